@@ -1,0 +1,187 @@
+//! Writing a new atomic note: its bytes, its name and its place.
+
+use chrono::{DateTime, Datelike, NaiveDate, SecondsFormat, SubsecRound, Utc};
+use serde_json::Value;
+
+use crate::limits::{FOLDER_ENTRIES, FRONTMATTER_BYTES, NOTE_BYTES, TITLE_CHARS};
+use crate::slug::slug;
+use crate::{ConflictRecord, ETag, Kind, NoteId, NotePath, PathError, one_line, tag, yaml};
+
+/// A note that is yet to be written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Draft {
+    /// What the note is for.
+    pub kind: Kind,
+    /// Stored whole, but for blank space around it.
+    pub title: String,
+    /// Stored exactly. In a tombstone, the reason.
+    pub body: String,
+    /// One tag an item, with or without `#`.
+    pub tags: Vec<String>,
+    /// Where the knowledge came from.
+    pub sources: Vec<String>,
+    /// The notes that this one replaces.
+    pub supersedes: Vec<NoteId>,
+    /// The notes that this one withdraws, which makes it a tombstone.
+    pub retracts: Vec<NoteId>,
+    /// Unless given, `open` for a task and `active` for a work-state.
+    pub status: Option<String>,
+    /// The conflict that this task is filed for.
+    pub conflict: Option<ConflictRecord>,
+    /// Who wrote it.
+    pub author: String,
+    /// When; stored to the millisecond.
+    pub created: DateTime<Utc>,
+}
+
+/// A draft as a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Composed {
+    /// The file's content.
+    pub bytes: Vec<u8>,
+    /// `<date>-<slug>-<shortid>.md`
+    pub name: String,
+    kind: Kind,
+    day: NaiveDate,
+    shortid: String,
+}
+
+/// Why a draft cannot become a note.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DraftError {
+    /// The title has nothing to read.
+    #[error("the title is blank")]
+    BlankTitle,
+    /// The title has this many characters.
+    #[error("the title has {0} characters, over the limit of {TITLE_CHARS}")]
+    TitleTooLong(usize),
+    /// The header would have this many bytes.
+    #[error("the frontmatter has {0} bytes, over the limit of {limit} KiB", limit = FRONTMATTER_BYTES >> 10)]
+    FrontmatterTooLarge(usize),
+    /// The note would have this many bytes.
+    #[error("the note has {0} bytes, over the limit of {limit} MiB", limit = NOTE_BYTES >> 20)]
+    NoteTooLarge(usize),
+}
+
+impl DraftError {
+    /// What to do about it.
+    pub fn next(&self) -> String {
+        match self {
+            Self::BlankTitle => "give the note a title that says what it holds",
+            Self::TitleTooLong(_) => "shorten the title and put the rest in the body",
+            Self::FrontmatterTooLarge(_) => "use fewer tags and sources, or list them in the body",
+            Self::NoteTooLarge(_) => "split the note, or link to the text as an attachment",
+        }
+        .into()
+    }
+
+    /// Whether a limit on bytes was passed. A long title is a mistake, not a large request.
+    pub fn is_too_large(&self) -> bool {
+        matches!(self, Self::FrontmatterTooLarge(_) | Self::NoteTooLarge(_))
+    }
+}
+
+impl Draft {
+    /// A draft with no body and no optional field.
+    pub fn new(kind: Kind, title: &str, author: &str, created: DateTime<Utc>) -> Self {
+        Self {
+            kind,
+            title: title.into(),
+            body: String::new(),
+            tags: Vec::new(),
+            sources: Vec::new(),
+            supersedes: Vec::new(),
+            retracts: Vec::new(),
+            status: None,
+            conflict: None,
+            author: author.into(),
+            created,
+        }
+    }
+
+    /// Writes the note and names it. Equal drafts give equal bytes and names.
+    pub fn compose(&self) -> Result<Composed, DraftError> {
+        let title = self.title.trim();
+        let chars = title.chars().count();
+        if chars > TITLE_CHARS {
+            return Err(DraftError::TitleTooLong(chars));
+        }
+        if one_line(title).is_empty() {
+            return Err(DraftError::BlankTitle);
+        }
+        // A merge dates its task from a commit, which can claim any year, and must not fail.
+        let in_range = (0..=9999).contains(&self.created.year());
+        let created = if in_range { self.created.trunc_subsecs(3) } else { DateTime::UNIX_EPOCH };
+        let header = self.header(title, created);
+        if header.len() > FRONTMATTER_BYTES {
+            return Err(DraftError::FrontmatterTooLarge(header.len()));
+        }
+        let parts = ["---\n", &header, "---\n", &self.body];
+        let size = parts.iter().map(|part| part.len()).sum();
+        if size > NOTE_BYTES {
+            return Err(DraftError::NoteTooLarge(size));
+        }
+        let bytes = parts.concat().into_bytes();
+        let (day, shortid) = (created.date_naive(), ETag::of(&bytes).short());
+        let name = format!("{day}-{}-{shortid}.md", slug(title));
+        Ok(Composed { bytes, name, kind: self.kind, day, shortid })
+    }
+
+    fn header(&self, title: &str, created: DateTime<Utc>) -> String {
+        let ids = |ids: &[NoteId]| ids.iter().map(NoteId::as_str).collect::<Value>();
+        let status = self.status.as_deref().or(match self.kind {
+            Kind::Task => Some("open"),
+            Kind::WorkState => Some("active"),
+            _ => None,
+        });
+        let fields = [
+            ("kind", self.kind.as_str().into()),
+            ("title", title.into()),
+            ("created", created.to_rfc3339_opts(SecondsFormat::AutoSi, true).into()),
+            ("author", self.author.as_str().into()),
+            ("tags", tag::distinct(self.tags.iter().map(String::as_str)).into()),
+            ("status", status.into()),
+            ("sources", self.sources.as_slice().into()),
+            ("supersedes", ids(&self.supersedes)),
+            ("retracts", ids(&self.retracts)),
+        ];
+        fields
+            .into_iter()
+            .chain(self.conflict.iter().flat_map(ConflictRecord::fields))
+            .filter(|(_, value)| !value.is_null() && !value.as_array().is_some_and(Vec::is_empty))
+            .map(|(key, value)| format!("{key}: {}\n", yaml::write(&value)))
+            .collect()
+    }
+}
+
+impl Composed {
+    /// The note's path under `scope`: in the first of its month, day and shortid folders that
+    /// has room, as `entries_in` counts them. A page goes straight into `scope`.
+    pub fn place(
+        &self,
+        scope: &str,
+        entries_in: impl Fn(&str) -> usize,
+    ) -> Result<NotePath, PathError> {
+        let mut folder = String::from(scope);
+        if !scope.is_empty() {
+            NotePath::new(scope.strip_suffix('/').unwrap_or(scope))?;
+            if !scope.ends_with('/') {
+                folder.push('/');
+            }
+        }
+        if let Some(kind) = self.kind.folder() {
+            folder += &format!("{kind}/{:04}-{:02}", self.day.year(), self.day.month());
+            let day = format!("{:02}", self.day.day());
+            for deeper in [&day, &self.shortid[..2], &self.shortid[2..4]] {
+                if entries_in(&folder) < FOLDER_ENTRIES {
+                    break;
+                }
+                folder = format!("{folder}/{deeper}");
+            }
+            folder.push('/');
+        }
+        let path = NotePath::new(&(folder + &self.name))?;
+        path.check_portable()?;
+        Ok(path)
+    }
+}

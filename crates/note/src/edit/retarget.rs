@@ -1,0 +1,122 @@
+//! Pointing a note's links somewhere else.
+
+use std::ops::Range;
+
+use pulldown_cmark::{Event, LinkType, Parser, Tag, TagEnd};
+
+use crate::link::Wikilink;
+use crate::markdown::DIALECT;
+use crate::{Document, Target};
+
+/// The part of a link to rewrite, and its new text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Retarget {
+    /// The name of a wikilink.
+    Name(String),
+    /// The alternative of a wikilink.
+    Alternative(String),
+    /// The destination of a Markdown link, already percent-encoded.
+    Destination(String),
+}
+
+/// Rewrites the links in the body for which `new_target` has an answer. Labels, fragments and
+/// code stay as they are, as does a link that lacks the part named in the answer.
+pub fn retarget(text: &str, mut new_target: impl FnMut(&Target) -> Option<Retarget>) -> String {
+    let (head, body) = text.split_at(Document::split(text).body_start());
+    let mut edited = String::from(head);
+    let mut copied = 0;
+    for link in links(body) {
+        let (span, new) = match (new_target(&link.target), &link.target) {
+            (Some(Retarget::Name(new)), Target::Wiki { .. })
+            | (Some(Retarget::Destination(new)), Target::Relative(_)) => (Some(link.span), new),
+            (Some(Retarget::Alternative(new)), _) => (link.alternative, new),
+            _ => continue,
+        };
+        if let Some(span) = span.filter(|span| span.start >= copied) {
+            edited.extend([&body[copied..span.start], &new]);
+            copied = span.end;
+        }
+    }
+    edited + &body[copied..]
+}
+
+struct Link {
+    target: Target,
+    /// The name or the destination.
+    span: Range<usize>,
+    alternative: Option<Range<usize>>,
+}
+
+/// The links and reference definitions of `body`, in order.
+fn links(body: &str) -> Vec<Link> {
+    let written = |destination: &str, within: Range<usize>, after: &str| {
+        let target = Target::from_destination(destination)?;
+        Some(Link { target, span: destination_span(body, within, after)?, alternative: None })
+    };
+    let parser = Parser::new_ext(body, DIALECT);
+    let definitions = parser.reference_definitions().iter();
+    let mut links: Vec<Link> =
+        definitions.filter_map(|(_, link)| written(&link.dest, link.span.clone(), "]:")).collect();
+    let mut open = Vec::new();
+    // A label may hold `](` itself, so the destination is looked for after its last event.
+    let mut label_end = 0;
+    for (event, span) in parser.into_offset_iter() {
+        match event {
+            Event::Start(
+                Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. },
+            ) => {
+                open.push((link_type, dest_url));
+                label_end = span.start;
+                continue;
+            }
+            Event::End(TagEnd::Link | TagEnd::Image) => links.extend(match open.pop() {
+                Some((LinkType::Inline, destination)) => {
+                    written(&destination, label_end..span.end, "](")
+                }
+                Some((LinkType::WikiLink { .. }, _)) => {
+                    Wikilink::at(body, span.clone()).map(|wiki| Link {
+                        target: wiki.target(body),
+                        span: wiki.name,
+                        alternative: wiki.alternative,
+                    })
+                }
+                _ => None,
+            }),
+            _ => {}
+        }
+        label_end = span.end;
+    }
+    links.sort_by_key(|link| link.span.start);
+    links
+}
+
+/// The span of the path in the destination that follows `opener`, which the parser does not give.
+fn destination_span(body: &str, within: Range<usize>, opener: &str) -> Option<Range<usize>> {
+    let source = body.get(within.clone())?;
+    let is_escaped =
+        |at: usize| source[..at].bytes().rev().take_while(|&b| b == b'\\').count() % 2 == 1;
+    let (at, _) = source.match_indices(opener).find(|&(at, _)| !is_escaped(at))?;
+    let mut rest = source[at + opener.len()..].trim_start_matches([' ', '\t']);
+    if rest.starts_with(['\r', '\n']) {
+        // The next line of a quotation starts with its marks.
+        rest = rest.trim_start_matches(['\r', '\n', ' ', '\t', '>']);
+    }
+    let is_angled = rest.starts_with('<');
+    let rest = &rest[usize::from(is_angled)..];
+    let start = within.end - rest.len();
+    let (mut depth, mut escaped) = (0, false);
+    let length = rest.bytes().position(|byte| {
+        let literal = std::mem::replace(&mut escaped, false) && byte.is_ascii_punctuation();
+        match byte {
+            b'#' | b'?' => return true,
+            _ if literal => {}
+            b'\\' => escaped = true,
+            _ if is_angled => return byte == b'>',
+            b'(' => depth += 1,
+            b')' if depth > 0 => depth -= 1,
+            _ => return byte == b')' || byte.is_ascii_whitespace(),
+        }
+        false
+    });
+    Some(start..start + length.unwrap_or(rest.len()))
+}

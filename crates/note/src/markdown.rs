@@ -1,0 +1,107 @@
+//! One pass over a note's body for its links, tags and first heading.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use pulldown_cmark::{Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd};
+
+use crate::link::Wikilink;
+use crate::{Target, one_line, tag};
+
+/// Footnotes are on so that `[^1]: word` is no link to `word`. Tables are off so that the pipe
+/// in `| [[a|b]] |`, which many people leave unescaped, does not cut the link in two.
+pub(crate) const DIALECT: Options = Options::ENABLE_WIKILINKS.union(Options::ENABLE_FOOTNOTES);
+
+#[derive(Default)]
+pub(crate) struct Findings<'a> {
+    /// The text of the first level-one heading, if it was asked for.
+    pub(crate) heading: Option<String>,
+    pub(crate) tags: Vec<&'a str>,
+    pub(crate) links: Vec<Target>,
+}
+
+pub(crate) fn scan(body: &str, wants_heading: bool) -> Findings<'_> {
+    let mut found = Findings::default();
+    // Most atomic notes are a titled sentence or two, and need no parser.
+    if !wants_heading && !body.contains('[') && !body.contains('#') {
+        return found;
+    }
+    let mut seen = HashSet::new();
+    let mut prose = Prose::default();
+    let mut heading: Option<String> = None;
+    for (event, span) in Parser::new_ext(body, DIALECT).into_offset_iter() {
+        prose.follow(body, &event, span.clone(), &mut found.tags);
+        match event {
+            Event::Start(
+                Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. },
+            ) => {
+                let target = match link_type {
+                    LinkType::WikiLink { .. } => Wikilink::at(body, span).map(|w| w.target(body)),
+                    LinkType::Autolink | LinkType::Email => None,
+                    _ => Target::from_destination(&dest_url),
+                };
+                found.links.extend(target.filter(|target| seen.insert(target.clone())));
+            }
+            Event::Start(Tag::Heading { level: HeadingLevel::H1, .. }) => {
+                heading = (wants_heading && found.heading.is_none()).then(String::new);
+            }
+            Event::End(TagEnd::Heading(_)) if let Some(text) = heading.take() => {
+                found.heading = Some(one_line(&text)).filter(|text| !text.is_empty());
+            }
+            event if let Some(text) = &mut heading => text.push_str(visible_text(&event)),
+            _ => {}
+        }
+    }
+    found
+}
+
+/// What a reader sees of an inline event.
+pub(crate) fn visible_text<'a>(event: &'a Event<'_>) -> &'a str {
+    match event {
+        Event::Text(text) | Event::Code(text) => text,
+        Event::SoftBreak | Event::HardBreak => " ",
+        _ => "",
+    }
+}
+
+/// Gathers adjacent text outside code and links, since the parser cuts `#a_b` at the underscore.
+#[derive(Default)]
+struct Prose {
+    run: Range<usize>,
+    opens_word: bool,
+    after_start: bool,
+    /// How many code blocks, links and images are open.
+    hidden: usize,
+}
+
+impl Prose {
+    fn follow<'a>(
+        &mut self,
+        body: &'a str,
+        event: &Event<'_>,
+        span: Range<usize>,
+        tags: &mut Vec<&'a str>,
+    ) {
+        let is_prose = self.hidden == 0 && matches!(event, Event::Text(_));
+        if is_prose && !self.run.is_empty() && self.run.end == span.start {
+            self.run.end = span.end;
+            return;
+        }
+        let run = body.get(std::mem::take(&mut self.run)).unwrap_or_default();
+        tags.extend(tag::inline(run, self.opens_word));
+        match event {
+            Event::Text(_) if is_prose => {
+                let before = body.get(..span.start).unwrap_or_default();
+                self.opens_word = !before.ends_with('\\')
+                    && (self.after_start || before.ends_with(char::is_whitespace));
+                self.run = span;
+            }
+            Event::Start(Tag::CodeBlock(_) | Tag::Link { .. } | Tag::Image { .. }) => {
+                self.hidden += 1;
+            }
+            Event::End(TagEnd::CodeBlock | TagEnd::Link | TagEnd::Image) => self.hidden -= 1,
+            _ => {}
+        }
+        self.after_start = matches!(event, Event::Start(_));
+    }
+}

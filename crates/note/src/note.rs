@@ -1,0 +1,160 @@
+//! Reading a note.
+
+use std::borrow::Cow;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::fingerprint::Substance;
+use crate::frontmatter::Frontmatter;
+use crate::limits::{FRONTMATTER_BYTES, NOTE_BYTES, TITLE_CHARS};
+use crate::spelling::{excerpt, truncate};
+use crate::{ConflictRecord, Document, Fingerprint, Kind, NotePath, Problem, Target};
+use crate::{date, line, markdown, tag};
+
+/// A Markdown file, parsed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Note {
+    /// What the notebook needs to know about it.
+    pub meta: Meta,
+    /// The text after the header, as stored. Empty if the file is over the size limit.
+    pub body: String,
+    /// The whole frontmatter, or as much of it as can be read.
+    pub fields: Map<String, Value>,
+}
+
+/// The part of a note that is kept in memory and cached.
+///
+/// The cache's format does not describe itself, so serde attributes that skip or flatten fields
+/// cannot be used here.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Meta {
+    /// The header's `kind`, or else [`Kind::Page`].
+    pub kind: Kind,
+    /// The header's `title`, or else the first level-one heading, or else the file's stem.
+    pub title: String,
+    /// The header's `created` or `date`, or else the date that starts the file's name.
+    pub created: Option<DateTime<Utc>>,
+    /// The header's `author`.
+    pub author: Option<String>,
+    /// The header's `status`, in lower case.
+    pub status: Option<String>,
+    /// The header's tags, then the body's, each once.
+    pub tags: Vec<String>,
+    /// Other names that links may use.
+    pub aliases: Vec<String>,
+    /// What the body links to or embeds, each once, in order.
+    pub links: Vec<Target>,
+    /// The ids or paths of the notes that this one replaces.
+    pub supersedes: Vec<String>,
+    /// The ids or paths of the notes that its header says replace it.
+    pub superseded_by: Vec<String>,
+    /// The ids or paths of the notes that this one withdraws.
+    pub retracts: Vec<String>,
+    /// The conflict that this note was filed for.
+    pub conflict: Option<ConflictRecord>,
+    /// Equal for notes that say the same thing.
+    pub fingerprint: Fingerprint,
+    /// What could not be read, in line order.
+    pub problems: Vec<Problem>,
+}
+
+impl Note {
+    /// Reads any bytes as a note. What is wrong with them is listed in [`Meta::problems`].
+    pub fn parse(path: &NotePath, bytes: &[u8]) -> Self {
+        let (text, damage) = decode(bytes);
+        let document = Document::split(&text);
+        let body = if bytes.len() > NOTE_BYTES { "" } else { document.body };
+        let mut header = Frontmatter::read(document);
+
+        let kind = kind(path, &mut header);
+        let created = created(path, &mut header);
+        let conflict = ConflictRecord::read(&mut header);
+        let title = header.text("title");
+        if title.as_ref().is_some_and(|title| title.chars().count() > TITLE_CHARS) {
+            header.report("title", format!("over the limit of {TITLE_CHARS} characters"));
+        }
+        let found = markdown::scan(body, title.is_none());
+        let title = title.as_deref().or(found.heading.as_deref()).unwrap_or(path.stem());
+        let tags = [header.tags("tags"), header.tags("tag")].concat();
+        let supersedes = header.references("supersedes");
+        let retracts = header.references("retracts");
+        let fingerprint = match damage {
+            Some(_) => Fingerprint::of_bytes(bytes),
+            None => Fingerprint::of(&Substance {
+                kind,
+                title,
+                body,
+                tags: &tags,
+                sources: &header.list("sources"),
+                supersedes: &supersedes,
+                retracts: &retracts,
+            }),
+        };
+        header.problems.extend(damage);
+        header.problems.sort_by_key(|problem| problem.line);
+
+        let meta = Meta {
+            kind,
+            title: truncate(title, TITLE_CHARS).into(),
+            created,
+            author: header.text("author"),
+            status: header.text("status").map(|status| status.to_lowercase()),
+            tags: tag::distinct(tags.iter().map(String::as_str).chain(found.tags)),
+            aliases: [header.names("aliases"), header.names("alias")].concat(),
+            links: found.links,
+            supersedes,
+            superseded_by: header.references("superseded_by"),
+            retracts,
+            conflict,
+            fingerprint,
+            problems: header.problems,
+        };
+        Self { meta, body: body.into(), fields: header.fields }
+    }
+}
+
+/// The text to parse, and a problem if that is not all of `bytes`.
+fn decode(bytes: &[u8]) -> (Cow<'_, str>, Option<Problem>) {
+    if bytes.len() > NOTE_BYTES {
+        let limit = NOTE_BYTES >> 20;
+        let message =
+            format!("the note is over the limit of {limit} MiB; split it to have it read");
+        // Enough for the largest header with its fences.
+        let start = &bytes[..2 * FRONTMATTER_BYTES];
+        return (String::from_utf8_lossy(start), Some(Problem::new(1, message)));
+    }
+    match str::from_utf8(bytes) {
+        Ok(text) => (text.into(), None),
+        Err(error) => {
+            let line = line::number(bytes, error.valid_up_to());
+            let problem = Problem::new(line, "the text is not UTF-8; save the file as UTF-8");
+            (String::from_utf8_lossy(bytes), Some(problem))
+        }
+    }
+}
+
+fn kind(path: &NotePath, header: &mut Frontmatter<'_>) -> Kind {
+    match header.text("kind").map(|kind| kind.parse()) {
+        Some(Ok(kind)) => kind,
+        // An ordinary page may use the key for purposes of its own.
+        Some(Err(error)) if path.id().shortid().is_some() => {
+            header.report("kind", error);
+            Kind::Page
+        }
+        _ => Kind::Page,
+    }
+}
+
+fn created(path: &NotePath, header: &mut Frontmatter<'_>) -> Option<DateTime<Utc>> {
+    if let Some(text) = header.text("created") {
+        if let Some(time) = date::parse(&text) {
+            return Some(time);
+        }
+        let text = excerpt(&text);
+        header.report("created", format!("{text:?} is not a clear date; write it as YYYY-MM-DD"));
+    }
+    let dated = header.text("date").and_then(|text| date::parse(&text));
+    dated.or_else(|| date::strip_day(path.stem()).map(|(day, _)| date::midnight(day)))
+}
