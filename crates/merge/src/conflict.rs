@@ -1,0 +1,82 @@
+//! A conflict as a value: all that its task has to say.
+
+use bstr::{BStr, BString, ByteSlice};
+use cairn_note::{ConflictKind, ConflictRecord, Note, NotePath};
+use chrono::{DateTime, Utc};
+
+use crate::file;
+use crate::trees::note_path;
+
+pub(crate) struct Conflict {
+    pub(crate) path: BString,
+    pub(crate) title: String,
+    /// When the losing side was committed. A clock would give each machine a different task.
+    pub(crate) time: DateTime<Utc>,
+    pub(crate) cause: Cause,
+}
+
+/// Where one side's version can be found, and whose it is.
+pub(crate) struct Kept {
+    pub(crate) path: BString,
+    pub(crate) author: String,
+}
+
+/// Of two sides, the first is the one that the path holds.
+pub(crate) enum Cause {
+    Edits([Kept; 2]),
+    StaleSave([Kept; 2]),
+    /// The second side was named `other_name`, which some file systems take for the same name.
+    Names {
+        sides: [Kept; 2],
+        other_name: BString,
+    },
+    /// The path holds a published file, copied to `file`. A local folder made way for it.
+    FolderMoved {
+        file: Kept,
+        folder: Kept,
+    },
+    /// The path is a local file's new name. It made way for a published folder.
+    FileMoved {
+        author: String,
+        folder: Kept,
+    },
+    Deleted {
+        editor: String,
+        deleter: String,
+    },
+    Superseded {
+        editor: String,
+        successor: Kept,
+    },
+}
+
+impl Conflict {
+    /// What `cairn resolve` needs; `None` if a notebook cannot name the paths.
+    pub(crate) fn record(&self) -> Option<ConflictRecord> {
+        let (kind, sides) = match &self.cause {
+            Cause::Edits(sides) | Cause::StaleSave(sides) | Cause::Names { sides, .. } => {
+                (ConflictKind::Edit, sides.iter().map(|side| &side.path).collect())
+            }
+            // Resolving removes the sides, so the files of the folder must not be among them.
+            Cause::FolderMoved { file, .. } => (ConflictKind::Edit, vec![&file.path]),
+            Cause::FileMoved { .. } | Cause::Deleted { .. } | Cause::Superseded { .. } => {
+                (ConflictKind::Delete, vec![&self.path])
+            }
+        };
+        let sides = sides.into_iter().map(|side| note_path(side)).collect::<Option<_>>()?;
+        Some(ConflictRecord { kind, path: note_path(&self.path)?, sides })
+    }
+}
+
+/// What to call the file: a note's title, or else its name.
+pub(crate) fn title(path: &BStr, bytes: &[u8]) -> String {
+    match note_path(path).filter(NotePath::is_markdown) {
+        Some(path) => Note::parse(&path, bytes).meta.title,
+        None => file::name(path).to_str_lossy().into_owned(),
+    }
+}
+
+/// The record in a file, if it is a conflict's task.
+pub(crate) fn record_in(path: &BStr, bytes: &[u8]) -> Option<ConflictRecord> {
+    Note::parse(&note_path(path).filter(NotePath::is_markdown)?, bytes).meta.conflict
+}

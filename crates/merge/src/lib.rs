@@ -1,0 +1,45 @@
+//! A three-way merge of notebooks that cannot fail.
+//!
+//! [`merge`] reads a base, a published and a local tree through [`Trees`] and returns the changes
+//! that bring the local work into the published tree. A conflict is part of that [`Outcome`],
+//! never an error and never a marker in a file: both sides are written as siblings, and a task
+//! links them. The crate has no I/O and no clock, so two machines that meet one conflict write the
+//! same bytes.
+//!
+//! [`merge_file`] is the same merge for one file. [`undoes`] and [`keep_both`] recognise and
+//! preserve what a stale editor buffer would overwrite.
+//!
+//! ```
+//! use cairn_merge::merge_file;
+//!
+//! let merge = |published: &str, local: &str| {
+//!     merge_file("plan.md".into(), b"Ship on Monday\n", published.as_bytes(), local.as_bytes())
+//! };
+//! assert_eq!(
+//!     merge("Ship on Friday\n", "Ship on Monday\nTell Ana\n").unwrap(),
+//!     b"Ship on Friday\nTell Ana\n",
+//! );
+//! assert_eq!(merge("Ship on Friday\n", "Ship on Tuesday\n"), None);
+//! ```
+
+mod collision;
+mod conflict;
+mod file;
+mod header;
+mod hunk;
+mod line;
+mod list;
+mod merge;
+mod moves;
+mod overlay;
+mod stale;
+mod supersession;
+mod task;
+mod text;
+mod trees;
+mod union;
+
+pub use file::merge_file;
+pub use merge::merge;
+pub use stale::{Rival, keep_both, undoes};
+pub use trees::{Child, Content, Origin, Outcome, Side, Trees, Version};

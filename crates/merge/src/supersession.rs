@@ -1,0 +1,108 @@
+//! Notes that one side edited while the other superseded or retracted them.
+//!
+//! Superseding touches only the new note, so no path shows this conflict.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bstr::{BStr, BString};
+use cairn_note::{Meta, Note, NotePath, fold};
+
+use crate::conflict::{Cause, Kept};
+use crate::moves::Sides;
+use crate::overlay::Overlay;
+use crate::trees::note_path;
+use crate::{Side, Trees};
+
+/// Reports each such note. `destinations` says where the edits to moved notes went.
+pub(crate) fn report<T: Trees>(
+    tree: &mut Overlay<T>,
+    sides: &Sides<T::File>,
+    destinations: &BTreeMap<&BString, &BString>,
+) -> Result<(), T::Error> {
+    for editor in Side::BOTH {
+        let mut edited: BTreeMap<String, Vec<&BString>> = BTreeMap::new();
+        for (path, change) in sides.of(editor) {
+            if change.before.is_some() && change.after.is_some() {
+                for name in names(path).into_iter().chain(names_after(path, destinations)) {
+                    edited.entry(name).or_default().push(path);
+                }
+            }
+        }
+        if edited.is_empty() {
+            continue;
+        }
+        for (successor, change) in sides.of(editor.other()) {
+            let known = sides.of(editor).get(successor).map_or(change.before, |it| it.after);
+            let replaced = replaced_by(tree, successor, change.after)?;
+            if replaced.is_empty() {
+                continue;
+            }
+            for name in replaced.difference(&replaced_by(tree, successor, known)?) {
+                for &source in edited.get(name).into_iter().flatten() {
+                    let path: &BStr = destinations.get(source).unwrap_or(&source).as_ref();
+                    if source != successor && is_unseen_edit(tree, path, editor)? {
+                        let origin = tree.trees.origin(editor.other(), successor.as_ref())?;
+                        let cause = Cause::Superseded {
+                            editor: tree.trees.origin(editor, source.as_ref())?.author,
+                            successor: Kept { path: successor.clone(), author: origin.author },
+                        };
+                        tree.report(path, cause, (editor.other(), successor.as_ref()))?;
+                    }
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Whether the merged note at `path` holds something that the superseding side had not seen, and
+/// that no other task covers. Marking the note as superseded is agreement, not an edit.
+fn is_unseen_edit<T: Trees>(
+    tree: &Overlay<T>,
+    path: &BStr,
+    editor: Side,
+) -> Result<bool, T::Error> {
+    let merged = tree.get(path)?;
+    let seen = tree.trees.file(editor.other().into(), path)?.into();
+    if tree.conflicts.contains_key(path) || tree.are_equal(&merged, &seen)? {
+        return Ok(false);
+    }
+    let edit = meta(tree, path, tree.trees.file(editor.into(), path)?)?;
+    Ok(!tree.is_derived(path, &merged)?
+        && edit.is_none_or(|it| {
+            it.status.as_deref() != Some("superseded") && it.superseded_by.is_empty()
+        }))
+}
+
+/// The folded names of the notes that `file` supersedes or retracts.
+fn replaced_by<T: Trees>(
+    tree: &Overlay<T>,
+    path: &BString,
+    file: Option<T::File>,
+) -> Result<BTreeSet<String>, T::Error> {
+    let meta = meta(tree, path.as_ref(), file)?;
+    let references = meta.iter().flat_map(|meta| meta.supersedes.iter().chain(&meta.retracts));
+    Ok(references.map(|reference| fold(reference)).collect())
+}
+
+fn meta<T: Trees>(
+    tree: &Overlay<T>,
+    path: &BStr,
+    file: Option<T::File>,
+) -> Result<Option<Meta>, T::Error> {
+    let Some(path) = note_path(path).filter(NotePath::is_markdown) else { return Ok(None) };
+    Ok(tree.read(&file.into())?.map(|bytes| Note::parse(&path, &bytes).meta))
+}
+
+/// The folded names by which a header can refer to the note at `path`.
+fn names(path: &[u8]) -> Vec<String> {
+    let Some(path) = note_path(path).filter(NotePath::is_markdown) else { return Vec::new() };
+    let id = path.id();
+    let without_extension = path.as_str().rsplit_once('.').map(|(start, _)| start);
+    let names = [Some(path.as_str()), without_extension, Some(path.stem()), id.shortid()];
+    names.into_iter().flatten().map(fold).collect()
+}
+
+fn names_after(path: &BString, destinations: &BTreeMap<&BString, &BString>) -> Vec<String> {
+    destinations.get(path).map(|moved| names(moved)).unwrap_or_default()
+}

@@ -1,0 +1,86 @@
+//! The three-way merge of lines.
+
+use std::ops::Range;
+
+use crate::hunk::{self, Hunk};
+use crate::line::{self, Line};
+use crate::union::union;
+
+/// When two different changes to one place are both kept.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Union {
+    /// In code and data, two additions that are each right may be wrong together.
+    Never,
+    OfInsertions,
+    Always,
+}
+
+/// Merges base, published and local. Every line of the result is ended; `None` is a conflict.
+pub(crate) fn merge(versions: [&[u8]; 3], rule: Union) -> Option<Vec<u8>> {
+    let [base, published, local] = versions.map(line::split);
+    let changes = [&published, &local].map(|side| hunk::changes(&base, side));
+    let mut pending = [&changes[0][..], &changes[1][..]];
+    let mut merged = Vec::new();
+    let mut done = 0;
+    while let Some((range, [by_published, by_local])) = next_overlap(&mut pending) {
+        merged.extend_from_slice(&base[done..range.start]);
+        let first = apply(&base, range.clone(), by_published, &published);
+        let second = apply(&base, range.clone(), by_local, &local);
+        if by_local.is_empty() || first == second {
+            merged.extend(first);
+        } else if by_published.is_empty() {
+            merged.extend(second);
+        } else if by_published.iter().chain(by_local).any(|hunk| !hunk.new.is_empty()) {
+            // Both may have made one and the same change, and then inserted below it.
+            let agreed = first.get(..range.len()).filter(|start| {
+                second.starts_with(start) && !start.last().is_some_and(Line::is_blank)
+            });
+            let agreed = match rule {
+                Union::Never => return None,
+                Union::OfInsertions => agreed?,
+                Union::Always => agreed.unwrap_or_default(),
+            };
+            merged.extend_from_slice(agreed);
+            merged.extend(union(&merged, &first[agreed.len()..], &second[agreed.len()..]));
+        }
+        done = range.end;
+    }
+    merged.extend_from_slice(&base[done..]);
+    Some(line::join(&merged))
+}
+
+/// Takes the next hunk and all that overlap it, with the base lines they cover together. Hunks
+/// that merely touch do not overlap, except for two insertions at one place.
+fn next_overlap<'a>(pending: &mut [&'a [Hunk]; 2]) -> Option<(Range<usize>, [&'a [Hunk]; 2])> {
+    let firsts = pending.iter().filter_map(|hunks| hunks.first());
+    let mut range = firsts.min_by_key(|hunk| (hunk.old.start, hunk.old.end))?.old.clone();
+    let mut taken = [0, 0];
+    while let Some((side, hunk)) = (0..2).find_map(|side| {
+        let hunk = pending[side].get(taken[side])?;
+        (hunk.old.start < range.end || hunk.old == range).then_some((side, hunk))
+    }) {
+        range.end = range.end.max(hunk.old.end);
+        taken[side] += 1;
+    }
+    let overlapping = [0, 1].map(|side| &pending[side][..taken[side]]);
+    *pending = [0, 1].map(|side| &pending[side][taken[side]..]);
+    Some((range, overlapping))
+}
+
+/// What one side made of the base lines in `range`.
+fn apply<'a>(
+    base: &[Line<'a>],
+    range: Range<usize>,
+    hunks: &[Hunk],
+    side: &[Line<'a>],
+) -> Vec<Line<'a>> {
+    let mut lines = Vec::new();
+    let mut done = range.start;
+    for hunk in hunks {
+        lines.extend_from_slice(&base[done..hunk.old.start]);
+        lines.extend_from_slice(&side[hunk.new.clone()]);
+        done = hunk.old.end;
+    }
+    lines.extend_from_slice(&base[done..range.end]);
+    lines
+}
