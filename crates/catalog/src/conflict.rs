@@ -1,0 +1,131 @@
+//! Open conflicts: those that a merge filed as tasks, and forks, which git cannot see.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use cairn_note::{ETag, NotePath};
+
+use crate::name::{Facet, Key};
+use crate::twin::Node;
+use crate::{Catalog, Entry, State};
+
+/// Something that waits for a person's or an agent's choice.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Conflict {
+    /// The task's id, or `fork-` and eight hex digits.
+    pub id: String,
+    /// What happened.
+    pub kind: ConflictKind,
+    /// The task's title, or `fork: ` and the title of the shared predecessor.
+    pub title: String,
+    /// The contested file, or a fork's shared predecessor.
+    pub path: NotePath,
+    /// The task that records it. A fork has none.
+    pub task: Option<NotePath>,
+    /// The files to choose between.
+    pub sides: Vec<NotePath>,
+}
+
+/// The ways to disagree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ConflictKind {
+    /// Both sides changed the same part of a file.
+    Edit,
+    /// One side edited a file that the other deleted or superseded.
+    Delete,
+    /// A note was superseded in more than one way.
+    Fork,
+}
+
+#[derive(Default)]
+pub(crate) struct Forks {
+    /// Widest first, then in path order.
+    all: Vec<Conflict>,
+    /// For each side, its forks.
+    pub(crate) by_side: BTreeMap<NotePath, Vec<usize>>,
+}
+
+impl Catalog {
+    /// The open conflict tasks in path order, then the forks.
+    pub fn conflicts(&self) -> Vec<Conflict> {
+        self.open_conflicts().collect()
+    }
+
+    /// Whether an open conflict task is about this file, or it is one end of a fork.
+    pub fn is_contested(&self, path: &NotePath) -> bool {
+        let is_fork_end = || {
+            let first = self.entries.get(path).and_then(|it| self.first_member(&Node::of(it)));
+            first.is_some_and(|first| self.forks().by_side.contains_key(&first.path))
+        };
+        self.open_tasks(Key::new(Facet::Dispute, path)).next().is_some() || is_fork_end()
+    }
+
+    pub(crate) fn open_conflicts(&self) -> impl Iterator<Item = Conflict> {
+        let tasks = self.open_tasks(Key::list(Facet::ConflictTask));
+        tasks.filter_map(|task| recorded_in(task)).chain(self.forks().all.iter().cloned())
+    }
+
+    pub(crate) fn forks(&self) -> &Forks {
+        self.lineage.forks.get_or_init(|| {
+            let mut found: Vec<_> =
+                self.lineage.branches.iter().filter_map(|node| self.fork_at(node)).collect();
+            // Widest first, so that a fork within a fork is listed once, with all its ends.
+            found.sort_by_cached_key(|fork| (Reverse(fork.sides.len()), fork.path.clone()));
+            let mut forks = Forks::default();
+            for fork in found {
+                forks.add_unless_covered(fork);
+            }
+            forks
+        })
+    }
+
+    fn open_tasks(&self, key: Key) -> impl Iterator<Item = &Arc<Entry>> {
+        self.postings.entries(key).filter(|task| self.state(&task.path) == State::Current)
+    }
+
+    fn fork_at(&self, node: &Node) -> Option<Conflict> {
+        // Where the paths have met again the fork is healed, and any further on has its own branch.
+        let sides = self.ends(node, |open_paths| open_paths == 1);
+        let base = self.first_member(node).filter(|_| sides.len() > 1)?;
+        Some(Conflict {
+            id: format!("fork-{}", ETag::of(base.path.as_str().as_bytes()).short()),
+            kind: ConflictKind::Fork,
+            title: format!("fork: {}", base.title()),
+            path: base.path.clone(),
+            task: None,
+            sides,
+        })
+    }
+}
+
+impl Forks {
+    fn add_unless_covered(&mut self, fork: Conflict) {
+        let covers = |&index: &usize| {
+            fork.sides.iter().all(|side| self.all[index].sides.binary_search(side).is_ok())
+        };
+        let overlapping = fork.sides.first().and_then(|side| self.by_side.get(side));
+        if overlapping.is_some_and(|others| others.iter().any(covers)) {
+            return;
+        }
+        for side in &fork.sides {
+            self.by_side.entry(side.clone()).or_default().push(self.all.len());
+        }
+        self.all.push(fork);
+    }
+}
+
+fn recorded_in(task: &Entry) -> Option<Conflict> {
+    let record = task.meta()?.conflict.as_ref()?;
+    Some(Conflict {
+        id: task.path.id().to_string(),
+        kind: match record.kind {
+            cairn_note::ConflictKind::Edit => ConflictKind::Edit,
+            cairn_note::ConflictKind::Delete => ConflictKind::Delete,
+        },
+        title: task.title().to_owned(),
+        path: record.path.clone(),
+        task: Some(task.path.clone()),
+        sides: record.sides.clone(),
+    })
+}

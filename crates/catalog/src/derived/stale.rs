@@ -1,0 +1,170 @@
+//! Which derived files a batch of changes may have altered.
+//!
+//! A change only records the paths it touched. The consequences are worked out once per batch, by
+//! asking the same questions of the catalog as it was and as it is.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use cairn_note::NotePath;
+use imbl::OrdSet;
+
+use super::File;
+use crate::folder::ancestors;
+use crate::name::Name;
+use crate::twin::Node;
+use crate::{Catalog, Entry};
+
+#[derive(Clone)]
+pub(crate) struct Changes {
+    before: Arc<Catalog>,
+    /// The files that changed, and the notes whose state may have changed with them.
+    touched: OrdSet<NotePath>,
+}
+
+impl Changes {
+    pub(crate) fn since(catalog: &Catalog) -> Self {
+        Self { before: Arc::new(catalog.clone()), touched: OrdSet::new() }
+    }
+
+    pub(crate) fn touch(&mut self, path: &NotePath) {
+        self.touched.insert(path.clone());
+    }
+}
+
+impl Catalog {
+    /// The derived paths whose bytes, under any [`Derive`](crate::Derive), may have changed since
+    /// the last call. Where [`Self::render`] gives `None` for one, its derived file must go.
+    ///
+    /// A path that holds a person's file is never among them, and inserting or removing a derived
+    /// file makes nothing stale.
+    pub fn take_stale(&mut self) -> BTreeSet<NotePath> {
+        let Some(Changes { before, touched }) = self.changes.take() else { return BTreeSet::new() };
+        let mut comparison = Comparison { before: &before, after: self, stale: BTreeSet::new() };
+        let mut names_seen = BTreeSet::new();
+        for path in &touched {
+            comparison.lines(path);
+            comparison.links_from(path);
+            comparison.links_to(path, &mut names_seen);
+        }
+        let folders: BTreeSet<_> = touched.iter().flat_map(|it| ancestors(it.as_str())).collect();
+        for folder in folders {
+            comparison.folder(folder);
+        }
+        comparison.forks();
+        // The overview is bounded, so rendering it is as cheap as deciding whether to.
+        comparison.mark(File::Overview, "");
+
+        let paths = comparison.stale.into_iter().filter_map(|(file, folder)| file.path_in(&folder));
+        paths
+            .filter(|path| !path.is_hidden())
+            .filter(|path| self.entries.get(path).is_none_or(|entry| entry.is_derived()))
+            .collect()
+    }
+}
+
+struct Comparison<'a> {
+    before: &'a Catalog,
+    after: &'a Catalog,
+    stale: BTreeSet<(File, String)>,
+}
+
+impl<'a> Comparison<'a> {
+    fn mark(&mut self, file: File, folder: &str) {
+        if self.stale.insert((file, folder.to_owned())) && file == File::Backlinks {
+            // An index links to the backlinks only while there are any.
+            self.mark(File::Index, folder);
+        }
+    }
+
+    /// The file at `path` as it was and as it is, where it is part of the graph.
+    fn versions(&self, path: &NotePath) -> [Option<&'a Arc<Entry>>; 2] {
+        [self.before, self.after].map(|it| it.entries.get(path).filter(|entry| entry.is_in_graph()))
+    }
+
+    /// The note's own line, and that of the file it says is contested.
+    fn lines(&mut self, path: &NotePath) {
+        for meta in self.versions(path).into_iter().flatten().filter_map(|entry| entry.meta()) {
+            self.mark(File::Index, path.folder());
+            if let Some(record) = &meta.conflict {
+                self.mark(File::Index, record.path.folder());
+            }
+        }
+    }
+
+    fn links_from(&mut self, path: &NotePath) {
+        let [old, new] = [self.before, self.after].map(|catalog| {
+            let shown = catalog.entries.get(path).and_then(|entry| catalog.source_text(entry, ""));
+            (shown, BTreeSet::from_iter(catalog.links(path)))
+        });
+        let targets = if old.0 == new.0 { &old.1 ^ &new.1 } else { &old.1 | &new.1 };
+        for target in targets {
+            self.mark(File::Backlinks, target.folder());
+        }
+    }
+
+    /// Other notes' links that the file gained, lost, or now makes lead elsewhere.
+    fn links_to(&mut self, path: &NotePath, names_seen: &mut BTreeSet<Name>) {
+        let versions = self.versions(path);
+        if let [Some(old), Some(new)] = versions {
+            let aliases = |entry: &'a Entry| entry.meta().map(|meta| &meta.aliases);
+            if old.title() != new.title() {
+                self.mark(File::Backlinks, path.folder());
+            } else if aliases(old) == aliases(new) && Node::of(old) == Node::of(new) {
+                return;
+            }
+        }
+        let (before, after) = (self.before, self.after);
+        let meaning = |catalog: &'a Catalog, name: &Name| {
+            let found = catalog.resolver().loose(name)?;
+            Some((found.tier, found.only().map(|entry| &entry.path)))
+        };
+        for entry in versions.into_iter().flatten() {
+            let has_moved = |name: &Name| {
+                names_seen.insert(name.clone()) && meaning(before, name) != meaning(after, name)
+            };
+            // A link that only the old catalog has is in a touched note, and is dealt with there.
+            for mention in after.mentions_of(entry, has_moved) {
+                let [old, new] = [before, after].map(|it| it.follow(mention).map(|it| &it.path));
+                if old != new {
+                    for target in old.into_iter().chain(new) {
+                        self.mark(File::Backlinks, target.folder());
+                    }
+                }
+            }
+        }
+    }
+
+    /// Whether the folder gets derived files at all, which its parent's index also shows.
+    fn folder(&mut self, folder: &str) {
+        let (before, after) = (self.before, self.after);
+        let differs = |fact: &dyn Fn(&Catalog) -> bool| fact(before) != fact(after);
+        let mut has_changed = differs(&|it| it.folders.tally(folder).notes > 0)
+            || differs(&|it| it.is_taken(File::Index, folder));
+        if differs(&|it| it.is_taken(File::Backlinks, folder)) {
+            self.mark(File::Backlinks, folder);
+        }
+        if differs(&|it| it.folders.tally(folder).of_its_kind > 0) {
+            has_changed = true;
+            for below in before.folders.tree(folder).chain(after.folders.tree(folder)) {
+                self.mark(File::Backlinks, below);
+            }
+        }
+        if has_changed {
+            self.mark(File::Index, folder);
+            self.mark(File::Index, ancestors(folder).next().unwrap_or(""));
+        }
+    }
+
+    /// A fork's other ends can be far from the change that opened or healed it.
+    fn forks(&mut self) {
+        if Arc::ptr_eq(&self.before.lineage.forks, &self.after.lineage.forks) {
+            return;
+        }
+        let [old, new] =
+            [self.before, self.after].map(|it| BTreeSet::from_iter(it.forks().by_side.keys()));
+        for side in old.symmetric_difference(&new) {
+            self.mark(File::Index, side.folder());
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! What the catalog keeps of one file.
+
+use cairn_note::{Kind, Meta, Note, NotePath, is_derived, scope_of, sibling};
+use serde::{Deserialize, Serialize};
+
+/// Identifies a file's bytes. The catalog only carries it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Version(pub [u8; 32]);
+
+/// One file of the notebook, without its text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    /// Where the file is.
+    pub path: NotePath,
+    /// Which bytes it holds.
+    pub version: Version,
+    /// Its length in bytes.
+    pub size: u64,
+    /// What sort of file it is.
+    pub content: Content,
+}
+
+/// The sorts of file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Content {
+    /// A Markdown file that a person or an agent wrote.
+    Note(Box<Meta>),
+    /// Any other file: a target of links, but no source.
+    Attachment,
+    /// A file that Cairn generated.
+    Derived,
+}
+
+impl Entry {
+    /// Tells what sort of file `bytes` is and, for a note, parses it.
+    pub fn read(path: NotePath, version: Version, bytes: &[u8]) -> Self {
+        let content = if is_derived(path.as_str(), bytes) {
+            Content::Derived
+        } else if path.is_markdown() {
+            Content::Note(Box::new(Note::parse(&path, bytes).meta))
+        } else {
+            Content::Attachment
+        };
+        Self { path, version, size: bytes.len() as u64, content }
+    }
+
+    /// An entry for a file whose bytes need not be read.
+    pub fn attachment(path: NotePath, version: Version, size: u64) -> Self {
+        Self { path, version, size, content: Content::Attachment }
+    }
+
+    /// What parsing found, if this is a note.
+    pub fn meta(&self) -> Option<&Meta> {
+        match &self.content {
+            Content::Note(meta) => Some(meta),
+            Content::Attachment | Content::Derived => None,
+        }
+    }
+
+    pub(crate) fn is_derived(&self) -> bool {
+        matches!(self.content, Content::Derived)
+    }
+
+    pub(crate) fn is_sibling(&self) -> bool {
+        sibling::original(&self.path).is_some()
+    }
+
+    /// Derived files and siblings repeat what notes say, and hidden folders hold things like an
+    /// editor's trash, so none of them may link, be linked or supersede.
+    pub(crate) fn is_in_graph(&self) -> bool {
+        !self.is_derived() && !self.path.is_hidden() && !self.is_sibling()
+    }
+
+    /// [`Self::meta`], for notes that are part of the graph.
+    pub(crate) fn note(&self) -> Option<&Meta> {
+        self.meta().filter(|_| self.is_in_graph())
+    }
+
+    /// [`Self::note`], for atomic notes. The name counts as well as the kind, so that a vault's own
+    /// `people/ana.md` stays an ordinary page.
+    pub(crate) fn atomic(&self) -> Option<&Meta> {
+        self.note().filter(|meta| meta.kind != Kind::Page && self.path.id().shortid().is_some())
+    }
+
+    pub(crate) fn is_finished(&self) -> bool {
+        self.meta().is_some_and(|meta| meta.status.as_deref() == Some("done"))
+    }
+
+    pub(crate) fn is_tombstone(&self) -> bool {
+        self.meta().is_some_and(|meta| !meta.retracts.is_empty())
+    }
+
+    pub(crate) fn scope(&self) -> &str {
+        scope_of(&self.path, self.meta().map_or(Kind::Page, |meta| meta.kind))
+    }
+
+    /// What to call the file in a list.
+    pub(crate) fn title(&self) -> &str {
+        self.meta().map_or(self.path.name(), |meta| &meta.title)
+    }
+}

@@ -1,0 +1,56 @@
+//! The graph of notes, and the files derived from it.
+//!
+//! A [`Catalog`] holds one [`Entry`] per file and answers what no single note can: where a link
+//! leads, what links back, which fact is current, what is in conflict, and what `NOTEBOOK.md`,
+//! `INDEX.md` and `BACKLINKS.md` should say. It does no I/O and reads no clock.
+//!
+//! Every answer is a function of the set of entries, never of their order of arrival. To that end
+//! links are not stored as edges: each file is posted under the names it answers to and the names
+//! it mentions, and a link is resolved when someone asks. A new file therefore costs a few
+//! postings, however many links it redirects. All collections are persistent, so a clone is a
+//! snapshot that costs nothing.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use cairn_catalog::{Catalog, Derive, Entry, Version};
+//! use cairn_note::NotePath;
+//!
+//! let plan = NotePath::new("work/plan.md")?;
+//! let diary = NotePath::new("diary.md")?;
+//! let mut catalog = Catalog::default();
+//! catalog.insert(Arc::new(Entry::read(plan.clone(), Version([1; 32]), b"# The plan")));
+//! catalog.insert(Arc::new(Entry::read(diary.clone(), Version([2; 32]), b"See [[the plan]].")));
+//! assert_eq!(catalog.backlinks(&plan), [diary]);
+//!
+//! let index = NotePath::new("work/INDEX.md")?;
+//! assert!(catalog.take_stale().contains(&index));
+//! let text = catalog.render(&index, Derive::All);
+//! assert!(text.is_some_and(|text| text.contains("- [The plan](plan.md)")));
+//! # Ok::<(), cairn_note::PathError>(())
+//! ```
+
+mod agenda;
+mod catalog;
+mod claim;
+mod collision;
+mod conflict;
+mod cycle;
+mod derived;
+mod entry;
+mod find;
+mod folder;
+mod lineage;
+mod link;
+mod name;
+mod posting;
+mod problem;
+mod resolve;
+mod twin;
+
+pub use catalog::Catalog;
+pub use conflict::{Conflict, ConflictKind};
+pub use derived::Derive;
+pub use entry::{Content, Entry, Version};
+pub use lineage::State;
+pub use resolve::Resolution;

@@ -1,0 +1,140 @@
+//! The one index: from keys to the files posted under them, in path order.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use cairn_note::NotePath;
+use imbl::OrdSet;
+
+use crate::name::{Facet, Key, Name};
+use crate::resolve::{INDEXED_SEGMENTS, mentioned_names};
+use crate::{Entry, Version, claim, derived, twin};
+
+#[derive(Clone)]
+struct Posting {
+    key: Key,
+    /// `None` only as the start of a range.
+    entry: Option<Arc<Entry>>,
+    /// Which of the note's links or claims this is, so that following one back does not mean
+    /// trying them all.
+    ordinal: u32,
+}
+
+impl Posting {
+    fn rank(&self) -> (Option<&NotePath>, u32) {
+        (self.entry.as_ref().map(|entry| &entry.path), self.ordinal)
+    }
+}
+
+impl Ord for Posting {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.key.cmp(&other.key).then_with(|| self.rank().cmp(&other.rank()))
+    }
+}
+
+impl PartialOrd for Posting {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Posting {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Posting {}
+
+/// A note, and the position of one of its links or claims.
+pub(crate) type Mention<'a> = (&'a Arc<Entry>, usize);
+
+#[derive(Clone, Default)]
+pub(crate) struct Postings(OrdSet<Posting>);
+
+impl Postings {
+    pub(crate) fn of<'a>(entries: impl Iterator<Item = &'a Arc<Entry>>) -> Self {
+        let mut all: Vec<_> = entries.flat_map(postings).collect();
+        // In order, each insertion lands in nodes that are already in the processor's cache.
+        all.sort_unstable();
+        Self(all.into_iter().collect())
+    }
+
+    pub(crate) fn add(&mut self, entry: &Arc<Entry>) {
+        self.0.extend(postings(entry));
+    }
+
+    pub(crate) fn remove(&mut self, entry: &Arc<Entry>) {
+        for posting in postings(entry) {
+            self.0.remove(&posting);
+        }
+    }
+
+    pub(crate) fn entries(&self, key: Key) -> impl Iterator<Item = &Arc<Entry>> {
+        self.mentions(key, "").map(|(entry, _)| entry)
+    }
+
+    /// The postings under `key` of the files whose path starts with the text of `folder`.
+    pub(crate) fn mentions<'a>(
+        &'a self,
+        key: Key,
+        folder: &'a str,
+    ) -> impl Iterator<Item = Mention<'a>> {
+        let start = (!folder.is_empty()).then(|| NotePath::new(folder).ok()).flatten();
+        let entry = start.map(|path| Arc::new(Entry::attachment(path, Version([0; 32]), 0)));
+        self.0
+            .range(Posting { key, entry, ordinal: 0 }..)
+            .take_while(move |posting| posting.key == key)
+            .filter_map(|posting| Some((posting.entry.as_ref()?, posting.ordinal as usize)))
+            .take_while(move |(entry, _)| entry.path.as_str().starts_with(folder))
+    }
+}
+
+fn postings(entry: &Arc<Entry>) -> impl Iterator<Item = Posting> {
+    let own = own_keys(entry).into_iter().map(|key| (key, 0));
+    own.chain(mentioned_keys(entry)).map(|(key, ordinal)| Posting {
+        key,
+        entry: Some(Arc::clone(entry)),
+        ordinal,
+    })
+}
+
+/// The keys by which `entry` can be found.
+fn own_keys(entry: &Entry) -> Vec<Key> {
+    let path = Name::of(&entry.path);
+    let mut keys = Vec::with_capacity(8);
+    if entry.is_derived() {
+        keys.push(Key::list(Facet::Derived));
+    } else if derived::is_namesake(&entry.path) {
+        keys.push(Key::list(Facet::Namesake));
+    }
+    if !entry.is_in_graph() {
+        keys.push(path.key(Facet::Outside));
+        keys.extend(entry.is_sibling().then(|| path.tail_key(Facet::Sibling, 1)));
+        return keys;
+    }
+    keys.push(path.key(Facet::Path));
+    let suffixes = 1..path.segments().min(INDEXED_SEGMENTS + 1);
+    keys.extend(suffixes.map(|segments| path.tail_key(Facet::Suffix, segments)));
+
+    let Some(meta) = entry.meta() else { return keys };
+    keys.extend(entry.path.id().shortid().map(|id| Name::new(id).key(Facet::Shortid)));
+    keys.extend(meta.aliases.iter().map(|alias| Name::new(alias).key(Facet::Alias)));
+    keys.push(Name::new(&meta.title).key(Facet::Title));
+    keys.extend(twin::key(entry));
+    if let Some(record) = meta.conflict.as_ref().filter(|_| !entry.is_finished()) {
+        keys.push(Key::list(Facet::ConflictTask));
+        keys.push(Key::new(Facet::Dispute, &record.path));
+    }
+    keys
+}
+
+/// The keys of the names that `entry` links to or makes claims about.
+fn mentioned_keys(entry: &Entry) -> Vec<(Key, u32)> {
+    let Some(meta) = entry.note() else { return Vec::new() };
+    let links = meta.links.iter().zip(0..).flat_map(|(target, ordinal)| {
+        mentioned_names(&entry.path, target).map(move |name| (name.key(Facet::Link), ordinal))
+    });
+    let claims = claim::all(meta).map(|(_, reference)| claim::key(reference)).zip(0..);
+    links.chain(claims).collect()
+}

@@ -1,0 +1,207 @@
+//! From the text of a link to the file it means.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use cairn_note::{NotePath, Target};
+
+use crate::folder::prefix;
+use crate::name::{Facet, Key, Name, without_md};
+use crate::twin::Node;
+use crate::{Catalog, Entry};
+
+/// How many segments of a path's end are indexed. Two tell thousands of `index.md` apart; a longer
+/// suffix is rare, and is checked against the few files that share its last two.
+pub(crate) const INDEXED_SEGMENTS: usize = 2;
+
+/// Where a link leads.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Resolution {
+    /// To one file.
+    Found {
+        /// The file.
+        path: NotePath,
+        /// Whether the part after a wikilink's `|` named it, as in Dendron.
+        by_alternative: bool,
+    },
+    /// To any of these, in path order.
+    Ambiguous(Vec<NotePath>),
+    /// Nowhere.
+    Missing,
+}
+
+/// How a name matched, best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Tier {
+    Path,
+    Suffix,
+    Alias,
+    Title,
+}
+
+/// The files, at least one and no two of them twins, that a name matches in its best tier.
+pub(crate) struct Match<'a> {
+    pub(crate) tier: Tier,
+    pub(crate) candidates: Vec<&'a Arc<Entry>>,
+}
+
+impl<'a> Match<'a> {
+    pub(crate) fn only(&self) -> Option<&'a Arc<Entry>> {
+        match self.candidates[..] {
+            [only] => Some(only),
+            _ => None,
+        }
+    }
+}
+
+/// Resolves names as if only the `visible` files existed.
+#[derive(Clone, Copy)]
+pub(crate) struct Resolver<'a, 'v> {
+    pub(crate) catalog: &'a Catalog,
+    pub(crate) visible: &'v dyn Fn(&NotePath) -> bool,
+    /// How many candidates to gather before giving up on an ambiguous name.
+    pub(crate) limit: usize,
+}
+
+impl Catalog {
+    /// Where a link in the note at `from` leads.
+    ///
+    /// A derived file, a sibling or a hidden file is found only when nothing else is.
+    pub fn resolve(&self, from: &NotePath, target: &Target) -> Resolution {
+        Resolver { limit: usize::MAX, ..self.resolver() }.resolution(from, target)
+    }
+
+    /// A resolver that tells one match from several, at a cost that does not grow with them.
+    pub(crate) fn resolver(&self) -> Resolver<'_, 'static> {
+        Resolver { catalog: self, visible: &|_| true, limit: 2 }
+    }
+}
+
+impl<'a> Resolver<'a, '_> {
+    pub(crate) fn resolution(self, from: &NotePath, target: &Target) -> Resolution {
+        let Some((found, by_alternative)) =
+            self.link(from, target).or_else(|| self.outside(from, target))
+        else {
+            return Resolution::Missing;
+        };
+        match found.only() {
+            Some(entry) => Resolution::Found { path: entry.path.clone(), by_alternative },
+            None => {
+                Resolution::Ambiguous(found.candidates.iter().map(|it| it.path.clone()).collect())
+            }
+        }
+    }
+
+    /// What a link matches within the graph, and whether its alternative made the match.
+    pub(crate) fn link(self, from: &NotePath, target: &Target) -> Option<(Match<'a>, bool)> {
+        let (name, alternative) = match target {
+            Target::Wiki { name, alternative } => (name, alternative),
+            Target::Relative(destination) => {
+                return Some((self.relative(Facet::Path, from, destination)?, false));
+            }
+        };
+        let by_name = match self.wiki(from, name) {
+            Some(found) if found.tier <= Tier::Suffix => return Some((found, false)),
+            weaker => weaker,
+        };
+        // A Dendron label is often some note's title, so a file name after the `|` outranks it.
+        alternative
+            .as_ref()
+            .and_then(|alternative| self.wiki(from, alternative))
+            .filter(|found| by_name.is_none() || found.tier <= Tier::Suffix)
+            .map(|found| (found, true))
+            .or(by_name.map(|found| (found, false)))
+    }
+
+    /// What one side of a wikilink matches.
+    pub(crate) fn wiki(self, from: &NotePath, text: &str) -> Option<Match<'a>> {
+        let by_path = self.wiki_path(Facet::Path, from, text);
+        if is_anchored(text) { by_path } else { by_path.or_else(|| self.loose(&Name::new(text))) }
+    }
+
+    /// What `name` matches other than as a whole path. It is the same from every note.
+    pub(crate) fn loose(self, name: &Name) -> Option<Match<'a>> {
+        let posted = |key: Key| self.catalog.postings.entries(key);
+        let is_indexed = name.segments() <= INDEXED_SEGMENTS;
+        let by_suffix = posted(name.tail_key(Facet::Suffix, INDEXED_SEGMENTS))
+            .filter(|entry| is_indexed || Name::of(&entry.path).ends_with(name));
+        self.gather(Tier::Suffix, by_suffix)
+            .or_else(|| self.gather(Tier::Alias, posted(name.key(Facet::Alias))))
+            .or_else(|| self.gather(Tier::Title, posted(name.key(Facet::Title))))
+    }
+
+    fn outside(self, from: &NotePath, target: &Target) -> Option<(Match<'a>, bool)> {
+        let wiki = |text: &str| {
+            self.wiki_path(Facet::Outside, from, text).or_else(|| {
+                let key = Name::new(text).key(Facet::Sibling);
+                self.gather(Tier::Suffix, self.catalog.postings.entries(key))
+            })
+        };
+        match target {
+            Target::Relative(path) => Some((self.relative(Facet::Outside, from, path)?, false)),
+            Target::Wiki { name, alternative } => match wiki(name) {
+                Some(found) => Some((found, false)),
+                None => Some((wiki(alternative.as_ref()?)?, true)),
+            },
+        }
+    }
+
+    fn wiki_path(self, facet: Facet, from: &NotePath, text: &str) -> Option<Match<'a>> {
+        if is_anchored(text) {
+            return self.relative(facet, from, text);
+        }
+        self.path(facet, "", text).or_else(|| match from.folder() {
+            "" => None,
+            folder => self.path(facet, &prefix(folder), text),
+        })
+    }
+
+    fn relative(self, facet: Facet, from: &NotePath, destination: &str) -> Option<Match<'a>> {
+        self.path(facet, "", Target::resolve_relative(from, destination)?.as_str())
+    }
+
+    /// The files at `prefix`, byte for byte, followed by `rest` in any spelling.
+    fn path(self, facet: Facet, prefix: &str, rest: &str) -> Option<Match<'a>> {
+        let path = format!("{prefix}{rest}");
+        let alike: Vec<_> = (self.catalog.postings.entries(Name::new(&path).key(facet)))
+            .filter(|entry| entry.path.as_str().starts_with(prefix))
+            .collect();
+        let among = |is_wanted: &dyn Fn(&str) -> bool| {
+            self.gather(Tier::Path, alike.iter().copied().filter(|it| is_wanted(it.path.as_str())))
+        };
+        among(&|other| other == path)
+            .or_else(|| among(&|other| without_md(other) == path))
+            .or_else(|| among(&|_| true))
+    }
+
+    fn gather(self, tier: Tier, all: impl Iterator<Item = &'a Arc<Entry>>) -> Option<Match<'a>> {
+        let visible = all.filter(|entry| (self.visible)(&entry.path));
+        let candidates = without_twins(visible, self.limit);
+        (!candidates.is_empty()).then_some(Match { tier, candidates })
+    }
+}
+
+/// Up to `limit` of `entries`, keeping the first of each set of twins.
+pub(crate) fn without_twins<'a>(
+    entries: impl Iterator<Item = &'a Arc<Entry>>,
+    limit: usize,
+) -> Vec<&'a Arc<Entry>> {
+    let mut seen = BTreeSet::new();
+    entries.filter(|entry| seen.insert(Node::of(entry))).take(limit).collect()
+}
+
+/// The names that a link is posted under: every file it could lead to answers to one of them.
+pub(crate) fn mentioned_names(from: &NotePath, target: &Target) -> impl Iterator<Item = Name> {
+    let path = |text: &str| Target::resolve_relative(from, text).as_ref().map(Name::of);
+    let wiki = |text: &str| if is_anchored(text) { path(text) } else { Some(Name::new(text)) };
+    let names = match target {
+        Target::Relative(destination) => [path(destination), None],
+        Target::Wiki { name, alternative } => [wiki(name), alternative.as_deref().and_then(wiki)],
+    };
+    names.into_iter().flatten()
+}
+
+/// Whether a wikilink says where its path starts, and so can mean nothing else.
+fn is_anchored(text: &str) -> bool {
+    ["/", "./", "../"].iter().any(|start| text.starts_with(start))
+}

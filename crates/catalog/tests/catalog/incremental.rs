@@ -1,0 +1,182 @@
+//! Any order of changes gives the same answers, and the same derived bytes, as a rebuild.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cairn_catalog::{Catalog, Derive, State};
+use cairn_note::NotePath;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{select, subsequence};
+use proptest::test_runner::RngSeed;
+
+use crate::fixture::{entry, path, paths, rendered};
+
+/// Few and alike, so that names clash, notes are equal, and claims make chains, forks and cycles.
+const FACTS: &[&str] = &[
+    "memory/1/2026-01-01-p-00000001.md",
+    "memory/2/2026-01-02-q-00000002.md",
+    "memory/2/2026-01-03-r-00000003.md",
+    "tasks/2026-01-04-s-00000004.md",
+    "tasks/1/2026-01-05-t-00000005.md",
+    "a/memory/2026-01-01-p-00000001.md",
+    "a/x.md",
+];
+const PAGES: &[&str] = &[
+    "x.md",
+    "a/x.md",
+    "a/X.md",
+    "A/x.md",
+    "a/y.md",
+    "b/a/x.md",
+    "c/b/a/x.md",
+    "b/x.png",
+    "a/index.md",
+    "a/BACKLINKS.md",
+    "b/Index.md/y.md",
+    "notebook.md",
+    "memory/3/y.md",
+    "memory/INDEX.md",
+    "a/x-conflict-0123abcd.md",
+    ".trash/x.md",
+];
+const LINKS: &[&str] = &[
+    "[[x]]",
+    "[[X]]",
+    "[[y]]",
+    "[[a/x]]",
+    "[[b/a/x]]",
+    "[[../x]]",
+    "[[One]]",
+    "[[Two|y]]",
+    "[[x|One]]",
+    "[[index]]",
+    "[[2026-01-01-p-00000001]]",
+    "![[x.png]]",
+    "[l](x.md)",
+    "[l](/a/y.md)",
+];
+const CLAIMED: &[&str] = &[
+    "2026-01-01-p-00000001",
+    "2026-01-02-q-00000002",
+    "memory/2/2026-01-03-r-00000003.md",
+    "2026-01-04-s-00000004",
+    "x",
+];
+const EXTRAS: &[&str] = &[
+    "",
+    "status: done",
+    "status: superseded",
+    "aliases: [y, One]",
+    "superseded_by: 2026-01-03-r-00000003",
+    "retracts: 2026-01-02-q-00000002",
+    "retracts: 2026-01-05-t-00000005",
+    "conflict: edit\nconflict_path: a/x.md",
+];
+
+/// A path and its new text, or `None` to remove it.
+type Change = (&'static str, Option<String>);
+
+fn text(claims: usize, links: usize) -> impl Strategy<Value = String> {
+    let kind = prop_oneof![4 => Just("memory"), 1 => select(&["task", "decision"][..])];
+    let extra = prop_oneof![2 => Just(""), 1 => select(EXTRAS)];
+    let (claims, links) = (subsequence(CLAIMED, 0..=claims), subsequence(LINKS, 0..=links));
+    (kind, select(&["One", "Two"][..]), claims, extra, links).prop_map(
+        |(kind, title, claims, extra, links)| {
+            let (claims, links) = (claims.join(", "), links.join(" "));
+            format!(
+                "---\nkind: {kind}\ntitle: {title}\nsupersedes: [{claims}]\n{extra}\n---\n{links}"
+            )
+        },
+    )
+}
+
+fn change() -> impl Strategy<Value = Change> {
+    let twin = |header| format!("---\nkind: memory\ntitle: One\n{header}\n---\n[[x]]");
+    let twins = select(&["", "status: done", "status: superseded"][..]).prop_map(twin);
+    prop_oneof![
+        3 => (select(FACTS), text(2, 0).prop_map(Some)),
+        1 => (select(FACTS), twins.prop_map(Some)),
+        3 => (select(PAGES), text(0, 3).prop_map(Some)),
+        2 => (select([FACTS, PAGES].concat()), Just(None)),
+    ]
+}
+
+/// All that the catalog says, apart from the derived files.
+fn answers(catalog: &Catalog) -> Vec<String> {
+    let files = paths(catalog.entries("", None).filter(|it| it.meta().is_some()));
+    let each = files.iter().map(|it| {
+        let lineage = (catalog.state(it), catalog.successors(it), catalog.is_contested(it));
+        let around = (catalog.problems(it, &|_| true), catalog.entries_in(it.folder()));
+        format!("{it}: {lineage:?} {around:?}")
+    });
+    let agenda = (paths(catalog.active_work()), paths(catalog.decisions()));
+    each.chain([format!("{agenda:?} {:?} {}", catalog.conflicts(), catalog.note_count())]).collect()
+}
+
+/// Checks the shortcuts that a rebuild takes too against their definitions.
+fn check_definitions(catalog: &Catalog) {
+    let files = paths(catalog.entries("", None));
+    let forwards =
+        files.iter().flat_map(|from| catalog.links(from).into_iter().map(|to| (from.clone(), to)));
+    let backwards = files
+        .iter()
+        .flat_map(|to| catalog.backlinks(to).into_iter().map(|from| (from, to.clone())));
+    assert_eq!(BTreeSet::from_iter(forwards), BTreeSet::from_iter(backwards));
+
+    let forks: Vec<_> = catalog.conflicts().into_iter().filter(|it| it.task.is_none()).collect();
+    for ends in files.iter().map(|file| catalog.successors(file)) {
+        assert!(ends.iter().all(|end| catalog.state(end) == State::Current));
+        assert!(ends.len() < 2 || ends.iter().all(|end| catalog.is_contested(end)), "{ends:?}");
+    }
+    for fork in forks {
+        assert_eq!(fork.sides, catalog.successors(&fork.path));
+    }
+}
+
+/// Plays the writer: applies each batch, then rewrites only the stale files.
+fn check(batches: &[Vec<Change>], derive: Derive) {
+    let mut catalog = Catalog::default();
+    let mut files = BTreeMap::new();
+    let mut derived: BTreeMap<NotePath, String> = rendered(&catalog, derive);
+    for batch in batches {
+        for (at, text) in batch {
+            if let Some(text) = text {
+                derived.remove(*at);
+                files.insert(*at, entry(at, text));
+                catalog.insert(entry(at, text));
+            } else if files.remove(at).is_some() {
+                catalog.remove(&path(at));
+            }
+        }
+        for stale in catalog.take_stale() {
+            if let Some(text) = catalog.render(&stale, derive) {
+                catalog.insert(entry(stale.as_str(), &text));
+                derived.insert(stale, text);
+            } else {
+                catalog.remove(&stale);
+                derived.remove(&stale);
+            }
+        }
+        let rebuilt: Catalog = files.values().cloned().collect();
+        assert_eq!(derived, rendered(&rebuilt, derive));
+    }
+    let rebuilt: Catalog = catalog.entries("", None).cloned().collect();
+    assert_eq!(answers(&catalog), answers(&rebuilt));
+    check_definitions(&catalog);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 64,
+        rng_seed: RngSeed::Fixed(2),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn any_order_of_changes_gives_the_bytes_of_a_rebuild(batches in vec(vec(change(), 1..3), 1..40)) {
+        for derive in [Derive::All, Derive::Kinds, Derive::None] {
+            check(&batches, derive);
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! The catalog, seen through its public interface.
+
+mod attributes;
+mod derived;
+mod files;
+mod fixture;
+mod incremental;
+mod lineage;
+mod links;
