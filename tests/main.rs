@@ -1,0 +1,35 @@
+//! The real `cairn` binary against real git, seen only from outside.
+//!
+//! Each module holds the promises of one topic, and [`team`] the fixture they share. A failing
+//! test prints every command and request it made, then the log of each daemon.
+//!
+//! ```sh
+//! cargo test -p cairn --test e2e conflicts::
+//! CAIRN_NOTES=~/vault cargo test -p cairn --test e2e -- --ignored
+//! ```
+
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, reason = "a panic in the fixture is a failed test")]
+
+mod team;
+
+mod api;
+mod capture;
+mod cli;
+mod conflicts;
+mod daemon;
+mod derived;
+mod edits;
+mod files;
+mod forwarding;
+mod notes;
+mod people;
+mod queue;
+mod recovery;
+mod remotes;
+mod repositories;
+mod resolving;
+mod scenario;
+mod sync;
+mod transports;
+mod watching;

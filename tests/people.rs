@@ -1,0 +1,298 @@
+//! People who use plain git in Cairn's own folder.
+//!
+//! In every state their work stays byte for byte as they left it, and every acknowledged write
+//! reaches the remote.
+
+use serde_json::json;
+
+use crate::team::{Machine, Receipt, Team, eventually, warning};
+
+fn team() -> Team {
+    Team::with_notes(&[("plan.md", "port: 1\n"), ("log.md", "- one\n")])
+}
+
+/// Between `begin` and `end`, Cairn carries on without touching the worktree; then it catches up.
+/// `reason` is a word of its explanation.
+fn pauses(reason: &str, begin: impl Fn(&Machine), end: &[&str]) {
+    let team = team();
+    let daemon = team.a.serve_and_sync();
+    begin(&team.a);
+    let work = team.a.save("draft.md", "Half a thought\n").work();
+
+    let by_daemon = daemon.add("From the daemon");
+    assert!(daemon.append("log.md", "- two").receipt().published);
+    let by_ben = team.b.cairn(&["add", "From Ben", "--body", "x", "--publish"]).receipt();
+    eventually("the daemon reads Ben's note", || daemon.note(&by_ben.id).succeeded());
+    let explanation = warning(&daemon.sync(), "paused").unwrap();
+    daemon.stop();
+    let by_command = team.a.add("From a command");
+    team.a.sync();
+
+    assert_eq!(team.a.work(), work);
+    assert!(explanation.to_lowercase().contains(reason), "{explanation}");
+    assert!(team.remote.has(&by_daemon.path) && team.remote.has(&by_command.path));
+    assert!(!team.remote.ever_held("Half a thought") && !team.remote.ever_held("port: 2"));
+
+    team.a.git(end);
+    team.settle();
+    assert!([by_daemon, by_ben, by_command].iter().all(|note| team.a.has(&note.path)));
+    assert_eq!(team.a.read("log.md"), "- one\n- two\n");
+    assert!(team.a.is_clean() && !team.remote.ever_held("<<<<<<<"));
+}
+
+/// Leaves `main` with port 2 and the branch `side` with port 3.
+fn diverge(ana: &Machine) {
+    ana.git(&["switch", "-c", "side"]);
+    ana.commit("plan.md", "port: 3\n").git(&["switch", "main"]);
+    ana.commit("plan.md", "port: 2\n");
+}
+
+fn stop_at_a_conflict(ana: &Machine, command: &[&str]) {
+    assert!(ana.try_git(command).is(1).says("CONFLICT"));
+    assert!(ana.read("plan.md").contains("<<<<<<<"));
+}
+
+#[test]
+fn another_branch_is_left_alone() {
+    let begin = |ana: &Machine| {
+        ana.git(&["switch", "-c", "experiment"]);
+        ana.commit("plan.md", "port: 2\n");
+    };
+    pauses("experiment", begin, &["switch", "main"]);
+}
+
+#[test]
+fn a_detached_head_is_left_alone() {
+    let begin = |ana: &Machine| drop(ana.git(&["switch", "--detach", "HEAD~1"]));
+    pauses("detached", begin, &["switch", "main"]);
+}
+
+#[test]
+fn a_rebase_is_left_alone() {
+    let begin = |ana: &Machine| {
+        diverge(ana);
+        stop_at_a_conflict(ana, &["rebase", "side"]);
+    };
+    pauses("rebas", begin, &["rebase", "--abort"]);
+}
+
+#[test]
+fn a_merge_is_left_alone() {
+    let begin = |ana: &Machine| {
+        diverge(ana);
+        stop_at_a_conflict(ana, &["merge", "side"]);
+    };
+    pauses("merg", begin, &["merge", "--abort"]);
+}
+
+#[test]
+fn unmerged_paths_are_left_alone_and_their_markers_never_published() {
+    let begin = |ana: &Machine| {
+        ana.save("plan.md", "port: 3\n").git(&["stash"]);
+        stop_at_a_conflict(ana.commit("plan.md", "port: 2\n"), &["stash", "pop"]);
+    };
+    pauses("unmerged", begin, &["checkout", "HEAD", "--", "plan.md"]);
+}
+
+#[test]
+fn staged_work_stays_staged_and_unpublished() {
+    let team = team();
+    team.a.save("build.sh", "make hunter2\n").save("plan.md", "port: hunter2\n");
+    team.a.git(&["add", "build.sh", "plan.md"]);
+    let staged = team.a.git(&["diff", "--cached"]);
+
+    let added = team.a.add("From an agent");
+    team.a.sync();
+
+    assert_eq!(team.a.git(&["diff", "--cached"]), staged);
+    assert_eq!(team.a.git(&["status", "--porcelain"]), "A  build.sh\nM  plan.md");
+    assert!(team.remote.has(&added.path) && !team.remote.ever_held("hunter2"));
+}
+
+#[test]
+fn the_branch_waits_for_a_staged_file_that_changed_elsewhere() {
+    let team = team();
+    team.a.save("plan.md", "port: 2\n").git(&["add", "plan.md"]);
+    let tip = team.a.tip();
+    team.b.save("plan.md", "port: 3\n").sync();
+
+    let added = team.a.add("From an agent");
+    assert!(warning(&team.a.sync(), "branch_behind").unwrap().contains("plan.md"));
+
+    assert!(team.remote.has(&added.path) && team.a.tip() == tip);
+    assert_eq!(team.a.read("plan.md"), "port: 2\n");
+    assert_eq!(team.a.git(&["show", ":plan.md"]), "port: 2");
+}
+
+#[test]
+fn a_stash_is_neither_published_nor_disturbed() {
+    let team = team();
+    let daemon = team.a.serve();
+    team.a.save("plan.md", "port: hunter2\n").save("idea.md", "A hunter2\n");
+    daemon.comes_to_read("idea.md", "A hunter2\n");
+    team.a.git(&["stash", "--include-untracked"]);
+
+    let added = daemon.add("From an agent");
+    daemon.sync();
+    team.a.git(&["stash", "pop"]);
+
+    assert!(team.remote.has(&added.path) && !team.remote.ever_held("hunter2"));
+    assert_eq!(
+        [team.a.read("plan.md"), team.a.read("idea.md")],
+        ["port: hunter2\n", "A hunter2\n"]
+    );
+}
+
+#[test]
+fn a_persons_commit_is_published_as_it_is_after_the_quiet_period() {
+    let team = team();
+    let _daemon = team.a.configure("cairn.quietSeconds", "0.5").serve_and_sync();
+
+    team.a.commit("plan.md", "port: 2\n");
+
+    eventually("the commit is published", || team.remote.read("plan.md") == "port: 2\n");
+    let last = team.remote.git(&["log", "-1", "--format=%an %cn %s", "--", "plan.md"]);
+    assert_eq!(last, "Ana Ana Write plan.md by hand");
+}
+
+#[test]
+fn a_fresh_commit_can_be_amended_while_agents_write() {
+    let team = team();
+    let daemon = team.a.serve_and_sync();
+    let first = team.a.commit("plan.md", "port: tpyo\n").tip();
+    let added = daemon.add("From an agent");
+    eventually("the agent's note is published", || team.remote.has(&added.path));
+    assert_eq!(team.a.tip(), first);
+
+    team.a.save("plan.md", "port: 2\n").git(&["commit", "--amend", "--no-edit", "plan.md"]);
+    let amended = team.a.tip();
+    team.settle();
+
+    assert!(team.remote.has_commit(&amended) && !team.remote.ever_held("tpyo"));
+    assert!(team.a.has(&added.path) && team.a.conflicts().is_empty());
+}
+
+#[test]
+fn a_fresh_commit_can_be_withdrawn() {
+    let team = team();
+    let daemon = team.a.serve_and_sync();
+    team.a.commit("plan.md", "port: regret\n");
+    daemon.comes_to_read("plan.md", "port: regret\n");
+
+    team.a.git(&["reset", "--hard", "HEAD~1"]);
+    team.settle();
+
+    assert_eq!(team.a.read("plan.md"), "port: 1\n");
+    assert!(!team.remote.ever_held("regret"));
+}
+
+#[test]
+fn a_rewound_branch_does_not_undo_an_accepted_write_but_a_revert_does() {
+    let team = team();
+    let (before, added) = (team.a.tip(), team.a.add("Accepted"));
+    team.a.git(&["reset", "--hard", &before]);
+
+    assert!(warning(&team.a.sync(), "restored").unwrap().contains("revert"));
+    assert!(team.a.has(&added.path) && team.remote.has(&added.path));
+
+    team.a.git(&["revert", &team.a.git(&["log", "--format=%H", "--", &added.path])]);
+    team.settle();
+    assert!(!team.remote.has(&added.path));
+}
+
+/// Accepts two writes while a staged file holds the branch back, so git sees them as uncommitted.
+fn ahead_of_the_branch() -> (Team, Receipt) {
+    let team = team();
+    team.a.save("plan.md", "port: 2\n").git(&["add", "plan.md"]);
+    team.b.save("plan.md", "port: 3\n").sync();
+    team.a.cairn(&["append", "log.md", "- two"]).ok();
+    let added = team.a.add("Accepted");
+    assert!(team.a.has(&added.path) && !team.a.has_committed(&added.path));
+    (team, added)
+}
+
+#[test]
+fn tidying_up_with_git_does_not_undo_accepted_writes() {
+    for tidy in [&["clean", "-fd"][..], &["stash", "-u"], &["checkout", "."], &["reset", "--hard"]]
+    {
+        let (team, added) = ahead_of_the_branch();
+
+        team.a.git(tidy);
+
+        assert!(warning(&team.a.sync(), "restored").is_some(), "{tidy:?}");
+        assert!(team.a.has(&added.path) && team.remote.has(&added.path), "{tidy:?}");
+        assert_eq!([team.a.read("log.md"), team.remote.read("log.md")], ["- one\n- two\n"; 2]);
+    }
+}
+
+#[test]
+fn git_pull_in_the_daemons_folder_is_no_external_edit() {
+    for how in ["--rebase", "--no-rebase"] {
+        let team = team();
+        let daemon = team.a.serve();
+        let added = daemon.add("From an agent");
+        daemon.sync();
+        let local = team.a.commit("log.md", "- one\n- Ana\n").authors("log.md");
+        team.b.save("plan.md", "port: 2\n").sync();
+
+        team.a.git(&["pull", how]);
+        daemon.comes_to_read("plan.md", "port: 2\n");
+        team.settle();
+
+        assert_eq!(team.remote.authors("plan.md"), ["External (Ben)", "External (Ana)"], "{how}");
+        assert_eq!(team.remote.authors("log.md"), local, "{how}");
+        assert!(team.b.has(&added.path) && team.a.conflicts().is_empty(), "{how}");
+    }
+}
+
+#[test]
+fn rebasing_cairns_unpublished_commits_by_hand_repeats_no_line() {
+    let team = team();
+    team.a.configure("cairn.publishSeconds", "0.5");
+    team.remote.offline(|| team.a.cairn(&["append", "log.md", "- two"]).ok());
+    team.b.save("plan.md", "port: 2\n").sync();
+
+    team.a.push_by_hand();
+    team.settle();
+
+    assert_eq!(team.remote.read("log.md"), "- one\n- two\n");
+    assert!(team.a.conflicts().is_empty());
+}
+
+#[test]
+fn git_push_in_the_daemons_folder_publishes_cairns_writes_too() {
+    let team = team();
+    let daemon = team.a.serve();
+    let added = daemon.add("From an agent");
+    eventually("the branch has the note", || {
+        team.a.has_committed(&added.path) && team.a.is_clean()
+    });
+    let commit = team.a.commit("plan.md", "port: 2\n").tip();
+
+    team.a.git(&["push"]);
+
+    assert!(team.remote.has(&added.path));
+    assert_eq!(daemon.sync()["unpublished"], 0);
+    assert!(team.remote.has_commit(&commit) && team.remote.authors(&added.path).len() == 1);
+}
+
+#[test]
+fn a_leftover_index_lock_is_named_never_removed_and_stops_no_write() {
+    let team = team();
+    let index = team.a.save(".git/index.lock", "Another program's").bytes(".git/index");
+    let by_command = team.a.cairn(&["add", "By command", "--body", "x", "--publish"]).receipt();
+    let daemon = team.a.serve_and_sync();
+
+    let note = json!({"title": "By request", "body": "x", "publish": true});
+    let by_request = daemon.post("/v1/notes", note).receipt();
+
+    assert!(team.remote.has(&by_command.path) && team.remote.has(&by_request.path));
+    eventually("status names the lock", || {
+        team.a.warning("locked").is_some_and(|words| words.contains("index.lock"))
+    });
+    assert_eq!(team.a.read(".git/index.lock"), "Another program's");
+    assert_eq!(team.a.bytes(".git/index"), index);
+
+    team.a.remove(".git/index.lock");
+    eventually("the branch catches up", || team.a.tip() == team.remote.tip() && team.a.is_clean());
+}

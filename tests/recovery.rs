@@ -1,0 +1,131 @@
+//! An acknowledged write survives `kill -9`, and appears exactly once.
+
+use std::sync::Mutex;
+use std::{fs, thread};
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::team::{Daemon, Machine, Mode, Receipt, Team, at_once, eventually};
+
+/// Writes from three threads, and kills the daemon once `count` writes are acknowledged.
+fn write_until_killed(daemon: Daemon, count: usize) -> Vec<Receipt> {
+    let acknowledged = Mutex::new(Vec::new());
+    at_once(3, |writer| {
+        for n in 0.. {
+            let note = json!({"title": format!("Fact {count} {writer} {n}"), "body": "x"});
+            let Ok(answer) = daemon.try_request("POST", "/v1/notes", &[], &note.to_string()) else {
+                return;
+            };
+            let mut acknowledged = acknowledged.lock().unwrap();
+            acknowledged.push(answer.receipt());
+            if acknowledged.len() == count {
+                daemon.signal(Signal::KILL);
+            }
+        }
+    });
+    acknowledged.into_inner().unwrap()
+}
+
+#[test]
+fn kills_under_load_lose_and_repeat_nothing() {
+    let team = Team::new();
+
+    let acknowledged: Vec<_> = [1, 7, 30, 90]
+        .into_iter()
+        .flat_map(|count| write_until_killed(team.a.serve_and_sync(), count))
+        .collect();
+
+    team.settle();
+    let log = team.remote.git(&["log", "--name-only", "--format=%an"]);
+    assert!(acknowledged.len() >= 128 && !log.contains("External"), "{log}");
+    for note in acknowledged {
+        assert_eq!(log.matches(&note.path).count(), 1, "{}", note.path);
+        assert_eq!(team.a.read(&note.path), team.b.read(&note.path));
+    }
+    assert!(team.a.is_clean());
+    team.a.git(&["fsck", "--strict"]);
+}
+
+#[test]
+fn a_command_recovers_what_a_killed_daemon_acknowledged() {
+    let ana = Machine::with_note("log.md", "One\n");
+    let daemon = ana.serve();
+    let added = daemon.add("Last words");
+    daemon.append("log.md", "Two").ok();
+
+    daemon.kill();
+
+    assert_eq!(ana.show(&added.id)["title"], "Last words");
+    ana.sync();
+    assert_eq!(ana.read("log.md").matches("Two").count(), 1);
+    assert!(ana.has_committed(&added.path) && ana.is_clean());
+}
+
+#[test]
+fn what_a_person_saves_after_a_crash_survives_the_recovery() {
+    let ana = Machine::with_note("log.md", "One\n");
+    let daemon = ana.serve();
+    daemon.append("log.md", "Two").ok();
+    daemon.kill();
+    let edited = format!("Zero\n{}", ana.read("log.md"));
+
+    ana.save("log.md", &edited).sync();
+
+    assert_eq!(ana.read("log.md"), edited);
+    assert!(ana.is_clean() && ana.conflicts().is_empty());
+}
+
+#[test]
+fn a_kill_in_the_middle_of_a_sync_is_finished_after_a_restart() {
+    let team = Team::with_note("plan.md", "port: 1\n");
+    let server = team.over_http();
+    team.b.save("plan.md", "port: 2\n").sync();
+    let daemon = team.a.save("plan.md", "port: 3\n").serve();
+    let added = daemon.add("In flight");
+    server.set(Mode::HoldingPushes);
+
+    thread::scope(|scope| {
+        let sync = scope.spawn(|| daemon.try_request("POST", "/v1/sync", &[], ""));
+        server.wait_until_holding();
+        daemon.signal(Signal::KILL);
+        assert!(sync.join().unwrap().is_err());
+    });
+    drop(daemon);
+    server.set(Mode::Working);
+
+    let restarted = team.a.serve_and_sync();
+    eventually("all is published", || {
+        team.remote.has(&added.path) && restarted.status()["unpublished"] == 0
+    });
+    team.settle();
+    assert_eq!(team.b.conflict_sides("plan.md"), ["port: 2\n", "port: 3\n"]);
+    assert_eq!(team.a.git(&["branch", "--show-current"]), "main");
+}
+
+#[test]
+fn an_idempotency_key_outlives_a_kill() {
+    let ana = Machine::with_note("log.md", "One\n");
+    let append = json!({"op": "append", "text": "Two", "idempotency_key": "k1"});
+    let daemon = ana.serve();
+    daemon.edit("log.md", append.clone()).ok();
+    daemon.kill();
+
+    ana.serve().edit("log.md", append).ok();
+
+    assert_eq!(ana.read("log.md").matches("Two").count(), 1);
+}
+
+#[test]
+fn the_cache_can_be_deleted_even_after_a_kill() {
+    let ana = Machine::with_note("plan.md", "Plan\n");
+    let daemon = ana.serve();
+    daemon.post("/v1/notes", json!({"title": "Fact", "body": "[[plan]]"})).ok();
+    let before = daemon.note("plan.md").ok();
+    daemon.kill();
+
+    fs::remove_dir_all(ana.cd(".git/cairn/cache").dir).unwrap();
+
+    assert_eq!(ana.show("plan.md"), before);
+    ana.cairn(&["index", "--check"]).ok();
+}

@@ -1,0 +1,198 @@
+//! A running `cairn serve`, and a client for it.
+
+use std::fs;
+use std::process::{Child, Command, ExitStatus};
+use std::thread;
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+use tempfile::NamedTempFile;
+use ureq::http::Request;
+
+use super::site::CALL_DEADLINE;
+use super::{Answer, Machine, Receipt, eventually};
+
+const TOKEN: &str = "a-token-made-for-the-end-to-end-tests";
+
+pub(crate) struct Daemon {
+    process: Child,
+    log: NamedTempFile,
+    agent: ureq::Agent,
+    pub(crate) url: String,
+    pub(crate) token: Option<String>,
+    /// Keeps the scratch folder until the process is gone.
+    machine: Machine,
+}
+
+impl Machine {
+    /// A daemon that syncs only when asked.
+    pub(crate) fn serve(&self) -> Daemon {
+        self.serve_with(&["--sync-every", "0"])
+    }
+
+    /// A daemon that syncs by itself, several times a second.
+    pub(crate) fn serve_and_sync(&self) -> Daemon {
+        self.serve_with(&["--sync-every", "0.25"])
+    }
+
+    pub(crate) fn serve_with(&self, options: &[&str]) -> Daemon {
+        let mut daemon =
+            Daemon::start(self, self.cairn_command().env("CAIRN_TOKEN", TOKEN), options);
+        daemon.token = Some(TOKEN.to_owned());
+        daemon
+    }
+
+    pub(crate) fn serve_without_token(&self, options: &[&str]) -> Daemon {
+        Daemon::start(self, &mut self.cairn_command(), options)
+    }
+}
+
+impl Daemon {
+    fn start(machine: &Machine, cairn: &mut Command, options: &[&str]) -> Self {
+        let file = || NamedTempFile::new_in(&machine.home).unwrap();
+        let (stdout, log) = (file(), file());
+        cairn.args(["serve", "--listen", "127.0.0.1:0"]).args(options);
+        cairn.stdout(stdout.reopen().unwrap()).stderr(log.reopen().unwrap());
+        let agent = ureq::Agent::config_builder()
+            .proxy(None)
+            .http_status_as_error(false)
+            .timeout_global(Some(CALL_DEADLINE))
+            .build()
+            .into();
+        let (process, machine) = (cairn.spawn().unwrap(), machine.clone());
+        let mut daemon = Self { process, log, agent, url: String::new(), token: None, machine };
+
+        let printed = || fs::read_to_string(&stdout).unwrap();
+        eventually("the daemon listens", || {
+            assert_eq!(daemon.process.try_wait().unwrap(), None, "the daemon exited");
+            printed().contains('\n')
+        });
+        let printed = printed();
+        let line = printed.lines().next().unwrap();
+        assert!(line.starts_with("listening on http://127.0.0.1:"), "{printed}");
+        daemon.url = line.trim_start_matches("listening on ").to_owned();
+        daemon
+    }
+
+    pub(crate) fn try_request(
+        &self,
+        method: &str,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: &str,
+    ) -> Result<Answer, ureq::Error> {
+        let mut request = Request::builder().method(method).uri(format!("{}{path}", self.url));
+        if let Some(token) = &self.token {
+            request = request.header("Authorization", format!("Bearer {token}"));
+        }
+        for (name, value) in headers {
+            request = request.header(*name, *value);
+        }
+        let (head, mut reply) = if body.is_empty() {
+            self.agent.run(request.body(())?)?
+        } else {
+            self.agent.run(request.header("Content-Type", "application/json").body(body)?)?
+        }
+        .into_parts();
+        let call = format!("{method} {}{path} {body}", self.url);
+        let mut answer =
+            Answer::new(call, head.status.as_u16().into(), reply.read_to_string()?, String::new());
+        answer.headers = head.headers;
+        Ok(answer)
+    }
+
+    #[track_caller]
+    pub(crate) fn request(
+        &self,
+        method: &str,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: &str,
+    ) -> Answer {
+        self.try_request(method, path, headers, body).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn get(&self, path: &str) -> Answer {
+        self.request("GET", path, &[], "")
+    }
+
+    #[track_caller]
+    pub(crate) fn post(&self, path: &str, body: Value) -> Answer {
+        self.request("POST", path, &[], &body.to_string())
+    }
+
+    #[track_caller]
+    pub(crate) fn add(&self, title: &str) -> Receipt {
+        self.post("/v1/notes", json!({"title": title, "body": "Worth knowing.\n"})).receipt()
+    }
+
+    #[track_caller]
+    pub(crate) fn note(&self, reference: &str) -> Answer {
+        self.get(&note_url(reference))
+    }
+
+    /// Waits until a read of the note gives this body.
+    #[track_caller]
+    pub(crate) fn comes_to_read(&self, reference: &str, body: &str) {
+        let what = format!("{reference} reads {body:?}");
+        eventually(&what, || self.note(reference).json()["body"] == body);
+    }
+
+    #[track_caller]
+    pub(crate) fn edit(&self, reference: &str, operation: Value) -> Answer {
+        self.post(&format!("{}/edits", note_url(reference)), operation)
+    }
+
+    #[track_caller]
+    pub(crate) fn append(&self, reference: &str, text: &str) -> Answer {
+        self.edit(reference, json!({"op": "append", "text": text}))
+    }
+
+    #[track_caller]
+    pub(crate) fn sync(&self) -> Value {
+        self.request("POST", "/v1/sync", &[], "").ok()
+    }
+
+    #[track_caller]
+    pub(crate) fn status(&self) -> Value {
+        self.get("/v1/status").ok()
+    }
+
+    pub(crate) fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.process), signal).unwrap();
+    }
+
+    #[track_caller]
+    pub(crate) fn stop_with(mut self, signal: Signal) -> ExitStatus {
+        self.signal(signal);
+        eventually("the daemon exits", || self.process.try_wait().unwrap().is_some());
+        self.process.wait().unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn stop(self) {
+        assert_eq!(self.stop_with(Signal::TERM).code(), Some(0));
+    }
+
+    pub(crate) fn kill(self) {
+        self.stop_with(Signal::KILL);
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        // Both fail only if the process has already gone.
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+        // Printed even if all is well so far: the harness shows it should the test fail later.
+        let log = fs::read_to_string(&self.log).unwrap_or_default();
+        println!("--- log of the daemon in {} ---\n{log}", self.machine.location());
+        assert!(thread::panicking() || !log.contains("panicked at"), "the daemon panicked");
+    }
+}
+
+pub(crate) fn note_url(reference: &str) -> String {
+    format!("/v1/notes/{}", utf8_percent_encode(reference, NON_ALPHANUMERIC))
+}

@@ -1,0 +1,109 @@
+//! The scratch folder of one test, and the processes run in it.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Arc, LazyLock, mpsc};
+use std::time::Duration;
+use std::{env, thread};
+
+use rustix::process::{Pid, Signal, kill_process};
+use tempfile::TempDir;
+
+use super::Answer;
+
+/// Long enough for a large sync in a debug build; a command that takes longer has hung.
+pub(super) const CALL_DEADLINE: Duration = Duration::from_secs(120);
+
+pub(super) struct Site(TempDir);
+
+impl Site {
+    pub(super) fn new() -> Arc<Self> {
+        Arc::new(Self(tempfile::tempdir().unwrap()))
+    }
+
+    pub(super) fn root(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub(super) fn folder(&self, path: &str) -> PathBuf {
+        let folder = self.root().join(path);
+        fs::create_dir_all(&folder).unwrap();
+        folder
+    }
+
+    /// A command that inherits only `PATH`: no `CAIRN_*`, proxy, agent or git setting gets in.
+    pub(super) fn command(&self, program: &str, home: &Path) -> Command {
+        let mut command = Command::new(program);
+        command
+            .env_clear()
+            .env("PATH", env::var_os("PATH").unwrap())
+            .env("HOME", home)
+            .env("USER", login_name())
+            .env("LOGNAME", login_name())
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("GIT_CEILING_DIRECTORIES", self.root())
+            .env("RUST_BACKTRACE", "1")
+            .current_dir(home)
+            .stdin(Stdio::null());
+        command
+    }
+}
+
+/// Runs a command to its end and adds it to the test's output.
+#[track_caller]
+pub(super) fn run(command: &mut Command) -> Answer {
+    // Files, unlike pipes, do not make us wait for a grandchild that outlives the command.
+    let (stdout, stderr) = (tempfile::tempfile().unwrap(), tempfile::tempfile().unwrap());
+    command.stdout(stdout.try_clone().unwrap()).stderr(stderr.try_clone().unwrap());
+    let mut child = command.spawn().unwrap();
+    let pid = Pid::from_child(&child);
+    let (exited, exit) = mpsc::channel();
+    thread::spawn(move || exited.send(child.wait().unwrap()));
+    let status = exit.recv_timeout(CALL_DEADLINE).unwrap_or_else(|_| {
+        kill_process(pid, Signal::KILL).unwrap();
+        exit.recv().unwrap()
+    });
+
+    let (call, stderr) = (describe(command), contents(stderr));
+    let Some(code) = status.code() else { panic!("{call} hung or crashed ({status})\n{stderr}") };
+    Answer::new(call, code, contents(stdout), stderr)
+}
+
+fn describe(command: &Command) -> String {
+    let folder = command.get_current_dir().and_then(Path::file_name).unwrap_or_default();
+    let program = Path::new(command.get_program()).file_name().unwrap();
+    let arguments: Vec<_> = command.get_args().collect();
+    format!("{}$ {} {arguments:?}", folder.display(), program.display())
+}
+
+fn contents(mut file: File) -> String {
+    let mut bytes = Vec::new();
+    file.rewind().unwrap();
+    file.read_to_end(&mut bytes).unwrap();
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+pub(super) fn write_script(path: &Path, body: &str) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, format!("#!/bin/sh\n{body}\n")).unwrap();
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+pub(crate) fn login_name() -> &'static str {
+    static NAME: LazyLock<String> = LazyLock::new(|| {
+        String::from_utf8(Command::new("id").arg("-un").output().unwrap().stdout).unwrap()
+    });
+    NAME.trim()
+}
+
+/// Says that a test cannot run here. In CI, which installs everything, that is a failure.
+#[track_caller]
+pub(crate) fn skip(reason: &str) {
+    assert!(env::var_os("CI").is_none(), "{reason}, and CI skips nothing");
+    // The harness hides `eprintln!` in a test that passes.
+    let line = format!("skipped {}: {reason}\n", thread::current().name().unwrap_or_default());
+    io::stderr().write_all(line.as_bytes()).unwrap();
+}

@@ -1,0 +1,173 @@
+//! A daemon notices what people save, and nothing else.
+
+use std::time::Duration;
+
+use rustix::process::Signal;
+use walkdir::WalkDir;
+
+use crate::team::{Machine, Team, eventually, eventually_within, throughout};
+
+#[test]
+fn a_save_is_readable_long_before_it_is_committed() {
+    let team = Team::with_note("plan.md", "One\n");
+    let daemon = team.a.serve_and_sync();
+
+    team.a.save("plan.md", "Two\n").save("new/folder/page.md", "Fresh\n");
+
+    daemon.comes_to_read("plan.md", "Two\n");
+    daemon.comes_to_read("new/folder/page.md", "Fresh\n");
+    let added = daemon.add("Published meanwhile");
+    eventually("a background pass has run", || team.remote.has(&added.path));
+    assert_eq!(team.remote.read("plan.md"), "One\n");
+    assert_eq!(daemon.status()["uncommitted"], 2);
+}
+
+#[test]
+fn saves_are_committed_together_once_the_person_pauses() {
+    let team = Team::with_note("plan.md", "Draft 0\n");
+    let _daemon = team.a.configure("cairn.quietSeconds", "1").serve_and_sync();
+
+    for n in 1..=5 {
+        team.a.save("plan.md", format!("Draft {n}\n"));
+    }
+
+    eventually("the last save is published", || team.remote.read("plan.md") == "Draft 5\n");
+    assert_eq!(team.remote.authors("plan.md"), ["External (Ana)"; 2]);
+}
+
+#[test]
+fn a_save_that_is_taken_back_in_time_leaves_no_trace() {
+    let ana = Machine::with_note("plan.md", "One\n");
+    let (tip, daemon) = (ana.tip(), ana.serve());
+    ana.save("plan.md", "Oops\n");
+    daemon.comes_to_read("plan.md", "Oops\n");
+
+    ana.save("plan.md", "One\n");
+
+    daemon.comes_to_read("plan.md", "One\n");
+    daemon.sync();
+    assert_eq!(ana.tip(), tip);
+}
+
+#[test]
+fn an_atomic_save_is_one_edit_and_no_deletion() {
+    let ana = Machine::with_note("a.md", "One\n");
+    let _daemon = ana.configure("cairn.quietSeconds", "0.5").serve();
+    let committed = |text| eventually(text, || ana.git(&["show", "HEAD:a.md"]) == text);
+
+    ana.rename("a.md", "a.md~").save("a.md", "Two\n").remove("a.md~");
+    committed("Two");
+    ana.save("a.md.tmp", "Three\n").rename("a.md.tmp", "a.md");
+    committed("Three");
+
+    let changes = ana.git(&["log", "--format=", "--name-status", "--", "a.md*"]);
+    assert_eq!(changes, "M\ta.md\nM\ta.md\nA\ta.md");
+}
+
+#[test]
+fn a_renamed_folder_is_followed_and_still_watched() {
+    let ana = Machine::with_note("old/deep/plan.md", "One\n");
+    let daemon = ana.serve();
+
+    ana.rename("old", "new");
+    daemon.comes_to_read("new/deep/plan.md", "One\n");
+    eventually("the old path is gone", || daemon.note("old/deep/plan.md").status == 404);
+
+    ana.save("new/deep/plan.md", "Two\n");
+    daemon.comes_to_read("new/deep/plan.md", "Two\n");
+}
+
+#[test]
+fn a_flood_of_files_that_overflows_the_watcher_is_all_indexed_and_committed() {
+    const FILES: usize = 30_000;
+    let ana = Machine::alone();
+    let path = |n: usize| format!("flood/{}/page {n}.md", n % 100);
+    for n in 0..100 {
+        ana.save(&path(n), "Here first, so that the folder is watched.\n");
+    }
+    ana.sync();
+    let daemon = ana.configure("cairn.quietSeconds", "1").serve();
+
+    // A stopped daemon reads no events, so the kernel's queue is sure to overflow.
+    daemon.signal(Signal::STOP);
+    for n in 100..FILES {
+        ana.save(&path(n), format!("Page {n}\n"));
+    }
+    daemon.signal(Signal::CONT);
+
+    eventually_within(Duration::from_secs(180), "every file is committed", || {
+        let status = daemon.status();
+        status["notes"] == FILES && status["uncommitted"] == 0
+    });
+    eventually("the branch has every file", || {
+        ana.git(&["ls-tree", "-r", "--name-only", "HEAD"]).matches("/page ").count() == FILES
+    });
+}
+
+#[test]
+fn an_idle_daemon_writes_nothing_even_while_it_is_read() {
+    let team = Team::with_note("docs/plan.md", "Plan\n");
+    let daemon = team.a.configure("cairn.quietSeconds", "0.1").serve_and_sync();
+    daemon.add("Its own write");
+    daemon.sync();
+    let state = || {
+        let files = WalkDir::new(&team.a.dir).sort_by_file_name().into_iter();
+        let times: Vec<_> = files
+            .filter_entry(|entry| entry.file_name() != ".git")
+            .map(|entry| entry.unwrap().metadata().unwrap().modified().unwrap())
+            .collect();
+        let index = team.a.dir.join(".git/index").metadata().unwrap().modified().unwrap();
+        (times, index, team.a.accepted(), team.remote.tip())
+    };
+    let before = state();
+
+    throughout(Duration::from_secs(3), "nothing is written", || {
+        team.a.files();
+        daemon.note("docs/plan.md").ok();
+        state() == before
+    });
+    assert_eq!(daemon.status()["uncommitted"], 0);
+}
+
+#[test]
+fn an_uncommitted_save_is_merged_with_what_arrives() {
+    let team = Team::with_note("plan.md", "a\n\nb\n\nc\n");
+    let daemon = team.a.serve_and_sync();
+    team.a.save("plan.md", "A\n\nb\n\nc\n");
+
+    team.b.save("plan.md", "a\n\nb\n\nC\n").sync();
+
+    eventually("Ben's commit is fetched", || {
+        team.a.git(&["rev-parse", "refs/cairn/published"]) == team.remote.tip()
+    });
+    assert!(team.a.read("plan.md").starts_with("A\n"));
+    assert_eq!(daemon.sync()["conflicts"], 0);
+    assert_eq!(team.remote.read("plan.md"), "A\n\nb\n\nC\n");
+}
+
+#[test]
+fn a_stale_editor_buffer_does_not_silently_undo_another_writer() {
+    let team = Team::with_note("plan.md", "Title\n\nBody\n\n- one\n");
+    let daemon = team.a.serve();
+    team.b.cairn(&["append", "plan.md", "- from Ben"]).ok();
+    daemon.sync();
+
+    team.a.save("plan.md", "New title\n\nBody\n\n- one\n").sync();
+
+    assert_eq!(team.a.read("plan.md"), "New title\n\nBody\n\n- one\n");
+    let replaced = "Title\n\nBody\n\n- one\n- from Ben\n".to_owned();
+    assert!(team.a.conflict_sides("plan.md").contains(&replaced));
+}
+
+#[test]
+fn a_save_that_only_removes_another_writers_line_is_meant() {
+    let team = Team::with_note("plan.md", "- one\n");
+    let daemon = team.a.serve();
+    team.b.cairn(&["append", "plan.md", "- from Ben"]).ok();
+    daemon.sync();
+
+    let report = team.a.save("plan.md", "- one\n").sync();
+
+    assert_eq!(report["conflicts"], 0);
+    assert_eq!(team.remote.read("plan.md"), "- one\n");
+}
