@@ -60,17 +60,18 @@ impl<'a> Frontmatter<'a> {
                     );
                 }
                 for entry in entries {
-                    self.salvage_entry(entry);
+                    self.salvage_entry(entry, fault.is_over_budget);
                 }
             }
         }
     }
 
-    fn salvage_entry(&mut self, entry: HeaderEntry) {
+    fn salvage_entry(&mut self, entry: HeaderEntry, is_over_budget: bool) {
         let source = &self.document.header[entry.span.clone()];
         match yaml::read::<Map<_, _>>(source, Mode::Entry) {
             Ok(fields) => self.fields.extend(fields),
-            Err(fault) if fault.is_over_budget => {}
+            // The budget is the one cause, and is reported already.
+            Err(fault) if is_over_budget || fault.is_over_budget => {}
             Err(fault) => match typed_line(source) {
                 Some(typed) => {
                     let key = excerpt(&entry.key);
