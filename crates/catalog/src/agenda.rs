@@ -13,7 +13,8 @@ use crate::{Catalog, Entry, State};
 /// Newest first, undated last, then by path.
 type Rank = (Reverse<Option<DateTime<Utc>>>, NotePath);
 
-/// Holds current notes only, so that reading the first few never wades through old versions.
+/// Holds no note that a chain has left behind, so that reading the first few never wades through old
+/// versions. The rarer reasons not to list one are checked on reading.
 #[derive(Clone, Default)]
 pub(crate) struct Agenda {
     work: OrdMap<Rank, Arc<Entry>>,
@@ -27,6 +28,18 @@ enum List {
 }
 
 impl Agenda {
+    pub(crate) fn of<'a>(entries: impl Iterator<Item = &'a Arc<Entry>>) -> Self {
+        let mut agenda = Self::default();
+        entries.for_each(|entry| agenda.add(entry));
+        agenda
+    }
+
+    fn add(&mut self, entry: &Arc<Entry>) {
+        if let Some((list, rank)) = place(entry) {
+            self.list(list).insert(rank, Arc::clone(entry));
+        }
+    }
+
     pub(crate) fn remove(&mut self, entry: &Entry) {
         if let Some((list, rank)) = place(entry) {
             self.list(list).remove(&rank);
@@ -44,21 +57,20 @@ impl Agenda {
 impl Catalog {
     /// The current work-state notes and tasks that are not done, newest first.
     pub fn active_work(&self) -> impl Iterator<Item = &Arc<Entry>> {
-        self.agenda.work.values()
+        self.agenda.work.values().filter(|entry| self.is_listed(entry))
     }
 
     /// The current decisions, newest first.
     pub fn decisions(&self) -> impl Iterator<Item = &Arc<Entry>> {
-        self.agenda.decisions.values()
+        self.agenda.decisions.values().filter(|entry| self.is_listed(entry))
     }
 
     pub(crate) fn update_agenda(&mut self, entry: &Arc<Entry>) {
-        let Some((list, rank)) = place(entry) else { return };
-        if !self.is_later_twin(entry) && self.state_of(&Node::of(entry)) == State::Current {
-            self.agenda.list(list).insert(rank, Arc::clone(entry));
-        } else {
-            self.agenda.list(list).remove(&rank);
-        }
+        if self.is_listed(entry) { self.agenda.add(entry) } else { self.agenda.remove(entry) }
+    }
+
+    fn is_listed(&self, entry: &Entry) -> bool {
+        !self.is_later_twin(entry) && self.state_of(&Node::of(entry)) == State::Current
     }
 }
 

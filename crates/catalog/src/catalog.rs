@@ -1,5 +1,6 @@
 //! The set of entries, and how a change reaches the indexes.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Bound;
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use crate::derived::Changes;
 use crate::folder::{Folders, prefix};
 use crate::lineage::Lineage;
 use crate::posting::Postings;
+use crate::twin::Node;
 
 /// Every file of a notebook, and the relations between them. A clone is a snapshot.
 #[derive(Clone, Default)]
@@ -89,14 +91,22 @@ impl Catalog {
         let mut nodes = self.nodes_around(path);
         self.swap(old, new);
         nodes.extend(self.nodes_around(path));
-        self.update_lineage(&mut nodes);
-        let restated: Vec<_> = nodes.iter().flat_map(|node| self.members(node)).cloned().collect();
         changes.touch(path);
-        for entry in &restated {
-            self.update_agenda(entry);
+        for entry in self.restate(nodes) {
             changes.touch(&entry.path);
         }
         self.changes = Some(changes);
+    }
+
+    /// Updates all that follows from the claims of and about `nodes`, and returns the notes whose
+    /// state may have changed.
+    fn restate(&mut self, mut nodes: BTreeSet<Node>) -> Vec<Arc<Entry>> {
+        self.update_lineage(&mut nodes);
+        let notes: Vec<_> = nodes.iter().flat_map(|node| self.members(node)).cloned().collect();
+        for note in &notes {
+            self.update_agenda(note);
+        }
+        notes
     }
 
     /// Updates all that follows from the file alone.
@@ -130,13 +140,11 @@ impl FromIterator<Arc<Entry>> for Catalog {
             postings: Postings::of(entries.values()),
             folders: Folders::of(entries.values()),
             note_count: entries.values().filter(|entry| is_counted(entry)).count(),
-            entries: entries.clone(),
+            agenda: Agenda::of(entries.values()),
+            entries,
             ..Self::default()
         };
-        catalog.update_lineage(&mut catalog.nodes_in_chains());
-        for entry in entries.values() {
-            catalog.update_agenda(entry);
-        }
+        catalog.restate(catalog.nodes_in_chains());
         catalog
     }
 }

@@ -29,29 +29,38 @@ pub(crate) struct Folders {
 
 impl Folders {
     pub(crate) fn of<'a>(entries: impl Iterator<Item = &'a Arc<Entry>>) -> Self {
+        let files: Vec<&Entry> = entries.map(|it| &**it).filter(|it| !it.is_derived()).collect();
         let mut folders = Self::default();
-        entries.for_each(|entry| folders.add(entry));
+        for neighbours in files.chunk_by(|one, other| one.path.folder() == other.path.folder()) {
+            folders.add_neighbours(neighbours);
+        }
         folders
     }
 
     pub(crate) fn add(&mut self, entry: &Entry) {
-        if entry.is_derived() {
-            return;
+        if !entry.is_derived() {
+            self.add_neighbours(&[entry]);
         }
-        let (is_note, home) = (entry.note().is_some(), kind_prefix(entry));
-        let mut is_new_child = true;
-        for prefix in prefixes(entry.path.as_str()) {
+    }
+
+    /// Adds files that share a folder, visiting each folder above them once.
+    fn add_neighbours(&mut self, files: &[&Entry]) {
+        let Some(first) = files.first() else { return };
+        let notes = files.iter().filter(|file| file.note().is_some()).count();
+        let homes: Vec<_> = files.iter().filter_map(|file| kind_prefix(file)).collect();
+        let mut new_children = files.len();
+        for prefix in prefixes(first.path.as_str()) {
             let existed = self.tallies.contains_key(prefix);
             if !existed {
                 self.tallies.insert(prefix.into(), Tally::default());
                 self.spellings.insert(spelling(prefix));
             }
             if let Some(tally) = self.tallies.get_mut(prefix) {
-                tally.children += usize::from(is_new_child);
-                tally.notes += usize::from(is_note);
-                tally.of_its_kind += usize::from(home.as_deref() == Some(prefix));
+                tally.children += new_children;
+                tally.notes += notes;
+                tally.of_its_kind += homes.iter().filter(|home| *home == prefix).count();
             }
-            is_new_child = !existed;
+            new_children = usize::from(!existed);
         }
     }
 

@@ -49,24 +49,32 @@ impl Eq for Posting {}
 /// A note, and the position of one of its links or claims.
 pub(crate) type Mention<'a> = (&'a Arc<Entry>, usize);
 
+/// A sorted array from the bulk build, and the changes since. The array takes half the memory of a
+/// persistent tree and far less time to make, which every one-shot command pays for.
 #[derive(Clone, Default)]
-pub(crate) struct Postings(OrdSet<Posting>);
+pub(crate) struct Postings {
+    built: Arc<Vec<Posting>>,
+    /// The paths whose postings in `built` no longer hold.
+    retired: OrdSet<NotePath>,
+    added: OrdSet<Posting>,
+}
 
 impl Postings {
     pub(crate) fn of<'a>(entries: impl Iterator<Item = &'a Arc<Entry>>) -> Self {
-        let mut all: Vec<_> = entries.flat_map(postings).collect();
-        // In order, each insertion lands in nodes that are already in the processor's cache.
-        all.sort_unstable();
-        Self(all.into_iter().collect())
+        let mut built: Vec<_> = entries.flat_map(postings).collect();
+        built.sort_unstable();
+        built.dedup();
+        built.shrink_to_fit();
+        Self { built: Arc::new(built), ..Self::default() }
     }
 
     pub(crate) fn add(&mut self, entry: &Arc<Entry>) {
-        self.0.extend(postings(entry));
+        self.added.extend(postings(entry));
     }
 
     pub(crate) fn remove(&mut self, entry: &Arc<Entry>) {
-        for posting in postings(entry) {
-            self.0.remove(&posting);
+        if postings(entry).filter_map(|posting| self.added.remove(&posting)).count() == 0 {
+            self.retired.insert(entry.path.clone());
         }
     }
 
@@ -82,12 +90,28 @@ impl Postings {
     ) -> impl Iterator<Item = Mention<'a>> {
         let start = (!folder.is_empty()).then(|| NotePath::new(folder).ok()).flatten();
         let entry = start.map(|path| Arc::new(Entry::attachment(path, Version([0; 32]), 0)));
-        self.0
-            .range(Posting { key, entry, ordinal: 0 }..)
-            .take_while(move |posting| posting.key == key)
+        let start = Posting { key, entry, ordinal: 0 };
+        let has_key = move |posting: &&Posting| posting.key == key;
+        let built = self.built[self.built.partition_point(|posting| *posting < start)..]
+            .iter()
+            .take_while(has_key)
+            .filter(|posting| {
+                posting.entry.as_ref().is_some_and(|it| !self.retired.contains(&it.path))
+            });
+        merge(built, self.added.range(start..).take_while(has_key))
             .filter_map(|posting| Some((posting.entry.as_ref()?, posting.ordinal as usize)))
             .take_while(move |(entry, _)| entry.path.as_str().starts_with(folder))
     }
+}
+
+fn merge<T: Ord>(
+    one: impl Iterator<Item = T>,
+    other: impl Iterator<Item = T>,
+) -> impl Iterator<Item = T> {
+    let (mut one, mut other) = (one.peekable(), other.peekable());
+    std::iter::from_fn(move || {
+        one.next_if(|next| other.peek().is_none_or(|rival| next < rival)).or_else(|| other.next())
+    })
 }
 
 fn postings(entry: &Arc<Entry>) -> impl Iterator<Item = Posting> {

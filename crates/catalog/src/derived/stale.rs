@@ -43,6 +43,7 @@ impl Catalog {
         let mut comparison = Comparison { before: &before, after: self, stale: BTreeSet::new() };
         let mut names_seen = BTreeSet::new();
         for path in &touched {
+            comparison.place(path);
             comparison.lines(path);
             comparison.links_from(path);
             comparison.links_to(path, &mut names_seen);
@@ -80,6 +81,17 @@ impl<'a> Comparison<'a> {
     /// The file at `path` as it was and as it is, where it is part of the graph.
     fn versions(&self, path: &NotePath) -> [Option<&'a Arc<Entry>>; 2] {
         [self.before, self.after].map(|it| it.entries.get(path).filter(|entry| entry.is_in_graph()))
+    }
+
+    /// A person's file can overwrite a derived one and be gone again within the batch, leaving both
+    /// catalogs alike but the place empty.
+    fn place(&mut self, path: &NotePath) {
+        let folders = ancestors(path.as_str()).filter_map(|folder| NotePath::new(folder).ok());
+        for taken in folders.chain([path.clone()]) {
+            if let Some(file) = File::at(&taken) {
+                self.mark(file, taken.folder());
+            }
+        }
     }
 
     /// The note's own line, and that of the file it says is contested.
@@ -141,9 +153,6 @@ impl<'a> Comparison<'a> {
         let differs = |fact: &dyn Fn(&Catalog) -> bool| fact(before) != fact(after);
         let mut has_changed = differs(&|it| it.folders.tally(folder).notes > 0)
             || differs(&|it| it.is_taken(File::Index, folder));
-        if differs(&|it| it.is_taken(File::Backlinks, folder)) {
-            self.mark(File::Backlinks, folder);
-        }
         if differs(&|it| it.folders.tally(folder).of_its_kind > 0) {
             has_changed = true;
             for below in before.folders.tree(folder).chain(after.folders.tree(folder)) {

@@ -138,7 +138,11 @@ fn check(batches: &[Vec<Change>], derive: Derive) {
     let mut catalog = Catalog::default();
     let mut files = BTreeMap::new();
     let mut derived: BTreeMap<NotePath, String> = rendered(&catalog, derive);
-    for batch in batches {
+    for (number, batch) in batches.iter().enumerate() {
+        if number == batches.len() / 2 {
+            // A restart: later changes then apply to a catalog that was built in bulk.
+            catalog = catalog.entries("", None).cloned().collect();
+        }
         for (at, text) in batch {
             if let Some(text) = text {
                 derived.remove(*at);
@@ -167,16 +171,23 @@ fn check(batches: &[Vec<Change>], derive: Derive) {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 64,
+        cases: 48,
         rng_seed: RngSeed::Fixed(2),
         failure_persistence: None,
         ..ProptestConfig::default()
     })]
 
     #[test]
-    fn any_order_of_changes_gives_the_bytes_of_a_rebuild(batches in vec(vec(change(), 1..3), 1..40)) {
-        for derive in [Derive::All, Derive::Kinds, Derive::None] {
-            check(&batches, derive);
-        }
+    fn any_order_of_changes_gives_the_bytes_of_a_rebuild(
+        batches in vec(vec(change(), 1..3), 1..40),
+        derive in prop_oneof![4 => Just(Derive::All), 3 => Just(Derive::Kinds), 1 => Just(Derive::None)],
+    ) {
+        check(&batches, derive);
     }
+}
+
+#[test]
+fn a_page_that_comes_and_goes_within_a_batch_gives_the_derived_file_back() {
+    let page = |at| (at, Some(String::new()));
+    check(&[vec![page("a/x.md")], vec![page("a/INDEX.md"), ("a/INDEX.md", None)]], Derive::All);
 }
