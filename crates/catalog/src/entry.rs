@@ -62,7 +62,8 @@ impl Entry {
     }
 
     pub(crate) fn is_sibling(&self) -> bool {
-        sibling::original(&self.path).is_some()
+        // Asked of every file many times over, and the word is far quicker to rule out than the form.
+        self.path.as_str().contains("conflict") && sibling::original(&self.path).is_some()
     }
 
     /// Derived files and siblings repeat what notes say, and hidden folders hold things like an

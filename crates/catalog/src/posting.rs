@@ -60,9 +60,11 @@ pub(crate) struct Postings {
 }
 
 impl Postings {
+    /// Indexes `entries`, which must come in path order.
     pub(crate) fn of<'a>(entries: impl Iterator<Item = &'a Arc<Entry>>) -> Self {
         let mut built: Vec<_> = entries.flat_map(postings).collect();
-        built.sort_unstable();
+        // A stable sort keeps each key's postings in order without reading a path.
+        built.sort_by_key(|posting| posting.key);
         built.dedup();
         built.shrink_to_fit();
         Self { built: Arc::new(built), ..Self::default() }
