@@ -1,0 +1,59 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{WriteOptions, lenient};
+
+/// What two writers disagreed on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ConflictType {
+    /// Both changed the same part of a file.
+    #[default]
+    Edit,
+    /// One edited a file that the other deleted or superseded.
+    Delete,
+    /// Both superseded the same note.
+    Fork,
+    /// A page holds conflict markers from the file API.
+    Markers,
+}
+
+wire! {
+    /// An open conflict.
+    pub struct Conflict {
+        /// What to resolve it by.
+        pub id: String,
+        /// What the disagreement is.
+        #[serde(rename = "type")]
+        pub kind: ConflictType,
+        /// What it is about.
+        pub title: String,
+        /// The contested file.
+        pub path: String,
+        /// The path of its task, if it has one.
+        pub task: Option<String>,
+        /// The paths of the versions to choose from.
+        pub sides: Vec<String>,
+    }
+
+    /// The open conflicts.
+    pub struct Conflicts {
+        /// The conflicts.
+        pub conflicts: Vec<Conflict>,
+    }
+
+    /// How to settle a conflict: exactly one of `keep`, `text` and `delete`.
+    #[serde(deny_unknown_fields)]
+    pub struct Resolution {
+        /// The side to keep, by its path.
+        pub keep: Option<String>,
+        /// The text to have instead of any side.
+        pub text: Option<String>,
+        /// Delete the contested file.
+        #[serde(default, deserialize_with = "lenient::scalar")]
+        pub delete: bool,
+        /// What every write can ask for.
+        #[serde(flatten)]
+        pub options: WriteOptions,
+    }
+}

@@ -1,0 +1,44 @@
+//! Requests, responses and a client for Cairn's JSON API: the only crate meant for other programs.
+//!
+//! The same shapes travel over HTTP, come out of `cairn --json` and are the structured results of
+//! the MCP tools. Each can gain fields in a later release, so build one from its `default()` and
+//! the setter named after each field.
+//!
+//! ```no_run
+//! use cairn_api::{Client, NewNote};
+//!
+//! let cairn = Client::new("http://127.0.0.1:7171", "TOKEN");
+//! let note = NewNote::default().title("Deploys need the VPN").body("Connect first.");
+//! let receipt = cairn.create_note(&note)?;
+//! assert_eq!(cairn.read_note(&receipt.id)?.body, "Connect first.");
+//! # Ok::<(), cairn_api::Error>(())
+//! ```
+
+/// Declares a wire type, with what each of them needs in order to grow compatibly.
+macro_rules! wire {
+    ($($(#[$attribute:meta])* pub struct $name:ident $fields:tt)*) => {$(
+        #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[derive(derive_setters::Setters, utoipa::ToSchema)]
+        #[setters(into)]
+        #[non_exhaustive]
+        $(#[$attribute])*
+        pub struct $name $fields
+    )*};
+}
+
+mod client;
+mod conflict;
+mod error;
+mod history;
+mod lenient;
+mod note;
+mod status;
+mod write;
+
+pub use client::Client;
+pub use conflict::{Conflict, ConflictType, Conflicts, Resolution};
+pub use error::{Error, ErrorBody, ErrorCode};
+pub use history::{Log, LogEntry, LogQuery};
+pub use note::{Links, ListQuery, Note, NoteList, State, Summary};
+pub use status::{IndexReport, LeftOut, Status, SyncOptions, SyncReport, Warning};
+pub use write::{Edit, EditNote, NewNote, Receipt, Retraction, WriteOptions};

@@ -1,0 +1,108 @@
+use serde::{Deserialize, Serialize};
+
+use crate::lenient;
+
+/// Where a note stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum State {
+    /// It holds.
+    #[default]
+    Current,
+    /// A newer note replaces it.
+    Superseded,
+    /// It was withdrawn, or is the note that withdraws another.
+    Retracted,
+    /// It is one side of a conflict.
+    Sibling,
+    /// It was deleted. Only a receipt says this.
+    Deleted,
+}
+
+wire! {
+    /// A note without its text.
+    pub struct Summary {
+        /// The file's stem for an atomic note, the path for a page.
+        pub id: String,
+        /// From the top of the notebook, with `/`.
+        pub path: String,
+        /// memory, decision, work-state, person, task or page.
+        pub kind: String,
+        /// From the header, else the first heading, else the file's name.
+        pub title: String,
+        /// From the header and from `#tags` in the text.
+        pub tags: Vec<String>,
+        /// RFC 3339, in UTC.
+        pub created: Option<String>,
+        /// As the header gives it.
+        pub author: Option<String>,
+        /// The header's `status`, in lower case.
+        pub status: Option<String>,
+        /// Where the note stands.
+        pub state: State,
+        /// It is part of an open conflict.
+        pub contested: bool,
+    }
+
+    /// A whole note.
+    pub struct Note {
+        /// What a list shows of it.
+        #[serde(flatten)]
+        pub summary: Summary,
+        /// The text after the header.
+        pub body: String,
+        /// Every key of the header.
+        #[schema(value_type = Object)]
+        pub fields: serde_json::Map<String, serde_json::Value>,
+        /// Names this version, for `If-Match`.
+        pub etag: String,
+        /// The ids of the notes that replace or retract it.
+        pub superseded_by: Vec<String>,
+        /// The paths it links to.
+        pub links: Vec<String>,
+        /// The paths that link to it.
+        pub backlinks: Vec<String>,
+        /// What is wrong with it, each with file and line.
+        pub problems: Vec<String>,
+    }
+
+    /// A note's neighbours.
+    pub struct Links {
+        /// The paths it links to.
+        pub links: Vec<String>,
+        /// The paths that link to it.
+        pub backlinks: Vec<String>,
+        /// What is wrong with it, broken links included.
+        pub problems: Vec<String>,
+    }
+
+    /// Which notes to list.
+    #[derive(utoipa::IntoParams)]
+    #[serde(default, deny_unknown_fields)]
+    #[into_params(parameter_in = Query)]
+    pub struct ListQuery {
+        /// Only this kind.
+        pub kind: Option<String>,
+        /// Only notes with this tag; with all of them, if several are separated by commas.
+        pub tag: Option<String>,
+        /// Only this folder and those below it.
+        pub under: Option<String>,
+        /// Superseded, retracted and sibling notes too.
+        #[serde(deserialize_with = "lenient::scalar")]
+        pub all: bool,
+        /// The size of a page: 100 unless given, 1,000 at most.
+        #[serde(deserialize_with = "lenient::scalar")]
+        pub limit: Option<usize>,
+        /// The `next` of the page before.
+        pub cursor: Option<String>,
+    }
+
+    /// A page of notes, in the order of their paths.
+    pub struct NoteList {
+        /// The notes.
+        pub notes: Vec<Summary>,
+        /// The cursor of the next page, if there is one.
+        pub next: Option<String>,
+    }
+}

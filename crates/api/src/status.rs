@@ -1,0 +1,73 @@
+wire! {
+    /// How the notebook is doing.
+    pub struct Status {
+        /// Notes and pages, in any state but sibling.
+        pub notes: usize,
+        /// Accepted changes that the remote does not have.
+        pub unpublished: usize,
+        /// Open conflicts.
+        pub conflicts: usize,
+        /// Files changed in the folder that wait to be committed.
+        pub uncommitted: usize,
+        /// The shared branch.
+        pub branch: String,
+        /// The address of `origin`.
+        pub remote: Option<String>,
+        /// A daemon is serving the notebook.
+        pub daemon: bool,
+        /// Changed files that Cairn will not commit: the first 100.
+        pub left_out: Vec<LeftOut>,
+        /// What needs attention.
+        pub warnings: Vec<Warning>,
+    }
+
+    /// A file that Cairn leaves alone.
+    pub struct LeftOut {
+        /// The file.
+        pub path: String,
+        /// Why.
+        pub reason: String,
+    }
+
+    /// Something that needs attention.
+    pub struct Warning {
+        /// For programs.
+        pub code: String,
+        /// For people.
+        pub message: String,
+        /// What to do.
+        pub next: String,
+    }
+
+    /// Decisions that a sync never takes by itself.
+    #[serde(default, deny_unknown_fields)]
+    pub struct SyncOptions {
+        /// Commit the deletion of many notes at once.
+        pub confirm_deletions: bool,
+        /// Publish the net change as one commit, leaving out a commit that the remote refuses.
+        pub squash: bool,
+        /// Put back what a rewrite of the remote removed.
+        pub restore: bool,
+        /// Follow a rewrite of the remote, keeping only what was never published.
+        pub accept_rewrite: bool,
+    }
+
+    /// What a sync did.
+    pub struct SyncReport {
+        /// Files committed from the folder.
+        pub committed: usize,
+        /// Changes received.
+        pub pulled: usize,
+        /// Changes published.
+        pub pushed: usize,
+        /// How things stand now.
+        #[serde(flatten)]
+        pub status: Status,
+    }
+
+    /// The derived files that differed from a rebuild.
+    pub struct IndexReport {
+        /// Their paths.
+        pub stale: Vec<String>,
+    }
+}

@@ -1,0 +1,133 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{State, lenient};
+
+wire! {
+    /// What every write can ask for.
+    #[derive(utoipa::IntoParams)]
+    #[serde(default)]
+    #[into_params(parameter_in = Query)]
+    pub struct WriteOptions {
+        /// Succeed only once the remote has the write.
+        #[serde(deserialize_with = "lenient::scalar")]
+        pub publish: bool,
+        /// A write is made once for each key, however often and on whichever machine it is sent.
+        pub idempotency_key: Option<String>,
+    }
+
+    /// A new atomic note.
+    #[serde(deny_unknown_fields)]
+    pub struct NewNote {
+        /// The fact, in a sentence.
+        pub title: String,
+        /// Markdown, stored as given.
+        #[serde(default)]
+        pub body: String,
+        /// memory, decision, work-state, person or task. The default is the kind of the note that
+        /// it supersedes, else memory.
+        pub kind: Option<String>,
+        /// The default is the tags of the note that it supersedes.
+        #[serde(default, deserialize_with = "lenient::list")]
+        pub tags: Vec<String>,
+        /// The folder that it belongs to, such as `projects/work`.
+        #[serde(rename = "in")]
+        pub folder: Option<String>,
+        /// The notes that it replaces.
+        #[serde(default, deserialize_with = "lenient::list")]
+        pub supersedes: Vec<String>,
+        /// Where the fact comes from.
+        #[serde(default, deserialize_with = "lenient::list")]
+        pub sources: Vec<String>,
+        /// What every write can ask for.
+        #[serde(flatten)]
+        pub options: WriteOptions,
+    }
+
+    /// The withdrawal of a fact.
+    #[serde(deny_unknown_fields)]
+    pub struct Retraction {
+        /// Why it no longer holds.
+        pub reason: String,
+        /// What every write can ask for.
+        #[serde(flatten)]
+        pub options: WriteOptions,
+    }
+
+    /// What became of a write. Whoever holds a receipt will not lose the write.
+    pub struct Receipt {
+        /// The note's id.
+        pub id: String,
+        /// The note's path.
+        pub path: String,
+        /// Names the version that was written.
+        pub etag: String,
+        /// Where the note stands.
+        pub state: State,
+        /// The remote has it.
+        pub published: bool,
+        /// It had been made before, so nothing was written.
+        pub duplicate: bool,
+        /// What the writer would want to know.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub warnings: Vec<String>,
+    }
+}
+
+/// A change to a note that can be applied again to a newer text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(tag = "op", rename_all = "lowercase", deny_unknown_fields)]
+#[non_exhaustive]
+pub enum Edit {
+    /// Puts text last in a section, or in the note.
+    Append {
+        /// The lines to add.
+        text: String,
+        /// The section's heading.
+        section: Option<String>,
+    },
+    /// Puts text first in a section.
+    Insert {
+        /// The lines to add.
+        text: String,
+        /// The section's heading.
+        section: String,
+    },
+    /// Replaces text that occurs exactly once.
+    Replace {
+        /// What is there.
+        old: String,
+        /// What takes its place.
+        new: String,
+    },
+    /// Sets a key of the header.
+    Set {
+        /// The key.
+        key: String,
+        /// Its value; null removes the key.
+        value: serde_json::Value,
+    },
+    /// Moves the note, and rewrites the links to it and in it.
+    Move {
+        /// The new path, or a folder if it ends in `/`.
+        path: String,
+    },
+}
+
+/// An edit, as it is sent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[non_exhaustive]
+pub struct EditNote {
+    /// What every write can ask for. It comes first so that `edit` is left only its own fields.
+    #[serde(flatten)]
+    pub options: WriteOptions,
+    /// The change.
+    #[serde(flatten)]
+    pub edit: Edit,
+}
+
+impl EditNote {
+    /// Puts the two together.
+    pub fn new(edit: Edit, options: WriteOptions) -> Self {
+        Self { options, edit }
+    }
+}

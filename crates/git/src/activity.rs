@@ -1,0 +1,59 @@
+//! What a person is doing with git in the worktree.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::lock::lock_path;
+use crate::{Repository, Stat};
+
+/// Commands such as `git stash` and `git pull` are several steps with no lock held in between.
+const MOMENT: Duration = Duration::from_millis(500);
+
+/// What git leaves in its folder while an operation waits for the person.
+const OPERATIONS: [(&str, &str); 6] = [
+    ("rebase-merge", "a rebase"),
+    ("rebase-apply", "a rebase"),
+    ("MERGE_HEAD", "a merge"),
+    ("CHERRY_PICK_HEAD", "a cherry-pick"),
+    ("REVERT_HEAD", "a revert"),
+    ("sequencer", "a cherry-pick or revert"),
+];
+
+/// Whether the worktree is Cairn's to touch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Activity {
+    /// It is.
+    Idle,
+    /// A git command ran just now; it counts as over after this long.
+    Recent(Duration),
+    /// A git command is running, or one crashed and left this lock.
+    Locked(PathBuf),
+    /// The person is elsewhere or in the middle of something, as the text says.
+    Away(String),
+}
+
+impl Repository {
+    /// Looks at git's folder: a dozen system calls, whatever the size of the repository.
+    pub fn activity(&self, branch: &str) -> Activity {
+        if let Some((_, what)) = OPERATIONS.iter().find(|(name, _)| self.git_dir.join(name).exists())
+        {
+            return Activity::Away(format!("{what} is in progress"));
+        }
+        match self.current_branch() {
+            Some(current) if current == branch => {}
+            Some(other) => return Activity::Away(format!("branch {other} is checked out")),
+            None => return Activity::Away("HEAD is detached".into()),
+        }
+        let index = self.index_path();
+        let lock = lock_path(&index);
+        if lock.exists() {
+            return Activity::Locked(lock);
+        }
+        // A time in the future says that the clock is wrong, not that git is running.
+        let age = Stat::of(&index).and_then(|stat| stat.modified().elapsed().ok());
+        match age.and_then(|age| MOMENT.checked_sub(age)) {
+            Some(left) if !self.is_own(&index, &index) => Activity::Recent(left),
+            _ => Activity::Idle,
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Running the user's own `git`.
+
+use std::io::{Read, Write};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use crate::error::{Error, Result};
+
+/// Set by git for its hooks. Inherited from one, they would aim our commands at its repository.
+const LOCATION_VARIABLES: [&str; 7] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_QUARANTINE_PATH",
+    "GIT_NAMESPACE",
+];
+
+/// How soon a waiting command notices that it is no longer wanted.
+const POLL: Duration = Duration::from_millis(50);
+
+/// How long a stopped git gets to remove its lock files before it is killed.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// How long to wait for a command that talks to another machine.
+#[derive(Clone, Debug)]
+pub struct Patience {
+    /// The longest silence. A large transfer reports progress, so it is never cut short.
+    pub silence: Duration,
+    /// When to give up even on a command that is making progress.
+    pub deadline: Option<Instant>,
+    /// A person at a terminal can answer git's prompts, and interrupt it.
+    pub interactive: bool,
+    /// Ends the command when set.
+    pub cancelled: Arc<AtomicBool>,
+}
+
+pub(crate) struct Output {
+    pub(crate) success: bool,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+pub(crate) fn git(folder: &Path) -> Command {
+    let mut command = Command::new("git");
+    for name in LOCATION_VARIABLES {
+        command.env_remove(name);
+    }
+    command.current_dir(folder).env("LC_ALL", "C").env("GIT_LITERAL_PATHSPECS", "1");
+    command.args(["-c", "core.fsync=objects,derived-metadata,reference"]);
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
+fn spawn(command: &mut Command) -> Result<Child> {
+    command.spawn().map_err(|error| Error::Git(format!("cannot run git: {error}")))
+}
+
+/// Runs a local command to its end and returns what it printed.
+pub(crate) fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    let mut child = spawn(command.stdin(Stdio::piped()))?;
+    let stdin = child.stdin.take();
+    let output = std::thread::scope(|scope| {
+        // If git stops reading, its exit status and message say why.
+        scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(input)));
+        child.wait_with_output()
+    })
+    .map_err(|error| Error::Git(format!("cannot run git: {error}")))?;
+    if output.status.success() {
+        Ok(output.stdout)
+    } else {
+        Err(Error::Git(format!("git failed: {}", String::from_utf8_lossy(&output.stderr).trim())))
+    }
+}
+
+/// Runs a command that may hang, on a dead network or on a prompt that nobody will answer.
+pub(crate) fn run_patiently(command: &mut Command, patience: &Patience) -> Result<Output> {
+    if !patience.interactive {
+        command.env("GIT_TERMINAL_PROMPT", "0");
+        // In a group of its own, ssh and the credential helpers can be stopped along with git.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(command, 0);
+    }
+    let mut child = spawn(command)?;
+    let (sender, chunks) = mpsc::channel();
+    forward(child.stdout.take(), 0, sender.clone());
+    forward(child.stderr.take(), 1, sender);
+
+    let mut streams = [Vec::new(), Vec::new()];
+    let mut heard = Instant::now();
+    let gave_up = loop {
+        match chunks.recv_timeout(POLL) {
+            Ok((stream, bytes)) => {
+                streams[stream].extend(bytes);
+                heard = Instant::now();
+            }
+            Err(RecvTimeoutError::Disconnected) => break None,
+            // An ssh control master outlives git and keeps the pipes open.
+            Err(RecvTimeoutError::Timeout) if matches!(child.try_wait(), Ok(Some(_))) => {
+                while let Ok((stream, bytes)) = chunks.recv_timeout(POLL) {
+                    streams[stream].extend(bytes);
+                }
+                break None;
+            }
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+        if patience.cancelled.load(Ordering::Relaxed) {
+            break Some("stopped because Cairn is shutting down".to_owned());
+        }
+        let late = patience.deadline.is_some_and(|deadline| Instant::now() > deadline);
+        if !patience.interactive && (late || heard.elapsed() > patience.silence) {
+            let waited = heard.elapsed().as_secs_f32();
+            break Some(format!("timed out: no answer for {waited:.1} s, or a prompt is waiting"));
+        }
+    };
+    if gave_up.is_some() {
+        stop(&mut child, &chunks);
+    }
+    let success = child.wait().is_ok_and(|status| status.success());
+    let [stdout, stderr] = streams.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    Ok(Output { success, stdout, stderr: format!("{stderr}\n{}", gave_up.unwrap_or_default()) })
+}
+
+type Chunk = (usize, Vec<u8>);
+
+fn forward(pipe: Option<impl Read + Send + 'static>, stream: usize, sender: mpsc::Sender<Chunk>) {
+    let Some(mut pipe) = pipe else { return };
+    std::thread::spawn(move || {
+        let mut buffer = [0; 4096];
+        while let Ok(count @ 1..) = pipe.read(&mut buffer) {
+            if sender.send((stream, buffer[..count].to_vec())).is_err() {
+                break;
+            }
+        }
+    });
+}
+
+/// Errors are dropped because each means that the process has already ended.
+fn stop(child: &mut Child, chunks: &mpsc::Receiver<Chunk>) {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Pid, Signal, kill_process_group};
+        let group = Pid::from_child(child);
+        let _ = kill_process_group(group, Signal::TERM);
+        let deadline = Instant::now() + GRACE;
+        while chunks.recv_timeout(deadline.saturating_duration_since(Instant::now())).is_ok() {}
+        let _ = kill_process_group(group, Signal::KILL);
+    }
+    let _ = child.kill();
+}

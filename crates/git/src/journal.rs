@@ -1,0 +1,190 @@
+//! The write-ahead journal: a batch of commits becomes durable with one append and one sync.
+//!
+//! A segment is a run of records, each a little-endian length and CRC-32 followed by a
+//! [`Record`] in postcard. A torn record ends its segment, and nothing is ever appended to a
+//! segment from an earlier run or after a failure, so no good record can hide behind a torn one.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::io::Write;
+use std::path::PathBuf;
+
+use gix::objs::Kind;
+use serde::{Deserialize, Serialize};
+
+use crate::durable::{remove_if_present, sync_folder};
+use crate::error::{At, Error, Result, from_gix};
+use crate::objects::Splice;
+use crate::{Id, Repository};
+
+/// Starting a segment costs a second sync, so one is reused until it is this long.
+const SEGMENT_BYTES: usize = 1 << 20;
+
+/// The extension carries the format's version.
+const EXTENSION: &str = "v1";
+
+/// The journal of the one process that writes to a repository.
+pub struct Journal {
+    folder: PathBuf,
+    /// Oldest first.
+    segments: Vec<PathBuf>,
+    next_number: u64,
+    /// The last segment, with its length, while it can be appended to.
+    open: Option<(std::fs::File, usize)>,
+}
+
+/// Segments that take no more records, to be discarded after the next flush.
+#[must_use]
+pub struct Sealed(Vec<PathBuf>);
+
+#[derive(Serialize, Deserialize)]
+struct Record<'a> {
+    from: Option<&'a [u8]>,
+    to: &'a [u8],
+    #[serde(borrow)]
+    objects: Vec<Stored<'a>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored<'a> {
+    kind: &'a [u8],
+    /// An earlier object, and how many of its first and last bytes surround `data`.
+    splice: Option<(&'a [u8], usize, usize)>,
+    data: &'a [u8],
+}
+
+impl Journal {
+    /// Opens the journal and restores the commits that came after `flushed`, the head as its ref
+    /// has it. Returns the true head.
+    pub fn replay(repo: &Repository, flushed: Option<Id>) -> Result<(Self, Option<Id>)> {
+        let folder = repo.private_folder("state/journal")?;
+        let mut numbered = Vec::new();
+        for entry in std::fs::read_dir(&folder).at(&folder)? {
+            let path = entry.at(&folder)?.path();
+            let number = path.file_stem().and_then(|stem| stem.to_str()?.parse::<u64>().ok());
+            if number.is_some() && path.extension().is_none_or(|version| version != EXTENSION) {
+                return Err(Error::Unsupported {
+                    what: format!("{} holds writes of a newer Cairn", path.display()),
+                    next: "upgrade Cairn".into(),
+                });
+            }
+            numbered.extend(number.map(|number| (number, path)));
+        }
+        numbered.sort();
+
+        // A record counts if it starts from any head seen so far, not only from the last: one
+        // whose sync failed was never acknowledged, and the next started from the same place.
+        let mut heads = HashSet::from([flushed]);
+        let mut head = flushed;
+        for (_, path) in &numbered {
+            let segment = std::fs::read(path).at(path)?;
+            let mut rest = &segment[..];
+            while let Some(record) = next_record(&mut rest) {
+                if heads.contains(&record.from.map(parse_id).transpose()?) {
+                    record.objects.iter().try_for_each(|object| object.restore(repo))?;
+                    head = Some(parse_id(record.to)?);
+                    heads.insert(head);
+                }
+            }
+        }
+        let next_number = numbered.last().map_or(0, |(number, _)| number + 1);
+        let segments = numbered.into_iter().map(|(_, path)| path).collect();
+        Ok((Self { folder, segments, next_number, open: None }, head))
+    }
+
+    /// Durably records that the head moved, with every object stored since the last record.
+    pub fn append(&mut self, repo: &Repository, from: Option<Id>, to: Id) -> Result<()> {
+        let mut fresh: Vec<_> = {
+            let recent = repo.recent.read();
+            let fresh = recent.objects.iter().rev().take_while(|(_, object)| !object.journaled);
+            fresh.map(|(id, object)| (*id, object.clone())).collect()
+        };
+        fresh.reverse();
+        let objects = fresh.iter().map(|(_, object)| Stored {
+            kind: object.kind.as_bytes(),
+            splice: object.splice.as_ref().map(|s| (s.base.as_bytes(), s.head, s.tail)),
+            data: object.splice.map_or(&object.data, |splice| splice.middle(&object.data)),
+        });
+        let from = from.as_ref().map(|id| id.as_bytes());
+        let record = Record { from, to: to.as_bytes(), objects: objects.collect() };
+        self.write(&frame(&record)?)?;
+
+        let mut recent = repo.recent.write();
+        for (id, _) in &fresh {
+            if let Some(object) = recent.objects.get_mut(id) {
+                object.journaled = true;
+            }
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, frame: &[u8]) -> Result<()> {
+        let (mut file, length) = match self.open.take() {
+            Some(open) => open,
+            None => {
+                let path = self.folder.join(format!("{:010}.{EXTENSION}", self.next_number));
+                self.next_number += 1;
+                let file = std::fs::File::create_new(&path).at(&path)?;
+                self.segments.push(path);
+                sync_folder(&self.folder)?;
+                (file, 0)
+            }
+        };
+        if let Err(error) = file.write_all(frame).and_then(|()| file.sync_data()) {
+            // The caller is told that the write failed, so it should not turn up after a restart.
+            let _ = file.set_len(length as u64);
+            return Err(error).at(&self.folder);
+        }
+        self.open = Some((file, length + frame.len()));
+        Ok(())
+    }
+
+    /// Hands over the segments that a flush of the present head makes needless. A short segment
+    /// stays in use unless this is the `last` flush.
+    pub fn seal(&mut self, last: bool) -> Sealed {
+        self.open.take_if(|(_, length)| last || *length > SEGMENT_BYTES);
+        self.segments.retain(|segment| segment.exists());
+        let sealed = self.segments.len().saturating_sub(usize::from(self.open.is_some()));
+        Sealed(self.segments[..sealed].to_vec())
+    }
+}
+
+impl Sealed {
+    /// Deletes the segments. Call it only once the head's ref has caught up with them.
+    pub fn discard(self) -> Result<()> {
+        self.0.iter().try_for_each(|segment| remove_if_present(segment))
+    }
+}
+
+impl Stored<'_> {
+    fn restore(&self, repo: &Repository) -> Result<()> {
+        let kind = Kind::from_bytes(self.kind).map_err(from_gix)?;
+        let mut data = Cow::Borrowed(self.data);
+        let mut splice = None;
+        if let Some((base, head, tail)) = self.splice {
+            let base = parse_id(base)?;
+            let old = repo.read(base)?;
+            data = [&old[..head], self.data, &old[old.len() - tail..]].concat().into();
+            splice = Some(Splice { base, head, tail });
+        }
+        repo.put(kind, &data, splice).map(drop)
+    }
+}
+
+fn parse_id(bytes: &[u8]) -> Result<Id> {
+    Id::try_from(bytes).map_err(from_gix)
+}
+
+fn frame(record: &Record<'_>) -> Result<Vec<u8>> {
+    let body = postcard::to_stdvec(record).map_err(from_gix)?;
+    let (length, sum) = ((body.len() as u64).to_le_bytes(), crc32fast::hash(&body).to_le_bytes());
+    Ok([&length[..], &sum, &body].concat())
+}
+
+fn next_record<'a>(rest: &mut &'a [u8]) -> Option<Record<'a>> {
+    let (length, after) = rest.split_first_chunk()?;
+    let (sum, after) = after.split_first_chunk()?;
+    let (body, after) = after.split_at_checked(u64::from_le_bytes(*length).try_into().ok()?)?;
+    *rest = after;
+    (crc32fast::hash(body) == u32::from_le_bytes(*sum)).then(|| postcard::from_bytes(body).ok())?
+}

@@ -1,0 +1,64 @@
+//! Durable objects, refs, the worktree and remotes: the only crate that knows gix or runs git.
+//!
+//! It knows nothing of notes. What it adds to gix is durability, which gix leaves to its caller.
+//! New objects are first held in memory. [`Journal::append`] makes them durable with one
+//! `fdatasync`, and [`Repository::flush`] later moves them into a pack where git can see them.
+//!
+//! ```
+//! use cairn_git::{Commit, Journal, Repository, Signature};
+//!
+//! let folder = tempfile::tempdir()?;
+//! Repository::create(folder.path(), "main")?;
+//! let repo = Repository::discover(folder.path())?;
+//! let (mut journal, _) = Journal::replay(&repo, None)?;
+//!
+//! let file = repo.put_file(b"Ship on Monday\n")?;
+//! let tree = repo.edit_tree(repo.empty_tree(), &[("plan.md".into(), Some(file))].into())?;
+//! let ana = Signature::new("Ana", "ana@example.com", 0);
+//! let (author, committer, message) = (ana.clone(), ana, "Plan\n".to_owned());
+//! let head = repo.put_commit(&Commit { tree, parents: vec![], author, committer, message })?;
+//! journal.append(&repo, None, head)?;
+//!
+//! // A process that starts after a crash finds the commit, though no ref names it yet.
+//! let restarted = Repository::discover(folder.path())?;
+//! assert_eq!(Journal::replay(&restarted, None)?.1, Some(head));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod activity;
+mod branch;
+mod command;
+mod commit;
+mod durable;
+mod error;
+mod history;
+mod index;
+mod journal;
+mod lock;
+mod log;
+mod objects;
+mod pack;
+mod refs;
+mod remote;
+mod repository;
+mod rules;
+mod tree;
+mod worktree;
+
+pub use activity::Activity;
+pub use branch::BranchMove;
+pub use command::Patience;
+pub use commit::{Commit, Signature};
+pub use durable::{sync_folder, write_durably};
+pub use error::{Error, Result};
+pub use index::{Index, Stat};
+pub use journal::{Journal, Sealed};
+pub use log::{LogEntry, LogQuery};
+pub use remote::{Remote, RemoteError};
+pub use repository::Repository;
+pub use rules::Ignores;
+pub use tree::{Change, Edits, File, Mode, Node};
+pub use worktree::{OnDisk, Worktree};
+
+/// The name of a git object.
+pub type Id = gix::ObjectId;

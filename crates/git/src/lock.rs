@@ -1,0 +1,90 @@
+//! git's lock files, taken so that Cairn can later prove which are its own.
+//!
+//! The new content is first written to a record in Cairn's private folder, which is then
+//! hard-linked to `<file>.lock`. The lock is therefore complete from the instant it exists, is
+//! held for microseconds, and after a crash is Cairn's exactly if it is the same file as its record.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::Repository;
+use crate::durable::{remove_if_present, sync_folder};
+use crate::error::{At, Error, Result};
+
+/// Stands for `/` in a record's name. No ref name can hold it.
+const SEPARATOR: &str = "~";
+
+pub(crate) struct Lock {
+    path: PathBuf,
+    target: PathBuf,
+    held: bool,
+}
+
+impl Lock {
+    /// Replaces the target with the lock's content, durably.
+    pub(crate) fn commit(mut self) -> Result<()> {
+        std::fs::rename(&self.path, &self.target).at(&self.target)?;
+        self.held = false;
+        sync_folder(self.target.parent().unwrap_or(&self.target))
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        if self.held
+            && let Err(error) = remove_if_present(&self.path)
+        {
+            tracing::warn!(%error, "cannot release a git lock; the next start will");
+        }
+    }
+}
+
+pub(crate) fn lock_path(target: &Path) -> PathBuf {
+    target.with_added_extension("lock")
+}
+
+impl Repository {
+    fn record_path(&self, target: &Path) -> PathBuf {
+        let relative = target.strip_prefix(&self.common_dir).unwrap_or(target);
+        let parts: Vec<_> = relative.iter().map(|part| part.to_string_lossy()).collect();
+        self.private_dir().join("state/locks").join(parts.join(SEPARATOR))
+    }
+
+    /// Locks `target`, to be replaced by `content`, which must already be synced.
+    pub(crate) fn lock(&self, target: &Path, content: NamedTempFile) -> Result<Lock> {
+        let (path, record) = (lock_path(target), self.record_path(target));
+        if path.exists() {
+            return Err(Error::Locked(path));
+        }
+        self.private_folder("state/locks")?;
+        content.persist(&record).map_err(|failure| failure.error).at(&record)?;
+        match std::fs::hard_link(&record, &path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(Error::Locked(path)),
+            Err(error) => Err(error).at(&path),
+            Ok(()) => Ok(Lock { path, target: target.to_owned(), held: true }),
+        }
+    }
+
+    /// Whether `file` is what Cairn last wrote in order to replace `target`.
+    pub(crate) fn is_own(&self, target: &Path, file: &Path) -> bool {
+        same_file::is_same_file(self.record_path(target), file).unwrap_or(false)
+    }
+
+    /// The lock on `target` that a killed Cairn left, if there is one.
+    pub(crate) fn abandoned_lock(&self, target: &Path) -> Option<Lock> {
+        let path = lock_path(target);
+        self.is_own(target, &path).then(|| Lock { path, target: target.to_owned(), held: true })
+    }
+
+    pub(crate) fn release_own_locks(&self) -> Result<()> {
+        let records = self.private_folder("state/locks")?;
+        for record in std::fs::read_dir(&records).at(&records)?.flatten() {
+            let relative = record.file_name().to_string_lossy().replace(SEPARATOR, "/");
+            drop(self.abandoned_lock(&self.common_dir.join(relative)));
+        }
+        // `git fetch` takes this one, but only ever on Cairn's behalf.
+        remove_if_present(&lock_path(&self.common_dir.join(crate::remote::INCOMING)))
+    }
+}

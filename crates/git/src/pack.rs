@@ -1,0 +1,157 @@
+//! Moving recent objects into packs, and keeping the packs few.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::PathBuf;
+
+use bstr::ByteSlice;
+use gix::objs::Kind;
+use gix::odb::pack::data::{Version, entry::Header, header};
+
+use crate::durable::{remove_if_present, sync_folder};
+use crate::error::{At, Result, from_gix};
+use crate::objects::{Object, Splice};
+use crate::{Id, Repository, command};
+
+/// git's own default. Reading an object costs a step for each link of its chain.
+const DELTA_CHAIN: usize = 50;
+
+/// Every lookup that misses searches each pack, so they are merged beyond this number.
+const PACKS: usize = 32;
+
+/// Written into the `.keep` files that are Cairn's to remove.
+const KEEP_REASON: &str = "cairn flush";
+
+impl Repository {
+    /// Puts all recent objects into a durable pack and then, never earlier, points `refs` at them.
+    pub fn flush(&self, refs: &[(&str, Id)]) -> Result<()> {
+        let _one_at_a_time = self.flushing.lock();
+        let objects: Vec<_> =
+            self.recent.read().objects.iter().map(|(id, object)| (*id, object.clone())).collect();
+        let keep = if objects.is_empty() { None } else { Some(self.write_pack(&objects)?) };
+        let moved = refs.iter().try_for_each(|(name, id)| self.set_ref(name, *id));
+        keep.iter().try_for_each(|keep| remove_if_present(keep))?;
+        moved?;
+
+        let mut recent = self.recent.write();
+        recent.objects.drain(..objects.len());
+        recent.bytes -= objects.iter().map(|(_, object)| object.data.len()).sum::<usize>();
+        Ok(())
+    }
+
+    /// Returns the `.keep` file that shields the pack from `git gc` until a ref reaches it.
+    fn write_pack(&self, objects: &[(Id, Object)]) -> Result<PathBuf> {
+        let mut pack = encode(objects).at(&self.pack_folder())?;
+        let mut hasher = gix::hash::hasher(self.hash);
+        hasher.update(&pack);
+        let name = hasher.try_finalize().map_err(from_gix)?;
+        pack.extend_from_slice(name.as_bytes());
+
+        let keep = format!("--keep={KEEP_REASON}");
+        command::run(self.git().args(["index-pack", "--stdin", "--threads=1", &keep]), &pack)?;
+        self.sync_packs()?;
+        Ok(self.pack_folder().join(format!("pack-{name}.keep")))
+    }
+
+    /// Makes durable what `tip` adds to `known`. git does not sync a person's loose objects.
+    pub fn secure(&self, known: Option<Id>, tip: Id) -> Result<()> {
+        let revisions = format!("{tip}\n{}", known.map(|id| format!("^{id}\n")).unwrap_or_default());
+        let mut pack = self.git();
+        pack.args(["pack-objects", "--revs", "--incremental", "--non-empty", "--window=0", "-q"]);
+        command::run(pack.arg(self.pack_folder().join("pack")), revisions.as_bytes())?;
+        self.sync_packs()
+    }
+
+    /// git syncs a pack's bytes, but not its name.
+    pub(crate) fn sync_packs(&self) -> Result<()> {
+        sync_folder(&self.pack_folder())
+    }
+
+    /// Merges the smaller packs once there are many. It drops no object, reachable or not, and
+    /// its cost follows what was written since the last time.
+    pub fn keep_packed(&self) -> Result<()> {
+        if self.pack_files("pack").len() > PACKS {
+            let mut repack = self.git();
+            repack.args(["repack", "-d", "-l", "-n", "-q", "--geometric=2", "--threads=1"]);
+            command::run(repack.arg("--no-write-bitmap-index"), b"")?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn release_kept_packs(&self) -> Result<()> {
+        let is_ours = |keep: &PathBuf| {
+            std::fs::read(keep).is_ok_and(|reason| reason.trim() == KEEP_REASON.as_bytes())
+        };
+        self.pack_files("keep").into_iter().filter(is_ours).try_for_each(|k| remove_if_present(&k))
+    }
+
+    fn pack_files(&self, extension: &str) -> Vec<PathBuf> {
+        let entries = std::fs::read_dir(self.pack_folder()).into_iter().flatten().flatten();
+        let paths = entries.map(|entry| entry.path());
+        paths.filter(|path| path.extension().is_some_and(|found| found == extension)).collect()
+    }
+
+    fn pack_folder(&self) -> PathBuf {
+        self.common_dir.join("objects/pack")
+    }
+}
+
+/// A pack without its trailing checksum. gix can write packs, but computes no deltas.
+fn encode(objects: &[(Id, Object)]) -> std::io::Result<Vec<u8>> {
+    let mut pack = header::encode(Version::V2, objects.len() as u32).to_vec();
+    let mut written = HashMap::<Id, (usize, usize, usize)>::new();
+    for (id, object) in objects {
+        let offset = pack.len();
+        let base = object.splice.and_then(|splice| Some((splice, *written.get(&splice.base)?)));
+        let delta;
+        let (header, data, depth) = match (base, object.kind) {
+            (Some((splice, (base_offset, length, depth))), _) if depth < DELTA_CHAIN => {
+                delta = encode_delta(splice, length, &object.data);
+                let base_distance = (offset - base_offset) as u64;
+                (Header::OfsDelta { base_distance }, &delta[..], depth + 1)
+            }
+            (_, Kind::Tree) => (Header::Tree, &object.data[..], 0),
+            (_, Kind::Blob) => (Header::Blob, &object.data[..], 0),
+            (_, Kind::Commit) => (Header::Commit, &object.data[..], 0),
+            (_, Kind::Tag) => (Header::Tag, &object.data[..], 0),
+        };
+        header.write_to(data.len() as u64, &mut pack)?;
+        let level = gix::zlib::Compression::DEFAULT;
+        let mut deflate = gix::zlib::stream::deflate::Write::new(&mut pack, level);
+        deflate.write_all(data)?;
+        deflate.flush()?;
+        written.insert(*id, (offset, object.data.len(), depth));
+    }
+    Ok(pack)
+}
+
+/// git's delta format: the two lengths, then instructions to copy from the base or to insert.
+fn encode_delta(splice: Splice, base_length: usize, data: &[u8]) -> Vec<u8> {
+    const LONGEST_COPY: usize = 0xffff;
+    const LONGEST_INSERT: usize = 0x7f;
+    /// A copy that spells out four bytes of offset and two of length.
+    const COPY: u8 = 0b1011_1111;
+
+    let mut delta = Vec::new();
+    for mut length in [base_length, data.len()] {
+        while length > 0x7f {
+            delta.push(length as u8 | 0x80);
+            length >>= 7;
+        }
+        delta.push(length as u8);
+    }
+    let copy = |delta: &mut Vec<u8>, start: usize, end: usize| {
+        for offset in (start..end).step_by(LONGEST_COPY) {
+            delta.push(COPY);
+            delta.extend((offset as u32).to_le_bytes());
+            delta.extend(((end - offset).min(LONGEST_COPY) as u16).to_le_bytes());
+        }
+    };
+    copy(&mut delta, 0, splice.head);
+    for chunk in splice.middle(data).chunks(LONGEST_INSERT) {
+        delta.push(chunk.len() as u8);
+        delta.extend(chunk);
+    }
+    copy(&mut delta, base_length - splice.tail, base_length);
+    delta
+}

@@ -1,0 +1,67 @@
+use std::io::Write;
+use std::time::Duration;
+
+use crate::durable::{shared_temporary, sync_folder};
+use crate::error::{At, Error, Result, from_gix};
+use crate::lock::Lock;
+use crate::{Id, Repository, command};
+
+/// `git gc` locks each ref for an instant while it packs them.
+const LOCK_ATTEMPTS: u32 = 20;
+const LOCK_PAUSE: Duration = Duration::from_millis(5);
+
+impl Repository {
+    /// Where a ref points, by its full name.
+    pub fn get_ref(&self, name: &str) -> Result<Option<Id>> {
+        self.with_gix(|repo| match repo.try_find_reference(name).map_err(from_gix)? {
+            Some(mut found) => Ok(Some(found.follow_to_object().map_err(from_gix)?.detach())),
+            None => Ok(None),
+        })
+    }
+
+    /// The tip of a local branch.
+    pub fn branch_tip(&self, branch: &str) -> Result<Option<Id>> {
+        self.get_ref(&format!("refs/heads/{branch}"))
+    }
+
+    /// Whether git allows this as the name of a branch.
+    pub fn is_branch_name(branch: &str) -> bool {
+        let name = format!("refs/heads/{branch}");
+        !branch.starts_with('-') && gix::validate::reference::name(name.as_str().into()).is_ok()
+    }
+
+    /// Durably points a ref at an object that is itself durable.
+    pub fn set_ref(&self, name: &str, id: Id) -> Result<()> {
+        if self.get_ref(name)? == Some(id) {
+            return Ok(());
+        }
+        for _ in 1..LOCK_ATTEMPTS {
+            match self.lock_ref(name, id) {
+                Err(Error::Locked(_)) => std::thread::sleep(LOCK_PAUSE),
+                lock => return lock?.commit(),
+            }
+        }
+        self.lock_ref(name, id)?.commit()
+    }
+
+    /// Deletes a ref, if it exists.
+    pub fn delete_ref(&self, name: &str) -> Result<()> {
+        if self.get_ref(name)?.is_some() {
+            command::run(self.git().args(["update-ref", "-d", name]), b"")?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn lock_ref(&self, name: &str, id: Id) -> Result<Lock> {
+        let target = self.common_dir.join(name);
+        if let Some(folder) = target.parent().filter(|folder| !folder.is_dir()) {
+            std::fs::create_dir_all(folder).at(folder)?;
+            let parents = folder.ancestors().take_while(|path| *path != self.common_dir);
+            parents.skip(1).try_for_each(sync_folder)?;
+        }
+        let mut content = shared_temporary(&self.private_folder("tmp")?, false)?;
+        let line = format!("{id}\n");
+        content.write_all(line.as_bytes()).and_then(|()| content.as_file().sync_all()).at(&target)?;
+        self.lock(&target, content)
+    }
+}

@@ -1,0 +1,215 @@
+//! Fetching and pushing through the user's own `git`, which brings their SSH and credentials.
+
+use std::path::Path;
+
+use crate::command::{self, Output, Patience};
+use crate::error::Result;
+use crate::{Id, Repository};
+
+/// Where a fetch leaves the remote's tip, before anyone has judged it.
+pub(crate) const INCOMING: &str = "refs/cairn/incoming";
+
+/// What servers say when another push got in first, if git could not tell beforehand.
+const RACE_WORDS: [&str; 6] = [
+    "(fetch first)",
+    "(non-fast-forward)",
+    "cannot lock ref",
+    "failed to update ref",
+    "incorrect old value",
+    "reference already exists",
+];
+
+/// What servers say when they know who is asking, and the answer is no.
+const DENIAL_WORDS: [&str; 3] = ["error: 403", "denied to", "not allowed to push"];
+
+/// How git's progress lines start, with or without `remote: ` before them.
+const PROGRESS: [&str; 10] = [
+    "Enumerating objects",
+    "Counting objects",
+    "Compressing objects",
+    "Writing objects",
+    "Receiving objects",
+    "Resolving deltas",
+    "Delta compression",
+    "Total ",
+    "Cloning into",
+    "hint:",
+];
+
+/// A hook can print without end, and its words are kept for `status`.
+const MESSAGE_CHARS: usize = 2000;
+
+/// Why a remote did not do what was asked, in git's or the remote's words.
+#[derive(Debug, thiserror::Error)]
+pub enum RemoteError {
+    /// No answer came. A push may have landed all the same.
+    #[error("{0}")]
+    Unreachable(String),
+    /// Another push got in first.
+    #[error("{0}")]
+    Outrun(String),
+    /// The remote, or a pre-push hook, said no.
+    #[error("{0}")]
+    Refused(String),
+    /// The fault is on this machine.
+    #[error(transparent)]
+    Local(#[from] crate::Error),
+}
+
+/// One branch of `origin`.
+pub struct Remote<'a> {
+    repo: &'a Repository,
+    branch: &'a str,
+}
+
+impl Repository {
+    /// `branch` on `origin`, whether or not that remote is set.
+    pub fn remote<'a>(&'a self, branch: &'a str) -> Remote<'a> {
+        Remote { repo: self, branch }
+    }
+
+    /// The address of `origin`, without any password in it.
+    pub fn remote_url(&self) -> Option<String> {
+        self.config("remote.origin.url").map(|url| without_credentials(&url))
+    }
+
+    /// Points `origin` at `url`.
+    pub fn set_remote(&self, url: &str) -> Result<()> {
+        let verb = if self.remote_url().is_some() { "set-url" } else { "add" };
+        command::run(self.git().args(["remote", verb, "--", "origin", url]), b"").map(drop)
+    }
+
+    /// Runs `git clone`.
+    pub fn clone_into(url: &str, folder: &Path, patience: &Patience) -> Result<(), RemoteError> {
+        let mut clone = command::git(Path::new("."));
+        clone.env("GIT_DEFAULT_REF_FORMAT", "files");
+        clone.args(["clone", "--progress", "--origin", "origin", "--", url]).arg(folder);
+        let output = command::run_patiently(&mut clone, patience)?;
+        if output.success { Ok(()) } else { Err(RemoteError::Unreachable(words(&output))) }
+    }
+
+    /// The branches that the last clone or plain fetch saw on `origin`.
+    pub fn remote_branches(&self) -> Result<Vec<String>> {
+        let mut list = self.git();
+        list.args(["for-each-ref", "--format=%(refname:lstrip=3)", "refs/remotes/origin/"]);
+        let names = String::from_utf8_lossy(&command::run(&mut list, b"")?).into_owned();
+        Ok(names.lines().filter(|name| *name != "HEAD").map(str::to_owned).collect())
+    }
+
+    /// Makes `HEAD` name `branch`. Only for a repository that has no commit checked out.
+    pub fn start_on(&self, branch: &str) -> Result<()> {
+        let name = format!("refs/heads/{branch}");
+        command::run(self.git().args(["symbolic-ref", "HEAD", &name]), b"").map(drop)
+    }
+}
+
+impl Remote<'_> {
+    /// Fetches the branch and returns its tip, now durable here; `None` if the remote lacks it.
+    pub fn fetch(&self, patience: &Patience) -> Result<Option<Id>, RemoteError> {
+        let mut fetch = self.repo.git();
+        // Always a pack, so that one sync covers it. FETCH_HEAD belongs to the person's `git pull`.
+        fetch.args(["-c", "fetch.unpackLimit=1", "-c", "fetch.writeCommitGraph=false", "fetch"]);
+        fetch.args(["--progress", "--no-tags", "--no-prune", "--no-write-fetch-head", "--refmap="]);
+        fetch.args(["--no-auto-maintenance", "--no-recurse-submodules", "origin"]);
+        fetch.arg(format!("+refs/heads/{}:{INCOMING}", self.branch));
+        let output = command::run_patiently(&mut fetch, patience)?;
+        if output.success {
+            self.repo.sync_packs()?;
+            Ok(self.last_fetched()?)
+        } else if output.stderr.contains("couldn't find remote ref") {
+            self.repo.delete_ref(INCOMING)?;
+            Ok(None)
+        } else {
+            Err(RemoteError::Unreachable(words(&output)))
+        }
+    }
+
+    /// The tip that the last fetch found.
+    pub fn last_fetched(&self) -> Result<Option<Id>> {
+        self.repo.get_ref(INCOMING)
+    }
+
+    /// Pushes a flushed commit to the branch. It never forces.
+    pub fn push(&self, commit: Id, patience: &Patience) -> Result<(), RemoteError> {
+        let mut push = self.repo.git();
+        push.args(["-c", "remote.origin.mirror=false", "push", "--porcelain", "--progress"]);
+        push.args(["--no-follow-tags", "--no-signed", "--recurse-submodules=no", "origin"]);
+        push.arg(format!("{commit}:refs/heads/{}", self.branch));
+        let output = command::run_patiently(&mut push, patience)?;
+        if output.success {
+            return Ok(());
+        }
+        let words = words(&output);
+        let says = |any: &[&str]| any.iter().any(|phrase| words.contains(phrase));
+        Err(if says(&RACE_WORDS) {
+            RemoteError::Outrun(words)
+        } else if says(&["[remote rejected]", "[rejected]"]) || says(&DENIAL_WORDS) {
+            RemoteError::Refused(words)
+        } else {
+            RemoteError::Unreachable(words)
+        })
+    }
+
+    /// Where plain git last saw the branch on the remote.
+    pub fn tracked(&self) -> Result<Option<Id>> {
+        self.repo.get_ref(&self.tracking_ref())
+    }
+
+    /// Tells plain git where the remote is, so that `git status` and `git pull` make sense.
+    pub fn track(&self, tip: Id) -> Result<()> {
+        let key = |name: &str| format!("branch.{}.{name}", self.branch);
+        if self.repo.config(&key("remote")).is_none() {
+            self.repo.set_config(&key("merge"), &format!("refs/heads/{}", self.branch))?;
+            self.repo.set_config(&key("remote"), "origin")?;
+        }
+        self.repo.set_ref(&self.tracking_ref(), tip)
+    }
+
+    fn tracking_ref(&self) -> String {
+        format!("refs/remotes/origin/{}", self.branch)
+    }
+}
+
+/// What a failed command said, without its progress meters.
+fn words(output: &Output) -> String {
+    let verdicts = output.stdout.lines().filter(|line| line.starts_with('!'));
+    let verdicts = verdicts.filter_map(|line| line.rsplit('\t').next());
+    let lines = output.stderr.split(['\r', '\n']).map(str::trim).filter(|line| {
+        let text = line.trim_start_matches("remote:").trim();
+        !text.is_empty() && !PROGRESS.iter().any(|meter| text.starts_with(meter))
+    });
+    let text = verdicts.chain(lines).collect::<Vec<_>>().join("; ");
+    let text: Vec<_> = text.split(' ').map(without_credentials).collect();
+    text.join(" ").chars().filter(|c| !c.is_control()).take(MESSAGE_CHARS).collect()
+}
+
+fn without_credentials(url: &str) -> String {
+    match url.split_once("://") {
+        Some((scheme, rest)) if scheme.contains("http") => {
+            let authority = rest.split('/').next().unwrap_or(rest);
+            format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
+        }
+        _ => url.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_keeps_the_remotes_words_and_drops_meters_and_passwords() {
+        let output = Output {
+            success: false,
+            stdout: "To x\n!\tabc:refs/heads/main\t[remote rejected] (hook declined)\nDone".into(),
+            stderr: "Writing objects: 50%\rWriting objects: 100%\nremote: main is protected  \n\
+                     error: failed to push some refs to 'https://ana:hunter2@example.com/a@b'"
+                .into(),
+        };
+        assert_eq!(
+            words(&output),
+            "[remote rejected] (hook declined); remote: main is protected; \
+             error: failed to push some refs to 'https://example.com/a@b'"
+        );
+    }
+}

@@ -1,0 +1,199 @@
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use bstr::ByteSlice;
+use parking_lot::{Mutex, RwLock};
+
+use crate::command;
+use crate::error::{At, Error, Result, from_gix};
+use crate::index::Stat;
+use crate::objects::Recent;
+
+/// gix sizes its table of packs when it opens; a daemon adds packs between repacks.
+const PACK_SLOTS: u16 = 2048;
+
+/// Per reading thread. Successive versions of a tree are deltas of one another.
+const DELTA_CACHE_BYTES: usize = 4 << 20;
+
+/// A git repository, shared by every thread of the process.
+pub struct Repository {
+    shared: gix::ThreadSafeRepository,
+    /// gix handles cannot be shared, and are worth keeping for their caches.
+    idle: Mutex<Vec<gix::Repository>>,
+    /// Read again when the file changes, so that `git remote add` reaches a running daemon.
+    configured: Mutex<(Option<Stat>, gix::Repository)>,
+    pub(crate) recent: RwLock<Recent>,
+    pub(crate) flushing: Mutex<()>,
+    pub(crate) hash: gix::hash::Kind,
+    pub(crate) git_dir: PathBuf,
+    pub(crate) common_dir: PathBuf,
+    root: Option<PathBuf>,
+}
+
+impl Repository {
+    /// Makes an empty repository on `branch`.
+    pub fn create(folder: &Path, branch: &str) -> Result<()> {
+        std::fs::create_dir_all(folder).at(folder)?;
+        let mut init = command::git(folder);
+        init.env("GIT_DEFAULT_REF_FORMAT", "files").args(["init", "-q", "-b", branch]);
+        command::run(&mut init, b"").map(drop)
+    }
+
+    /// Opens the repository that `folder` is in, looking upwards as git does.
+    pub fn discover(folder: &Path) -> Result<Self> {
+        let folder = std::fs::canonicalize(folder).at(folder)?;
+        let (found, _) = gix::discover::upwards(&folder).map_err(|_| Error::NoRepository(folder))?;
+        Self::open(&found.into_repository_and_work_tree_directories().0)
+    }
+
+    fn open(git_dir: &Path) -> Result<Self> {
+        let repo = open_with_gix(git_dir)?;
+        let canonical = |path: &Path| std::fs::canonicalize(path).at(path);
+        let common_dir = canonical(repo.common_dir())?;
+        let opened = Self {
+            idle: Mutex::default(),
+            configured: Mutex::new((Stat::of(&common_dir.join("config")), repo.clone())),
+            recent: RwLock::default(),
+            flushing: Mutex::default(),
+            hash: repo.object_hash(),
+            git_dir: canonical(repo.git_dir())?,
+            root: repo.workdir().map(canonical).transpose()?,
+            common_dir,
+            shared: repo.into_sync(),
+        };
+        opened.check_supported()?;
+        Ok(opened)
+    }
+
+    fn check_supported(&self) -> Result<()> {
+        let unsupported = |what: &str, next: &str| {
+            let what = format!("this repository {what}, which Cairn does not support");
+            Err(Error::Unsupported { what, next: next.to_owned() })
+        };
+        if self.config("extensions.refStorage").is_some_and(|format| format != "files") {
+            unsupported("keeps its refs in a reftable", "git refs migrate --ref-format=files")
+        } else if self.config_flag("remote.origin.promisor") {
+            unsupported("is a partial clone", "clone it again without --filter")
+        } else if self.config_flag("core.sparseCheckout") {
+            unsupported("uses a sparse checkout", "git sparse-checkout disable")
+        } else {
+            Ok(())
+        }
+    }
+
+    /// This repository as seen from the worktree that has `branch` checked out, if another does.
+    pub fn worktree_on(&self, branch: &str) -> Result<Option<Self>> {
+        let linked = std::fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten();
+        let git_dirs = linked.flatten().map(|entry| entry.path()).chain([self.common_dir.clone()]);
+        if self.root.is_some() && self.current_branch().as_deref() == Some(branch) {
+            return Ok(None);
+        }
+        Ok(git_dirs
+            .filter(|git_dir| *git_dir != self.git_dir)
+            .filter(|git_dir| branch_at(git_dir).as_deref() == Some(branch))
+            .find_map(|git_dir| Self::open(&git_dir).ok().filter(|repo| repo.root.is_some())))
+    }
+
+    /// The top of the worktree; `None` in a bare repository.
+    pub fn root(&self) -> Option<&Path> {
+        self.root.as_deref()
+    }
+
+    /// The top of the worktree, or the bare repository itself.
+    pub fn location(&self) -> &Path {
+        self.root().unwrap_or(&self.git_dir)
+    }
+
+    /// Where Cairn keeps its own files. All worktrees share it, as they share Cairn's refs.
+    pub fn private_dir(&self) -> PathBuf {
+        self.common_dir.join("cairn")
+    }
+
+    /// A folder below [`Self::private_dir`], created durably when first needed.
+    pub fn private_folder(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.private_dir().join(name);
+        if !folder.is_dir() {
+            std::fs::create_dir_all(&folder).at(&folder)?;
+            let parents = folder.ancestors().take_while(|path| path.starts_with(&self.common_dir));
+            parents.skip(1).try_for_each(crate::sync_folder)?;
+        }
+        Ok(folder)
+    }
+
+    /// The branch that `HEAD` names, born or not; `None` when it is detached.
+    pub fn current_branch(&self) -> Option<String> {
+        branch_at(&self.git_dir)
+    }
+
+    /// A value from git's configuration.
+    pub fn config(&self, key: &str) -> Option<String> {
+        let value = self.configured(|repo| repo.config_snapshot().string(key))?;
+        Some(value.to_str_lossy().into_owned()).filter(|value| !value.is_empty())
+    }
+
+    /// Whether a boolean in git's configuration is true.
+    pub fn config_flag(&self, key: &str) -> bool {
+        self.configured(|repo| repo.config_snapshot().boolean(key)).unwrap_or(false)
+    }
+
+    /// Sets a value in the repository's own configuration.
+    pub fn set_config(&self, key: &str, value: &str) -> Result<()> {
+        command::run(self.git().args(["config", "--", key, value]), b"").map(drop)
+    }
+
+    pub(crate) fn configured<T>(&self, read: impl FnOnce(&gix::Repository) -> T) -> T {
+        let mut configured = self.configured.lock();
+        let stat = Stat::of(&self.common_dir.join("config"));
+        if stat != configured.0 {
+            match open_with_gix(&self.git_dir) {
+                Ok(repo) => *configured = (stat, repo),
+                Err(error) => tracing::warn!(%error, "keeping git's earlier configuration"),
+            }
+        }
+        read(&configured.1)
+    }
+
+    pub(crate) fn with_gix<T>(&self, work: impl FnOnce(&gix::Repository) -> T) -> T {
+        let idle = self.idle.lock().pop();
+        let repo = idle.unwrap_or_else(|| {
+            let mut repo = self.shared.to_thread_local();
+            repo.objects.set_pack_cache(|| {
+                Box::new(gix::odb::pack::cache::lru::MemoryCappedHashmap::new(DELTA_CACHE_BYTES))
+            });
+            repo
+        });
+        let result = work(&repo);
+        self.idle.lock().push(repo);
+        result
+    }
+
+    pub(crate) fn git(&self) -> Command {
+        let mut git = command::git(self.location());
+        git.arg("--git-dir").arg(&self.git_dir);
+        git
+    }
+
+    /// Removes the locks and scratch files that a killed Cairn left. Only the writer may call it.
+    pub fn clean_up_after_crash(&self, branch: &str) -> Result<()> {
+        self.finish_branch_move(branch)?;
+        self.release_own_locks()?;
+        self.release_kept_packs()?;
+        let scratch = self.private_folder("tmp")?;
+        let mut files = std::fs::read_dir(&scratch).at(&scratch)?.flatten();
+        files.try_for_each(|file| crate::durable::remove_if_present(&file.path()))
+    }
+}
+
+fn open_with_gix(git_dir: &Path) -> Result<gix::Repository> {
+    let slots = gix::odb::store::init::Slots::Given(PACK_SLOTS);
+    // `core.safecrlf` guards `git add` against surprises; here it would only strand a save.
+    let options = gix::open::Options::default()
+        .object_store_slots(slots)
+        .config_overrides(["core.safecrlf=false"]);
+    gix::open_opts(git_dir, options).map_err(from_gix)
+}
+
+fn branch_at(git_dir: &Path) -> Option<String> {
+    let head = std::fs::read_to_string(git_dir.join("HEAD")).ok()?;
+    head.trim_end().strip_prefix("ref: refs/heads/").map(str::to_owned)
+}
