@@ -97,22 +97,27 @@ fn merge_entry(key: &str, texts: [&str; 3]) -> Option<String> {
     let by_line = merge_lines(texts, Union::OfInsertions);
     let by_line = by_line.and_then(|entry| Some((value(&entry)?, entry)));
 
-    let merged = if list::is_list(key, &values) {
+    let spellings = if list::is_list(key, &values) {
         let items = list::merge(key, &values)?;
         match by_line {
             Some((found, entry)) if list::holds_exactly(&found, &items) => return Some(entry),
-            _ => with_value(texts[1], key, &Value::Array(items))?,
+            _ => {
+                let list = Value::Array(items);
+                [texts[1], texts[2]].map(|entry| with_value(entry, key, &list))
+            }
         }
     } else if let Some((_, entry)) = by_line {
         return Some(entry);
     } else if values[1] == values[2] {
-        texts[1].to_owned()
+        [texts[1], texts[2]].map(|entry| Some(entry.to_owned()))
     } else {
         return None;
     };
-    let mut new_comments =
-        texts[1..].iter().flat_map(|text| comments(text)).filter(|it| !texts[0].contains(it));
-    new_comments.all(|comment| merged.contains(comment)).then_some(merged)
+    // The published spelling, unless only the local one keeps every comment that was added.
+    spellings.into_iter().flatten().find(|merged| {
+        let mut comments = texts[1..].iter().flat_map(|text| comments(text));
+        comments.all(|comment| merged.contains(comment) || texts[0].contains(comment))
+    })
 }
 
 /// The comments in an entry. A `#` with a quote after it is taken to be inside a string.

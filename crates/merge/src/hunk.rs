@@ -1,38 +1,13 @@
 //! What one side changed, in pieces as small as can be told apart.
 
-use std::hash::Hash;
 use std::ops::Range;
 
-use imara_diff::{Algorithm, Diff, InternedInput};
-
+use crate::diff::{Hunk, diff};
 use crate::line::Line;
 
 /// The most lines that a hunk may gain or lose and still be searched for the lines it rewrote.
 /// The search reads the hunk once for each, so this keeps it linear.
 const ALIGNMENT_SLACK: usize = 32;
-
-/// The lines `old` of the earlier text became the lines `new` of the later one.
-#[derive(Clone, Debug)]
-pub(crate) struct Hunk {
-    pub(crate) old: Range<usize>,
-    pub(crate) new: Range<usize>,
-}
-
-/// The differences between two sequences, in order.
-pub(crate) fn diff<T: Eq + Hash + Default>(
-    old: impl Iterator<Item = T>,
-    new: impl Iterator<Item = T>,
-) -> Vec<Hunk> {
-    let mut input = InternedInput::default();
-    input.update_before(old);
-    input.update_after(new);
-    // Myers gives up on a minimal answer when it gets costly; histogram can be quadratic.
-    let mut diff = Diff::compute(Algorithm::Myers, &input);
-    // A hunk that could stand in several places always takes the same one, so both sides agree.
-    diff.postprocess_no_heuristic(&input);
-    let widen = |range: Range<u32>| range.start as usize..range.end as usize;
-    diff.hunks().map(|hunk| Hunk { old: widen(hunk.before), new: widen(hunk.after) }).collect()
-}
 
 /// The changes from `old` to `new`, in order. A diff joins neighbouring changes into one hunk;
 /// here they come apart again, so that only changes to the very same line overlap.

@@ -24,6 +24,7 @@
 
 mod collision;
 mod conflict;
+mod diff;
 mod file;
 mod header;
 mod hunk;

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::hunk::{self, Hunk};
+use crate::diff::Hunk;
+use crate::hunk;
 use crate::line::{self, Line};
 use crate::union::union;
 

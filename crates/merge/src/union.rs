@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use crate::hunk;
+use crate::diff::diff;
 use crate::line::Line;
 
 /// Both insertions, published first. `above` is the unchanged text that they follow.
@@ -60,8 +60,7 @@ fn push_both<'a>(lines: &mut Vec<Line<'a>>, [first, second]: [&[Line<'a>]; 2]) {
 /// The lines of each run of blocks that both insertions have, and that begins or ends one of them.
 fn shared_runs(published: &[Line], local: &[Line]) -> Vec<[Range<usize>; 2]> {
     let blocks = [published, local].map(blocks);
-    let differences =
-        hunk::diff(block_texts(published, &blocks[0]), block_texts(local, &blocks[1]));
+    let differences = diff(block_texts(published, &blocks[0]), block_texts(local, &blocks[1]));
     let counts = [blocks[0].len(), blocks[1].len()];
 
     let starts = differences.iter().map(|hunk| [hunk.old.end, hunk.new.end]);
