@@ -1,0 +1,154 @@
+//! A durable new note through the daemon, beside git and beside the disk's own floor.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+
+use chrono::Utc;
+use serde_json::json;
+
+use crate::Result;
+use crate::corpus::{Corpus, Specimen};
+use crate::daemon::Daemon;
+use crate::lab::Lab;
+use crate::samples::{Samples, TABLE_HEAD};
+
+pub(crate) const SIZES: &[usize] = &[1_000, 10_000, 100_000];
+
+const ROUNDS: usize = 6;
+const WRITES_PER_ROUND: usize = 50;
+/// Fewer, since one takes most of a second at 100,000 notes.
+const COMMITS_PER_ROUND: usize = 4;
+
+pub(crate) fn run(lab: &Lab, sizes: &[usize]) -> Result<String> {
+    let mut sizes = sizes.to_vec();
+    sizes.sort_unstable();
+    sizes.dedup();
+    let trials = sizes.iter().map(|&notes| Trial::load(lab, notes));
+    let mut trials = trials.collect::<Result<Vec<_>>>()?;
+    lab.flush()?;
+    for trial in &mut trials {
+        // One of each to fill the caches, and to let git refresh its index after the checkout.
+        trial.round(1, 1)?;
+        trial.times = Times::default();
+    }
+    for round in 1..=ROUNDS {
+        eprintln!("write: round {round} of {ROUNDS}");
+        for trial in &mut trials {
+            trial.round(WRITES_PER_ROUND, COMMITS_PER_ROUND)?;
+        }
+    }
+
+    let mut report = format!("### One new note\n\n{TABLE_HEAD}");
+    for trial in &trials {
+        trial.verify()?;
+        let Times { cairn, git, disk } = &trial.times;
+        report += &cairn.row(trial.notes, "`POST /v1/notes`", cairn);
+        report += &git.row(trial.notes, "`git add`, `git commit`", cairn);
+        report += &disk.row(trial.notes, "write, fsync, rename", cairn);
+    }
+    if let [smallest, .., largest] = &trials[..] {
+        let (small, large) = (&smallest.times, &largest.times);
+        report += &format!(
+            "\n| Median at {} notes ÷ median at {} | Ratio |\n|---|--:|\n\
+             | Cairn | {:.2} |\n| git | {:.2} |\n",
+            largest.notes,
+            smallest.notes,
+            large.cairn.median() / small.cairn.median(),
+            large.git.median() / small.git.median(),
+        );
+    }
+    Ok(report)
+}
+
+#[derive(Default)]
+struct Times {
+    cairn: Samples,
+    git: Samples,
+    disk: Samples,
+}
+
+/// The contenders at one size.
+struct Trial<'a> {
+    lab: &'a Lab,
+    notes: usize,
+    corpus: Corpus,
+    daemon: Daemon,
+    notebook: String,
+    plain: String,
+    /// The repository, path and body of every note written.
+    written: Vec<(String, String, String)>,
+    times: Times,
+}
+
+impl<'a> Trial<'a> {
+    fn load(lab: &'a Lab, notes: usize) -> Result<Self> {
+        eprintln!("write: loading {notes} notes");
+        let [seed, notebook, plain] = ["seed", "cairn", "git"].map(|it| format!("{it}-{notes}"));
+        let mut corpus = Corpus::new(notes, Utc::now());
+        lab.import(&seed, &mut corpus, notes)?;
+        for folder in [&notebook, &plain] {
+            lab.git("", &["clone", &seed, folder])?;
+            lab.git(folder, &["remote", "remove", "origin"])?;
+        }
+        lab.adopt(&notebook)?;
+        let daemon = Daemon::start(lab, &notebook)?;
+        let (written, times) = Default::default();
+        Ok(Trial { lab, notes, corpus, daemon, notebook, plain, written, times })
+    }
+
+    fn round(&mut self, writes: usize, commits: usize) -> Result<()> {
+        let notes = (0..writes).map(|_| self.corpus.next_note()).collect::<Result<Vec<_>>>()?;
+        for Specimen { draft, .. } in &notes {
+            let request = json!({
+                "kind": draft.kind.as_str(), "title": draft.title,
+                "body": draft.body, "tags": draft.tags,
+            });
+            let receipt = self.times.cairn.time(|| self.daemon.post("/v1/notes", &request, 201))?;
+            let path = receipt["path"].as_str().ok_or("a receipt has no path")?;
+            self.written.push((self.notebook.clone(), path.to_owned(), draft.body.clone()));
+        }
+        if let Some((notebook, path, body)) = self.written.last() {
+            self.lab.settle(notebook, path, body)?;
+        }
+
+        let files = self.lab.path(&format!("files-{}", self.notes));
+        fs::create_dir_all(&files)?;
+        for note in &notes {
+            self.times.disk.time(|| save_durably(&files, note))?;
+        }
+
+        for note in notes.into_iter().take(commits) {
+            let worktree = self.lab.path(&self.plain);
+            fs::create_dir_all(worktree.join(note.path.folder()))?;
+            fs::write(worktree.join(note.path.as_str()), &note.bytes)?;
+            self.times.git.time(|| {
+                self.lab.git(&self.plain, &["add", note.path.as_str()])?;
+                self.lab.git(&self.plain, &["commit", "--quiet", "--message", &note.draft.title])
+            })?;
+            self.written.push((self.plain.clone(), note.path.to_string(), note.draft.body));
+        }
+        Ok(())
+    }
+
+    /// Checks that every note is on its branch and in its worktree.
+    fn verify(&self) -> Result<()> {
+        for (folder, path, body) in &self.written {
+            let committed = self.lab.committed(folder, path)?;
+            let on_disk = fs::read_to_string(self.lab.path(folder).join(path))?;
+            if !committed.ends_with(body) || on_disk != committed {
+                return Err(format!("{folder}/{path} is not what was written").into());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// About the least that any store of files can do for a write.
+fn save_durably(folder: &Path, note: &Specimen) -> Result<()> {
+    let temporary = folder.join("new");
+    let mut file = File::create(&temporary)?;
+    file.write_all(&note.bytes)?;
+    file.sync_all()?;
+    Ok(fs::rename(temporary, folder.join(note.path.name()))?)
+}
