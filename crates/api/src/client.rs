@@ -146,8 +146,10 @@ impl Client {
             body.read_json().map(|ErrorBody { error }| Err(error))
         };
         answer.unwrap_or_else(|error| {
-            let message = format!("{} answered {status}, but not as Cairn does: {error}", self.base);
-            let code = if status.is_server_error() { ErrorCode::Offline } else { ErrorCode::Internal };
+            let message =
+                format!("{} answered {status}, but not as Cairn does: {error}", self.base);
+            let code =
+                if status.is_server_error() { ErrorCode::Offline } else { ErrorCode::Internal };
             Err(Error::new(code, message, next))
         })
     }

@@ -85,7 +85,10 @@ impl Error {
         Self {
             code,
             message: message.to_string(),
-            retryable: matches!(code, ErrorCode::Busy | ErrorCode::Offline | ErrorCode::Unpublished),
+            retryable: matches!(
+                code,
+                ErrorCode::Busy | ErrorCode::Offline | ErrorCode::Unpublished
+            ),
             next: next.to_string(),
             receipt: None,
             idempotency_key: None,

@@ -37,7 +37,8 @@ mod tests {
 
     #[test]
     fn lists_numbers_and_flags_may_come_as_text() {
-        let note = json!({"title": "A", "tags": r#"["a","b"]"#, "supersedes": "x", "publish": "True"});
+        let note =
+            json!({"title": "A", "tags": r#"["a","b"]"#, "supersedes": "x", "publish": "True"});
         let note: NewNote = from_value(note).unwrap();
         assert_eq!((note.tags, note.supersedes), (vec!["a".into(), "b".into()], vec!["x".into()]));
         assert!(note.options.publish);

@@ -35,7 +35,8 @@ pub enum Activity {
 impl Repository {
     /// Looks at git's folder: a dozen system calls, whatever the size of the repository.
     pub fn activity(&self, branch: &str) -> Activity {
-        if let Some((_, what)) = OPERATIONS.iter().find(|(name, _)| self.git_dir.join(name).exists())
+        if let Some((_, what)) =
+            OPERATIONS.iter().find(|(name, _)| self.git_dir.join(name).exists())
         {
             return Activity::Away(format!("{what} is in progress"));
         }

@@ -55,7 +55,8 @@ impl Repository {
 
     /// Makes durable what `tip` adds to `known`. git does not sync a person's loose objects.
     pub fn secure(&self, known: Option<Id>, tip: Id) -> Result<()> {
-        let revisions = format!("{tip}\n{}", known.map(|id| format!("^{id}\n")).unwrap_or_default());
+        let revisions =
+            format!("{tip}\n{}", known.map(|id| format!("^{id}\n")).unwrap_or_default());
         let mut pack = self.git();
         pack.args(["pack-objects", "--revs", "--incremental", "--non-empty", "--window=0", "-q"]);
         command::run(pack.arg(self.pack_folder().join("pack")), revisions.as_bytes())?;

@@ -24,6 +24,12 @@ impl Repository {
         self.get_ref(&format!("refs/heads/{branch}"))
     }
 
+    /// How long ago a local branch moved. One that `git gc` has packed counts as very old.
+    pub fn branch_age(&self, branch: &str) -> Duration {
+        let stat = crate::Stat::of(&self.common_dir.join("refs/heads").join(branch));
+        stat.map_or(Duration::MAX, |stat| stat.modified().elapsed().unwrap_or_default())
+    }
+
     /// Whether git allows this as the name of a branch.
     pub fn is_branch_name(branch: &str) -> bool {
         let name = format!("refs/heads/{branch}");
@@ -61,7 +67,10 @@ impl Repository {
         }
         let mut content = shared_temporary(&self.private_folder("tmp")?, false)?;
         let line = format!("{id}\n");
-        content.write_all(line.as_bytes()).and_then(|()| content.as_file().sync_all()).at(&target)?;
+        content
+            .write_all(line.as_bytes())
+            .and_then(|()| content.as_file().sync_all())
+            .at(&target)?;
         self.lock(&target, content)
     }
 }

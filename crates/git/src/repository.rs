@@ -42,7 +42,8 @@ impl Repository {
     /// Opens the repository that `folder` is in, looking upwards as git does.
     pub fn discover(folder: &Path) -> Result<Self> {
         let folder = std::fs::canonicalize(folder).at(folder)?;
-        let (found, _) = gix::discover::upwards(&folder).map_err(|_| Error::NoRepository(folder))?;
+        let (found, _) =
+            gix::discover::upwards(&folder).map_err(|_| Error::NoRepository(folder))?;
         Self::open(&found.into_repository_and_work_tree_directories().0)
     }
 

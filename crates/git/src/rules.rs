@@ -22,7 +22,8 @@ impl<'a> Ignores<'a> {
     pub fn new(repo: &'a Repository) -> Result<Self> {
         let source = ignore::Source::WorktreeThenIdMappingIfNotSkipped;
         let no_index = gix::index::State::new(repo.hash);
-        let stack = repo.configured(|gix| gix.excludes(&no_index, None, source).map(|s| s.detach()));
+        let stack =
+            repo.configured(|gix| gix.excludes(&no_index, None, source).map(|s| s.detach()));
         Ok(Self { repo, stack: stack.map_err(from_gix)? })
     }
 
@@ -68,7 +69,12 @@ impl Filters {
         read_all(outcome.map_err(from_gix)?)
     }
 
-    pub(crate) fn smudge(&mut self, repo: &Repository, path: &BStr, bytes: &[u8]) -> Result<Vec<u8>> {
+    pub(crate) fn smudge(
+        &mut self,
+        repo: &Repository,
+        path: &BStr,
+        bytes: &[u8],
+    ) -> Result<Vec<u8>> {
         let entry = self.stack.at_entry(path, None, &Store(repo)).map_err(from_gix)?;
         let outcome = self.pipeline.convert_to_worktree(
             bytes,
@@ -95,11 +101,13 @@ impl Repository {
         let tracked = index.file.entries().iter().map(|entry| entry.path(&index.file));
         let nested = tracked.filter(|path| path.ends_with(b"/.gitattributes"));
         let files = nested.map(|path| root.join(path.to_path_lossy()));
-        for file in files.chain([root.join(".gitattributes"), self.common_dir.join("info/attributes")])
+        for file in
+            files.chain([root.join(".gitattributes"), self.common_dir.join("info/attributes")])
         {
             let text = std::fs::read(file).unwrap_or_default();
             let rules = text.lines().filter(|line| !line.trim_start().starts_with(b"#"));
-            for name in rules.flat_map(|rule| rule.fields()).filter_map(|w| w.strip_prefix(b"filter="))
+            for name in
+                rules.flat_map(|rule| rule.fields()).filter_map(|w| w.strip_prefix(b"filter="))
             {
                 self.check_filter(&name.to_str_lossy())?;
             }
@@ -109,7 +117,8 @@ impl Repository {
 
     fn check_filter(&self, name: &str) -> Result<()> {
         let setting = |key: &str| self.config(&format!("filter.{name}.{key}"));
-        let commands: Vec<_> = ["process", "clean", "smudge"].into_iter().filter_map(setting).collect();
+        let commands: Vec<_> =
+            ["process", "clean", "smudge"].into_iter().filter_map(setting).collect();
         let is_installed = |command: &String| {
             let program = command.split_whitespace().next().unwrap_or_default();
             let mut probe = std::process::Command::new("sh");

@@ -171,8 +171,9 @@ impl Repository {
             changes.push(Change { path, old, new });
             return Ok(());
         }
-        let read =
-            |node: Option<Node>| self.read(node.and_then(Node::folder).unwrap_or(self.empty_tree()));
+        let read = |node: Option<Node>| {
+            self.read(node.and_then(Node::folder).unwrap_or(self.empty_tree()))
+        };
         let (old, new) = (read(old)?, read(new)?);
         let mut old = self.entries(&old)?.into_iter().peekable();
         let mut new = self.entries(&new)?.into_iter().peekable();

@@ -79,7 +79,13 @@ impl Worktree {
     ///
     /// Bytes that hash to one of `known` are taken as they are: a note stored with CRLF must not
     /// look edited merely because a filter would now normalise it.
-    pub fn read(&mut self, path: &BStr, stat: &Stat, known: &[Id], index: &Index) -> Result<Vec<u8>> {
+    pub fn read(
+        &mut self,
+        path: &BStr,
+        stat: &Stat,
+        known: &[Id],
+        index: &Index,
+    ) -> Result<Vec<u8>> {
         let full = self.full(path)?;
         if !stat.is_file {
             let target = std::fs::read_link(&full).at(&full)?;
@@ -171,7 +177,8 @@ impl Repository {
         let Some(root) = self.root() else { return Ok(Vec::new()) };
         let mut ignores = Ignores::new(self)?;
         let start = root.join(gix::path::from_bstr(under).map_err(from_gix)?);
-        let mut entries = walkdir::WalkDir::new(start).follow_root_links(under.is_empty()).into_iter();
+        let mut entries =
+            walkdir::WalkDir::new(start).follow_root_links(under.is_empty()).into_iter();
         let mut files = Vec::new();
         while let Some(entry) = entries.next() {
             let Ok(entry) = entry else { continue };

@@ -1,0 +1,223 @@
+//! Taking in what people did in the folder: their saves, and their own commits.
+
+use std::collections::HashSet;
+
+use bstr::{BStr, BString, ByteSlice};
+use cairn_git::{Activity, Edits, File, Id, Repository, Signature};
+use cairn_merge::{Rival, Side};
+use cairn_note::one_line;
+
+use crate::disk::{Disk, Edit};
+use crate::error::Result;
+use crate::ledger::{Ledger, signature};
+use crate::merging::{Source, merge, origin_of};
+use crate::refs;
+use crate::settings::Settings;
+use crate::sync::squash;
+use crate::writer::Writer;
+
+/// Which saves to commit.
+#[derive(Clone, Copy)]
+pub(crate) enum Saves<'a> {
+    /// All but a mass deletion.
+    Wanted,
+    /// A mass deletion too.
+    Confirmed,
+    /// Those among these paths, which are about to be written.
+    At(&'a [BString]),
+}
+
+/// One commit's worth of saves.
+#[derive(Default)]
+struct Saved {
+    files: Edits,
+    /// The base of each file that the head has changed meanwhile.
+    bases: Edits,
+    /// Siblings and tasks for stale saves.
+    extra: Edits,
+}
+
+impl Writer {
+    /// Commits people's saves, merged with whatever the head did to those files meanwhile.
+    /// Returns how many files that was.
+    pub(crate) fn capture(&mut self, which: Saves) -> Result<usize> {
+        let Some((disk, mut peers)) = self.on_disk() else { return Ok(0) };
+        let chosen = |disk: &mut Disk, head| {
+            let view = disk.view(head);
+            let triage = disk.triage(head, &view);
+            match which {
+                Saves::Wanted => triage.wanted,
+                Saves::Confirmed => [triage.wanted, triage.held].concat(),
+                Saves::At(paths) => {
+                    triage.wanted.into_iter().filter(|it| paths.contains(it)).collect()
+                }
+            }
+        };
+        // An event is only a hint, and the last one may be on its way still.
+        let candidates = match which {
+            Saves::At(paths) => paths.to_vec(),
+            _ => chosen(disk, peers.head),
+        };
+        if disk.probe(&mut peers)? != Activity::Idle
+            || !disk.examine(&mut peers, candidates.clone())?
+        {
+            return Ok(0);
+        }
+        if !matches!(which, Saves::At(_)) {
+            disk.saves_seen = None;
+        }
+        if !candidates.iter().any(|path| disk.edits.contains_key(path)) {
+            return Ok(0);
+        }
+        let paths = chosen(disk, peers.head);
+
+        let (name, email) = Settings(&self.repo).identity();
+        let author = signature(&format!("External ({name})"), &email);
+        let mut saved = Saved::default();
+        for path in paths {
+            self.gather(path, &author, &mut saved)?;
+        }
+        if saved.files.is_empty() {
+            return Ok(0);
+        }
+        commit(&mut self.tip, &saved, author)?;
+        self.note_kept(&saved.files)?;
+        Ok(saved.files.len())
+    }
+
+    fn gather(&mut self, path: BString, author: &Signature, saved: &mut Saved) -> Result<()> {
+        let (repo, name) = (&self.repo, path.as_bstr());
+        let Some(disk) = &mut self.disk else { return Ok(()) };
+        let Some(Edit { stat, mut base, .. }) = disk.edits.get(&path).cloned() else {
+            return Ok(());
+        };
+        let head = self.tip.file(name)?;
+        let mut file = None;
+        if let Some(stat) = stat {
+            // An attachment may have gone since it was seen, and must not stop the rest.
+            let Ok(content) = disk.read(name, stat, &[]) else { return Ok(()) };
+            file = Some(self.tip.store(name, &content.bytes)?);
+            let is_note = name.to_ascii_lowercase().ends_with(b".md")
+                && !cairn_note::is_derived(&name.to_str_lossy(), &content.bytes);
+            if let Some(head) = head
+                && is_note
+                && disk.rewrites.is_stale(repo, &path, &content.bytes, stat.modified())
+            {
+                let replaced = repo.read(head.id)?;
+                let origin = origin_of(&repo.last_change(self.tip.now.commit, name)?.author);
+                let kept = Rival { bytes: &content.bytes, origin: origin_of(author) };
+                for (path, bytes) in
+                    cairn_merge::keep_both(name, kept, Rival { bytes: &replaced, origin })
+                {
+                    saved.extra.insert(path, Some(repo.put_file(&bytes)?));
+                }
+                tracing::warn!(%path, "a save undid a fresh change; see `cairn conflicts`");
+                base = Some(head);
+            } else {
+                base = likelier_base(repo, &content.bytes, base, self.branch.file(repo, name)?)?;
+            }
+        }
+        if base != head {
+            saved.bases.insert(path.clone(), base);
+        }
+        saved.files.insert(path, file);
+        Ok(())
+    }
+
+    /// Accepts the tip, which holds these versions of people's files, and lets the files follow it.
+    fn note_kept(&mut self, versions: &Edits) -> Result<()> {
+        self.accept_with(|writer| {
+            for (path, file) in versions {
+                writer.disk.iter_mut().for_each(|disk| disk.kept(path, *file));
+            }
+        })?;
+        self.branch.judge(&self.repo, self.head())?;
+        if let Some((disk, mut peers)) = self.on_disk() {
+            disk.examine(&mut peers, versions.keys().cloned().collect())?;
+        }
+        Ok(())
+    }
+
+    /// Reads the branch, unless a person is using it. Returns whether it may be read and moved.
+    pub(crate) fn is_idle(&mut self) -> Result<bool> {
+        match self.on_disk() {
+            Some((disk, mut peers)) => Ok(disk.probe(&mut peers)? == Activity::Idle),
+            None => self.branch.refresh(&self.repo, self.head()).map(|_| true),
+        }
+    }
+
+    /// Takes in the person's commits, if the branch still ends at `tip`, which must be durable.
+    pub(crate) fn integrate(&mut self, tip: Id) -> Result<()> {
+        if !self.is_idle()? || self.branch.tip != Some(tip) {
+            return Ok(());
+        }
+        let Some(fork) = self.branch.fork else { return Ok(()) };
+        let changes = self.repo.diff(fork.base, self.branch.tree)?;
+        match fork.retired {
+            None => self.tip.join(tip, Side::Local)?,
+            Some(start) => {
+                let head = self.tip.now.commit;
+                squash(&mut self.tip, head, Some(start), tip)?;
+                self.accept()?;
+                self.repo.flush(&[(refs::RETIRED, tip)])?;
+            }
+        }
+        self.note_kept(&changes.into_iter().map(|change| (change.path, change.new)).collect())
+    }
+
+    /// Takes in a commit from the remote or from the edit queue.
+    pub(crate) fn absorb(&mut self, commit: Id, side: Side) -> Result<()> {
+        self.tip.join(commit, side)?;
+        self.accept()?;
+        // It may have brought the person's commits, by way of their own push.
+        if let (Some(fork), Some(tip)) = (self.branch.fork, self.branch.tip)
+            && self.repo.contains(self.head(), tip)?
+        {
+            let changes = self.repo.diff(fork.base, self.branch.tree)?;
+            self.note_kept(&changes.into_iter().map(|change| (change.path, change.new)).collect())?;
+        }
+        Ok(())
+    }
+}
+
+fn commit(ledger: &mut Ledger, saved: &Saved, author: Signature) -> Result<()> {
+    let repo = ledger.now.repo.clone();
+    let message = match saved.files.first_key_value() {
+        Some((path, file)) if saved.files.len() == 1 => {
+            let verb = if file.is_some() { "Save" } else { "Delete" };
+            format!("{verb} {}\n", one_line(&path.to_str_lossy()))
+        }
+        _ => format!("Save {} files\n", saved.files.len()),
+    };
+    let base = repo.edit_tree(ledger.now.tree, &saved.bases)?;
+    let mut tree = repo.edit_tree(base, &saved.files)?;
+    if !saved.bases.is_empty() {
+        let head = Source::Commit(ledger.now.commit);
+        tree = merge(&repo, base, head, Source::Tree(tree, &author))?;
+    }
+    let tree = repo.edit_tree(tree, &saved.extra)?;
+    if tree != ledger.now.tree {
+        ledger.record(tree, vec![ledger.now.commit], author, message)?;
+    }
+    Ok(())
+}
+
+/// A person's `git pull` or `git reset` may have put the branch's version on disk unseen, just
+/// before they edited it. Whichever version the file is nearer to is what they started from.
+fn likelier_base(
+    repo: &Repository,
+    saved: &[u8],
+    base: Option<File>,
+    branch: Option<File>,
+) -> Result<Option<File>> {
+    let Some(branch) = branch.filter(|branch| Some(*branch) != base && branch.is_regular()) else {
+        return Ok(base);
+    };
+    let lines = |text: &[u8]| text.lines().map(|line| BStr::new(line).to_owned()).collect();
+    let saved: HashSet<BString> = lines(saved);
+    let distance = |file: Option<File>| -> Result<usize> {
+        let text = file.map(|file| repo.read(file.id)).transpose()?.unwrap_or_default();
+        Ok(saved.symmetric_difference(&lines(&text)).count())
+    };
+    Ok(if distance(Some(branch))? < distance(base)? { Some(branch) } else { base })
+}

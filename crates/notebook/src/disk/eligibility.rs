@@ -1,0 +1,201 @@
+//! Which of a person's files Cairn commits, and why not the others.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use bstr::{BStr, BString, ByteSlice};
+use cairn_catalog::{Catalog, Entry, Version};
+use cairn_git::Stat;
+use cairn_note::{NotePath, limits};
+
+use super::{Content, Disk, Edit, Standing};
+use crate::config::{self, Capture, Config};
+use crate::ledger::ATTRIBUTES;
+use crate::snapshot::{Snapshot, note_path};
+
+/// More notes than this vanishing at once is likelier an accident than a decision.
+const MASS_DELETION: usize = 20;
+
+fn left_out(reason: impl Into<String>) -> Standing {
+    Standing::LeftOut(reason.into())
+}
+
+/// What can be told without reading the file.
+pub(super) fn by_name(path: &BStr, stat: Option<Stat>) -> Standing {
+    let name = path.rsplit_str("/").next().unwrap_or_default();
+    let is_litter = name.starts_with(b"~$")
+        || name.starts_with(b".#")
+        || ["~", "#", ".swp", ".swo", ".tmp", ".bak", ".orig"]
+            .iter()
+            .any(|end| name.ends_with_str(end));
+    let too_large = |limit: usize| stat.is_some_and(|stat| stat.size > limit as u64);
+
+    if stat.is_some_and(|stat| !stat.is_file) {
+        return left_out("a symbolic link or a special file");
+    }
+    if is_litter {
+        return left_out("an editor's temporary file");
+    }
+    if path == config::PATH || path == ATTRIBUTES {
+        return Standing::Saved;
+    }
+    match note_path(path) {
+        None if path.starts_with(b".") || path.contains_str("/.") => left_out("a dotfile"),
+        None => left_out("its name is not valid UTF-8, or holds a character that a path may not"),
+        Some(path) if path.is_markdown() && too_large(limits::NOTE_BYTES) => {
+            left_out(format!("over the limit of {} MiB a note", limits::NOTE_BYTES >> 20))
+        }
+        Some(path) if path.is_markdown() => Standing::Saved,
+        Some(_) if too_large(limits::ATTACHMENT_BYTES) => left_out(format!(
+            "over the limit of {} MiB an attachment",
+            limits::ATTACHMENT_BYTES >> 20
+        )),
+        Some(_) => Standing::Attachment,
+    }
+}
+
+/// Narrows [`by_name`] by what the file holds.
+pub(super) fn by_content(
+    head: &Snapshot,
+    path: &BStr,
+    by_name: Standing,
+    content: Option<&Content>,
+) -> Standing {
+    if by_name != Standing::Saved {
+        return by_name;
+    }
+    if path == config::PATH {
+        return match content.map(|content| Config::read(&content.bytes)) {
+            Some(Ok(Config { derived: Some(_), .. })) => by_name,
+            Some(Ok(config)) => left_out(config.problem.unwrap_or_default()),
+            Some(Err(error)) => left_out(error.to_string()),
+            None => left_out("a notebook needs it; restore it with `git checkout`"),
+        };
+    }
+    let (Some(path), Some(content)) = (note_path(path), content) else { return by_name };
+    let committed = head.catalog.get(path.as_str());
+    let had_markers =
+        || committed.and_then(|it| head.bytes(it).ok()).is_some_and(|it| has_markers(&it));
+    if has_markers(&content.bytes) && !had_markers() {
+        return left_out("it holds git's conflict markers");
+    }
+    by_name
+}
+
+/// Markers in a code fence are taken for an example.
+fn has_markers(text: &[u8]) -> bool {
+    let mut wanted = ["<<<<<<< ", "=======", ">>>>>>> "].into_iter().peekable();
+    let mut fenced = false;
+    for line in text.lines() {
+        fenced ^= line.starts_with(b"```") || line.starts_with(b"~~~");
+        let may_match = !fenced || wanted.len() < 3;
+        wanted.next_if(|marker| may_match && line.starts_with_str(marker));
+    }
+    wanted.len() == 0
+}
+
+/// People's files, by what will become of them.
+#[derive(Default)]
+pub(crate) struct Triage {
+    pub(crate) wanted: Vec<BString>,
+    /// Deletions that wait for `sync --confirm-deletions`.
+    pub(crate) held: Vec<BString>,
+    pub(crate) left_out: Vec<(BString, String)>,
+}
+
+impl Disk {
+    /// Sorts the edits. `view` is the head with people's saves, whose links count too.
+    pub(crate) fn triage(&self, head: &Snapshot, view: &Snapshot) -> Triage {
+        let config = self.config(head);
+        let holding = self.vanished(head) > MASS_DELETION;
+        let mut triage = Triage::default();
+        let mut names = view.catalog.clone();
+        if holding {
+            // Readers still see these, but a folder renamed by case must not collide with itself.
+            let gone = self.edits.iter().filter(|(_, edit)| edit.stat.is_none());
+            gone.filter_map(|(path, _)| note_path(path.as_ref())).for_each(|it| names.remove(&it));
+        }
+        for (path, edit) in &self.edits {
+            let is_included = config.include.is_match(path.to_path_lossy());
+            let reason = match &edit.standing {
+                Standing::Committed => continue,
+                Standing::Staged => "it is staged, so it waits for your own commit".into(),
+                Standing::LeftOut(why) if why == "a dotfile" && is_included => String::new(),
+                Standing::LeftOut(why) => why.clone(),
+                Standing::Attachment if !is_included && !is_linked(path, head, &view.catalog) => {
+                    "not Markdown, and no note links to it".into()
+                }
+                Standing::Saved | Standing::Attachment => collision(path, edit, &names),
+            };
+            if !reason.is_empty() {
+                triage.left_out.push((path.clone(), reason));
+            } else if config.capture == Capture::Commits {
+                let reason = "this notebook takes only what people commit";
+                triage.left_out.push((path.clone(), reason.into()));
+            } else if holding && edit.stat.is_none() {
+                triage.held.push(path.clone());
+            } else {
+                triage.wanted.push(path.clone());
+            }
+        }
+        triage
+    }
+
+    pub(super) fn is_holding_deletions(&self, head: &Snapshot) -> bool {
+        self.edits.len() > MASS_DELETION && self.vanished(head) > MASS_DELETION
+    }
+
+    /// How many notes were deleted. One whose bytes turned up elsewhere was only moved.
+    fn vanished(&self, head: &Snapshot) -> usize {
+        let saved = || self.edits.iter().filter(|(_, edit)| edit.standing == Standing::Saved);
+        let mut deleted = saved().filter(|(_, edit)| edit.stat.is_none()).peekable();
+        if deleted.peek().is_none() {
+            return 0;
+        }
+        let arrived: HashSet<_> =
+            saved().filter_map(|(_, it)| Some(it.content.as_ref()?.id)).collect();
+        let is_note = |path: &BString| {
+            let entry = path.to_str().ok().and_then(|path| head.catalog.get(path));
+            entry.is_some_and(|entry| entry.meta().is_some())
+        };
+        deleted
+            .filter(|(path, edit)| {
+                is_note(path) && edit.base.is_some_and(|it| !arrived.contains(&it.id))
+            })
+            .count()
+    }
+}
+
+/// Why a new file cannot join the notebook under its name; empty if it can.
+fn collision(path: &BString, edit: &Edit, names: &Catalog) -> String {
+    let is_new = edit.base.is_none() && edit.stat.is_some();
+    let path = note_path(path.as_ref()).filter(|_| is_new);
+    let other = path.and_then(|path| names.collision(&path));
+    // A person's page pushes a derived file aside.
+    let is_ours = |other: &String| {
+        names.get(other).is_some_and(|entry| entry.content == cairn_catalog::Content::Derived)
+    };
+    let other = other.filter(|other| !is_ours(other));
+    other.map(|other| format!("on some disks its name is the same as {other}")).unwrap_or_default()
+}
+
+fn is_linked(path: &BString, head: &Snapshot, view: &Catalog) -> bool {
+    let Some(path): Option<NotePath> = note_path(path.as_ref()) else { return false };
+    let mut with_it = view.clone();
+    with_it.insert(Arc::new(Entry::attachment(path.clone(), Version([0; 32]), 0)));
+    !with_it.backlinks(&path).is_empty() || !head.catalog.backlinks(&path).is_empty()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_whole_block_outside_code_counts_as_markers() {
+        let block = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n";
+        assert!(has_markers(block.as_bytes()));
+        assert!(has_markers(block.replace('\n', "\r\n").as_bytes()));
+        assert!(!has_markers(format!("```\n{block}```\n").as_bytes()));
+        assert!(!has_markers(b"Title\n=======\n>>>>>>> quoted\n"));
+    }
+}

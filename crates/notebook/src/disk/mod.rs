@@ -1,0 +1,263 @@
+//! The worktree, which Cairn shares with people.
+//!
+//! For every path Cairn knows a *base*: the version that it last saw or put on disk. A file that
+//! still is its base is Cairn's to replace. Any other is a person's, and stays until it has been
+//! committed. Events only say where to look; [`Disk::examine`] decides from the disk itself.
+
+mod eligibility;
+mod examine;
+mod overlay;
+mod recovery;
+mod rewrites;
+mod scan;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::{Instant, SystemTime};
+
+use bstr::{BStr, BString};
+use cairn_git::{Activity, File, Id, Index, OnDisk, Repository, Stat, Worktree};
+use imbl::OrdMap;
+
+use self::overlay::Overlay;
+use self::recovery::Recovery;
+use self::rewrites::Rewrites;
+use crate::branch::Branch;
+use crate::config::Config;
+use crate::error::Result;
+use crate::snapshot::Snapshot;
+
+pub(crate) struct Disk {
+    repo: Arc<Repository>,
+    worktree: Worktree,
+    pub(crate) index: Arc<Index>,
+    /// The head's tree as of the last [`Disk::follow`]: the base of every path not in `behind`.
+    tree: Id,
+    /// The base of each path whose file the head has left behind.
+    behind: BTreeMap<BString, Option<File>>,
+    /// The files that are people's.
+    pub(crate) edits: OrdMap<BString, Edit>,
+    /// Paths to look at as soon as the worktree is idle.
+    unexamined: BTreeSet<BString>,
+    /// Files that were written but not synced.
+    pub(crate) unsynced: BTreeSet<BString>,
+    pub(crate) rewrites: Rewrites,
+    recovery: Recovery,
+    overlay: Overlay,
+    /// When the oldest and the newest save that wait for quiet were seen.
+    pub(crate) saves_seen: Option<(Instant, Instant)>,
+    /// When files were last put back, and which.
+    pub(crate) restored: Option<(Instant, BTreeSet<BString>)>,
+    /// A file that could not be read or written, and why.
+    pub(crate) trouble: Option<(BString, String)>,
+}
+
+/// What the files are compared to.
+pub(crate) struct Peers<'a> {
+    pub(crate) head: &'a Snapshot,
+    pub(crate) branch: &'a mut Branch,
+}
+
+/// A file that differs from what Cairn knows.
+#[derive(Clone)]
+pub(crate) struct Edit {
+    pub(crate) standing: Standing,
+    /// `None` for a deletion.
+    pub(crate) stat: Option<Stat>,
+    /// The content as git would store it, where it has been read.
+    pub(crate) content: Option<Content>,
+    /// The version that it was made from.
+    pub(crate) base: Option<File>,
+    seen: SystemTime,
+}
+
+#[derive(Clone)]
+pub(crate) struct Content {
+    pub(crate) id: Id,
+    pub(crate) bytes: Arc<[u8]>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Standing {
+    /// To be committed after the quiet period.
+    Saved,
+    /// The same, but only if a note links to it.
+    Attachment,
+    /// In a commit of the person's, which will bring it in.
+    Committed,
+    /// Staged: the person is making a commit of their own.
+    Staged,
+    /// Never to be committed as it is, for this reason.
+    LeftOut(String),
+}
+
+impl Disk {
+    /// `recorded` is the commit that says what was safely on disk.
+    pub(crate) fn open(repo: &Arc<Repository>, recorded: Option<Id>) -> Result<Option<Self>> {
+        let Some(worktree) = Worktree::open(repo)? else { return Ok(None) };
+        Ok(Some(Self {
+            repo: repo.clone(),
+            worktree,
+            index: repo.index()?.into(),
+            tree: repo.tree_of(recorded)?,
+            behind: BTreeMap::new(),
+            edits: OrdMap::new(),
+            unexamined: BTreeSet::new(),
+            unsynced: BTreeSet::new(),
+            rewrites: Rewrites::load(repo),
+            recovery: Recovery::after(recorded),
+            overlay: Overlay::default(),
+            saves_seen: None,
+            restored: None,
+            trouble: None,
+        }))
+    }
+
+    /// Catches up with what people did in git, and says whether the worktree may be touched.
+    pub(crate) fn probe(&mut self, peers: &mut Peers) -> Result<Activity> {
+        let activity = self.repo.activity(&peers.branch.name);
+        if matches!(activity, Activity::Away(_) | Activity::Locked(_)) {
+            return Ok(activity);
+        }
+        let restaged = !self.index.is_current();
+        if restaged {
+            self.index = self.repo.index()?.into();
+        }
+        if self.index.has_unmerged_paths() {
+            return Ok(Activity::Away("some paths are unmerged".into()));
+        }
+        let old_tree = peers.branch.tree;
+        let was_unseen = peers.branch.tip.is_none();
+        if peers.branch.refresh(&self.repo, peers.head.commit)? || restaged {
+            self.worktree.reload_attributes()?;
+            self.doubt_edits();
+            let from = if was_unseen { self.tree } else { old_tree };
+            self.doubt(self.repo.diff(from, peers.branch.tree)?.into_iter().map(|c| c.path));
+        }
+        Ok(activity)
+    }
+
+    /// Brings the files up to the head, as far as they are Cairn's to write.
+    pub(crate) fn follow(&mut self, peers: &mut Peers) -> Result<()> {
+        if self.tree == peers.head.tree {
+            return Ok(());
+        }
+        let changes = self.repo.diff(self.tree, peers.head.tree)?;
+        self.tree = peers.head.tree;
+        for change in &changes {
+            let base = self.behind.remove(&change.path).unwrap_or(change.old);
+            self.set_base(&change.path, base, change.new);
+            self.overlay.doubt(&change.path);
+            self.unexamined.insert(change.path.clone());
+        }
+        if !self.recovery.has_begun() {
+            self.recovery.begin(changes.into_iter().map(|change| change.path));
+            return Ok(());
+        }
+
+        let activity = self.probe(peers)?;
+        let mut others = Vec::new();
+        for change in changes {
+            // A new file overwrites nothing and is in no command's way, so it need not wait for one.
+            let is_new = change.old.is_none() && self.behind.get(&change.path) == Some(&None);
+            let created = is_new
+                && !matches!(activity, Activity::Away(_))
+                && !self.edits.contains_key(&change.path)
+                && self.write(change.path.as_ref(), OnDisk::Absent, change.new).unwrap_or(false);
+            if created {
+                self.unexamined.remove(&change.path);
+            } else {
+                others.push(change.path);
+            }
+        }
+        self.examine(peers, others).map(drop)
+    }
+
+    /// Marks the point from which files may be written: the head is whole, and the disk unchecked.
+    pub(crate) fn start(&mut self, peers: &mut Peers) -> Result<()> {
+        self.follow(peers)?;
+        self.recovery.begin([]);
+        Ok(())
+    }
+
+    /// Has paths looked at when next the worktree is idle.
+    pub(crate) fn doubt(&mut self, paths: impl IntoIterator<Item = BString>) {
+        self.unexamined.extend(paths);
+    }
+
+    pub(crate) fn doubt_edits(&mut self) {
+        self.unexamined.extend(self.edits.keys().cloned());
+    }
+
+    /// Has the files that could not be written tried again.
+    pub(crate) fn doubt_unwritten(&mut self) {
+        let unwritten = self.behind.keys().filter(|path| !self.edits.contains_key(*path));
+        self.unexamined.extend(unwritten.cloned());
+    }
+
+    /// Up to `limit` of the paths that wait to be looked at, and how many more there are.
+    pub(crate) fn doubted(&self, limit: usize) -> (Vec<BString>, usize) {
+        let paths = self.unexamined.iter().take(limit).cloned().collect();
+        (paths, self.unexamined.len().saturating_sub(limit))
+    }
+
+    /// The version of `path` that whatever is on disk was made from.
+    fn base(&self, path: &BStr, head: Option<File>) -> Option<File> {
+        self.behind.get(path).copied().unwrap_or(head)
+    }
+
+    fn set_base(&mut self, path: &BString, base: Option<File>, head: Option<File>) {
+        if base == head {
+            self.behind.remove(path);
+        } else {
+            self.behind.insert(path.clone(), base);
+        }
+    }
+
+    /// Records that a person's version of `path` is safely in history, so that their file may be
+    /// replaced. Call it between making that durable and [`Disk::follow`].
+    pub(crate) fn kept(&mut self, path: &BString, version: Option<File>) {
+        self.behind.insert(path.clone(), version);
+        self.unexamined.insert(path.clone());
+        self.rewrites.forget(path);
+    }
+
+    /// Whether the file at `path` was made from something older than the head's version.
+    pub(crate) fn is_behind(&self, path: &BStr) -> bool {
+        self.behind.contains_key(path)
+    }
+
+    /// The bases, as a tree to record on disk.
+    pub(crate) fn base_tree(&self) -> Result<Id> {
+        match self.behind.is_empty() {
+            true => Ok(self.tree),
+            false => Ok(self.repo.edit_tree(self.tree, &self.behind)?),
+        }
+    }
+
+    /// The commit up to which files may still be leftovers of an interrupted run.
+    pub(crate) fn unrecovered(&self) -> Option<Id> {
+        self.recovery.unfinished()
+    }
+
+    fn write(&mut self, path: &BStr, seen: OnDisk, file: Option<File>) -> Result<bool> {
+        let written = self.worktree.replace(path, seen, file)?;
+        if written {
+            self.behind.remove(path);
+            self.unsynced.insert(path.into());
+        }
+        Ok(written)
+    }
+
+    /// What is at `path`, without reading it.
+    pub(crate) fn look(&self, path: &BStr) -> Result<OnDisk> {
+        Ok(self.worktree.look(path)?)
+    }
+
+    /// The policy for this folder: a person's uncommitted change to it holds here at once.
+    pub(crate) fn config(&self, head: &Snapshot) -> Arc<Config> {
+        let edit = self.edits.get(BStr::new(crate::config::PATH));
+        let saved = edit.and_then(|edit| Config::read(&edit.content.as_ref()?.bytes).ok());
+        saved.map_or_else(|| head.config.clone(), Arc::new)
+    }
+}

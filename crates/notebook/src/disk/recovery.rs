@@ -1,0 +1,70 @@
+//! Telling what an interrupted run left on disk from what a person wrote.
+//!
+//! Files are synced only now and then, so after a crash one may hold any version since the
+//! recorded one, or after a power cut the beginning of such a version. Taken for an edit, that
+//! would turn Cairn's own lag into a person's deletions.
+
+use std::collections::BTreeSet;
+
+use bstr::{BString, ByteSlice};
+use cairn_git::Id;
+
+use super::Content;
+use crate::error::Result;
+use crate::snapshot::Snapshot;
+
+pub(super) struct Recovery {
+    recorded: Option<Id>,
+    /// The paths that the head changed since, until each has been looked at.
+    doubtful: Option<BTreeSet<BString>>,
+}
+
+impl Recovery {
+    pub(super) fn after(recorded: Option<Id>) -> Self {
+        Self { recorded, doubtful: None }
+    }
+
+    pub(super) fn has_begun(&self) -> bool {
+        self.doubtful.is_some()
+    }
+
+    pub(super) fn begin(&mut self, paths: impl IntoIterator<Item = BString>) {
+        self.doubtful.get_or_insert_default().extend(paths);
+    }
+
+    pub(super) fn unfinished(&self) -> Option<Id> {
+        self.recorded.filter(|_| self.doubtful.as_ref().is_none_or(|paths| !paths.is_empty()))
+    }
+
+    /// Answers once for each path: after that, a change is a person's.
+    pub(super) fn is_leftover(
+        &mut self,
+        head: &Snapshot,
+        path: &BString,
+        found: Option<&Content>,
+    ) -> Result<bool> {
+        let was_doubtful = self.doubtful.as_mut().is_some_and(|paths| paths.remove(path));
+        let Some(found) = found.filter(|_| was_doubtful) else { return Ok(false) };
+        let repo = &head.repo;
+        let matches = |tree: Id| -> Result<bool> {
+            let Some(file) = repo.file(tree, path.as_ref())? else { return Ok(false) };
+            Ok(file.id == found.id || is_torn(&found.bytes, &repo.read(file.id)?))
+        };
+        if matches(head.tree)? {
+            return Ok(true);
+        }
+        for commit in repo.commits_since(self.recorded, head.commit)? {
+            if matches(commit.tree)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// A disk keeps whole sectors, so a file cut anywhere else was cut by a person.
+fn is_torn(found: &[u8], whole: &[u8]) -> bool {
+    const SECTOR: usize = 512;
+    let kept = found.trim_end_with(|c| c == '\0');
+    kept.len() % SECTOR == 0 && whole.starts_with(kept)
+}

@@ -1,0 +1,171 @@
+//! Everything that the process which is the writer holds, and how it starts and stops.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::JoinHandle;
+use std::time::Instant;
+
+use cairn_git::{Id, Journal, Repository};
+use parking_lot::Mutex;
+
+use crate::branch::Branch;
+use crate::disk::Disk;
+use crate::error::{Error, Result};
+use crate::idempotency::Keys;
+use crate::keeper::{Commits, Signal};
+use crate::ledger::Ledger;
+use crate::place::Place;
+use crate::settings::Settings;
+use crate::settle::Settled;
+use crate::sync::{Link, Queue};
+use crate::writer::Desk;
+use crate::{Options, Role, refs};
+
+/// Locks are taken in the order of the fields: the link's lane, `settled`, then the desk.
+pub(crate) struct Engine {
+    pub(crate) repo: Arc<Repository>,
+    pub(crate) branch: String,
+    pub(crate) options: Options,
+    pub(crate) link: Link,
+    pub(crate) settled: Mutex<Settled>,
+    pub(crate) desk: Desk,
+    pub(crate) queue: Queue,
+    pub(crate) keys: Mutex<Keys>,
+    /// When the whole folder was last scanned.
+    pub(crate) scanned: Mutex<Option<Instant>>,
+    pub(crate) stopping: Arc<AtomicBool>,
+    /// Wakes the threads that wait for a timer.
+    pub(crate) alarm: Signal,
+    threads: Mutex<Vec<JoinHandle<()>>>,
+}
+
+/// Present while the derived files came with a clone and have not been checked since.
+pub(crate) const UNCHECKED_CLONE: &str = "state/unchecked-clone";
+
+impl Engine {
+    /// Recovers from whatever the last run left. The caller must hold the notebook's lock.
+    pub(crate) fn start(place: Place, options: Options) -> Result<Arc<Self>> {
+        let Place { repo, branch, first_head } = place;
+        let repo = Arc::new(repo);
+        repo.clean_up_after_crash(&branch)?;
+        let flushed = match repo.get_ref(refs::HEAD)? {
+            Some(head) => head,
+            None => adopt_clone(&repo, &branch, first_head)?,
+        };
+        let (journal, head) = Journal::replay(&repo, Some(flushed))?;
+        // Derived files are exact at every flush, so replaying the rest shows which are stale.
+        let mut ledger = Ledger::load(&repo, flushed, &options.progress)?;
+        ledger.move_to(head.unwrap_or(flushed))?;
+
+        let disk = Disk::open(&repo, repo.get_ref(refs::DISK)?)?;
+        let mut unseen = Branch::unseen(&repo, &branch);
+        let disk = disk
+            .map(|mut disk| {
+                let mut peers = crate::disk::Peers { head: &ledger.now, branch: &mut unseen };
+                disk.start(&mut peers).map(|()| disk)
+            })
+            .transpose()?;
+        let engine = Arc::new(Self {
+            link: Link::load(&repo)?,
+            settled: Mutex::new(Settled::at(flushed)),
+            desk: Desk::new(ledger, journal, unseen, disk),
+            queue: Queue::default(),
+            keys: Mutex::default(),
+            scanned: Mutex::default(),
+            stopping: Arc::default(),
+            alarm: Signal::default(),
+            threads: Mutex::default(),
+            repo,
+            branch,
+            options,
+        });
+        engine.wait_for_git();
+        engine.examine_doubted()?;
+        engine.take_commits(Commits::Published)?;
+        if let Err(error) = engine.start_threads() {
+            engine.stop_threads();
+            return Err(error);
+        }
+        Ok(engine)
+    }
+
+    fn start_threads(self: &Arc<Self>) -> Result<()> {
+        self.spawn("edit queue", Self::serve_queue)?;
+        if self.stays() {
+            let watcher = self.watch();
+            self.scan_folder()?;
+            self.spawn("keeper", |engine| engine.keep(watcher))?;
+            self.spawn("sync", Self::sync_in_background)?;
+        }
+        Ok(())
+    }
+
+    fn spawn(
+        self: &Arc<Self>,
+        name: &str,
+        work: impl FnOnce(&Self) + Send + 'static,
+    ) -> Result<()> {
+        let engine = self.clone();
+        let thread = std::thread::Builder::new().name(name.into()).spawn(move || work(&engine));
+        self.threads.lock().push(thread.map_err(Error::internal)?);
+        Ok(())
+    }
+
+    /// Whether this process watches and syncs by itself.
+    pub(crate) fn stays(&self) -> bool {
+        self.options.role != Role::Command
+    }
+
+    pub(crate) fn settings(&self) -> Settings<'_> {
+        Settings(&self.repo)
+    }
+
+    pub(crate) fn is_stopping(&self) -> bool {
+        self.stopping.load(Ordering::SeqCst)
+    }
+
+    /// Cuts short whatever waits for the remote. Edits under way are accepted unpublished.
+    pub(crate) fn interrupt(&self) {
+        self.stopping.store(true, Ordering::SeqCst);
+        self.alarm.ring();
+    }
+
+    fn stop_threads(&self) {
+        self.interrupt();
+        self.queue.close();
+        for thread in self.threads.lock().drain(..) {
+            if thread.join().is_err() {
+                tracing::error!("a background thread had failed");
+            }
+        }
+    }
+
+    /// Leaves the repository as plain git expects it. No request may be under way.
+    pub(crate) fn stop(&self) -> Result<()> {
+        self.stop_threads();
+        if !self.is_settled() {
+            self.wait_for_git();
+            self.examine_doubted()?;
+            self.take_commits(Commits::Quiet)?;
+        }
+        self.settle(true)
+    }
+}
+
+/// A plain `git clone` has none of Cairn's refs. They start from what git knows.
+fn adopt_clone(repo: &Repository, branch: &str, first_head: Option<Id>) -> Result<Id> {
+    let head = first_head.ok_or_else(|| Error::internal(format!("{} is missing", refs::HEAD)))?;
+    let tracked = repo.remote(branch).tracked()?;
+    repo.secure(tracked, head)?;
+    if let Some(tracked) = tracked.filter(|tracked| repo.contains(head, *tracked).unwrap_or(false))
+    {
+        repo.set_ref(refs::PUBLISHED, tracked)?;
+    }
+    if let Some(tip) = repo.branch_tip(branch)? {
+        repo.set_ref(refs::DISK, tip)?;
+    }
+    repo.private_folder("state")?;
+    cairn_git::write_durably(&repo.private_dir().join(UNCHECKED_CLONE), b"")?;
+    repo.set_ref(refs::HEAD, head)?;
+    Ok(head)
+}

@@ -1,0 +1,156 @@
+//! The way in: a notebook, and handles on it that each carry one caller's grant.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use cairn_api::{
+    Conflicts, EditNote, IndexReport, Links, ListQuery, Log, LogQuery, NewNote, Note, NoteList,
+    Receipt, Resolution, Retraction, Status, SyncOptions, SyncReport, WriteOptions,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::error::{Error, Result};
+use crate::idempotency::fresh_key;
+use crate::operation::Session;
+use crate::seat::{Reached, Seat};
+use crate::settings::Settings;
+use crate::{Caller, Grant, Options, Publishing, Tokens};
+
+/// An open notebook. Clones share it.
+#[derive(Clone)]
+pub struct Notebook {
+    pub(crate) seat: Arc<Seat>,
+}
+
+/// One caller's access to a notebook. Its methods block until the work is done.
+#[derive(Clone)]
+pub struct Handle {
+    seat: Arc<Seat>,
+    caller: Caller,
+}
+
+impl Notebook {
+    /// Opens the notebook that `folder` is in. A daemon becomes the writer at once; any other
+    /// process does when it first needs one and finds none.
+    pub fn open(folder: &Path, options: Options) -> Result<Self, cairn_api::Error> {
+        Ok(Self { seat: Seat::new(folder, options)? })
+    }
+
+    /// The top of the notebook.
+    pub fn location(&self) -> &Path {
+        self.seat.repo.location()
+    }
+
+    /// The person at this machine, who could as well change the files by hand.
+    pub fn owner(&self) -> Caller {
+        let (name, email) = Settings(&self.seat.repo).identity();
+        Caller { name, email, grant: Grant::everything() }
+    }
+
+    /// Access on behalf of `caller`.
+    pub fn handle(&self, caller: Caller) -> Handle {
+        Handle { seat: self.seat.clone(), caller }
+    }
+
+    /// The tokens that open this notebook over HTTP. `owners` is a token for [`Self::owner`];
+    /// without it one is kept in a private file.
+    pub fn tokens(&self, owners: Option<String>) -> Result<Tokens, cairn_api::Error> {
+        Ok(Tokens::load(self.clone(), owners)?)
+    }
+
+    /// Stops waiting for the remote, so that the requests under way finish soon.
+    pub fn interrupt(&self) {
+        self.seat.interrupt();
+    }
+
+    /// Lets plain git catch up, and gives up the lock. Without this nothing is lost, but git sees
+    /// the last writes only after the next start.
+    pub fn close(&self) -> Result<(), cairn_api::Error> {
+        Ok(self.seat.close()?)
+    }
+}
+
+/// Declares each operation once: its method on [`Handle`], how it travels to another process's
+/// writer, and how that one runs it. After `=>` come the write options among its arguments.
+macro_rules! operations {
+    ($($(#[$doc:meta])* fn $name:ident($($argument:ident: $type:ty),*) -> $output:ty $(=> $options:expr)?;)*) => {
+        #[derive(Serialize, Deserialize)]
+        #[expect(non_camel_case_types, reason = "each variant is named after its method")]
+        #[allow(clippy::large_enum_variant, reason = "a request is made once and moved rarely")]
+        pub(crate) enum Request {
+            $($name { $($argument: $type),* },)*
+        }
+
+        impl Request {
+            pub(crate) fn run(self, session: &Session) -> Result<Value> {
+                match self {
+                    $(Self::$name { $($argument),* } => {
+                        serde_json::to_value(session.$name($($argument),*)?).map_err(Error::internal)
+                    })*
+                }
+            }
+
+            /// A forwarded write is sent again if the writer dies, so it needs a key.
+            #[allow(unused_variables)]
+            fn with_key(mut self) -> Self {
+                match &mut self {
+                    $(Self::$name { $($argument),* } => {
+                        $($options.idempotency_key.get_or_insert_with(fresh_key);)?
+                    })*
+                }
+                self
+            }
+        }
+
+        impl Handle {$(
+            $(#[$doc])*
+            pub fn $name(&self, $($argument: $type),*) -> Result<$output, cairn_api::Error> {
+                if let Reached::Here(engine) = self.seat.reach()? {
+                    return Ok(Session { engine: &engine, caller: &self.caller }.$name($($argument),*)?);
+                }
+                let request = Request::$name { $($argument),* }.with_key();
+                let value = self.seat.forward(&self.caller, request)?;
+                Ok(serde_json::from_value(value).map_err(Error::internal)?)
+            }
+        )*}
+    };
+}
+
+operations! {
+    /// Adds a note, or supersedes others with it.
+    fn create_note(note: NewNote) -> Receipt;
+    /// Withdraws a fact with a tombstone note.
+    fn retract_note(reference: String, retraction: Retraction) -> Receipt;
+    /// Edits a note through the queue.
+    fn edit_note(reference: String, edit: EditNote, if_match: Option<String>) -> Receipt => edit.options;
+    /// Deletes a file through the queue.
+    fn delete_note(reference: String, options: WriteOptions, if_match: Option<String>) -> Receipt => options;
+    /// Reads a note.
+    fn read_note(reference: String) -> Note;
+    /// Lists one page of notes.
+    fn list_notes(query: ListQuery) -> NoteList;
+    /// Lists a note's links and backlinks.
+    fn links(reference: String) -> Links;
+    /// Lists one page of history.
+    fn log(query: LogQuery) -> Log;
+    /// Lists the open conflicts.
+    fn conflicts() -> Conflicts;
+    /// Settles a conflict through the queue.
+    fn resolve(id: String, resolution: Resolution) -> Receipt => resolution.options;
+    /// Commits people's changes, fetches, merges and pushes.
+    fn sync(options: SyncOptions) -> SyncReport;
+    /// Says how a write that is not published yet will be.
+    fn publishing() -> Publishing;
+    /// Says how the notebook is doing.
+    fn status() -> Status;
+    /// Rebuilds the derived files, or with `check` only compares them with a rebuild.
+    fn index(check: bool) -> IndexReport;
+}
+
+impl Handle {
+    /// Who this handle acts for.
+    pub fn caller(&self) -> &Caller {
+        &self.caller
+    }
+}

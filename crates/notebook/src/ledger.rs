@@ -1,0 +1,203 @@
+//! A line of commits with its catalog. It touches neither the disk nor any ref, so a clone is a
+//! trial that can be dropped: that is how a failed write is undone and an edit is rebased.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use bstr::{BStr, BString};
+use cairn_catalog::Content;
+use cairn_git::{Commit, Edits, File, Id, Repository, Signature};
+use cairn_note::NotePath;
+use imbl::OrdSet;
+
+use crate::config::{self, Config};
+use crate::error::Result;
+use crate::snapshot::{Snapshot, entry_for, note_path};
+use crate::{Progress, cache};
+
+pub(crate) const ATTRIBUTES: &str = ".gitattributes";
+
+const COMMITTER: (&str, &str) = ("Cairn", "cairn@localhost");
+const DERIVED_MESSAGE: &str = "Update the derived files\n";
+
+#[derive(Clone)]
+pub(crate) struct Ledger {
+    pub(crate) now: Snapshot,
+    /// Derived files that someone else wrote, to be checked the next time any are due.
+    unchecked: OrdSet<NotePath>,
+    /// Set by a change to any other file. Were a derived file enough, two versions of Cairn that
+    /// render differently would repair each other for ever.
+    derived_due: bool,
+}
+
+/// Cairn itself, now.
+pub(crate) fn cairn() -> Signature {
+    signature(COMMITTER.0, COMMITTER.1)
+}
+
+pub(crate) fn signature(name: &str, email: &str) -> Signature {
+    Signature::new(name, email, chrono::Utc::now().timestamp())
+}
+
+/// Whether a commit holds somebody's change, as opposed to a merge or derived files.
+pub(crate) fn is_write(commit: &Commit) -> bool {
+    commit.parents.len() <= 1 && commit.message != DERIVED_MESSAGE
+}
+
+impl Ledger {
+    pub(crate) fn load(repo: &Arc<Repository>, commit: Id, progress: &Progress) -> Result<Self> {
+        let tree = repo.tree_of(commit)?;
+        let now = Snapshot {
+            config: load_config(repo, tree)?,
+            catalog: cache::load(repo, tree, progress)?,
+            repo: repo.clone(),
+            uncommitted: Default::default(),
+            commit,
+            tree,
+        };
+        Ok(Self { now, unchecked: OrdSet::new(), derived_due: false })
+    }
+
+    pub(crate) fn file(&self, path: &BStr) -> Result<Option<File>> {
+        Ok(self.now.repo.file(self.now.tree, path)?)
+    }
+
+    /// Stores new content for `path`, which keeps its mode.
+    pub(crate) fn store(&self, path: &BStr, bytes: &[u8]) -> Result<File> {
+        let file = self.now.repo.put_file(bytes)?;
+        let old = self.file(path)?.filter(|old| old.is_regular());
+        Ok(old.map_or(file, |old| File { mode: old.mode, ..file }))
+    }
+
+    /// Makes one commit, with Cairn as its committer.
+    pub(crate) fn commit(
+        &mut self,
+        edits: &Edits,
+        author: Signature,
+        message: String,
+    ) -> Result<()> {
+        self.commit_as(edits, author, cairn(), message)
+    }
+
+    fn commit_as(
+        &mut self,
+        edits: &Edits,
+        author: Signature,
+        committer: Signature,
+        message: String,
+    ) -> Result<()> {
+        let tree = self.now.repo.edit_tree(self.now.tree, edits)?;
+        let parents = vec![self.now.commit];
+        let commit =
+            self.now.repo.put_commit(&Commit { tree, parents, author, committer, message })?;
+        self.arrive(commit, tree, edits.iter().map(|(path, file)| (path, *file)))
+    }
+
+    /// Makes any commit the tip.
+    pub(crate) fn move_to(&mut self, commit: Id) -> Result<()> {
+        let tree = self.now.repo.tree_of(commit)?;
+        let changes = self.now.repo.diff(self.now.tree, tree)?;
+        self.arrive(commit, tree, changes.iter().map(|change| (&change.path, change.new)))
+    }
+
+    fn arrive<'a>(
+        &mut self,
+        commit: Id,
+        tree: Id,
+        changes: impl Iterator<Item = (&'a BString, Option<File>)>,
+    ) -> Result<()> {
+        (self.now.commit, self.now.tree) = (commit, tree);
+        for (path, file) in changes {
+            if path == config::PATH {
+                self.now.config = load_config(&self.now.repo, tree)?;
+                self.doubt_all_derived();
+            }
+            let Some(path) = note_path(path.as_ref()) else { continue };
+            let new = entry_for(&self.now.repo, &path, file)?;
+            let contents =
+                [self.now.catalog.get(path.as_str()), new.as_ref()].into_iter().flatten();
+            for entry in contents {
+                match entry.content {
+                    Content::Derived => _ = self.unchecked.insert(path.clone()),
+                    _ => self.derived_due = true,
+                }
+            }
+            match new {
+                Some(entry) => self.now.catalog.insert(entry),
+                None => self.now.catalog.remove(&path),
+            }
+        }
+        Ok(())
+    }
+
+    /// Has the derived files that others wrote checked soon, though no note changed.
+    pub(crate) fn doubt_derived(&mut self) {
+        self.derived_due = true;
+    }
+
+    pub(crate) fn doubt_all_derived(&mut self) {
+        self.unchecked.extend(self.now.catalog.all_derived());
+        self.derived_due = true;
+    }
+
+    /// Commits the derived files that are due, and returns the paths that changed.
+    pub(crate) fn regenerate(&mut self) -> Result<Vec<BString>> {
+        if !self.derived_due {
+            return Ok(Vec::new());
+        }
+        let mut paths = self.now.catalog.take_stale();
+        paths.extend(std::mem::take(&mut self.unchecked));
+        let mut edits = Edits::new();
+        for (path, text) in self.outdated(&self.now, paths)? {
+            let file = text.map(|text| self.now.repo.put_file(&text)).transpose()?;
+            edits.insert(path, file);
+        }
+        if !edits.is_empty() {
+            // Dated like its parent, so two machines that index one push make the same commit.
+            let time = self.now.repo.commit(self.now.commit)?.committer.time;
+            let cairn = Signature { time, ..cairn() };
+            self.commit_as(&edits, cairn.clone(), cairn, DERIVED_MESSAGE.into())?;
+        }
+        (self.unchecked, self.derived_due) = (OrdSet::new(), false);
+        Ok(edits.into_keys().collect())
+    }
+
+    /// Those of `paths`, and the attributes, that `found` has otherwise than this ledger's notes
+    /// call for, each with its right content.
+    pub(crate) fn outdated(
+        &self,
+        found: &Snapshot,
+        paths: BTreeSet<NotePath>,
+    ) -> Result<Vec<(BString, Option<Vec<u8>>)>> {
+        let Snapshot { repo, catalog, config, .. } = &self.now;
+        let Some(derive) = config.derived else { return Ok(Vec::new()) };
+        let mut outdated = Vec::new();
+        for path in paths {
+            let text = catalog.render(&path, derive).map(String::into_bytes);
+            let wanted = text.as_ref().map(|text| repo.blob_id(text)).transpose()?;
+            let entry = found.catalog.get(path.as_str());
+            let is_a_page = entry.is_some_and(|entry| entry.content != Content::Derived);
+            let is_unseen = || {
+                Ok::<_, cairn_git::Error>(repo.node(found.tree, path.as_str().into())?.is_some())
+            };
+            let differs = entry.map(|entry| found.blob_of(entry)) != wanted;
+            // A link or an empty-looking folder of that name is a person's too.
+            let is_deleted = found.uncommitted.contains_key(&path);
+            if differs && !is_a_page && (entry.is_some() || is_deleted || !is_unseen()?) {
+                outdated.push((path.as_str().into(), text));
+            }
+        }
+        let old = self.file(ATTRIBUTES.into())?.map(|file| repo.read(file.id)).transpose()?;
+        if let Ok(old) = String::from_utf8(old.unwrap_or_default()) {
+            let new = catalog.attributes(&old, derive);
+            if new != old {
+                outdated.push((ATTRIBUTES.into(), Some(new.into_bytes())));
+            }
+        }
+        Ok(outdated)
+    }
+}
+
+fn load_config(repo: &Repository, tree: Id) -> Result<Arc<Config>> {
+    Ok(Config::in_tree(repo, tree)?.unwrap_or_else(|| Config::unusable("is missing")).into())
+}

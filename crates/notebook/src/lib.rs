@@ -1,0 +1,59 @@
+//! The one writer of a notebook: writes, sync, capture and access. It never prints.
+//!
+//! [`Notebook::open`] makes this process the writer or, if another process is, forwards to that
+//! one. Either way all work goes through a [`Handle`], which carries its caller's grant.
+//!
+//! ```
+//! use cairn_api::NewNote;
+//! use cairn_notebook::{InitOptions, Notebook, Options, init};
+//!
+//! let folder = tempfile::tempdir()?;
+//! init(folder.path(), &InitOptions::default(), &Options::default())?;
+//!
+//! let notebook = Notebook::open(folder.path(), Options::default())?;
+//! let owner = notebook.handle(notebook.owner());
+//! let receipt = owner.create_note(NewNote::default().title("Deploys need the VPN"))?;
+//! notebook.close()?;
+//!
+//! assert!(folder.path().join(receipt.path).is_file());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod access;
+mod branch;
+mod cache;
+mod capture;
+mod config;
+mod disk;
+mod engine;
+mod error;
+mod handle;
+mod idempotency;
+mod init;
+mod keeper;
+mod ledger;
+mod merging;
+mod operation;
+mod options;
+mod place;
+mod plan;
+mod refs;
+mod seat;
+mod settings;
+mod settle;
+mod snapshot;
+mod socket;
+mod sync;
+mod token;
+mod view;
+mod watcher;
+mod writer;
+
+pub use access::{Caller, Grant, Scope};
+pub use cairn_catalog::Derive;
+pub use cairn_note::limits;
+pub use handle::{Handle, Notebook};
+pub use init::{InitOptions, Initialized, clone, init, is_notebook};
+pub use operation::Publishing;
+pub use options::{Options, Progress, Role};
+pub use token::Tokens;

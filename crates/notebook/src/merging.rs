@@ -1,0 +1,158 @@
+//! Where the pure merge meets git: trees in, a tree or a commit out.
+
+use bstr::{BStr, BString};
+use cairn_git::{Commit, Edits, File, Id, Node, Repository, Signature};
+use cairn_merge::{Child, Content, Origin, Side, Trees, Version};
+
+use crate::error::Result;
+use crate::ledger::{Ledger, cairn};
+
+/// One side of a merge.
+#[derive(Clone, Copy)]
+pub(crate) enum Source<'a> {
+    Commit(Id),
+    /// A tree that no commit holds, and who made it.
+    Tree(Id, &'a Signature),
+}
+
+struct Sides<'a> {
+    repo: &'a Repository,
+    /// Base, published, local.
+    trees: [Id; 3],
+    published: Source<'a>,
+    local: Source<'a>,
+}
+
+/// The tree that holds both sides' changes to `base`, with siblings and tasks where they clash.
+pub(crate) fn merge(repo: &Repository, base: Id, published: Source, local: Source) -> Result<Id> {
+    let tree = |source| match source {
+        Source::Commit(commit) => repo.tree_of(commit),
+        Source::Tree(tree, _) => Ok(tree),
+    };
+    let sides = Sides { repo, trees: [base, tree(published)?, tree(local)?], published, local };
+    let outcome = cairn_merge::merge(&sides)?;
+    for task in &outcome.tasks {
+        tracing::warn!(%task, "two writers disagree, and both sides are kept; see `cairn conflicts`");
+    }
+    let mut edits = Edits::new();
+    for (path, content) in outcome.changes {
+        let file = match content {
+            Content::File(file) => Some(file),
+            Content::Removed => None,
+            Content::Bytes(bytes) => {
+                let file = repo.put_file(&bytes)?;
+                let old = sides.file(Version::Published, path.as_ref())?.filter(|f| f.is_regular());
+                Some(old.map_or(file, |old| File { mode: old.mode, ..file }))
+            }
+        };
+        edits.insert(path, file);
+    }
+    Ok(repo.edit_tree(sides.trees[1], &edits)?)
+}
+
+/// The tree to merge two commits against: empty for unrelated histories, and where they have
+/// several best ancestors, the merge of those.
+pub(crate) fn base_tree(repo: &Repository, a: Id, b: Id) -> Result<Id> {
+    let mut bases = repo.merge_bases(a, b)?;
+    bases.sort();
+    let Some((&first, others)) = bases.split_first() else { return Ok(repo.empty_tree()) };
+    let commit = repo.commit(first)?;
+    others.iter().try_fold(commit.tree, |tree, &other| {
+        let merged = Source::Tree(tree, &commit.author);
+        merge(repo, base_tree(repo, first, other)?, merged, Source::Commit(other))
+    })
+}
+
+pub(crate) fn origin_of(author: &Signature) -> Origin {
+    let time = chrono::DateTime::from_timestamp(author.time, 0).unwrap_or_default();
+    Origin { author: author.name.clone(), time }
+}
+
+impl Ledger {
+    /// Takes in `other`, which is the given side, by a fast-forward or one merge commit.
+    pub(crate) fn join(&mut self, other: Id, side: Side) -> Result<()> {
+        let (repo, own) = (self.now.repo.clone(), self.now.commit);
+        let bases = if own == other { vec![own] } else { repo.merge_bases(own, other)? };
+        if bases.contains(&other) {
+            return Ok(());
+        }
+        if bases.contains(&own) {
+            return self.move_to(other);
+        }
+        let (published, local) = match side {
+            Side::Published => (other, own),
+            Side::Local => (own, other),
+        };
+        let base = base_tree(&repo, published, local)?;
+        let tree = merge(&repo, base, Source::Commit(published), Source::Commit(local))?;
+        self.record(tree, vec![published, local], cairn(), "Merge\n".into())
+    }
+
+    /// Makes a commit of a merged tree the tip.
+    pub(crate) fn record(
+        &mut self,
+        tree: Id,
+        parents: Vec<Id>,
+        author: Signature,
+        message: String,
+    ) -> Result<()> {
+        let commit = Commit { tree, parents, author, committer: cairn(), message };
+        self.move_to(self.now.repo.put_commit(&commit)?)?;
+        self.doubt_derived();
+        Ok(())
+    }
+}
+
+impl Sides<'_> {
+    fn tree(&self, version: Version) -> Id {
+        match version {
+            Version::Base => self.trees[0],
+            Version::Published => self.trees[1],
+            Version::Local => self.trees[2],
+        }
+    }
+
+    fn side(&self, side: Side) -> (Id, Source<'_>) {
+        match side {
+            Side::Published => (self.trees[1], self.published),
+            Side::Local => (self.trees[2], self.local),
+        }
+    }
+}
+
+impl Trees for Sides<'_> {
+    type File = File;
+    type Error = cairn_git::Error;
+
+    fn changed(&self, side: Side) -> cairn_git::Result<Vec<BString>> {
+        let changes = self.repo.diff(self.tree(Version::Base), self.side(side).0)?;
+        Ok(changes.into_iter().map(|change| change.path).collect())
+    }
+
+    fn file(&self, version: Version, path: &BStr) -> cairn_git::Result<Option<File>> {
+        self.repo.file(self.tree(version), path)
+    }
+
+    fn children(&self, version: Version, folder: &BStr) -> cairn_git::Result<Vec<Child>> {
+        let child = |(name, node)| Child { name, is_folder: matches!(node, Node::Folder(_)) };
+        Ok(self.repo.children(self.tree(version), folder)?.into_iter().map(child).collect())
+    }
+
+    fn bytes(&self, file: File) -> cairn_git::Result<Vec<u8>> {
+        match file.mode {
+            cairn_git::Mode::Submodule => Ok(format!("{}\n", file.id).into_bytes()),
+            _ => self.repo.read(file.id),
+        }
+    }
+
+    fn is_regular(&self, file: File) -> bool {
+        file.is_regular()
+    }
+
+    fn origin(&self, side: Side, path: &BStr) -> cairn_git::Result<Origin> {
+        match self.side(side).1 {
+            Source::Commit(tip) => Ok(origin_of(&self.repo.last_change(tip, path)?.author)),
+            Source::Tree(_, author) => Ok(origin_of(author)),
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! What a caller can ask for. Each operation is written once, and runs in the writer's process.
+
+mod create;
+mod edit;
+mod history;
+mod read;
+mod relocate;
+mod resolve;
+mod status;
+mod upkeep;
+
+use cairn_api::{ErrorCode, Receipt, WriteOptions};
+use cairn_note::{ETag, NotePath};
+use serde::Serialize;
+
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::idempotency::Key;
+use crate::plan::{Plan, Written};
+use crate::sync::QueuedEdit;
+use crate::view::View;
+use crate::{Caller, Scope};
+
+pub use self::upkeep::Publishing;
+
+const PAGE: usize = 100;
+const LARGEST_PAGE: usize = 1000;
+
+/// One caller at the writer.
+pub(crate) struct Session<'a> {
+    pub(crate) engine: &'a Engine,
+    pub(crate) caller: &'a Caller,
+}
+
+/// A queued write, as its operation describes it.
+struct Queued<'a, R> {
+    reference: String,
+    if_match: Option<String>,
+    options: WriteOptions,
+    /// What tells this request from another with the same key.
+    request: &'a R,
+}
+
+impl Session<'_> {
+    /// Reads the notebook as the caller may see it.
+    fn read<T>(&self, read: impl FnOnce(&View) -> Result<T>) -> Result<T> {
+        self.engine.refresh()?;
+        read(&View::new(&self.engine.desk.snapshot(), self.caller))
+    }
+
+    /// Refuses at once a caller who has `scope` nowhere, before anything is fetched for them.
+    fn require_somewhere(&self, scope: Scope) -> Result<()> {
+        self.require(self.caller.grant.allows_somewhere(scope))
+    }
+
+    /// For what acts on the notebook as a whole.
+    fn require_owner(&self) -> Result<()> {
+        let scopes = [Scope::Read, Scope::Write, Scope::Delete];
+        self.require(scopes.into_iter().all(|scope| self.caller.grant.allows_everywhere(scope)))
+    }
+
+    fn require(&self, is_allowed: bool) -> Result<()> {
+        let next = "ask the notebook's owner for a wider grant";
+        let refusal = || Error::new(ErrorCode::Forbidden, "your grant does not allow this", next);
+        is_allowed.then_some(()).ok_or_else(refusal)
+    }
+
+    fn key(&self, options: &WriteOptions, needed: bool, request: &impl Serialize) -> Result<Key> {
+        let key = Key::new(options.idempotency_key.clone(), needed, request)?;
+        if key.is_given() {
+            // The first look reads a month of history, which must not happen under the writer's lock.
+            let head = self.engine.desk.snapshot().commit;
+            self.engine.keys.lock().catch_up(&self.engine.repo, head)?;
+        }
+        Ok(key)
+    }
+
+    /// Sends a write through the edit queue.
+    fn queue(
+        &self,
+        queued: Queued<impl Serialize>,
+        plan: impl Fn(&View) -> Result<Plan> + Send + 'static,
+    ) -> Result<Receipt> {
+        let Queued { reference, if_match, options, request } = queued;
+        let key = self.key(&options, true, &(&reference, request))?;
+        let if_match = parse_if_match(if_match.as_deref())?;
+        self.engine.refresh()?;
+        let caller = self.caller.clone();
+        let edit =
+            QueuedEdit { caller, key: key.clone(), reference, if_match, plan: Box::new(plan) };
+        let answer = self.engine.enqueue(Some(edit), options.publish)?;
+        let written =
+            answer.written.ok_or_else(|| Error::internal("the edit queue lost an answer"))?;
+        self.conclude(written?, &key, options.publish.then_some(answer.published))
+    }
+
+    /// Completes a receipt. `publishing` is how the push went, if the caller insisted on one.
+    fn conclude(
+        &self,
+        written: Written,
+        key: &Key,
+        publishing: Option<Result<()>>,
+    ) -> Result<Receipt> {
+        let is_published = self.is_published(&written)?;
+        let receipt = written.receipt.published(is_published);
+        let Some(Err(why)) = publishing.filter(|_| !is_published) else { return Ok(receipt) };
+        let why = self.discreetly(why).0;
+        let message = format!("{} is accepted, but not published: {}", receipt.path, why.message);
+        let retry = key.text.as_deref().unwrap_or_default();
+        let next =
+            format!("{}; to ask again, repeat the call with idempotency key {retry}", why.next);
+        let mut error = Error::new(ErrorCode::Unpublished, message, next);
+        (error.0.receipt, error.0.idempotency_key) = (Some(receipt.into()), key.text.clone());
+        Err(error)
+    }
+
+    fn is_published(&self, written: &Written) -> Result<bool> {
+        let Engine { repo, link, desk, .. } = self.engine;
+        let Some(published) = link.published() else { return Ok(false) };
+        if let Some(commit) = written.commit {
+            return Ok(repo.contains(published, commit)?);
+        }
+        let file = |tree| repo.file(tree, written.receipt.path.as_str().into());
+        Ok(file(repo.tree_of(published)?)? == file(desk.snapshot().tree)?)
+    }
+
+    /// A remote's words can name any file, so only a caller who sees everything is told them.
+    fn discreetly(&self, mut error: Error) -> Error {
+        if !self.caller.grant.allows_everywhere(Scope::Read) {
+            error.0.message = match error.code() {
+                ErrorCode::Refused => "the remote refused the push",
+                ErrorCode::Rewritten => "the remote's history was rewritten",
+                _ => "the remote cannot be synced with just now",
+            }
+            .into();
+        }
+        error
+    }
+}
+
+/// `*` asks only that the note exist, which an edit needs anyway. Anything unreadable fails closed.
+fn parse_if_match(text: Option<&str>) -> Result<Option<ETag>> {
+    let Some(text) = text.map(str::trim).filter(|text| *text != "*") else { return Ok(None) };
+    let next = "send the `etag` of the note as you read it";
+    text.parse().map(Some).map_err(|error| Error::new(ErrorCode::PreconditionFailed, error, next))
+}
+
+fn page_size(limit: Option<usize>) -> Result<usize> {
+    match limit {
+        Some(0) => {
+            Err(Error::invalid("a limit of 0 would list nothing", "give a limit of 1 or more"))
+        }
+        _ => Ok(limit.unwrap_or(PAGE).min(LARGEST_PAGE)),
+    }
+}
+
+/// A folder as people type it; empty for the top of the notebook.
+fn parse_folder(text: &str) -> Result<String> {
+    match text.strip_prefix("./").unwrap_or(text).trim_end_matches('/') {
+        "" | "." => Ok(String::new()),
+        folder => Ok(NotePath::new(folder)?.to_string()),
+    }
+}
+
+fn bad_cursor() -> Error {
+    Error::invalid("this cursor did not come from Cairn", "pass the `next` of the page before")
+}

@@ -1,0 +1,136 @@
+//! Moving a file, with the links to it and in it.
+
+use std::sync::Arc;
+
+use cairn_api::ErrorCode;
+use cairn_catalog::{Catalog, Entry, Resolution};
+use cairn_note::edit::{Retarget, retarget};
+use cairn_note::{NotePath, Target};
+
+use super::edit::{require_current, text_of};
+use super::parse_folder;
+use crate::Scope;
+use crate::error::{Error, Result};
+use crate::plan::Plan;
+use crate::view::View;
+
+struct Move<'a> {
+    from: &'a NotePath,
+    to: &'a NotePath,
+    before: &'a Catalog,
+    after: Catalog,
+}
+
+pub(super) fn plan(view: &View, entry: &Entry, destination: &str) -> Result<Plan> {
+    let (from, to) = (&entry.path, &destination_of(view, entry, destination)?);
+    view.require(Scope::Write, from)?;
+    view.require(Scope::Write, to)?;
+    let mut plan = Plan::new(format!("Move {from} to {to}"), to);
+    if from == to {
+        return Ok(plan);
+    }
+    if view.catalog.get(to.as_str()).is_some() {
+        return Err(Error::new(ErrorCode::Exists, format!("{to} exists"), "choose another path"));
+    }
+    if view.catalog.is_contested(from) {
+        let message = format!("{from} is part of an open conflict");
+        return Err(Error::new(
+            ErrorCode::EditFailed,
+            message,
+            "resolve it first: `cairn conflicts`",
+        ));
+    }
+    // Its successor names it by id, and would lose sight of it.
+    if from.id() != to.id() {
+        require_current(view, entry)?;
+    }
+
+    let mut bytes = view.snapshot.bytes(entry)?;
+    let mut after = view.catalog.clone();
+    after.remove(from);
+    after.insert(Arc::new(Entry::read(to.clone(), entry.version, &bytes)));
+    let the_move = Move { from, to, before: view.catalog, after };
+    if let (true, Ok(text)) = (from.is_markdown(), std::str::from_utf8(&bytes)) {
+        bytes = retarget(text, |target| the_move.mend(from, to, target)).into_bytes();
+    }
+    plan = plan.put(from, None).put(to, Some(bytes));
+
+    for source in view.catalog.backlinks(from).iter().filter(|source| *source != from) {
+        let entry = view.catalog.get(source.as_str());
+        let text = entry
+            .filter(|_| view.caller.grant.allows(Scope::Write, source))
+            .map(|it| text_of(view, it));
+        match text {
+            Some(Ok(text)) if view.sees(source) => {
+                let mended = retarget(&text, |target| the_move.mend(source, source, target));
+                plan = plan.put(source, Some(mended.into_bytes()));
+            }
+            _ if view.sees(source) => {
+                plan.warnings.push(format!("the links in {source} were not updated"))
+            }
+            _ => {}
+        }
+    }
+    Ok(plan)
+}
+
+/// Reads a destination as `mv` would, and keeps a note a note.
+fn destination_of(view: &View, entry: &Entry, text: &str) -> Result<NotePath> {
+    let path = parse_folder(text)?;
+    let is_folder = text.ends_with('/')
+        || view
+            .catalog
+            .entries(&path, None)
+            .any(|it| it.path.as_str() != path && view.sees(&it.path));
+    if text.trim().is_empty() {
+        return Err(Error::invalid(
+            "the new path is empty",
+            "give a path, such as projects/plan.md",
+        ));
+    }
+    if is_folder {
+        return Ok(NotePath::new(format!("{path}/{}", entry.path.name()).trim_start_matches('/'))?);
+    }
+    let to = NotePath::new(&path)?;
+    let loses_extension = entry.path.is_markdown() && !to.is_markdown();
+    Ok(if loses_extension { NotePath::new(&format!("{path}.md"))? } else { to })
+}
+
+impl Move<'_> {
+    /// How a link in the file that goes from `was` to `is` must be spelled to keep its meaning.
+    fn mend(&self, was: &NotePath, is: &NotePath, target: &Target) -> Option<Retarget> {
+        let (meant, by_alternative) = match (self.before.resolve(was, target), target) {
+            (Resolution::Found { path, by_alternative }, _) => (path, by_alternative),
+            // A link to what does not exist yet still means that place.
+            (_, Target::Relative(destination)) if was != is => {
+                (Target::resolve_relative(was, destination)?, false)
+            }
+            _ => return None,
+        };
+        let is_moving = meant == *self.from;
+        let meant = if is_moving { self.to } else { &meant };
+        let leads_there = |target: &Target| matches!(self.after.resolve(is, target), Resolution::Found { path, .. } if path == *meant);
+        match target {
+            _ if was == is && !is_moving => None,
+            // A forge follows only the literal path, whatever else Cairn would forgive.
+            Target::Relative(destination) => {
+                let is_right = Target::resolve_relative(is, destination).as_ref() == Some(meant);
+                (!is_right).then(|| Retarget::Destination(meant.link_from(is.folder())))
+            }
+            Target::Wiki { .. } if leads_there(target) => None,
+            Target::Wiki { name, alternative } => {
+                let old = alternative.as_ref().filter(|_| by_alternative).unwrap_or(name);
+                let full = meant.as_str().strip_suffix(".md").unwrap_or(meant.as_str());
+                let short = full.rsplit('/').next().unwrap_or(full);
+                let is_enough = !old.contains('/')
+                    && leads_there(&Target::Wiki { name: short.into(), alternative: None });
+                let name = if is_enough { short } else { full }.to_owned();
+                Some(if by_alternative {
+                    Retarget::Alternative(name)
+                } else {
+                    Retarget::Name(name)
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! Listing and settling conflicts.
+
+use cairn_api::{ConflictType, Conflicts, ErrorCode, Receipt, Resolution};
+use cairn_catalog::{Conflict, ConflictKind};
+use cairn_note::{Note, NotePath, edit, sibling};
+
+use super::create::{draft, home, plan_draft};
+use super::edit::text_of;
+use super::{Queued, Session};
+use crate::Scope;
+use crate::error::{Error, Result};
+use crate::plan::Plan;
+use crate::view::View;
+
+enum Choice {
+    Keep(String),
+    Text(String),
+    Delete,
+}
+
+impl Session<'_> {
+    pub(crate) fn conflicts(&self) -> Result<Conflicts> {
+        self.read(|view| {
+            let conflicts = view.conflicts().into_iter().map(|conflict| {
+                let kind = match conflict.kind {
+                    ConflictKind::Edit => ConflictType::Edit,
+                    ConflictKind::Delete => ConflictType::Delete,
+                    ConflictKind::Fork => ConflictType::Fork,
+                };
+                cairn_api::Conflict::default()
+                    .id(conflict.id)
+                    .kind(kind)
+                    .title(conflict.title)
+                    .path(conflict.path.as_str())
+                    .task(view.visible(conflict.task).pop())
+                    .sides(view.visible(conflict.sides))
+            });
+            Ok(Conflicts::default().conflicts(conflicts.collect::<Vec<_>>()))
+        })
+    }
+
+    pub(crate) fn resolve(&self, id: String, mut resolution: Resolution) -> Result<Receipt> {
+        self.require_somewhere(Scope::Write)?;
+        let options = std::mem::take(&mut resolution.options);
+        let choice = match resolution.clone() {
+            Resolution { keep: Some(side), text: None, delete: false, .. } => Choice::Keep(side),
+            Resolution { keep: None, text: Some(text), delete: false, .. } => Choice::Text(text),
+            Resolution { keep: None, text: None, delete: true, .. } => Choice::Delete,
+            _ => {
+                let next = "give a side to keep, or the text to have instead, or `delete`";
+                return Err(Error::invalid("a resolution is exactly one choice", next));
+            }
+        };
+        let queued =
+            Queued { reference: id.clone(), if_match: None, options, request: &resolution };
+        self.queue(queued, move |view| {
+            let conflict = find(view, &id)?;
+            match conflict.kind {
+                ConflictKind::Fork => plan_fork(view, &conflict, &choice),
+                _ => plan_file(view, &conflict, &choice),
+            }
+        })
+    }
+}
+
+impl View<'_> {
+    /// The open conflicts whose every side the caller may see.
+    pub(crate) fn conflicts(&self) -> Vec<Conflict> {
+        let mut conflicts = self.catalog.conflicts();
+        conflicts.retain(|it| it.sides.iter().chain([&it.path]).all(|path| self.sees(path)));
+        conflicts
+    }
+}
+
+/// By its id, or by anything that names its task or its file.
+fn find(view: &View, id: &str) -> Result<Conflict> {
+    let named = view.find_file(id).ok().map(|entry| &entry.path);
+    let mut found = view.conflicts();
+    if found.iter().any(|conflict| conflict.id == id) {
+        found.retain(|conflict| conflict.id == id);
+    } else {
+        found.retain(|it| {
+            let is_named =
+                named.is_some_and(|path| it.task.as_ref() == Some(path) || it.path == *path);
+            is_named || it.id.rsplit('-').next() == Some(id)
+        });
+    }
+    let next = "`cairn conflicts` lists the open ones, with their ids";
+    match (found.pop(), found.is_empty()) {
+        (Some(conflict), true) => Ok(conflict),
+        (Some(_), false) => {
+            Err(Error::new(ErrorCode::Ambiguous, format!("{id:?} has several conflicts"), next))
+        }
+        (None, _) => {
+            Err(Error::new(ErrorCode::NotFound, format!("no open conflict is called {id:?}"), next))
+        }
+    }
+}
+
+fn side<'a>(view: &View, conflict: &'a Conflict, name: &str) -> Result<&'a NotePath> {
+    let named = view.find_file(name).ok().map(|entry| &entry.path);
+    conflict.sides.iter().find(|side| Some(*side) == named).ok_or_else(|| {
+        let sides: Vec<_> = conflict.sides.iter().map(NotePath::as_str).collect();
+        let message = format!("{name:?} is not a side of this conflict, or has been deleted");
+        Error::invalid(message, format!("keep one of: {}", sides.join(", ")))
+    })
+}
+
+fn plan_file(view: &View, conflict: &Conflict, choice: &Choice) -> Result<Plan> {
+    let path = &conflict.path;
+    view.require(Scope::Write, path)?;
+    let read = |path: &NotePath| {
+        view.catalog.get(path.as_str()).map(|it| view.snapshot.bytes(it)).transpose()
+    };
+    let current = read(path)?;
+    // The first side is what the file held when the conflict was filed.
+    let base = conflict.sides.first().map(read).transpose()?.flatten();
+    let with_later_changes = |chosen: &[u8]| match (&base, &current) {
+        (Some(base), Some(current)) if base != current => {
+            cairn_merge::merge_file(path.as_str().into(), base, current, chosen)
+        }
+        _ => Some(chosen.to_vec()),
+    };
+    let content = match choice {
+        Choice::Delete => None,
+        // Whoever wrote a whole text has seen the file, and what it replaces stays in history.
+        Choice::Text(text) => {
+            with_later_changes(text.as_bytes()).or(Some(text.clone().into_bytes()))
+        }
+        Choice::Keep(name) => {
+            let chosen = read(side(view, conflict, name)?)?.unwrap_or_default();
+            Some(with_later_changes(&chosen).ok_or_else(|| {
+                let message =
+                    format!("the same lines of {path} have changed again since the conflict");
+                Error::new(
+                    ErrorCode::EditFailed,
+                    message,
+                    "give the whole text: `resolve ID --file F`",
+                )
+            })?)
+        }
+    };
+
+    let mut plan = Plan::new(format!("Resolve the conflict in {path}"), path);
+    if content != current {
+        plan = plan.put(path, content);
+    }
+    // Two conflicts about one file can share a side.
+    let others: Vec<_> =
+        view.catalog.conflicts().into_iter().filter(|it| it.id != conflict.id).collect();
+    for side in &conflict.sides {
+        let is_shared = others.iter().any(|other| other.sides.contains(side));
+        if sibling::original(side).is_some()
+            && !is_shared
+            && view.caller.grant.allows(Scope::Write, side)
+        {
+            plan = plan.also(side, None);
+        }
+    }
+    if let Some(task) = conflict.task.as_ref().and_then(|task| view.catalog.get(task.as_str())) {
+        let closed = edit::set(&text_of(view, task)?, "status", &"done".into())?;
+        plan = plan.also(&task.path, Some(closed.into_bytes()));
+    }
+    Ok(plan)
+}
+
+/// A fork is settled by one note that supersedes all its ends.
+fn plan_fork(view: &View, conflict: &Conflict, choice: &Choice) -> Result<Plan> {
+    let (model, text) = match choice {
+        Choice::Keep(name) => (Some(side(view, conflict, name)?), None),
+        Choice::Text(text) => (conflict.sides.first(), Some(text)),
+        Choice::Delete => {
+            return Err(Error::invalid(
+                "a fork has no file to delete",
+                "keep a side, or retract each",
+            ));
+        }
+    };
+    let model = view.find_note(model.map_or("", NotePath::as_str))?;
+    let mut note = Note::parse(&model.path, &view.snapshot.bytes(model)?);
+    if let Some(text) = text {
+        let given = Note::parse(&model.path, text.as_bytes());
+        if given.meta.title != model.path.stem() {
+            note.meta.title = given.meta.title;
+        }
+        note.body = given.body;
+    }
+    conflict.sides.iter().try_for_each(|side| view.require(Scope::Write, side))?;
+    let mut draft = draft(view, Some(model), &note.meta.title);
+    let sources = note.fields.remove("sources").and_then(|it| serde_json::from_value(it).ok());
+    (draft.body, draft.tags, draft.status) = (note.body, note.meta.tags, note.meta.status);
+    draft.sources = sources.unwrap_or_default();
+    draft.supersedes = conflict.sides.iter().map(NotePath::id).collect();
+    plan_draft(view, draft, home(view, Some(model)))
+}

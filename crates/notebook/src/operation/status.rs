@@ -1,0 +1,162 @@
+//! What is unpublished, why, and what to do.
+
+use std::time::Duration;
+
+use cairn_api::{ErrorCode, LeftOut, State, Status, Warning};
+use cairn_git::Activity;
+
+use super::{Publishing, Session};
+use crate::Role;
+use crate::error::Result;
+use crate::snapshot::note_path;
+use crate::view::View;
+use crate::writer::Writer;
+
+const LEFT_OUT: usize = 100;
+
+/// Long enough for the person whose `git clean` was undone to come and ask why.
+const RESTORED_FOR: Duration = Duration::from_secs(600);
+
+fn warning(code: &str, message: impl Into<String>, next: impl Into<String>) -> Warning {
+    Warning::default().code(code).message(message).next(next)
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+impl Session<'_> {
+    pub(crate) fn status(&self) -> Result<Status> {
+        let engine = self.engine;
+        self.read(|view| {
+            let mut status = Status::default()
+                .branch(&engine.branch)
+                .daemon(engine.options.role == Role::Daemon)
+                .conflicts(view.conflicts().len());
+            if view.sees_everything() {
+                status.notes = view.catalog.note_count();
+                status.remote = engine.repo.remote_url();
+                status.unpublished = engine.link.unpublished(&engine.repo, view.snapshot.commit)?;
+            } else {
+                let notes = view.catalog.entries("", None).filter(|it| it.meta().is_some());
+                let counts = |path| view.sees(path) && view.state(path) != State::Sibling;
+                status.notes = notes.filter(|note| counts(&note.path)).count();
+                status.unpublished = self.unpublished_files(view)?;
+            }
+            status.warnings.extend(self.remote_warning(&status, self.publishing()?));
+            let obstacle = engine.settled.lock().obstacle.clone();
+            engine.desk.alone(|writer| describe_folder(writer, view, &mut status))?;
+            if view.sees_everything() {
+                status.warnings.extend(obstacle.map(|path| {
+                    let message = format!("{} waits for your change to {path}", engine.branch);
+                    warning("branch_behind", message, "commit or undo it, or run `cairn sync`")
+                }));
+                status.warnings.extend(self.setup_warnings(view));
+            }
+            Ok(status)
+        })
+    }
+
+    /// Commits would count writes outside the grant, so a guest is told of files.
+    fn unpublished_files(&self, view: &View) -> Result<usize> {
+        let repo = &self.engine.repo;
+        let changes = repo.diff(repo.tree_of(self.engine.link.published())?, view.snapshot.tree)?;
+        Ok(view.visible(changes.iter().filter_map(|change| note_path(change.path.as_ref()))).len())
+    }
+
+    fn remote_warning(&self, status: &Status, publishing: Publishing) -> Option<Warning> {
+        if publishing == Publishing::NoRemote {
+            let message = "there is no remote, so notes stay on this machine";
+            return Some(warning("no_remote", message, "to share them: git remote add origin URL"));
+        }
+        if let Some(failure) = self.engine.link.failure() {
+            let code = match failure.code() {
+                ErrorCode::Refused => "refused",
+                ErrorCode::Rewritten => "rewritten",
+                ErrorCode::Offline => "offline",
+                _ => "sync_failed",
+            };
+            let failure = self.discreetly(failure).0;
+            return Some(warning(code, failure.message, failure.next));
+        }
+        let next = match publishing {
+            Publishing::InBackground => "wait a moment, or run `cairn sync`",
+            _ => "cairn sync",
+        };
+        let message = format!("the remote lacks {}", count(status.unpublished, "change"));
+        (status.unpublished > 0).then(|| warning("unpublished", message, next))
+    }
+
+    fn setup_warnings(&self, view: &View) -> Vec<Warning> {
+        let config = &view.snapshot.config;
+        let problems = config.problem.clone().into_iter().chain(self.engine.settings().problem());
+        let mut warnings: Vec<_> =
+            problems.map(|it| warning("config", it, "correct the setting")).collect();
+        for page in config.derived.map(|derive| view.catalog.displaced(derive)).unwrap_or_default()
+        {
+            let message = format!(
+                "{page} is a person's page, so its folder has no derived file of that name"
+            );
+            warnings.push(warning(
+                "displaced_index",
+                message,
+                "nothing, or rename the page to get one",
+            ));
+        }
+        warnings
+    }
+}
+
+fn describe_folder(writer: &mut Writer, view: &View, status: &mut Status) -> Result<()> {
+    let Some((disk, mut peers)) = writer.on_disk() else { return Ok(()) };
+    let activity = disk.probe(&mut peers)?;
+    let with_saves = disk.view(peers.head);
+    let mut triage = disk.triage(peers.head, &with_saves);
+    triage.left_out.extend(disk.trouble.clone());
+    let is_seen = |path: &bstr::BString| {
+        view.sees_everything() || note_path(path.as_ref()).is_some_and(|path| view.sees(&path))
+    };
+    status.uncommitted =
+        triage.wanted.iter().chain(&triage.held).filter(|path| is_seen(path)).count();
+    let left_out = triage.left_out.iter().filter(|(path, _)| is_seen(path)).take(LEFT_OUT);
+    status.left_out =
+        left_out.map(|(path, why)| LeftOut::default().path(path.to_string()).reason(why)).collect();
+    if !view.sees_everything() {
+        return Ok(());
+    }
+
+    let (warnings, branch) = (&mut status.warnings, &peers.branch.name);
+    match activity {
+        Activity::Away(why) => warnings.push(warning(
+            "paused",
+            format!("{why}, so the folder is left alone; writes are still accepted and published"),
+            format!("finish, and return to {branch}; the folder then catches up"),
+        )),
+        Activity::Locked(lock) => warnings.push(warning(
+            "locked",
+            format!("{} exists, so the branch and the folder wait", lock.display()),
+            "if no git command is running, delete that file",
+        )),
+        _ if peers.branch.fork.is_some() => warnings.push(warning(
+            "commits_waiting",
+            format!("your own commits on {branch} have not been taken in yet"),
+            "a daemon takes them after the quiet period, and `cairn sync` at once",
+        )),
+        _ => {}
+    }
+    if !triage.held.is_empty() {
+        warnings.push(warning(
+            "mass_deletion",
+            format!("{} vanished from the folder at once, which is not committed", count(triage.held.len(), "file")),
+            "`cairn sync --confirm-deletions` deletes them everywhere; `git checkout .` brings them back",
+        ));
+    }
+    if let Some((_, paths)) = disk.restored.as_ref().filter(|(at, _)| at.elapsed() < RESTORED_FOR)
+        && let Some(example) = paths.first()
+    {
+        let files = count(paths.len(), "file");
+        let message = format!("restored {files} that git had put back, such as {example}");
+        warnings.push(warning("restored", message, "to undo an accepted change, use `git revert`"));
+    }
+    Ok(())
+}

@@ -1,0 +1,77 @@
+//! Operations on the notebook as a whole.
+
+use cairn_api::{IndexReport, SyncOptions, SyncReport};
+
+use super::Session;
+use crate::Scope;
+use crate::error::Result;
+
+/// How accepted writes reach the remote.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Publishing {
+    /// They do not: there is none.
+    NoRemote,
+    /// With the next sync or edit that someone asks for.
+    OnRequest,
+    /// Soon, by themselves.
+    InBackground,
+}
+
+impl Session<'_> {
+    pub(crate) fn publishing(&self) -> Result<Publishing> {
+        let engine = self.engine;
+        Ok(match (engine.repo.remote_url(), engine.options.sync_every) {
+            (None, _) => Publishing::NoRemote,
+            (_, Some(_)) if engine.stays() => Publishing::InBackground,
+            _ => Publishing::OnRequest,
+        })
+    }
+
+    pub(crate) fn sync(&self, options: SyncOptions) -> Result<SyncReport> {
+        self.require_somewhere(Scope::Write)?;
+        if options != SyncOptions::default() {
+            self.require_owner()?;
+        }
+        if self.require_owner().is_err() {
+            // People's quiet period is not a guest's to cut short, nor the counts theirs to know.
+            self.engine.pass(&options).map_err(|error| self.discreetly(error))?;
+            return Ok(SyncReport::default().status(self.status()?));
+        }
+        let tally = self.engine.sync(&options)?;
+        let report = SyncReport::default().committed(tally.committed).pulled(tally.pulled);
+        Ok(report.pushed(tally.pushed).status(self.status()?))
+    }
+
+    /// Rebuilds the derived files, or with `check` only compares the folder's with a rebuild.
+    pub(crate) fn index(&self, check: bool) -> Result<IndexReport> {
+        self.require_owner()?;
+        let engine = self.engine;
+        if check {
+            engine.wait_for_git();
+            engine.scan_folder()?;
+        } else {
+            engine.take_everything(false)?;
+        }
+        let stale = if check {
+            let (head, view) = engine.desk.alone(|writer| {
+                // A daemon's derived files follow its writes by a moment, which is no fault.
+                if engine.stays() {
+                    writer.tip.regenerate()?;
+                    writer.accept()?;
+                }
+                Ok((writer.tip.clone(), writer.view()))
+            })?;
+            let mut paths = head.now.catalog.all_derived();
+            paths.extend(view.catalog.all_derived());
+            head.outdated(&view, paths)?.into_iter().map(|(path, _)| path).collect()
+        } else {
+            let changed = engine.desk.alone(|writer| {
+                writer.tip.doubt_all_derived();
+                writer.tip.regenerate()
+            })?;
+            engine.settle(false)?;
+            changed
+        };
+        Ok(IndexReport::default().stale(stale.iter().map(ToString::to_string).collect::<Vec<_>>()))
+    }
+}

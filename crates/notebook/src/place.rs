@@ -1,0 +1,65 @@
+//! Finding a notebook from any folder in it.
+
+use std::path::Path;
+
+use cairn_api::ErrorCode;
+use cairn_git::{Id, Repository};
+
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::refs;
+
+/// A notebook's repository, as seen from the worktree that has its branch.
+pub(crate) struct Place {
+    pub(crate) repo: Repository,
+    pub(crate) branch: String,
+    /// Where the head starts in a clone that Cairn has never opened.
+    pub(crate) first_head: Option<Id>,
+}
+
+impl Place {
+    pub(crate) fn find(folder: &Path) -> Result<Self> {
+        let not_a_notebook = || {
+            let next = "run `cairn init` there, or name a notebook with -C DIR";
+            Error::new(
+                ErrorCode::NotFound,
+                format!("{} is not in a notebook", folder.display()),
+                next,
+            )
+        };
+        let repo = match Repository::discover(folder) {
+            Err(cairn_git::Error::NoRepository(_)) => return Err(not_a_notebook()),
+            Err(_) if !folder.exists() => return Err(not_a_notebook()),
+            repo => repo?,
+        };
+        let config_at = |commit| Config::in_tree(&repo, repo.tree_of(commit)?);
+        let current = repo.current_branch();
+        let mut first_head = None;
+        let branch = match repo.get_ref(refs::HEAD)? {
+            Some(head) => config_at(head)?.and_then(|config| config.branch).or(current),
+            None => {
+                // After cloning a remote whose HEAD names no branch, nothing is checked out.
+                let checked_out = repo.get_ref("HEAD").unwrap_or_default();
+                let mut candidates = Vec::from_iter(checked_out);
+                for name in if checked_out.is_some() { Vec::new() } else { repo.remote_branches()? }
+                {
+                    candidates.extend(repo.remote(&name).tracked()?);
+                }
+                let found = candidates
+                    .into_iter()
+                    .find_map(|it| config_at(it).transpose().map(|c| (it, c)));
+                let (commit, config) = found.ok_or_else(not_a_notebook)?;
+                let branch = config?.branch.or(current).ok_or_else(not_a_notebook)?;
+                let tip = repo.branch_tip(&branch)?.or(repo.remote(&branch).tracked()?);
+                first_head = Some(tip.unwrap_or(commit));
+                if checked_out.is_none() {
+                    repo.start_on(&branch)?;
+                }
+                Some(branch)
+            }
+        };
+        let branch = branch.unwrap_or_else(|| "main".into());
+        let repo = repo.worktree_on(&branch)?.unwrap_or(repo);
+        Ok(Self { repo, branch, first_head })
+    }
+}

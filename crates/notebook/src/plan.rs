@@ -1,0 +1,217 @@
+//! A write, worked out but not made. Every door's write becomes a [`Plan`], and every plan passes
+//! [`Plan::check`], so access and limits are enforced in this one place.
+
+use std::collections::BTreeMap;
+
+use bstr::BString;
+use cairn_api::{ErrorCode, Receipt};
+use cairn_catalog::Content;
+use cairn_git::{Edits, Id};
+use cairn_note::{ETag, Meta, Note, NotePath, limits, one_line};
+
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::idempotency::Key;
+use crate::ledger::{Ledger, signature};
+use crate::view::View;
+use crate::{Caller, Scope};
+
+/// Titles run to 500 characters, and a subject is for skimming.
+const SUBJECT_CHARS: usize = 120;
+
+type Files = BTreeMap<NotePath, Option<Vec<u8>>>;
+
+pub(crate) struct Plan {
+    subject: String,
+    /// The note that the receipt is about.
+    note: NotePath,
+    /// New contents; `None` deletes.
+    files: Files,
+    /// What follows from the write by Cairn's own rules, such as closing a conflict's task. It
+    /// needs no right of the caller's.
+    bookkeeping: Files,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// A write that is in some ledger's history.
+#[derive(Clone)]
+pub(crate) struct Written {
+    /// Its `published` is for the caller to fill in.
+    pub(crate) receipt: Receipt,
+    /// The commit that holds it; `None` if there was nothing to write.
+    pub(crate) commit: Option<Id>,
+}
+
+impl Plan {
+    /// A plan that changes nothing yet. Left so, it is answered as a duplicate.
+    pub(crate) fn new(subject: impl Into<String>, note: &NotePath) -> Self {
+        let (files, bookkeeping) = (Files::new(), Files::new());
+        Self {
+            subject: subject.into(),
+            note: note.clone(),
+            files,
+            bookkeeping,
+            warnings: Vec::new(),
+        }
+    }
+
+    pub(crate) fn put(mut self, path: &NotePath, bytes: Option<Vec<u8>>) -> Self {
+        self.files.insert(path.clone(), bytes);
+        self
+    }
+
+    pub(crate) fn also(mut self, path: &NotePath, bytes: Option<Vec<u8>>) -> Self {
+        self.bookkeeping.insert(path.clone(), bytes);
+        self
+    }
+
+    pub(crate) fn paths(&self) -> Vec<BString> {
+        self.files.keys().chain(self.bookkeeping.keys()).map(|path| path.as_str().into()).collect()
+    }
+
+    pub(crate) fn check(&self, view: &View) -> Result<()> {
+        for (path, bytes) in &self.files {
+            view.require(if bytes.is_some() { Scope::Write } else { Scope::Delete }, path)?;
+            let old = view.catalog.get(path.as_str());
+            if old.is_some_and(|old| old.content == Content::Derived) {
+                let message = format!("{path} is derived from the notes, and is not edited");
+                return Err(Error::new(ErrorCode::Immutable, message, "change the notes instead"));
+            }
+            let Some(bytes) = bytes else { continue };
+            check_size(path, bytes.len(), old.map_or(0, |old| old.size))?;
+            if old.is_none() {
+                self.check_new_path(view, path)?;
+            }
+            if path.is_markdown() && !view.caller.grant.allows_everywhere(Scope::Write) {
+                check_claims(view, old.and_then(|old| old.meta()), &Note::parse(path, bytes).meta)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_new_path(&self, view: &View, path: &NotePath) -> Result<()> {
+        path.check_portable()?;
+        let is_leaving = |other: &String| self.files.get(other.as_str()) == Some(&None);
+        let Some(other) = view.catalog.collision(path).filter(|other| !is_leaving(other)) else {
+            return Ok(());
+        };
+        let may_name = NotePath::new(&other).is_ok_and(|other| view.sees(&other));
+        let other = if may_name { &other } else { "another name" };
+        let message = format!("{path} clashes with {other}, at least on disks that ignore case");
+        Err(Error::new(ErrorCode::Exists, message, "use the existing spelling, or another name"))
+    }
+}
+
+fn check_size(path: &NotePath, size: usize, old_size: u64) -> Result<()> {
+    let (limit, what) = match path.is_markdown() {
+        true => (limits::NOTE_BYTES, "a note"),
+        false => (limits::ATTACHMENT_BYTES, "an attachment"),
+    };
+    if size > limit && size as u64 > old_size {
+        let message = format!("{path} would be over the limit of {} MiB {what}", limit >> 20);
+        return Err(Error::new(ErrorCode::TooLarge, message, "split it into smaller files"));
+    }
+    Ok(())
+}
+
+/// A header can hide another note, or mark it contested, without touching its file. That takes
+/// the same right as changing it.
+fn check_claims(view: &View, old: Option<&Meta>, new: &Meta) -> Result<()> {
+    let claims = |meta: &Meta| {
+        let contested = meta.conflict.iter().flat_map(|it| it.sides.iter().chain([&it.path]));
+        let contested = contested.map(NotePath::to_string);
+        meta.supersedes.iter().chain(&meta.retracts).cloned().chain(contested).collect::<Vec<_>>()
+    };
+    let before = old.map(claims).unwrap_or_default();
+    for name in claims(new).iter().filter(|name| !before.contains(name)) {
+        view.find_file(name)?;
+        view.catalog.find(name).iter().try_for_each(|it| view.require(Scope::Write, &it.path))?;
+    }
+    Ok(())
+}
+
+impl View<'_> {
+    pub(crate) fn require(&self, scope: Scope, path: &NotePath) -> Result<()> {
+        if self.caller.grant.allows(scope, path) {
+            return Ok(());
+        }
+        let verb = match scope {
+            Scope::Read => "reading",
+            Scope::Write => "writing",
+            Scope::Delete => "deleting",
+        };
+        let what = if self.catalog.get(path.as_str()).is_none() || self.sees(path) {
+            path.as_str()
+        } else {
+            "there"
+        };
+        let next = "work within your grant, or ask the notebook's owner for a wider one";
+        Err(Error::new(
+            ErrorCode::Forbidden,
+            format!("your grant does not allow {verb} {what}"),
+            next,
+        ))
+    }
+
+    fn receipt(&self, note: &NotePath, bytes: &[u8]) -> Receipt {
+        let etag = ETag::of(bytes).to_string();
+        Receipt::default()
+            .id(note.id().as_str())
+            .path(note.as_str())
+            .etag(etag)
+            .state(self.state(note))
+    }
+}
+
+impl Engine {
+    /// Commits a write to `ledger`, unless its key shows that it has been made.
+    pub(crate) fn write_once(
+        &self,
+        ledger: &mut Ledger,
+        caller: &Caller,
+        key: &Key,
+        plan: impl FnOnce(&View) -> Result<Plan>,
+    ) -> Result<Written> {
+        let before = ledger.now.clone();
+        let view = View::new(&before, caller);
+        let bytes_at = |tree: Id, path: &NotePath| -> Result<Vec<u8>> {
+            let file = self.repo.file(tree, path.as_str().into())?;
+            Ok(file.map(|file| self.repo.read(file.id)).transpose()?.unwrap_or_default())
+        };
+        if key.is_given()
+            && let Some((commit, note)) = self.keys.lock().find(&before, key)?
+            && view.sees(&note)
+        {
+            let receipt = view.receipt(&note, &bytes_at(self.repo.tree_of(commit)?, &note)?);
+            return Ok(Written { receipt: receipt.duplicate(true), commit: Some(commit) });
+        }
+
+        let plan = plan(&view)?;
+        plan.check(&view)?;
+        let mut edits = Edits::new();
+        for (path, bytes) in plan.bookkeeping.iter().chain(&plan.files) {
+            let old = view.catalog.get(path.as_str()).map(|old| before.blob_of(old));
+            let file = match (bytes, old) {
+                (Some(bytes), Some(_)) => Some(ledger.store(path.as_str().into(), bytes)?),
+                (Some(bytes), None) => Some(self.repo.put_file(bytes)?),
+                (None, _) => None,
+            };
+            if file.map(|file| file.id) != old {
+                edits.insert(path.as_str().into(), file);
+            }
+        }
+        let mut commit = None;
+        if !edits.is_empty() {
+            let subject: String = one_line(&plan.subject).chars().take(SUBJECT_CHARS).collect();
+            let message = format!("{subject}\n{}", key.trailers(&plan.note));
+            ledger.commit(&edits, signature(&caller.name, &caller.email), message)?;
+            commit = Some(ledger.now.commit);
+        }
+        let after = View::new(&ledger.now, caller);
+        let receipt = match plan.files.get(&plan.note) {
+            Some(Some(bytes)) => after.receipt(&plan.note, bytes),
+            _ => after.receipt(&plan.note, &bytes_at(before.tree, &plan.note)?),
+        };
+        Ok(Written { receipt: receipt.duplicate(commit.is_none()).warnings(plan.warnings), commit })
+    }
+}

@@ -1,0 +1,61 @@
+//! Settings of one machine, from git's configuration. They are read at each use.
+
+use std::time::Duration;
+
+use cairn_git::Repository;
+
+/// Keeps sums of times far from overflow.
+const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Settings<'a>(pub(crate) &'a Repository);
+
+impl Settings<'_> {
+    /// How long a person has to amend or withdraw a save or a commit.
+    pub(crate) fn quiet(self) -> Duration {
+        self.seconds("cairn.quietSeconds", 30)
+    }
+
+    /// How long an edit, or `--publish`, tries to reach the remote.
+    pub(crate) fn publish_deadline(self) -> Duration {
+        self.seconds("cairn.publishSeconds", 30)
+    }
+
+    /// How long a fetch or a push may go without progress.
+    pub(crate) fn remote_silence(self) -> Duration {
+        self.seconds("cairn.remoteSeconds", 60)
+    }
+
+    /// How many edits may wait. Each holds a thread of its door, and new notes need some too.
+    pub(crate) fn edit_queue(self) -> usize {
+        self.parsed("cairn.editQueue", |text| text.parse().ok()).unwrap_or(256)
+    }
+
+    fn seconds(self, key: &str, default: u64) -> Duration {
+        let duration =
+            self.parsed(key, |text| Duration::try_from_secs_f64(text.parse().ok()?).ok());
+        duration.unwrap_or(Duration::from_secs(default)).min(LONGEST)
+    }
+
+    fn parsed<T>(self, key: &str, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+        parse(&self.0.config(key)?)
+    }
+
+    /// The first setting that is not a number, and so has its default.
+    pub(crate) fn problem(self) -> Option<String> {
+        ["quietSeconds", "publishSeconds", "remoteSeconds", "editQueue"].iter().find_map(|name| {
+            let value = self.0.config(&format!("cairn.{name}"))?;
+            let is_number = value.parse::<f64>().is_ok_and(|number| number >= 0.0);
+            (!is_number).then(|| format!("git's cairn.{name} is {value:?}, which is not a number"))
+        })
+    }
+
+    /// Who the person at this machine is. Without a git identity, their login name.
+    pub(crate) fn identity(self) -> (String, String) {
+        let (name, email) = self.0.identity();
+        let login =
+            ["USER", "LOGNAME", "USERNAME"].iter().find_map(|name| std::env::var(name).ok());
+        let login = login.filter(|login| !login.is_empty()).unwrap_or_else(|| "owner".into());
+        (name.unwrap_or_else(|| login.clone()), email.unwrap_or(format!("{login}@localhost")))
+    }
+}

@@ -1,0 +1,196 @@
+//! Letting plain git catch up: derived files, a pack, the private refs, the branch and the index.
+//!
+//! None of this is needed to keep a write, so it happens soon after and for many writes at once.
+//! Whatever grows with the notebook, above all writing git's index, runs outside the writer's lock.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use bstr::BString;
+use cairn_git::{BranchMove, Commit, File, Id, Index, OnDisk, Sealed, Stat};
+
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::ledger::cairn;
+use crate::refs;
+use crate::writer::Writer;
+
+/// How far the refs on disk have come.
+pub(crate) struct Settled {
+    head: Id,
+    /// What `refs/cairn/disk` was last made from.
+    disk: Option<(Id, Id)>,
+    /// The file that keeps the branch from moving.
+    pub(crate) obstacle: Option<BString>,
+}
+
+impl Settled {
+    pub(crate) fn at(head: Id) -> Self {
+        Self { head, disk: None, obstacle: None }
+    }
+}
+
+struct Checkpoint {
+    head: Id,
+    /// The tree that is on disk once `unsynced` is, and the commit that it was reached from.
+    disk: Option<(Id, Id)>,
+    unsynced: BTreeSet<BString>,
+    sealed: Sealed,
+    branch: Step,
+}
+
+enum Step {
+    Stay,
+    Blocked(BString),
+    Move { from: Option<Id>, index: Option<Arc<Index>>, updates: Updates },
+}
+
+type Updates = BTreeMap<BString, Option<(File, Option<Stat>)>>;
+
+impl Engine {
+    /// Whether the head's ref has every accepted write.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.settled.lock().head == self.desk.snapshot().commit
+    }
+
+    /// `last` says that no write will follow in this process.
+    pub(crate) fn settle(&self, last: bool) -> Result<()> {
+        let mut settled = self.settled.lock();
+        let Checkpoint { head, disk, unsynced, sealed, branch } =
+            self.desk.alone(|writer| writer.checkpoint(last))?;
+
+        if let Err(error) = self.repo.sync_worktree(&unsynced) {
+            self.desk.alone(|writer| {
+                writer.disk.iter_mut().for_each(|disk| disk.unsynced.extend(unsynced.clone()));
+                Ok(())
+            })?;
+            return Err(error.into());
+        }
+        let mut moved = vec![(refs::HEAD, head)];
+        if let Some((tree, parent)) = disk.filter(|_| disk != settled.disk) {
+            moved.push((refs::DISK, self.disk_commit(tree, parent)?));
+        }
+        self.repo.flush(&moved)?;
+        let is_news = settled.head != head;
+        (settled.head, settled.disk, settled.obstacle) = (head, disk, None);
+        sealed.discard()?;
+
+        match branch {
+            Step::Stay => {}
+            Step::Blocked(path) => settled.obstacle = Some(path),
+            Step::Move { from, index, updates } => {
+                let prepared = BranchMove::prepare(
+                    &self.repo,
+                    &self.branch,
+                    (from, head),
+                    index.as_deref(),
+                    &updates,
+                )?;
+                self.desk.alone(|writer| writer.move_branch(prepared, index, head))?;
+            }
+        }
+        drop(settled);
+        // A daemon leaves this to its keeper, so that no request waits for it.
+        if last && is_news && !self.stays() {
+            self.repo.keep_packed()?;
+        }
+        Ok(())
+    }
+
+    fn disk_commit(&self, tree: Id, parent: Id) -> Result<Id> {
+        let before = self.repo.commit(parent)?;
+        if before.tree == tree {
+            return Ok(parent);
+        }
+        let cairn = cairn_git::Signature { time: before.committer.time, ..cairn() };
+        let (author, committer, message) = (cairn.clone(), cairn, "The files on disk\n".into());
+        Ok(self.repo.put_commit(&Commit {
+            tree,
+            parents: vec![parent],
+            author,
+            committer,
+            message,
+        })?)
+    }
+}
+
+impl Writer {
+    fn checkpoint(&mut self, last: bool) -> Result<Checkpoint> {
+        self.tip.regenerate()?;
+        self.accept()?;
+        let head = self.head();
+        let branch = self.plan_branch()?;
+        let (mut disk, mut unsynced) = (None, BTreeSet::new());
+        if let Some(folder) = &mut self.disk {
+            disk = Some((folder.base_tree()?, folder.unrecovered().unwrap_or(head)));
+            if let Err(error) = folder.rewrites.save(&self.repo) {
+                tracing::warn!(%error, "cannot record which notes were rewritten");
+            }
+            unsynced = std::mem::take(&mut folder.unsynced);
+        }
+        Ok(Checkpoint { head, disk, unsynced, sealed: self.journal.seal(last), branch })
+    }
+
+    /// Whether the branch is behind the head and free to follow it.
+    pub(crate) fn branch_may_follow(&mut self) -> Result<bool> {
+        Ok(self.is_idle()? && self.branch.fork.is_none() && self.branch.tip != Some(self.head()))
+    }
+
+    fn plan_branch(&mut self) -> Result<Step> {
+        if !self.branch_may_follow()? {
+            return Ok(Step::Stay);
+        }
+        let (repo, from) = (self.repo.clone(), self.branch.tip);
+        let Some((disk, mut peers)) = self.on_disk() else {
+            return Ok(Step::Move { from, index: None, updates: Updates::new() });
+        };
+        let changes = repo.diff(peers.branch.tree, peers.head.tree)?;
+        let stat_of = |found| if let OnDisk::File(stat) = found { Some(stat) } else { None };
+        let mut before = Vec::new();
+        for change in &changes {
+            before.push(disk.look(change.path.as_ref())?);
+        }
+        // Once the branch has moved, a file that `git clean` took would look deleted on purpose.
+        if !disk.examine(&mut peers, changes.iter().map(|change| change.path.clone()).collect())?
+            || peers.branch.tip != from
+        {
+            return Ok(Step::Stay);
+        }
+
+        let mut updates = Updates::new();
+        for (change, before) in changes.into_iter().zip(before) {
+            let staged = disk.index.staged(change.path.as_ref());
+            let is_staged = [change.old, change.new].iter().all(|it| it.map(|it| it.id) != staged);
+            // The person's next commit would silently undo the head's change. `git pull` stops too.
+            if is_staged || disk.is_behind(change.path.as_ref()) {
+                return Ok(Step::Blocked(change.path));
+            }
+            if before != OnDisk::Impossible {
+                let stat = stat_of(before).filter(|_| !disk.edits.contains_key(&change.path));
+                updates.insert(change.path, change.new.map(|file| (file, stat)));
+            }
+        }
+        Ok(Step::Move { from, index: Some(disk.index.clone()), updates })
+    }
+
+    fn move_branch(
+        &mut self,
+        prepared: BranchMove,
+        mut index: Option<Arc<Index>>,
+        to: Id,
+    ) -> Result<()> {
+        if !self.is_idle()? {
+            return Ok(());
+        }
+        match prepared.apply(&self.repo, index.as_mut(), &cairn()) {
+            Ok(true) => {}
+            Ok(false) | Err(cairn_git::Error::Locked(_)) => return Ok(()),
+            Err(error) => return Err(error.into()),
+        }
+        (self.branch.tip, self.branch.tree) = (Some(to), self.repo.tree_of(to)?);
+        if let Some((disk, index)) = self.disk.as_mut().zip(index) {
+            disk.index = index;
+        }
+        Ok(self.repo.delete_ref(refs::RETIRED)?)
+    }
+}

@@ -1,0 +1,159 @@
+//! One exchange with the remote, carrying the edits that wait, if any.
+
+use std::time::{Duration, Instant};
+
+use cairn_api::ErrorCode;
+use cairn_git::{Id, Patience, RemoteError};
+use cairn_merge::Side;
+
+use super::link::writes_between;
+use super::{QueuedEdit, Tally};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::plan::Written;
+use crate::refs;
+
+/// Full jitter between these, doubling, so that machines which collided drift apart.
+const FIRST_BACKOFF: Duration = Duration::from_millis(20);
+const LONGEST_BACKOFF: Duration = Duration::from_millis(400);
+
+/// A lost race moves the remote's tip. If it stands still this often, the push is being refused.
+const STANDSTILLS: u32 = 3;
+
+pub(super) struct Exchange<'a> {
+    pub(super) engine: &'a Engine,
+    /// No new attempt starts after this.
+    retry_until: Instant,
+    patience: Patience,
+    pub(super) tally: Tally,
+}
+
+/// The head with the edits applied to it, as it was offered to the remote.
+pub(super) struct Offer {
+    pub(super) commit: Id,
+    pub(super) results: Vec<Result<Written>>,
+}
+
+pub(super) struct Finished {
+    pub(super) outcome: Result<()>,
+    /// The last offer. Unless the outcome is good, the head has yet to take it in.
+    pub(super) offer: Option<Offer>,
+}
+
+impl<'a> Exchange<'a> {
+    /// Past `deadline` even a fetch or a push that is making progress is given up.
+    pub(super) fn new(engine: &'a Engine, retry_until: Instant, deadline: Option<Instant>) -> Self {
+        let patience = Patience {
+            silence: engine.settings().remote_silence(),
+            interactive: engine.options.interactive,
+            cancelled: engine.stopping.clone(),
+            deadline,
+        };
+        Self { engine, retry_until, patience, tally: Tally::default() }
+    }
+
+    pub(super) fn run(&mut self, edits: &[&QueuedEdit]) -> Finished {
+        let start = Instant::now();
+        let mut offer = None;
+        let outcome = self.offer_until_taken(edits, &mut offer);
+        if !self.engine.is_stopping() {
+            self.engine.link.record(&outcome, start.elapsed());
+        }
+        Finished { outcome, offer }
+    }
+
+    fn offer_until_taken(&mut self, edits: &[&QueuedEdit], last: &mut Option<Offer>) -> Result<()> {
+        let Engine { repo, branch, alarm, .. } = self.engine;
+        let mut tip = self.pull()?;
+        let mut backoff = FIRST_BACKOFF;
+        let mut standstills = 0;
+        loop {
+            // Edits are applied anew only once the tip has moved, as the old push can then no
+            // longer land.
+            if standstills == 0 {
+                *last = Some(self.engine.make_offer(edits)?);
+            }
+            let Some(offer) = last.as_ref().map(|offer| offer.commit) else { return Ok(()) };
+            if Some(offer) == tip {
+                return Ok(());
+            }
+            repo.flush(&[(refs::OUTGOING, offer)])?;
+            let news = writes_between(repo, tip, offer)?;
+            let Err(failure) = repo.remote(branch).push(offer, &self.patience) else {
+                self.tally.pushed += news;
+                return self.take_in(Some(offer));
+            };
+            if matches!(failure, RemoteError::Outrun(_)) {
+                alarm.sleep(backoff.mul_f64(fastrand::f64()));
+                backoff = (backoff * 2).min(LONGEST_BACKOFF);
+            }
+
+            // Whatever the push said, only a fetch tells whether it landed.
+            let before = std::mem::replace(&mut tip, self.pull()?);
+            if tip.map(|tip| repo.contains(tip, offer)).transpose()? == Some(true) {
+                self.tally.pulled = self.tally.pulled.saturating_sub(news);
+                self.tally.pushed += news;
+                return Ok(());
+            }
+            standstills = if tip == before { standstills + 1 } else { 0 };
+            match failure {
+                RemoteError::Outrun(words) if standstills >= STANDSTILLS => {
+                    return Err(explain(RemoteError::Refused(words)));
+                }
+                RemoteError::Outrun(_) => {}
+                failure if standstills > 0 => return Err(explain(failure)),
+                _ => {}
+            }
+            if Instant::now() > self.retry_until {
+                return Err(Error::busy("other machines' pushes kept getting in first"));
+            }
+        }
+    }
+
+    pub(super) fn fetch(&self) -> Result<Option<Id>> {
+        self.engine.repo.remote(&self.engine.branch).fetch(&self.patience).map_err(explain)
+    }
+
+    /// Fetches, and merges what came. Returns the remote's tip.
+    fn pull(&mut self) -> Result<Option<Id>> {
+        let tip = self.fetch()?;
+        if self.engine.is_rewritten(tip)? {
+            return Err(super::rewrite::rewritten(&self.engine.branch));
+        }
+        if let Some(tip) = tip.filter(|tip| Some(*tip) != self.engine.link.published()) {
+            let head = self.engine.desk.snapshot().commit;
+            self.tally.pulled += writes_between(&self.engine.repo, Some(head), tip)?;
+        }
+        self.take_in(tip).map(|()| tip)
+    }
+
+    /// Merges the remote's tip into the head, and only then records it as seen.
+    pub(super) fn take_in(&self, tip: Option<Id>) -> Result<()> {
+        let Engine { repo, branch, link, desk, .. } = self.engine;
+        if tip == link.published() {
+            return Ok(());
+        }
+        if let Some(tip) = tip {
+            desk.alone(|writer| writer.absorb(tip, Side::Published))?;
+        }
+        link.set_published(repo, branch, tip)
+    }
+}
+
+fn explain(error: RemoteError) -> Error {
+    match error {
+        RemoteError::Local(error) => error.into(),
+        RemoteError::Outrun(words) => Error::busy(words),
+        RemoteError::Unreachable(words) => Error::new(
+            ErrorCode::Offline,
+            format!("cannot reach the remote: {words}"),
+            "writes are kept here meanwhile; check `git fetch origin`, then run `cairn sync`",
+        ),
+        RemoteError::Refused(words) => Error::new(
+            ErrorCode::Refused,
+            format!("the remote refused the push: {words}"),
+            "if it objects to a file, mend or delete that and run `cairn sync --squash`; if the \
+             branch is protected, get push rights, or push it under another name for review",
+        ),
+    }
+}

@@ -1,0 +1,117 @@
+//! History that is given up: by someone who rewrote the remote, or here, on request.
+
+use std::collections::BTreeSet;
+
+use cairn_api::{ErrorCode, SyncOptions};
+use cairn_git::{Id, Signature};
+
+use super::exchange::Exchange;
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::idempotency::trailers;
+use crate::ledger::{Ledger, cairn, is_write};
+use crate::merging::{Source, merge};
+use crate::refs;
+
+pub(super) fn rewritten(branch: &str) -> Error {
+    Error::new(
+        ErrorCode::Rewritten,
+        format!("{branch} on the remote has lost commits that it had, so nothing is pushed"),
+        "if that was an accident, `cairn sync --restore` puts them back; if it was meant, \
+         `cairn sync --accept-rewrite` follows it and keeps only what was never published",
+    )
+}
+
+impl Engine {
+    /// Whether a remote whose tip is `tip` has lost what it had.
+    pub(super) fn is_rewritten(&self, tip: Option<Id>) -> Result<bool> {
+        match (self.link.published(), tip) {
+            (Some(published), Some(tip)) => Ok(!self.repo.contains(tip, published)?),
+            (published, _) => Ok(published.is_some()),
+        }
+    }
+
+    /// Whether Cairn's last fetch, or a person's, showed a rewrite that nobody has ruled on.
+    pub(crate) fn suspects_rewrite(&self) -> Result<bool> {
+        let (Some(published), Some(tracked)) =
+            (self.link.published(), self.repo.remote(&self.branch).tracked()?)
+        else {
+            return Ok(false);
+        };
+        Ok(!self.repo.contains(tracked, published)? && !self.repo.contains(published, tracked)?)
+    }
+}
+
+impl Exchange<'_> {
+    /// Carries out `--restore`, `--accept-rewrite` and `--squash`, leaving the push to the pass.
+    pub(super) fn repair(&self, options: &SyncOptions) -> Result<()> {
+        let engine = self.engine;
+        let tip = self.fetch()?;
+        if engine.is_rewritten(tip)? && !options.restore {
+            if !options.accept_rewrite {
+                return Err(rewritten(&engine.branch));
+            }
+            let Some(tip) = tip else {
+                let message = format!("the remote has no branch {} to follow", engine.branch);
+                let next = "publish this notebook again with `cairn sync --restore`";
+                return Err(Error::new(ErrorCode::Rewritten, message, next));
+            };
+            self.start_again_from(Some(tip))?;
+            return engine.link.set_published(&engine.repo, &engine.branch, Some(tip));
+        }
+        self.take_in(tip)?;
+        if options.squash { self.start_again_from(tip) } else { Ok(()) }
+    }
+
+    /// Replaces the head with `tip` and one commit of all that is unpublished.
+    fn start_again_from(&self, tip: Option<Id>) -> Result<()> {
+        let Engine { repo, link, desk, .. } = self.engine;
+        // Whatever was retired before is off the branch by now, unless a person is in the way.
+        self.engine.settle(false)?;
+        desk.alone(|writer| {
+            let old = writer.head();
+            let earlier = repo.get_ref(refs::RETIRED)?;
+            let mut retired = repo.commit(old)?;
+            retired.parents = [old].into_iter().chain(earlier).collect();
+            repo.flush(&[(refs::RETIRED, repo.put_commit(&retired)?)])?;
+            match tip {
+                Some(tip) => squash(&mut writer.tip, tip, link.published(), old)?,
+                None => {
+                    let (author, message) = credit(&writer.tip, None, old)?;
+                    writer.tip.record(retired.tree, Vec::new(), author, message)?;
+                }
+            }
+            writer.accept()?;
+            writer.branch.judge(repo, writer.head())
+        })
+    }
+}
+
+/// Makes the ledger's tip `onto`, plus one commit of what `to` changed since `from`.
+pub(crate) fn squash(ledger: &mut Ledger, onto: Id, from: Option<Id>, to: Id) -> Result<()> {
+    let repo = ledger.now.repo.clone();
+    let tree = merge(&repo, repo.tree_of(from)?, Source::Commit(onto), Source::Commit(to))?;
+    if tree == repo.tree_of(onto)? {
+        return ledger.move_to(onto);
+    }
+    let (author, message) = credit(ledger, from, to)?;
+    ledger.record(tree, vec![onto], author, message)
+}
+
+/// Keeps the squashed commits' authors and idempotency keys, but not their subjects: those may
+/// quote the very thing that the squash is to leave behind.
+fn credit(ledger: &Ledger, from: Option<Id>, to: Id) -> Result<(Signature, String)> {
+    let mut writes = ledger.now.repo.commits_since(from, to)?;
+    writes.retain(is_write);
+    let authors: BTreeSet<_> =
+        writes.iter().map(|it| (&it.author.name, &it.author.email)).collect();
+    let mut message = format!("Publish {} changes as one\n\n", writes.len());
+    for (name, email) in &authors {
+        message += &format!("Co-authored-by: {name} <{email}>\n");
+    }
+    for trailer in writes.iter().flat_map(|commit| trailers(&commit.message)) {
+        message += &format!("{trailer}\n");
+    }
+    let sole = writes.first().filter(|_| authors.len() == 1);
+    Ok((sole.map_or_else(cairn, |commit| commit.author.clone()), message))
+}
