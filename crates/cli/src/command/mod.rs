@@ -1,0 +1,68 @@
+//! The commands, one family to a module.
+
+mod read;
+mod serve;
+mod setup;
+mod sync;
+mod write;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use cairn_api::Error;
+use cairn_notebook::{Handle, Notebook, Options};
+
+use crate::output::Output;
+
+type Outcome = Result<ExitCode, Error>;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    #[command(flatten)]
+    Setup(setup::Command),
+    #[command(flatten)]
+    Write(write::Command),
+    #[command(flatten)]
+    Read(read::Command),
+    #[command(flatten)]
+    Sync(sync::Command),
+    /// Run the daemon: the HTTP API, the watcher and background sync
+    Serve(serve::Arguments),
+}
+
+/// What every command starts from.
+pub(crate) struct Context {
+    pub(crate) folder: PathBuf,
+    pub(crate) options: Options,
+    pub(crate) output: Output,
+}
+
+impl Command {
+    pub(crate) fn run(self, context: &Context) -> Outcome {
+        match self {
+            Self::Setup(command) => command.run(context),
+            Self::Write(command) => command.run(context),
+            Self::Read(command) => command.run(context),
+            Self::Sync(command) => command.run(context),
+            Self::Serve(arguments) => arguments.run(context),
+        }
+    }
+
+    /// Whether it runs until it is stopped.
+    pub(crate) fn stays(&self) -> bool {
+        matches!(self, Self::Serve(_))
+    }
+}
+
+impl Context {
+    /// Works on the notebook as its owner, and closes it before anything is printed: a slow reader
+    /// of the output must not keep the lock.
+    fn as_owner<T>(&self, work: impl FnOnce(&Handle) -> Result<T, Error>) -> Result<T, Error> {
+        let notebook = Notebook::open(&self.folder, self.options.clone())?;
+        let result = work(&notebook.handle(notebook.owner()));
+        if let Err(error) = notebook.close() {
+            tracing::warn!("nothing is lost, but git will catch up only later: {error}");
+        }
+        result
+    }
+}

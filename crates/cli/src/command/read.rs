@@ -1,0 +1,142 @@
+//! Commands that read notes.
+
+use std::process::ExitCode;
+
+use cairn_api::{Links, ListQuery, Log, LogQuery, Note, NoteList};
+
+use super::{Context, Outcome};
+use crate::output::{Page, marks};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Print a note
+    Show {
+        /// The note
+        #[arg(value_name = "REF")]
+        reference: String,
+    },
+    /// List the current notes
+    List {
+        /// Superseded, retracted and sibling notes too
+        #[arg(long)]
+        all: bool,
+        /// Only this kind
+        #[arg(long, value_name = "K")]
+        kind: Option<String>,
+        /// Only notes with this tag; may be repeated
+        #[arg(long = "tag", value_name = "T")]
+        tags: Vec<String>,
+        /// Only this folder
+        #[arg(long, value_name = "FOLDER")]
+        under: Option<String>,
+    },
+    /// List a note's links and backlinks
+    Links {
+        /// The note
+        #[arg(value_name = "REF")]
+        reference: String,
+    },
+    /// List who changed what, newest first
+    Log {
+        /// Only this note
+        #[arg(value_name = "REF")]
+        reference: Option<String>,
+        /// How many changes
+        #[arg(long, value_name = "N", default_value_t = 100)]
+        limit: usize,
+    },
+}
+
+impl Command {
+    pub(super) fn run(self, context: &Context) -> Outcome {
+        let output = context.output;
+        match self {
+            Self::Show { reference } => {
+                output.print(&context.as_owner(|it| it.read_note(reference))?, note)
+            }
+            Self::Links { reference } => {
+                output.print(&context.as_owner(|it| it.links(reference))?, links)
+            }
+            Self::List { all, kind, tags, under } => {
+                let query =
+                    ListQuery::default().all(all).kind(kind).tag(tags.join(",")).under(under);
+                output.print(&every_page(context, query)?, list);
+            }
+            Self::Log { reference, limit } => {
+                let query = LogQuery::default().reference(reference);
+                output.print(&history(context, query, limit)?, log);
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn every_page(context: &Context, query: ListQuery) -> Result<NoteList, cairn_api::Error> {
+    context.as_owner(|notebook| {
+        let mut all = NoteList::default();
+        loop {
+            let page = notebook.list_notes(query.clone().limit(usize::MAX).cursor(all.next))?;
+            all.notes.extend(page.notes);
+            all.next = page.next;
+            if all.next.is_none() {
+                return Ok(all);
+            }
+        }
+    })
+}
+
+fn history(context: &Context, query: LogQuery, limit: usize) -> Result<Log, cairn_api::Error> {
+    context.as_owner(|notebook| {
+        let mut all = Log::default();
+        loop {
+            let page =
+                notebook.log(query.clone().limit(limit - all.commits.len()).cursor(all.next))?;
+            all.commits.extend(page.commits);
+            all.next = page.next;
+            if all.next.is_none() || all.commits.len() >= limit {
+                return Ok(all);
+            }
+        }
+    })
+}
+
+fn note(note: &Note, page: &mut Page) {
+    let summary = &note.summary;
+    page.line(format!("{}{}", summary.title, marks(summary)));
+    page.line(&summary.path);
+    let facts = [Some(summary.kind.clone()), summary.author.clone(), summary.created.clone()];
+    let tags = summary.tags.iter().map(|tag| format!("#{tag}"));
+    page.line(facts.into_iter().flatten().chain(tags).collect::<Vec<_>>().join("  "));
+    page.list("replaced by", &note.superseded_by);
+    page.list("problems", &note.problems);
+    if !note.body.is_empty() {
+        page.line("");
+        page.text(&note.body);
+    }
+}
+
+fn list(list: &NoteList, page: &mut Page) {
+    list.notes.iter().for_each(|note| page.summary(note));
+    if list.notes.is_empty() {
+        eprintln!("no notes to list; `cairn add TITLE` writes one");
+    }
+}
+
+fn links(links: &Links, page: &mut Page) {
+    page.list("links to", &links.links);
+    page.list("linked from", &links.backlinks);
+    page.list("problems", &links.problems);
+    if *links == Links::default() {
+        page.line("no links to it or from it");
+    }
+}
+
+fn log(log: &Log, page: &mut Page) {
+    for entry in &log.commits {
+        let commit = entry.commit.get(..8).unwrap_or_default();
+        page.line(format!("{commit}  {}  {}  {}", entry.time, entry.author, entry.message));
+    }
+    if log.next.is_some() {
+        eprintln!("there is more; raise --limit");
+    }
+}

@@ -1,0 +1,66 @@
+//! Making or joining a notebook.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use cairn_notebook::{Derive, InitOptions, Initialized};
+
+use super::{Context, Outcome};
+use crate::output::Page;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Make a notebook, or adopt a folder or repository as it is
+    Init {
+        /// The folder [default: the current one]
+        dir: Option<PathBuf>,
+        /// Share it through this git remote
+        #[arg(long, value_name = "URL")]
+        remote: Option<String>,
+        /// Which folders get an INDEX.md and a BACKLINKS.md [default: all if new, else kinds]
+        #[arg(long, value_enum)]
+        derived: Option<Derived>,
+    },
+    /// Join a notebook
+    Clone {
+        /// Its git remote
+        url: String,
+        /// The folder to make
+        dir: PathBuf,
+    },
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(crate) enum Derived {
+    All,
+    Kinds,
+    None,
+}
+
+impl Command {
+    pub(super) fn run(self, context: &Context) -> Outcome {
+        let initialized = match self {
+            Self::Init { dir, remote, derived } => {
+                let derived = derived.map(|derived| match derived {
+                    Derived::All => Derive::All,
+                    Derived::Kinds => Derive::Kinds,
+                    Derived::None => Derive::None,
+                });
+                let folder = dir.map_or(context.folder.clone(), |dir| context.folder.join(dir));
+                cairn_notebook::init(&folder, &InitOptions { remote, derived }, &context.options)?
+            }
+            Self::Clone { url, dir } => {
+                cairn_notebook::clone(&url, &context.folder.join(dir), &context.options)?
+            }
+        };
+        context.output.print(&initialized, describe);
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn describe(initialized: &Initialized, page: &mut Page) {
+    let what = if initialized.created { "made a notebook" } else { "the notebook is" };
+    page.line(format!("{what} in {}", initialized.path.display()));
+    page.status(&initialized.status);
+    initialized.notices.iter().for_each(|notice| page.line(format!("note: {notice}")));
+}

@@ -1,0 +1,93 @@
+//! Commands about the notebook as a whole.
+
+use std::process::ExitCode;
+
+use cairn_api::{ConflictType, Conflicts, SyncOptions, SyncReport};
+
+use super::{Context, Outcome};
+use crate::output::{Page, count};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Commit edits in the folder, fetch, merge and push
+    Sync {
+        /// Commit the deletion of more than 20 notes at once
+        #[arg(long)]
+        confirm_deletions: bool,
+        /// Publish the net change as one commit, when the remote refuses an earlier one
+        #[arg(long, group = "repair")]
+        squash: bool,
+        /// Put back the commits that a rewrite of the remote removed
+        #[arg(long, group = "repair")]
+        restore: bool,
+        /// Follow a rewrite of the remote, keeping only what was never published
+        #[arg(long, group = "repair")]
+        accept_rewrite: bool,
+    },
+    /// Say what is unpublished, why, and what to do
+    Status,
+    /// List the open conflicts
+    Conflicts,
+    /// Rebuild NOTEBOOK.md, INDEX.md and BACKLINKS.md
+    Index {
+        /// Only compare them with a rebuild, and exit 1 if they differ
+        #[arg(long)]
+        check: bool,
+    },
+}
+
+impl Command {
+    pub(super) fn run(self, context: &Context) -> Outcome {
+        let output = context.output;
+        match self {
+            Self::Sync { confirm_deletions, squash, restore, accept_rewrite } => {
+                let options =
+                    SyncOptions::default().confirm_deletions(confirm_deletions).squash(squash);
+                let options = options.restore(restore).accept_rewrite(accept_rewrite);
+                output.print(&context.as_owner(|notebook| notebook.sync(options))?, report);
+            }
+            Self::Status => {
+                output.print(&context.as_owner(|it| it.status())?, |status, page| {
+                    page.status(status)
+                });
+            }
+            Self::Conflicts => output.print(&context.as_owner(|it| it.conflicts())?, conflicts),
+            Self::Index { check } => {
+                let report = context.as_owner(|notebook| notebook.index(check))?;
+                output.print(&report, |report, page| match (report.stale.is_empty(), check) {
+                    (true, _) => page.line("the derived files are exact"),
+                    (false, true) => page.list("out of date, until `cairn index`", &report.stale),
+                    (false, false) => page.list("rebuilt", &report.stale),
+                });
+                if check && !report.stale.is_empty() {
+                    return Ok(ExitCode::FAILURE);
+                }
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn report(report: &SyncReport, page: &mut Page) {
+    let (committed, pulled) = (count(report.committed, "file"), count(report.pulled, "change"));
+    page.line(format!("committed {committed}, received {pulled}, published {}", report.pushed));
+    page.status(&report.status);
+}
+
+fn conflicts(open: &Conflicts, page: &mut Page) {
+    for conflict in &open.conflicts {
+        let (what, other_choice) = match conflict.kind {
+            ConflictType::Delete => ("was edited, and also deleted or superseded", "--delete"),
+            ConflictType::Fork => ("was superseded in more than one way", "--file F"),
+            _ => ("was changed in two ways", "--file F"),
+        };
+        page.line(format!("{} {what}", conflict.path));
+        conflict.sides.iter().for_each(|side| page.line(format!("  side: {side}")));
+        conflict.task.iter().for_each(|task| page.line(format!("  task: {task}")));
+        let id = conflict.id.rsplit('-').next().unwrap_or_default();
+        page.line(format!("  next: cairn resolve {id} --keep SIDE, or {other_choice}"));
+    }
+    if open.conflicts.is_empty() {
+        page.line("no open conflicts");
+    }
+}

@@ -1,0 +1,267 @@
+//! Commands that change notes. Text that starts with `-` is text in all of them.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use cairn_api::{Edit, EditNote, Error, NewNote, Receipt, Resolution, Retraction, WriteOptions};
+use cairn_notebook::{Handle, Publishing};
+use clap::{ArgGroup, Args};
+use serde_json::Value;
+
+use super::{Context, Outcome};
+use crate::input::read_text;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Write down one fact as a new note
+    Add(Fact),
+    /// Replace a fact with a new note; the old one stays, marked as superseded
+    Supersede {
+        /// The note to replace
+        #[arg(value_name = "REF")]
+        reference: String,
+        #[command(flatten)]
+        fact: Fact,
+    },
+    /// Withdraw a fact that has no replacement
+    Retract {
+        /// The note to withdraw
+        #[arg(value_name = "REF")]
+        reference: String,
+        /// Why it does not hold
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        reason: String,
+        #[command(flatten)]
+        delivery: Delivery,
+    },
+    /// Put text last in a note, or in one of its sections
+    Append {
+        #[command(flatten)]
+        target: Target,
+        /// The lines to add
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+        /// The section's heading
+        #[arg(long, value_name = "HEADING", allow_hyphen_values = true)]
+        section: Option<String>,
+    },
+    /// Put text first in a section
+    Insert {
+        #[command(flatten)]
+        target: Target,
+        /// The lines to add
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+        /// The section's heading
+        #[arg(long, value_name = "HEADING", allow_hyphen_values = true)]
+        section: String,
+    },
+    /// Replace text that occurs exactly once
+    Edit {
+        #[command(flatten)]
+        target: Target,
+        /// The text that is there
+        #[arg(long = "replace", value_name = "OLD", allow_hyphen_values = true)]
+        old: String,
+        /// What takes its place
+        #[arg(long = "with", value_name = "NEW", allow_hyphen_values = true)]
+        new: String,
+    },
+    /// Set a key in a note's header
+    Set {
+        #[command(flatten)]
+        target: Target,
+        /// The key
+        key: String,
+        /// Text, or a JSON list, number or boolean; null removes the key
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+    },
+    /// Move a note, and the links to it and in it
+    Move {
+        #[command(flatten)]
+        target: Target,
+        /// The new path from the top of the notebook, or a folder
+        path: String,
+    },
+    /// Delete a note; git's history keeps it
+    Delete(Target),
+    /// Settle a conflict
+    #[command(group = ArgGroup::new("choice").required(true))]
+    Resolve {
+        /// The conflict, as `cairn conflicts` names it
+        id: String,
+        /// Keep this side, given by its path
+        #[arg(long, value_name = "SIDE", group = "choice")]
+        keep: Option<String>,
+        /// Take this file's text instead of any side; - reads stdin
+        #[arg(long, value_name = "F", group = "choice")]
+        file: Option<PathBuf>,
+        /// Delete the contested file
+        #[arg(long, group = "choice")]
+        delete: bool,
+        #[command(flatten)]
+        delivery: Delivery,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Fact {
+    /// The fact, in a sentence
+    #[arg(allow_hyphen_values = true)]
+    title: String,
+    /// The note's Markdown text
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    body: Option<String>,
+    /// Read the text from a file; - reads stdin
+    #[arg(long, value_name = "F", conflicts_with = "body")]
+    file: Option<PathBuf>,
+    /// memory, decision, work-state, person or task [default: memory, or the old note's]
+    #[arg(long, value_name = "K")]
+    kind: Option<String>,
+    /// A tag; may be repeated
+    #[arg(long = "tag", value_name = "T")]
+    tags: Vec<String>,
+    /// Where the fact comes from; may be repeated
+    #[arg(long = "source", value_name = "S")]
+    sources: Vec<String>,
+    /// The folder it belongs to, such as projects/work
+    #[arg(long = "in", value_name = "FOLDER")]
+    within: Option<String>,
+    #[command(flatten)]
+    delivery: Delivery,
+}
+
+#[derive(Args)]
+pub(crate) struct Target {
+    /// The note
+    #[arg(value_name = "REF")]
+    reference: String,
+    /// Only if the note still has this etag
+    #[arg(long, value_name = "ETAG")]
+    if_match: Option<String>,
+    #[command(flatten)]
+    delivery: Delivery,
+}
+
+#[derive(Args)]
+pub(crate) struct Delivery {
+    /// Succeed only once the remote has it
+    #[arg(long)]
+    publish: bool,
+    /// Make this write only once, however often the command is repeated with the key
+    #[arg(long, value_name = "KEY")]
+    idempotency_key: Option<String>,
+}
+
+type Write = Box<dyn FnOnce(&Handle) -> Result<Receipt, Error>>;
+
+impl Command {
+    pub(super) fn run(self, context: &Context) -> Outcome {
+        let (verb, write) = self.prepare()?;
+        let (receipt, delivery) = context.as_owner(|notebook| {
+            let receipt = write(notebook)?;
+            let delivery = match notebook.publishing() {
+                _ if receipt.published => "published",
+                Ok(Publishing::NoRemote) => "saved here; there is no remote",
+                Ok(Publishing::InBackground) => {
+                    "saved here, not published yet; the daemon will push it"
+                }
+                _ => "saved here, not published yet; `cairn sync` pushes it",
+            };
+            Ok((receipt, delivery))
+        })?;
+        context.output.print(&receipt, |receipt, page| {
+            let verb = if receipt.duplicate { "already there:" } else { verb };
+            page.line(format!("{verb} {}", receipt.path));
+            page.line(format!("  {delivery}"));
+            receipt.warnings.iter().for_each(|warning| page.line(format!("note: {warning}")));
+        });
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// Reads any input first, so that a slow pipe does not keep the notebook's lock.
+    fn prepare(self) -> Result<(&'static str, Write), Error> {
+        Ok(match self {
+            Self::Add(fact) => ("added", fact.create(None)?),
+            Self::Supersede { reference, fact } => ("superseded by", fact.create(Some(reference))?),
+            Self::Retract { reference, reason, delivery } => {
+                let retraction = Retraction::default().reason(reason).options(delivery);
+                ("retracted by", Box::new(|notebook| notebook.retract_note(reference, retraction)))
+            }
+            Self::Append { target, text, section } => {
+                ("appended to", target.edit(Edit::Append { text, section }))
+            }
+            Self::Insert { target, text, section } => {
+                ("inserted into", target.edit(Edit::Insert { text, section }))
+            }
+            Self::Edit { target, old, new } => ("edited", target.edit(Edit::Replace { old, new })),
+            Self::Set { target, key, value } => {
+                ("updated", target.edit(Edit::Set { key, value: typed(value) }))
+            }
+            Self::Move { target, path } => ("moved to", target.edit(Edit::Move { path })),
+            Self::Delete(Target { reference, if_match, delivery }) => (
+                "deleted",
+                Box::new(|notebook| notebook.delete_note(reference, delivery.into(), if_match)),
+            ),
+            Self::Resolve { id, keep, file, delete, delivery } => {
+                let text = file.as_deref().map(read_text).transpose()?;
+                let resolution =
+                    Resolution::default().keep(keep).text(text).delete(delete).options(delivery);
+                ("resolved", Box::new(|notebook| notebook.resolve(id, resolution)))
+            }
+        })
+    }
+}
+
+impl Fact {
+    fn create(self, supersedes: Option<String>) -> Result<Write, Error> {
+        let filed = self.file.as_deref().map(read_text).transpose()?;
+        // The mark belongs to the file, and would end up in the middle of the note's.
+        let filed = filed.map(|text| text.trim_start_matches('\u{feff}').to_owned());
+        let note = NewNote::default()
+            .title(self.title)
+            .body(self.body.or(filed).unwrap_or_default())
+            .kind(self.kind)
+            .tags(self.tags)
+            .sources(self.sources)
+            .folder(self.within)
+            .supersedes(Vec::from_iter(supersedes))
+            .options(self.delivery);
+        Ok(Box::new(|notebook| notebook.create_note(note)))
+    }
+}
+
+impl Target {
+    fn edit(self, edit: Edit) -> Write {
+        let edit = EditNote::new(edit, self.delivery.into());
+        Box::new(|notebook| notebook.edit_note(self.reference, edit, self.if_match))
+    }
+}
+
+impl From<Delivery> for WriteOptions {
+    fn from(delivery: Delivery) -> Self {
+        Self::default().publish(delivery.publish).idempotency_key(delivery.idempotency_key)
+    }
+}
+
+/// A number that would be written back otherwise than typed, such as version 1.10, stays text.
+fn typed(text: String) -> Value {
+    match serde_json::from_str(&text) {
+        Ok(Value::Number(number)) if number.to_string() == text => number.into(),
+        Ok(value @ (Value::Array(_) | Value::Bool(_) | Value::Null)) => value,
+        _ => text.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn a_value_is_typed_only_where_nothing_is_lost() {
+        let typed =
+            ["3", "1.10", "007", "true", r#"["a"]"#, "done"].map(|it| super::typed(it.into()));
+        assert_eq!(json!(typed), json!([3, "1.10", "007", true, ["a"], "done"]));
+    }
+}

@@ -1,0 +1,98 @@
+//! The `cairn` binary. It only talks: it parses arguments, calls the notebook and prints.
+
+mod command;
+mod input;
+mod output;
+mod progress;
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use cairn_api::{Error, ErrorCode};
+use cairn_notebook::Options;
+use clap::Parser;
+use tracing_subscriber::EnvFilter;
+
+use crate::command::{Command, Context};
+use crate::output::Output;
+
+/// Shared Markdown notes in git, for many agents and people at once.
+#[derive(Parser)]
+#[command(name = "cairn", version, after_help = EXIT_STATUSES)]
+struct Arguments {
+    /// Work on the notebook that DIR is in, instead of the current folder's
+    #[arg(
+        short = 'C',
+        value_name = "DIR",
+        env = "CAIRN_DIR",
+        global = true,
+        help_heading = "Everywhere"
+    )]
+    folder: Option<PathBuf>,
+    /// Print one JSON value, also for an error
+    #[arg(long, global = true, help_heading = "Everywhere")]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_STATUSES: &str = "A REF is a note's id, its path, or the 8 hex digits that end its name.\n\
+    Exit status: 0 done, 1 refused or problems found, 2 bad usage, 75 try again later.";
+
+const BAD_USAGE: u8 = 2;
+
+/// EX_TEMPFAIL of sysexits.h.
+const TRY_AGAIN: u8 = 75;
+
+fn main() -> ExitCode {
+    let Arguments { folder, json, command } = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) => return explain_usage(&error),
+    };
+    start_logging(&command);
+    let is_attended = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
+    let context = Context {
+        folder: folder
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .unwrap_or_else(|| ".".into()),
+        options: Options {
+            interactive: is_attended,
+            progress: progress::bar(),
+            ..Options::default()
+        },
+        output: Output { json },
+    };
+    command.run(&context).unwrap_or_else(|error| {
+        context.output.error(&error);
+        if error.retryable { ExitCode::from(TRY_AGAIN) } else { ExitCode::FAILURE }
+    })
+}
+
+fn explain_usage(error: &clap::Error) -> ExitCode {
+    if !error.use_stderr() || !std::env::args_os().any(|argument| argument == "--json") {
+        error.exit();
+    }
+    let text = error.to_string();
+    let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    Output { json: true }.error(&Error::new(
+        ErrorCode::InvalidRequest,
+        message,
+        "see `cairn --help`",
+    ));
+    ExitCode::from(BAD_USAGE)
+}
+
+/// A daemon keeps a log. A command only passes on warnings, and without the clutter.
+fn start_logging(command: &Command) {
+    let level = if command.stays() { "warn,cairn=info" } else { "warn" };
+    let filter =
+        ["CAIRN_LOG", "RUST_LOG"].iter().find_map(|name| EnvFilter::try_from_env(name).ok());
+    let log = tracing_subscriber::fmt()
+        .with_env_filter(filter.unwrap_or_else(|| EnvFilter::new(level)))
+        .with_writer(std::io::stderr)
+        .log_internal_errors(false)
+        .with_ansi(std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none())
+        .with_target(false);
+    if command.stays() { log.init() } else { log.without_time().init() }
+}

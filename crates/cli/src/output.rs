@@ -1,0 +1,132 @@
+//! Printing: one JSON value for programs, or text for people.
+
+use std::fmt::Write as _;
+use std::io::{IsTerminal, Write};
+
+use cairn_api::{Error, ErrorBody, State, Status, Summary};
+use serde::Serialize;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Output {
+    pub(crate) json: bool,
+}
+
+/// Text for people, built line by line.
+#[derive(Default)]
+pub(crate) struct Page(String);
+
+impl Output {
+    /// Prints `value`, or the page that `describe` writes about it.
+    pub(crate) fn print<T: Serialize>(self, value: &T, describe: impl FnOnce(&T, &mut Page)) {
+        let mut page = Page::default();
+        match serde_json::to_string(value) {
+            Ok(json) if self.json => page.0 = json + "\n",
+            _ => describe(value, &mut page),
+        }
+        // A closed pipe means that the reader has seen enough.
+        let _ = std::io::stdout().write_all(page.0.as_bytes());
+    }
+
+    pub(crate) fn error(self, error: &Error) {
+        if self.json {
+            return self.print(&ErrorBody { error: error.clone() }, |_, _| {});
+        }
+        let text = format!("error: {}\n  next: {}\n", error.message, error.next);
+        let _ = std::io::stderr().write_all(printable(&text).as_bytes());
+    }
+}
+
+/// Notes come from others, and must not be able to drive a terminal.
+fn printable(text: &str) -> String {
+    text.replace("\r\n", "\n")
+        .replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
+}
+
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+impl Page {
+    /// Adds one line, whatever the text holds.
+    pub(crate) fn line(&mut self, text: impl std::fmt::Display) {
+        let _ = writeln!(self.0, "{}", printable(&text.to_string()).replace('\n', " "));
+    }
+
+    /// Adds a note's text: exactly, unless a terminal is reading.
+    pub(crate) fn text(&mut self, text: &str) {
+        self.0 += &if std::io::stdout().is_terminal() { printable(text) } else { text.to_owned() };
+        if !self.0.is_empty() && !self.0.ends_with('\n') {
+            self.0.push('\n');
+        }
+    }
+
+    /// Adds a heading with its items, if there are any.
+    pub(crate) fn list(&mut self, heading: &str, items: &[String]) {
+        if !items.is_empty() {
+            self.line(format!("{heading}:"));
+            items.iter().for_each(|item| self.line(format!("  {item}")));
+        }
+    }
+
+    /// Adds a note as a row of a list.
+    pub(crate) fn summary(&mut self, note: &Summary) {
+        // An atomic note is named by the end of its id, and a page by its path.
+        let (name, place) = match note.id.rsplit_once('-').filter(|_| note.id != note.path) {
+            Some((_, shortid)) => (shortid, String::new()),
+            None => ("", format!("  ({})", note.path)),
+        };
+        let date =
+            note.created.as_deref().and_then(|created| created.get(..10)).unwrap_or_default();
+        let tags: String = note.tags.iter().map(|tag| format!(" #{tag}")).collect();
+        let (kind, title, marks) = (&note.kind, &note.title, marks(note));
+        self.line(format!("{name:8}  {date:10}  {kind:10}  {title}{marks}{tags}{place}"));
+    }
+
+    pub(crate) fn status(&mut self, status: &Status) {
+        let daemon = if status.daemon { ", served by a daemon" } else { "" };
+        self.line(format!("{} on {}{daemon}", count(status.notes, "note"), status.branch));
+        if let Some(remote) = &status.remote {
+            let level = if status.unpublished == 0 { ", which has everything" } else { "" };
+            self.line(format!("remote: {remote}{level}"));
+        }
+        if status.uncommitted > 0 {
+            self.line(format!("{} to commit", count(status.uncommitted, "saved file")));
+        }
+        if status.conflicts > 0 {
+            self.line(format!(
+                "{}: see `cairn conflicts`",
+                count(status.conflicts, "open conflict")
+            ));
+        }
+        let left_out = status.left_out.iter().map(|file| format!("{}: {}", file.path, file.reason));
+        self.list("left out", &left_out.collect::<Vec<_>>());
+        for warning in &status.warnings {
+            self.line(format!("note: {}", warning.message));
+            self.line(format!("  next: {}", warning.next));
+        }
+    }
+}
+
+/// What a reader should know before trusting a note, such as ` [superseded]`.
+pub(crate) fn marks(note: &Summary) -> String {
+    let state = match note.state {
+        State::Superseded => Some("superseded"),
+        State::Retracted => Some("retracted"),
+        State::Sibling => Some("sibling"),
+        _ => note.status.as_deref(),
+    };
+    let marks = state.into_iter().chain(note.contested.then_some("contested"));
+    marks.map(|mark| format!(" [{mark}]")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_title_cannot_drive_the_terminal_or_forge_a_row() {
+        let mut page = Page::default();
+        page.line("a\u{1b}[2Jb\r\nc\rd");
+        assert_eq!(page.0, "a\u{fffd}[2Jb c\u{fffd}d\n");
+    }
+}

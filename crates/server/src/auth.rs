@@ -1,0 +1,41 @@
+//! Turning a request's token into its caller's access.
+
+use axum::extract::FromRequestParts;
+use axum::http::header::AUTHORIZATION;
+use axum::http::request::Parts;
+use cairn_api::{Error, ErrorCode};
+use cairn_notebook::Handle;
+
+use crate::Daemon;
+use crate::failure::Failure;
+
+/// The only way for a handler to reach the notebook, so none can forget to ask for a token.
+pub(crate) struct Access(Handle);
+
+impl FromRequestParts<Daemon> for Access {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, daemon: &Daemon) -> Result<Self, Failure> {
+        let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+        let bearer = header.and_then(|header| header.split_once(' '));
+        let token = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let handle = token.and_then(|(_, token)| daemon.tokens.authenticate(token.trim()));
+        handle.map(Self).ok_or_else(|| {
+            let next =
+                "send `Authorization: Bearer TOKEN`; `cairn serve` says where the owner's is";
+            Error::new(ErrorCode::Unauthorized, "the token is missing or not valid", next).into()
+        })
+    }
+}
+
+impl Access {
+    /// Runs blocking work on the notebook. It goes on to its end even if the client hangs up.
+    pub(crate) async fn run<T: Send + 'static>(
+        self,
+        work: impl FnOnce(&Handle) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Failure> {
+        let result = tokio::task::spawn_blocking(move || work(&self.0)).await;
+        let next = "report it, with the message in Cairn's log";
+        Ok(result.map_err(|bug| Error::new(ErrorCode::Internal, bug, next))??)
+    }
+}

@@ -1,0 +1,59 @@
+//! The HTTP doors of a notebook.
+//!
+//! A handler parses, calls a [`cairn_notebook::Handle`] and maps the result. No rule about notes
+//! or access lives here.
+//!
+//! ```no_run
+//! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+//! use cairn_notebook::{Notebook, Options, Role};
+//!
+//! let notebook = Notebook::open("notes".as_ref(), Options { role: Role::Daemon, ..Options::default() })?;
+//! let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+//! cairn_server::serve(listener, notebook.tokens(None)?, std::future::pending()).await?;
+//! # Ok(())
+//! # }
+//! ```
+
+mod auth;
+mod extract;
+mod failure;
+mod v1;
+
+use std::future::IntoFuture;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::serve::ListenerExt;
+use cairn_notebook::Tokens;
+use tokio::net::TcpListener;
+
+/// How long requests under way get to finish. A client that stalls must not hold up a shutdown.
+const DRAIN: Duration = Duration::from_secs(5);
+
+/// What every handler shares.
+#[derive(Clone)]
+struct Daemon {
+    tokens: Arc<Tokens>,
+}
+
+/// Serves until `shutdown` completes and the requests under way have been answered.
+pub async fn serve(
+    listener: TcpListener,
+    tokens: Tokens,
+    shutdown: impl Future<Output = ()> + Send + 'static,
+) -> std::io::Result<()> {
+    let routes = v1::routes()
+        .fallback(failure::no_such_route)
+        .method_not_allowed_fallback(failure::wrong_method)
+        .with_state(Daemon { tokens: tokens.into() });
+    let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
+    let (stopping, stopped) = tokio::sync::oneshot::channel();
+    let server = axum::serve(listener, routes).with_graceful_shutdown(async move {
+        shutdown.await;
+        let _ = stopping.send(());
+    });
+    tokio::select! {
+        result = server.into_future() => result,
+        () = async { _ = stopped.await; tokio::time::sleep(DRAIN).await } => Ok(()),
+    }
+}

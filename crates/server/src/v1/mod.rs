@@ -1,0 +1,31 @@
+//! The JSON API. A route and its description are declared together, so they cannot drift apart.
+
+mod conflicts;
+mod notebook;
+mod notes;
+
+use axum::routing::get;
+use axum::{Json, Router};
+use utoipa::OpenApi;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::Daemon;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "Cairn", description = "Notes in a git repository that many write at once."),
+    security(("token" = []))
+)]
+struct Description;
+
+pub(crate) fn routes() -> Router<Daemon> {
+    let (routes, mut description) = OpenApiRouter::with_openapi(Description::openapi())
+        .merge(notes::routes())
+        .merge(conflicts::routes())
+        .merge(notebook::routes())
+        .split_for_parts();
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    description.components.get_or_insert_default().add_security_scheme("token", bearer);
+    routes.route("/v1/openapi.json", get(async || Json(description)))
+}
