@@ -1,0 +1,134 @@
+//! How often a phrase occurs in each note, weighted by where it stands and by the note's length.
+
+use tantivy::postings::{Postings, SegmentPostings};
+use tantivy::schema::{Field, IndexRecordOption};
+use tantivy::{DocId, DocSet, TERMINATED, Term};
+
+use crate::Searcher;
+use crate::error::Result;
+use crate::schema::ZONES;
+use crate::searcher::Doc;
+use crate::segment::Segment;
+
+/// A number for each document, cheap to fill and to empty when few have one.
+pub(crate) struct Tally {
+    values: Vec<f32>,
+    touched: Vec<Doc>,
+}
+
+impl Tally {
+    pub(crate) fn new(searcher: &Searcher) -> Self {
+        Self { values: vec![0.0; searcher.live.len()], touched: Vec::new() }
+    }
+
+    /// Changes the number of `doc`, which starts at zero, to one above zero.
+    pub(crate) fn update(&mut self, doc: Doc, change: impl FnOnce(f32) -> f32) {
+        let value = &mut self.values[doc];
+        if *value == 0.0 {
+            self.touched.push(doc);
+        }
+        *value = change(*value);
+    }
+
+    /// How many documents have a number.
+    pub(crate) fn len(&self) -> usize {
+        self.touched.len()
+    }
+
+    pub(crate) fn drain(&mut self) -> impl Iterator<Item = (Doc, f32)> {
+        self.touched.drain(..).map(|doc| (doc, std::mem::take(&mut self.values[doc])))
+    }
+}
+
+impl Searcher {
+    /// Adds each live note's BM25F frequency of `phrase` to `tally`.
+    pub(crate) fn count(&self, phrase: &[(u32, String)], tally: &mut Tally) -> Result<()> {
+        for (number, zone) in ZONES.iter().enumerate() {
+            let mean = (self.lengths[number] as f32 / self.count as f32).max(1.0);
+            for (first, segment) in self.segments() {
+                occurrences(segment, zone.field, phrase, |doc, times| {
+                    if self.live[first + doc as Doc] {
+                        let length = segment.lengths[number].fieldnorm(doc) as f32;
+                        let diluted = 1.0 - zone.dilution + zone.dilution * length / mean;
+                        tally.update(first + doc as Doc, |sum| sum + zone.weight * times as f32 / diluted);
+                    }
+                })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Reports each document that has `phrase` in `field`, and how many times.
+fn occurrences(
+    segment: &Segment,
+    field: Field,
+    phrase: &[(u32, String)],
+    mut found: impl FnMut(DocId, u32),
+) -> Result<()> {
+    if let [(_, term)] = phrase {
+        let term = Term::from_field_text(field, term);
+        let blocks = segment.field(field).read_block_postings(&term, IndexRecordOption::WithFreqs)?;
+        let Some(mut block) = blocks else { return Ok(()) };
+        while !block.docs().is_empty() {
+            block.docs().iter().zip(block.freqs()).for_each(|(doc, times)| found(*doc, *times));
+            block.advance();
+        }
+    } else if let Some(mut cursor) = Cursor::open(segment, field, phrase)? {
+        let mut doc = cursor.seek(0);
+        while doc != TERMINATED {
+            match cursor.starts().len() {
+                0 => {}
+                times => found(doc, times as u32),
+            }
+            doc = cursor.seek(doc + 1);
+        }
+    }
+    Ok(())
+}
+
+/// Walks the documents that hold all the terms of a phrase.
+pub(crate) struct Cursor {
+    terms: Vec<(u32, SegmentPostings)>,
+    starts: Vec<u32>,
+    positions: Vec<u32>,
+}
+
+impl Cursor {
+    /// `None` if some term is not in the segment.
+    pub(crate) fn open(segment: &Segment, field: Field, phrase: &[(u32, String)]) -> Result<Option<Self>> {
+        let mut terms = Vec::new();
+        for (offset, term) in phrase {
+            match segment.postings(field, term, IndexRecordOption::WithFreqsAndPositions)? {
+                Some(postings) => terms.push((*offset, postings)),
+                None => return Ok(None),
+            }
+        }
+        Ok(Some(Self { terms, starts: Vec::new(), positions: Vec::new() }))
+    }
+
+    /// Moves to the first such document from `doc` on. It cannot go back.
+    pub(crate) fn seek(&mut self, mut doc: DocId) -> DocId {
+        loop {
+            let wanted = doc;
+            for (_, postings) in &mut self.terms {
+                doc = if postings.doc() < doc { postings.seek(doc) } else { postings.doc() };
+            }
+            if doc == wanted || doc == TERMINATED {
+                return doc;
+            }
+        }
+    }
+
+    /// Where the phrase begins in the document that the cursor is on.
+    pub(crate) fn starts(&mut self) -> &[u32] {
+        if let [(_, first), rest @ ..] = &mut self.terms[..] {
+            first.positions(&mut self.starts);
+            for (offset, postings) in rest {
+                postings.positions(&mut self.positions);
+                self.starts.retain(|start| self.positions.binary_search(&(start + *offset)).is_ok());
+            }
+        }
+        &self.starts
+    }
+}

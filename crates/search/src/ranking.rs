@@ -1,0 +1,97 @@
+//! From scores to the few best notes.
+
+use cairn_note::NotePath;
+
+use crate::error::Result;
+use crate::scoring::{Candidate, Scoring};
+use crate::{Highlighter, Query, Searcher};
+
+/// The fewest notes that get the second pass. Further down, a passage cannot lift one to the top.
+const SHORTLIST: usize = 50;
+
+/// A note's title and first sentences say what it is about.
+const SIMILAR_TERMS: usize = 24;
+const SIMILAR_BYTES: usize = 2000;
+
+/// A similar note shares one in this many terms, and at least two.
+const SIMILAR_SHARE: usize = 3;
+
+/// A note that was found.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hit {
+    /// Where it is.
+    pub path: NotePath,
+    /// Higher is better. Scores compare only within one search.
+    pub score: f32,
+}
+
+/// The answer to a query.
+pub struct Ranking {
+    /// The best first, and equals in the order of their paths.
+    pub hits: Vec<Hit>,
+    /// Shows why a note was found.
+    pub highlighter: Highlighter,
+}
+
+impl Searcher {
+    /// The best `limit` notes that `admits` accepts. It is asked about the likeliest first, and
+    /// only until there are enough.
+    pub fn search(
+        &self,
+        query: &Query,
+        limit: usize,
+        admits: impl FnMut(&NotePath) -> bool,
+    ) -> Result<Ranking> {
+        let (candidates, matches) = Scoring::run(self, query)?;
+        let mut shortlist = self.best(candidates, limit.max(SHORTLIST), admits);
+        if query.clauses.len() + query.required.len() > 1 {
+            self.reward_passages(&mut shortlist, &matches)?;
+        }
+        Ok(Ranking { hits: hits(shortlist, limit), highlighter: Highlighter { matches } })
+    }
+
+    /// Up to `limit` notes that `admits` accepts and that share much of their wording with `text`.
+    pub fn similar(
+        &self,
+        text: &str,
+        limit: usize,
+        admits: impl FnMut(&NotePath) -> bool,
+    ) -> Result<Vec<Hit>> {
+        let query = Query::terms_of(&text[..text.floor_char_boundary(SIMILAR_BYTES)], SIMILAR_TERMS);
+        let terms = query.clauses.len();
+        let (mut candidates, _) = Scoring::run(self, &query)?;
+        candidates.retain(|it| it.clauses >= terms.div_ceil(SIMILAR_SHARE).max(2).min(terms));
+        Ok(hits(self.best(candidates, limit, admits), limit))
+    }
+
+    fn best(
+        &self,
+        mut candidates: Vec<Candidate>,
+        count: usize,
+        mut admits: impl FnMut(&NotePath) -> bool,
+    ) -> Vec<(Candidate, NotePath)> {
+        let (mut best, mut batch) = (Vec::new(), count);
+        while best.len() < count && !candidates.is_empty() {
+            // Most searches end with the first batch, and so never sort the rest.
+            let cut = candidates.len().saturating_sub(batch);
+            let floor = candidates.select_nth_unstable_by(cut, |a, b| a.score.total_cmp(&b.score)).1.score;
+            // All that tie with the last come along, or the order of indexing would pick among them.
+            let top = candidates.extract_if(.., |candidate| candidate.score >= floor);
+            let mut top: Vec<_> = top.filter_map(|it| self.path(it.doc).map(|path| (it, path))).collect();
+            top.sort_unstable_by(by_rank);
+            let wanted = count - best.len();
+            best.extend(top.into_iter().filter(|(_, path)| admits(path)).take(wanted));
+            batch = batch.saturating_mul(8);
+        }
+        best
+    }
+}
+
+fn by_rank((a, a_path): &(Candidate, NotePath), (b, b_path): &(Candidate, NotePath)) -> std::cmp::Ordering {
+    b.score.total_cmp(&a.score).then_with(|| a_path.cmp(b_path))
+}
+
+fn hits(mut found: Vec<(Candidate, NotePath)>, limit: usize) -> Vec<Hit> {
+    found.sort_unstable_by(by_rank);
+    found.into_iter().take(limit).map(|(it, path)| Hit { path, score: it.score }).collect()
+}

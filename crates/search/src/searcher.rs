@@ -1,0 +1,156 @@
+//! A fixed set of notes to search: segments, and which of their documents count.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use cairn_note::NotePath;
+use tantivy::schema::Field;
+use tantivy::tokenizer::TokenizerManager;
+use tantivy::{DocId, SegmentReader};
+
+use crate::Change;
+use crate::error::Result;
+use crate::schema::{self, ANALYZER, HEADER, PATH, ZONES};
+use crate::segment::Segment;
+use crate::term::Analyzer;
+
+/// Sizes a hash table that grows as needed, so a small one keeps a layer of one note cheap.
+const LAYER_BYTES: usize = 100_000;
+
+/// A document's number among all the segments of one searcher.
+pub(crate) type Doc = usize;
+
+/// The notes at one moment. It never changes, and cloning is cheap.
+///
+/// Every statistic is taken over these notes alone. So two searchers that hold the same notes
+/// rank alike however they came by them, and a score tells nothing of a note that was left out.
+#[derive(Clone, Default)]
+pub struct Searcher {
+    /// Each with the number of its first document.
+    segments: Vec<(Doc, Arc<Segment>)>,
+    pub(crate) live: Arc<[bool]>,
+    pub(crate) count: usize,
+    /// The summed length of the live documents, in the order of [`ZONES`].
+    pub(crate) lengths: [u64; ZONES.len()],
+}
+
+impl Searcher {
+    /// The notes of `index`. Segments that are open already keep what they have decoded.
+    pub(crate) fn reopened(&self, index: &tantivy::Index) -> Result<Self> {
+        let mut searcher = Self::default();
+        for segment in index.searchable_segments()? {
+            let reader = SegmentReader::open(&segment)?;
+            let open = self.segments().find(|(_, open)| open.id == reader.segment_id());
+            let segment = match open {
+                Some((_, open)) => open.clone(),
+                None => Arc::new(Segment::new(&reader)?),
+            };
+            searcher.push(segment, &reader);
+        }
+        Ok(searcher)
+    }
+
+    /// These notes after `changes`, which name each path once and are indexed in memory.
+    pub fn with(&self, changes: impl IntoIterator<Item = Change>) -> Result<Self> {
+        let tokenizers = TokenizerManager::default();
+        tokenizers.register(ANALYZER, Analyzer::default());
+        let mut layer = tantivy::Index::builder()
+            .schema(schema::schema())
+            .settings(tantivy::IndexSettings {
+                docstore_compress_dedicated_thread: false,
+                ..Default::default()
+            })
+            .tokenizers(tokenizers)
+            .single_segment_index_writer(tantivy::directory::RamDirectory::create(), LAYER_BYTES)?;
+        let (mut searcher, mut replaced, mut is_empty) = (self.clone(), Vec::new(), true);
+        for (path, note) in changes {
+            replaced.extend(self.holders(PATH, path.as_str())?);
+            if let Some(note) = note {
+                layer.add_document(schema::document(&path, &note))?;
+                is_empty = false;
+            }
+        }
+        searcher.hide(replaced);
+        if !is_empty {
+            for segment in layer.finalize()?.searchable_segments()? {
+                let reader = SegmentReader::open(&segment)?;
+                searcher.push(Arc::new(Segment::new(&reader)?), &reader);
+            }
+        }
+        Ok(searcher)
+    }
+
+    /// Only the notes that `keeps` accepts, as if there had never been others.
+    pub fn within(&self, keeps: impl Fn(&NotePath) -> bool) -> Self {
+        self.within_again(&Self::default(), keeps)
+    }
+
+    /// As [`Self::within`], but `keeps` is asked only about new notes. `earlier` is its result on
+    /// this searcher, or on one that this was made from by [`Self::with`].
+    pub fn within_again(&self, earlier: &Self, keeps: impl Fn(&NotePath) -> bool) -> Self {
+        let is_kept = |doc: Doc| match earlier.live.get(doc) {
+            Some(was_kept) => *was_kept,
+            None => self.path(doc).is_some_and(|path| keeps(&path)),
+        };
+        let is_out = |doc: &Doc| self.live[*doc] && !is_kept(*doc);
+        let mut searcher = self.clone();
+        searcher.hide((0..self.live.len()).filter(is_out).collect());
+        searcher
+    }
+
+    /// The notes whose header has `key` or, given a `value`, has it there or in a list there.
+    /// Letter case does not matter, and `a.b` is the key `b` within `a`.
+    pub fn having(&self, key: &str, value: Option<&str>) -> Result<HashSet<NotePath>> {
+        let docs = self.holders(HEADER, &schema::header_term(key, value))?;
+        Ok(docs.into_iter().filter_map(|doc| self.path(doc)).collect())
+    }
+
+    pub(crate) fn segments(&self) -> impl Iterator<Item = (Doc, &Arc<Segment>)> {
+        self.segments.iter().map(|(first, segment)| (*first, segment))
+    }
+
+    pub(crate) fn locate(&self, doc: Doc) -> (&Segment, DocId) {
+        let (first, segment) =
+            &self.segments[self.segments.partition_point(|(first, _)| *first <= doc) - 1];
+        (segment, (doc - first) as DocId)
+    }
+
+    pub(crate) fn path(&self, doc: Doc) -> Option<NotePath> {
+        let (segment, doc) = self.locate(doc);
+        segment.path(doc)
+    }
+
+    /// The live documents that hold `term`.
+    pub(crate) fn holders(&self, field: Field, term: &str) -> Result<Vec<Doc>> {
+        let mut docs = Vec::new();
+        for (first, segment) in self.segments() {
+            let holders = segment.holders(field, term)?.into_iter().map(|doc| first + doc as Doc);
+            docs.extend(holders.filter(|doc| self.live[*doc]));
+        }
+        Ok(docs)
+    }
+
+    fn push(&mut self, segment: Arc<Segment>, reader: &SegmentReader) {
+        let first = self.live.len();
+        let added = (0..segment.size).map(|doc| !reader.is_deleted(doc));
+        self.live = self.live.iter().copied().chain(added).collect();
+        self.count += reader.num_docs() as usize;
+        for (total, lengths) in self.lengths.iter_mut().zip(&segment.lengths) {
+            let live = (0..segment.size).filter(|doc| self.live[first + *doc as Doc]);
+            *total += live.map(|doc| u64::from(lengths.fieldnorm(doc))).sum::<u64>();
+        }
+        self.segments.push((first, segment));
+    }
+
+    /// `docs` must be live.
+    fn hide(&mut self, docs: Vec<Doc>) {
+        for doc in docs {
+            Arc::make_mut(&mut self.live)[doc] = false;
+            let (segment, doc) = self.locate(doc);
+            self.lengths = std::array::from_fn(|zone| {
+                self.lengths[zone] - u64::from(segment.lengths[zone].fieldnorm(doc))
+            });
+            self.count -= 1;
+        }
+    }
+}
