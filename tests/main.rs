@@ -30,6 +30,7 @@ mod remotes;
 mod repositories;
 mod resolving;
 mod scenario;
+mod search;
 mod sync;
 mod transports;
 mod watching;

@@ -5,8 +5,9 @@ use serde_json::Value;
 use ureq::RequestBuilder;
 
 use crate::{
-    Conflicts, EditNote, Error, ErrorBody, ErrorCode, Links, ListQuery, Log, LogQuery, NewNote,
-    Note, NoteList, Receipt, Resolution, Retraction, Status, SyncOptions, SyncReport, WriteOptions,
+    Conflicts, Context, ContextQuery, EditNote, Error, ErrorBody, ErrorCode, Hits, Links,
+    ListQuery, Log, LogQuery, NewNote, Note, NoteList, Receipt, Resolution, Retraction,
+    SearchQuery, Status, SyncOptions, SyncReport, WriteOptions,
 };
 
 /// A 4 MiB note of control characters, escaped as JSON, with room to spare.
@@ -46,6 +47,16 @@ impl Client {
     /// Lists one page of notes.
     pub fn list_notes(&self, query: &ListQuery) -> Result<NoteList, Error> {
         self.get("/notes", query)
+    }
+
+    /// Finds the notes that best answer a query.
+    pub fn search(&self, query: &SearchQuery) -> Result<Hits, Error> {
+        self.get("/search", query)
+    }
+
+    /// Says what an agent should know now.
+    pub fn context(&self, query: &ContextQuery) -> Result<Context, Error> {
+        self.get("/context", query)
     }
 
     /// Lists a note's links and backlinks.

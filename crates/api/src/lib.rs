@@ -28,17 +28,21 @@ macro_rules! wire {
 
 mod client;
 mod conflict;
+mod context;
 mod error;
 mod history;
 mod lenient;
 mod note;
+mod search;
 mod status;
 mod write;
 
 pub use client::Client;
 pub use conflict::{Conflict, ConflictType, Conflicts, Resolution};
+pub use context::{Context, ContextItem, ContextQuery};
 pub use error::{Error, ErrorBody, ErrorCode};
 pub use history::{Log, LogEntry, LogQuery};
 pub use note::{Links, ListQuery, Note, NoteList, State, Summary};
+pub use search::{Hit, Hits, SearchQuery};
 pub use status::{IndexReport, LeftOut, Status, SyncOptions, SyncReport, Warning};
 pub use write::{Edit, EditNote, NewNote, Receipt, Retraction, WriteOptions};

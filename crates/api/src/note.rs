@@ -88,6 +88,16 @@ wire! {
         pub tag: Option<String>,
         /// Only this folder and those below it.
         pub under: Option<String>,
+        /// Only notes by this author.
+        pub author: Option<String>,
+        /// Only notes created at this date or time, or later.
+        pub since: Option<String>,
+        /// Only notes created at this date or time, or earlier.
+        pub until: Option<String>,
+        /// Only notes whose header has each `KEY=VALUE` or `KEY`. In a URL, one or a JSON list.
+        #[serde(deserialize_with = "lenient::list")]
+        #[param(value_type = Option<String>)]
+        pub field: Vec<String>,
         /// Superseded, retracted and sibling notes too.
         #[serde(deserialize_with = "lenient::scalar")]
         pub all: bool,

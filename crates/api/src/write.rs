@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{State, lenient};
+use crate::{State, Summary, lenient};
 
 wire! {
     /// What every write can ask for.
@@ -38,6 +38,10 @@ wire! {
         /// Where the fact comes from.
         #[serde(default, deserialize_with = "lenient::list")]
         pub sources: Vec<String>,
+        /// Name the current notes most like this one in the receipt. Off unless asked for, but on
+        /// in the CLI and over MCP.
+        #[serde(default, deserialize_with = "lenient::scalar", skip_serializing_if = "Option::is_none")]
+        pub similar: Option<bool>,
         /// What every write can ask for.
         #[serde(flatten)]
         pub options: WriteOptions,
@@ -67,6 +71,9 @@ wire! {
         pub published: bool,
         /// It had been made before, so nothing was written.
         pub duplicate: bool,
+        /// The current notes most like a new one, if asked for. It may have to supersede one.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub similar: Vec<Summary>,
         /// What the writer would want to know.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub warnings: Vec<String>,

@@ -61,6 +61,24 @@ impl Daemon {
         }
         Ok(serde_json::from_str(&answer)?)
     }
+
+    pub(crate) fn get(&self, route: &str, query: &[(&str, &str)]) -> Result<Value> {
+        let request = self.agent.get(format!("{}{route}", self.url));
+        let request = request.header("Authorization", format!("Bearer {}", self.token));
+        let mut response = request.query_pairs(query.iter().copied()).call()?;
+        let answer = response.body_mut().read_to_string()?;
+        if response.status() != 200 {
+            return Err(format!("GET {route} answered {}: {answer}", response.status()).into());
+        }
+        Ok(serde_json::from_str(&answer)?)
+    }
+
+    /// The paths of the hits.
+    pub(crate) fn search(&self, query: &str, limit: usize) -> Result<Vec<String>> {
+        let answer = self.get("/v1/search", &[("q", query), ("limit", &limit.to_string())])?;
+        let hits = answer["hits"].as_array().ok_or("the answer has no hits")?;
+        Ok(hits.iter().filter_map(|hit| hit["path"].as_str()).map(String::from).collect())
+    }
 }
 
 impl Drop for Daemon {

@@ -3,6 +3,8 @@
 //! ```text
 //! cargo bench -p cairn-bench -- write --notes 1000,10000,100000
 //! cargo bench -p cairn-bench -- edit
+//! cargo bench -p cairn-bench -- search
+//! cargo bench -p cairn-bench -- locomo --data /path/to/locomo10.json --embeddings
 //! ```
 //!
 //! Each scenario prints Markdown tables. Its contenders take turns in rounds within one run, so
@@ -20,8 +22,11 @@
 mod corpus;
 mod daemon;
 mod edit;
+mod fts;
 mod lab;
+mod locomo;
 mod samples;
+mod search;
 mod write;
 
 use std::path::{Path, PathBuf};
@@ -49,6 +54,12 @@ pub struct Options {
     /// A folder on the disk to measure [default: inside cargo's target folder]
     #[arg(long)]
     dir: Option<PathBuf>,
+    /// LoCoMo's JSON file, as an absolute path; without it that scenario is skipped
+    #[arg(long, value_name = "PATH", required_if_eq("scenario", "locomo"))]
+    data: Option<PathBuf>,
+    /// Measure recall with embeddings too, by the default model or this one
+    #[arg(long, value_name = "MODEL", num_args = 0..=1, default_missing_value = "true")]
+    embeddings: Option<String>,
     /// Passed by `cargo bench`.
     #[arg(long = "bench", hide = true)]
     _bench: bool,
@@ -60,6 +71,10 @@ enum Scenario {
     Write,
     /// A published append, beside `git pull --rebase`, `git commit` and `git push`
     Edit,
+    /// The speed of search and of indexing, beside SQLite's FTS5 and `git grep`
+    Search,
+    /// Recall on LoCoMo, beside SQLite's FTS5
+    Locomo,
 }
 
 impl Options {
@@ -78,6 +93,11 @@ impl Options {
             let report = match scenario {
                 Scenario::Write => write::run(&lab, sizes.unwrap_or(write::SIZES))?,
                 Scenario::Edit => edit::run(&lab, sizes.unwrap_or(edit::SIZES))?,
+                Scenario::Search => search::run(&lab, sizes.unwrap_or(search::SIZES))?,
+                Scenario::Locomo => match &self.data {
+                    Some(data) => locomo::run(&lab, data, self.embeddings.as_deref())?,
+                    None => continue,
+                },
             };
             println!("{report}");
         }

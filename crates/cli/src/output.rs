@@ -60,6 +60,19 @@ impl Page {
         }
     }
 
+    /// Adds an indented line with these ranges of characters in bold, if a terminal is reading.
+    pub(crate) fn highlighted(&mut self, text: &str, ranges: &[[usize; 2]]) {
+        let is_styled = std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+        self.0 += "    ";
+        for (at, c) in printable(text).replace('\n', " ").chars().enumerate() {
+            let is_bold =
+                is_styled && ranges.iter().any(|[start, end]| (*start..*end).contains(&at));
+            let _ =
+                if is_bold { write!(self.0, "\x1b[1m{c}\x1b[0m") } else { write!(self.0, "{c}") };
+        }
+        self.0.push('\n');
+    }
+
     /// Adds a heading with its items, if there are any.
     pub(crate) fn list(&mut self, heading: &str, items: &[String]) {
         if !items.is_empty() {

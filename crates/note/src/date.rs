@@ -20,7 +20,7 @@ pub(crate) fn midnight(day: NaiveDate) -> DateTime<Utc> {
 
 /// Reads the spellings that have one meaning, which `03/04/2024` has not. A time without a zone
 /// is UTC, so that every machine reads it alike.
-pub(crate) fn parse(text: &str) -> Option<DateTime<Utc>> {
+pub fn parse(text: &str) -> Option<DateTime<Utc>> {
     let text = text.trim();
     if text.bytes().all(|byte| byte.is_ascii_digit()) {
         return from_digits(text);

@@ -49,6 +49,7 @@ mod tag;
 mod yaml;
 
 pub use conflict::{ConflictKind, ConflictRecord};
+pub use date::parse as parse_date;
 pub use derived::{DERIVED_MARKER, is_derived};
 pub use document::{Document, HeaderEntry};
 pub use draft::{Composed, Draft, DraftError};

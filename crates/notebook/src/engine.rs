@@ -15,6 +15,7 @@ use crate::idempotency::Keys;
 use crate::keeper::{Commits, Signal};
 use crate::ledger::Ledger;
 use crate::place::Place;
+use crate::search::Search;
 use crate::settings::Settings;
 use crate::settle::Settled;
 use crate::sync::{Link, Queue};
@@ -31,6 +32,7 @@ pub(crate) struct Engine {
     pub(crate) desk: Desk,
     pub(crate) queue: Queue,
     pub(crate) keys: Mutex<Keys>,
+    pub(crate) search: Search,
     /// When the whole folder was last scanned.
     pub(crate) scanned: Mutex<Option<Instant>>,
     pub(crate) stopping: Arc<AtomicBool>,
@@ -71,6 +73,7 @@ impl Engine {
             desk: Desk::new(ledger, journal, unseen, disk),
             queue: Queue::default(),
             keys: Mutex::default(),
+            search: Search::default(),
             scanned: Mutex::default(),
             stopping: Arc::default(),
             alarm: Signal::default(),
@@ -96,6 +99,8 @@ impl Engine {
             self.scan_folder()?;
             self.spawn("keeper", |engine| engine.keep(watcher))?;
             self.spawn("sync", Self::sync_in_background)?;
+            self.spawn("search", Self::index_in_background)?;
+            self.spawn("embeddings", Self::embed_in_background)?;
         }
         Ok(())
     }

@@ -4,8 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cairn_api::{
-    Conflicts, EditNote, IndexReport, Links, ListQuery, Log, LogQuery, NewNote, Note, NoteList,
-    Receipt, Resolution, Retraction, Status, SyncOptions, SyncReport, WriteOptions,
+    Conflicts, Context, ContextQuery, EditNote, Hits, IndexReport, Links, ListQuery, Log, LogQuery,
+    NewNote, Note, NoteList, Receipt, Resolution, Retraction, SearchQuery, Status, SyncOptions,
+    SyncReport, WriteOptions,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -130,6 +131,10 @@ operations! {
     fn read_note(reference: String) -> Note;
     /// Lists one page of notes.
     fn list_notes(query: ListQuery) -> NoteList;
+    /// Finds the notes that best answer a query.
+    fn search(query: SearchQuery) -> Hits;
+    /// Says what an agent should know now.
+    fn context(query: ContextQuery) -> Context;
     /// Lists a note's links and backlinks.
     fn links(reference: String) -> Links;
     /// Lists one page of history.

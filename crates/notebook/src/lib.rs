@@ -38,6 +38,7 @@ mod options;
 mod place;
 mod plan;
 mod refs;
+mod search;
 mod seat;
 mod settings;
 mod settle;

@@ -42,7 +42,8 @@ struct Layer {
 impl Bert {
     pub(crate) fn load(config: &Config, weights: &VarBuilder) -> Result<Self> {
         let (width, inputs) = (config.hidden_size, weights.pp("embeddings"));
-        let positions = inputs.get((config.max_position_embeddings, width), "position_embeddings.weight")?;
+        let positions =
+            inputs.get((config.max_position_embeddings, width), "position_embeddings.weight")?;
         let types = inputs.get((config.type_vocab_size, width), "token_type_embeddings.weight")?;
         let layer = |number| Layer::load(config, &weights.pp("encoder.layer").pp(number));
         Ok(Self {
@@ -88,8 +89,10 @@ impl Layer {
 
     fn forward(&self, states: &Tensor, lengths: &[usize]) -> Result<Tensor> {
         let project = |projection: &Linear| split(&projection.forward(states)?, lengths);
-        let (queries, keys, values) = (project(&self.query)?, project(&self.key)?, project(&self.value)?);
-        let attended = (0..lengths.len()).map(|text| self.attend(&queries[text], &keys[text], &values[text]));
+        let (queries, keys, values) =
+            (project(&self.query)?, project(&self.key)?, project(&self.value)?);
+        let attended =
+            (0..lengths.len()).map(|text| self.attend(&queries[text], &keys[text], &values[text]));
         let attended = Tensor::cat(&attended.collect::<Result<Vec<_>>>()?, 0)?;
         let states = self.attended_norm.forward(&(self.attended.forward(&attended)? + states)?)?;
         let changes = self.narrow.forward(&self.widen.forward(&states)?.gelu_erf()?)?;
@@ -99,9 +102,15 @@ impl Layer {
     fn attend(&self, queries: &Tensor, keys: &Tensor, values: &Tensor) -> Result<Tensor> {
         let (tokens, width) = queries.dims2()?;
         let narrow = width / self.heads;
-        let by_head = |rows: &Tensor| rows.reshape((tokens, self.heads, narrow))?.transpose(0, 1)?.contiguous();
-        let affinities = (by_head(queries)?.matmul(&by_head(keys)?.t()?)? / (narrow as f64).sqrt())?;
-        softmax_last_dim(&affinities)?.matmul(&by_head(values)?)?.transpose(0, 1)?.reshape((tokens, width))
+        let by_head = |rows: &Tensor| {
+            rows.reshape((tokens, self.heads, narrow))?.transpose(0, 1)?.contiguous()
+        };
+        let affinities =
+            (by_head(queries)?.matmul(&by_head(keys)?.t()?)? / (narrow as f64).sqrt())?;
+        softmax_last_dim(&affinities)?
+            .matmul(&by_head(values)?)?
+            .transpose(0, 1)?
+            .reshape((tokens, width))
     }
 }
 

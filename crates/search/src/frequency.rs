@@ -50,7 +50,9 @@ impl Searcher {
                     if self.live[first + doc as Doc] {
                         let length = segment.lengths[number].fieldnorm(doc) as f32;
                         let diluted = 1.0 - zone.dilution + zone.dilution * length / mean;
-                        tally.update(first + doc as Doc, |sum| sum + zone.weight * times as f32 / diluted);
+                        tally.update(first + doc as Doc, |sum| {
+                            sum + zone.weight * times as f32 / diluted
+                        });
                     }
                 })?;
             }
@@ -68,7 +70,8 @@ fn occurrences(
 ) -> Result<()> {
     if let [(_, term)] = phrase {
         let term = Term::from_field_text(field, term);
-        let blocks = segment.field(field).read_block_postings(&term, IndexRecordOption::WithFreqs)?;
+        let blocks =
+            segment.field(field).read_block_postings(&term, IndexRecordOption::WithFreqs)?;
         let Some(mut block) = blocks else { return Ok(()) };
         while !block.docs().is_empty() {
             block.docs().iter().zip(block.freqs()).for_each(|(doc, times)| found(*doc, *times));
@@ -96,7 +99,11 @@ pub(crate) struct Cursor {
 
 impl Cursor {
     /// `None` if some term is not in the segment.
-    pub(crate) fn open(segment: &Segment, field: Field, phrase: &[(u32, String)]) -> Result<Option<Self>> {
+    pub(crate) fn open(
+        segment: &Segment,
+        field: Field,
+        phrase: &[(u32, String)],
+    ) -> Result<Option<Self>> {
         let mut terms = Vec::new();
         for (offset, term) in phrase {
             match segment.postings(field, term, IndexRecordOption::WithFreqsAndPositions)? {
@@ -126,7 +133,8 @@ impl Cursor {
             first.positions(&mut self.starts);
             for (offset, postings) in rest {
                 postings.positions(&mut self.positions);
-                self.starts.retain(|start| self.positions.binary_search(&(start + *offset)).is_ok());
+                self.starts
+                    .retain(|start| self.positions.binary_search(&(start + *offset)).is_ok());
             }
         }
         &self.starts

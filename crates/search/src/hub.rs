@@ -33,7 +33,8 @@ impl Hub {
     pub fn from_env() -> Self {
         let set = |name| env::var(name).ok().filter(|value| !value.is_empty());
         let folder = |name| set(name).map(PathBuf::from);
-        let caches = folder("XDG_CACHE_HOME").unwrap_or(env::home_dir().unwrap_or_default().join(".cache"));
+        let caches =
+            folder("XDG_CACHE_HOME").unwrap_or(env::home_dir().unwrap_or_default().join(".cache"));
         let home = folder("HF_HOME").unwrap_or(caches.join("huggingface"));
         let is_offline = set("HF_HUB_OFFLINE")
             .is_some_and(|value| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase()));
@@ -59,7 +60,9 @@ impl Hub {
         if let Some(folder) = self.cached(name) {
             return Ok(folder);
         }
-        let failed = |cause: &dyn std::fmt::Display| Error::Model(format!("cannot download {name}: {cause}"));
+        let failed = |cause: &dyn std::fmt::Display| {
+            Error::Model(format!("cannot download {name}: {cause}"))
+        };
         let endpoint = self.endpoint.as_ref().ok_or_else(|| failed(&"HF_HUB_OFFLINE is set"))?;
         let url = |file| format!("{}/{name}/resolve/main/{file}", endpoint.trim_end_matches('/'));
         let agent: Agent = Agent::config_builder()
@@ -70,10 +73,12 @@ impl Hub {
             .into();
 
         // The hub names the commit before it redirects to wherever the bytes are.
-        let probe = agent.head(url(CONFIG)).config().max_redirects(0).timeout_global(Some(ANSWER_TIMEOUT));
+        let probe =
+            agent.head(url(CONFIG)).config().max_redirects(0).timeout_global(Some(ANSWER_TIMEOUT));
         let probe = probe.build().call().map_err(|error| failed(&error))?;
         let commit = probe.headers().get("x-repo-commit").and_then(|commit| commit.to_str().ok());
-        let commit = commit.filter(|it| !it.is_empty() && it.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let commit =
+            commit.filter(|it| !it.is_empty() && it.bytes().all(|byte| byte.is_ascii_hexdigit()));
         let commit = commit.ok_or_else(|| failed(&"the hub names no commit for it"))?;
 
         let folder = home.join("snapshots").join(commit);
@@ -96,7 +101,9 @@ impl Hub {
             Some((owner, model)) if is_plain(owner) && is_plain(model) => {
                 Ok(self.cache.join(format!("models--{owner}--{model}")))
             }
-            _ => Err(Error::Model(format!("{name:?} is neither an absolute path nor a model's OWNER/NAME"))),
+            _ => Err(Error::Model(format!(
+                "{name:?} is neither an absolute path nor a model's OWNER/NAME"
+            ))),
         }
     }
 }

@@ -51,7 +51,8 @@ impl Index {
             && index.searchable_segment_ids()?.iter().all(is_listed)
             && index.validate_checksum()?.is_empty();
         let marker = payload.strip_prefix(FORMAT).filter(|_| is_whole);
-        let marker = marker.ok_or_else(|| TantivyError::InternalError("stale or damaged".into()))?;
+        let marker =
+            marker.ok_or_else(|| TantivyError::InternalError("stale or damaged".into()))?;
         self.searcher = self.searcher.reopened(&index)?;
         self.saved = Some((index, marker.into()));
         Ok(())
@@ -114,8 +115,9 @@ impl Index {
             }
         };
         index.tokenizers().register(ANALYZER, Analyzer::default());
-        let options =
-            IndexWriterOptions::builder().memory_budget_per_thread(WRITER_BYTES).num_merge_threads(1);
+        let options = IndexWriterOptions::builder()
+            .memory_budget_per_thread(WRITER_BYTES)
+            .num_merge_threads(1);
         let writer = index.writer_with_options(options.build())?;
         Ok((index, writer))
     }

@@ -55,17 +55,25 @@ impl Model {
             Error::Model(format!("cannot use {}: {cause}", folder.join(file).display()))
         };
         let read = |file| fs::read(folder.join(file)).map_err(|error| bad(file, &error));
-        let json = |file| serde_json::from_slice::<Value>(&read(file)?).map_err(|error| bad(file, &error));
+        let json =
+            |file| serde_json::from_slice::<Value>(&read(file)?).map_err(|error| bad(file, &error));
 
         let config = json(CONFIG)?;
         if config["model_type"] != "bert" {
-            return Err(bad(CONFIG, &format!("its model_type is {}, not \"bert\"", config["model_type"])));
+            return Err(bad(
+                CONFIG,
+                &format!("its model_type is {}, not \"bert\"", config["model_type"]),
+            ));
         }
         let config: Config = serde_json::from_value(config).map_err(|error| bad(CONFIG, &error))?;
-        let mut tokenizer = Tokenizer::from_bytes(read(TOKENIZER)?).map_err(|error| bad(TOKENIZER, &error))?;
+        let mut tokenizer =
+            Tokenizer::from_bytes(read(TOKENIZER)?).map_err(|error| bad(TOKENIZER, &error))?;
         let max_length = MOST_TOKENS.min(config.max_position_embeddings);
         let truncation = TruncationParams { max_length, ..Default::default() };
-        tokenizer.with_padding(None).with_truncation(Some(truncation)).map_err(|error| bad(TOKENIZER, &error))?;
+        tokenizer
+            .with_padding(None)
+            .with_truncation(Some(truncation))
+            .map_err(|error| bad(TOKENIZER, &error))?;
 
         let weights = read(WEIGHTS)?;
         let bert = VarBuilder::from_slice_safetensors(&weights, DType::F32, &Device::Cpu)
@@ -78,7 +86,8 @@ impl Model {
             background: background.map_err(std::io::Error::other)?,
             bert: bert.map_err(|error| bad(WEIGHTS, &error))?,
             tokenizer,
-            pools_first: folder.join(POOLING).exists() && json(POOLING)?["pooling_mode_cls_token"] == true,
+            pools_first: folder.join(POOLING).exists()
+                && json(POOLING)?["pooling_mode_cls_token"] == true,
             prompts: if is_e5 { ["query: ", "passage: "] } else { ["", ""] },
             checksum: crc32fast::hash(&weights) ^ u32::from(is_e5),
         })
@@ -96,7 +105,8 @@ impl Model {
     }
 
     fn embed(&self, prompt: &str, texts: &[&str]) -> Result<Vec<Embedding>> {
-        let encodings = texts.iter().map(|text| self.tokenizer.encode_fast(format!("{prompt}{text}"), true));
+        let encodings =
+            texts.iter().map(|text| self.tokenizer.encode_fast(format!("{prompt}{text}"), true));
         let encodings: Vec<_> =
             encodings.collect::<Result<_, _>>().map_err(|error| Error::Model(error.to_string()))?;
         let tokens: Vec<_> = encodings.iter().map(|encoding| encoding.get_ids()).collect();
@@ -110,8 +120,10 @@ impl Model {
 
 impl Embedding {
     fn new(exact: &[f32]) -> Self {
-        let largest = exact.iter().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
-        let values: Box<[_]> = exact.iter().map(|value| (value / largest * 127.0).round() as i8).collect();
+        let largest =
+            exact.iter().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
+        let values: Box<[_]> =
+            exact.iter().map(|value| (value / largest * 127.0).round() as i8).collect();
         Self { length: dot(&values, &values).sqrt().max(1.0), values }
     }
 

@@ -18,7 +18,11 @@ pub(crate) type Sighting<'a> = (u32, &'a Match);
 impl Searcher {
     /// The second pass: rewards each note for its best passage, so that one paragraph about the
     /// question lifts a long page above another that has the same words scattered.
-    pub(crate) fn reward_passages<T>(&self, found: &mut [(Candidate, T)], matches: &[Match]) -> Result<()> {
+    pub(crate) fn reward_passages<T>(
+        &self,
+        found: &mut [(Candidate, T)],
+        matches: &[Match],
+    ) -> Result<()> {
         found.sort_by_key(|(candidate, _)| candidate.doc);
         let is_together = |(a, _): &(Candidate, T), (b, _): &(Candidate, T)| {
             self.locate(a.doc).0.id == self.locate(b.doc).0.id
@@ -27,7 +31,8 @@ impl Searcher {
             let (segment, _) = self.locate(group[0].0.doc);
             let mut cursors = Vec::new();
             for matched in matches {
-                cursors.extend(Cursor::open(segment, BODY, &matched.phrase)?.map(|it| (it, matched)));
+                cursors
+                    .extend(Cursor::open(segment, BODY, &matched.phrase)?.map(|it| (it, matched)));
             }
             for (candidate, _) in group {
                 let (_, doc) = self.locate(candidate.doc);
@@ -71,7 +76,8 @@ pub(crate) fn densest(sightings: &[Sighting], width: u32) -> Passage {
         clauses.sort_by_key(|(clause, _)| *clause);
         let weight = clauses.iter().map(|(_, weight)| weight).sum();
         if weight > best.weight {
-            best = Passage { first, weight, together: if clauses.len() > 1 { weight } else { 0.0 } };
+            best =
+                Passage { first, weight, together: if clauses.len() > 1 { weight } else { 0.0 } };
         }
     }
     best

@@ -53,7 +53,9 @@ impl Query {
             // A quote that is never closed is only punctuation.
             if number % 2 == 1 && number + 1 < stretches.len() {
                 let phrase = phrase(stretch, &words(stretch));
-                required.extend((!phrase.is_empty() && required.len() < MOST_CLAUSES).then_some(phrase));
+                required.extend(
+                    (!phrase.is_empty() && required.len() < MOST_CLAUSES).then_some(phrase),
+                );
             } else {
                 is_mixed |= parser.strong.len() > before;
             }
@@ -134,7 +136,10 @@ impl Parser {
             let is_strong = !is_single || is_acronym;
             add(if is_strong { &mut self.strong } else { &mut self.weak }, Clause::Phrase(whole));
         } else if !is_single && text.contains(|c: char| c == '_' || c.is_ascii_digit()) {
-            add(&mut self.strong, Clause::Identifier(whole, parts.into_iter().take(LONGEST_PHRASE).collect()));
+            add(
+                &mut self.strong,
+                Clause::Identifier(whole, parts.into_iter().take(LONGEST_PHRASE).collect()),
+            );
         } else {
             parts.into_iter().for_each(|part| add(&mut self.strong, part));
             if !is_single {
@@ -154,7 +159,8 @@ fn add(clauses: &mut Vec<Clause>, clause: Clause) {
 fn words(text: &str) -> Vec<Word> {
     let mut all = Vec::new();
     word::split(text, &mut all);
-    let is_pair = |at: Option<usize>| at.and_then(|at| all.get(at)).is_some_and(|it| it.shape == Shape::Pair);
+    let is_pair =
+        |at: Option<usize>| at.and_then(|at| all.get(at)).is_some_and(|it| it.shape == Shape::Pair);
     let is_asked = |(at, word): &(usize, &Word)| match word.shape {
         Shape::Whole | Shape::Pair => true,
         Shape::Part => false,

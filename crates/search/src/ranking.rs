@@ -57,7 +57,8 @@ impl Searcher {
         limit: usize,
         admits: impl FnMut(&NotePath) -> bool,
     ) -> Result<Vec<Hit>> {
-        let query = Query::terms_of(&text[..text.floor_char_boundary(SIMILAR_BYTES)], SIMILAR_TERMS);
+        let query =
+            Query::terms_of(&text[..text.floor_char_boundary(SIMILAR_BYTES)], SIMILAR_TERMS);
         let terms = query.clauses.len();
         let (mut candidates, _) = Scoring::run(self, &query)?;
         candidates.retain(|it| it.clauses >= terms.div_ceil(SIMILAR_SHARE).max(2).min(terms));
@@ -74,10 +75,12 @@ impl Searcher {
         while best.len() < count && !candidates.is_empty() {
             // Most searches end with the first batch, and so never sort the rest.
             let cut = candidates.len().saturating_sub(batch);
-            let floor = candidates.select_nth_unstable_by(cut, |a, b| a.score.total_cmp(&b.score)).1.score;
+            let floor =
+                candidates.select_nth_unstable_by(cut, |a, b| a.score.total_cmp(&b.score)).1.score;
             // All that tie with the last come along, or the order of indexing would pick among them.
             let top = candidates.extract_if(.., |candidate| candidate.score >= floor);
-            let mut top: Vec<_> = top.filter_map(|it| self.path(it.doc).map(|path| (it, path))).collect();
+            let mut top: Vec<_> =
+                top.filter_map(|it| self.path(it.doc).map(|path| (it, path))).collect();
             top.sort_unstable_by(by_rank);
             let wanted = count - best.len();
             best.extend(top.into_iter().filter(|(_, path)| admits(path)).take(wanted));
@@ -87,7 +90,10 @@ impl Searcher {
     }
 }
 
-fn by_rank((a, a_path): &(Candidate, NotePath), (b, b_path): &(Candidate, NotePath)) -> std::cmp::Ordering {
+fn by_rank(
+    (a, a_path): &(Candidate, NotePath),
+    (b, b_path): &(Candidate, NotePath),
+) -> std::cmp::Ordering {
     b.score.total_cmp(&a.score).then_with(|| a_path.cmp(b_path))
 }
 

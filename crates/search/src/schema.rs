@@ -41,8 +41,18 @@ pub(crate) const ZONES: [Zone; 4] = [
 /// Keys whose values are indexed already, say nothing of the subject, or spell out the title of
 /// an outdated note.
 const BOOKKEEPING: [&str; 12] = [
-    "alias", "aliases", "author", "created", "kind", "retracts", "status", "superseded_by",
-    "supersedes", "tag", "tags", "title",
+    "alias",
+    "aliases",
+    "author",
+    "created",
+    "kind",
+    "retracts",
+    "status",
+    "superseded_by",
+    "supersedes",
+    "tag",
+    "tags",
+    "title",
 ];
 
 pub(crate) fn schema() -> Schema {
@@ -53,7 +63,10 @@ pub(crate) fn schema() -> Schema {
         .set_tokenizer(ANALYZER)
         .set_index_option(IndexRecordOption::WithFreqsAndPositions);
     for zone in &ZONES {
-        schema.add_text_field(zone.name, TextOptions::default().set_indexing_options(indexing.clone()));
+        schema.add_text_field(
+            zone.name,
+            TextOptions::default().set_indexing_options(indexing.clone()),
+        );
     }
     schema.build()
 }

@@ -48,7 +48,10 @@ pub(crate) struct Scoring<'a> {
 }
 
 impl<'a> Scoring<'a> {
-    pub(crate) fn run(searcher: &'a Searcher, query: &Query) -> Result<(Vec<Candidate>, Vec<Match>)> {
+    pub(crate) fn run(
+        searcher: &'a Searcher,
+        query: &Query,
+    ) -> Result<(Vec<Candidate>, Vec<Match>)> {
         let mut scoring = Self {
             searcher,
             frequencies: Tally::new(searcher),
@@ -68,7 +71,8 @@ impl<'a> Scoring<'a> {
             Candidate { doc, score: score * share.sqrt(), clauses: answered[doc].into() }
         });
         let mut candidates: Vec<_> = candidates.collect();
-        let has_quotes = |it: &Candidate| quoted.get(it.doc).is_none_or(|n| *n == query.required.len());
+        let has_quotes =
+            |it: &Candidate| quoted.get(it.doc).is_none_or(|n| *n == query.required.len());
         // A question that misquotes something is still a question.
         if !query.is_mixed || candidates.iter().any(has_quotes) {
             candidates.retain(has_quotes);
@@ -119,7 +123,9 @@ impl<'a> Scoring<'a> {
 
     /// However rare a stand-in is, it tells no more than the word, whose rarity is `ceiling`.
     fn stand_ins(&mut self, terms: impl IntoIterator<Item = String>, ceiling: f32) -> Result<()> {
-        terms.into_iter().try_for_each(|term| self.offer(vec![(0, term)], STAND_IN, ceiling).map(drop))
+        terms
+            .into_iter()
+            .try_for_each(|term| self.offer(vec![(0, term)], STAND_IN, ceiling).map(drop))
     }
 
     /// Scores one way of answering the clause in hand, and returns its rarity.

@@ -73,7 +73,9 @@ impl Segment {
     pub(crate) fn path(&self, doc: DocId) -> Option<NotePath> {
         let column = self.column.as_ref()?;
         let ordinal = column.ords().first(doc)?;
-        if self.paths.get().is_none() && self.lookups.fetch_add(1, Ordering::Relaxed) < SINGLE_LOOKUPS {
+        if self.paths.get().is_none()
+            && self.lookups.fetch_add(1, Ordering::Relaxed) < SINGLE_LOOKUPS
+        {
             let mut path = String::new();
             column.ord_to_str(ordinal, &mut path).ok()?;
             return NotePath::new(&path).ok();

@@ -61,7 +61,9 @@ impl Highlighter {
         let mut words = Vec::new();
         word::split(text, &mut words);
         let mut places: HashMap<&str, Vec<Word>> = HashMap::new();
-        places.extend(self.matches.iter().flat_map(|it| &it.phrase).map(|(_, term)| (&**term, Vec::new())));
+        places.extend(
+            self.matches.iter().flat_map(|it| &it.phrase).map(|(_, term)| (&**term, Vec::new())),
+        );
         let (mut analyzer, mut term) = (Analyzer::default(), String::new());
         for word in words {
             analyzer.term(&text[word.bytes.clone()], &mut term);
@@ -76,7 +78,8 @@ impl Highlighter {
             for start in &places[first.as_str()] {
                 let end = matched.phrase.iter().try_fold(0, |_, (offset, term)| {
                     let words = &places[term.as_str()];
-                    let at = words.binary_search_by_key(&(start.position + offset), |it| it.position);
+                    let at =
+                        words.binary_search_by_key(&(start.position + offset), |it| it.position);
                     Some(words[at.ok()?].bytes.end)
                 });
                 found.extend(end.map(|end| ((start.position, matched), start.bytes.start..end)));
@@ -90,7 +93,8 @@ impl Highlighter {
 /// The bytes to show around `focus`: from the start of its sentence if that is near, and never
 /// part of a word where there are spaces to cut at.
 fn window(text: &str, focus: usize) -> Range<usize> {
-    let after = |start: usize| text[start..].char_indices().nth(SNIPPET_CHARS).map(|(at, _)| start + at);
+    let after =
+        |start: usize| text[start..].char_indices().nth(SNIPPET_CHARS).map(|(at, _)| start + at);
     if after(0).is_none() {
         return 0..text.len();
     }

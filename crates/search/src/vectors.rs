@@ -76,10 +76,16 @@ impl Vectors {
 
     /// Embeds `notes`, which takes milliseconds for each new passage. Searches go on meanwhile.
     /// It gives up, with none of them added, as soon as `goes_on` says no.
-    pub fn add(&self, model: &Model, notes: &[(Version, Note)], goes_on: impl Fn() -> bool) -> Result<()> {
+    pub fn add(
+        &self,
+        model: &Model,
+        notes: &[(Version, Note)],
+        goes_on: impl Fn() -> bool,
+    ) -> Result<()> {
         let cut: Vec<_> = notes.iter().map(|(version, note)| (version, passages(note))).collect();
         let texts = cut.iter().flat_map(|(_, passages)| passages).map(String::as_str);
-        let mut new: Vec<_> = texts.filter(|it| !self.known.read().passages.contains_key(&hash(it))).collect();
+        let mut new: Vec<_> =
+            texts.filter(|it| !self.known.read().passages.contains_key(&hash(it))).collect();
         new.sort_unstable();
         new.dedup();
         for batch in new.chunks(BATCH) {
@@ -93,7 +99,8 @@ impl Vectors {
         let (mut known, mut records) = (self.known.write(), Vec::new());
         for (version, texts) in &cut {
             let hashes = texts.iter().map(|text| hash(text));
-            let passages: Vec<_> = hashes.map(|hash| (hash, known.passages[&hash].clone())).collect();
+            let passages: Vec<_> =
+                hashes.map(|hash| (hash, known.passages[&hash].clone())).collect();
             write_record(version, &passages, &mut records)?;
             known.insert(**version, passages);
         }

@@ -29,7 +29,8 @@ impl Searcher {
         let mut terms = BTreeSet::new();
         for (_, segment) in self.segments() {
             for zone in &ZONES {
-                let mut stream = segment.field(zone.field).terms().range().ge(start).into_stream()?;
+                let mut stream =
+                    segment.field(zone.field).terms().range().ge(start).into_stream()?;
                 for _ in 0..MOST_COMPLETIONS {
                     if !stream.advance() || !stream.key().starts_with(start.as_bytes()) {
                         break;

@@ -32,7 +32,11 @@ pub(crate) enum Shape {
 
 /// The form in which text is cut, so that a letter and its accent are never parted.
 pub(crate) fn composed(text: &str) -> Cow<'_, str> {
-    if text.is_ascii() || is_nfc(text) { text.into() } else { text.nfc().collect::<String>().into() }
+    if text.is_ascii() || is_nfc(text) {
+        text.into()
+    } else {
+        text.nfc().collect::<String>().into()
+    }
 }
 
 /// Appends the words of `text`, which must be [`composed`].

@@ -1,6 +1,7 @@
 //! The commands, one family to a module.
 
 mod read;
+mod search;
 mod serve;
 mod setup;
 mod sync;
@@ -25,6 +26,8 @@ pub(crate) enum Command {
     #[command(flatten)]
     Read(read::Command),
     #[command(flatten)]
+    Search(search::Command),
+    #[command(flatten)]
     Sync(sync::Command),
     /// Run the daemon: the HTTP API, the watcher and background sync
     Serve(serve::Arguments),
@@ -43,6 +46,7 @@ impl Command {
             Self::Setup(command) => command.run(context),
             Self::Write(command) => command.run(context),
             Self::Read(command) => command.run(context),
+            Self::Search(command) => command.run(context),
             Self::Sync(command) => command.run(context),
             Self::Serve(arguments) => arguments.run(context),
         }

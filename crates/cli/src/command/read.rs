@@ -2,8 +2,9 @@
 
 use std::process::ExitCode;
 
-use cairn_api::{Links, ListQuery, Log, LogQuery, Note, NoteList};
+use cairn_api::{Links, ListQuery, Log, LogQuery, Note, NoteList, SearchQuery};
 
+use super::search::Filters;
 use super::{Context, Outcome};
 use crate::output::{Page, marks};
 
@@ -16,20 +17,7 @@ pub(crate) enum Command {
         reference: String,
     },
     /// List the current notes
-    List {
-        /// Superseded, retracted and sibling notes too
-        #[arg(long)]
-        all: bool,
-        /// Only this kind
-        #[arg(long, value_name = "K")]
-        kind: Option<String>,
-        /// Only notes with this tag; may be repeated
-        #[arg(long = "tag", value_name = "T")]
-        tags: Vec<String>,
-        /// Only this folder
-        #[arg(long, value_name = "FOLDER")]
-        under: Option<String>,
-    },
+    List(Filters),
     /// List a note's links and backlinks
     Links {
         /// The note
@@ -57,9 +45,8 @@ impl Command {
             Self::Links { reference } => {
                 output.print(&context.as_owner(|it| it.links(reference))?, links)
             }
-            Self::List { all, kind, tags, under } => {
-                let query =
-                    ListQuery::default().all(all).kind(kind).tag(tags.join(",")).under(under);
+            Self::List(filters) => {
+                let query = SearchQuery::from(filters).among();
                 output.print(&every_page(context, query)?, list);
             }
             Self::Log { reference, limit } => {

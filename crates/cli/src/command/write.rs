@@ -128,6 +128,9 @@ pub(crate) struct Fact {
     /// The folder it belongs to, such as projects/work
     #[arg(long = "in", value_name = "FOLDER")]
     within: Option<String>,
+    /// Do not look for similar notes, which saves reading the search index
+    #[arg(long)]
+    no_similar: bool,
     #[command(flatten)]
     delivery: Delivery,
 }
@@ -175,6 +178,10 @@ impl Command {
             let verb = if receipt.duplicate { "already there:" } else { verb };
             page.line(format!("{verb} {}", receipt.path));
             page.line(format!("  {delivery}"));
+            if !receipt.similar.is_empty() {
+                page.line("similar notes, in case one is now outdated:");
+                receipt.similar.iter().for_each(|note| page.summary(note));
+            }
             receipt.warnings.iter().for_each(|warning| page.line(format!("note: {warning}")));
         });
         Ok(ExitCode::SUCCESS)
@@ -226,6 +233,7 @@ impl Fact {
             .tags(self.tags)
             .sources(self.sources)
             .folder(self.within)
+            .similar(!self.no_similar)
             .supersedes(Vec::from_iter(supersedes))
             .options(self.delivery);
         Ok(Box::new(|notebook| notebook.create_note(note)))

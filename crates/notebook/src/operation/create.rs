@@ -17,8 +17,10 @@ use crate::view::{View, as_argument};
 impl Session<'_> {
     pub(crate) fn create_note(&self, mut note: NewNote) -> Result<Receipt> {
         let options = std::mem::take(&mut note.options);
+        let wants_similar = note.similar.take() == Some(true);
         let key = self.key(&options, options.publish, &note)?;
-        self.add(&options, &key, &note.supersedes, |view| plan_note(view, &note))
+        let receipt = self.add(&options, &key, &note.supersedes, |view| plan_note(view, &note))?;
+        Ok(if wants_similar { self.with_similar(&note, receipt) } else { receipt })
     }
 
     pub(crate) fn retract_note(

@@ -1,11 +1,13 @@
 //! What a caller can ask for. Each operation is written once, and runs in the writer's process.
 
+mod context;
 mod create;
 mod edit;
 mod history;
 mod read;
 mod relocate;
 mod resolve;
+mod search;
 mod status;
 mod upkeep;
 
@@ -155,7 +157,7 @@ fn page_size(limit: Option<usize>) -> Result<usize> {
 }
 
 /// A folder as people type it; empty for the top of the notebook.
-fn parse_folder(text: &str) -> Result<String> {
+pub(crate) fn parse_folder(text: &str) -> Result<String> {
     match text.strip_prefix("./").unwrap_or(text).trim_end_matches('/') {
         "" | "." => Ok(String::new()),
         folder => Ok(NotePath::new(folder)?.to_string()),

@@ -1,11 +1,12 @@
 //! Reading notes.
 
-use cairn_api::{Links, ListQuery, Note, NoteList, State};
+use cairn_api::{Links, ListQuery, Note, NoteList};
 use cairn_catalog::Entry;
-use cairn_note::{ETag, Kind, fold, split_tags};
+use cairn_note::ETag;
 
-use super::{Session, bad_cursor, page_size, parse_folder};
-use crate::error::{Error, Result};
+use super::{Session, bad_cursor, page_size};
+use crate::error::Result;
+use crate::search::Filter;
 use crate::view::View;
 
 impl Session<'_> {
@@ -37,13 +38,13 @@ impl Session<'_> {
 
     pub(crate) fn list_notes(&self, query: ListQuery) -> Result<NoteList> {
         let limit = page_size(query.limit)?;
-        let filter = Filter::new(&query)?;
-        let under = parse_folder(query.under.as_deref().unwrap_or_default())?;
         // Hex, so that it needs no escaping wherever a client puts it.
-        let after = query.cursor.map(|cursor| String::from_utf8(hex::decode(cursor).ok()?).ok());
+        let after =
+            query.cursor.as_ref().map(|cursor| String::from_utf8(hex::decode(cursor).ok()?).ok());
         let after = after.map(|path| path.ok_or_else(bad_cursor)).transpose()?;
         self.read(|view| {
-            let entries = view.catalog.entries(&under, after.as_deref());
+            let filter = Filter::new(&query, || self.engine.searcher(view))?;
+            let entries = view.catalog.entries(&filter.under, after.as_deref());
             let mut found = entries.filter(|entry| filter.admits(view, entry));
             let notes: Vec<_> =
                 found.by_ref().take(limit).map(|entry| view.summary(entry)).collect();
@@ -58,33 +59,4 @@ fn links_of(view: &View, entry: &Entry) -> Links {
         .links(view.visible(view.catalog.links(&entry.path)))
         .backlinks(view.visible(view.catalog.backlinks(&entry.path)))
         .problems(view.catalog.problems(&entry.path, &|path| view.sees(path)))
-}
-
-/// Which notes a list shows.
-struct Filter {
-    kind: Option<Kind>,
-    tags: Vec<String>,
-    all: bool,
-}
-
-impl Filter {
-    fn new(query: &ListQuery) -> Result<Self> {
-        let kind =
-            query.kind.as_deref().filter(|kind| !kind.is_empty()).map(str::parse).transpose();
-        let tags = split_tags(query.tag.as_deref().unwrap_or_default());
-        Ok(Self {
-            kind: kind.map_err(|error| Error::invalid(error, "use one of those, or no kind"))?,
-            tags: tags.iter().map(|tag| fold(tag)).collect(),
-            all: query.all,
-        })
-    }
-
-    fn admits(&self, view: &View, entry: &Entry) -> bool {
-        let Some(meta) = entry.meta() else { return false };
-        let path = &entry.path;
-        self.kind.is_none_or(|kind| kind == meta.kind)
-            && self.tags.iter().all(|wanted| meta.tags.iter().any(|tag| fold(tag) == *wanted))
-            && view.sees(path)
-            && (self.all || (view.state(path) == State::Current && !view.catalog.is_shadowed(path)))
-    }
 }

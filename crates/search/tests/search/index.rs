@@ -18,7 +18,11 @@ fn saves_and_layers_rank_exactly_as_a_fresh_index() {
     let text = |round: usize| format!("apple {} pear", "plum ".repeat(round));
     // Enough saves for segments to be merged.
     for round in 0..12 {
-        let changes = [note("edited", &text(round)), note(&format!("n{round}"), &text(round % 3)), deletion("n1")];
+        let changes = [
+            note("edited", &text(round)),
+            note(&format!("n{round}"), &text(round % 3)),
+            deletion("n1"),
+        ];
         let changes = &changes[..if round == 5 { 3 } else { 2 }];
         save(&mut index, changes.to_vec(), &round.to_string());
         layered = layered.with(changes.to_vec()).unwrap();
@@ -28,7 +32,8 @@ fn saves_and_layers_rank_exactly_as_a_fresh_index() {
 
     let reopened = Index::open(folder.path());
     assert_eq!(reopened.marker(), Some("11"));
-    let hits = |notes: &Searcher| notes.search(&Query::parse("apple plum"), 20, |_| true).unwrap().hits;
+    let hits =
+        |notes: &Searcher| notes.search(&Query::parse("apple plum"), 20, |_| true).unwrap().hits;
     assert_eq!(hits(&fresh).len(), 12);
     for notes in [index.searcher(), reopened.searcher(), layered] {
         assert_eq!(hits(&notes), hits(&fresh));

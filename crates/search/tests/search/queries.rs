@@ -9,7 +9,14 @@ use crate::{check, notes};
 #[test]
 fn punctuation_is_never_syntax() {
     check(
-        &["The mount is read-only", "INC-42 hit the db", "it's late", "an a/b test", "only read", "INC-43"],
+        &[
+            "The mount is read-only",
+            "INC-42 hit the db",
+            "it's late",
+            "an a/b test",
+            "only read",
+            "INC-43",
+        ],
         &[
             ("read-only", "n0 n4"),
             ("INC-42 AND db", "n1"),
@@ -27,7 +34,14 @@ fn punctuation_is_never_syntax() {
 #[test]
 fn unspaced_scripts_match_in_order() {
     check(
-        &["我们更新了数据库配置", "库存数据", "東京タワーのガイド", "서버는 느리다", "数据。据库", "ฐานข้อมูลใหม่"],
+        &[
+            "我们更新了数据库配置",
+            "库存数据",
+            "東京タワーのガイド",
+            "서버는 느리다",
+            "数据。据库",
+            "ฐานข้อมูลใหม่",
+        ],
         &[
             ("数据库", "n0"),
             ("配置", "n0"),
@@ -45,7 +59,13 @@ fn unspaced_scripts_match_in_order() {
 #[test]
 fn spelling_is_forgiven() {
     check(
-        &["Le cafe\u{301} de Zoë", "Straße in Łódź", "We bought servers", "Новые заметки", "ＡＰＩ 🚀"],
+        &[
+            "Le cafe\u{301} de Zoë",
+            "Straße in Łódź",
+            "We bought servers",
+            "Новые заметки",
+            "ＡＰＩ 🚀",
+        ],
         &[
             ("CAFÉ", "n0"),
             ("zoe's", "n0"),
@@ -61,7 +81,16 @@ fn spelling_is_forgiven() {
 #[test]
 fn identifiers_and_symbols_are_kept_whole() {
     check(
-        &["set max_retries", "retries at max", "C++ rules", "C# rules", "C rules", "on .NET", "a net", "poolSize"],
+        &[
+            "set max_retries",
+            "retries at max",
+            "C++ rules",
+            "C# rules",
+            "C rules",
+            "on .NET",
+            "a net",
+            "poolSize",
+        ],
         &[
             ("max_retries", "n0"),
             ("retries_left", "n0 n1"),
@@ -94,7 +123,13 @@ fn quotes_require_a_phrase_and_a_star_completes_a_word() {
 fn a_typo_is_corrected_only_when_no_note_has_the_word() {
     check(
         &["the deployment", "a house", "a horse", "build 12345", "Kubernetes"],
-        &[("deploymnet", "n0"), ("house", "n1"), ("hoise", "n1 n2"), ("12346", ""), ("kuber", "n4")],
+        &[
+            ("deploymnet", "n0"),
+            ("house", "n1"),
+            ("hoise", "n1 n2"),
+            ("12346", ""),
+            ("kuber", "n4"),
+        ],
     );
 }
 
@@ -105,10 +140,16 @@ fn stop_words_count_only_when_they_are_all_there_is() {
 
 #[test]
 fn a_header_is_searched_and_filtered_by_its_values() {
-    let texts = ["---\nOwner: Ana\nenv: [prod, 7]\nsla: {tier: gold}\n---\n", "---\nowner: Bo\nsupersedes: old-gold\n---\n"];
+    let texts = [
+        "---\nOwner: Ana\nenv: [prod, 7]\nsla: {tier: gold}\n---\n",
+        "---\nowner: Bo\nsupersedes: old-gold\n---\n",
+    ];
     check(&texts, &[("gold", "n0"), ("owner", "")]);
     let having = |key, value| notes(&texts).having(key, value).unwrap().len();
-    assert_eq!([having("owner", None), having("owner", Some("ANA")), having("env", Some("7"))], [2, 1, 1]);
+    assert_eq!(
+        [having("owner", None), having("owner", Some("ANA")), having("env", Some("7"))],
+        [2, 1, 1]
+    );
     assert_eq!([having("sla.tier", Some("gold")), having("owner", Some("An"))], [1, 0]);
 }
 

@@ -3,6 +3,7 @@
 mod conflicts;
 mod notebook;
 mod notes;
+mod search;
 
 use axum::routing::get;
 use axum::{Json, Router};
@@ -22,6 +23,7 @@ struct Description;
 pub(crate) fn routes() -> Router<Daemon> {
     let (routes, mut description) = OpenApiRouter::with_openapi(Description::openapi())
         .merge(notes::routes())
+        .merge(search::routes())
         .merge(conflicts::routes())
         .merge(notebook::routes())
         .split_for_parts();

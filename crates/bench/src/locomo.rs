@@ -1,0 +1,164 @@
+//! Recall on LoCoMo (Maharana et al., 2024): long conversations, and questions whose evidence its
+//! authors labelled. All conversations share one notebook, and each question is asked unchanged.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use serde_json::Value;
+
+use crate::Result;
+use crate::daemon::Daemon;
+use crate::fts::Fts;
+use crate::lab::Lab;
+
+const HITS: usize = 5;
+
+/// The ranking was tuned without the last conversations of the file, so they get a column.
+const HELD_OUT: usize = 2;
+
+const EMBEDDING_POLL: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Grain {
+    Session,
+    Turn,
+}
+
+#[derive(Default)]
+struct Exam {
+    /// Each a path, which says nothing, and a text.
+    notes: Vec<(String, String)>,
+    questions: Vec<Question>,
+}
+
+struct Question {
+    text: String,
+    evidence: BTreeSet<String>,
+    is_held_out: bool,
+}
+
+/// `model` is a value for `cairn.embeddings`.
+pub(crate) fn run(lab: &Lab, data: &Path, model: Option<&str>) -> Result<String> {
+    let bytes = fs::read(data).map_err(|error| format!("{}: {error}", data.display()))?;
+    let conversations: Vec<Value> = serde_json::from_slice(&bytes)?;
+    let mut table = format!(
+        "| One note per | Notes | Questions | Search | recall@{HITS} | Last {HELD_OUT} conversations | Median (ms) |\n\
+         |---|--:|--:|---|--:|--:|--:|\n"
+    );
+    for (name, grain) in [("session", Grain::Session), ("turn", Grain::Turn)] {
+        let exam = Exam::read(&conversations, grain).ok_or("this is not a LoCoMo file")?;
+        let mut row = |search: &str, marks: String| {
+            let (notes, questions) = (exam.notes.len(), exam.questions.len());
+            table += &format!("| {name} | {notes} | {questions} | {search} | {marks} |\n");
+        };
+        let mut fts = Fts::load(&lab.path(&format!("{name}.db")), &exam.notes)?;
+        row("FTS5", exam.sit(|query| fts.search(query, HITS))?);
+
+        lab.git("", &["init", name])?;
+        for (path, text) in &exam.notes {
+            fs::write(lab.path(name).join(path), text)?;
+        }
+        lab.git(name, &["add", "."])?;
+        lab.git(name, &["commit", "--message", "Import"])?;
+        lab.adopt(name)?;
+        let daemon = Daemon::start(lab, name)?;
+        row("Cairn", exam.sit(|query| daemon.search(query, HITS))?);
+
+        if let Some(model) = model {
+            drop(daemon);
+            lab.git(name, &["config", "cairn.embeddings", model])?;
+            let (daemon, start) = (Daemon::start(lab, name)?, Instant::now());
+            wait_for_embeddings(&daemon)?;
+            eprintln!("embedded a note per {name} in {:.0?}", start.elapsed());
+            row("Cairn with embeddings", exam.sit(|query| daemon.search(query, HITS))?);
+        }
+    }
+    Ok(table)
+}
+
+fn wait_for_embeddings(daemon: &Daemon) -> Result<()> {
+    while let Some(warning) = daemon.get("/v1/search", &[("q", "word")])?["warnings"][0].as_str() {
+        if !warning.contains("still loading") && !warning.contains("not embedded yet") {
+            return Err(warning.into());
+        }
+        thread::sleep(EMBEDDING_POLL);
+    }
+    Ok(())
+}
+
+impl Exam {
+    /// A note is the session's date, then `speaker: text` lines. A question whose evidence names
+    /// no turn is left out.
+    fn read(conversations: &[Value], grain: Grain) -> Option<Exam> {
+        let mut exam = Exam::default();
+        for (number, sample) in conversations.iter().enumerate() {
+            let (conversation, mut homes) = (&sample["conversation"], HashMap::new());
+            for session in (1..).map(|session| format!("session_{session}")) {
+                let Some(turns) = conversation[&session].as_array() else { break };
+                let date = conversation[format!("{session}_date_time")].as_str()?;
+                for turns in turns.chunks(if grain == Grain::Turn { 1 } else { usize::MAX }) {
+                    let (path, mut text) =
+                        (format!("n{}.md", exam.notes.len()), format!("{date}\n"));
+                    for turn in turns {
+                        text +=
+                            &format!("{}: {}\n", turn["speaker"].as_str()?, turn["text"].as_str()?);
+                        homes.insert(turn["dia_id"].as_str()?, path.clone());
+                    }
+                    exam.notes.push((path, text));
+                }
+            }
+            for question in sample["qa"].as_array()? {
+                let labels = question["evidence"].as_array()?.iter().filter_map(Value::as_str);
+                let turns = labels.flat_map(|label| label.split([' ', ',', ';']));
+                let evidence: BTreeSet<_> =
+                    turns.filter_map(|turn| homes.get(turn).cloned()).collect();
+                if !evidence.is_empty() {
+                    let text = question["question"].as_str()?.to_owned();
+                    let is_held_out = number + HELD_OUT >= conversations.len();
+                    exam.questions.push(Question { text, evidence, is_held_out });
+                }
+            }
+        }
+        Some(exam).filter(|exam| !exam.questions.is_empty())
+    }
+
+    /// The last three cells of a row.
+    fn sit(&self, mut search: impl FnMut(&str) -> Result<Vec<String>>) -> Result<String> {
+        let (mut all, mut held_out, mut times) =
+            (Vec::new(), Vec::new(), crate::samples::Samples::default());
+        for question in &self.questions {
+            let hits = times.time(|| search(&question.text))?;
+            let found = hits.iter().filter(|hit| question.evidence.contains(*hit)).count();
+            let recall = found as f64 / question.evidence.len() as f64;
+            all.push(recall);
+            held_out.extend(question.is_held_out.then_some(recall));
+        }
+        let mean = |marks: Vec<f64>| marks.iter().sum::<f64>() / marks.len() as f64;
+        Ok(format!("{:.3} | {:.3} | {:.2}", mean(all), mean(held_out), times.median()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn recall_is_the_share_of_evidence_notes_found() -> Result<()> {
+        let turn = |id, text| serde_json::json!({"speaker": "Ana", "dia_id": id, "text": text});
+        let sample = [serde_json::json!({
+            "conversation": {"session_1_date_time": "1 May", "session_1": [turn("D1:1", "Hi"), turn("D1:2", "Bye")]},
+            "qa": [{"question": "?", "evidence": ["D1:1; D1:2"]}, {"question": "?", "evidence": []}],
+        })];
+        for (grain, text, recall) in [
+            (Grain::Session, "1 May\nAna: Hi\nAna: Bye\n", "1.000"),
+            (Grain::Turn, "1 May\nAna: Hi\n", "0.500"),
+        ] {
+            let exam = Exam::read(&sample, grain).ok_or("unread")?;
+            assert_eq!(exam.notes[0].1, text);
+            assert!(exam.sit(|_| Ok(vec!["n0.md".into()]))?.starts_with(recall));
+        }
+        Ok(())
+    }
+}

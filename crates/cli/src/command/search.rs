@@ -1,0 +1,127 @@
+//! Commands that find notes by what they say.
+
+use std::process::ExitCode;
+
+use cairn_api::{ContextQuery, Hits, SearchQuery};
+
+use super::{Context, Outcome};
+use crate::output::Page;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Find the current notes that best answer a query
+    Search {
+        /// Words or a question; "a phrase" must occur, and deplo* is a prefix
+        #[arg(allow_hyphen_values = true)]
+        query: String,
+        /// Lets a query be typed without quotes.
+        #[arg(hide = true)]
+        rest: Vec<String>,
+        /// How many hits
+        #[arg(long, value_name = "N", default_value_t = 10)]
+        limit: usize,
+        /// Answer from what the notebook held at this time, or at the end of this day
+        #[arg(long, value_name = "DATE")]
+        as_of: Option<String>,
+        #[command(flatten)]
+        filters: Filters,
+    },
+    /// Print what an agent should know now: conflicts, work, decisions and the best matches
+    Context {
+        /// What the work is about
+        #[arg(allow_hyphen_values = true)]
+        query: Option<String>,
+        /// Lets a query be typed without quotes.
+        #[arg(hide = true)]
+        rest: Vec<String>,
+        /// The most tokens to fill [default: 2000]
+        #[arg(long, value_name = "TOKENS")]
+        budget: Option<usize>,
+        /// Only this folder
+        #[arg(long, value_name = "FOLDER")]
+        under: Option<String>,
+    },
+}
+
+/// What `search` and `list` can be narrowed by.
+#[derive(clap::Args)]
+pub(crate) struct Filters {
+    /// Superseded, retracted and sibling notes too
+    #[arg(long)]
+    all: bool,
+    /// Only this kind
+    #[arg(long, value_name = "K")]
+    kind: Option<String>,
+    /// Only notes with this tag; may be repeated
+    #[arg(long = "tag", value_name = "T")]
+    tags: Vec<String>,
+    /// Only this folder
+    #[arg(long, value_name = "FOLDER")]
+    under: Option<String>,
+    /// Only notes by this author
+    #[arg(long, value_name = "NAME")]
+    author: Option<String>,
+    /// Only notes created on this date or later
+    #[arg(long, value_name = "DATE")]
+    since: Option<String>,
+    /// Only notes created on this date or earlier
+    #[arg(long, value_name = "DATE")]
+    until: Option<String>,
+    /// Only notes whose header has this key, or this value for it; may be repeated
+    #[arg(long = "field", value_name = "KEY[=VALUE]")]
+    fields: Vec<String>,
+}
+
+impl From<Filters> for SearchQuery {
+    fn from(filters: Filters) -> Self {
+        let Filters { all, kind, tags, under, author, since, until, fields } = filters;
+        let query = Self::default().all(all).kind(kind).tag(tags.join(",")).under(under);
+        query.author(author).since(since).until(until).field(fields)
+    }
+}
+
+impl Command {
+    pub(super) fn run(self, context: &Context) -> Outcome {
+        match self {
+            Self::Search { query, rest, limit, as_of, filters } => {
+                let query =
+                    SearchQuery::from(filters).q(joined(query, rest)).limit(limit).as_of(as_of);
+                context.output.print(&context.as_owner(|it| it.search(query))?, hits);
+            }
+            Self::Context { query, rest, budget, under } => {
+                let query = ContextQuery::default()
+                    .q(query.map(|query| joined(query, rest)))
+                    .budget(budget)
+                    .under(under);
+                context.output.print(&context.as_owner(|it| it.context(query))?, |known, page| {
+                    page.text(&known.to_string());
+                    warn(&known.warnings);
+                });
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn joined(first: String, rest: Vec<String>) -> String {
+    [vec![first], rest].concat().join(" ")
+}
+
+fn hits(hits: &Hits, page: &mut Page) {
+    for hit in &hits.hits {
+        page.summary(&hit.summary);
+        if hit.snippet != hit.summary.title {
+            page.highlighted(&hit.snippet, &hit.highlights);
+        }
+        hit.replaces.iter().for_each(|old| page.line(format!("    replaces {old}, which matched")));
+    }
+    warn(&hits.warnings);
+    if hits.hits.is_empty() {
+        eprintln!("no note matches; try other words, or --all for outdated notes too");
+    }
+}
+
+/// On stderr, so that a hook which takes the output for a prompt does not get them.
+fn warn(warnings: &[String]) {
+    warnings.iter().for_each(|warning| eprintln!("note: {warning}"));
+}
