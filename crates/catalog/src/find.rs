@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::name::{Facet, Name, without_md};
-use crate::resolve::without_twins;
+use crate::resolve::{Visible, without_twins};
 use crate::{Catalog, Entry};
 
 /// The ways to refer to a file, best first. An id is a stem that ends in a shortid, so it can never
@@ -24,14 +24,20 @@ impl Catalog {
     /// The first of these to match wins: path, path without `.md`, id, shortid, stem, alias, title.
     /// Case and normalisation are forgiven only if nothing matches exactly. Twins count as one.
     pub fn find(&self, reference: &str) -> Vec<&Arc<Entry>> {
-        if let Some(entry) = self.get(reference) {
+        self.find_among(reference, &|_| true)
+    }
+
+    /// As [`Self::find`], as if only the `visible` files existed.
+    pub fn find_among(&self, reference: &str, visible: Visible) -> Vec<&Arc<Entry>> {
+        if let Some(entry) = self.get(reference).filter(|entry| visible(&entry.path)) {
             return vec![entry];
         }
         let name = Name::new(reference);
         let best = |is_wanted: &dyn Fn(&Entry, Facet) -> bool| {
             TIERS.into_iter().find_map(|facet| {
                 let posted = self.postings.entries(name.key(facet));
-                let found = without_twins(posted.filter(|it| is_wanted(it, facet)), usize::MAX);
+                let found = posted.filter(|it| is_wanted(it, facet) && visible(&it.path));
+                let found = without_twins(found, usize::MAX);
                 (!found.is_empty()).then_some(found)
             })
         };

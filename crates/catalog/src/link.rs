@@ -7,39 +7,44 @@ use cairn_note::NotePath;
 
 use crate::name::{Facet, Name};
 use crate::posting::Mention;
+use crate::resolve::{Resolver, Visible};
 use crate::{Catalog, Entry};
 
 impl Catalog {
     /// The other files that the note at `path` links to, sorted.
     pub fn links(&self, path: &NotePath) -> Vec<NotePath> {
+        self.links_among(path, &|_| true)
+    }
+
+    /// As [`Self::links`], as if only the `visible` files existed.
+    pub fn links_among(&self, path: &NotePath, visible: Visible) -> Vec<NotePath> {
         let Some(entry) = self.entries.get(path) else { return Vec::new() };
+        let reader = Resolver { visible, ..self.resolver() };
         let count = entry.note().map_or(0, |meta| meta.links.len());
-        let targets = (0..count).filter_map(|ordinal| self.follow((entry, ordinal)));
+        let targets = (0..count).filter_map(|ordinal| reader.follow((entry, ordinal)));
         in_path_order(targets).map(|target| target.path.clone()).collect()
     }
 
     /// The other notes that link to the file at `path`, sorted.
     pub fn backlinks(&self, path: &NotePath) -> Vec<NotePath> {
-        let sources = self.entries.get(path).into_iter().flat_map(|entry| self.sources(entry));
+        self.backlinks_among(path, &|_| true)
+    }
+
+    /// As [`Self::backlinks`], as if only the `visible` files existed.
+    pub fn backlinks_among(&self, path: &NotePath, visible: Visible) -> Vec<NotePath> {
+        let reader = Resolver { visible, ..self.resolver() };
+        let sources = self.entries.get(path).into_iter().flat_map(|entry| reader.sources(entry));
         in_path_order(sources).map(|source| source.path.clone()).collect()
     }
 
     /// The notes that link to `target`, lazily, in no order and once per link.
     pub(crate) fn sources<'a>(&'a self, target: &'a Entry) -> impl Iterator<Item = &'a Arc<Entry>> {
-        let is_meant = |name: &Name| {
-            let meant = self.resolver().loose(name).and_then(|found| found.only());
-            meant.is_some_and(|meant| meant.path == target.path)
-        };
-        self.mentions_of(target, is_meant)
-            .filter(|mention| self.follow(*mention).is_some_and(|it| it.path == target.path))
-            .map(|(source, _)| source)
+        self.resolver().sources(target)
     }
 
     /// The file that a link leads to, unless that is the note itself.
-    pub(crate) fn follow(&self, (source, ordinal): Mention<'_>) -> Option<&Arc<Entry>> {
-        let link = source.meta()?.links.get(ordinal)?;
-        let (found, _) = self.resolver().link(&source.path, link)?;
-        found.only().filter(|target| target.path != source.path)
+    pub(crate) fn follow(&self, mention: Mention<'_>) -> Option<&Arc<Entry>> {
+        self.resolver().follow(mention)
     }
 
     /// The links that could reach `target` by its path, and those that use one of its looser names
@@ -71,6 +76,25 @@ impl Catalog {
         searches.sort_unstable();
         searches.dedup_by_key(|(key, _)| *key);
         searches.into_iter().flat_map(|(key, folder)| self.postings.mentions(key, folder))
+    }
+}
+
+impl<'a> Resolver<'a, '_> {
+    fn sources(self, target: &'a Entry) -> impl Iterator<Item = &'a Arc<Entry>> {
+        let is_meant = move |name: &Name| {
+            let meant = self.loose(name).and_then(|found| found.only());
+            meant.is_some_and(|meant| meant.path == target.path)
+        };
+        (self.catalog.mentions_of(target, is_meant))
+            .filter(move |(source, _)| (self.visible)(&source.path))
+            .filter(move |mention| self.follow(*mention).is_some_and(|it| it.path == target.path))
+            .map(|(source, _)| source)
+    }
+
+    fn follow(self, (source, ordinal): Mention<'_>) -> Option<&'a Arc<Entry>> {
+        let link = source.meta()?.links.get(ordinal)?;
+        let (found, _) = self.link(&source.path, link)?;
+        found.only().filter(|target| target.path != source.path)
     }
 }
 

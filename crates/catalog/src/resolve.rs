@@ -14,6 +14,9 @@ use crate::{Catalog, Entry};
 /// suffix is rare, and is checked against the few files that share its last two.
 pub(crate) const INDEXED_SEGMENTS: usize = 2;
 
+/// Which files a reader may know of.
+pub(crate) type Visible<'a> = &'a dyn Fn(&NotePath) -> bool;
+
 /// Where a link leads.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Resolution {
@@ -58,7 +61,7 @@ impl<'a> Match<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct Resolver<'a, 'v> {
     pub(crate) catalog: &'a Catalog,
-    pub(crate) visible: &'v dyn Fn(&NotePath) -> bool,
+    pub(crate) visible: Visible<'v>,
     /// How many candidates to gather before giving up on an ambiguous name.
     pub(crate) limit: usize,
 }
@@ -68,7 +71,12 @@ impl Catalog {
     ///
     /// A derived file, a sibling or a hidden file is found only when nothing else is.
     pub fn resolve(&self, from: &NotePath, target: &Target) -> Resolution {
-        Resolver { limit: usize::MAX, ..self.resolver() }.resolution(from, target)
+        self.resolve_among(from, target, &|_| true)
+    }
+
+    /// As [`Self::resolve`], as if only the `visible` files existed.
+    pub fn resolve_among(&self, from: &NotePath, target: &Target, visible: Visible) -> Resolution {
+        Resolver { catalog: self, visible, limit: usize::MAX }.resolution(from, target)
     }
 
     /// A resolver that tells one match from several, at a cost that does not grow with them.

@@ -62,5 +62,5 @@ pub use link::Target;
 pub use note::{Meta, Note};
 pub use path::{NotePath, PathError};
 pub use problem::Problem;
-pub use spelling::{escape_text, fold, one_line};
+pub use spelling::{escape_text, fold, nfc, one_line};
 pub use tag::split_tags;

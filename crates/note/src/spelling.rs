@@ -14,7 +14,8 @@ pub fn fold(name: &str) -> String {
     UniCase::unicode(name.nfd().collect::<String>()).to_folded_case().nfc().collect()
 }
 
-pub(crate) fn nfc(text: &str) -> Cow<'_, str> {
+/// `text` with its accents composed, as most keyboards type them.
+pub fn nfc(text: &str) -> Cow<'_, str> {
     if text.is_ascii() || is_nfc_quick(text.chars()) == IsNormalized::Yes {
         text.into()
     } else {

@@ -1,7 +1,14 @@
 //! Who is asking, and what they may do.
 
-use cairn_note::{NotePath, fold, sibling};
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::str::FromStr;
+
+use cairn_note::{NotePath, fold, nfc, sibling};
 use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
 
 /// Someone, or some agent, who works on a notebook.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,67 +33,223 @@ pub enum Scope {
     Delete,
 }
 
+impl Scope {
+    /// Every scope.
+    pub const ALL: [Self; 3] = [Self::Read, Self::Write, Self::Delete];
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Delete => "delete",
+        })
+    }
+}
+
+impl FromStr for Scope {
+    type Err = cairn_api::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let is_meant = |scope: &Self| text.trim().eq_ignore_ascii_case(&scope.to_string());
+        Self::ALL.into_iter().find(is_meant).ok_or_else(|| {
+            let message = format!("{text:?} is not a scope: those are read, write and delete");
+            Error::invalid(message, "list some of them, such as read,write").into()
+        })
+    }
+}
+
 /// Prefixes, each with its scopes. The longest prefix that covers a path decides.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Grant {
-    rules: Vec<Rule>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct Rule {
-    /// Empty for the whole notebook.
-    prefix: String,
-    scopes: Vec<Scope>,
+    /// The empty prefix is the whole notebook.
+    rules: BTreeMap<String, BTreeSet<Scope>>,
+    /// A grant that must allow it too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    outer: Option<Box<Grant>>,
 }
 
 impl Grant {
     /// Every scope, everywhere.
     pub fn everything() -> Self {
-        let scopes = vec![Scope::Read, Scope::Write, Scope::Delete];
-        Self { rules: vec![Rule { prefix: String::new(), scopes }] }
+        Self { rules: [(String::new(), Scope::ALL.into())].into(), outer: None }
+    }
+
+    /// `scopes` under each of `prefixes` (everywhere, if there is none), and reading alone under
+    /// each of `read_only`, whether that lies inside a prefix or not.
+    pub fn new(
+        prefixes: &[String],
+        scopes: &[Scope],
+        read_only: &[String],
+    ) -> Result<Self, cairn_api::Error> {
+        if scopes.is_empty() {
+            let next = "give some of read, write and delete";
+            return Err(Error::invalid("a grant with no scope would allow nothing", next).into());
+        }
+        if !read_only.is_empty() && !scopes.contains(&Scope::Read) {
+            let message = "a read-only prefix would allow reading, which the scopes leave out";
+            return Err(Error::invalid(message, "add the scope read, or drop that prefix").into());
+        }
+        let mut rules = BTreeMap::new();
+        if prefixes.is_empty() {
+            rules.insert(String::new(), scopes.iter().copied().collect());
+        }
+        for prefix in prefixes {
+            rules.insert(parse_prefix(prefix)?, scopes.iter().copied().collect());
+        }
+        for prefix in read_only {
+            rules.insert(parse_prefix(prefix)?, [Scope::Read].into());
+        }
+        Ok(Self { rules, outer: None })
+    }
+
+    /// What both this grant and `outer` allow.
+    #[must_use]
+    pub fn within(self, outer: &Self) -> Self {
+        let outer = self.outer.map_or_else(|| outer.clone(), |own| own.within(outer));
+        Self { rules: self.rules, outer: Some(outer.into()) }
+    }
+
+    /// Each prefix at which access changes, in order, with the scopes that hold there. The empty
+    /// prefix is the whole notebook.
+    pub fn rules(&self) -> Vec<(&str, Vec<Scope>)> {
+        let prefixes: BTreeSet<_> = self.layers().flat_map(|it| it.rules.keys()).collect();
+        let scopes_at = |prefix| Scope::ALL.into_iter().filter(move |it| self.covers(*it, prefix));
+        prefixes.into_iter().map(|prefix| (prefix.as_str(), scopes_at(prefix).collect())).collect()
     }
 
     /// Whether no path is without `scope`.
-    pub(crate) fn allows_everywhere(&self, scope: Scope) -> bool {
-        self.rules.iter().any(|rule| rule.prefix.is_empty())
-            && self.rules.iter().all(|rule| rule.scopes.contains(&scope))
+    pub fn allows_everywhere(&self, scope: Scope) -> bool {
+        self.layers().all(|Self { rules, .. }| {
+            rules.contains_key("") && rules.values().all(|scopes| scopes.contains(&scope))
+        })
     }
 
     /// Whether any path has `scope`.
     pub fn allows_somewhere(&self, scope: Scope) -> bool {
-        self.rules.iter().any(|rule| rule.scopes.contains(&scope))
+        self.layers().flat_map(|it| it.rules.keys()).any(|prefix| self.covers(scope, prefix))
     }
 
     /// A sibling holds its original's text, so it shares its original's access.
     pub(crate) fn allows(&self, scope: Scope, path: &NotePath) -> bool {
-        if self.allows_everywhere(scope) {
-            return true;
-        }
-        let original = sibling::original(path);
-        let path = original.as_ref().unwrap_or(path).as_str();
-        // Spelling a name in another case neither gains a right nor escapes a restriction,
-        // since on many disks it is the same file.
-        self.decides(scope, path, str::to_owned) && self.decides(scope, path, fold)
+        self.allows_everywhere(scope)
+            || self.covers(scope, sibling::original(path).as_ref().unwrap_or(path).as_str())
     }
 
-    fn decides(&self, scope: Scope, path: &str, spell: fn(&str) -> String) -> bool {
-        let path = spell(path);
-        let covers = |rule: &&Rule| {
-            rule.prefix.is_empty()
-                || path
-                    .strip_prefix(&spell(&rule.prefix))
-                    .is_some_and(|rest| matches!(rest, "" | ".md") || rest.starts_with('/'))
-        };
-        let longest = self.rules.iter().filter(covers).max_by_key(|rule| rule.prefix.len());
-        longest.is_some_and(|rule| rule.scopes.contains(&scope))
-    }
-
-    /// Where new notes go by default: the one prefix that can be written, if there is just one.
+    /// Where new notes go by default: the one folder that can be written, if there is just one.
     pub(crate) fn home(&self) -> &str {
-        let mut writable = self.rules.iter().filter(|rule| rule.scopes.contains(&Scope::Write));
-        match (writable.next(), writable.next()) {
-            (Some(rule), None) => &rule.prefix,
-            _ => "",
+        let prefixes = self.layers().flat_map(|it| it.rules.keys());
+        let writable: BTreeSet<_> =
+            prefixes.filter(|it| !it.ends_with(".md") && self.covers(Scope::Write, it)).collect();
+        let outermost = writable.first().filter(|top| writable.iter().all(|it| is_under(it, top)));
+        outermost.map_or("", |prefix| prefix)
+    }
+
+    fn layers(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |grant| grant.outer.as_deref())
+    }
+
+    /// Spelling a name in another case neither gains a right nor escapes a restriction, since on
+    /// many disks it is the same file.
+    fn covers(&self, scope: Scope, path: &str) -> bool {
+        self.layers().all(|layer| {
+            layer.decides(scope, path, nfc) && layer.decides(scope, path, |it| fold(it).into())
+        })
+    }
+
+    fn decides(&self, scope: Scope, path: &str, spell: fn(&str) -> Cow<'_, str>) -> bool {
+        let path = spell(path);
+        let verdicts = self.rules.iter().filter_map(|(prefix, scopes)| {
+            let prefix = spell(prefix);
+            is_under(&path, &prefix).then(|| (prefix.len(), !scopes.contains(&scope)))
+        });
+        // Between two spellings of one prefix, the refusal wins.
+        verdicts.max().is_some_and(|(_, refuses)| !refuses)
+    }
+}
+
+/// A prefix covers its folder and its namesake page, by whole segments.
+fn is_under(path: &str, prefix: &str) -> bool {
+    let rest = path.strip_prefix(prefix);
+    prefix.is_empty() || rest.is_some_and(|it| matches!(it, "" | ".md") || it.starts_with('/'))
+}
+
+fn parse_prefix(text: &str) -> Result<String> {
+    let prefix = text.trim_end_matches('/');
+    match prefix.strip_prefix("./").unwrap_or(prefix) {
+        "." => Ok(String::new()),
+        // An unset shell variable must not open the whole notebook.
+        "" => {
+            Err(Error::invalid("a prefix is empty", "name a folder, or . for the whole notebook"))
         }
+        // Taken literally, a read-only pattern would protect nothing.
+        pattern if pattern.contains('*') => Err(Error::invalid(
+            format!("the prefix {pattern:?} is a pattern"),
+            "name the folder itself: a prefix covers all that is inside it",
+        )),
+        folder => Ok(nfc(NotePath::new(folder)?.as_str()).into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn try_grant(prefixes: &[&str], read_only: &[&str]) -> Result<Grant, cairn_api::Error> {
+        let owned = |texts: &[&str]| texts.iter().map(ToString::to_string).collect::<Vec<_>>();
+        Grant::new(&owned(prefixes), &[Scope::Read, Scope::Write], &owned(read_only))
+    }
+
+    fn grant(prefixes: &[&str], read_only: &[&str]) -> Grant {
+        try_grant(prefixes, read_only).unwrap()
+    }
+
+    /// The initial of each scope that holds, for each path.
+    fn access<const N: usize>(grant: &Grant, paths: [&str; N]) -> [String; N] {
+        paths.map(|path| {
+            let path = NotePath::new(path).unwrap();
+            let held = Scope::ALL.into_iter().filter(|scope| grant.allows(*scope, &path));
+            held.map(|scope| scope.to_string().remove(0)).collect()
+        })
+    }
+
+    #[test]
+    fn a_prefix_covers_its_folder_and_its_page_by_whole_segments() {
+        let paths = ["a/b/c.md", "a/b.md", "a/b-conflict-0123abcd.md", "a/bc.md", "a.md", "A/b.md"];
+        assert_eq!(access(&grant(&["./a/b/"], &[]), paths), ["rw", "rw", "rw", "", "", ""]);
+    }
+
+    #[test]
+    fn the_longest_prefix_wins_and_read_only_wins_a_tie() {
+        let paths = ["a/x.md", "a/b/x.md", "a/b/c/x.md", "a/b/C/x.md", "d/x.md", "e/x.md"];
+        let grant = grant(&["a/b", "d"], &["a", "a/b/c", "D"]);
+        assert_eq!(access(&grant, paths), ["r", "rw", "r", "r", "r", ""]);
+    }
+
+    #[test]
+    fn composed_and_decomposed_accents_are_one_name() {
+        let paths = ["caf\u{e9}/x.md", "cafe\u{301}/x.md"];
+        assert_eq!(access(&grant(&["cafe\u{301}"], &[]), paths), ["rw", "rw"]);
+        assert_eq!(access(&grant(&[], &["caf\u{e9}"]), paths), ["r", "r"]);
+    }
+
+    #[test]
+    fn a_grant_within_another_allows_only_what_both_do() {
+        let both = grant(&["a/b", "c"], &["d"]).within(&grant(&["a"], &["a/b/r"]));
+        let paths = ["a/x.md", "a/b/x.md", "a/b/r/x.md", "c/x.md", "d/x.md"];
+        assert_eq!(access(&both, paths), ["", "rw", "r", "", ""]);
+        assert_eq!(both.home(), "a/b");
+        assert!(!Grant::everything().within(&both).allows_everywhere(Scope::Read));
+        assert!(!grant(&["a"], &[]).within(&grant(&["b"], &[])).allows_somewhere(Scope::Read));
+    }
+
+    #[test]
+    fn a_slip_of_the_hand_opens_nothing() {
+        for slip in ["", "/", "a/*", "../a", "/a", ".git", "a\\b"] {
+            assert!(try_grant(&[slip], &[]).is_err(), "{slip:?}");
+            assert!(try_grant(&["a"], &[slip]).is_err(), "{slip:?}");
+        }
+        assert!(Grant::new(&[], &[Scope::Write], &["a".into()]).is_err());
     }
 }
