@@ -131,8 +131,8 @@ impl Grant {
         self.layers().flat_map(|it| it.rules.keys()).any(|prefix| self.covers(scope, prefix))
     }
 
-    /// A sibling holds its original's text, so it shares its original's access.
-    pub(crate) fn allows(&self, scope: Scope, path: &NotePath) -> bool {
+    /// Whether `path` has `scope`. A sibling holds its original's text, so it shares its access.
+    pub fn allows(&self, scope: Scope, path: &NotePath) -> bool {
         self.allows_everywhere(scope)
             || self.covers(scope, sibling::original(path).as_ref().unwrap_or(path).as_str())
     }
