@@ -163,7 +163,11 @@ impl Stored<'_> {
         let mut splice = None;
         if let Some((base, head, tail)) = self.splice {
             let base = parse_id(base)?;
-            let old = repo.read(base)?;
+            let old = match repo.read(base) {
+                // Only a trial that was dropped can rest on an object that `git gc` has pruned.
+                Err(Error::Missing(_)) => return Ok(()),
+                old => old?,
+            };
             data = [&old[..head], self.data, &old[old.len() - tail..]].concat().into();
             splice = Some(Splice { base, head, tail });
         }

@@ -34,6 +34,7 @@ mod error;
 mod history;
 mod index;
 mod journal;
+mod listing;
 mod lock;
 mod log;
 mod objects;
@@ -42,6 +43,8 @@ mod refs;
 mod remote;
 mod repository;
 mod rules;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod worktree;
 

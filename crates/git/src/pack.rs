@@ -71,7 +71,7 @@ impl Repository {
     /// Merges the smaller packs once there are many. It drops no object, reachable or not, and
     /// its cost follows what was written since the last time.
     pub fn keep_packed(&self) -> Result<()> {
-        if self.pack_files("pack").len() > PACKS {
+        if self.pack_files("pack").len() > PACKS + self.pack_files("keep").len() {
             let mut repack = self.git();
             repack.args(["repack", "-d", "-l", "-n", "-q", "--geometric=2", "--threads=1"]);
             command::run(repack.arg("--no-write-bitmap-index"), b"")?;

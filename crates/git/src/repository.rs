@@ -7,6 +7,7 @@ use parking_lot::{Mutex, RwLock};
 use crate::command;
 use crate::error::{At, Error, Result, from_gix};
 use crate::index::Stat;
+use crate::listing::Listings;
 use crate::objects::Recent;
 
 /// gix sizes its table of packs when it opens; a daemon adds packs between repacks.
@@ -23,6 +24,7 @@ pub struct Repository {
     /// Read again when the file changes, so that `git remote add` reaches a running daemon.
     configured: Mutex<(Option<Stat>, gix::Repository)>,
     pub(crate) recent: RwLock<Recent>,
+    pub(crate) listings: Mutex<Listings>,
     pub(crate) flushing: Mutex<()>,
     pub(crate) hash: gix::hash::Kind,
     pub(crate) git_dir: PathBuf,
@@ -55,6 +57,7 @@ impl Repository {
             idle: Mutex::default(),
             configured: Mutex::new((Stat::of(&common_dir.join("config")), repo.clone())),
             recent: RwLock::default(),
+            listings: Mutex::default(),
             flushing: Mutex::default(),
             hash: repo.object_hash(),
             git_dir: canonical(repo.git_dir())?,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use bstr::{BStr, BString, ByteSlice};
 use gix::objs::tree::{EntryKind, EntryRef, name_order};
-use gix::objs::{Kind, TreeRef, TreeRefIter, WriteTo};
+use gix::objs::{Kind, TreeRef, WriteTo};
 
 use crate::error::{Result, from_gix};
 use crate::objects::Splice;
@@ -64,7 +64,7 @@ impl File {
 }
 
 impl Node {
-    fn of(entry: &EntryRef<'_>) -> Self {
+    pub(crate) fn of(entry: &EntryRef<'_>) -> Self {
         let id = entry.oid.to_owned();
         let mode = match entry.mode.kind() {
             EntryKind::Tree => return Self::Folder(id),
@@ -119,10 +119,7 @@ impl Repository {
         let mut node = Some(Node::Folder(tree));
         for name in path.split_str("/").filter(|name| !name.is_empty()) {
             let Some(Node::Folder(tree)) = node else { return Ok(None) };
-            let data = self.read(tree)?;
-            let found = TreeRefIter::from_bytes(&data, self.hash)
-                .find(|entry| !matches!(entry, Ok(entry) if entry.filename != name));
-            node = found.transpose().map_err(from_gix)?.as_ref().map(Node::of);
+            node = self.listing(tree)?.get(name);
         }
         Ok(node)
     }

@@ -1,0 +1,191 @@
+//! Durability and safety, checked against real git.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::{BranchMove, Commit, Id, Journal, OnDisk, Repository, Signature, Worktree, command};
+
+const HEAD: &str = "refs/cairn/head";
+
+struct Scratch {
+    folder: tempfile::TempDir,
+    repo: Arc<Repository>,
+}
+
+impl Scratch {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Repository::create(folder.path(), "main").unwrap();
+        Self { repo: Repository::discover(folder.path()).unwrap().into(), folder }
+    }
+
+    /// The repository as the next process would find it.
+    fn restarted(&self) -> Repository {
+        Repository::discover(self.folder.path()).unwrap()
+    }
+
+    fn git(&self, arguments: &[&str]) -> String {
+        String::from_utf8(command::run(self.repo.git().args(arguments), b"").unwrap()).unwrap()
+    }
+
+    fn commit(&self, parent: Option<Id>, path: &str, text: &str) -> Id {
+        let edits = [(path.into(), Some(self.repo.put_file(text.as_bytes()).unwrap()))].into();
+        let tree = self.repo.edit_tree(self.repo.tree_of(parent).unwrap(), &edits).unwrap();
+        let (parents, message) = (Vec::from_iter(parent), "Write\n".into());
+        self.repo
+            .put_commit(&Commit { tree, parents, author: ana(), committer: ana(), message })
+            .unwrap()
+    }
+
+    fn path(&self, relative: &str) -> std::path::PathBuf {
+        self.repo.location().join(relative)
+    }
+}
+
+fn ana() -> Signature {
+    Signature::new("Ana", "ana@example.com", 1)
+}
+
+#[test]
+fn a_journal_cut_at_any_byte_gives_back_exactly_its_whole_records() {
+    let scratch = Scratch::new();
+    let segment = scratch.path(".git/cairn/state/journal/0000000000.v1");
+    let (mut journal, mut head) = Journal::replay(&scratch.repo, None).unwrap();
+    let mut ends = Vec::new();
+    for n in 0..4 {
+        let next = scratch.commit(head, &format!("notes/a long name {n}.md"), "text");
+        journal.append(&scratch.repo, head.replace(next), next).unwrap();
+        ends.push((segment.metadata().unwrap().len() as usize, next));
+    }
+    let (whole, restarted) = (std::fs::read(&segment).unwrap(), scratch.restarted());
+
+    for length in 0..=whole.len() {
+        // A power cut can leave a file short, or its full length with zeros at the end.
+        for padded in [length, whole.len()] {
+            let mut torn = whole[..length].to_vec();
+            torn.resize(padded, 0);
+            let intact = |end: usize| torn.get(..end) == Some(&whole[..end]);
+            let expected = ends.iter().rev().find(|(end, _)| intact(*end)).map(|(_, head)| *head);
+            std::fs::write(&segment, &torn).unwrap();
+            assert_eq!(Journal::replay(&restarted, None).unwrap().1, expected, "cut at {length}");
+        }
+    }
+    assert_eq!(restarted.files(restarted.tree_of(head).unwrap(), "".into()).unwrap().len(), 4);
+}
+
+#[test]
+fn replay_passes_over_what_was_flushed_and_what_was_never_acknowledged() {
+    let scratch = Scratch::new();
+    let (mut journal, _) = Journal::replay(&scratch.repo, None).unwrap();
+    let first = scratch.commit(None, "a.md", "1");
+    journal.append(&scratch.repo, None, first).unwrap();
+    scratch.repo.flush(&[(HEAD, first)]).unwrap();
+    let [failed, second] = ["failed", "2"].map(|text| scratch.commit(Some(first), "a.md", text));
+    journal.append(&scratch.repo, Some(first), failed).unwrap();
+    journal.append(&scratch.repo, Some(first), second).unwrap();
+
+    assert_eq!(Journal::replay(&scratch.restarted(), Some(first)).unwrap().1, Some(second));
+}
+
+#[test]
+fn git_reads_our_packs_and_a_write_stores_about_its_own_size() {
+    let scratch = Scratch::new();
+    let mut head = None;
+    for n in 0..200u32 {
+        let name =
+            format!("month/{:08x}-a-name-as-long-as-a-real-one.md", n.wrapping_mul(0x9e37_79b9));
+        head = Some(scratch.commit(head, &name, &name));
+    }
+    let unpacked = scratch.repo.unflushed_bytes() as u64;
+    scratch.repo.flush(&[(HEAD, head.unwrap())]).unwrap();
+
+    scratch.git(&["fsck", "--strict"]);
+    assert_eq!(scratch.git(&["ls-tree", "-r", HEAD]).lines().count(), 200);
+    let packs = std::fs::read_dir(scratch.path(".git/objects/pack")).unwrap();
+    let packed: u64 = packs.map(|file| file.unwrap().metadata().unwrap().len()).sum();
+    assert!(packed * 10 < unpacked, "{packed} of {unpacked}");
+}
+
+#[test]
+fn a_file_and_a_folder_can_take_each_others_place() {
+    let scratch = Scratch::new();
+    let repo = &scratch.repo;
+    let file = Some(repo.put_file(b"x").unwrap());
+    let tree = |base, edits: &[(&str, _)]| {
+        repo.edit_tree(base, &edits.iter().map(|(path, file)| ((*path).into(), *file)).collect())
+    };
+    let before = tree(repo.empty_tree(), &[("a", file), ("a.md", file), ("b/c", file)]).unwrap();
+    let after = tree(before, &[("a", None), ("a/b", file), ("b/c", None), ("b", file)]).unwrap();
+
+    let changed: Vec<_> = repo.diff(before, after).unwrap().into_iter().map(|it| it.path).collect();
+    assert_eq!(changed, ["a", "a/b", "b", "b/c"]);
+    assert_eq!(
+        ["a/b", "a.md", "b", "a"].map(|it| repo.file(after, it.into()).unwrap()),
+        [file, file, file, None]
+    );
+    assert!(tree(after, &[("b/c", file)]).is_err());
+}
+
+#[test]
+fn after_a_crash_our_own_locks_go_and_a_persons_stay() {
+    let scratch = Scratch::new();
+    let head = scratch.commit(None, "a.md", "1");
+    std::mem::forget(scratch.repo.lock_ref("refs/heads/main", head).unwrap());
+    std::fs::write(scratch.path(".git/index.lock"), "").unwrap();
+
+    scratch.restarted().clean_up_after_crash("main").unwrap();
+
+    assert!(!scratch.path(".git/refs/heads/main.lock").exists());
+    assert!(scratch.path(".git/index.lock").exists());
+}
+
+#[test]
+fn a_crash_between_the_branch_and_the_index_is_finished() {
+    let scratch = Scratch::new();
+    let (repo, head) = (&scratch.repo, scratch.commit(None, "a.md", "1"));
+    repo.flush(&[(HEAD, head)]).unwrap();
+    let file = repo.file(repo.tree_of(head).unwrap(), "a.md".into()).unwrap().unwrap();
+    let (mut index, updates) =
+        (Arc::new(repo.index().unwrap()), [("a.md".into(), Some((file, None)))]);
+    let prepared = BranchMove::prepare(repo, "main", (None, head), Some(&index), &updates.into());
+    assert!(prepared.unwrap().apply(repo, Some(&mut index), &ana()).unwrap());
+    // Undoing the last rename gives the state that the crash leaves.
+    std::fs::rename(scratch.path(".git/index"), scratch.path(".git/index.lock")).unwrap();
+
+    scratch.restarted().clean_up_after_crash("main").unwrap();
+
+    assert_eq!(scratch.git(&["diff", "--cached", "--name-only"]), "");
+    assert!(!scratch.path(".git/index.lock").exists());
+}
+
+#[test]
+fn a_file_that_changed_since_it_was_seen_is_not_replaced() {
+    let scratch = Scratch::new();
+    let mut worktree = Worktree::open(&scratch.repo).unwrap().unwrap();
+    let file = Some(scratch.repo.put_file(b"Cairn's").unwrap());
+    let seen = worktree.look("a.md".into()).unwrap();
+    std::fs::write(scratch.path("a.md"), "a person's").unwrap();
+
+    assert!(!worktree.replace("a.md".into(), seen, file).unwrap());
+    assert_eq!(std::fs::read(scratch.path("a.md")).unwrap(), b"a person's");
+}
+
+#[cfg(unix)]
+#[test]
+fn no_path_from_a_remote_is_written_outside_the_worktree() {
+    let (scratch, outside) = (Scratch::new(), tempfile::tempdir().unwrap());
+    let mut worktree = Worktree::open(&scratch.repo).unwrap().unwrap();
+    let file = Some(scratch.repo.put_file(b"x").unwrap());
+    std::os::unix::fs::symlink(outside.path(), scratch.path("link")).unwrap();
+
+    for path in ["link/x", "../x", ".git/x", ".GIT/x", "a/.git/x", "GIT~1/x", ".g\u{200c}it/x"] {
+        assert!(!worktree.replace(path.into(), OnDisk::Absent, file).unwrap(), "{path}");
+    }
+    assert!(!Path::exists(&outside.path().join("x")) && !scratch.path(".git/x").exists());
+}
+
+#[test]
+fn a_name_cannot_forge_a_commit_header() {
+    let who = Signature::new("Eve <e@x> 1 +0000\ncommitter Ana", "a>\nb", 1);
+    assert_eq!((&*who.name, &*who.email), ("Eve e@x 1 +0000 committer Ana", "a b"));
+}
