@@ -25,8 +25,9 @@ use crate::view::View;
 pub(crate) use self::filter::{Filter, parse_time};
 pub(crate) use self::lineage::Successors;
 
-/// Indexing this many notes in memory takes about as long as a save.
+/// Indexing this much in memory takes about as long as a save.
 const LAYER_NOTES: usize = 100;
+const LAYER_BYTES: u64 = 256 << 10;
 
 /// Every term is looked up in every layer, so past this many they are replaced by one.
 const MOST_LAYERS: usize = 16;
@@ -91,13 +92,13 @@ impl Engine {
             if changed.is_empty() {
                 return Ok(Layers { catalog, ..latest });
             }
-            if changed.len() <= LAYER_NOTES && latest.count < MOST_LAYERS {
+            if fits_a_layer(&catalog, changed.iter()) && latest.count < MOST_LAYERS {
                 let searcher = layer(&latest.searcher, snapshot, changed)?;
                 return Ok(Layers { catalog, searcher, count: latest.count + 1, ..latest });
             }
         }
         let (mut saved, mut changed) = self.unsaved(snapshot)?;
-        if changed.len() > LAYER_NOTES {
+        if !fits_a_layer(&catalog, changed.iter()) {
             match self.save_index(snapshot) {
                 Err(error) if self.is_stopping() => return Err(error),
                 Err(error) => tracing::warn!(%error, "searching without a saved index"),
@@ -113,6 +114,11 @@ impl Engine {
 
 fn note_at<'a>(catalog: &'a Catalog, path: &NotePath) -> Option<&'a Entry> {
     catalog.get(path.as_str()).filter(|entry| entry.meta().is_some()).map(|entry| &**entry)
+}
+
+fn fits_a_layer<'a>(catalog: &Catalog, paths: impl ExactSizeIterator<Item = &'a NotePath>) -> bool {
+    let size = |path| note_at(catalog, path).map_or(0, |entry| entry.size);
+    paths.len() <= LAYER_NOTES && paths.map(size).sum::<u64>() <= LAYER_BYTES
 }
 
 /// `searcher`, with what the snapshot has at `paths`.

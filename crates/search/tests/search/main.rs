@@ -1,5 +1,6 @@
 //! The crate through its public interface.
 
+mod hub;
 mod index;
 mod meaning;
 mod queries;
