@@ -86,7 +86,7 @@ fn the_task_links_all_three_files_and_names_each_sides_author() {
     for (side, author) in conflict["sides"].as_array().unwrap().iter().zip(["Ana", "Ben"]) {
         let hash = text(side).strip_prefix("plan-conflict-").unwrap().strip_suffix(".md").unwrap();
         let names = |line: &str| line.contains(hash) && line.contains(author);
-        assert!(hash.len() == 8 && links.contains(side), "{side}");
+        assert!(hash.len() == 8 && text(&task["body"]).contains(&format!("/{})", text(side))));
         assert!(text(&task["body"]).lines().any(names), "{task}");
     }
 }

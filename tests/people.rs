@@ -113,10 +113,10 @@ fn staged_work_stays_staged_and_unpublished() {
 fn the_branch_waits_for_a_staged_file_that_changed_elsewhere() {
     let team = team();
     team.a.save("plan.md", "port: 2\n").git(&["add", "plan.md"]);
-    let tip = team.a.tip();
     team.b.save("plan.md", "port: 3\n").sync();
-
     let added = team.a.add("From an agent");
+    let tip = team.a.tip();
+
     assert!(warning(&team.a.sync(), "branch_behind").unwrap().contains("plan.md"));
 
     assert!(team.remote.has(&added.path) && team.a.tip() == tip);
@@ -295,4 +295,42 @@ fn a_leftover_index_lock_is_named_never_removed_and_stops_no_write() {
 
     team.a.remove(".git/index.lock");
     eventually("the branch catches up", || team.a.tip() == team.remote.tip() && team.a.is_clean());
+}
+
+#[test]
+fn an_edit_of_a_staged_file_is_readable_at_once_and_leaves_the_file_alone() {
+    let team = team();
+    let daemon = team.a.serve();
+    team.a.save("log.md", "- zero\n- one\n").git(&["add", "log.md"]);
+    daemon.comes_to_read("log.md", "- zero\n- one\n");
+
+    assert!(daemon.append("log.md", "- two").receipt().published);
+
+    assert_eq!(daemon.note("log.md").ok()["body"], "- zero\n- one\n- two\n");
+    assert_eq!(team.a.read("log.md"), "- zero\n- one\n");
+    assert_eq!(team.remote.read("log.md"), "- one\n- two\n");
+}
+
+#[test]
+fn an_edit_of_a_file_that_a_person_just_committed_builds_on_their_commit() {
+    let team = team();
+    team.a.commit("log.md", "- zero\n- one\n");
+
+    team.a.cairn(&["append", "log.md", "- two"]).ok();
+
+    assert_eq!(team.a.read("log.md"), "- zero\n- one\n- two\n");
+    assert_eq!(team.remote.read("log.md"), "- zero\n- one\n- two\n");
+}
+
+#[test]
+fn a_branch_that_has_to_wait_costs_no_new_objects() {
+    let team = team();
+    team.a.save("plan.md", "port: 2\n").git(&["add", "plan.md"]);
+    team.b.save("plan.md", "port: 3\n").sync();
+    team.a.sync();
+    let objects = team.a.git(&["count-objects", "-v"]);
+
+    assert!(team.a.warning("branch_behind").is_some());
+
+    assert_eq!(team.a.git(&["count-objects", "-v"]), objects);
 }

@@ -77,7 +77,7 @@ impl DraftError {
 
     /// Whether a limit on bytes was passed. A long title is a mistake, not a large request.
     pub fn is_too_large(&self) -> bool {
-        matches!(self, Self::FrontmatterTooLarge(_) | Self::NoteTooLarge(_))
+        matches!(self, Self::TitleTooLong(_) | Self::FrontmatterTooLarge(_) | Self::NoteTooLarge(_))
     }
 }
 

@@ -13,7 +13,7 @@ use crate::ledger::{Ledger, signature};
 use crate::merging::{Source, merge, origin_of};
 use crate::refs;
 use crate::settings::Settings;
-use crate::sync::squash;
+use crate::sync::{squash, suspects_rewrite};
 use crate::writer::Writer;
 
 /// Which saves to commit.
@@ -41,7 +41,13 @@ impl Writer {
     /// Commits people's saves, merged with whatever the head did to those files meanwhile.
     /// Returns how many files that was.
     pub(crate) fn capture(&mut self, which: Saves) -> Result<usize> {
+        if let Saves::At(paths) = which {
+            self.integrate_commits_to(paths)?;
+        }
         let Some((disk, mut peers)) = self.on_disk() else { return Ok(0) };
+        if disk.probe(&mut peers)? != Activity::Idle {
+            return Ok(0);
+        }
         let chosen = |disk: &mut Disk, head| {
             let view = disk.view(head);
             let triage = disk.triage(head, &view);
@@ -58,9 +64,7 @@ impl Writer {
             Saves::At(paths) => paths.to_vec(),
             _ => chosen(disk, peers.head),
         };
-        if disk.probe(&mut peers)? != Activity::Idle
-            || !disk.examine(&mut peers, candidates.clone())?
-        {
+        if !disk.examine(&mut peers, candidates.clone())? {
             return Ok(0);
         }
         if !matches!(which, Saves::At(_)) {
@@ -144,6 +148,20 @@ impl Writer {
             Some((disk, mut peers)) => Ok(disk.probe(&mut peers)? == Activity::Idle),
             None => self.branch.refresh(&self.repo, self.head()).map(|_| true),
         }
+    }
+
+    /// Cuts the quiet period short for commits that changed a file which is about to be written.
+    fn integrate_commits_to(&mut self, paths: &[BString]) -> Result<()> {
+        let (true, Some(tip)) = (self.is_idle()?, self.branch.tip) else { return Ok(()) };
+        for path in paths {
+            if self.branch.has_committed(&self.repo, path.as_ref())?
+                && !suspects_rewrite(&self.repo, &self.branch.name)?
+            {
+                self.repo.secure(self.repo.get_ref(refs::HEAD)?, tip)?;
+                return self.integrate(tip);
+            }
+        }
+        Ok(())
     }
 
     /// Takes in the person's commits, if the branch still ends at `tip`, which must be durable.

@@ -116,11 +116,9 @@ impl Engine {
     }
 
     fn settle_if_due(&self, pace: &mut Pace) -> Result<()> {
-        let has_work = !self.is_settled()
-            || self.desk.alone(|writer| {
-                let has_unsynced = writer.disk.as_ref().is_some_and(|it| !it.unsynced.is_empty());
-                Ok(writer.branch_may_follow()? || has_unsynced)
-            })?;
+        let obstacle = self.settled.lock().obstacle.clone();
+        let has_work =
+            !self.is_settled() || self.desk.alone(|writer| writer.has_unsettled_work(obstacle))?;
         if !has_work {
             pace.unsettled_since = None;
             return Ok(());
@@ -224,7 +222,7 @@ impl Engine {
             || (which == Commits::Quiet && has_lain())
             || is_published()?;
         // They may have reset to a rewritten remote, which is not for Cairn to merge with the old.
-        if is_due && !self.suspects_rewrite()? {
+        if is_due && !crate::sync::suspects_rewrite(&self.repo, &self.branch)? {
             self.repo.secure(self.repo.get_ref(crate::refs::HEAD)?, tip)?;
             self.desk.alone(|writer| writer.integrate(tip))?;
         }

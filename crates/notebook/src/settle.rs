@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use bstr::BString;
-use cairn_git::{BranchMove, Commit, File, Id, Index, OnDisk, Sealed, Stat};
+use cairn_git::{BranchMove, Change, Commit, File, Id, Index, OnDisk, Sealed, Stat};
 
 use crate::engine::Engine;
 use crate::error::Result;
@@ -18,15 +18,14 @@ use crate::writer::Writer;
 /// How far the refs on disk have come.
 pub(crate) struct Settled {
     head: Id,
-    /// What `refs/cairn/disk` was last made from.
-    disk: Option<(Id, Id)>,
+
     /// The file that keeps the branch from moving.
     pub(crate) obstacle: Option<BString>,
 }
 
 impl Settled {
     pub(crate) fn at(head: Id) -> Self {
-        Self { head, disk: None, obstacle: None }
+        Self { head, obstacle: None }
     }
 }
 
@@ -67,12 +66,12 @@ impl Engine {
             return Err(error.into());
         }
         let mut moved = vec![(refs::HEAD, head)];
-        if let Some((tree, parent)) = disk.filter(|_| disk != settled.disk) {
+        if let Some((tree, parent)) = disk {
             moved.push((refs::DISK, self.disk_commit(tree, parent)?));
         }
         self.repo.flush(&moved)?;
         let is_news = settled.head != head;
-        (settled.head, settled.disk, settled.obstacle) = (head, disk, None);
+        (settled.head, settled.obstacle) = (head, None);
         sealed.discard()?;
 
         match branch {
@@ -102,8 +101,12 @@ impl Engine {
         if before.tree == tree {
             return Ok(parent);
         }
-        let cairn = cairn_git::Signature { time: before.committer.time, ..cairn() };
-        let (author, committer, message) = (cairn.clone(), cairn, "The files on disk\n".into());
+        if let Some(old) = self.repo.get_ref(refs::DISK)?
+            && self.repo.commit(old).is_ok_and(|old| old.tree == tree && old.parents == [parent])
+        {
+            return Ok(old);
+        }
+        let (author, committer, message) = (cairn(), cairn(), "The files on disk\n".into());
         Ok(self.repo.put_commit(&Commit {
             tree,
             parents: vec![parent],
@@ -131,8 +134,20 @@ impl Writer {
         Ok(Checkpoint { head, disk, unsynced, sealed: self.journal.seal(last), branch })
     }
 
+    /// Whether settling would do anything for a head that has not moved since `obstacle` was met.
+    pub(crate) fn has_unsettled_work(&mut self, obstacle: Option<BString>) -> Result<bool> {
+        let mut may_follow = self.branch_may_follow()?;
+        let Some((disk, peers)) = self.on_disk() else { return Ok(may_follow) };
+        if let Some(path) = obstacle.filter(|_| may_follow) {
+            let file = |tree| peers.head.repo.file(tree, path.as_ref());
+            let (old, new) = (file(peers.branch.tree)?, file(peers.head.tree)?);
+            may_follow = old == new || !disk.stands_against(&Change { path, old, new });
+        }
+        Ok(may_follow || !disk.unsynced.is_empty())
+    }
+
     /// Whether the branch is behind the head and free to follow it.
-    pub(crate) fn branch_may_follow(&mut self) -> Result<bool> {
+    fn branch_may_follow(&mut self) -> Result<bool> {
         Ok(self.is_idle()? && self.branch.fork.is_none() && self.branch.tip != Some(self.head()))
     }
 
@@ -145,6 +160,10 @@ impl Writer {
             return Ok(Step::Move { from, index: None, updates: Updates::new() });
         };
         let changes = repo.diff(peers.branch.tree, peers.head.tree)?;
+        let is_persons = |change: &&Change| disk.edits.contains_key(&change.path);
+        if let Some(change) = changes.iter().filter(is_persons).find(|it| disk.stands_against(it)) {
+            return Ok(Step::Blocked(change.path.clone()));
+        }
         let stat_of = |found| if let OnDisk::File(stat) = found { Some(stat) } else { None };
         let mut before = Vec::new();
         for change in &changes {
@@ -159,10 +178,7 @@ impl Writer {
 
         let mut updates = Updates::new();
         for (change, before) in changes.into_iter().zip(before) {
-            let staged = disk.index.staged(change.path.as_ref());
-            let is_staged = [change.old, change.new].iter().all(|it| it.map(|it| it.id) != staged);
-            // The person's next commit would silently undo the head's change. `git pull` stops too.
-            if is_staged || disk.is_behind(change.path.as_ref()) {
+            if disk.stands_against(&change) {
                 return Ok(Step::Blocked(change.path));
             }
             if before != OnDisk::Impossible {

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use bstr::{BStr, BString};
-use cairn_git::{Activity, File, Id, Index, OnDisk, Repository, Stat, Worktree};
+use cairn_git::{Activity, Change, File, Id, Index, OnDisk, Repository, Stat, Worktree};
 use imbl::OrdMap;
 
 use self::overlay::Overlay;
@@ -35,6 +35,8 @@ pub(crate) struct Disk {
     tree: Id,
     /// The base of each path whose file the head has left behind.
     behind: BTreeMap<BString, Option<File>>,
+    /// The last answer of [`Disk::base_tree`], with the `tree` and `behind` that it was for.
+    recorded: (Id, BTreeMap<BString, Option<File>>, Id),
     /// The files that are people's.
     pub(crate) edits: OrdMap<BString, Edit>,
     /// Paths to look at as soon as the worktree is idle.
@@ -95,11 +97,13 @@ impl Disk {
     /// `recorded` is the commit that says what was safely on disk.
     pub(crate) fn open(repo: &Arc<Repository>, recorded: Option<Id>) -> Result<Option<Self>> {
         let Some(worktree) = Worktree::open(repo)? else { return Ok(None) };
+        let tree = repo.tree_of(recorded)?;
         Ok(Some(Self {
             repo: repo.clone(),
             worktree,
             index: repo.index()?.into(),
-            tree: repo.tree_of(recorded)?,
+            tree,
+            recorded: (tree, BTreeMap::new(), tree),
             behind: BTreeMap::new(),
             edits: OrdMap::new(),
             unexamined: BTreeSet::new(),
@@ -177,6 +181,7 @@ impl Disk {
     pub(crate) fn start(&mut self, peers: &mut Peers) -> Result<()> {
         self.follow(peers)?;
         self.recovery.begin([]);
+        self.recorded = (self.tree, self.behind.clone(), self.recorded.2);
         Ok(())
     }
 
@@ -222,17 +227,25 @@ impl Disk {
         self.rewrites.forget(path);
     }
 
-    /// Whether the file at `path` was made from something older than the head's version.
-    pub(crate) fn is_behind(&self, path: &BStr) -> bool {
-        self.behind.contains_key(path)
+    /// Whether a person's work on a file keeps the branch from making `change` to it: their next
+    /// commit would silently undo the change. `git pull` stops at the same files.
+    pub(crate) fn stands_against(&self, change: &Change) -> bool {
+        let staged = self.index.staged(change.path.as_ref());
+        let is_staged = [change.old, change.new].iter().all(|file| file.map(|it| it.id) != staged);
+        is_staged || self.behind.contains_key(&change.path)
     }
 
     /// The bases, as a tree to record on disk.
-    pub(crate) fn base_tree(&self) -> Result<Id> {
-        match self.behind.is_empty() {
-            true => Ok(self.tree),
-            false => Ok(self.repo.edit_tree(self.tree, &self.behind)?),
+    pub(crate) fn base_tree(&mut self) -> Result<Id> {
+        if self.behind.is_empty() {
+            return Ok(self.tree);
         }
+        // Building it stores objects, which an idle notebook should not.
+        if (self.tree, &self.behind) != (self.recorded.0, &self.recorded.1) {
+            let tree = self.repo.edit_tree(self.tree, &self.behind)?;
+            self.recorded = (self.tree, self.behind.clone(), tree);
+        }
+        Ok(self.recorded.2)
     }
 
     /// The commit up to which files may still be leftovers of an interrupted run.

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use bstr::BString;
 use cairn_catalog::{Catalog, Entry};
+use cairn_git::File;
 use cairn_note::NotePath;
 use imbl::OrdMap;
 
-use super::{Disk, Standing};
+use super::{Content, Disk, Edit, Standing};
 use crate::snapshot::{Snapshot, note_path, version_of};
 
 /// Kept up path by path, so that many saves do not make each write slower.
@@ -30,10 +31,10 @@ impl Overlay {
 impl Disk {
     pub(crate) fn view(&mut self, head: &Snapshot) -> Snapshot {
         let mut doubted = std::mem::take(&mut self.overlay.doubted);
-        let edits_changed = doubted.iter().any(|path| self.edits.contains_key(path));
-        if (edits_changed || (self.overlay.holding_deletions && !doubted.is_empty()))
-            && self.is_holding_deletions(head) != self.overlay.holding_deletions
-        {
+        let is_deletion = |path| self.edits.get(path).is_some_and(|edit| edit.stat.is_none());
+        let may_flip =
+            doubted.iter().any(|path| self.overlay.holding_deletions || is_deletion(path));
+        if may_flip && self.is_holding_deletions(head) != self.overlay.holding_deletions {
             self.overlay.holding_deletions ^= true;
             doubted.extend(self.edits.keys().cloned());
         }
@@ -47,10 +48,13 @@ impl Disk {
                 Standing::Committed | Standing::Staged => true,
                 Standing::Attachment | Standing::LeftOut(_) => false,
             });
-            let entry = match edit {
-                Some(edit) => {
-                    let content = edit.content.as_ref();
-                    files.insert(path.clone(), content.map(|content| content.bytes.clone()));
+            let saved = edit.and_then(|edit| match self.behind.get(&name) {
+                Some(base) => merged(head, &path, *base, edit).map(Some),
+                None => Some(edit.content.clone()),
+            });
+            let entry = match saved {
+                Some(content) => {
+                    files.insert(path.clone(), content.as_ref().map(|it| it.bytes.clone()));
                     content.map(|it| Entry::read(path.clone(), version_of(it.id), &it.bytes).into())
                 }
                 None if files.remove(&path).is_none() && catalog.is_none() => continue,
@@ -66,4 +70,18 @@ impl Disk {
         let catalog = catalog.as_ref().unwrap_or(&head.catalog).clone();
         Snapshot { catalog, uncommitted: files.clone(), ..head.clone() }
     }
+}
+
+/// A save with what the head has done to the file since, so that it hides no acknowledged write.
+/// Where they clash, readers see the head, as they will once the save is committed.
+fn merged(head: &Snapshot, path: &NotePath, base: Option<File>, edit: &Edit) -> Option<Content> {
+    let base = head.repo.read(base?.id).ok()?;
+    let theirs = head.bytes(head.catalog.get(path.as_str())?).ok()?;
+    let bytes = cairn_merge::merge_file(
+        path.as_str().into(),
+        &base,
+        &theirs,
+        &edit.content.as_ref()?.bytes,
+    )?;
+    Some(Content { id: head.repo.blob_id(&bytes).ok()?, bytes: bytes.into() })
 }

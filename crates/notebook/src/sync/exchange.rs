@@ -17,13 +17,15 @@ use crate::refs;
 const FIRST_BACKOFF: Duration = Duration::from_millis(20);
 const LONGEST_BACKOFF: Duration = Duration::from_millis(400);
 
+/// Every lost race is another machine's progress, so it is worth going on. The limit is a count
+/// and not a time, since a slow link makes each attempt longer without making it likelier to win.
+const ATTEMPTS: u32 = 200;
+
 /// A lost race moves the remote's tip. If it stands still this often, the push is being refused.
 const STANDSTILLS: u32 = 3;
 
 pub(super) struct Exchange<'a> {
     pub(super) engine: &'a Engine,
-    /// No new attempt starts after this.
-    retry_until: Instant,
     patience: Patience,
     pub(super) tally: Tally,
 }
@@ -42,14 +44,14 @@ pub(super) struct Finished {
 
 impl<'a> Exchange<'a> {
     /// Past `deadline` even a fetch or a push that is making progress is given up.
-    pub(super) fn new(engine: &'a Engine, retry_until: Instant, deadline: Option<Instant>) -> Self {
+    pub(super) fn new(engine: &'a Engine, deadline: Option<Instant>) -> Self {
         let patience = Patience {
             silence: engine.settings().remote_silence(),
             interactive: engine.options.interactive,
             cancelled: engine.stopping.clone(),
             deadline,
         };
-        Self { engine, retry_until, patience, tally: Tally::default() }
+        Self { engine, patience, tally: Tally::default() }
     }
 
     pub(super) fn run(&mut self, edits: &[&QueuedEdit]) -> Finished {
@@ -67,7 +69,7 @@ impl<'a> Exchange<'a> {
         let mut tip = self.pull()?;
         let mut backoff = FIRST_BACKOFF;
         let mut standstills = 0;
-        loop {
+        for _ in 0..ATTEMPTS {
             // Edits are applied anew only once the tip has moved, as the old push can then no
             // longer land.
             if standstills == 0 {
@@ -104,10 +106,11 @@ impl<'a> Exchange<'a> {
                 failure if standstills > 0 => return Err(explain(failure)),
                 _ => {}
             }
-            if Instant::now() > self.retry_until {
-                return Err(Error::busy("other machines' pushes kept getting in first"));
+            if self.patience.deadline.is_some_and(|deadline| Instant::now() > deadline) {
+                break;
             }
         }
+        Err(Error::busy("other machines' pushes kept getting in first"))
     }
 
     pub(super) fn fetch(&self) -> Result<Option<Id>> {

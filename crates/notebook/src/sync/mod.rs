@@ -14,7 +14,7 @@ use cairn_api::{ErrorCode, SyncOptions};
 
 pub(crate) use self::link::Link;
 pub(crate) use self::queue::{Queue, QueuedEdit};
-pub(crate) use self::rewrite::squash;
+pub(crate) use self::rewrite::{squash, suspects_rewrite};
 
 use self::exchange::Exchange;
 use crate::capture::Saves;
@@ -28,8 +28,8 @@ const SOON: Duration = Duration::from_millis(500);
 /// The longest pause after failures. A refusal is unlikely to mend itself soon.
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
-/// How long a pass goes on retrying a push that keeps being outrun.
-const CONTENTION: Duration = Duration::from_secs(60);
+/// How long to leave the packs alone after failing to merge them.
+const REPACK_PAUSE: Duration = Duration::from_secs(60);
 
 /// How many changes a sync moved.
 #[derive(Default)]
@@ -68,7 +68,7 @@ impl Engine {
             return Ok(Tally::default());
         }
         let _lane = self.link.lane.lock();
-        let mut exchange = Exchange::new(self, Instant::now() + CONTENTION, None);
+        let mut exchange = Exchange::new(self, None);
         if options.squash || options.restore || options.accept_rewrite {
             exchange.repair(options)?;
             self.take_commits(Commits::All)?;
@@ -98,7 +98,7 @@ impl Engine {
         while self.alarm.sleep(self.options.sync_every.map_or(SOON, |every| every.min(SOON))) {
             if let Err(error) = self.repo.keep_packed() {
                 tracing::warn!(%error, "cannot merge packs");
-                self.alarm.sleep(CONTENTION);
+                self.alarm.sleep(REPACK_PAUSE);
             }
             let Some(every) = self.options.sync_every else { continue };
             if self.link.failure().is_none() {

@@ -112,7 +112,7 @@ impl Engine {
             let edits: Vec<_> = tickets.iter().filter_map(|ticket| ticket.edit.as_ref()).collect();
             self.wait_for_git();
             let Finished { outcome, offer } = match &lane {
-                Ok(_) => Exchange::new(self, deadline, Some(deadline)).run(&edits),
+                Ok(_) => Exchange::new(self, Some(deadline)).run(&edits),
                 Err(error) => Finished { outcome: Err(error.clone()), offer: None },
             };
             let results = self.accept_offer(offer, &edits);

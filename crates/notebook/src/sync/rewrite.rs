@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use cairn_api::{ErrorCode, SyncOptions};
-use cairn_git::{Id, Signature};
+use cairn_git::{Id, Repository, Signature};
 
 use super::exchange::Exchange;
 use crate::engine::Engine;
@@ -30,16 +30,13 @@ impl Engine {
             (published, _) => Ok(published.is_some()),
         }
     }
+}
 
-    /// Whether Cairn's last fetch, or a person's, showed a rewrite that nobody has ruled on.
-    pub(crate) fn suspects_rewrite(&self) -> Result<bool> {
-        let (Some(published), Some(tracked)) =
-            (self.link.published(), self.repo.remote(&self.branch).tracked()?)
-        else {
-            return Ok(false);
-        };
-        Ok(!self.repo.contains(tracked, published)? && !self.repo.contains(published, tracked)?)
-    }
+/// Whether a person's own fetch showed a rewrite that nobody has ruled on.
+pub(crate) fn suspects_rewrite(repo: &Repository, branch: &str) -> Result<bool> {
+    let tips = repo.get_ref(refs::PUBLISHED)?.zip(repo.remote(branch).tracked()?);
+    let Some((published, tracked)) = tips else { return Ok(false) };
+    Ok(!repo.contains(tracked, published)? && !repo.contains(published, tracked)?)
 }
 
 impl Exchange<'_> {
