@@ -4,6 +4,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::RequestBuilder;
 
+use crate::Events;
 use crate::{
     Conflicts, Context, ContextQuery, EditNote, Error, ErrorBody, ErrorCode, Hits, Links,
     ListQuery, Log, LogQuery, NewNote, Note, NoteList, Receipt, Resolution, Retraction,
@@ -12,6 +13,10 @@ use crate::{
 
 /// A 4 MiB note of control characters, escaped as JSON, with room to spare.
 const REPLY_BYTES: u64 = 64 << 20;
+
+/// The body of an answer that is known to be an error.
+#[derive(serde::Deserialize)]
+enum Infallible {}
 
 /// A blocking client for a daemon's `/v1`. Clones share their connections.
 ///
@@ -93,6 +98,22 @@ impl Client {
     /// Lists one page of history.
     pub fn log(&self, query: &LogQuery) -> Result<Log, Error> {
         self.get("/log", query)
+    }
+
+    /// Follows changes after a cursor, or from now without one, for as long as the daemon runs.
+    ///
+    /// Each item has at most one event, and the cursor to resume from.
+    pub fn events(
+        &self,
+        after: Option<&str>,
+    ) -> Result<impl Iterator<Item = Events> + use<>, Error> {
+        let request = self.headers(self.agent.get(self.url("/events")), None);
+        match request.query_pairs(after.map(|after| ("after", after))).call() {
+            Ok(response) if response.status().is_success() => {
+                Ok(crate::event::read_stream(response.into_body().into_reader()))
+            }
+            failure => self.read::<Infallible>(failure).map(|never| match never {}),
+        }
     }
 
     /// Lists the open conflicts.

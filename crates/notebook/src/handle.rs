@@ -2,12 +2,15 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use cairn_api::{
     Conflicts, Context, ContextQuery, EditNote, Hits, IndexReport, Links, ListQuery, Log, LogQuery,
     NewNote, Note, NoteList, Receipt, Resolution, Retraction, SearchQuery, Status, SyncOptions,
     SyncReport, WriteOptions,
 };
+use cairn_api::{Events, FileContent, FileMeta, FileWrite, FileWritten};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -68,6 +71,7 @@ impl Notebook {
     /// Lets plain git catch up, and gives up the lock. Without this nothing is lost, but git sees
     /// the last writes only after the next start.
     pub fn close(&self) -> Result<(), cairn_api::Error> {
+        self.seat.leaving.store(true, Ordering::SeqCst);
         Ok(self.seat.close()?)
     }
 }
@@ -139,6 +143,16 @@ operations! {
     fn links(reference: String) -> Links;
     /// Lists one page of history.
     fn log(query: LogQuery) -> Log;
+    /// Lists every file, or those in one folder, in path order.
+    fn list_files(under: Option<String>) -> Vec<FileMeta>;
+    /// Reads a whole file, named by its exact path.
+    fn read_file(path: String) -> FileContent;
+    /// Makes or replaces a whole file. Like an editor, it may rewrite a fact.
+    fn write_file(path: String, bytes: Vec<u8>, how: FileWrite) -> FileWritten => how;
+    /// Deletes a file, named by its exact path.
+    fn delete_file(path: String, how: FileWrite) -> FileWritten => how;
+    /// One turn of [`Self::events`], which waits a fraction of a second at most.
+    fn next_events(after: Option<String>, wait: Duration) -> Events;
     /// Lists the open conflicts.
     fn conflicts() -> Conflicts;
     /// Settles a conflict through the queue.
@@ -154,6 +168,10 @@ operations! {
 }
 
 impl Handle {
+    pub(crate) fn is_leaving(&self) -> bool {
+        self.seat.leaving.load(Ordering::SeqCst)
+    }
+
     /// Who this handle acts for.
     pub fn caller(&self) -> &Caller {
         &self.caller

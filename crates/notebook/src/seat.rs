@@ -2,6 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -37,6 +38,8 @@ pub(crate) struct Seat {
     /// The holder's engine, for reaching it while it is being waited for.
     running: Mutex<Weak<Engine>>,
     not_before: Mutex<Instant>,
+    /// Set once this process is on its way out, which ends its long polls.
+    pub(crate) leaving: AtomicBool,
     this: Weak<Self>,
 }
 
@@ -71,6 +74,7 @@ impl Seat {
             held: RwLock::default(),
             running: Mutex::default(),
             not_before: Mutex::new(Instant::now()),
+            leaving: AtomicBool::default(),
             this: this.clone(),
         });
         if seat.options.role == Role::Daemon {
@@ -152,6 +156,7 @@ impl Seat {
     }
 
     pub(crate) fn interrupt(&self) {
+        self.leaving.store(true, Ordering::SeqCst);
         self.running.lock().upgrade().inspect(|engine| engine.interrupt());
     }
 

@@ -39,6 +39,11 @@ impl Tokens {
         Ok(Self { notebook, owners: ETag::of(token.trim().as_bytes()), owners_file })
     }
 
+    /// The notebook that they open.
+    pub fn notebook(&self) -> &Notebook {
+        &self.notebook
+    }
+
     /// Where the owner's token is kept, unless it was given.
     pub fn owners_file(&self) -> Option<&Path> {
         self.owners_file.as_deref()

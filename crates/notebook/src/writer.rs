@@ -8,12 +8,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use cairn_api::Origin;
 use cairn_git::{Id, Journal, Repository};
-use parking_lot::{Mutex, RwLock};
+use cairn_note::NotePath;
+use parking_lot::Mutex;
 
 use crate::branch::Branch;
 use crate::disk::{Disk, Peers};
 use crate::error::{Error, Result};
+use crate::feed::Feed;
 use crate::ledger::Ledger;
 use crate::snapshot::Snapshot;
 
@@ -40,37 +43,40 @@ pub(crate) struct Writer {
     /// The open batch's outcome, once it has one.
     batch: Arc<OnceLock<Result<()>>>,
     batch_size: usize,
-    shown: Arc<RwLock<Arc<Snapshot>>>,
+    feed: Arc<Feed>,
+    /// The whole file that is about to be shown, and who wrote it.
+    pub(crate) upload: Option<(NotePath, Origin)>,
 }
 
 /// The way to the writer, and to what it last showed.
 pub(crate) struct Desk {
     writer: Mutex<Writer>,
     waiting: AtomicUsize,
-    shown: Arc<RwLock<Arc<Snapshot>>>,
+    pub(crate) feed: Arc<Feed>,
     repo: Arc<Repository>,
 }
 
 impl Desk {
     pub(crate) fn new(head: Ledger, journal: Journal, branch: Branch, disk: Option<Disk>) -> Self {
-        let (repo, shown) = (head.now.repo.clone(), Arc::new(RwLock::new(head.now.clone().into())));
+        let (repo, feed) = (head.now.repo.clone(), Arc::new(Feed::new(head.now.clone())));
         let writer = Writer {
             repo: repo.clone(),
             tip: head.clone(),
             accepted: head,
             batch: Arc::default(),
             batch_size: 0,
-            shown: shown.clone(),
+            feed: feed.clone(),
+            upload: None,
             journal,
             branch,
             disk,
         };
-        Self { writer: Mutex::new(writer), waiting: AtomicUsize::new(0), shown, repo }
+        Self { writer: Mutex::new(writer), waiting: AtomicUsize::new(0), feed, repo }
     }
 
     /// What readers see: every acknowledged write, and people's uncommitted saves.
     pub(crate) fn snapshot(&self) -> Arc<Snapshot> {
-        self.shown.read().clone()
+        self.feed.shown().snapshot.clone()
     }
 
     /// Lets `work` commit, and returns once that is durable and on disk. If it fails, nothing of
@@ -158,7 +164,7 @@ impl Writer {
             });
             if let Err(error) = shown {
                 tracing::warn!(%error, "cannot bring the folder up to date");
-                *self.shown.write() = self.accepted.now.clone().into();
+                self.feed.show(self.accepted.now.clone(), self.upload.take());
             }
         } else {
             self.tip = self.accepted.clone();
@@ -178,7 +184,7 @@ impl Writer {
             }
             None => self.accepted.now.clone(),
         };
-        *self.shown.write() = view.into();
+        self.feed.show(view, self.upload.take());
         Ok(())
     }
 

@@ -14,6 +14,7 @@
 //! # }
 //! ```
 
+mod audience;
 mod auth;
 mod extract;
 mod failure;
@@ -34,6 +35,7 @@ const DRAIN: Duration = Duration::from_secs(5);
 #[derive(Clone)]
 struct Daemon {
     tokens: Arc<Tokens>,
+    audience: audience::Audience,
 }
 
 /// Serves until `shutdown` completes and the requests under way have been answered.
@@ -42,10 +44,12 @@ pub async fn serve(
     tokens: Tokens,
     shutdown: impl Future<Output = ()> + Send + 'static,
 ) -> std::io::Result<()> {
+    let notebook = tokens.notebook();
+    let audience = audience::Audience::gather(notebook.handle(notebook.owner()));
     let routes = v1::routes()
         .fallback(failure::no_such_route)
         .method_not_allowed_fallback(failure::wrong_method)
-        .with_state(Daemon { tokens: tokens.into() });
+        .with_state(Daemon { tokens: tokens.into(), audience });
     let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
     let (stopping, stopped) = tokio::sync::oneshot::channel();
     let server = axum::serve(listener, routes).with_graceful_shutdown(async move {

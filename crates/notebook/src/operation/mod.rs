@@ -3,6 +3,8 @@
 mod context;
 mod create;
 mod edit;
+mod events;
+mod files;
 mod history;
 mod read;
 mod relocate;
@@ -10,6 +12,7 @@ mod resolve;
 mod search;
 mod status;
 mod upkeep;
+mod upload;
 
 use cairn_api::{ErrorCode, Receipt, WriteOptions};
 use cairn_note::{ETag, NotePath};

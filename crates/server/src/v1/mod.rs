@@ -1,6 +1,7 @@
 //! The JSON API. A route and its description are declared together, so they cannot drift apart.
 
 mod conflicts;
+mod events;
 mod notebook;
 mod notes;
 mod search;
@@ -25,6 +26,7 @@ pub(crate) fn routes() -> Router<Daemon> {
         .merge(notes::routes())
         .merge(search::routes())
         .merge(conflicts::routes())
+        .merge(events::routes())
         .merge(notebook::routes())
         .split_for_parts();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));

@@ -1,0 +1,66 @@
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::{Deserialize, Deserializer, Serializer};
+
+wire! {
+    /// What is known of a file without reading it.
+    pub struct FileMeta {
+        /// Its path.
+        pub name: String,
+        /// A note's `created`, or else the same as `last_modified`.
+        pub created: u64,
+        /// In milliseconds since 1970. It changes whenever the bytes do.
+        pub last_modified: u64,
+        /// The media type that goes with its extension.
+        pub content_type: String,
+        /// In bytes.
+        pub size: u64,
+        /// Whether the caller may replace it.
+        pub writable: bool,
+    }
+
+    /// A whole file.
+    pub struct FileContent {
+        /// Its name, times and size.
+        pub meta: FileMeta,
+        /// `sha256:` and the digest of the bytes.
+        pub etag: String,
+        /// The bytes; base64 in JSON.
+        #[serde(serialize_with = "to_base64", deserialize_with = "from_base64")]
+        #[schema(value_type = String)]
+        pub bytes: Vec<u8>,
+    }
+
+    /// The terms on which a whole file is replaced or deleted.
+    #[serde(default)]
+    pub struct FileWrite {
+        /// Only if the file has this etag; `*` for only if it exists.
+        pub if_match: Option<String>,
+        /// `*` for only if it does not exist. Any other value fails.
+        pub if_none_match: Option<String>,
+        /// The client's name for itself, echoed in events. It is no identity.
+        pub client_id: Option<String>,
+        /// What in the client made the change, echoed in events.
+        pub source: Option<String>,
+        /// Makes a repeat of this request harmless.
+        pub idempotency_key: Option<String>,
+    }
+
+    /// A file as it was written, or as it was before it was deleted.
+    pub struct FileWritten {
+        /// Its name, times and size.
+        pub meta: FileMeta,
+        /// `sha256:` and the digest of the bytes.
+        pub etag: String,
+        /// What the writer should know, though the write stands.
+        pub warnings: Vec<String>,
+    }
+}
+
+fn to_base64<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
+}
+
+fn from_base64<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+    BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+}

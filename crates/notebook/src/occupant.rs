@@ -1,0 +1,122 @@
+//! Who has a file in the folder, at the moment when someone wants to replace all of it.
+
+use bstr::{BStr, BString};
+use cairn_api::ErrorCode;
+use cairn_git::{Activity, OnDisk, Stat};
+use cairn_note::{ETag, NotePath, limits};
+
+use crate::disk::{Disk, Standing};
+use crate::error::{Error, Result};
+use crate::writer::Writer;
+
+/// `None` for no file; `Some(None)` for one that has no bytes to compare, such as a link.
+type Version = Option<Option<ETag>>;
+
+pub(crate) enum Occupant {
+    /// The file is as Cairn left it.
+    Nobody,
+    /// A person is on another branch or in the middle of something, so the folder is not the
+    /// notebook's just now.
+    Away(String),
+    /// A person's save, which Cairn may commit.
+    Save(Version),
+    /// Something that Cairn may neither commit nor replace. A write behind its back would be hidden
+    /// by it, so that is refused too.
+    Obstacle(Version, Error),
+}
+
+impl Occupant {
+    /// What a precondition is judged against, given what readers are `shown`.
+    pub(crate) fn version(&self, shown: Option<&[u8]>) -> Version {
+        match self {
+            Self::Nobody | Self::Away(_) => shown.map(|bytes| Some(ETag::of(bytes))),
+            Self::Save(version) | Self::Obstacle(version, _) => *version,
+        }
+    }
+
+    /// Refuses unless the file may be written now. Returns what to tell the writer.
+    pub(crate) fn make_way(&self, path: &NotePath) -> Result<Option<String>> {
+        match self {
+            Self::Nobody => Ok(None),
+            Self::Away(why) => Ok(Some(format!(
+                "{why}, so the folder gets this later, merged with any change made there"
+            ))),
+            Self::Save(_) => Err(Error::busy(format!("someone is saving {path} just now"))),
+            Self::Obstacle(_, error) => Err(error.clone()),
+        }
+    }
+}
+
+impl Writer {
+    /// Looks at the disk itself, so a save of a moment ago counts.
+    pub(crate) fn occupant(&mut self, path: &NotePath) -> Result<Occupant> {
+        let repo = self.repo.clone();
+        let Some((disk, mut peers)) = self.on_disk() else { return Ok(Occupant::Nobody) };
+        let name = BString::from(path.as_str());
+        let is_examined = disk.examine(&mut peers, vec![name.clone()])?;
+        let head = repo.file(peers.head.tree, name.as_ref())?;
+        let wait =
+            |why: &str, next: &str| Error::new(ErrorCode::Busy, format!("{path} {why}"), next);
+        let refuse = |why: &str| {
+            let message = format!("{path} in the folder is not Cairn's to replace: {why}");
+            Error::new(ErrorCode::Exists, message, "commit, move or undo it there, then try again")
+        };
+        let standing = disk.edits.get(&name).map(|edit| edit.standing.clone());
+
+        let error = if !is_examined {
+            let is_theirs =
+                standing.is_some() || peers.branch.has_committed(&repo, name.as_ref())?;
+            let why = match disk.probe(&mut peers)? {
+                Activity::Away(why) if !is_theirs => return Ok(Occupant::Away(why)),
+                Activity::Away(why) => why,
+                _ if !is_theirs && disk.is_untouched(name.as_ref(), head)? => {
+                    return Ok(Occupant::Away("git is at work".into()));
+                }
+                _ => "git is at work".into(),
+            };
+            wait(&format!("has a person's change, and {why}"), "try again once they have finished")
+        } else if standing == Some(Standing::Committed) {
+            let next = "try again after the quiet period, or run `cairn sync`";
+            wait("is in a person's commit that has not been taken in yet", next)
+        } else if standing.is_some() {
+            let view = disk.view(peers.head);
+            let triage = disk.triage(peers.head, &view);
+            match triage.left_out.iter().find(|(other, _)| *other == name) {
+                Some((_, why)) => refuse(why),
+                None if triage.held.contains(&name) => refuse("its deletion awaits confirmation"),
+                None => return Ok(Occupant::Save(disk.version(name.as_ref())?)),
+            }
+        } else if let Some((_, why)) = disk.trouble.as_ref().filter(|(other, _)| *other == name) {
+            return Ok(Occupant::Obstacle(Some(None), refuse(why)));
+        } else if head.is_some_and(|file| file.is_regular()) {
+            return Ok(Occupant::Nobody);
+        } else {
+            let is_folder = Stat::of(&repo.location().join(path.as_str())).is_some();
+            refuse(match disk.look(name.as_ref())? {
+                OnDisk::Absent if is_folder => "it is a folder",
+                OnDisk::Absent => return Ok(Occupant::Nobody),
+                OnDisk::File(stat) if stat.is_file => "git ignores it",
+                OnDisk::File(_) => "it is a symbolic link or a special file",
+                OnDisk::Obstructed => "a file or a link stands where its folder would be",
+                OnDisk::Impossible => "this disk cannot hold the name",
+            })
+        };
+        Ok(Occupant::Obstacle(disk.version(name.as_ref())?, error))
+    }
+}
+
+impl Disk {
+    fn version(&mut self, path: &BStr) -> Result<Version> {
+        let OnDisk::File(stat) = self.look(path)? else { return Ok(None) };
+        let is_readable = stat.is_file && stat.size <= limits::ATTACHMENT_BYTES as u64;
+        let content = is_readable.then(|| self.read(path, stat, &[])).transpose()?;
+        Ok(Some(content.map(|content| ETag::of(&content.bytes))))
+    }
+
+    /// Whether the file is still the version that Cairn last saw there.
+    fn is_untouched(&mut self, path: &BStr, head: Option<cairn_git::File>) -> Result<bool> {
+        let base = self.base(path, head).map(|file| file.id);
+        let OnDisk::File(stat) = self.look(path)? else { return Ok(base.is_none()) };
+        Ok(base.is_some() && Some(self.read(path, stat, base.as_slice())?.id) == base)
+    }
+}

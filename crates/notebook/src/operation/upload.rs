@@ -1,0 +1,230 @@
+//! Replacing and deleting whole files.
+//!
+//! A whole text cannot be applied again to a newer one, so it has no use for the edit queue. All of
+//! it happens in one turn of the writer: look at the disk, judge, keep a person's save, commit.
+
+use std::time::Duration;
+
+use bstr::ByteSlice;
+use cairn_api::{ErrorCode, FileMeta, FileWrite, FileWritten, Origin, WriteOptions};
+use cairn_catalog::Entry;
+use cairn_merge::Rival;
+use cairn_note::{ETag, Note, NotePath, is_derived};
+
+use super::Session;
+use super::files::{content_type, file_path, no_such_file};
+use crate::Scope;
+use crate::capture::Saves;
+use crate::error::{Error, Result};
+use crate::feed::Cause;
+use crate::idempotency::Key;
+use crate::ledger::signature;
+use crate::merging::origin_of;
+use crate::occupant::Occupant;
+use crate::plan::Plan;
+use crate::snapshot::note_path;
+use crate::view::{View, as_argument};
+use crate::writer::Writer;
+
+/// After this long, undoing another writer's change is taken to be meant.
+const STALE_WINDOW: Duration = Duration::from_secs(120);
+
+/// Each is compared with the whole text, in the writer's turn.
+const STALE_SUSPECTS: usize = 8;
+
+struct Upload<'a> {
+    path: NotePath,
+    /// `None` deletes.
+    bytes: Option<&'a [u8]>,
+    how: &'a FileWrite,
+    origin: Origin,
+    key: Key,
+}
+
+impl Session<'_> {
+    pub(crate) fn write_file(
+        &self,
+        path: String,
+        bytes: Vec<u8>,
+        how: FileWrite,
+    ) -> Result<FileWritten> {
+        self.upload(&path, Some(&bytes), &how)
+    }
+
+    pub(crate) fn delete_file(&self, path: String, how: FileWrite) -> Result<FileWritten> {
+        self.upload(&path, None, &how)
+    }
+
+    fn upload(&self, path: &str, bytes: Option<&[u8]>, how: &FileWrite) -> Result<FileWritten> {
+        let path = file_path(path)?;
+        // Before any precondition, whose answer would say what is there.
+        let scope = if bytes.is_some() { Scope::Write } else { Scope::Delete };
+        self.read(|view| {
+            view.require(scope, &path)?;
+            self.require(view.sees(&path) || view.catalog.get(path.as_str()).is_none())
+        })?;
+        if path.is_hidden() {
+            path.check_portable()?;
+        }
+        let etag = bytes.map(ETag::of);
+        let options = WriteOptions::default().idempotency_key(how.idempotency_key.clone());
+        let key = self.key(&options, false, &(&path, etag))?;
+        let origin = Origin::default().name(&self.caller.name);
+        let origin = origin.client_id(how.client_id.clone()).source(how.source.clone());
+        let upload = Upload { path, bytes, how, origin, key };
+
+        self.engine.wait_for_git();
+        let written = self.engine.desk.alone(|writer| self.take_turn(writer, &upload))?;
+        Ok(match etag {
+            Some(etag) => written.etag(etag.to_string()),
+            None => written,
+        })
+    }
+
+    fn take_turn(&self, writer: &mut Writer, upload: &Upload) -> Result<FileWritten> {
+        let Upload { path, key, .. } = upload;
+        let mut written = FileWritten::default();
+        let name = [path.as_str().into()];
+        let mut occupant = writer.occupant(path)?;
+        // Readers are not shown such a save, so nobody could name it in a precondition.
+        if matches!(occupant, Occupant::Save(_)) && !path.is_markdown() {
+            writer.capture(Saves::At(&name))?;
+            occupant = writer.occupant(path)?;
+        }
+        let before = writer.view();
+        if self.engine.keys.lock().find(&writer.tip.now, key)?.is_none() {
+            let view = View::new(&before, self.caller);
+            let shown = view.catalog.get(path.as_str()).map(|it| before.bytes(it)).transpose()?;
+            let current = occupant.version(shown.as_deref());
+            check_preconditions(upload, current)?;
+            if upload.bytes.is_none() && current.is_none() {
+                return Err(no_such_file(path));
+            }
+            written.etag = shown.map(|it| ETag::of(&it).to_string()).unwrap_or_default();
+            if matches!(occupant, Occupant::Save(_)) {
+                // A write that will be refused must not cut the person's quiet period short.
+                plan(&view, upload)?.check(&view)?;
+                writer.capture(Saves::At(&name))?;
+                occupant = writer.occupant(path)?;
+                // Committing it may have merged it with a change that it had kept off the disk.
+                let now = writer.view();
+                let kept = now.catalog.get(path.as_str()).map(|it| now.bytes(it)).transpose()?;
+                check_preconditions(upload, occupant.version(kept.as_deref()))?;
+            }
+            written.warnings.extend(occupant.make_way(path)?);
+            let receipt = self.engine.write_once(&mut writer.tip, self.caller, key, |view| {
+                self.keep_what_is_undone(view, upload, plan(view, upload)?)
+            })?;
+            written.warnings.extend(receipt.receipt.warnings);
+            writer.accept_with(|writer| {
+                writer.upload = Some((path.clone(), upload.origin.clone()))
+            })?;
+            let is_behind = writer.disk.as_ref().is_some_and(|it| it.is_behind(name[0].as_ref()));
+            if is_behind && matches!(occupant, Occupant::Nobody) {
+                let warning = "the folder does not have this version yet; see `cairn status`";
+                written.warnings.push(warning.into());
+            }
+        }
+        let shown = self.engine.desk.feed.shown();
+        let entry = shown.snapshot.catalog.get(path.as_str()).or(before.catalog.get(path.as_str()));
+        let gone = || FileMeta::default().name(path.as_str()).content_type(content_type(path));
+        Ok(written.meta(entry.map_or_else(gone, |entry| self.file_meta(&shown, entry))))
+    }
+
+    /// A client that sends no precondition is an editor like any other, and its buffer can be as
+    /// stale. Its text takes the path, and what it would wipe out becomes a sibling with a task.
+    fn keep_what_is_undone(&self, view: &View, upload: &Upload, mut plan: Plan) -> Result<Plan> {
+        let Upload { path, how, origin, .. } = upload;
+        let (Some(bytes), Some(entry)) = (upload.bytes, view.catalog.get(path.as_str())) else {
+            return Ok(plan);
+        };
+        if how.if_match.is_some() || !path.is_markdown() {
+            return Ok(plan);
+        }
+        let (repo, replaced) = (&self.engine.repo, view.snapshot.bytes(entry)?);
+        let is_own = |cause: &Cause| match cause {
+            Cause::Upload(it) => (&it.name, &it.client_id) == (&origin.name, &origin.client_id),
+            _ => false,
+        };
+        // Of a person's saves only the last is in git.
+        let read = |entry: Option<&Entry>| repo.read(view.snapshot.blob_of(entry?)).ok();
+        let shown = self.engine.desk.feed.shown();
+        let is_stale = shown
+            .recent(STALE_WINDOW)
+            .filter(|change| change.path == *path)
+            .filter(|change| !is_own(&change.cause))
+            .filter_map(|change| Some((read(change.before.as_deref())?, change)))
+            .take(STALE_SUSPECTS)
+            .any(|(before, change)| {
+                let after = read(change.after.as_deref());
+                let after = after.as_ref().unwrap_or(&replaced);
+                // What an earlier write took out is not this one's doing.
+                cairn_merge::undoes(&before, after, bytes)
+                    && !cairn_merge::undoes(&before, after, &replaced)
+                    && before != replaced
+            });
+        if !is_stale {
+            return Ok(plan);
+        }
+        let name = path.as_str().as_bytes().as_bstr();
+        let author = signature(&self.caller.name, &self.caller.email);
+        let kept = Rival { bytes, origin: origin_of(&author) };
+        let origin = origin_of(&repo.last_change(view.snapshot.commit, name)?.author);
+        for (name, bytes) in cairn_merge::keep_both(name, kept, Rival { bytes: &replaced, origin })
+        {
+            if let Some(path) = note_path(name.as_ref()) {
+                plan = plan.also(&path, Some(bytes));
+            }
+        }
+        let warning =
+            "this undid another writer's fresh change, which is kept; see `cairn conflicts`";
+        plan.warnings.push(warning.into());
+        Ok(plan)
+    }
+}
+
+/// A file is a person's way in, so it may rewrite a fact, as an editor may. It is only told so.
+fn plan(view: &View, upload: &Upload) -> Result<Plan> {
+    let path = &upload.path;
+    let old = view.catalog.get(path.as_str());
+    let Some(bytes) = upload.bytes else {
+        return Ok(Plan::new(format!("Delete {path}"), path).put(path, None));
+    };
+    if is_derived(path.as_str(), bytes) {
+        let message = format!("{path} is derived from the notes, and is not edited");
+        return Err(Error::new(ErrorCode::Immutable, message, "change the notes instead"));
+    }
+    let verb = if old.is_some() { "Write" } else { "Create" };
+    let mut plan = Plan::new(format!("{verb} {path}"), path).put(path, Some(bytes.to_vec()));
+    if let Some(old) = old.filter(|old| old.meta().is_some_and(|meta| meta.kind.is_fact())) {
+        let (old, new) = (Note::parse(path, &view.snapshot.bytes(old)?), Note::parse(path, bytes));
+        if old.meta.title != new.meta.title || !new.body.starts_with(old.body.trim_end()) {
+            plan.warnings.push(format!(
+                "this rewrote a fact; `cairn supersede {}` would have kept the old one in view",
+                as_argument(path)
+            ));
+        }
+    }
+    Ok(plan)
+}
+
+/// `current` is `Some(None)` for a file that is there but cannot be read. Whatever is not
+/// understood fails.
+fn check_preconditions(upload: &Upload, current: Option<Option<ETag>>) -> Result<()> {
+    let Upload { path, how, .. } = upload;
+    let if_none_match = how.if_none_match.as_deref().filter(|_| upload.bytes.is_some());
+    let problem = match (if_none_match.map(str::trim), how.if_match.as_deref().map(str::trim)) {
+        (Some("*"), _) if current.is_some() => "exists already",
+        (Some(other), _) if other != "*" => "can be written if none matches `*`, and no other tag",
+        (_, None) => return Ok(()),
+        (_, Some(_)) if current.is_none() => "does not exist",
+        (_, Some("*")) => return Ok(()),
+        (_, Some(tag)) => match tag.parse() {
+            Ok(tag) if current == Some(Some(tag)) => return Ok(()),
+            Ok(_) => "has changed since it was read",
+            Err(_) => "can be matched by one strong sha256 tag, and no other",
+        },
+    };
+    let next = "read it again, and send its new etag";
+    Err(Error::new(ErrorCode::PreconditionFailed, format!("{path} {problem}"), next))
+}
