@@ -31,6 +31,7 @@ mod repositories;
 mod resolving;
 mod scenario;
 mod search;
+mod space;
 mod sync;
 mod transports;
 mod watching;

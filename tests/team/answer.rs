@@ -14,7 +14,7 @@ pub(crate) struct Answer {
     /// Standard output, or the response's body.
     pub(crate) output: String,
     pub(crate) stderr: String,
-    pub(super) headers: HeaderMap,
+    pub(crate) headers: HeaderMap,
     call: String,
 }
 

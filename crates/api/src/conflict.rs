@@ -32,7 +32,7 @@ wire! {
         pub path: String,
         /// The path of its task, if it has one.
         pub task: Option<String>,
-        /// The paths of the versions to choose from.
+        /// The paths of the versions to choose from. For `markers`, the `sha256:` tags on them.
         pub sides: Vec<String>,
     }
 

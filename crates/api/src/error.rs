@@ -54,6 +54,8 @@ pub enum ErrorCode {
     Superseded,
     /// The idempotency key belongs to another request.
     KeyReused,
+    /// The file API cannot merge this text or this file.
+    Unmergeable,
     /// The remote refused a push.
     Refused,
     /// The remote's history was rewritten.
@@ -105,7 +107,7 @@ impl ErrorCode {
             Self::Forbidden => 403,
             Self::NotFound => 404,
             Self::Ambiguous | Self::Exists | Self::Immutable | Self::Superseded => 409,
-            Self::KeyReused | Self::Refused | Self::Rewritten => 409,
+            Self::KeyReused | Self::Unmergeable | Self::Refused | Self::Rewritten => 409,
             Self::PreconditionFailed => 412,
             Self::TooLarge => 413,
             Self::EditFailed | Self::Secret | Self::Unsupported => 422,

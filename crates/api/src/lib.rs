@@ -35,6 +35,8 @@ mod file;
 mod history;
 mod lenient;
 mod note;
+mod reconcile;
+mod revision;
 mod search;
 mod status;
 mod write;
@@ -47,6 +49,10 @@ pub use event::{Action, Event, Events, Origin, OriginKind};
 pub use file::{FileContent, FileMeta, FileWrite, FileWritten};
 pub use history::{Log, LogEntry, LogQuery};
 pub use note::{Links, ListQuery, Note, NoteList, State, Summary};
+pub use reconcile::{Reconcile, Reconciled, Reconciliation};
+pub use revision::{
+    Comparison, FileChange, FileStatus, Moment, Revision, RevisionQuery, Revisions,
+};
 pub use search::{Hit, Hits, SearchQuery};
 pub use status::{IndexReport, LeftOut, Status, SyncOptions, SyncReport, Warning};
 pub use write::{Edit, EditNote, NewNote, Receipt, Retraction, WriteOptions};

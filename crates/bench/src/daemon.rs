@@ -18,9 +18,9 @@ const KEEP_ALIVE: Duration = Duration::from_secs(600);
 
 pub(crate) struct Daemon {
     process: Child,
-    url: String,
-    token: String,
-    agent: Agent,
+    pub(crate) url: String,
+    pub(crate) token: String,
+    pub(crate) agent: Agent,
 }
 
 impl Daemon {

@@ -22,6 +22,7 @@
 mod corpus;
 mod daemon;
 mod edit;
+mod files;
 mod fts;
 mod lab;
 mod locomo;
@@ -69,6 +70,8 @@ pub struct Options {
 enum Scenario {
     /// A durable new note, beside `git add` and `git commit`
     Write,
+    /// A conditional PUT beside a new note, and a new note with 500 event readers
+    Files,
     /// A published append, beside `git pull --rebase`, `git commit` and `git push`
     Edit,
     /// The speed of search and of indexing, beside SQLite's FTS5 and `git grep`
@@ -92,6 +95,7 @@ impl Options {
             let lab = Lab::new(self.dir.as_deref().unwrap_or(default_dir), &cairn)?;
             let report = match scenario {
                 Scenario::Write => write::run(&lab, sizes.unwrap_or(write::SIZES))?,
+                Scenario::Files => files::run(&lab, sizes.unwrap_or(files::SIZES))?,
                 Scenario::Edit => edit::run(&lab, sizes.unwrap_or(edit::SIZES))?,
                 Scenario::Search => search::run(&lab, sizes.unwrap_or(search::SIZES))?,
                 Scenario::Locomo => match &self.data {

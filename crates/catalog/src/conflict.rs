@@ -1,4 +1,4 @@
-//! Open conflicts: those that a merge filed as tasks, and forks, which git cannot see.
+//! Open conflicts: those filed as tasks, pages with markers, and forks, which git cannot see.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -13,7 +13,7 @@ use crate::{Catalog, Entry, State};
 /// Something that waits for a person's or an agent's choice.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Conflict {
-    /// The task's id, or `fork-` and eight hex digits.
+    /// The task's id, or `fork-` or `markers-` and eight hex digits.
     pub id: String,
     /// What happened.
     pub kind: ConflictKind,
@@ -21,7 +21,7 @@ pub struct Conflict {
     pub title: String,
     /// The contested file, or a fork's shared predecessor.
     pub path: NotePath,
-    /// The task that records it. A fork has none.
+    /// The task that records it. Only a merge files one.
     pub task: Option<NotePath>,
     /// The files to choose between.
     pub sides: Vec<NotePath>,
@@ -36,6 +36,8 @@ pub enum ConflictKind {
     Delete,
     /// A note was superseded in more than one way.
     Fork,
+    /// A page holds both sides itself, between markers.
+    Markers,
 }
 
 #[derive(Default)]
@@ -47,23 +49,30 @@ pub(crate) struct Forks {
 }
 
 impl Catalog {
-    /// The open conflict tasks in path order, then the forks.
+    /// The open conflict tasks in path order, then the pages with markers, then the forks.
     pub fn conflicts(&self) -> Vec<Conflict> {
         self.open_conflicts().collect()
     }
 
-    /// Whether an open conflict task is about this file, or it is one end of a fork.
+    /// Whether an open conflict task is about this file, it holds markers, or it ends a fork.
     pub fn is_contested(&self, path: &NotePath) -> bool {
         let is_fork_end = || {
             let first = self.entries.get(path).and_then(|it| self.first_member(&Node::of(it)));
             first.is_some_and(|first| self.forks().by_side.contains_key(&first.path))
         };
-        self.open_tasks(Key::new(Facet::Dispute, path)).next().is_some() || is_fork_end()
+        let is_marked = self.entries.get(path).and_then(|it| it.note()?.markers.as_ref()).is_some();
+        is_marked
+            || self.open_tasks(Key::new(Facet::Dispute, path)).next().is_some()
+            || is_fork_end()
     }
 
     pub(crate) fn open_conflicts(&self) -> impl Iterator<Item = Conflict> {
         let tasks = self.open_tasks(Key::list(Facet::ConflictTask));
-        tasks.filter_map(|task| recorded_in(task)).chain(self.forks().all.iter().cloned())
+        let marked = self.postings.entries(Key::list(Facet::Marked)).map(|page| marked_in(page));
+        tasks
+            .filter_map(|task| recorded_in(task))
+            .chain(marked)
+            .chain(self.forks().all.iter().cloned())
     }
 
     pub(crate) fn forks(&self) -> &Forks {
@@ -112,6 +121,17 @@ impl Forks {
             self.by_side.entry(side.clone()).or_default().push(self.all.len());
         }
         self.all.push(fork);
+    }
+}
+
+fn marked_in(page: &Entry) -> Conflict {
+    Conflict {
+        id: format!("markers-{}", ETag::of(page.path.as_str().as_bytes()).short()),
+        kind: ConflictKind::Markers,
+        title: format!("markers: {}", page.title()),
+        path: page.path.clone(),
+        task: None,
+        sides: Vec::new(),
     }
 }
 

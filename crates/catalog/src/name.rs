@@ -71,6 +71,8 @@ pub(crate) enum Facet {
     Dispute,
     /// It is an unfinished conflict task.
     ConflictTask,
+    /// It holds conflict markers.
+    Marked,
     /// It is a derived file.
     Derived,
     /// It is a person's file with a derived file's name.

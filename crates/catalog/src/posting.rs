@@ -148,6 +148,7 @@ fn own_keys(entry: &Entry) -> Vec<Key> {
     keys.extend(meta.aliases.iter().map(|alias| Name::new(alias).key(Facet::Alias)));
     keys.push(Name::new(&meta.title).key(Facet::Title));
     keys.extend(twin::key(entry));
+    keys.extend(meta.markers.as_ref().map(|_| Key::list(Facet::Marked)));
     if let Some(record) = meta.conflict.as_ref().filter(|_| !entry.is_finished()) {
         keys.push(Key::list(Facet::ConflictTask));
         keys.push(Key::new(Facet::Dispute, &record.path));

@@ -26,6 +26,7 @@
 //! ```
 
 mod activity;
+mod ancestry;
 mod branch;
 mod command;
 mod commit;

@@ -7,7 +7,8 @@
 //! same bytes.
 //!
 //! [`merge_file`] is the same merge for one file. [`undoes`] and [`keep_both`] recognise and
-//! preserve what a stale editor buffer would overwrite.
+//! preserve what a stale editor buffer would overwrite. [`reconcile`] is the one merge that writes
+//! markers, for the file API, whose clients expect them.
 //!
 //! ```
 //! use cairn_merge::merge_file;
@@ -33,6 +34,8 @@ mod list;
 mod merge;
 mod moves;
 mod overlay;
+mod patch;
+mod reconcile;
 mod stale;
 mod supersession;
 mod task;
@@ -42,5 +45,7 @@ mod union;
 
 pub use file::merge_file;
 pub use merge::merge;
+pub use patch::Patch;
+pub use reconcile::{Reconciled, reconcile};
 pub use stale::{Rival, keep_both, undoes};
 pub use trees::{Child, Content, Origin, Outcome, Side, Trees, Version};

@@ -39,6 +39,7 @@ pub mod limits;
 mod line;
 mod link;
 mod markdown;
+pub mod markers;
 mod note;
 mod path;
 mod problem;

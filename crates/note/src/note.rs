@@ -10,8 +10,8 @@ use crate::fingerprint::Substance;
 use crate::frontmatter::Frontmatter;
 use crate::limits::{FRONTMATTER_BYTES, NOTE_BYTES, TITLE_CHARS};
 use crate::spelling::{excerpt, truncate};
-use crate::{ConflictRecord, Document, Fingerprint, Kind, NotePath, Problem, Target};
-use crate::{date, line, markdown, tag};
+use crate::{ConflictRecord, Document, ETag, Fingerprint, Kind, NotePath, Problem, Target};
+use crate::{date, line, markdown, markers, tag};
 
 /// A Markdown file, parsed.
 #[derive(Clone, Debug, PartialEq)]
@@ -54,6 +54,8 @@ pub struct Meta {
     pub retracts: Vec<String>,
     /// The conflict that this note was filed for.
     pub conflict: Option<ConflictRecord>,
+    /// The two sides of the file API's conflict markers, if the text holds any.
+    pub markers: Option<Box<[ETag; 2]>>,
     /// Equal for notes that say the same thing.
     pub fingerprint: Fingerprint,
     /// What could not be read, in line order.
@@ -108,6 +110,7 @@ impl Note {
             superseded_by: header.references("superseded_by"),
             retracts,
             conflict,
+            markers: markers::sides(&text).map(Box::new),
             fingerprint,
             problems: header.problems,
         };

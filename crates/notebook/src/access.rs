@@ -76,6 +76,11 @@ impl Grant {
         Self { rules: [(String::new(), Scope::ALL.into())].into(), outer: None }
     }
 
+    /// Reading alone, everywhere.
+    pub(crate) fn reading() -> Self {
+        Self { rules: [(String::new(), [Scope::Read].into())].into(), outer: None }
+    }
+
     /// `scopes` under each of `prefixes` (everywhere, if there is none), and reading alone under
     /// each of `read_only`, whether that lies inside a prefix or not.
     pub fn new(

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::snapshot::{entry_for, note_path};
 
 /// Raise the number whenever a note would parse differently: older caches are then ignored.
-const PARSER: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+const PARSER: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
 
 /// Parsing this many notes again at each start costs about as much as saving the cache once.
 const WORTH_SAVING: usize = 500;

@@ -67,10 +67,41 @@ impl Engine {
                 disk.start(&mut peers).map(|()| disk)
             })
             .transpose()?;
-        let engine = Arc::new(Self {
+        let desk = Desk::new(ledger, journal, unseen, disk);
+        let engine = Self::assemble(repo, branch, options, desk, flushed)?;
+        engine.wait_for_git();
+        engine.examine_doubted()?;
+        engine.take_commits(Commits::Published)?;
+        if let Err(error) = engine.start_threads() {
+            engine.stop_threads();
+            return Err(error);
+        }
+        Ok(engine)
+    }
+
+    /// Starts with no journal, no worktree of its own, and none of the writer's threads.
+    pub(crate) fn start_observing(folder: &std::path::Path, options: Options) -> Result<Arc<Self>> {
+        let repo = Arc::new(crate::observer::find_repository(folder)?);
+        let branch = repo.current_branch().unwrap_or_else(|| "HEAD".into());
+        let ledger = crate::observer::load_head(&repo, &options.progress)?;
+        let head = ledger.now.commit;
+        let desk = Desk::new(ledger, Journal::unused(), Branch::unseen(&repo, &branch), None);
+        let engine = Self::assemble(repo, branch, options, desk, head)?;
+        engine.spawn("observer", engine.observe()?)?;
+        Ok(engine)
+    }
+
+    fn assemble(
+        repo: Arc<Repository>,
+        branch: String,
+        options: Options,
+        desk: Desk,
+        flushed: Id,
+    ) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
             link: Link::load(&repo)?,
             settled: Mutex::new(Settled::at(flushed)),
-            desk: Desk::new(ledger, journal, unseen, disk),
+            desk,
             queue: Queue::default(),
             keys: Mutex::default(),
             search: Search::default(),
@@ -81,15 +112,7 @@ impl Engine {
             repo,
             branch,
             options,
-        });
-        engine.wait_for_git();
-        engine.examine_doubted()?;
-        engine.take_commits(Commits::Published)?;
-        if let Err(error) = engine.start_threads() {
-            engine.stop_threads();
-            return Err(error);
-        }
-        Ok(engine)
+        }))
     }
 
     fn start_threads(self: &Arc<Self>) -> Result<()> {
@@ -148,6 +171,9 @@ impl Engine {
     /// Leaves the repository as plain git expects it. No request may be under way.
     pub(crate) fn stop(&self) -> Result<()> {
         self.stop_threads();
+        if self.options.role == Role::Observer {
+            return Ok(());
+        }
         if !self.is_settled() {
             self.wait_for_git();
             self.examine_doubted()?;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use cairn_api::{Comparison, Moment, Reconcile, Reconciled, RevisionQuery, Revisions};
 use cairn_api::{
     Conflicts, Context, ContextQuery, EditNote, Hits, IndexReport, Links, ListQuery, Log, LogQuery,
     NewNote, Note, NoteList, Receipt, Resolution, Retraction, SearchQuery, Status, SyncOptions,
@@ -52,8 +53,16 @@ impl Notebook {
         Caller { name, email, grant: Grant::everything() }
     }
 
+    /// Whether it was opened by an observer, whose every handle can only read.
+    pub fn is_read_only(&self) -> bool {
+        self.seat.options.role == crate::Role::Observer
+    }
+
     /// Access on behalf of `caller`.
-    pub fn handle(&self, caller: Caller) -> Handle {
+    pub fn handle(&self, mut caller: Caller) -> Handle {
+        if self.is_read_only() {
+            caller.grant = caller.grant.within(&Grant::reading());
+        }
         Handle { seat: self.seat.clone(), caller }
     }
 
@@ -151,6 +160,18 @@ operations! {
     fn write_file(path: String, bytes: Vec<u8>, how: FileWrite) -> FileWritten => how;
     /// Deletes a file, named by its exact path.
     fn delete_file(path: String, how: FileWrite) -> FileWritten => how;
+    /// Writes an edited text, merged with whatever happened to the file since it was read.
+    fn reconcile(path: String, edit: Reconcile, how: FileWrite) -> Reconciled;
+    /// Lists one page of the notebook's or a file's commits, with line counts.
+    fn revisions(query: RevisionQuery) -> Revisions;
+    /// Lists the files that differ between two moments.
+    fn compare(from: Moment, to: Moment) -> Comparison;
+    /// Reads a file as it was.
+    fn read_revision(path: String, at: Moment) -> FileContent;
+    /// Shows how a file changed, as a unified diff; empty if it did not.
+    fn diff_file(path: String, from: Moment, to: Moment) -> String;
+    /// Commits people's saves now, and says whether there were any.
+    fn commit_saves() -> bool;
     /// One turn of [`Self::events`], which waits a fraction of a second at most.
     fn next_events(after: Option<String>, wait: Duration) -> Events;
     /// Lists the open conflicts.

@@ -34,6 +34,7 @@ mod init;
 mod keeper;
 mod ledger;
 mod merging;
+mod observer;
 mod occupant;
 mod operation;
 mod options;

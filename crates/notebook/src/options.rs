@@ -14,6 +14,8 @@ pub enum Role {
     Resident,
     /// `cairn serve`. It is always the writer.
     Daemon,
+    /// `cairn serve --read-only`. It shows any git repository, and never writes to it.
+    Observer,
 }
 
 /// How to open a notebook.

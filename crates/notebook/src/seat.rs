@@ -32,7 +32,7 @@ const DEFERENCE: Duration = Duration::from_secs(1);
 pub(crate) struct Seat {
     /// For looking around. The writer opens its own each time, with nothing stale in memory.
     pub(crate) repo: Repository,
-    options: Options,
+    pub(crate) options: Options,
     /// Requests hold this for reading, so giving up the seat waits for them.
     held: RwLock<Option<Holder>>,
     /// The holder's engine, for reaching it while it is being waited for.
@@ -46,8 +46,8 @@ pub(crate) struct Seat {
 /// Dropped in the order of its fields: the lock goes last.
 struct Holder {
     engine: Arc<Engine>,
-    _listener: Listener,
-    _lock: File,
+    /// An observer has neither.
+    _listener_and_lock: Option<(Listener, File)>,
 }
 
 pub(crate) enum Reached<'a> {
@@ -67,7 +67,10 @@ type Reply = Option<std::result::Result<Value, cairn_api::Error>>;
 
 impl Seat {
     pub(crate) fn new(folder: &Path, options: Options) -> Result<Arc<Self>> {
-        let repo = Place::find(folder)?.repo;
+        let repo = match options.role {
+            Role::Observer => crate::observer::find_repository(folder)?,
+            _ => Place::find(folder)?.repo,
+        };
         let seat = Arc::new_cyclic(|this| Self {
             repo,
             options,
@@ -77,7 +80,7 @@ impl Seat {
             leaving: AtomicBool::default(),
             this: this.clone(),
         });
-        if seat.options.role == Role::Daemon {
+        if matches!(seat.options.role, Role::Daemon | Role::Observer) {
             seat.take_over()?;
         }
         Ok(seat)
@@ -102,6 +105,11 @@ impl Seat {
         if held.is_some() || Instant::now() < *self.not_before.lock() {
             return Ok(held.is_some());
         }
+        if self.options.role == Role::Observer {
+            let engine = Engine::start_observing(self.repo.location(), self.options.clone())?;
+            *held = Some(Holder { engine, _listener_and_lock: None });
+            return Ok(true);
+        }
         let Some(lock) = try_lock(&self.repo)? else { return Ok(false) };
         // Listening first lets others queue up during a slow start, instead of timing out.
         let seat = self.this.clone();
@@ -110,7 +118,7 @@ impl Seat {
         })?;
         let engine = Engine::start(Place::find(self.repo.location())?, self.options.clone())?;
         *self.running.lock() = Arc::downgrade(&engine);
-        *held = Some(Holder { engine, _listener: listener, _lock: lock });
+        *held = Some(Holder { engine, _listener_and_lock: Some((listener, lock)) });
         Ok(true)
     }
 

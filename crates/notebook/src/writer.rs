@@ -188,6 +188,11 @@ impl Writer {
         Ok(())
     }
 
+    /// Takes a ledger as it is, for an observer, who has nothing to make durable.
+    pub(crate) fn adopt(&mut self, ledger: Ledger) {
+        (self.tip, self.accepted) = (ledger.clone(), ledger);
+    }
+
     /// What readers would see now.
     pub(crate) fn view(&mut self) -> Snapshot {
         match self.on_disk() {

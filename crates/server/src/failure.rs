@@ -8,7 +8,7 @@ use cairn_api::{Error, ErrorBody, ErrorCode};
 
 const ROUTES: &str = "/v1/openapi.json lists the routes; a REF is one percent-encoded segment";
 
-pub(crate) struct Failure(Error);
+pub(crate) struct Failure(pub(crate) Error);
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {

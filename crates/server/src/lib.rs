@@ -18,6 +18,7 @@ mod audience;
 mod auth;
 mod extract;
 mod failure;
+mod space;
 mod v1;
 
 use std::future::IntoFuture;
@@ -47,6 +48,7 @@ pub async fn serve(
     let notebook = tokens.notebook();
     let audience = audience::Audience::gather(notebook.handle(notebook.owner()));
     let routes = v1::routes()
+        .merge(space::routes())
         .fallback(failure::no_such_route)
         .method_not_allowed_fallback(failure::wrong_method)
         .with_state(Daemon { tokens: tokens.into(), audience });

@@ -4,7 +4,7 @@ use cairn_note::NotePath;
 
 use super::page::{Page, link, link_to, remarked, text};
 use super::{Derive, File};
-use crate::{Catalog, Conflict, Entry};
+use crate::{Catalog, Conflict, ConflictKind, Entry};
 
 /// A section's length: about a screenful, and cheap for an agent to read at the start of a task.
 const NOTES_SHOWN: usize = 20;
@@ -45,6 +45,9 @@ impl Catalog {
         };
         if let Some(task) = &conflict.task {
             return format!("{} — about {}", file(task), file(&conflict.path));
+        }
+        if conflict.kind == ConflictKind::Markers {
+            return format!("{} — holds conflict markers", file(&conflict.path));
         }
         let shown = conflict.sides.iter().take(SIDES_SHOWN).map(file);
         let others = (conflict.sides.len() > SIDES_SHOWN).then(|| "others".to_owned());

@@ -24,6 +24,9 @@ pub(crate) struct Arguments {
     /// Make the notebook if there is none
     #[arg(long)]
     init: bool,
+    /// Refuse every write, and commit nothing; any git repository can be served this way
+    #[arg(long, conflicts_with_all = ["init", "sync_every"])]
+    read_only: bool,
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {
@@ -35,8 +38,8 @@ fn seconds(text: &str) -> Result<Duration, String> {
 impl Arguments {
     pub(super) fn run(self, context: &Context) -> Outcome {
         let options = Options {
-            role: Role::Daemon,
-            sync_every: Some(self.sync_every).filter(|every| !every.is_zero()),
+            role: if self.read_only { Role::Observer } else { Role::Daemon },
+            sync_every: Some(self.sync_every).filter(|every| !every.is_zero() && !self.read_only),
             interactive: false,
             ..context.options.clone()
         };

@@ -79,6 +79,7 @@ fn conflicts(open: &Conflicts, page: &mut Page) {
         let (what, other_choice) = match conflict.kind {
             ConflictType::Delete => ("was edited, and also deleted or superseded", "--delete"),
             ConflictType::Fork => ("was superseded in more than one way", "--file F"),
+            ConflictType::Markers => ("holds conflict markers", "--file F"),
             _ => ("was changed in two ways", "--file F"),
         };
         page.line(format!("{} {what}", conflict.path));

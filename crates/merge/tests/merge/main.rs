@@ -4,6 +4,7 @@ mod frontmatter;
 mod lines;
 mod notebook;
 mod properties;
+mod reconcile;
 mod stale;
 mod tasks;
 mod trees;

@@ -2,7 +2,7 @@
 
 use cairn_api::{ConflictType, Conflicts, ErrorCode, Receipt, Resolution};
 use cairn_catalog::{Conflict, ConflictKind};
-use cairn_note::{Note, NotePath, edit, sibling};
+use cairn_note::{Note, NotePath, edit, markers, sibling};
 
 use super::create::{draft, home, plan_draft};
 use super::edit::text_of;
@@ -26,6 +26,11 @@ impl Session<'_> {
                     ConflictKind::Edit => ConflictType::Edit,
                     ConflictKind::Delete => ConflictType::Delete,
                     ConflictKind::Fork => ConflictType::Fork,
+                    ConflictKind::Markers => ConflictType::Markers,
+                };
+                let sides = match conflict.kind {
+                    ConflictKind::Markers => marked_sides(view, &conflict.path),
+                    _ => view.visible(conflict.sides),
                 };
                 cairn_api::Conflict::default()
                     .id(conflict.id)
@@ -33,7 +38,7 @@ impl Session<'_> {
                     .title(conflict.title)
                     .path(conflict.path.as_str())
                     .task(view.visible(conflict.task).pop())
-                    .sides(view.visible(conflict.sides))
+                    .sides(sides)
             });
             Ok(Conflicts::default().conflicts(conflicts.collect::<Vec<_>>()))
         })
@@ -57,6 +62,7 @@ impl Session<'_> {
             let conflict = find(view, &id)?;
             match conflict.kind {
                 ConflictKind::Fork => plan_fork(view, &conflict, &choice),
+                ConflictKind::Markers => plan_markers(view, &conflict.path, &choice),
                 _ => plan_file(view, &conflict, &choice),
             }
         })
@@ -162,6 +168,34 @@ fn plan_file(view: &View, conflict: &Conflict, choice: &Choice) -> Result<Plan> 
         plan = plan.also(&task.path, Some(closed.into_bytes()));
     }
     Ok(plan)
+}
+
+/// Markers have no files for their sides, so those go by the tags on the markers.
+fn marked_sides(view: &View, path: &NotePath) -> Vec<String> {
+    let sides = view.catalog.get(path.as_str()).and_then(|page| page.meta()?.markers.as_deref());
+    sides.into_iter().flatten().map(ToString::to_string).collect()
+}
+
+fn plan_markers(view: &View, path: &NotePath, choice: &Choice) -> Result<Plan> {
+    let next = "give the whole text, without markers: `resolve ID --file F`";
+    let text = match choice {
+        Choice::Delete => None,
+        Choice::Text(text) => Some(text.clone()),
+        Choice::Keep(name) => {
+            let sides = marked_sides(view, path);
+            let side = name.parse().ok().filter(|_| sides.contains(name)).ok_or_else(|| {
+                let message = format!("{name:?} is not a side of this conflict");
+                Error::invalid(message, format!("keep one of: {}", sides.join(", ")))
+            })?;
+            let kept = markers::keep(&text_of(view, view.find_note(path.as_str())?)?, side);
+            let message = format!("the markers in {path} do not show where that side starts");
+            Some(kept.ok_or_else(|| Error::new(ErrorCode::EditFailed, message, next))?)
+        }
+    };
+    if text.as_deref().is_some_and(markers::are_in) {
+        return Err(Error::new(ErrorCode::EditFailed, "the text still holds markers", next));
+    }
+    Ok(Plan::new(format!("Resolve the conflict in {path}"), path).put(path, text.map(Into::into)))
 }
 
 /// A fork is settled by one note that supersedes all its ends.

@@ -1,0 +1,287 @@
+//! History as the file API tells it: commits with line counts, old contents, and diffs.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use cairn_api::{
+    Comparison, ErrorCode, FileChange, FileContent, FileMeta, FileStatus, Moment, Revision,
+    RevisionQuery, Revisions,
+};
+use cairn_catalog::Entry;
+use cairn_git::{Commit, File, Id, LogQuery};
+use cairn_merge::Patch;
+use cairn_note::{ETag, NotePath, fold};
+
+use super::Session;
+use super::files::{content_type, file_path, no_such_file};
+use crate::capture::Saves;
+use crate::error::{Error, Result};
+use crate::ledger::is_write;
+use crate::snapshot::{note_path, version_of};
+use crate::view::View;
+
+const PAGE: usize = 50;
+const LARGEST_PAGE: usize = 200;
+
+/// Counting lines reads every file, which one import of a whole vault must not make a page do.
+const FILES_PER_COMMIT: usize = 1000;
+
+impl Session<'_> {
+    pub(crate) fn revisions(&self, query: RevisionQuery) -> Result<Revisions> {
+        let path = query.path.as_deref().map(file_path).transpose()?;
+        let limit = query.limit.unwrap_or(PAGE).clamp(1, LARGEST_PAGE);
+        let wanted = fold(query.q.as_deref().unwrap_or_default());
+        self.read(|view| {
+            let before = query.before.as_deref().map(|rev| view.commit_named(rev)).transpose()?;
+            let mut revisions = match &path {
+                Some(path) => view.file_history(path, before, limit + 1)?,
+                None => view.history(before, &wanted, limit + 1)?,
+            };
+            let more = revisions.len() > limit;
+            revisions.truncate(limit);
+            let [head, working] = [view.state_at(&Moment::Head)?, view.state_at(&Moment::Working)?];
+            let (uncommitted, _) = view.changes(head, working, path.as_ref(), usize::MAX)?;
+            Ok(Revisions::default().revisions(revisions).more(more).uncommitted(uncommitted))
+        })
+    }
+
+    pub(crate) fn compare(&self, from: Moment, to: Moment) -> Result<Comparison> {
+        self.read(|view| {
+            let (from, to) = (view.state_at(&from)?, view.state_at(&to)?);
+            let mut authors = BTreeSet::new();
+            if let Some(tip) = to.commit.filter(|_| !to.with_saves) {
+                for commit in self.engine.repo.commits_since(from.commit, tip)? {
+                    if is_write(&commit)
+                        && !authors.contains(&commit.author.name)
+                        && !view.changes_of(&commit, None, 1)?.0.is_empty()
+                    {
+                        authors.insert(commit.author.name);
+                    }
+                }
+            }
+            let (files, _) = view.changes(from, to, None, usize::MAX)?;
+            Ok(Comparison::default().files(files).authors(Vec::from_iter(authors)))
+        })
+    }
+
+    pub(crate) fn read_revision(&self, path: String, at: Moment) -> Result<FileContent> {
+        let path = file_path(&path)?;
+        let bytes = self.read(|view| view.bytes_in(view.state_at(&at)?, &path))?;
+        let bytes = bytes.ok_or_else(|| no_such_file(&path))?;
+        let meta = FileMeta::default().name(path.as_str()).content_type(content_type(&path));
+        let content = FileContent::default().meta(meta.size(bytes.len() as u64));
+        Ok(content.etag(ETag::of(&bytes).to_string()).bytes(bytes))
+    }
+
+    pub(crate) fn diff_file(&self, path: String, from: Moment, to: Moment) -> Result<String> {
+        let path = file_path(&path)?;
+        self.read(|view| {
+            let [old, new] = [from, to].map(|at| view.bytes_in(view.state_at(&at)?, &path));
+            Ok(Patch::between(old?.as_deref(), new?.as_deref()).unified(path.as_str()))
+        })
+    }
+
+    /// People's quiet period is not a guest's to cut short.
+    pub(crate) fn commit_saves(&self) -> Result<bool> {
+        self.require_owner()?;
+        self.engine.wait_for_git();
+        self.engine.scan_folder()?;
+        Ok(self.engine.desk.alone(|writer| writer.capture(Saves::Wanted))? > 0)
+    }
+}
+
+/// The files at some moment.
+#[derive(Clone, Copy)]
+struct State {
+    commit: Option<Id>,
+    tree: Id,
+    with_saves: bool,
+}
+
+impl View<'_> {
+    /// The repository also holds stashes, other branches and purged secrets, which are not served.
+    fn commit_named(&self, rev: &str) -> Result<Id> {
+        let (repo, head) = (&self.snapshot.repo, self.snapshot.commit);
+        let id = rev.parse::<Id>().ok().filter(|id| id.kind() == head.kind());
+        id.filter(|id| repo.contains(head, *id).unwrap_or(false)).ok_or_else(|| {
+            let next = "give the whole id of a commit in the notebook's history";
+            Error::new(ErrorCode::NotFound, "there is no such revision", next)
+        })
+    }
+
+    fn state_at(&self, moment: &Moment) -> Result<State> {
+        let repo = &self.snapshot.repo;
+        let commit = match moment {
+            Moment::After(rev) => self.commit_named(rev)?,
+            Moment::Before(rev) => {
+                return self.state_before(&repo.commit(self.commit_named(rev)?)?);
+            }
+            Moment::Head | Moment::Working => self.snapshot.commit,
+        };
+        let with_saves = *moment == Moment::Working;
+        Ok(State { commit: Some(commit), tree: repo.tree_of(commit)?, with_saves })
+    }
+
+    fn state_before(&self, commit: &Commit) -> Result<State> {
+        let repo = &self.snapshot.repo;
+        let commit = commit.parents.first().copied();
+        let parent = commit.map(|id| repo.commit_if_present(id)).transpose()?.flatten();
+        Ok(State {
+            commit,
+            tree: parent.map_or(repo.empty_tree(), |it| it.tree),
+            with_saves: false,
+        })
+    }
+
+    /// `None` too for what the caller may not see.
+    fn bytes_in(&self, state: State, path: &NotePath) -> Result<Option<Vec<u8>>> {
+        let repo = &self.snapshot.repo;
+        if path.is_hidden() || !self.sees(path) {
+            return Ok(None);
+        }
+        let bytes = match self.snapshot.uncommitted.get(path).filter(|_| state.with_saves) {
+            Some(saved) => saved.as_deref().map(<[u8]>::to_vec),
+            None => {
+                let file = repo.file(state.tree, path.as_str().into())?;
+                file.filter(|file| file.is_regular()).map(|file| repo.read(file.id)).transpose()?
+            }
+        };
+        let entry = |bytes: &[u8]| Entry::read(path.clone(), version_of(state.tree), bytes);
+        Ok(bytes.filter(|bytes| self.sees_everything() || self.sees_as(&entry(bytes))))
+    }
+
+    /// Up to `limit` of the changes that the caller may see, and whether none is hidden from them.
+    fn changes(
+        &self,
+        from: State,
+        to: State,
+        only: Option<&NotePath>,
+        limit: usize,
+    ) -> Result<(Vec<FileChange>, bool)> {
+        let mut files = BTreeMap::<NotePath, [Option<File>; 2]>::new();
+        let mut is_whole = true;
+        for change in self.snapshot.repo.diff(from.tree, to.tree)? {
+            match note_path(change.path.as_ref()).filter(|path| self.sees(path)) {
+                Some(path) => _ = files.insert(path, [change.old, change.new]),
+                None => is_whole = self.sees_everything(),
+            }
+        }
+        if to.with_saves {
+            files.extend(self.snapshot.uncommitted.keys().map(|path| (path.clone(), [None; 2])));
+        }
+        let moves = moves(&files);
+        let sources: BTreeSet<_> = moves.values().collect();
+
+        let mut changes = Vec::new();
+        for path in files.keys().filter(|path| only.is_none_or(|only| only == *path)) {
+            if changes.len() == limit {
+                break;
+            }
+            let change = FileChange::default().path(path.as_str());
+            if moves.contains_key(path) {
+                changes.push(change.status(FileStatus::Renamed));
+            } else if only.is_some() || !sources.contains(&path) {
+                let (old, new) = (self.bytes_in(from, path)?, self.bytes_in(to, path)?);
+                let status = match (&old, &new) {
+                    _ if old == new => continue,
+                    (None, _) => FileStatus::Added,
+                    (_, None) => FileStatus::Deleted,
+                    _ => FileStatus::Modified,
+                };
+                let patch = Patch::between(old.as_deref(), new.as_deref());
+                changes.push(change.status(status).added(patch.added()).removed(patch.removed()));
+            }
+        }
+        Ok((changes, is_whole))
+    }
+
+    fn changes_of(
+        &self,
+        commit: &Commit,
+        only: Option<&NotePath>,
+        limit: usize,
+    ) -> Result<(Vec<FileChange>, bool)> {
+        let after = State { commit: None, tree: commit.tree, with_saves: false };
+        self.changes(self.state_before(commit)?, after, only, limit)
+    }
+
+    fn revision(
+        &self,
+        id: Id,
+        commit: &Commit,
+        only: Option<&NotePath>,
+    ) -> Result<Option<Revision>> {
+        let (files, is_whole) = self.changes_of(commit, only, FILES_PER_COMMIT)?;
+        // A subject speaks of the whole commit, and may name the part that is hidden.
+        let subject = if is_whole { subject(commit) } else { "Change files" };
+        let revision = Revision::default().rev(id.to_string()).author(&commit.author.name);
+        let revision = revision.timestamp(commit.committer.time.saturating_mul(1000));
+        Ok((!files.is_empty()).then(|| revision.message(subject).files(files)))
+    }
+
+    fn history(&self, mut before: Option<Id>, wanted: &str, limit: usize) -> Result<Vec<Revision>> {
+        let has_wanted = |texts: [&str; 2]| texts.iter().any(|text| fold(text).contains(wanted));
+        let mut revisions = Vec::new();
+        for found in self.snapshot.repo.ancestry(self.snapshot.commit) {
+            let (id, commit) = found?;
+            if before.is_some() {
+                before.take_if(|before| *before == id);
+            } else if is_write(&commit) && has_wanted([subject(&commit), &commit.author.name]) {
+                let revision = self.revision(id, &commit, None)?;
+                revisions.extend(revision.filter(|it| has_wanted([&it.message, &it.author])));
+            }
+            if revisions.len() == limit {
+                break;
+            }
+        }
+        Ok(revisions)
+    }
+
+    /// Here git is quicker, since it skips the folders that a commit left alone unread.
+    fn file_history(
+        &self,
+        path: &NotePath,
+        before: Option<Id>,
+        limit: usize,
+    ) -> Result<Vec<Revision>> {
+        let (repo, tip) = (&self.snapshot.repo, self.snapshot.commit);
+        if !self.sees(path) {
+            return Ok(Vec::new());
+        }
+        repo.flush(&[])?;
+        let mut query = LogQuery { tip, paths: &[path.as_str()], follow: true, skip: 0, limit };
+        let found = loop {
+            let mut found = repo.log(query)?;
+            let (is_all, mut passed) = (found.len() < query.limit, before.is_none());
+            found.retain(|entry| {
+                let is_next = passed || Some(entry.id) == before;
+                std::mem::replace(&mut passed, is_next)
+            });
+            if is_all || found.len() >= limit {
+                break found;
+            }
+            query.limit *= 4;
+        };
+        let mut revisions = Vec::new();
+        for entry in found.iter().take(limit) {
+            let Some(then) = entry.paths.last().and_then(|it| note_path(it.as_ref())) else {
+                continue;
+            };
+            revisions.extend(self.revision(entry.id, &repo.commit(entry.id)?, Some(&then))?);
+        }
+        Ok(revisions)
+    }
+}
+
+fn subject(commit: &Commit) -> &str {
+    commit.message.lines().next().unwrap_or_default()
+}
+
+/// For each new file that has the bytes of a removed one, where that was.
+fn moves(files: &BTreeMap<NotePath, [Option<File>; 2]>) -> HashMap<&NotePath, &NotePath> {
+    let only = |side: usize| {
+        let lone = files.iter().filter(move |(_, files)| files[1 - side].is_none());
+        lone.filter_map(move |(path, files)| Some((files[side]?.id, path)))
+    };
+    let mut removed: HashMap<_, _> = only(0).collect();
+    only(1).filter_map(|(id, path)| Some((path, removed.remove(&id)?))).collect()
+}

@@ -1,0 +1,113 @@
+//! Listing and reading files.
+
+use std::ops::Range;
+use std::time::{Duration, SystemTime};
+
+use axum::Json;
+use axum::body::{Body, Bytes};
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use cairn_api::{FileContent, FileMeta};
+use serde_json::json;
+
+use super::about::space_headers;
+use super::is_listed;
+use super::request::{
+    FilePath, Refusal, Visitor, add_etag, header, meta_headers, permission, text,
+};
+use crate::Daemon;
+
+const OCTETS: &str = "application/octet-stream";
+
+pub(super) async fn list(
+    Visitor(access): Visitor,
+    State(daemon): State<Daemon>,
+) -> Result<impl IntoResponse, Refusal> {
+    let describe = |file: &FileMeta| {
+        json!({
+            "name": file.name, "created": file.created, "lastModified": file.last_modified,
+            "contentType": file.content_type, "size": file.size, "perm": permission(file),
+        })
+    };
+    let files = access.run(move |notebook| {
+        let files = notebook.list_files(None)?;
+        Ok(files.iter().filter(|file| is_listed(&file.name)).map(describe).collect::<Vec<_>>())
+    });
+    Ok((space_headers(&daemon), Json(files.await?)))
+}
+
+pub(super) async fn read(
+    Visitor(access): Visitor,
+    FilePath(path): FilePath,
+    request: HeaderMap,
+) -> Result<Response, Refusal> {
+    let FileContent { meta, etag, bytes, .. } = access.run(|it| it.read_file(path)).await?;
+    let asked = |name| header(&request, name);
+    let mut headers = meta_headers(&meta);
+    if asked("x-get-meta").as_deref() != Some("cheap") {
+        add_etag(&mut headers, &etag);
+    }
+    if asked("x-get-meta").is_some() {
+        headers.insert("cache-control", text("no-store"));
+        return Ok((headers, Body::empty()).into_response());
+    }
+
+    let date = SystemTime::UNIX_EPOCH + Duration::from_millis(meta.last_modified);
+    let date = httpdate::fmt_http_date(date);
+    headers.insert("last-modified", text(&date));
+    headers.insert("cache-control", text("no-cache"));
+    headers.insert("accept-ranges", text("bytes"));
+    present(&mut headers, &meta.content_type, &request);
+    // A date is only good to the second, so a browser's tag gets its say too.
+    if asked("if-modified-since").is_some_and(|since| since == date)
+        && asked("if-none-match").is_none_or(|tags| tags.contains(&etag))
+    {
+        return Ok((StatusCode::NOT_MODIFIED, headers).into_response());
+    }
+
+    let (bytes, size) = (Bytes::from(bytes), meta.size as usize);
+    let is_same = asked("if-range").is_none_or(|it| it == date || it == format!("\"{etag}\""));
+    let (status, range, bytes) = match asked("range").and_then(|it| range(&it, size)) {
+        Some(range) if is_same && range.is_empty() => {
+            (StatusCode::RANGE_NOT_SATISFIABLE, "*".into(), Bytes::new())
+        }
+        Some(range) if is_same => {
+            let span = format!("{}-{}", range.start, range.end - 1);
+            (StatusCode::PARTIAL_CONTENT, span, bytes.slice(range))
+        }
+        _ => return Ok((headers, bytes).into_response()),
+    };
+    headers.insert("content-range", text(&format!("bytes {range}/{size}")));
+    Ok((status, headers, bytes).into_response())
+}
+
+/// Says how a browser is to treat stored bytes, which anyone with a token may have written.
+pub(super) fn present(headers: &mut HeaderMap, kind: &str, request: &HeaderMap) {
+    let wants_octets = header(request, "accept").is_some_and(|accept| accept.contains(OCTETS));
+    let is_shown = ["image/", "audio/", "video/"].iter().any(|media| kind.starts_with(media))
+        && kind != "image/svg+xml"
+        || ["/pdf", "/html", "/css", "/javascript"].iter().any(|end| kind.ends_with(end));
+    headers.insert("content-type", text(if wants_octets { OCTETS } else { kind }));
+    headers.insert("x-content-type", text(kind));
+    headers.insert("vary", text("Accept"));
+    headers.insert("x-content-type-options", text("nosniff"));
+    if !is_shown && !wants_octets {
+        headers.insert("content-disposition", text("attachment"));
+    }
+    // Browsers refuse to show a PDF in a sandbox, and run it in one of their own.
+    if kind != "application/pdf" {
+        headers.insert("content-security-policy", text("sandbox"));
+    }
+}
+
+/// The bytes that one range names: empty if none, and `None` for a header to be ignored.
+fn range(header: &str, size: usize) -> Option<Range<usize>> {
+    let (first, last) = header.strip_prefix("bytes=")?.trim().split_once('-')?;
+    match (first.parse::<usize>(), last.parse::<usize>()) {
+        (Err(_), Ok(length)) if first.is_empty() => Some(size.saturating_sub(length)..size),
+        (Ok(first), Err(_)) if last.is_empty() => Some(first..size),
+        (Ok(first), Ok(last)) if first <= last => Some(first..last.saturating_add(1).min(size)),
+        _ => None,
+    }
+}

@@ -1,0 +1,42 @@
+//! The file API, as SilverBullet speaks it. SilverBullet calls a notebook a space.
+
+mod about;
+mod download;
+mod events;
+mod request;
+mod revisions;
+mod upload;
+
+use axum::Router;
+use axum::http::Method;
+use axum::routing::{MethodRouter, delete, get, post, put};
+
+use crate::Daemon;
+
+/// Every route of this door. A `GET` answers `HEAD` too.
+fn table() -> Vec<(Method, &'static str, MethodRouter<Daemon>)> {
+    vec![
+        (Method::GET, "/.ping", get(about::ping)),
+        (Method::GET, "/.config", get(about::config)),
+        (Method::GET, "/.accounts", get(about::accounts)),
+        (Method::GET, "/.fs", get(download::list)),
+        (Method::GET, "/.fs/", get(download::list)),
+        (Method::GET, "/.fs/{*path}", get(download::read)),
+        (Method::PUT, "/.fs/{*path}", put(upload::write)),
+        (Method::POST, "/.fs/{*path}", post(upload::reconcile)),
+        (Method::DELETE, "/.fs/{*path}", delete(upload::delete)),
+        (Method::GET, "/.events", get(events::follow)),
+        (Method::GET, "/.revisions/", get(revisions::of_notebook)),
+        (Method::POST, "/.revisions/", post(revisions::commit)),
+        (Method::GET, "/.revisions/{*path}", get(revisions::of_file)),
+    ]
+}
+
+pub(crate) fn routes() -> Router<Daemon> {
+    table().into_iter().fold(Router::new(), |router, (_, path, route)| router.route(path, route))
+}
+
+/// SilverBullet's clients do not know what to make of a file without an extension.
+fn is_listed(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|name| name.contains('.'))
+}

@@ -1,0 +1,142 @@
+//! History: the log, a file's revisions, old contents and diffs.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::response::{IntoResponse, Response};
+use cairn_api::{ErrorCode, FileChange, FileStatus, Moment, Revision, RevisionQuery};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::about::revision_mode;
+use super::download::present;
+use super::request::{FilePath, Refusal, Visitor};
+use crate::Daemon;
+use crate::extract::Params;
+use crate::failure::Failure;
+
+/// The lengths of a commit's id in hex, with SHA-1 and with SHA-256.
+const ID_DIGITS: [usize; 2] = [40, 64];
+
+#[derive(Deserialize)]
+pub(super) struct Query {
+    rev: Option<String>,
+    to: Option<String>,
+    parent: Option<String>,
+    format: Option<String>,
+    limit: Option<i64>,
+    before: Option<String>,
+    q: Option<String>,
+}
+
+impl Query {
+    fn page(self, path: Option<String>) -> RevisionQuery {
+        let limit = self.limit.map(|limit| usize::try_from(limit).unwrap_or_default());
+        RevisionQuery::default().path(path).limit(limit).before(self.before).q(self.q)
+    }
+}
+
+fn moment(text: &str) -> Result<Moment, Refusal> {
+    let is_id = ID_DIGITS.contains(&text.len()) && text.bytes().all(|it| it.is_ascii_hexdigit());
+    match text {
+        "HEAD" => Ok(Moment::Head),
+        "WORKING" => Ok(Moment::Working),
+        _ if is_id => Ok(Moment::After(text.into())),
+        _ => Err(invalid("a revision is a commit's whole id; `to` may be HEAD or WORKING too")),
+    }
+}
+
+fn invalid(message: &str) -> Refusal {
+    Refusal::new(ErrorCode::InvalidRequest, message)
+}
+
+pub(super) async fn of_notebook(
+    Visitor(access): Visitor,
+    State(daemon): State<Daemon>,
+    query: Result<Params<Query>, Failure>,
+) -> Result<Json<Value>, Refusal> {
+    let Params(query) = query?;
+    if let Some(to) = &query.to {
+        let rev = query.rev.unwrap_or_default();
+        let (from @ Moment::After(_), until) = (moment(&rev)?, moment(to)?) else {
+            return Err(invalid("`rev` is a commit's whole id"));
+        };
+        let found = access.run(|notebook| notebook.compare(from, until)).await?;
+        let files: Vec<_> = found.files.iter().map(counted).collect();
+        return Ok(Json(json!({"from": rev, "to": to, "files": files, "authors": found.authors})));
+    }
+    let page = access.run(|notebook| notebook.revisions(query.page(None))).await?;
+    let commits = page.revisions.iter().map(|revision| {
+        let mut commit = entry(revision);
+        commit["files"] = named(&revision.files);
+        commit
+    });
+    Ok(Json(json!({
+        "mode": revision_mode(&daemon), "commits": commits.collect::<Value>(),
+        "more": page.more, "uncommitted": named(&page.uncommitted),
+    })))
+}
+
+pub(super) async fn commit(Visitor(access): Visitor) -> Result<Json<Value>, Refusal> {
+    Ok(Json(json!({"committed": access.run(|notebook| notebook.commit_saves()).await?})))
+}
+
+pub(super) async fn of_file(
+    Visitor(access): Visitor,
+    State(daemon): State<Daemon>,
+    path: Result<FilePath, Refusal>,
+    query: Result<Params<Query>, Failure>,
+    request: HeaderMap,
+) -> Result<Response, Refusal> {
+    let (FilePath(path), Params(query)) = (path.map_err(|it| invalid(&it.0.message))?, query?);
+    let is_diff = query.format.as_deref() == Some("diff");
+    let (from, to) = match (query.rev.clone(), &query.to) {
+        (Some(rev), Some(to)) => (Moment::After(rev), moment(to)?),
+        (Some(rev), None) if is_diff => (Moment::Before(rev.clone()), Moment::After(rev)),
+        (None, _) if is_diff => (Moment::Head, Moment::Working),
+        (Some(rev), None) => {
+            let wants_parent = matches!(query.parent.as_deref(), Some("1" | "true"));
+            let at = if wants_parent { Moment::Before(rev) } else { Moment::After(rev) };
+            let file = access.run(|notebook| notebook.read_revision(path, at)).await?;
+            let mut headers = HeaderMap::new();
+            present(&mut headers, &file.meta.content_type, &request);
+            return Ok((headers, file.bytes).into_response());
+        }
+        (None, _) => {
+            let page = access.run(|notebook| notebook.revisions(query.page(Some(path)))).await?;
+            let history = json!({
+                "mode": revision_mode(&daemon), "uncommitted": !page.uncommitted.is_empty(),
+                "revisions": page.revisions.iter().map(entry).collect::<Value>(), "more": page.more,
+            });
+            return Ok(Json(history).into_response());
+        }
+    };
+    match access.run(|notebook| notebook.diff_file(path, from, to)).await? {
+        diff if diff.is_empty() => Err(Refusal::new(ErrorCode::NotFound, "nothing changed")),
+        diff => Ok(([("x-content-type-options", "nosniff")], diff).into_response()),
+    }
+}
+
+fn entry(revision: &Revision) -> Value {
+    let total = |count: fn(&FileChange) -> usize| revision.files.iter().map(count).sum::<usize>();
+    json!({
+        "rev": revision.rev, "timestamp": revision.timestamp, "author": revision.author,
+        "message": revision.message,
+        "added": total(|file| file.added), "removed": total(|file| file.removed),
+    })
+}
+
+fn named(files: &[FileChange]) -> Value {
+    files.iter().map(|file| json!({"path": file.path, "status": file.status})).collect()
+}
+
+/// Here the status is git's own code.
+fn counted(file: &FileChange) -> Value {
+    let status = match file.status {
+        FileStatus::Added => "A",
+        FileStatus::Modified => "M",
+        FileStatus::Deleted => "D",
+        FileStatus::Renamed => "R100",
+    };
+    json!({"path": file.path, "status": status, "added": file.added, "removed": file.removed})
+}
