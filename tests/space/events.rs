@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Lines};
 use serde_json::{Value, json};
 
 use super::{hash, serving};
-use crate::team::{Daemon, Machine, Team};
+use crate::team::{Daemon, Machine, Team, eventually};
 
 pub(super) struct Stream(Lines<BufReader<ureq::BodyReader<'static>>>);
 
@@ -78,6 +78,7 @@ fn a_save_is_told_once_as_external_and_without_an_address() {
     assert_eq!(saved["origin"], json!({"kind": "external", "displayName": "External (ana)"}));
     assert_eq!(daemon.post("/.revisions/", json!({})).ok()["committed"], true);
 
+    eventually("the branch has it", || ana.has_committed("draft.md"));
     ana.remove("draft.md");
     assert_eq!(stream.change(), json!({"name": "draft.md", "action": "delete", "lastModified": 0}));
     daemon.add("VPN");

@@ -79,12 +79,22 @@ fn while_a_person_is_away_a_write_is_taken_with_a_warning() {
 fn a_persons_change_that_must_wait_makes_the_write_wait() {
     let ana = Machine::with_note("plan.md", "Monday\n");
     let daemon = ana.serve();
-    ana.commit("plan.md", "Tuesday\n");
-    daemon.put("plan.md", "Friday\n").is(503).has(&[("retry-after", "1")]);
-    daemon.sync();
 
     ana.save(".git/index.lock", "").save("plan.md", "Wednesday\n");
-    daemon.fs("PUT", "plan.md", &[("If-Match", &etag("Tuesday\n"))], "Friday\n").is(412);
+    daemon.fs("PUT", "plan.md", &[("If-Match", &etag("Monday\n"))], "Friday\n").is(412);
     daemon.put("plan.md", "Friday\n").is(503);
     assert_eq!(ana.read("plan.md"), "Wednesday\n");
+}
+
+#[test]
+fn a_persons_commit_is_taken_in_before_it_is_replaced() {
+    let ana = Machine::with_note("plan.md", "Monday\n");
+    let daemon = ana.serve();
+    ana.commit("plan.md", "Tuesday\n");
+
+    daemon.fs("PUT", "plan.md", &[("If-Match", &etag("Monday\n"))], "Friday\n").is(412);
+    daemon.fs("PUT", "plan.md", &[("If-Match", &etag("Tuesday\n"))], "Friday\n").is(200);
+
+    assert_eq!([ana.read("plan.md"), daemon.text_of("plan.md")], ["Friday\n"; 2]);
+    assert!(daemon.get("/.revisions/plan.md").says("Write plan.md by hand"));
 }

@@ -84,7 +84,7 @@ fn a_files_history_follows_a_move_and_recovers_a_deletion() {
 #[test]
 fn diffs_are_gits() {
     let old = String::from_iter((1..=30).map(|n| format!("{n}\n")));
-    let new = old.replace("\n2\n", "\ntwo\n").replace("\n9\n", "\n").replace("30\n", "30");
+    let new = old.replace("\n2\n", "\n2.5\n").replace("\n9\n", "\n").replace("30\n", "30");
     let (ana, daemon) = serving(&old);
     daemon.put("plan.md", &new).is(200);
     let [second, first] = <[String; 2]>::try_from(revs(&daemon, "plan.md")).unwrap();

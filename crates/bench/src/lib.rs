@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! cargo bench -p cairn-bench -- write --notes 1000,10000,100000
+//! cargo bench -p cairn-bench -- files
 //! cargo bench -p cairn-bench -- edit
 //! cargo bench -p cairn-bench -- search
 //! cargo bench -p cairn-bench -- locomo --data /path/to/locomo10.json --embeddings

@@ -1,6 +1,7 @@
 //! Questions about ancestry. They see commits that have not been flushed.
 
-use std::collections::{BinaryHeap, HashMap};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
 
 use bstr::BStr;
 use gix::revision::plumbing::{Graph, merge_base};
@@ -61,6 +62,25 @@ impl Repository {
             }
         }
         Ok(found.iter().filter(|id| !hidden[*id]).filter_map(|id| commits.remove(id)).collect())
+    }
+
+    /// `tip` and its ancestors, newest first. Each is read only when it is reached.
+    pub fn ancestry(&self, tip: Id) -> impl Iterator<Item = Result<(Id, Commit)>> {
+        let (mut seen, mut queue, mut next) = (HashSet::new(), BTreeMap::new(), vec![tip]);
+        let mut step = move || {
+            for id in std::mem::take(&mut next) {
+                if seen.insert(id)
+                    && let Some(commit) = self.commit_if_present(id)?
+                {
+                    // Many commits share a second, and the one found first is the nearer.
+                    queue.insert((commit.committer.time, Reverse(seen.len())), (id, commit));
+                }
+            }
+            let newest = queue.pop_last().map(|(_, newest)| newest);
+            next.extend(newest.iter().flat_map(|(_, commit)| &commit.parents));
+            Ok(newest)
+        };
+        std::iter::from_fn(move || step().transpose())
     }
 
     /// The commit that made `path` what it is at `tip`.

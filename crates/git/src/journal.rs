@@ -92,11 +92,6 @@ impl Journal {
         Ok((Self { folder, segments, next_number, open: None }, head))
     }
 
-    /// For a process that only reads, and must leave a writer's segments alone.
-    pub fn unused() -> Self {
-        Self { folder: PathBuf::new(), segments: Vec::new(), next_number: 0, open: None }
-    }
-
     /// Durably records that the head moved, with every object stored since the last record.
     pub fn append(&mut self, repo: &Repository, from: Option<Id>, to: Id) -> Result<()> {
         let mut fresh: Vec<_> = {

@@ -26,7 +26,6 @@
 //! ```
 
 mod activity;
-mod ancestry;
 mod branch;
 mod command;
 mod commit;

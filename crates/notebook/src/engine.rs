@@ -85,9 +85,12 @@ impl Engine {
         let branch = repo.current_branch().unwrap_or_else(|| "HEAD".into());
         let ledger = crate::observer::load_head(&repo, &options.progress)?;
         let head = ledger.now.commit;
-        let desk = Desk::new(ledger, Journal::unused(), Branch::unseen(&repo, &branch), None);
+        // No record starts from the null id, so nothing of a writer's is taken over.
+        let (journal, _) = Journal::replay(&repo, Some(Id::null(head.kind())))?;
+        let desk = Desk::new(ledger, journal, Branch::unseen(&repo, &branch), None);
         let engine = Self::assemble(repo, branch, options, desk, head)?;
         engine.spawn("observer", engine.observe()?)?;
+        engine.spawn("search", Self::index_in_background)?;
         Ok(engine)
     }
 

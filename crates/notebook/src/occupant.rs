@@ -5,7 +5,7 @@ use cairn_api::ErrorCode;
 use cairn_git::{Activity, OnDisk, Stat};
 use cairn_note::{ETag, NotePath, limits};
 
-use crate::disk::{Disk, Standing};
+use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::writer::Writer;
 
@@ -18,8 +18,8 @@ pub(crate) enum Occupant {
     /// A person is on another branch or in the middle of something, so the folder is not the
     /// notebook's just now.
     Away(String),
-    /// A person's save, which Cairn may commit.
-    Save(Version),
+    /// A person's save or commit, which Cairn may take in. Readers see it already, if it is a note.
+    Save,
     /// Something that Cairn may neither commit nor replace. A write behind its back would be hidden
     /// by it, so that is refused too.
     Obstacle(Version, Error),
@@ -29,8 +29,8 @@ impl Occupant {
     /// What a precondition is judged against, given what readers are `shown`.
     pub(crate) fn version(&self, shown: Option<&[u8]>) -> Version {
         match self {
-            Self::Nobody | Self::Away(_) => shown.map(|bytes| Some(ETag::of(bytes))),
-            Self::Save(version) | Self::Obstacle(version, _) => *version,
+            Self::Nobody | Self::Away(_) | Self::Save => shown.map(|bytes| Some(ETag::of(bytes))),
+            Self::Obstacle(version, _) => *version,
         }
     }
 
@@ -41,7 +41,9 @@ impl Occupant {
             Self::Away(why) => Ok(Some(format!(
                 "{why}, so the folder gets this later, merged with any change made there"
             ))),
-            Self::Save(_) => Err(Error::busy(format!("someone is saving {path} just now"))),
+            Self::Save => {
+                Err(Error::busy(format!("a person's change to {path} is not taken in yet")))
+            }
             Self::Obstacle(_, error) => Err(error.clone()),
         }
     }
@@ -61,11 +63,10 @@ impl Writer {
             let message = format!("{path} in the folder is not Cairn's to replace: {why}");
             Error::new(ErrorCode::Exists, message, "commit, move or undo it there, then try again")
         };
-        let standing = disk.edits.get(&name).map(|edit| edit.standing.clone());
+        let is_edited = disk.edits.contains_key(&name);
 
         let error = if !is_examined {
-            let is_theirs =
-                standing.is_some() || peers.branch.has_committed(&repo, name.as_ref())?;
+            let is_theirs = is_edited || peers.branch.has_committed(&repo, name.as_ref())?;
             let why = match disk.probe(&mut peers)? {
                 Activity::Away(why) if !is_theirs => return Ok(Occupant::Away(why)),
                 Activity::Away(why) => why,
@@ -75,16 +76,13 @@ impl Writer {
                 _ => "git is at work".into(),
             };
             wait(&format!("has a person's change, and {why}"), "try again once they have finished")
-        } else if standing == Some(Standing::Committed) {
-            let next = "try again after the quiet period, or run `cairn sync`";
-            wait("is in a person's commit that has not been taken in yet", next)
-        } else if standing.is_some() {
+        } else if is_edited {
             let view = disk.view(peers.head);
             let triage = disk.triage(peers.head, &view);
             match triage.left_out.iter().find(|(other, _)| *other == name) {
                 Some((_, why)) => refuse(why),
                 None if triage.held.contains(&name) => refuse("its deletion awaits confirmation"),
-                None => return Ok(Occupant::Save(disk.version(name.as_ref())?)),
+                None => return Ok(Occupant::Save),
             }
         } else if let Some((_, why)) = disk.trouble.as_ref().filter(|(other, _)| *other == name) {
             return Ok(Occupant::Obstacle(Some(None), refuse(why)));
@@ -111,12 +109,5 @@ impl Disk {
         let is_readable = stat.is_file && stat.size <= limits::ATTACHMENT_BYTES as u64;
         let content = is_readable.then(|| self.read(path, stat, &[])).transpose()?;
         Ok(Some(content.map(|content| ETag::of(&content.bytes))))
-    }
-
-    /// Whether the file is still the version that Cairn last saw there.
-    fn is_untouched(&mut self, path: &BStr, head: Option<cairn_git::File>) -> Result<bool> {
-        let base = self.base(path, head).map(|file| file.id);
-        let OnDisk::File(stat) = self.look(path)? else { return Ok(base.is_none()) };
-        Ok(base.is_some() && Some(self.read(path, stat, base.as_slice())?.id) == base)
     }
 }

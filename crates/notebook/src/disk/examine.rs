@@ -163,6 +163,19 @@ impl Disk {
         Ok(Content { id: self.repo.blob_id(&bytes)?, bytes: bytes.into() })
     }
 
+    /// Whether the file is still the version that Cairn last saw there. Unlike [`Self::examine`] it
+    /// notes nothing, so it can be asked while git is at work.
+    pub(crate) fn is_untouched(&mut self, path: &BStr, head: Option<File>) -> Result<bool> {
+        let base = id(self.base(path, head));
+        let OnDisk::File(stat) = self.look(path)? else { return Ok(base.is_none()) };
+        Ok(base.is_some() && Some(self.read(path, stat, base.as_slice())?.id) == base)
+    }
+
+    /// Whether the head's version of `path` has yet to reach the disk.
+    pub(crate) fn lacks(&self, path: &BStr) -> bool {
+        self.behind.contains_key(path)
+    }
+
     /// Replaces a file whose bytes are all in history with the head's version.
     fn bring_up(
         &mut self,

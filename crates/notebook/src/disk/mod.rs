@@ -207,7 +207,7 @@ impl Disk {
     }
 
     /// The version of `path` that whatever is on disk was made from.
-    pub(crate) fn base(&self, path: &BStr, head: Option<File>) -> Option<File> {
+    fn base(&self, path: &BStr, head: Option<File>) -> Option<File> {
         self.behind.get(path).copied().unwrap_or(head)
     }
 

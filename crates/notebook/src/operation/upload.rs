@@ -87,7 +87,7 @@ impl Session<'_> {
         let name = [path.as_str().into()];
         let mut occupant = writer.occupant(path)?;
         // Readers are not shown such a save, so nobody could name it in a precondition.
-        if matches!(occupant, Occupant::Save(_)) && !path.is_markdown() {
+        if matches!(occupant, Occupant::Save) && !path.is_markdown() {
             writer.capture(Saves::At(&name))?;
             occupant = writer.occupant(path)?;
         }
@@ -101,7 +101,7 @@ impl Session<'_> {
                 return Err(no_such_file(path));
             }
             written.etag = shown.map(|it| ETag::of(&it).to_string()).unwrap_or_default();
-            if matches!(occupant, Occupant::Save(_)) {
+            if matches!(occupant, Occupant::Save) {
                 // A write that will be refused must not cut the person's quiet period short.
                 plan(&view, upload)?.check(&view)?;
                 writer.capture(Saves::At(&name))?;
@@ -119,7 +119,7 @@ impl Session<'_> {
             writer.accept_with(|writer| {
                 writer.upload = Some((path.clone(), upload.origin.clone()))
             })?;
-            let is_behind = writer.disk.as_ref().is_some_and(|it| it.is_behind(name[0].as_ref()));
+            let is_behind = writer.disk.as_ref().is_some_and(|it| it.lacks(name[0].as_ref()));
             if is_behind && matches!(occupant, Occupant::Nobody) {
                 let warning = "the folder does not have this version yet; see `cairn status`";
                 written.warnings.push(warning.into());

@@ -31,7 +31,10 @@ impl Engine {
 
     fn open_index(&self) -> (Id, Searcher) {
         let mut index = self.search.index.lock();
-        let folder = self.repo.private_dir().join("cache/search");
+        // An observer holds no lock, so a writer may be using the usual folder.
+        let is_observer = self.options.role == crate::Role::Observer;
+        let name = if is_observer { "cache/search-read-only" } else { "cache/search" };
+        let folder = self.repo.private_dir().join(name);
         self.publish(index.get_or_insert_with(|| Index::open(&folder)))
     }
 
