@@ -22,6 +22,7 @@ mod derived;
 mod edits;
 mod files;
 mod forwarding;
+mod mcp;
 mod notes;
 mod people;
 mod queue;

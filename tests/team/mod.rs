@@ -2,6 +2,7 @@
 //!
 //! Everything lives in one scratch folder, and every server listens on loopback.
 
+mod agent;
 mod answer;
 mod daemon;
 mod http;
@@ -14,6 +15,7 @@ mod worktree;
 
 use std::sync::Arc;
 
+pub(crate) use agent::Agent;
 pub(crate) use answer::{Answer, Receipt, column, text, warning};
 pub(crate) use daemon::{Daemon, note_url};
 pub(crate) use http::{HttpServer, Mode};

@@ -39,6 +39,15 @@ impl Client {
         }
     }
 
+    /// Gives up on each request after `timeout`, and tells the daemon who is asking. A write that
+    /// timed out may still be made, so repeat it with its idempotency key.
+    #[must_use]
+    pub fn with_terms(self, timeout: std::time::Duration, user_agent: &str) -> Self {
+        let config = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0);
+        let config = config.timeout_global(Some(timeout)).user_agent(user_agent);
+        Self { agent: config.build().into(), ..self }
+    }
+
     /// Adds a note, or supersedes others with it.
     pub fn create_note(&self, note: &NewNote) -> Result<Receipt, Error> {
         self.post("/notes", note, None)

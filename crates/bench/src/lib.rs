@@ -1,6 +1,7 @@
 //! Benchmarks that drive the `cairn` binary as a black box, beside plain git.
 //!
 //! ```text
+//! cargo bench -p cairn-bench -- mcp --basic-memory /path/to/bin/basic-memory
 //! cargo bench -p cairn-bench -- write --notes 1000,10000,100000
 //! cargo bench -p cairn-bench -- files
 //! cargo bench -p cairn-bench -- edit
@@ -20,6 +21,7 @@
 //! assert!(Options::try_parse_from(["bench", "write", "--notes", "0"]).is_err());
 //! ```
 
+mod agent;
 mod corpus;
 mod daemon;
 mod edit;
@@ -27,6 +29,7 @@ mod files;
 mod fts;
 mod lab;
 mod locomo;
+mod mcp;
 mod samples;
 mod search;
 mod write;
@@ -53,6 +56,9 @@ pub struct Options {
     /// The binary to measure [default: a release build of this workspace]
     #[arg(long, value_name = "PATH")]
     cairn: Option<PathBuf>,
+    /// The basic-memory program, as an absolute path, to time its start beside Cairn's
+    #[arg(long, value_name = "PATH")]
+    basic_memory: Option<PathBuf>,
     /// A folder on the disk to measure [default: inside cargo's target folder]
     #[arg(long)]
     dir: Option<PathBuf>,
@@ -73,6 +79,8 @@ enum Scenario {
     Write,
     /// A conditional PUT beside a new note, and a new note with 500 event readers
     Files,
+    /// `remember` over MCP beside the HTTP write, and the time to answer `initialize`
+    Mcp,
     /// A published append, beside `git pull --rebase`, `git commit` and `git push`
     Edit,
     /// The speed of search and of indexing, beside SQLite's FTS5 and `git grep`
@@ -97,6 +105,9 @@ impl Options {
             let report = match scenario {
                 Scenario::Write => write::run(&lab, sizes.unwrap_or(write::SIZES))?,
                 Scenario::Files => files::run(&lab, sizes.unwrap_or(files::SIZES))?,
+                Scenario::Mcp => {
+                    mcp::run(&lab, sizes.unwrap_or(mcp::SIZES), self.basic_memory.as_deref())?
+                }
                 Scenario::Edit => edit::run(&lab, sizes.unwrap_or(edit::SIZES))?,
                 Scenario::Search => search::run(&lab, sizes.unwrap_or(search::SIZES))?,
                 Scenario::Locomo => match &self.data {

@@ -180,6 +180,8 @@ operations! {
     fn resolve(id: String, resolution: Resolution) -> Receipt => resolution.options;
     /// Commits people's changes, fetches, merges and pushes.
     fn sync(options: SyncOptions) -> SyncReport;
+    /// Pushes what is unpublished, unless a daemon is the writer and will.
+    fn publish() -> ();
     /// Says how a write that is not published yet will be.
     fn publishing() -> Publishing;
     /// Says how the notebook is doing.

@@ -18,6 +18,7 @@ mod audience;
 mod auth;
 mod extract;
 mod failure;
+pub mod mcp;
 mod space;
 mod v1;
 
@@ -37,6 +38,7 @@ const DRAIN: Duration = Duration::from_secs(5);
 struct Daemon {
     tokens: Arc<Tokens>,
     audience: audience::Audience,
+    mcp: mcp::Endpoint,
 }
 
 /// Serves until `shutdown` completes and the requests under way have been answered.
@@ -47,15 +49,18 @@ pub async fn serve(
 ) -> std::io::Result<()> {
     let notebook = tokens.notebook();
     let audience = audience::Audience::gather(notebook.handle(notebook.owner()));
+    let mcp = mcp::Endpoint::default();
     let routes = v1::routes()
         .merge(space::routes())
+        .route("/mcp", axum::routing::any(mcp::answer))
         .fallback(failure::no_such_route)
         .method_not_allowed_fallback(failure::wrong_method)
-        .with_state(Daemon { tokens: tokens.into(), audience });
+        .with_state(Daemon { tokens: tokens.into(), audience, mcp: mcp.clone() });
     let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
     let (stopping, stopped) = tokio::sync::oneshot::channel();
     let server = axum::serve(listener, routes).with_graceful_shutdown(async move {
         shutdown.await;
+        mcp.close();
         let _ = stopping.send(());
     });
     tokio::select! {

@@ -1,5 +1,7 @@
 //! The commands, one family to a module.
 
+mod connect;
+mod mcp;
 mod read;
 mod search;
 mod serve;
@@ -31,6 +33,11 @@ pub(crate) enum Command {
     Sync(sync::Command),
     /// Run the daemon: the HTTP API, the watcher and background sync
     Serve(serve::Arguments),
+    /// Serve the notebook to an agent: MCP on standard input and output
+    Mcp(mcp::Arguments),
+    /// Print, or write, an MCP client's configuration for this notebook
+    #[command(name = "setup")]
+    Connect(connect::Arguments),
 }
 
 /// What every command starts from.
@@ -49,12 +56,14 @@ impl Command {
             Self::Search(command) => command.run(context),
             Self::Sync(command) => command.run(context),
             Self::Serve(arguments) => arguments.run(context),
+            Self::Mcp(arguments) => arguments.run(context),
+            Self::Connect(arguments) => arguments.run(context),
         }
     }
 
     /// Whether it runs until it is stopped.
     pub(crate) fn stays(&self) -> bool {
-        matches!(self, Self::Serve(_))
+        matches!(self, Self::Serve(_) | Self::Mcp(_))
     }
 }
 

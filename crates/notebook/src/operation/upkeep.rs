@@ -3,8 +3,8 @@
 use cairn_api::{IndexReport, SyncOptions, SyncReport};
 
 use super::Session;
-use crate::Scope;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::{Role, Scope};
 
 /// How accepted writes reach the remote.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -25,6 +25,21 @@ impl Session<'_> {
             (_, Some(_)) if engine.stays() => Publishing::InBackground,
             _ => Publishing::OnRequest,
         })
+    }
+
+    /// Unlike a sync, this leaves people's quiet period alone.
+    pub(crate) fn publish(&self) -> Result<()> {
+        self.require_somewhere(Scope::Write)?;
+        let engine = self.engine;
+        let is_published = engine.link.published() == Some(engine.desk.snapshot().commit);
+        // A daemon outlives its callers, and publishes as it was told to.
+        if is_published || engine.options.role == Role::Daemon {
+            return Ok(());
+        }
+        match engine.pass(&SyncOptions::default()) {
+            Err(_) if engine.is_stopping() => Err(Error::busy("the writer is leaving")),
+            outcome => outcome.map(drop).map_err(|error| self.discreetly(error)),
+        }
     }
 
     pub(crate) fn sync(&self, options: SyncOptions) -> Result<SyncReport> {

@@ -1,0 +1,125 @@
+//! `cairn setup`: telling an MCP client how to start `cairn mcp`.
+
+mod client;
+mod document;
+
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::{fs, io};
+
+use cairn_api::{Error, ErrorCode};
+use cairn_notebook::Notebook;
+use clap::ValueEnum;
+use serde::Serialize;
+
+use self::client::Client;
+use super::{Context, Outcome, mcp};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct Arguments {
+    /// Whose configuration to make
+    client: Client,
+    /// Put it into the client's file, keeping all else that is there
+    #[arg(long)]
+    write: bool,
+    /// The server's name in the client; give another for a second notebook
+    #[arg(long, default_value = "cairn", value_parser = server_name)]
+    name: String,
+    #[command(flatten)]
+    server: mcp::Arguments,
+}
+
+#[derive(Serialize)]
+struct Setup {
+    path: PathBuf,
+    /// What a file with only this server would hold.
+    config: String,
+    written: bool,
+}
+
+/// Clients put it into tools' names, where models allow no other characters.
+fn server_name(text: &str) -> Result<String, &'static str> {
+    let is_plain = text.bytes().all(|it| it.is_ascii_alphanumeric() || matches!(it, b'-' | b'_'));
+    (is_plain && !text.is_empty()).then(|| text.into()).ok_or("use letters, digits, - and _")
+}
+
+impl Arguments {
+    pub(super) fn run(self, context: &Context) -> Outcome {
+        let mut flags = self.server.flags()?;
+        let [is_named, is_remote] =
+            [mcp::AGENT, mcp::URL].map(|(wanted, _)| flags.iter().any(|(it, _)| *it == wanted));
+        let client = self.client.to_possible_value().filter(|_| !is_named);
+        flags.extend(client.map(|client| (mcp::AGENT.0, client.get_name().to_owned())));
+        let program = std::env::current_exe().map_err(at("the cairn program".as_ref()))?;
+        let mut arguments = vec!["mcp".to_owned()];
+        if !is_remote {
+            let notebook = Notebook::open(&context.folder, context.options.clone())?;
+            let folder = std::path::absolute(notebook.location());
+            arguments.extend(["-C".into(), as_text(&folder.map_err(at(notebook.location()))?)?]);
+        }
+        arguments.extend(flags.iter().map(|(flag, value)| format!("{flag}={value}")));
+
+        let (path, format) = (self.client.file()?, self.client.format());
+        let entry = self.client.entry(&as_text(&program)?, &arguments, is_remote);
+        let with_server = |text: &str| {
+            format.put(text, &self.name, &entry).map_err(|why| {
+                let next = "mend it, or run this without --write and add the server by hand";
+                let message = format!("{} is left as it is: {why}", path.display());
+                Error::new(ErrorCode::EditFailed, message, next)
+            })
+        };
+        if self.write {
+            let old = match fs::read_to_string(&path) {
+                Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
+                old => old.map_err(at(&path))?,
+            };
+            let new = with_server(&old)?;
+            if new != old {
+                replace(&path, &new).map_err(at(&path))?;
+            }
+        }
+        let setup = Setup { config: with_server("")?, path, written: self.write };
+        context.output.print(&setup, |setup, page| {
+            let path = setup.path.display();
+            if setup.written {
+                page.line(format!("{} is in {path}; restart the client", self.name));
+            } else {
+                eprintln!("Add this to {path}, or run this again with --write:");
+                page.text(&setup.config);
+            }
+            match self.client {
+                _ if !is_remote => {}
+                Client::ClaudeDesktop => eprintln!("No token is stored: add CAIRN_TOKEN to `env`."),
+                _ => eprintln!("No token is stored: start the client with CAIRN_TOKEN set."),
+            }
+        });
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn as_text(path: &Path) -> Result<String, Error> {
+    let refusal = || at(path)(io::Error::other("a client's settings can hold only UTF-8 paths"));
+    path.to_str().map(Into::into).ok_or_else(refusal)
+}
+
+fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    let next = "check that, or add the server to the client's settings by hand";
+    move |error| Error::new(ErrorCode::Internal, format!("{}: {error}", path.display()), next)
+}
+
+/// The client may be reading the file, so it changes in one step. It keeps its permissions, since
+/// it may hold other servers' secrets, and a link to it stays a link.
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let folder = path.parent().unwrap_or(&path);
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(text.as_bytes())?;
+    if let Ok(old) = fs::metadata(&path) {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.as_file().sync_all()?;
+    Ok(file.persist(&path).map(drop)?)
+}

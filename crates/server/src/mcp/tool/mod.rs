@@ -1,0 +1,109 @@
+//! The tools: what each is called, what it needs, and what its description teaches.
+
+mod file;
+mod grep;
+mod note;
+
+use cairn_api::{Error, ErrorBody};
+use cairn_notebook::Scope;
+use rmcp::model::{CallToolResult, ToolAnnotations};
+use serde_json::{Map, Value, json};
+
+use super::argument::{self, Arguments, Parameter, invalid};
+use super::store::{Notes, Store};
+use super::{Result, bound};
+
+/// Cairn's advice names commands, and an agent has tools instead.
+const TOOLS_FOR_COMMANDS: [(&str, &str); 2] =
+    [("`cairn conflicts`", "`list_conflicts`"), ("`cairn list --all`", "`list_notes` with `all`")];
+
+struct Tool {
+    name: &'static str,
+    effect: Effect,
+    about: &'static str,
+    parameters: &'static [Parameter],
+    output: fn() -> Map<String, Value>,
+    run: Run,
+}
+
+#[derive(Clone, Copy)]
+enum Effect {
+    Reads,
+    /// Takes nothing away, and does nothing the second time.
+    Adds,
+    Changes,
+    Deletes,
+}
+
+enum Run {
+    Notes(fn(&dyn Notes, Arguments) -> Result<Value>),
+    Files(fn(&Store, Arguments) -> Result<Value>),
+}
+
+impl Tool {
+    fn is_offered_by(&self, store: &Store) -> bool {
+        let scope = match self.effect {
+            Effect::Reads => Scope::Read,
+            Effect::Adds | Effect::Changes => Scope::Write,
+            Effect::Deletes => Scope::Delete,
+        };
+        match self.run {
+            Run::Notes(_) => store.note_scopes.contains(&scope),
+            Run::Files(_) => store.file_scopes.contains(&scope),
+        }
+    }
+
+    fn describe(&self) -> rmcp::model::Tool {
+        let hints = ToolAnnotations::new().open_world(false);
+        let hints = match self.effect {
+            Effect::Reads => hints.read_only(true),
+            Effect::Adds => hints.read_only(false).destructive(false).idempotent(true),
+            Effect::Changes | Effect::Deletes => hints.read_only(false).destructive(true),
+        };
+        rmcp::model::Tool::new(self.name, self.about, argument::schema(self.parameters))
+            .with_raw_output_schema((self.output)().into())
+            .with_annotations(hints)
+    }
+}
+
+fn offered(store: &Store) -> impl Iterator<Item = &'static Tool> {
+    note::TOOLS.iter().chain(file::TOOLS).filter(|tool| tool.is_offered_by(store))
+}
+
+pub(super) fn list(store: &Store) -> Vec<rmcp::model::Tool> {
+    offered(store).map(Tool::describe).collect()
+}
+
+/// Fails only for a tool that is not offered. Any other failure is a result, which the model sees.
+pub(super) fn call(
+    store: &Store,
+    name: &str,
+    given: Option<Map<String, Value>>,
+) -> Result<CallToolResult> {
+    let tool = offered(store).find(|tool| tool.name == name).ok_or_else(|| {
+        invalid(format!("there is no tool {name:.80}"), "tools/list shows those that you may use")
+    })?;
+    let arguments = Arguments::read(tool.parameters, given.unwrap_or_default());
+    let result = arguments.and_then(|arguments| match tool.run {
+        Run::Notes(run) => run(&*store.notes, arguments),
+        Run::Files(run) => run(store, arguments),
+    });
+    let is_error = result.is_err();
+    let mut reply = result.unwrap_or_else(|error| json!(ErrorBody { error: for_agents(error) }));
+    bound::abridge(&mut reply);
+    Ok(if is_error {
+        CallToolResult::structured_error(reply)
+    } else {
+        CallToolResult::structured(reply)
+    })
+}
+
+fn for_agents(mut error: Error) -> Error {
+    if error.next.starts_with("cairn supersede") {
+        error.next = "call `remember` with the new fact, and this note in `supersedes`".into();
+    }
+    for (command, tool) in TOOLS_FOR_COMMANDS {
+        error.next = error.next.replace(command, tool);
+    }
+    error
+}

@@ -1,0 +1,128 @@
+//! `cairn mcp --url`: narrowing it, and using it with a SilverBullet server.
+
+use serde_json::json;
+
+use super::FILE_TOOLS;
+use super::space::{SILENT, Space, TOKEN};
+use crate::team::{Agent, Machine, column, text};
+
+fn bridge(space: &Space, settings: &[(&str, &str)]) -> Agent {
+    let usual = [("SILVERBULLET_MCP_BASE_URL", &*space.url), ("SILVERBULLET_MCP_TOKEN", TOKEN)];
+    Machine::before_init().agent_with_env(&[&usual, settings].concat(), &[])
+}
+
+#[test]
+fn a_remote_cairn_offers_only_what_can_be_kept_within_the_flags() {
+    let ana = Machine::with_note("private.md", "A plan\n");
+    ana.save("work/plan.md", "A plan\n").sync();
+    let daemon = ana.serve();
+    let token = [("CAIRN_TOKEN", daemon.token.as_deref().unwrap())];
+    let start =
+        |flags: &[&str]| ana.agent_with_env(&token, &[&["--url", &daemon.url], flags].concat());
+    assert_eq!(start(&[]).tools(), ana.agent(&[]).tools());
+    assert_eq!(start(&["--scopes", "read"]).tools(), ana.agent(&["--scopes", "read"]).tools());
+
+    let mut agent = start(&["--prefix", "work"]);
+    assert_eq!(agent.tools(), FILE_TOOLS);
+    assert!(text(&agent.greeting["instructions"]).contains("only the file tools"));
+    assert!(agent.log().contains("only the file tools"));
+    assert!(agent.try_call("read_note", json!({"ref": "private.md"}))["error"].is_object());
+    agent.refusal("read_file", json!({"path": "private.md"}), "forbidden");
+    let found = agent.call("search_files", json!({"query": "a plan"}));
+    assert_eq!(column(&found["matches"], "path"), ["work/plan.md"]);
+
+    let mut agent = start(&["--read-only", "work"]);
+    let tools = agent.tools();
+    assert!(tools.contains(&"search_notes".into()) && !tools.contains(&"edit_note".into()));
+    agent.refusal("delete_file", json!({"path": "work/plan.md"}), "forbidden");
+
+    let mut agent = start(&["--scopes", "read,write"]);
+    agent.refusal(
+        "edit_note",
+        json!({"ref": "private.md", "op": "move", "path": "b.md"}),
+        "forbidden",
+    );
+}
+
+#[test]
+fn silverbullet_gets_the_file_tools_and_no_blind_overwrite() {
+    let space = Space::with_files(&["plan.md"]);
+    let mut agent =
+        Machine::before_init().agent_with_env(&[("CAIRN_TOKEN", TOKEN)], &["--url", &space.url]);
+    assert_eq!(agent.tools(), FILE_TOOLS);
+
+    let mut write = json!({"path": "plan.md", "content": "New\n"});
+    agent.refusal("write_file", write.clone(), "precondition_failed");
+    write["etag"] = agent.call("read_file", json!({"path": "plan.md"}))["etag"].take();
+    agent.call("write_file", write.clone());
+    agent.refusal("write_file", write, "precondition_failed");
+    assert_eq!(space.read("plan.md").unwrap(), b"New\n");
+
+    agent.call("delete_file", json!({"path": "plan.md"}));
+    assert_eq!(space.read("plan.md"), None);
+}
+
+#[test]
+fn the_bridges_prefix_keeps_its_last_segment_and_nothing_else_is_reached() {
+    let outside = ["projects/workshop.md", "projects/other/a.md", "work.md"];
+    let space =
+        Space::with_files(&[&["projects/work.md", "projects/work/todo.md"], &outside[..]].concat());
+    let settings =
+        [("SILVERBULLET_MCP_PREFIX", "projects/work/"), ("SILVERBULLET_MCP_USER_AGENT", "mine/1")];
+    let mut agent = bridge(&space, &settings);
+
+    let files = agent.call("list_files", json!({}));
+    assert_eq!(column(&files["files"], "name"), ["work.md", "work/todo.md"]);
+    let resources = agent.result("resources/list", json!({}));
+    let uris = ["silverbullet://work.md", "silverbullet://work/todo.md"];
+    assert_eq!(column(&resources["resources"], "uri"), uris);
+    let page = agent.result("resources/read", json!({"uri": uris[1]}));
+    assert_eq!(page["contents"][0]["text"], "Some text\n");
+    agent.call("write_file", json!({"path": "work/a b?.md", "content": "New\n"}));
+    assert_eq!(space.read("projects/work/a b?.md").unwrap(), b"New\n");
+
+    for (path, code) in [
+        ("workshop.md", "forbidden"),
+        ("other/a.md", "forbidden"),
+        ("work/.hidden", "forbidden"),
+        ("../work.md", "invalid_request"),
+        ("work/%2e%2e/other/a.md", "invalid_request"),
+        ("work\\..\\other\\a.md", "invalid_request"),
+        ("/work.md", "invalid_request"),
+    ] {
+        agent.refusal("read_file", json!({"path": path}), code);
+        agent.refusal("write_file", json!({"path": path, "content": "", "overwrite": true}), code);
+        agent.refusal("delete_file", json!({"path": path}), code);
+    }
+    for request in &space.state.lock().unwrap().requests {
+        let target = request.split(' ').nth(1).unwrap();
+        assert!(target == "/.fs" || target.starts_with("/.fs/projects/work/"), "{request}");
+        assert!(request.contains("user-agent: mine/1"), "{request}");
+    }
+}
+
+#[test]
+fn the_bridges_scopes_and_limits_hold() {
+    let space = Space::with_files(&["plan.md"]);
+    let settings =
+        [("SILVERBULLET_MCP_SCOPES", "read"), ("SILVERBULLET_MCP_MAX_SEARCH_BYTES", "9")];
+    let mut agent = bridge(&space, &settings);
+    assert_eq!(agent.tools(), ["list_files", "read_file", "search_files"]);
+    let found = agent.call("search_files", json!({"query": "text"}));
+    assert_eq!((&found["matches"], &found["skipped"]), (&json!([]), &json!(1)));
+
+    let mut agent = bridge(&space, &[("SILVERBULLET_MCP_TIMEOUT_MS", "200")]);
+    let error = agent.refusal("read_file", json!({"path": SILENT}), "offline");
+    assert!(text(&error["message"]).contains("timeout"), "{error}");
+}
+
+#[test]
+fn the_token_never_reaches_the_model() {
+    let space = Space::with_files(&["plan.md"]);
+    let mut agent = bridge(&space, &[("SILVERBULLET_MCP_TOKEN", "an-old-token")]);
+
+    let error = agent.refusal("read_file", json!({"path": "plan.md"}), "unauthorized");
+
+    assert!(text(&error["message"]).contains("Bearer"), "the server was to repeat the request");
+    assert!(!format!("{error}{}{}", agent.greeting, agent.log()).contains("an-old-token"));
+}
