@@ -27,6 +27,15 @@ impl Output {
         let _ = std::io::stdout().write_all(page.0.as_bytes());
     }
 
+    /// Tells a person more, apart from what a script would capture.
+    pub(crate) fn remark(self, describe: impl FnOnce(&mut Page)) {
+        if !self.json {
+            let mut page = Page::default();
+            describe(&mut page);
+            let _ = std::io::stderr().write_all(page.0.as_bytes());
+        }
+    }
+
     pub(crate) fn error(self, error: &Error) {
         if self.json {
             return self.print(&ErrorBody { error: error.clone() }, |_, _| {});

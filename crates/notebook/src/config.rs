@@ -7,6 +7,7 @@ use globset::{Glob, GlobSet};
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
+use crate::secret::Allowed;
 
 pub(crate) const PATH: &str = ".cairn/config.toml";
 
@@ -20,6 +21,7 @@ pub(crate) struct Config {
     pub(crate) derived: Option<Derive>,
     pub(crate) capture: Capture,
     pub(crate) include: GlobSet,
+    pub(crate) secrets: Allowed,
     /// What is wrong with the file, for `status`.
     pub(crate) problem: Option<String>,
 }
@@ -41,6 +43,8 @@ struct Stored {
     capture: Capture,
     #[serde(default)]
     include: Vec<String>,
+    #[serde(default)]
+    secrets: Allowed,
     /// A newer Cairn may add keys, so an unknown one is only pointed out.
     #[serde(flatten)]
     rest: toml::Table,
@@ -88,6 +92,7 @@ impl Config {
             derived: None,
             capture: Capture::Commits,
             include: GlobSet::empty(),
+            secrets: Allowed::default(),
             problem: Some(format!("{PATH} {problem}")),
         }
     }
@@ -108,6 +113,7 @@ impl Config {
             branch: stored.branch,
             derived: Some(stored.derived.unwrap_or(Derive::Kinds)),
             capture: stored.capture,
+            secrets: stored.secrets,
             include: include.map_err(|error| format!("has a bad `include`: {error}"))?,
             problem: unknown.map(|key| format!("{PATH} has the unknown key {key:?}")),
         })

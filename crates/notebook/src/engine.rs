@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::idempotency::Keys;
 use crate::keeper::{Commits, Signal};
 use crate::ledger::Ledger;
+use crate::metrics::Metrics;
 use crate::place::Place;
 use crate::search::Search;
 use crate::settings::Settings;
@@ -32,6 +33,7 @@ pub(crate) struct Engine {
     pub(crate) desk: Desk,
     pub(crate) queue: Queue,
     pub(crate) keys: Mutex<Keys>,
+    pub(crate) metrics: Metrics,
     pub(crate) search: Search,
     /// When the whole folder was last scanned.
     pub(crate) scanned: Mutex<Option<Instant>>,
@@ -107,6 +109,7 @@ impl Engine {
             desk,
             queue: Queue::default(),
             keys: Mutex::default(),
+            metrics: Metrics::default(),
             search: Search::default(),
             scanned: Mutex::default(),
             stopping: Arc::default(),

@@ -100,7 +100,8 @@ macro_rules! operations {
             pub(crate) fn run(self, session: &Session) -> Result<Value> {
                 match self {
                     $(Self::$name { $($argument),* } => {
-                        serde_json::to_value(session.$name($($argument),*)?).map_err(Error::internal)
+                        let output = session.$name($($argument),*).map_err(|it| session.censor(it))?;
+                        serde_json::to_value(output).map_err(Error::internal)
                     })*
                 }
             }
@@ -121,7 +122,8 @@ macro_rules! operations {
             $(#[$doc])*
             pub fn $name(&self, $($argument: $type),*) -> Result<$output, cairn_api::Error> {
                 if let Reached::Here(engine) = self.seat.reach()? {
-                    return Ok(Session { engine: &engine, caller: &self.caller }.$name($($argument),*)?);
+                    let session = Session { engine: &engine, caller: &self.caller };
+                    return Ok(session.$name($($argument),*).map_err(|it| session.censor(it))?);
                 }
                 let request = Request::$name { $($argument),* }.with_key();
                 let value = self.seat.forward(&self.caller, request)?;
@@ -186,6 +188,8 @@ operations! {
     fn publishing() -> Publishing;
     /// Says how the notebook is doing.
     fn status() -> Status;
+    /// The writer's measurements, as OpenMetrics text.
+    fn metrics() -> String;
     /// Rebuilds the derived files, or with `check` only compares them with a rebuild.
     fn index(check: bool) -> IndexReport;
 }

@@ -8,7 +8,8 @@ use cairn_note::{ETag, NotePath};
 use serde::Serialize;
 
 use crate::error::{Error, Result};
-use crate::snapshot::Snapshot;
+use crate::view::View;
+use crate::{Scope, secret};
 
 /// Followed by digests of the key and of the request, and the note's path.
 const TRAILER: &str = "Cairn-Request: ";
@@ -49,6 +50,11 @@ impl Key {
         if given.as_ref().is_some_and(is_bad) {
             let message = format!("an idempotency key is one line of 1 to {KEY_BYTES} bytes");
             return Err(Error::invalid(message, "use a UUID"));
+        }
+        // It is written into the commit's message.
+        if let Some(found) = given.as_ref().and_then(|key| secret::scan(key.as_bytes()).next()) {
+            let message = format!("the idempotency key holds {found}");
+            return Err(Error::new(ErrorCode::Secret, message, "use a UUID"));
         }
         let is_given = given.is_some();
         let text = given.or_else(|| needed.then(fresh_key));
@@ -118,13 +124,21 @@ impl Keys {
         Ok(())
     }
 
-    /// The commit in the snapshot's history that carried out this request, and its note.
-    pub(crate) fn find(&mut self, now: &Snapshot, key: &Key) -> Result<Option<(Id, NotePath)>> {
+    /// The commit in the snapshot's history that carried out this request, and its note. Other
+    /// people's writes to what the caller cannot see do not count.
+    pub(crate) fn find(&mut self, view: &View, key: &Key) -> Result<Option<(Id, NotePath)>> {
+        let (now, caller) = (view.snapshot, view.caller);
         let Some(text) = key.text.as_ref().filter(|_| key.is_given) else { return Ok(None) };
         self.catch_up(&now.repo, now.commit)?;
         for found in self.uses.get(&digest(text.as_bytes())).into_iter().flatten() {
             // Trials that were dropped have been read too.
             if !now.repo.contains(now.commit, found.commit)? {
+                continue;
+            }
+            let may_be_own = caller.grant.allows(Scope::Write, &found.note);
+            if !view.sees(&found.note)
+                && !(may_be_own && now.repo.commit(found.commit)?.author.name == caller.name)
+            {
                 continue;
             }
             if found.request != key.request {

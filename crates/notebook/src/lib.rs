@@ -20,6 +20,7 @@
 //! ```
 
 mod access;
+mod boundary;
 mod branch;
 mod cache;
 mod capture;
@@ -32,8 +33,10 @@ mod handle;
 mod idempotency;
 mod init;
 mod keeper;
+mod keyring;
 mod ledger;
 mod merging;
+mod metrics;
 mod observer;
 mod occupant;
 mod operation;
@@ -44,6 +47,7 @@ mod refs;
 mod residence;
 mod search;
 mod seat;
+mod secret;
 mod settings;
 mod settle;
 mod snapshot;
@@ -59,6 +63,7 @@ pub use cairn_catalog::Derive;
 pub use cairn_note::limits;
 pub use handle::{Handle, Notebook};
 pub use init::{InitOptions, Initialized, clone, init, is_notebook};
+pub use keyring::{Keyring, TokenRecord};
 pub use operation::Publishing;
 pub use options::{Options, Progress, Role};
 pub use residence::Residence;

@@ -1,14 +1,13 @@
 //! A write, worked out but not made. Every door's write becomes a [`Plan`], and every plan passes
 //! [`Plan::check`], so access and limits are enforced in this one place.
 
-use std::collections::BTreeMap;
-
 use bstr::BString;
 use cairn_api::{ErrorCode, Receipt};
 use cairn_catalog::Content;
 use cairn_git::{Edits, Id};
-use cairn_note::{ETag, Meta, Note, NotePath, limits, one_line};
+use cairn_note::{ETag, NotePath, limits, one_line};
 
+use crate::boundary::Files;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::idempotency::Key;
@@ -18,8 +17,6 @@ use crate::{Caller, Scope};
 
 /// Titles run to 500 characters, and a subject is for skimming.
 const SUBJECT_CHARS: usize = 120;
-
-type Files = BTreeMap<NotePath, Option<Vec<u8>>>;
 
 pub(crate) struct Plan {
     subject: String,
@@ -82,15 +79,14 @@ impl Plan {
             if old.is_none() {
                 self.check_new_path(view, path)?;
             }
-            if path.is_markdown() && !view.caller.grant.allows_everywhere(Scope::Write) {
-                check_claims(view, old.and_then(|old| old.meta()), &Note::parse(path, bytes).meta)?;
-            }
+            view.check_secrets(path, bytes, self.files.keys().chain(self.bookkeeping.keys()))?;
         }
-        Ok(())
+        view.check_claims(&self.files)
     }
 
     fn check_new_path(&self, view: &View, path: &NotePath) -> Result<()> {
         path.check_portable()?;
+        view.check_no_link(path)?;
         let is_leaving = |other: &String| self.files.get(other.as_str()) == Some(&None);
         let Some(other) = view.catalog.collision(path).filter(|other| !is_leaving(other)) else {
             return Ok(());
@@ -114,22 +110,6 @@ fn check_size(path: &NotePath, size: usize, old_size: u64) -> Result<()> {
     Ok(())
 }
 
-/// A header can hide another note, or mark it contested, without touching its file. That takes
-/// the same right as changing it.
-fn check_claims(view: &View, old: Option<&Meta>, new: &Meta) -> Result<()> {
-    let claims = |meta: &Meta| {
-        let contested = meta.conflict.iter().flat_map(|it| it.sides.iter().chain([&it.path]));
-        let contested = contested.map(NotePath::to_string);
-        meta.supersedes.iter().chain(&meta.retracts).cloned().chain(contested).collect::<Vec<_>>()
-    };
-    let before = old.map(claims).unwrap_or_default();
-    for name in claims(new).iter().filter(|name| !before.contains(name)) {
-        view.find_file(name)?;
-        view.catalog.find(name).iter().try_for_each(|it| view.require(Scope::Write, &it.path))?;
-    }
-    Ok(())
-}
-
 impl View<'_> {
     pub(crate) fn require(&self, scope: Scope, path: &NotePath) -> Result<()> {
         if self.caller.grant.allows(scope, path) {
@@ -140,12 +120,12 @@ impl View<'_> {
             Scope::Write => "writing",
             Scope::Delete => "deleting",
         };
-        let what = if self.catalog.get(path.as_str()).is_none() || self.sees(path) {
-            path.as_str()
-        } else {
-            "there"
+        // The same words whether or not anything is there.
+        let what = if self.sees(path) { path.as_str() } else { "there" };
+        let next = match self.caller.grant.home() {
+            "" => "ask the notebook's owner for a wider grant".into(),
+            home => format!("work under {home}, or ask the notebook's owner for a wider grant"),
         };
-        let next = "work within your grant, or ask the notebook's owner for a wider one";
         Err(Error::new(
             ErrorCode::Forbidden,
             format!("your grant does not allow {verb} {what}"),
@@ -179,8 +159,7 @@ impl Engine {
             Ok(file.map(|file| self.repo.read(file.id)).transpose()?.unwrap_or_default())
         };
         if key.is_given()
-            && let Some((commit, note)) = self.keys.lock().find(&before, key)?
-            && view.sees(&note)
+            && let Some((commit, note)) = self.keys.lock().find(&view, key)?
         {
             let receipt = view.receipt(&note, &bytes_at(self.repo.tree_of(commit)?, &note)?);
             return Ok(Written { receipt: receipt.duplicate(true), commit: Some(commit) });

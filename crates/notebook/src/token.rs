@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use cairn_note::ETag;
 
 use crate::error::{Error, Result};
-use crate::{Handle, Notebook};
+use crate::{Handle, Keyring, Notebook};
 
 /// Turns a bearer token into its caller's access.
 pub struct Tokens {
@@ -13,6 +13,7 @@ pub struct Tokens {
     /// Digests are what is compared, so the time taken says nothing of the token.
     owners: ETag,
     owners_file: Option<PathBuf>,
+    keyring: Keyring,
 }
 
 impl Tokens {
@@ -36,7 +37,8 @@ impl Tokens {
                 "remove it, and Cairn makes a token",
             ));
         }
-        Ok(Self { notebook, owners: ETag::of(token.trim().as_bytes()), owners_file })
+        let keyring = notebook.keyring()?;
+        Ok(Self { notebook, owners: ETag::of(token.trim().as_bytes()), owners_file, keyring })
     }
 
     /// The notebook that they open.
@@ -49,14 +51,17 @@ impl Tokens {
         self.owners_file.as_deref()
     }
 
-    /// The access that `token` gives, if any.
+    /// The access that `token` gives now, if any. It is cheap, so a stream asks before each event.
     pub fn authenticate(&self, token: &str) -> Option<Handle> {
-        (ETag::of(token.as_bytes()) == self.owners)
-            .then(|| self.notebook.handle(self.notebook.owner()))
+        let caller = match ETag::of(token.as_bytes()) == self.owners {
+            true => self.notebook.owner(),
+            false => self.keyring.caller_of(token)?,
+        };
+        Some(self.notebook.handle(caller))
     }
 }
 
 /// 244 random bits from the system, behind a prefix that scanners can know.
-fn new_token() -> String {
+pub(crate) fn new_token() -> String {
     format!("cairn_{}{}", uuid::Uuid::new_v4().simple(), uuid::Uuid::new_v4().simple())
 }

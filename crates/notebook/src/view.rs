@@ -35,16 +35,21 @@ impl<'a> View<'a> {
         if self.sees_everything() {
             return true;
         }
-        let readable = |path| self.caller.grant.allows(Scope::Read, path);
-        readable(path)
-            && match self.catalog.get(path.as_str()).map(|entry| &entry.content) {
-                // These name notes from anywhere.
-                Some(Content::Derived) => false,
-                Some(Content::Note(meta)) => {
-                    meta.conflict.as_ref().is_none_or(|it| readable(&it.path))
-                }
-                Some(Content::Attachment) | None => true,
+        self.caller.grant.allows(Scope::Read, path)
+            && self.catalog.get(path.as_str()).is_none_or(|entry| self.may_hold(&entry.content))
+    }
+
+    /// Whether a file with this content names nothing that is outside the grant.
+    pub(crate) fn may_hold(&self, content: &Content) -> bool {
+        match content {
+            Content::Derived => self.sees_everything(),
+            Content::Note(meta) => {
+                let mut named =
+                    meta.conflict.iter().flat_map(|it| it.sides.iter().chain([&it.path]));
+                named.all(|path| self.caller.grant.allows(Scope::Read, path))
             }
+            Content::Attachment => true,
+        }
     }
 
     pub(crate) fn visible(&self, paths: impl IntoIterator<Item = NotePath>) -> Vec<String> {
@@ -53,8 +58,8 @@ impl<'a> View<'a> {
 
     /// The one file that a reference names.
     pub(crate) fn find_file(&self, reference: &str) -> Result<&'a Arc<Entry>> {
-        let mut found = self.catalog.find(reference.strip_prefix("./").unwrap_or(reference));
-        found.retain(|entry| self.sees(&entry.path));
+        let name = reference.strip_prefix("./").unwrap_or(reference);
+        let mut found = self.catalog.find_among(name, &|path| self.sees(path));
         // A title is often shared by a fact and those that it replaced.
         let is_current = |entry: &&Arc<Entry>| self.state(&entry.path) == State::Current;
         if found.iter().any(is_current) {

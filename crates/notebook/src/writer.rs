@@ -79,6 +79,11 @@ impl Desk {
         self.feed.shown().snapshot.clone()
     }
 
+    /// How many requests wait for the writer.
+    pub(crate) fn waiting(&self) -> usize {
+        self.waiting.load(Ordering::SeqCst)
+    }
+
     /// Lets `work` commit, and returns once that is durable and on disk. If it fails, nothing of
     /// it remains.
     pub(crate) fn write<T>(&self, work: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {

@@ -9,7 +9,7 @@
 //!
 //! let notebook = Notebook::open("notes".as_ref(), Options { role: Role::Daemon, ..Options::default() })?;
 //! let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
-//! cairn_server::serve(listener, notebook.tokens(None)?, std::future::pending()).await?;
+//! cairn_server::serve(listener, notebook.tokens(None)?, &[], std::future::pending()).await?;
 //! # Ok(())
 //! # }
 //! ```
@@ -18,7 +18,9 @@ mod audience;
 mod auth;
 mod extract;
 mod failure;
+mod host;
 pub mod mcp;
+mod metrics;
 mod space;
 mod v1;
 
@@ -29,6 +31,8 @@ use std::time::Duration;
 use axum::serve::ListenerExt;
 use cairn_notebook::Tokens;
 use tokio::net::TcpListener;
+
+pub use host::HostName;
 
 /// How long requests under way get to finish. A client that stalls must not hold up a shutdown.
 const DRAIN: Duration = Duration::from_secs(5);
@@ -45,6 +49,7 @@ struct Daemon {
 pub async fn serve(
     listener: TcpListener,
     tokens: Tokens,
+    hosts: &[HostName],
     shutdown: impl Future<Output = ()> + Send + 'static,
 ) -> std::io::Result<()> {
     let notebook = tokens.notebook();
@@ -53,8 +58,10 @@ pub async fn serve(
     let routes = v1::routes()
         .merge(space::routes())
         .route("/mcp", axum::routing::any(mcp::answer))
+        .route("/metrics", axum::routing::get(metrics::scrape))
         .fallback(failure::no_such_route)
         .method_not_allowed_fallback(failure::wrong_method)
+        .layer(axum::middleware::from_fn_with_state(Arc::from(hosts), host::check))
         .with_state(Daemon { tokens: tokens.into(), audience, mcp: mcp.clone() });
     let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
     let (stopping, stopped) = tokio::sync::oneshot::channel();

@@ -7,6 +7,7 @@ mod search;
 mod serve;
 mod setup;
 mod sync;
+mod token;
 mod write;
 
 use std::path::PathBuf;
@@ -38,6 +39,9 @@ pub(crate) enum Command {
     /// Print, or write, an MCP client's configuration for this notebook
     #[command(name = "setup")]
     Connect(connect::Arguments),
+    /// Make, list and revoke tokens for the daemon
+    #[command(subcommand)]
+    Token(token::Command),
 }
 
 /// What every command starts from.
@@ -58,6 +62,7 @@ impl Command {
             Self::Serve(arguments) => arguments.run(context),
             Self::Mcp(arguments) => arguments.run(context),
             Self::Connect(arguments) => arguments.run(context),
+            Self::Token(command) => command.run(context),
         }
     }
 

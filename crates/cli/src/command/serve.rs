@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use cairn_api::{Error, ErrorCode};
 use cairn_notebook::{InitOptions, Notebook, Options, Role};
+use cairn_server::HostName;
 use serde_json::json;
 use tokio::net::TcpListener;
 
@@ -18,6 +19,9 @@ pub(crate) struct Arguments {
     /// Where to listen; port 0 picks a free one
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7171")]
     listen: String,
+    /// Also answer to this name, such as a reverse proxy's; may be repeated
+    #[arg(long, value_name = "NAME")]
+    allow_host: Vec<HostName>,
     /// How often to look at the remote; 0 for only when asked
     #[arg(long, value_name = "SECONDS", default_value = "15", value_parser = seconds)]
     sync_every: Duration,
@@ -87,7 +91,7 @@ impl Arguments {
         let url = format!("http://{address}");
         let ready = json!({"url": url, "message": format!("listening on {url}")});
         context.output.print(&ready, |_, page| page.line(format!("listening on {url}")));
-        cairn_server::serve(listener, tokens, shutdown).await.map_err(failed)
+        cairn_server::serve(listener, tokens, &self.allow_host, shutdown).await.map_err(failed)
     }
 }
 

@@ -16,6 +16,9 @@ use crate::snapshot::{Snapshot, note_path};
 /// More notes than this vanishing at once is likelier an accident than a decision.
 const MASS_DELETION: usize = 20;
 
+/// Keys and settings are small, and a folder may hold gigabytes that no note links to.
+const SEARCHED_BYTES: u64 = 256 << 10;
+
 fn left_out(reason: impl Into<String>) -> Standing {
     Standing::LeftOut(reason.into())
 }
@@ -61,6 +64,9 @@ pub(super) fn by_content(
     by_name: Standing,
     content: Option<&Content>,
 ) -> Standing {
+    if let Some(why) = content.and_then(|content| secret_in(head, path, content)) {
+        return left_out(why);
+    }
     if by_name != Standing::Saved {
         return by_name;
     }
@@ -80,6 +86,23 @@ pub(super) fn by_content(
         return left_out("it holds git's conflict markers");
     }
     by_name
+}
+
+/// Whether a file that is not a note is read before it is wanted, to be searched for secrets.
+pub(super) fn is_searched(by_name: &Standing, stat: Option<Stat>) -> bool {
+    *by_name == Standing::Attachment && stat.is_some_and(|stat| stat.size <= SEARCHED_BYTES)
+}
+
+fn secret_in(head: &Snapshot, path: &BStr, content: &Content) -> Option<String> {
+    let path = path.to_str_lossy();
+    // A file that was only moved brings nothing new.
+    let earlier = || {
+        let is_same = |entry: &&Arc<Entry>| head.blob_of(entry) == content.id;
+        let moved = head.catalog.entries("", None).find(is_same);
+        moved.or(head.catalog.get(&path)).and_then(|it| head.bytes(it).ok()).into_iter().collect()
+    };
+    let found = head.config.secrets.first_new(&path, &content.bytes, earlier)?;
+    Some(format!("line {} holds {found}; {}", found.line(&content.bytes, 0), found.next()))
 }
 
 /// Markers in a code fence are taken for an example.

@@ -115,7 +115,7 @@ impl Disk {
             if stat.is_none() || is_ignored() {
                 return Ok(None);
             }
-            if by_name != Standing::Saved {
+            if by_name != Standing::Saved && !eligibility::is_searched(&by_name, stat) {
                 return Ok(Some(edit(by_name, None)));
             }
         }

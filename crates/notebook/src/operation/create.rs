@@ -19,7 +19,9 @@ impl Session<'_> {
         let options = std::mem::take(&mut note.options);
         let wants_similar = note.similar.take() == Some(true);
         let key = self.key(&options, options.publish, &note)?;
-        let receipt = self.add(&options, &key, &note.supersedes, |view| plan_note(view, &note))?;
+        let receipt = self.timed("note", || {
+            self.add(&options, &key, &note.supersedes, |view| plan_note(view, &note))
+        })?;
         Ok(if wants_similar { self.with_similar(&note, receipt) } else { receipt })
     }
 
@@ -36,7 +38,7 @@ impl Session<'_> {
             ));
         }
         let key = self.key(&options, options.publish, &(&reference, &reason))?;
-        self.add(&options, &key, std::slice::from_ref(&reference), |view| {
+        let plan = |view: &View| {
             let old = replaced(view, &reference)?;
             let title = format!("Retracted: {}", view.summary(old).title);
             let mut draft = draft(
@@ -49,7 +51,8 @@ impl Session<'_> {
             draft.status =
                 (!draft.kind.is_fact() && draft.kind != Kind::Person).then(|| "done".into());
             plan_draft(view, draft, home(view, Some(old)))
-        })
+        };
+        self.timed("note", || self.add(&options, &key, std::slice::from_ref(&reference), plan))
     }
 
     fn add(

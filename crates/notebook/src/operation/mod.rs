@@ -66,7 +66,7 @@ impl Session<'_> {
         self.require(scopes.into_iter().all(|scope| self.caller.grant.allows_everywhere(scope)))
     }
 
-    fn require(&self, is_allowed: bool) -> Result<()> {
+    pub(crate) fn require(&self, is_allowed: bool) -> Result<()> {
         let next = "ask the notebook's owner for a wider grant";
         let refusal = || Error::new(ErrorCode::Forbidden, "your grant does not allow this", next);
         is_allowed.then_some(()).ok_or_else(refusal)
@@ -95,10 +95,12 @@ impl Session<'_> {
         let caller = self.caller.clone();
         let edit =
             QueuedEdit { caller, key: key.clone(), reference, if_match, plan: Box::new(plan) };
-        let answer = self.engine.enqueue(Some(edit), options.publish)?;
-        let written =
-            answer.written.ok_or_else(|| Error::internal("the edit queue lost an answer"))?;
-        self.conclude(written?, &key, options.publish.then_some(answer.published))
+        self.timed("edit", || {
+            let answer = self.engine.enqueue(Some(edit), options.publish)?;
+            let written =
+                answer.written.ok_or_else(|| Error::internal("the edit queue lost an answer"))?;
+            self.conclude(written?, &key, options.publish.then_some(answer.published))
+        })
     }
 
     /// Completes a receipt. `publishing` is how the push went, if the caller insisted on one.
@@ -129,6 +131,16 @@ impl Session<'_> {
         }
         let file = |tree| repo.file(tree, written.receipt.path.as_str().into());
         Ok(file(repo.tree_of(published)?)? == file(desk.snapshot().tree)?)
+    }
+
+    /// What goes wrong with the disk or with git can name any file too.
+    pub(crate) fn censor(&self, error: Error) -> Error {
+        if error.code() != ErrorCode::Internal || self.caller.grant.allows_everywhere(Scope::Read) {
+            return error;
+        }
+        tracing::error!(%error, caller = self.caller.name, "a request failed");
+        let next = "tell the notebook's owner, who will find the cause in Cairn's log";
+        Error::new(ErrorCode::Internal, "the notebook's storage failed", next)
     }
 
     /// A remote's words can name any file, so only a caller who sees everything is told them.

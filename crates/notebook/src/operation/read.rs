@@ -2,7 +2,7 @@
 
 use cairn_api::{Links, ListQuery, Note, NoteList};
 use cairn_catalog::Entry;
-use cairn_note::ETag;
+use cairn_note::{ETag, NotePath};
 
 use super::{Session, bad_cursor, page_size};
 use crate::error::Result;
@@ -55,8 +55,9 @@ impl Session<'_> {
 }
 
 fn links_of(view: &View, entry: &Entry) -> Links {
+    let sees = |path: &NotePath| view.sees(path);
     Links::default()
-        .links(view.visible(view.catalog.links(&entry.path)))
-        .backlinks(view.visible(view.catalog.backlinks(&entry.path)))
-        .problems(view.catalog.problems(&entry.path, &|path| view.sees(path)))
+        .links(view.visible(view.catalog.links_among(&entry.path, &sees)))
+        .backlinks(view.visible(view.catalog.backlinks_among(&entry.path, &sees)))
+        .problems(view.catalog.problems(&entry.path, &sees))
 }

@@ -17,7 +17,7 @@ use crate::view::View;
 struct Move<'a> {
     from: &'a NotePath,
     to: &'a NotePath,
-    before: &'a Catalog,
+    before: View<'a>,
     after: Catalog,
 }
 
@@ -49,7 +49,7 @@ pub(super) fn plan(view: &View, entry: &Entry, destination: &str) -> Result<Plan
     let mut after = view.catalog.clone();
     after.remove(from);
     after.insert(Arc::new(Entry::read(to.clone(), entry.version, &bytes)));
-    let the_move = Move { from, to, before: view.catalog, after };
+    let the_move = Move { from, to, before: *view, after };
     if let (true, Ok(text)) = (from.is_markdown(), std::str::from_utf8(&bytes)) {
         bytes = retarget(text, |target| the_move.mend(from, to, target)).into_bytes();
     }
@@ -99,7 +99,10 @@ fn destination_of(view: &View, entry: &Entry, text: &str) -> Result<NotePath> {
 impl Move<'_> {
     /// How a link in the file that goes from `was` to `is` must be spelled to keep its meaning.
     fn mend(&self, was: &NotePath, is: &NotePath, target: &Target) -> Option<Retarget> {
-        let (meant, by_alternative) = match (self.before.resolve(was, target), target) {
+        // Mending a link to a hidden file would spell out its path.
+        let sees = |path: &NotePath| self.before.sees(path);
+        let meaning = self.before.catalog.resolve_among(was, target, &sees);
+        let (meant, by_alternative) = match (meaning, target) {
             (Resolution::Found { path, by_alternative }, _) => (path, by_alternative),
             // A link to what does not exist yet still means that place.
             (_, Target::Relative(destination)) if was != is => {
@@ -109,7 +112,7 @@ impl Move<'_> {
         };
         let is_moving = meant == *self.from;
         let meant = if is_moving { self.to } else { &meant };
-        let leads_there = |target: &Target| matches!(self.after.resolve(is, target), Resolution::Found { path, .. } if path == *meant);
+        let leads_there = |target: &Target| matches!(self.after.resolve_among(is, target, &sees), Resolution::Found { path, .. } if path == *meant);
         match target {
             _ if was == is && !is_moving => None,
             // A forge follows only the literal path, whatever else Cairn would forgive.
@@ -123,6 +126,7 @@ impl Move<'_> {
                 let full = meant.as_str().strip_suffix(".md").unwrap_or(meant.as_str());
                 let short = full.rsplit('/').next().unwrap_or(full);
                 let is_enough = !old.contains('/')
+                    && self.before.sees_everything()
                     && leads_there(&Target::Wiki { name: short.into(), alternative: None });
                 let name = if is_enough { short } else { full }.to_owned();
                 Some(if by_alternative {

@@ -122,6 +122,11 @@ fn describe_folder(writer: &mut Writer, view: &View, status: &mut Status) -> Res
     status.left_out =
         left_out.map(|(path, why)| LeftOut::default().path(path.to_string()).reason(why)).collect();
     if !view.sees_everything() {
+        // A reason can name another file, or the fingerprint of a secret.
+        status
+            .left_out
+            .iter_mut()
+            .for_each(|it| it.reason = "the notebook's owner can see why".into());
         return Ok(());
     }
 

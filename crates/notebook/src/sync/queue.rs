@@ -66,6 +66,10 @@ struct Line {
 }
 
 impl Queue {
+    pub(crate) fn depth(&self) -> usize {
+        self.line.lock().waiting.len()
+    }
+
     pub(crate) fn close(&self) {
         self.line.lock().closed = true;
         self.arrived.notify_all();
