@@ -13,6 +13,7 @@
 
 mod team;
 
+mod access;
 mod api;
 mod capture;
 mod cli;

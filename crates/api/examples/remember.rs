@@ -9,8 +9,7 @@ use std::env;
 
 use cairn_api::{Client, Error, NewNote};
 
-/// Talks to the daemon that the environment names.
-pub fn main() -> Result<(), Box<dyn std::error::Error>> {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     let url = env::var("CAIRN_URL").unwrap_or_else(|_| "http://127.0.0.1:7171".into());
     let token = env::var("CAIRN_TOKEN").map_err(|_| "set CAIRN_TOKEN to a token of that daemon")?;
     println!("{}", remember(&Client::new(&url, &token))?);
@@ -18,7 +17,7 @@ pub fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 /// A fact is never rewritten: a new note supersedes it.
-pub fn remember(cairn: &Client) -> Result<String, Error> {
+pub(crate) fn remember(cairn: &Client) -> Result<String, Error> {
     let fact = NewNote::default().title("Deploys need the VPN").body("Connect first.");
     let first = cairn.create_note(&fact)?;
 

@@ -1,0 +1,23 @@
+//! Tokens and grants, and what else keeps a notebook's contents where they belong.
+
+mod hiding;
+mod metrics;
+mod paths;
+mod secrets;
+mod tokens;
+
+use crate::team::{Daemon, Machine, text};
+
+impl Machine {
+    #[track_caller]
+    fn token(&self, name: &str, options: &[&str]) -> String {
+        text(&self.cairn(&[&["token", "create", name], options].concat()).ok()["token"]).into()
+    }
+
+    /// A daemon whose client holds a new token with these options, and the owner's token.
+    fn serve_guest(&self, options: &[&str]) -> (Daemon, String) {
+        let mut daemon = self.serve();
+        let owners = daemon.token.replace(self.token("guest", options));
+        (daemon, owners.unwrap())
+    }
+}
