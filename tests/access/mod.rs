@@ -1,5 +1,6 @@
 //! Tokens and grants, and what else keeps a notebook's contents where they belong.
 
+mod doors;
 mod hiding;
 mod metrics;
 mod paths;

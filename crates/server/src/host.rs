@@ -46,6 +46,11 @@ pub(crate) async fn check(
     request: Request,
     next: Next,
 ) -> Result<Response, Failure> {
+    admit(&allowed, &request)?;
+    Ok(next.run(request).await)
+}
+
+fn admit(allowed: &[HostName], request: &Request) -> Result<(), Failure> {
     let refuse = |header: &str| {
         let message = format!("this server does not answer to that {header}");
         let next = "if the name is yours, start it with `cairn serve --allow-host NAME`";
@@ -69,5 +74,5 @@ pub(crate) async fn check(
             return refuse("Origin");
         }
     }
-    Ok(next.run(request).await)
+    Ok(())
 }

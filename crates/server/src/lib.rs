@@ -21,6 +21,7 @@ mod failure;
 mod host;
 pub mod mcp;
 mod metrics;
+mod route;
 mod space;
 mod v1;
 
@@ -33,6 +34,7 @@ use cairn_notebook::Tokens;
 use tokio::net::TcpListener;
 
 pub use host::HostName;
+pub use route::routes;
 
 /// How long requests under way get to finish. A client that stalls must not hold up a shutdown.
 const DRAIN: Duration = Duration::from_secs(5);
@@ -55,10 +57,7 @@ pub async fn serve(
     let notebook = tokens.notebook();
     let audience = audience::Audience::gather(notebook.handle(notebook.owner()));
     let mcp = mcp::Endpoint::default();
-    let routes = v1::routes()
-        .merge(space::routes())
-        .route("/mcp", axum::routing::any(mcp::answer))
-        .route("/metrics", axum::routing::get(metrics::scrape))
+    let routes = route::router()
         .fallback(failure::no_such_route)
         .method_not_allowed_fallback(failure::wrong_method)
         .layer(axum::middleware::from_fn_with_state(Arc::from(hosts), host::check))

@@ -92,7 +92,9 @@ impl Session<'_> {
             occupant = writer.occupant(path)?;
         }
         let before = writer.view();
-        if self.engine.keys.lock().find(&writer.tip.now, key)?.is_none() {
+        let earlier =
+            self.engine.keys.lock().find(&View::new(&writer.tip.now, self.caller), key)?;
+        if earlier.is_none() {
             let view = View::new(&before, self.caller);
             let shown = view.catalog.get(path.as_str()).map(|it| before.bytes(it)).transpose()?;
             let current = occupant.version(shown.as_deref());

@@ -7,14 +7,12 @@ mod request;
 mod revisions;
 mod upload;
 
-use axum::Router;
 use axum::http::Method;
-use axum::routing::{MethodRouter, delete, get, post, put};
+use axum::routing::{delete, get, post, put};
 
-use crate::Daemon;
+use crate::route::Table;
 
-/// Every route of this door. A `GET` answers `HEAD` too.
-fn table() -> Vec<(Method, &'static str, MethodRouter<Daemon>)> {
+pub(crate) fn table() -> Table {
     vec![
         (Method::GET, "/.ping", get(about::ping)),
         (Method::GET, "/.config", get(about::config)),
@@ -30,10 +28,6 @@ fn table() -> Vec<(Method, &'static str, MethodRouter<Daemon>)> {
         (Method::POST, "/.revisions/", post(revisions::commit)),
         (Method::GET, "/.revisions/{*path}", get(revisions::of_file)),
     ]
-}
-
-pub(crate) fn routes() -> Router<Daemon> {
-    table().into_iter().fold(Router::new(), |router, (_, path, route)| router.route(path, route))
 }
 
 /// SilverBullet's clients do not know what to make of a file without an extension.

@@ -6,10 +6,9 @@ mod notebook;
 mod notes;
 mod search;
 
-use axum::routing::get;
 use axum::{Json, Router};
-use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa::{OpenApi, openapi};
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::Daemon;
@@ -21,7 +20,7 @@ use crate::Daemon;
 )]
 struct Description;
 
-pub(crate) fn routes() -> Router<Daemon> {
+pub(crate) fn routes() -> (Router<Daemon>, openapi::OpenApi) {
     let (routes, mut description) = OpenApiRouter::with_openapi(Description::openapi())
         .merge(notes::routes())
         .merge(search::routes())
@@ -31,5 +30,9 @@ pub(crate) fn routes() -> Router<Daemon> {
         .split_for_parts();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     description.components.get_or_insert_default().add_security_scheme("token", bearer);
-    routes.route("/v1/openapi.json", get(async || Json(description)))
+    (routes, description)
+}
+
+pub(crate) async fn description() -> Json<openapi::OpenApi> {
+    Json(routes().1)
 }
