@@ -70,6 +70,8 @@ pub enum ErrorCode {
     Secret,
     /// The repository or notebook uses something that this Cairn cannot work with.
     Unsupported,
+    /// What the remote holds is damaged, or part of it is gone.
+    Damaged,
     /// A queue is full, or a lock is held.
     Busy,
     /// The remote, or the daemon, cannot be reached.
@@ -112,6 +114,7 @@ impl ErrorCode {
             Self::TooLarge => 413,
             Self::EditFailed | Self::Secret | Self::Unsupported => 422,
             Self::Internal => 500,
+            Self::Damaged => 502,
             Self::Busy | Self::Offline | Self::Unpublished => 503,
         }
     }

@@ -26,6 +26,7 @@ macro_rules! wire {
     )*};
 }
 
+mod checkout;
 mod client;
 mod conflict;
 mod context;
@@ -41,6 +42,7 @@ mod search;
 mod status;
 mod write;
 
+pub use checkout::{Checkout, CheckoutError, CheckoutFile, Faulty, Lines, Recovery};
 pub use client::Client;
 pub use conflict::{Conflict, ConflictType, Conflicts, Resolution};
 pub use context::{Context, ContextItem, ContextQuery};

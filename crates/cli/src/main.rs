@@ -65,8 +65,12 @@ fn main() -> ExitCode {
     };
     command.run(&context).unwrap_or_else(|error| {
         context.output.error(&error);
-        if error.retryable { ExitCode::from(TRY_AGAIN) } else { ExitCode::FAILURE }
+        failure(error.retryable)
     })
+}
+
+fn failure(is_retryable: bool) -> ExitCode {
+    if is_retryable { ExitCode::from(TRY_AGAIN) } else { ExitCode::FAILURE }
 }
 
 fn explain_usage(error: &clap::Error) -> ExitCode {

@@ -45,6 +45,7 @@ mod repository;
 mod rules;
 #[cfg(test)]
 mod tests;
+mod transfer;
 mod tree;
 mod worktree;
 
@@ -52,14 +53,15 @@ pub use activity::Activity;
 pub use branch::BranchMove;
 pub use command::Patience;
 pub use commit::{Commit, Signature};
-pub use durable::{sync_folder, write_durably};
+pub use durable::{shared_temporary, sync_folder, write_durably};
 pub use error::{Error, Result};
 pub use index::{Index, Stat};
 pub use journal::{Journal, Sealed};
 pub use log::{LogEntry, LogQuery};
-pub use remote::{Remote, RemoteError};
+pub use remote::{Remote, RemoteError, spelled_for_git};
 pub use repository::Repository;
 pub use rules::Ignores;
+pub use transfer::{Transfer, merge_packs};
 pub use tree::{Change, Edits, File, Mode, Node};
 pub use worktree::{OnDisk, Worktree};
 

@@ -1,6 +1,7 @@
 //! Fetching and pushing through the user's own `git`, which brings their SSH and credentials.
 
 use std::path::Path;
+use std::process::Command;
 
 use crate::command::{self, Output, Patience};
 use crate::error::Result;
@@ -8,6 +9,9 @@ use crate::{Id, Repository};
 
 /// Where a fetch leaves the remote's tip, before anyone has judged it.
 pub(crate) const INCOMING: &str = "refs/cairn/incoming";
+
+/// How an address starts that git hands to `git-remote-cairn`.
+const HELPER: &str = "cairn::";
 
 /// What servers say when another push got in first, if git could not tell beforehand.
 const RACE_WORDS: [&str; 6] = [
@@ -23,7 +27,8 @@ const RACE_WORDS: [&str; 6] = [
 const DENIAL_WORDS: [&str; 3] = ["error: 403", "denied to", "not allowed to push"];
 
 /// How git's progress lines start, with or without `remote: ` before them.
-const PROGRESS: [&str; 10] = [
+const PROGRESS: [&str; 11] = [
+    "Transferring objects",
     "Enumerating objects",
     "Counting objects",
     "Compressing objects",
@@ -76,14 +81,29 @@ impl Repository {
     /// Points `origin` at `url`.
     pub fn set_remote(&self, url: &str) -> Result<()> {
         let verb = if self.remote_url().is_some() { "set-url" } else { "add" };
-        command::run(self.git().args(["remote", verb, "--", "origin", url]), b"").map(drop)
+        command::run(self.git().args(["remote", verb, "--", "origin", &spelled_for_git(url)]), b"")
+            .map(drop)
     }
 
-    /// Runs `git clone`.
-    pub fn clone_into(url: &str, folder: &Path, patience: &Patience) -> Result<(), RemoteError> {
-        let mut clone = command::git(Path::new("."));
-        clone.env("GIT_DEFAULT_REF_FORMAT", "files");
-        clone.args(["clone", "--progress", "--origin", "origin", "--", url]).arg(folder);
+    /// Runs `git clone`. A `bare` clone tracks the remote's branches like any other.
+    pub fn clone_into(
+        url: &str,
+        folder: &Path,
+        bare: bool,
+        patience: &Patience,
+    ) -> Result<(), RemoteError> {
+        let (mut clone, url) = (command::git(Path::new(".")), spelled_for_git(url));
+        find_helper(&mut clone, &url);
+        clone.env("GIT_DEFAULT_REF_FORMAT", "files").args(["clone", "--progress"]);
+        clone.args(match bare {
+            true => &[
+                "--bare",
+                "--template=",
+                "--config=remote.origin.fetch=+refs/heads/*:refs/remotes/origin/*",
+            ][..],
+            false => &[],
+        });
+        clone.args(["--origin", "origin", "--", &url]).arg(folder);
         let output = command::run_patiently(&mut clone, patience)?;
         if output.success { Ok(()) } else { Err(RemoteError::Unreachable(words(&output))) }
     }
@@ -106,7 +126,7 @@ impl Repository {
 impl Remote<'_> {
     /// Fetches the branch and returns its tip, now durable here; `None` if the remote lacks it.
     pub fn fetch(&self, patience: &Patience) -> Result<Option<Id>, RemoteError> {
-        let mut fetch = self.repo.git();
+        let mut fetch = self.git();
         // Always a pack, so that one sync covers it. FETCH_HEAD belongs to the person's `git pull`.
         fetch.args(["-c", "fetch.unpackLimit=1", "-c", "fetch.writeCommitGraph=false", "fetch"]);
         fetch.args(["--progress", "--no-tags", "--no-prune", "--no-write-fetch-head", "--refmap="]);
@@ -131,7 +151,7 @@ impl Remote<'_> {
 
     /// Pushes a flushed commit to the branch. It never forces.
     pub fn push(&self, commit: Id, patience: &Patience) -> Result<(), RemoteError> {
-        let mut push = self.repo.git();
+        let mut push = self.git();
         push.args(["-c", "remote.origin.mirror=false", "push", "--porcelain", "--progress"]);
         push.args(["--no-follow-tags", "--no-signed", "--recurse-submodules=no", "origin"]);
         push.arg(format!("{commit}:refs/heads/{}", self.branch));
@@ -165,8 +185,31 @@ impl Remote<'_> {
         self.repo.set_ref(&self.tracking_ref(), tip)
     }
 
+    fn git(&self) -> Command {
+        let mut git = self.repo.git();
+        find_helper(&mut git, &self.repo.remote_url().unwrap_or_default());
+        git
+    }
+
     fn tracking_ref(&self) -> String {
         format!("refs/remotes/origin/{}", self.branch)
+    }
+}
+
+/// People may leave out the part of a bucket's address that names the helper.
+pub fn spelled_for_git(url: &str) -> String {
+    if url.starts_with("s3://") { format!("{HELPER}{url}") } else { url.into() }
+}
+
+/// The helper is installed beside Cairn, which an MCP client or a service may start with no PATH
+/// to it. That folder comes last, so that it brings in no other program.
+fn find_helper(git: &mut Command, url: &str) {
+    let folder = std::env::current_exe().ok().and_then(|it| Some(it.parent()?.to_owned()));
+    let path = std::env::var_os("PATH").filter(|_| url.starts_with(HELPER));
+    if let Some(Ok(path)) =
+        path.map(|it| std::env::join_paths(std::env::split_paths(&it).chain(folder)))
+    {
+        git.env("PATH", path);
     }
 }
 
@@ -185,7 +228,7 @@ fn words(output: &Output) -> String {
 
 fn without_credentials(url: &str) -> String {
     match url.split_once("://") {
-        Some((scheme, rest)) if scheme.contains("http") => {
+        Some((scheme, rest)) if scheme.contains("http") || scheme.ends_with("s3") => {
             let authority = rest.split('/').next().unwrap_or(rest);
             format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
         }

@@ -7,8 +7,8 @@
 //! same bytes.
 //!
 //! [`merge_file`] is the same merge for one file. [`undoes`] and [`keep_both`] recognise and
-//! preserve what a stale editor buffer would overwrite. [`reconcile`] is the one merge that writes
-//! markers, for the file API, whose clients expect them.
+//! preserve what a stale editor buffer would overwrite. Only two merges write markers, because their callers
+//! expect them: [`reconcile`] for the file API, and [`marked`] for a private checkout.
 //!
 //! ```
 //! use cairn_merge::merge_file;
@@ -31,6 +31,7 @@ mod header;
 mod hunk;
 mod line;
 mod list;
+mod marked;
 mod merge;
 mod moves;
 mod overlay;
@@ -44,6 +45,7 @@ mod trees;
 mod union;
 
 pub use file::merge_file;
+pub use marked::{marked, marked_blocks};
 pub use merge::merge;
 pub use patch::Patch;
 pub use reconcile::{Reconciled, reconcile};

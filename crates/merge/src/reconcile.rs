@@ -24,7 +24,7 @@ pub struct Reconciled {
     pub hunks: usize,
 }
 
-enum Piece<'a> {
+pub(crate) enum Piece<'a> {
     Agreed(&'a str),
     /// The first side, the base and the second side.
     Contested([&'a str; 3]),
@@ -77,7 +77,7 @@ fn words(text: &str) -> Vec<&str> {
 }
 
 /// The classic diff3, over whatever `split` cuts a text into.
-fn merge<'a>(versions: [&'a str; 3], split: fn(&str) -> Vec<&str>) -> Vec<Piece<'a>> {
+pub(crate) fn merge<'a>(versions: [&'a str; 3], split: fn(&str) -> Vec<&str>) -> Vec<Piece<'a>> {
     let items = versions.map(split);
     let offsets = items.each_ref().map(|items| {
         let ends = items.iter().scan(0, |end, item| {

@@ -20,6 +20,7 @@ use crate::search::Search;
 use crate::settings::Settings;
 use crate::settle::Settled;
 use crate::sync::{Link, Queue};
+use crate::watcher::Watcher;
 use crate::writer::Desk;
 use crate::{Options, Role, refs};
 
@@ -35,6 +36,8 @@ pub(crate) struct Engine {
     pub(crate) keys: Mutex<Keys>,
     pub(crate) metrics: Metrics,
     pub(crate) search: Search,
+    /// Held until the files that it pointed to have been looked at, and before any other lock.
+    pub(crate) watcher: Mutex<Option<Watcher>>,
     /// When the whole folder was last scanned.
     pub(crate) scanned: Mutex<Option<Instant>>,
     pub(crate) stopping: Arc<AtomicBool>,
@@ -111,6 +114,7 @@ impl Engine {
             keys: Mutex::default(),
             metrics: Metrics::default(),
             search: Search::default(),
+            watcher: Mutex::default(),
             scanned: Mutex::default(),
             stopping: Arc::default(),
             alarm: Signal::default(),
@@ -124,9 +128,9 @@ impl Engine {
     fn start_threads(self: &Arc<Self>) -> Result<()> {
         self.spawn("edit queue", Self::serve_queue)?;
         if self.stays() {
-            let watcher = self.watch();
+            *self.watcher.lock() = self.watch();
             self.scan_folder()?;
-            self.spawn("keeper", |engine| engine.keep(watcher))?;
+            self.spawn("keeper", Self::keep)?;
             self.spawn("sync", Self::sync_in_background)?;
             self.spawn("search", Self::index_in_background)?;
             self.spawn("embeddings", Self::embed_in_background)?;
@@ -180,12 +184,21 @@ impl Engine {
         if self.options.role == Role::Observer {
             return Ok(());
         }
+        self.finish(true)
+    }
+
+    /// As a command does before it exits, for a process that goes on.
+    pub(crate) fn catch_git_up(&self) -> Result<()> {
+        self.finish(false)
+    }
+
+    fn finish(&self, last: bool) -> Result<()> {
         if !self.is_settled() {
             self.wait_for_git();
             self.examine_doubted()?;
             self.take_commits(Commits::Quiet)?;
         }
-        self.settle(true)
+        self.settle(last)
     }
 }
 

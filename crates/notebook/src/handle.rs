@@ -1,6 +1,6 @@
 //! The way in: a notebook, and handles on it that each carry one caller's grant.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -15,6 +15,7 @@ use cairn_api::{Events, FileContent, FileMeta, FileWrite, FileWritten};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::checkout::CheckoutResult;
 use crate::error::{Error, Result};
 use crate::idempotency::fresh_key;
 use crate::operation::Session;
@@ -31,7 +32,7 @@ pub struct Notebook {
 /// One caller's access to a notebook. Its methods block until the work is done.
 #[derive(Clone)]
 pub struct Handle {
-    seat: Arc<Seat>,
+    pub(crate) seat: Arc<Seat>,
     caller: Caller,
 }
 
@@ -176,7 +177,11 @@ operations! {
     fn commit_saves() -> bool;
     /// One turn of [`Self::events`], which waits a fraction of a second at most.
     fn next_events(after: Option<String>, wait: Duration) -> Events;
-    /// Lists the open conflicts.
+    /// [`Self::pull`], with the failures to reach the writer kept apart.
+fn pull_at_writer(folder: PathBuf) -> CheckoutResult;
+/// The same for [`Self::commit`].
+fn commit_at_writer(folder: PathBuf, message: String) -> CheckoutResult;
+/// Lists the open conflicts.
     fn conflicts() -> Conflicts;
     /// Settles a conflict through the queue.
     fn resolve(id: String, resolution: Resolution) -> Receipt => resolution.options;

@@ -68,6 +68,12 @@ impl Key {
         self.is_given
     }
 
+    /// Whether the commit with this message carried the request out.
+    pub(crate) fn is_in(text: &str, message: &str) -> bool {
+        let key = digest(text.as_bytes());
+        trailers(message).any(|line| line[TRAILER.len()..].starts_with(&key))
+    }
+
     /// The last paragraph of the write's commit message.
     pub(crate) fn trailers(&self, note: &NotePath) -> String {
         let Some(text) = &self.text else { return String::new() };
@@ -153,4 +159,9 @@ impl Keys {
         }
         Ok(None)
     }
+}
+
+/// Someone's own message, with no line that could pass for a record of a request.
+pub(crate) fn defused(message: &str) -> String {
+    format!("\n{message}").replace(&format!("\n{TRAILER}"), &format!("\n {TRAILER}"))
 }

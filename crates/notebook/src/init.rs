@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use cairn_api::{ErrorCode, Status, SyncOptions};
+use cairn_bucket::Fault;
 use cairn_catalog::Derive;
-use cairn_git::{Commit, Patience, RemoteError, Repository};
+use cairn_git::{Commit, Patience, RemoteError, Repository, Signature};
 use serde::Serialize;
 
 use crate::config::{self, Capture, Config};
@@ -16,6 +17,7 @@ use crate::settings::Settings;
 use crate::{Notebook, Options, Role, refs};
 
 const DEFAULT_BRANCH: &str = "main";
+pub(crate) const START_MESSAGE: &str = "Start a Cairn notebook\n";
 
 /// The choices of `init`.
 #[derive(Clone, Debug, Default)]
@@ -67,18 +69,7 @@ pub fn clone(url: &str, folder: &Path, options: &Options) -> Result<Initialized,
         )
         .0);
     }
-    let patience = Patience {
-        silence: std::time::Duration::from_secs(60),
-        deadline: None,
-        interactive: options.interactive,
-        cancelled: Default::default(),
-    };
-    Repository::clone_into(url, folder, &patience).map_err(|error| match error {
-        RemoteError::Local(error) => error.into(),
-        error => {
-            Error::new(ErrorCode::Offline, format!("cannot clone: {error}"), "check the address")
-        }
-    })?;
+    clone_repository(url, folder, false, options)?;
     let is_empty = || Ok::<_, Error>(Repository::discover(folder)?.remote_branches()?.is_empty());
     if !is_notebook(folder) && !is_empty()? {
         let message = format!("cloned into {}, but that is not a notebook yet", folder.display());
@@ -87,7 +78,40 @@ pub fn clone(url: &str, folder: &Path, options: &Options) -> Result<Initialized,
     init(folder, &InitOptions::default(), options)
 }
 
+pub(crate) fn clone_repository(
+    url: &str,
+    folder: &Path,
+    bare: bool,
+    options: &Options,
+) -> Result<()> {
+    check_address(url)?;
+    let patience = Patience {
+        silence: std::time::Duration::from_secs(60),
+        deadline: None,
+        interactive: options.interactive,
+        cancelled: Default::default(),
+    };
+    Repository::clone_into(url, folder, bare, &patience).map_err(|error| match error {
+        RemoteError::Unreachable(words) if Fault::named_in(&words).is_none() => {
+            Error::new(ErrorCode::Offline, format!("cannot clone: {words}"), "check the address")
+        }
+        error => crate::sync::explain(error),
+    })
+}
+
+/// A bucket's address is judged before git can store or repeat it, in case it holds a key.
+fn check_address(url: &str) -> Result<()> {
+    let is_bucket = cairn_git::spelled_for_git(url).starts_with("cairn::");
+    match url.parse::<cairn_bucket::Location>() {
+        Err(error) if is_bucket => {
+            Err(crate::sync::explain(RemoteError::Refused(error.to_string())))
+        }
+        _ => Ok(()),
+    }
+}
+
 fn initialize(folder: &Path, choices: &InitOptions, options: &Options) -> Result<Initialized> {
+    choices.remote.as_deref().map(check_address).transpose()?;
     let (repo, is_new_repository) = repository_at(folder)?;
     repo.check_filters()?;
     if let Some(url) = &choices.remote {
@@ -95,7 +119,9 @@ fn initialize(folder: &Path, choices: &InitOptions, options: &Options) -> Result
         let path = Path::new(url).canonicalize().ok().filter(|_| Path::new(url).is_relative());
         repo.set_remote(path.as_ref().and_then(|path| path.to_str()).unwrap_or(url))?;
     }
-    let created = !is_notebook(folder) && write_config(&repo, choices.derived)?;
+    let (name, email) = Settings(&repo).identity();
+    let created =
+        !is_notebook(folder) && write_config(&repo, choices.derived, signature(&name, &email))?;
 
     let notebook = Notebook::open(folder, Options { role: Role::Command, ..options.clone() })?;
     let mut notices = Vec::new();
@@ -199,7 +225,11 @@ fn is_ignored_by(repo: &Repository, existing: &Path, folder: &Path) -> Result<bo
 
 /// Starts the head with a commit of the configuration. Returns false if another `init` got there
 /// first. The writer brings the folder and the branch along, as after any other commit.
-fn write_config(repo: &Repository, derived: Option<Derive>) -> Result<bool> {
+pub(crate) fn write_config(
+    repo: &Repository,
+    derived: Option<Derive>,
+    author: Signature,
+) -> Result<bool> {
     let _lock = try_lock(repo)?.ok_or_else(|| Error::busy("another Cairn is at work here"))?;
     if repo.get_ref(refs::HEAD)?.is_some() {
         return Ok(false);
@@ -229,15 +259,9 @@ fn write_config(repo: &Repository, derived: Option<Derive>) -> Result<bool> {
     Config::read(&text)?;
     let tree =
         repo.edit_tree(tree, &[(config::PATH.into(), Some(repo.put_file(&text)?))].into())?;
-    let (name, email) = Settings(repo).identity();
-    let (author, message) = (signature(&name, &email), "Start a Cairn notebook\n".into());
-    let head = repo.put_commit(&Commit {
-        tree,
-        parents: Vec::from_iter(tip),
-        author,
-        committer: cairn(),
-        message,
-    })?;
+    let committer = Signature { time: author.time, ..cairn() };
+    let (parents, message) = (Vec::from_iter(tip), START_MESSAGE.into());
+    let head = repo.put_commit(&Commit { tree, parents, author, committer, message })?;
 
     let mut moved = Vec::new();
     if let Some(tip) = tip {

@@ -8,6 +8,7 @@ use bstr::BString;
 use cairn_git::{Activity, Stat};
 use parking_lot::{Condvar, Mutex};
 
+use crate::Role;
 use crate::capture::Saves;
 use crate::engine::Engine;
 use crate::error::Result;
@@ -74,11 +75,11 @@ impl Engine {
             .ok()
     }
 
-    pub(crate) fn keep(&self, mut watcher: Option<Watcher>) {
+    pub(crate) fn keep(&self) {
         let mut pace = Pace::default();
         let mut last_error = None;
         while self.alarm.sleep(TICK) {
-            let looked = self.look_around(&mut watcher, &mut pace);
+            let looked = self.look_around(&mut pace);
             let error = self.settle_if_due(&mut pace).and(looked).err().map(|it| it.to_string());
             if let Some(error) = error.as_ref().filter(|_| error != last_error) {
                 tracing::warn!(%error, "upkeep failed, and will be tried again");
@@ -87,24 +88,31 @@ impl Engine {
         }
     }
 
-    fn look_around(&self, watcher: &mut Option<Watcher>, pace: &mut Pace) -> Result<()> {
-        if let Some(root) = self.repo.root() {
-            let hints = watcher.as_mut().map(|it| it.take(&self.repo, root)).unwrap_or_default();
-            let is_watched = watcher.as_ref().is_some_and(|watcher| !watcher.is_partial);
-            let every = if is_watched { SCAN_EVERY } else { SCAN_UNWATCHED_EVERY };
-            let is_due = |at: Instant| at.elapsed() > every.max(pace.scan_took * REST_FACTOR);
-            let changes_rules = hints.paths.iter().any(|path| path.ends_with(".gitignore"));
-            if hints.everything || changes_rules || self.scanned.lock().is_none_or(is_due) {
-                let start = Instant::now();
-                self.scan_folder()?;
-                pace.scan_took = start.elapsed();
-            } else {
-                let paths = hints.paths.iter().filter_map(|path| self.repo.relative(path));
-                self.scan(paths.filter(|path| !path.is_empty() && path != ".git").collect())?;
-            }
+    /// Looks at the files that the watcher points to, or at all of them if that is due.
+    fn follow_hints(&self, scan_took: &mut Duration) -> Result<()> {
+        let Some(root) = self.repo.root() else { return Ok(()) };
+        let mut watcher = self.watcher.lock();
+        let hints = watcher.as_mut().map(|it| it.take(&self.repo, root)).unwrap_or_default();
+        let is_watched = watcher.as_ref().is_some_and(|watcher| !watcher.is_partial);
+        let every = if is_watched { SCAN_EVERY } else { SCAN_UNWATCHED_EVERY };
+        let is_due = |at: Instant| at.elapsed() > every.max(*scan_took * REST_FACTOR);
+        let changes_rules = hints.paths.iter().any(|path| path.ends_with(".gitignore"));
+        if hints.everything || changes_rules || self.scanned.lock().is_none_or(is_due) {
+            let start = Instant::now();
+            self.scan_folder()?;
+            *scan_took = start.elapsed();
+            return Ok(());
+        }
+        let paths = hints.paths.iter().filter_map(|path| self.repo.relative(path));
+        self.scan(paths.filter(|path| !path.is_empty() && path != ".git").collect())
+    }
+
+    fn look_around(&self, pace: &mut Pace) -> Result<()> {
+        self.follow_hints(&mut pace.scan_took)?;
+        if self.options.role == Role::Standby {
+            return self.take_commits(Commits::Published);
         }
         self.take_commits(Commits::Quiet)?;
-
         let quiet = self.settings().quiet();
         let longest = (quiet * QUIET_PERIODS).max(SETTLE_AT_LATEST);
         self.desk.alone(|writer| match writer.disk.as_ref().and_then(|disk| disk.saves_seen) {
@@ -136,6 +144,10 @@ impl Engine {
 
     /// Makes the snapshot show the folder as it is, in a process that does not watch it.
     pub(crate) fn refresh(&self) -> Result<()> {
+        // Its callers are commands, which show a save however fresh it is.
+        if self.options.role == Role::Standby {
+            return self.follow_hints(&mut Duration::default());
+        }
         let is_fresh = self.scanned.lock().is_some_and(|at| at.elapsed() < SCAN_UNWATCHED_EVERY);
         if self.stays() || is_fresh { Ok(()) } else { self.scan_folder() }
     }

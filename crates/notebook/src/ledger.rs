@@ -18,7 +18,7 @@ use crate::{Progress, cache};
 pub(crate) const ATTRIBUTES: &str = ".gitattributes";
 
 const COMMITTER: (&str, &str) = ("Cairn", "cairn@localhost");
-const DERIVED_MESSAGE: &str = "Update the derived files\n";
+pub(crate) const DERIVED_MESSAGE: &str = "Update the derived files\n";
 
 #[derive(Clone)]
 pub(crate) struct Ledger {

@@ -12,6 +12,8 @@ pub enum Role {
     Command,
     /// Stays. While it is the writer it watches and syncs, and it gives way to a daemon.
     Resident,
+    /// Keeps a large notebook loaded between commands, and does nothing that they would not.
+    Standby,
     /// `cairn serve`. It is always the writer.
     Daemon,
     /// `cairn serve --read-only`. It shows any git repository, and never writes to it.

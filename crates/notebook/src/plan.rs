@@ -3,14 +3,14 @@
 
 use bstr::BString;
 use cairn_api::{ErrorCode, Receipt};
-use cairn_catalog::Content;
+use cairn_catalog::{Catalog, Content, Entry, Version};
 use cairn_git::{Edits, Id};
 use cairn_note::{ETag, NotePath, limits, one_line};
 
 use crate::boundary::Files;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::idempotency::Key;
+use crate::idempotency::{Key, defused};
 use crate::ledger::{Ledger, signature};
 use crate::view::View;
 use crate::{Caller, Scope};
@@ -20,6 +20,8 @@ const SUBJECT_CHARS: usize = 120;
 
 pub(crate) struct Plan {
     subject: String,
+    /// The rest of the commit's message.
+    details: String,
     /// The note that the receipt is about.
     note: NotePath,
     /// New contents; `None` deletes.
@@ -45,11 +47,22 @@ impl Plan {
         let (files, bookkeeping) = (Files::new(), Files::new());
         Self {
             subject: subject.into(),
+            details: String::new(),
             note: note.clone(),
             files,
             bookkeeping,
             warnings: Vec::new(),
         }
+    }
+
+    /// A plan with a message of the caller's own, which is kept whole.
+    pub(crate) fn described(message: &str, note: &NotePath) -> Self {
+        let message = message.trim().replace("\r\n", "\n");
+        let (subject, rest) = message.split_once('\n').unwrap_or((&message, ""));
+        let details = if subject.chars().count() > SUBJECT_CHARS { &message } else { rest };
+        let details = Some(details.trim_start_matches('\n')).filter(|it| !it.is_empty());
+        let details = details.map(|it| defused(it) + "\n").unwrap_or_default();
+        Self { details, ..Self::new(subject, note) }
     }
 
     pub(crate) fn put(mut self, path: &NotePath, bytes: Option<Vec<u8>>) -> Self {
@@ -67,6 +80,9 @@ impl Plan {
     }
 
     pub(crate) fn check(&self, view: &View) -> Result<()> {
+        // New names must not clash with each other either, but may take the place of old ones.
+        let mut names = view.catalog.clone();
+        self.files.iter().filter(|(_, it)| it.is_none()).for_each(|(path, _)| names.remove(path));
         for (path, bytes) in &self.files {
             view.require(if bytes.is_some() { Scope::Write } else { Scope::Delete }, path)?;
             let old = view.catalog.get(path.as_str());
@@ -77,25 +93,25 @@ impl Plan {
             let Some(bytes) = bytes else { continue };
             check_size(path, bytes.len(), old.map_or(0, |old| old.size))?;
             if old.is_none() {
-                self.check_new_path(view, path)?;
+                check_new_path(view, &names, path)?;
+                if self.files.len() > 1 {
+                    names.insert(Entry::attachment(path.clone(), Version([0; 32]), 0).into());
+                }
             }
             view.check_secrets(path, bytes, self.files.keys().chain(self.bookkeeping.keys()))?;
         }
         view.check_claims(&self.files)
     }
+}
 
-    fn check_new_path(&self, view: &View, path: &NotePath) -> Result<()> {
-        path.check_portable()?;
-        view.check_no_link(path)?;
-        let is_leaving = |other: &String| self.files.get(other.as_str()) == Some(&None);
-        let Some(other) = view.catalog.collision(path).filter(|other| !is_leaving(other)) else {
-            return Ok(());
-        };
-        let may_name = NotePath::new(&other).is_ok_and(|other| view.sees(&other));
-        let other = if may_name { &other } else { "another name" };
-        let message = format!("{path} clashes with {other}, at least on disks that ignore case");
-        Err(Error::new(ErrorCode::Exists, message, "use the existing spelling, or another name"))
-    }
+fn check_new_path(view: &View, names: &Catalog, path: &NotePath) -> Result<()> {
+    path.check_portable()?;
+    view.check_no_link(path)?;
+    let Some(other) = names.collision(path) else { return Ok(()) };
+    let may_name = NotePath::new(&other).is_ok_and(|other| view.sees(&other));
+    let other = if may_name { &other } else { "another name" };
+    let message = format!("{path} clashes with {other}, at least on disks that ignore case");
+    Err(Error::new(ErrorCode::Exists, message, "use the existing spelling, or another name"))
 }
 
 fn check_size(path: &NotePath, size: usize, old_size: u64) -> Result<()> {
@@ -182,7 +198,7 @@ impl Engine {
         let mut commit = None;
         if !edits.is_empty() {
             let subject: String = one_line(&plan.subject).chars().take(SUBJECT_CHARS).collect();
-            let message = format!("{subject}\n{}", key.trailers(&plan.note));
+            let message = format!("{subject}\n{}{}", plan.details, key.trailers(&plan.note));
             ledger.commit(&edits, signature(&caller.name, &caller.email), message)?;
             commit = Some(ledger.now.commit);
         }

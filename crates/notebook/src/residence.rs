@@ -12,6 +12,10 @@ use crate::keeper::Signal;
 /// How soon a vacant seat is taken. A look costs one system call on the lock.
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 
+/// A standby publishes nothing, so it must go. Asking costs the writer a thread, and one can only
+/// turn up in the moment between two writers.
+const LOOKS_PER_DISMISSAL: usize = 20;
+
 /// A notebook that cannot be loaded costs much more to try again.
 const LOOK_AFTER_FAILURE: Duration = Duration::from_secs(10);
 
@@ -32,7 +36,10 @@ impl Notebook {
         let residence = Residence { notebook: self.clone(), leaving: Arc::default() };
         let (seat, leaving) = (self.seat.clone(), residence.leaving.clone());
         thread::spawn(move || {
-            loop {
+            for look in 0usize.. {
+                if look % LOOKS_PER_DISMISSAL == 0 && !seat.is_held() {
+                    seat.dismiss_standby();
+                }
                 let failure = seat.reach().err();
                 let failure = failure.inspect(|error| tracing::warn!(%error, "cannot load"));
                 if !leaving.sleep(failure.map_or(LOOK_EVERY, |_| LOOK_AFTER_FAILURE)) {

@@ -38,6 +38,8 @@ pub(crate) struct Seat {
     /// The holder's engine, for reaching it while it is being waited for.
     running: Mutex<Weak<Engine>>,
     not_before: Mutex<Instant>,
+    /// When another process last sent a request.
+    pub(crate) last_asked: Mutex<Instant>,
     /// Set once this process is on its way out, which ends its long polls.
     pub(crate) leaving: AtomicBool,
     this: Weak<Self>,
@@ -60,6 +62,8 @@ enum Message<R> {
     Call(Caller, R),
     /// A daemon wants to be the writer.
     GiveWay,
+    /// A process that publishes wants to be, if the holder is only a standby.
+    Dismiss,
 }
 
 /// `None` when the holder is leaving, and has not run the request.
@@ -77,6 +81,7 @@ impl Seat {
             held: RwLock::default(),
             running: Mutex::default(),
             not_before: Mutex::new(Instant::now()),
+            last_asked: Mutex::new(Instant::now()),
             leaving: AtomicBool::default(),
             this: this.clone(),
         });
@@ -100,7 +105,15 @@ impl Seat {
         }
     }
 
-    fn try_take(&self) -> Result<bool> {
+    pub(crate) fn is_held(&self) -> bool {
+        self.held.read().is_some()
+    }
+
+    pub(crate) fn dismiss_standby(&self) {
+        let _there_may_be_none = socket::ask::<Reply>(&self.repo, &Message::<()>::Dismiss);
+    }
+
+    pub(crate) fn try_take(&self) -> Result<bool> {
         let mut held = self.held.write();
         if held.is_some() || Instant::now() < *self.not_before.lock() {
             return Ok(held.is_some());
@@ -187,13 +200,31 @@ pub(crate) fn try_lock(repo: &Repository) -> Result<Option<File>> {
 }
 
 fn answer(seat: &Seat, message: serde_json::Result<Message<Request>>, reply: &dyn Fn(Reply)) {
+    *seat.last_asked.lock() = Instant::now();
+    let is_standby = seat.options.role == Role::Standby;
+    // One from a newer Cairn too, which then does the work itself.
+    if is_standby && !matches!(&message, Ok(Message::Call(_, request)) if request.is_local()) {
+        let _the_next_writer_recovers = seat.close();
+        return reply(None);
+    }
     let result = match message {
+        Ok(Message::Dismiss) => Ok(Value::Null),
         Ok(Message::Call(caller, request)) => {
             // Sent while the seat is held, so that this process cannot exit in between.
             let held = seat.held.read();
             let session =
                 held.as_ref().map(|held| Session { engine: &held.engine, caller: &caller });
-            return reply(session.map(|session| Ok(request.run(&session)?)));
+            return reply(session.map(|session| {
+                let output = request.run(&session)?;
+                // A command leaves git up to date, whoever carries it out.
+                if is_standby
+                    && !session.engine.is_settled()
+                    && let Err(error) = session.engine.catch_git_up()
+                {
+                    tracing::warn!(%error, "git will catch up later");
+                }
+                Ok(output)
+            }));
         }
         Ok(Message::GiveWay) if seat.options.role == Role::Daemon => Err(Error::new(
             ErrorCode::Exists,

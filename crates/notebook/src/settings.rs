@@ -26,6 +26,16 @@ impl Settings<'_> {
         self.seconds("cairn.remoteSeconds", 60)
     }
 
+    /// How long a standby waits for the next command.
+    pub(crate) fn standby(self) -> Duration {
+        self.seconds("cairn.standbySeconds", 600)
+    }
+
+    /// From this many notes on, loading them takes long enough to be worth a standby.
+    pub(crate) fn standby_notes(self) -> usize {
+        self.parsed("cairn.standbyNotes", |text| text.parse().ok()).unwrap_or(20_000)
+    }
+
     /// How many edits may wait. Each holds a thread of its door, and new notes need some too.
     pub(crate) fn edit_queue(self) -> usize {
         self.parsed("cairn.editQueue", |text| text.parse().ok()).unwrap_or(256)
@@ -43,7 +53,17 @@ impl Settings<'_> {
 
     /// The first setting that is not a number, and so has its default.
     pub(crate) fn problem(self) -> Option<String> {
-        ["quietSeconds", "publishSeconds", "remoteSeconds", "editQueue"].iter().find_map(|name| {
+        [
+            "quietSeconds",
+            "publishSeconds",
+            "remoteSeconds",
+            "editQueue",
+            "standbySeconds",
+            "standbyNotes",
+            "checkpointPacks",
+        ]
+        .iter()
+        .find_map(|name| {
             let value = self.0.config(&format!("cairn.{name}"))?;
             let is_number = value.parse::<f64>().is_ok_and(|number| number >= 0.0);
             (!is_number).then(|| format!("git's cairn.{name} is {value:?}, which is not a number"))

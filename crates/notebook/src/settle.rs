@@ -146,6 +146,20 @@ impl Writer {
         Ok(may_follow || !disk.unsynced.is_empty())
     }
 
+    /// The person's file that keeps the branch from following the head, if one does.
+    pub(crate) fn obstacle(&mut self) -> Result<Option<BString>> {
+        let may_follow = self.branch_may_follow()?;
+        let Some((disk, peers)) = self.on_disk().filter(|_| may_follow) else { return Ok(None) };
+        for path in disk.edits.keys() {
+            let file = |tree| peers.head.repo.file(tree, path.as_ref());
+            let (old, new) = (file(peers.branch.tree)?, file(peers.head.tree)?);
+            if old != new && disk.stands_against(&Change { path: path.clone(), old, new }) {
+                return Ok(Some(path.clone()));
+            }
+        }
+        Ok(None)
+    }
+
     /// Whether the branch is behind the head and free to follow it.
     fn branch_may_follow(&mut self) -> Result<bool> {
         Ok(self.is_idle()? && self.branch.fork.is_none() && self.branch.tip != Some(self.head()))

@@ -48,13 +48,13 @@ fn server_name(text: &str) -> Result<String, &'static str> {
 impl Arguments {
     pub(super) fn run(self, context: &Context) -> Outcome {
         let mut flags = self.server.flags()?;
-        let [is_named, is_remote] =
-            [mcp::AGENT, mcp::URL].map(|(wanted, _)| flags.iter().any(|(it, _)| *it == wanted));
+        let [is_named, is_remote, has_own_clone] = [mcp::AGENT, mcp::URL, mcp::REMOTE]
+            .map(|(wanted, _)| flags.iter().any(|(it, _)| *it == wanted));
         let client = self.client.to_possible_value().filter(|_| !is_named);
         flags.extend(client.map(|client| (mcp::AGENT.0, client.get_name().to_owned())));
         let program = std::env::current_exe().map_err(at("the cairn program".as_ref()))?;
         let mut arguments = vec!["mcp".to_owned()];
-        if !is_remote {
+        if !is_remote && !has_own_clone {
             let notebook = Notebook::open(&context.folder, context.options.clone())?;
             let folder = std::path::absolute(notebook.location());
             arguments.extend(["-C".into(), as_text(&folder.map_err(at(notebook.location()))?)?]);

@@ -4,11 +4,12 @@ mod bridge;
 mod setting;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use cairn_api::Error;
-use cairn_notebook::{Caller, Grant, Notebook, Options, Role, Scope};
-use cairn_server::mcp::{Remote, Server};
+use cairn_notebook::{Caller, Grant, Notebook, Options, Origins, Role, Scope};
+use cairn_server::mcp::{Remote, Server, Workspace};
 
 use self::setting::{Names, Setting};
 use super::serve::{failed, stop_signal};
@@ -25,6 +26,8 @@ pub(super) const AGENT: Names = ("--agent", "CAIRN_AGENT");
 const PREFIX: Names = ("--prefix", "CAIRN_MCP_PREFIX");
 const SCOPES: Names = ("--scopes", "CAIRN_MCP_SCOPES");
 const READ_ONLY: Names = ("--read-only", "CAIRN_MCP_READ_ONLY");
+pub(super) const REMOTE: Names = ("--remote", "CAIRN_REMOTE");
+const WORKSPACE: Names = ("--workspace-root", "CAIRN_WORKSPACE_ROOT");
 pub(super) const URL: Names = ("--url", "CAIRN_MCP_URL");
 
 #[derive(clap::Args)]
@@ -44,6 +47,12 @@ pub(crate) struct Arguments {
     /// Use this Cairn or SilverBullet server, with the token in CAIRN_TOKEN [env: CAIRN_MCP_URL]
     #[arg(long)]
     url: Option<String>,
+    /// Use this git remote or s3://BUCKET/PREFIX, with no notebook here [env: CAIRN_REMOTE]
+    #[arg(long, value_name = "URL", conflicts_with = "url")]
+    remote: Option<String>,
+    /// Keep checkouts in this folder instead of a scratch one [env: CAIRN_WORKSPACE_ROOT]
+    #[arg(long, value_name = "DIR")]
+    workspace_root: Option<String>,
 }
 
 impl Arguments {
@@ -66,11 +75,30 @@ impl Arguments {
         }
         let options =
             Options { role: Role::Resident, interactive: false, ..context.options.clone() };
-        let notebook = Notebook::open(&context.folder, options)?;
+        let workspace = Arc::new(self.workspace()?);
+        let notebook = match Setting::all(REMOTE, self.remote.as_slice())?.pop() {
+            Some(url) => {
+                Origins::new(options)?.open_remote(&url.text).map_err(|it| url.blame(it))?
+            }
+            None => Notebook::open(&context.folder, options)?,
+        };
         let owner = notebook.owner();
         let caller = Caller { name: format!("{agent} ({})", owner.name), grant, ..owner };
         let residence = notebook.reside();
-        converse(Server::local(notebook.handle(caller)), || residence.leave())
+        converse(Server::local(notebook.handle(caller), workspace.clone()), || {
+            workspace.clear();
+            residence.leave();
+        })
+    }
+
+    fn workspace(&self) -> Result<Workspace, Error> {
+        let Some(root) = Setting::all(WORKSPACE, self.workspace_root.as_slice())?.pop() else {
+            return Ok(Workspace::default());
+        };
+        let refuse = |error: std::io::Error| {
+            root.refuse(&error.to_string(), "name a folder that can be written")
+        };
+        Workspace::at(root.text.as_ref()).map_err(refuse)
     }
 
     /// The flags that give these settings whatever the environment is. Refuses what start-up would.
@@ -83,6 +111,8 @@ impl Arguments {
             (SCOPES, &self.scopes),
             (READ_ONLY, &self.read_only),
             (URL, self.url.as_slice()),
+            (REMOTE, self.remote.as_slice()),
+            (WORKSPACE, self.workspace_root.as_slice()),
         ] {
             flags.extend(Setting::all(names, given)?.into_iter().map(|it| (names.0, it.text)));
         }

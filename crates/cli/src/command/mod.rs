@@ -1,5 +1,6 @@
 //! The commands, one family to a module.
 
+mod checkout;
 mod connect;
 mod mcp;
 mod read;
@@ -10,8 +11,8 @@ mod sync;
 mod token;
 mod write;
 
-use std::path::PathBuf;
-use std::process::ExitCode;
+use std::path::{Path, PathBuf};
+use std::process::{ExitCode, Stdio};
 
 use cairn_api::Error;
 use cairn_notebook::{Handle, Notebook, Options};
@@ -32,6 +33,8 @@ pub(crate) enum Command {
     Search(search::Command),
     #[command(flatten)]
     Sync(sync::Command),
+    #[command(flatten)]
+    Checkout(checkout::Command),
     /// Run the daemon: the HTTP API, the watcher and background sync
     Serve(serve::Arguments),
     /// Serve the notebook to an agent: MCP on standard input and output
@@ -42,6 +45,9 @@ pub(crate) enum Command {
     /// Make, list and revoke tokens for the daemon
     #[command(subcommand)]
     Token(token::Command),
+    /// Keep the notebook loaded for the next command; Cairn starts this by itself
+    #[command(hide = true)]
+    Standby,
 }
 
 /// What every command starts from.
@@ -63,6 +69,8 @@ impl Command {
             Self::Mcp(arguments) => arguments.run(context),
             Self::Connect(arguments) => arguments.run(context),
             Self::Token(command) => command.run(context),
+            Self::Checkout(command) => command.run(context),
+            Self::Standby => cairn_notebook::stand_by(&context.folder).map(|()| ExitCode::SUCCESS),
         }
     }
 
@@ -78,9 +86,27 @@ impl Context {
     fn as_owner<T>(&self, work: impl FnOnce(&Handle) -> Result<T, Error>) -> Result<T, Error> {
         let notebook = Notebook::open(&self.folder, self.options.clone())?;
         let result = work(&notebook.handle(notebook.owner()));
-        if let Err(error) = notebook.close() {
-            tracing::warn!("nothing is lost, but git will catch up only later: {error}");
+        let wants_standby = notebook.wants_standby();
+        close(&notebook);
+        if wants_standby && let Err(error) = start_standby(notebook.location()) {
+            tracing::debug!(%error, "the next command will load the notebook again");
         }
         result
     }
+}
+
+fn close(notebook: &Notebook) {
+    if let Err(error) = notebook.close() {
+        tracing::warn!("nothing is lost, but git will catch up only later: {error}");
+    }
+}
+
+/// It shares no stream and no signal with this command, so nobody waits for it.
+fn start_standby(folder: &Path) -> std::io::Result<()> {
+    let mut standby = std::process::Command::new(std::env::current_exe()?);
+    standby.arg("standby").arg("-C").arg(folder).current_dir(std::env::temp_dir());
+    standby.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut standby, 0);
+    standby.spawn().map(drop)
 }

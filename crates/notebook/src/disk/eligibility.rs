@@ -23,20 +23,22 @@ fn left_out(reason: impl Into<String>) -> Standing {
     Standing::LeftOut(reason.into())
 }
 
+/// Whether a file's name is one that editors give their temporary files.
+pub(crate) fn is_litter(name: &[u8]) -> bool {
+    let ends = ["~", "#", ".swp", ".swo", ".tmp", ".bak", ".orig"];
+    name.starts_with(b"~$")
+        || name.starts_with(b".#")
+        || ends.iter().any(|end| name.ends_with_str(end))
+}
+
 /// What can be told without reading the file.
 pub(super) fn by_name(path: &BStr, stat: Option<Stat>) -> Standing {
-    let name = path.rsplit_str("/").next().unwrap_or_default();
-    let is_litter = name.starts_with(b"~$")
-        || name.starts_with(b".#")
-        || ["~", "#", ".swp", ".swo", ".tmp", ".bak", ".orig"]
-            .iter()
-            .any(|end| name.ends_with_str(end));
     let too_large = |limit: usize| stat.is_some_and(|stat| stat.size > limit as u64);
 
     if stat.is_some_and(|stat| !stat.is_file) {
         return left_out("a symbolic link or a special file");
     }
-    if is_litter {
+    if is_litter(path.rsplit_str("/").next().unwrap_or_default()) {
         return left_out("an editor's temporary file");
     }
     if path == config::PATH || path == ATTRIBUTES {

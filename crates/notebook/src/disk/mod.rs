@@ -11,6 +11,8 @@ mod recovery;
 mod rewrites;
 mod scan;
 
+pub(crate) use self::eligibility::is_litter;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};

@@ -19,10 +19,12 @@ impl Session<'_> {
         let options = std::mem::take(&mut note.options);
         let wants_similar = note.similar.take() == Some(true);
         let key = self.key(&options, options.publish, &note)?;
-        let receipt = self.timed("note", || {
-            self.add(&options, &key, &note.supersedes, |view| plan_note(view, &note))
-        })?;
-        Ok(if wants_similar { self.with_similar(&note, receipt) } else { receipt })
+        let write = || {
+            self.timed("note", || {
+                self.add(&options, &key, &note.supersedes, |view| plan_note(view, &note))
+            })
+        };
+        if wants_similar { self.with_similar(&note, write) } else { write() }
     }
 
     pub(crate) fn retract_note(

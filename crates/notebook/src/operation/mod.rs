@@ -56,7 +56,7 @@ impl Session<'_> {
     }
 
     /// Refuses at once a caller who has `scope` nowhere, before anything is fetched for them.
-    fn require_somewhere(&self, scope: Scope) -> Result<()> {
+    pub(crate) fn require_somewhere(&self, scope: Scope) -> Result<()> {
         self.require(self.caller.grant.allows_somewhere(scope))
     }
 
@@ -144,7 +144,7 @@ impl Session<'_> {
     }
 
     /// A remote's words can name any file, so only a caller who sees everything is told them.
-    fn discreetly(&self, mut error: Error) -> Error {
+    pub(crate) fn discreetly(&self, mut error: Error) -> Error {
         if !self.caller.grant.allows_everywhere(Scope::Read) {
             error.0.message = match error.code() {
                 ErrorCode::Refused => "the remote refused the push",

@@ -109,30 +109,42 @@ impl Session<'_> {
         Ok(Ranked { found, highlighter: ranking.highlighter, warnings })
     }
 
-    /// Adds the current notes most like `note` to its receipt. The write stands whatever happens.
-    pub(super) fn with_similar(&self, note: &NewNote, mut receipt: Receipt) -> Receipt {
+    /// Runs the `write` of a note, and adds the current notes most like it to the receipt. They are
+    /// looked for while the write waits for the disk, and it stands whatever becomes of that.
+    pub(super) fn with_similar(
+        &self,
+        note: &NewNote,
+        write: impl FnOnce() -> Result<Receipt> + Send,
+    ) -> Result<Receipt> {
         // No look at the folder first: a hint is not worth a scan.
-        let snapshot = self.engine.desk.snapshot();
-        let view = View::new(&snapshot, self.caller);
-        match self.similar(&view, &format!("{}\n{}", note.title, note.body), &receipt.path) {
-            Ok(similar) => receipt.similar = similar,
-            Err(error) => tracing::warn!(%error, "cannot look for similar notes"),
-        }
-        receipt
+        let before = self.engine.desk.snapshot();
+        let (found, receipt) = std::thread::scope(|scope| {
+            let write = scope.spawn(write);
+            (self.similar(&View::new(&before, self.caller), note), write.join())
+        });
+        let receipt = receipt.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        let found =
+            found.inspect_err(|error| tracing::warn!(%error, "cannot look for similar notes"));
+
+        let after = self.engine.desk.snapshot();
+        let view = View::new(&after, self.caller);
+        let others = found.iter().flatten().filter(|hit| hit.path.as_str() != receipt.path);
+        let entries = others.filter_map(|hit| view.catalog.get(hit.path.as_str()));
+        let current = entries.filter(|entry| Filter::default().admits(&view, entry));
+        let similar: Vec<Summary> =
+            current.take(SIMILAR_NOTES).map(|it| view.summary(it)).collect();
+        Ok(receipt.similar(similar))
     }
 
-    fn similar(&self, view: &View, text: &str, itself: &str) -> Result<Vec<Summary>> {
-        let (filter, entry) =
-            (Filter::default(), |path: &NotePath| view.catalog.get(path.as_str()));
+    fn similar(&self, view: &View, note: &NewNote) -> Result<Vec<cairn_search::Hit>> {
+        let filter = Filter::default();
         let admits = |path: &NotePath| {
-            path.as_str() != itself && entry(path).is_some_and(|entry| filter.admits(view, entry))
+            view.catalog.get(path.as_str()).is_some_and(|it| filter.admits(view, it))
         };
-        let hits = self.engine.searcher(view)?.similar(text, SIMILAR_NOTES, admits)?;
-        Ok(hits
-            .iter()
-            .filter_map(|hit| entry(&hit.path))
-            .map(|entry| view.summary(entry))
-            .collect())
+        // With room for those that the write replaces, and for the note itself if it is a repeat.
+        let limit = SIMILAR_NOTES + note.supersedes.len() + 1;
+        let text = format!("{}\n{}", note.title, note.body);
+        Ok(self.engine.searcher(view)?.similar(&text, limit, admits)?)
     }
 }
 

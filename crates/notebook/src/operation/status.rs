@@ -44,8 +44,10 @@ impl Session<'_> {
                 status.unpublished = self.unpublished_files(view)?;
             }
             status.warnings.extend(self.remote_warning(&status, self.publishing()?));
-            let obstacle = engine.settled.lock().obstacle.clone();
-            engine.desk.alone(|writer| describe_folder(writer, view, &mut status))?;
+            let obstacle = engine.desk.alone(|writer| {
+                describe_folder(writer, view, &mut status)?;
+                writer.obstacle()
+            })?;
             if view.sees_everything() {
                 status.warnings.extend(obstacle.map(|path| {
                     let message = format!("{} waits for your change to {path}", engine.branch);
@@ -74,6 +76,7 @@ impl Session<'_> {
                 ErrorCode::Refused => "refused",
                 ErrorCode::Rewritten => "rewritten",
                 ErrorCode::Offline => "offline",
+                ErrorCode::Damaged => "damaged",
                 _ => "sync_failed",
             };
             let failure = self.discreetly(failure).0;

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use cairn_api::ErrorCode;
+use cairn_bucket::Fault;
 use cairn_git::{Id, Patience, RemoteError};
 use cairn_merge::Side;
 
@@ -13,9 +14,10 @@ use crate::error::{Error, Result};
 use crate::plan::Written;
 use crate::refs;
 
-/// Full jitter between these, doubling, so that machines which collided drift apart.
-const FIRST_BACKOFF: Duration = Duration::from_millis(20);
-const LONGEST_BACKOFF: Duration = Duration::from_millis(400);
+/// After a lost race the pause is random, up to this many times the length of an attempt. An
+/// attempt is the window in which machines collide, so that is the scale on which they must part.
+const WIDEST_BACKOFF: u32 = 8;
+const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
 
 /// Every lost race is another machine's progress, so it is worth going on. The limit is a count
 /// and not a time, since a slow link makes each attempt longer without making it likelier to win.
@@ -66,8 +68,9 @@ impl<'a> Exchange<'a> {
 
     fn offer_until_taken(&mut self, edits: &[&QueuedEdit], last: &mut Option<Offer>) -> Result<()> {
         let Engine { repo, branch, alarm, .. } = self.engine;
+        let mut began = Instant::now();
         let mut tip = self.pull()?;
-        let mut backoff = FIRST_BACKOFF;
+        let mut spread = 1;
         let mut standstills = 0;
         for _ in 0..ATTEMPTS {
             // Edits are applied anew only once the tip has moved, as the old push can then no
@@ -86,9 +89,15 @@ impl<'a> Exchange<'a> {
                 return self.take_in(Some(offer));
             };
             if matches!(failure, RemoteError::Outrun(_)) {
-                alarm.sleep(backoff.mul_f64(fastrand::f64()));
-                backoff = (backoff * 2).min(LONGEST_BACKOFF);
+                let left = self
+                    .patience
+                    .deadline
+                    .map(|it| it.saturating_duration_since(Instant::now()) / 4);
+                let longest = (began.elapsed() * spread).min(left.unwrap_or(LONGEST_BACKOFF));
+                alarm.sleep(longest.mul_f64(fastrand::f64()));
+                spread = (spread * 2).min(WIDEST_BACKOFF);
             }
+            began = Instant::now();
 
             // Whatever the push said, only a fetch tells whether it landed.
             let before = std::mem::replace(&mut tip, self.pull()?);
@@ -118,7 +127,7 @@ impl<'a> Exchange<'a> {
     }
 
     /// Fetches, and merges what came. Returns the remote's tip.
-    fn pull(&mut self) -> Result<Option<Id>> {
+    pub(super) fn pull(&mut self) -> Result<Option<Id>> {
         let tip = self.fetch()?;
         if self.engine.is_rewritten(tip)? {
             return Err(super::rewrite::rewritten(&self.engine.branch));
@@ -143,7 +152,17 @@ impl<'a> Exchange<'a> {
     }
 }
 
-fn explain(error: RemoteError) -> Error {
+pub(crate) fn explain(error: RemoteError) -> Error {
+    if let Some((fault, message)) = Fault::quoted_in(&error.to_string()) {
+        let code = match fault {
+            Fault::Unavailable | Fault::PublicationUnproven => ErrorCode::Offline,
+            Fault::AccessDenied | Fault::StorageFull => ErrorCode::Refused,
+            Fault::BadSetting => ErrorCode::InvalidRequest,
+            Fault::IncompatibleStore | Fault::UpgradeRequired => ErrorCode::Unsupported,
+            Fault::ManifestInvalid | Fault::PackInvalid => ErrorCode::Damaged,
+        };
+        return Error::new(code, message, fault.next());
+    }
     match error {
         RemoteError::Local(error) => error.into(),
         RemoteError::Outrun(words) => Error::busy(words),

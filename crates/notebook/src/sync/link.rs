@@ -1,6 +1,7 @@
 //! What is known of the remote: how far it has come, and what went wrong last.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use cairn_api::ErrorCode;
@@ -23,6 +24,7 @@ pub(crate) struct Link {
     /// Kept on disk as well, for a `status` that runs in another process.
     failure: Mutex<Option<Failure>>,
     failure_file: PathBuf,
+    was_used: AtomicBool,
     /// The head and published tip that were last counted, with the count.
     counted: Mutex<Option<(Id, Option<Id>, usize)>>,
 }
@@ -43,6 +45,7 @@ impl Link {
             published: Mutex::new(repo.get_ref(refs::PUBLISHED)?),
             failure: Mutex::new(failure.ok()),
             counted: Mutex::default(),
+            was_used: AtomicBool::default(),
             failure_file,
         })
     }
@@ -69,6 +72,11 @@ impl Link {
         Ok(())
     }
 
+    /// Whether this writer has talked to the remote.
+    pub(crate) fn was_used(&self) -> bool {
+        self.was_used.load(Ordering::Relaxed)
+    }
+
     /// Why the last exchange failed, if it did.
     pub(crate) fn failure(&self) -> Option<Error> {
         self.failure.lock().as_ref().map(|failure| failure.error.clone().into())
@@ -84,6 +92,7 @@ impl Link {
 
     /// The file only serves `status`, so failing to write it fails nothing.
     pub(super) fn record(&self, outcome: &Result<()>, took: Duration) {
+        self.was_used.store(true, Ordering::Relaxed);
         let mut failure = self.failure.lock();
         match outcome {
             Ok(()) if failure.take().is_some() => _ = std::fs::remove_file(&self.failure_file),

@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use cairn_api::{ErrorCode, SyncOptions};
 
+pub(crate) use self::exchange::explain;
 pub(crate) use self::link::Link;
 pub(crate) use self::queue::{Queue, QueuedEdit};
 pub(crate) use self::rewrite::{squash, suspects_rewrite};
@@ -74,6 +75,15 @@ impl Engine {
             self.take_commits(Commits::All)?;
         }
         exchange.run(&[]).outcome.map(|()| exchange.tally)
+    }
+
+    /// Takes in what the remote has, if there is one, and offers it nothing.
+    pub(crate) fn fetch(&self) -> Result<()> {
+        if self.repo.remote_url().is_none() {
+            return Ok(());
+        }
+        let _lane = self.link.lane.lock();
+        Exchange::new(self, None).pull().map(drop)
     }
 
     /// The last push before a clone may have been by hand, and left the derived files behind.

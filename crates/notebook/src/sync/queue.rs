@@ -132,6 +132,25 @@ impl Engine {
         }
     }
 
+    /// Makes an edit that stands only if the remote takes it. After a failure it is not in the head,
+    /// but if it was offered it may yet come back with a fetch. The outer error is the remote's.
+    pub(crate) fn publish_or_drop(&self, edit: &QueuedEdit) -> Result<Result<Written>> {
+        let _lane = self.link.lane.lock();
+        self.wait_for_git();
+        let (outcome, results) = match self.repo.remote_url() {
+            None => (Ok(()), Some(self.accept_offer(None, &[edit])?)),
+            Some(_) => {
+                let Finished { outcome, offer } = Exchange::new(self, None).run(&[edit]);
+                (outcome, offer.map(|offer| offer.results))
+            }
+        };
+        match (outcome, results.into_iter().flatten().next()) {
+            (_, Some(Err(refusal))) => Ok(Err(refusal)),
+            (Err(failure), _) => Err(failure),
+            (Ok(()), written) => written.ok_or_else(|| Error::internal("an edit was not made")),
+        }
+    }
+
     /// An offer may have landed unseen, so it is that very commit that is accepted, to be merged
     /// like any other. Without one the edits are made here and now.
     fn accept_offer(

@@ -47,10 +47,14 @@ impl Endpoint {
 }
 
 fn start(tokens: Arc<Tokens>, token: String) -> Service {
+    let workspace = Arc::<super::Workspace>::default();
     let source = Source::new(move || {
         let next = "ask the notebook's owner for a new one";
         let expired = || Error::new(ErrorCode::Unauthorized, "the token is no longer valid", next);
-        tokens.authenticate(&token).map(Store::local).ok_or_else(expired)
+        tokens
+            .authenticate(&token)
+            .map(|it| Store::local(it, workspace.clone()))
+            .ok_or_else(expired)
     });
     // Host and Origin are checked once, in front of every route.
     let config = StreamableHttpServerConfig::default()

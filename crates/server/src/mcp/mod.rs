@@ -14,9 +14,11 @@ mod space;
 mod store;
 mod subscription;
 mod tool;
+mod workspace;
 
 pub(crate) use self::http::{Endpoint, answer};
 pub use self::remote::Remote;
 pub use self::server::Server;
+pub use self::workspace::Workspace;
 
 type Result<T> = std::result::Result<T, cairn_api::Error>;

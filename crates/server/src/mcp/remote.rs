@@ -81,6 +81,7 @@ impl Remote {
             Ok(Store {
                 notes: daemon.clone(),
                 note_scopes: if has_notes { note_scopes.clone() } else { Vec::new() },
+                checkouts: None,
                 files: space.clone(),
                 file_scopes: file_scopes.clone(),
                 scheme,

@@ -1,5 +1,7 @@
 //! The protocol's requests, each handed to a tool or to the resources.
 
+use std::sync::Arc;
+
 use cairn_api::{Error, ErrorCode};
 use cairn_notebook::Handle;
 use rmcp::model::{
@@ -37,8 +39,8 @@ pub struct Server {
 
 impl Server {
     /// Serves a notebook on this machine. Only a tool call or a resource makes it load.
-    pub fn local(handle: Handle) -> Self {
-        Self::new(Source::new(move || Ok(Store::local(handle.clone()))))
+    pub fn local(handle: Handle, workspace: Arc<super::Workspace>) -> Self {
+        Self::new(Source::new(move || Ok(Store::local(handle.clone(), workspace.clone()))))
     }
 
     /// Serves the notebook, or the SilverBullet space, of another server.

@@ -11,7 +11,7 @@ use cairn_api::{
 };
 use cairn_notebook::{Handle, Scope};
 
-use super::Result;
+use super::{Result, Workspace};
 
 /// The largest file that `search_files` looks into, unless a setting says otherwise.
 pub(super) const SEARCHED_BYTES: u64 = 1_000_000;
@@ -59,18 +59,21 @@ pub(super) struct Store {
     pub(super) note_scopes: Vec<Scope>,
     pub(super) files: Arc<dyn Files>,
     pub(super) file_scopes: Vec<Scope>,
+    /// Only where the notebook is on this machine.
+    pub(super) checkouts: Option<(Arc<Handle>, Arc<Workspace>)>,
     /// Of the resources' URIs.
     pub(super) scheme: &'static str,
     pub(super) searched_bytes: u64,
 }
 
 impl Store {
-    pub(super) fn local(handle: Handle) -> Self {
+    pub(super) fn local(handle: Handle, workspace: Arc<Workspace>) -> Self {
         let is_held = |scope: &Scope| handle.caller().grant.allows_somewhere(*scope);
         let scopes: Vec<_> = Scope::ALL.into_iter().filter(is_held).collect();
         let handle = Arc::new(handle);
         Self {
             notes: handle.clone(),
+            checkouts: Some((handle.clone(), workspace)),
             note_scopes: scopes.clone(),
             files: handle,
             file_scopes: scopes,

@@ -1,11 +1,14 @@
 //! The tools: what each is called, what it needs, and what its description teaches.
 
+mod checkout;
 mod file;
 mod grep;
 mod note;
 
+use std::path::Path;
+
 use cairn_api::{Error, ErrorBody};
-use cairn_notebook::Scope;
+use cairn_notebook::{CheckoutResult, Handle, Scope};
 use rmcp::model::{CallToolResult, ToolAnnotations};
 use serde_json::{Map, Value, json};
 
@@ -38,6 +41,8 @@ enum Effect {
 enum Run {
     Notes(fn(&dyn Notes, Arguments) -> Result<Value>),
     Files(fn(&Store, Arguments) -> Result<Value>),
+    /// Its failures have a shape of their own.
+    Checkout(fn(&Handle, &Path, Arguments) -> Result<CheckoutResult>),
 }
 
 impl Tool {
@@ -50,6 +55,10 @@ impl Tool {
         match self.run {
             Run::Notes(_) => store.note_scopes.contains(&scope),
             Run::Files(_) => store.file_scopes.contains(&scope),
+            Run::Checkout(_) => {
+                store.checkouts.is_some()
+                    && [Scope::Read, scope].iter().all(|it| store.file_scopes.contains(it))
+            }
         }
     }
 
@@ -67,7 +76,11 @@ impl Tool {
 }
 
 fn offered(store: &Store) -> impl Iterator<Item = &'static Tool> {
-    note::TOOLS.iter().chain(file::TOOLS).filter(|tool| tool.is_offered_by(store))
+    note::TOOLS
+        .iter()
+        .chain(file::TOOLS)
+        .chain(checkout::TOOLS)
+        .filter(|tool| tool.is_offered_by(store))
 }
 
 pub(super) fn list(store: &Store) -> Vec<rmcp::model::Tool> {
@@ -85,11 +98,14 @@ pub(super) fn call(
     })?;
     let arguments = Arguments::read(tool.parameters, given.unwrap_or_default());
     let result = arguments.and_then(|arguments| match tool.run {
-        Run::Notes(run) => run(&*store.notes, arguments),
-        Run::Files(run) => run(store, arguments),
+        Run::Notes(run) => run(&*store.notes, arguments).map(|reply| (reply, false)),
+        Run::Files(run) => run(store, arguments).map(|reply| (reply, false)),
+        Run::Checkout(run) => checkout::call(store, arguments, run),
     });
-    let is_error = result.is_err();
-    let mut reply = result.unwrap_or_else(|error| json!(ErrorBody { error: for_agents(error) }));
+    let (mut reply, is_error) = result.unwrap_or_else(|error| match tool.run {
+        Run::Checkout(_) => (checkout::malformed(error), true),
+        _ => (json!(ErrorBody { error: for_agents(error) }), true),
+    });
     bound::abridge(&mut reply);
     Ok(if is_error {
         CallToolResult::structured_error(reply)

@@ -1,0 +1,109 @@
+//! `cairn pull` and `cairn commit`: a folder of ordinary files, with no git in it.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use cairn_api::{Checkout, CheckoutError, Error};
+use cairn_notebook::{Caller, CheckoutResult, Grant, Origins, Scope};
+
+use super::{Context, Outcome, close};
+use crate::output::{Page, count};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Bring the notebook's files into a plain folder, keeping the edits in it
+    Pull(Place),
+    /// Publish the edits in a pulled folder as one commit
+    Commit {
+        #[command(flatten)]
+        place: Place,
+        /// What changed
+        #[arg(short, long, allow_hyphen_values = true)]
+        message: String,
+    },
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Place {
+    /// The folder
+    dir: PathBuf,
+    /// A git remote or s3://BUCKET/PREFIX, instead of a notebook here; the folder remembers it
+    #[arg(long, value_name = "URL", env = "CAIRN_REMOTE", hide_env_values = true)]
+    remote: Option<String>,
+    /// Only this folder of the notebook, and its page; may be repeated
+    #[arg(long, value_name = "P")]
+    prefix: Vec<String>,
+    /// Refuse to commit changes under this prefix; may be repeated
+    #[arg(long, value_name = "P")]
+    read_only: Vec<String>,
+}
+
+impl Command {
+    pub(super) fn run(self, context: &Context) -> Outcome {
+        let (place, message) = match self {
+            Self::Pull(place) => (place, None),
+            Self::Commit { place, message } => (place, Some(message)),
+        };
+        let verb = if message.is_some() { "committed" } else { "pulled" };
+        let grant = Grant::new(&place.prefix, &Scope::ALL, &place.read_only)?;
+        let origins = Origins::new(context.options.clone())?;
+        match place.work(context, &origins, grant, message) {
+            Ok(done) => context.output.print(&done, |done, page| describe(verb, done, page)),
+            Err(error) => {
+                explain(context, &error);
+                return Ok(crate::failure(error.retryable));
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Place {
+    fn work(
+        &self,
+        context: &Context,
+        origins: &Origins,
+        grant: Grant,
+        message: Option<String>,
+    ) -> CheckoutResult {
+        let remote = self.remote.as_deref().filter(|url| !url.is_empty());
+        let notebook = origins.open(&self.dir, remote, &context.folder, message.is_none())?;
+        let handle = notebook.handle(Caller { grant, ..notebook.owner() });
+        let result = match message {
+            Some(message) => handle.commit(&self.dir, &message),
+            None => handle.pull(&self.dir),
+        };
+        close(&notebook);
+        result
+    }
+}
+
+fn describe(verb: &str, done: &Checkout, page: &mut Page) {
+    /// A first pull lists the whole notebook.
+    const LISTED: usize = 20;
+    let Checkout { generation, insertions, deletions, .. } = done;
+    let files = count(done.files_changed, "file");
+    page.line(format!(
+        "{verb} {files} (+{insertions} -{deletions}); {} is at generation {generation}",
+        done.path
+    ));
+    for file in done.files.iter().filter(|_| done.files.len() <= LISTED) {
+        page.line(format!("  {} +{} -{}", file.path, file.insertions, file.deletions));
+    }
+    page.list("never committed", &done.ignored);
+}
+
+fn explain(context: &Context, error: &CheckoutError) {
+    if context.output.json {
+        return context.output.print(error, |_, _| {});
+    }
+    let message = format!("{} ({})", error.message, error.reason);
+    context.output.error(&Error::new(cairn_api::ErrorCode::InvalidRequest, message, &error.next));
+    context.output.remark(|page| {
+        for file in &error.files {
+            file.ranges
+                .iter()
+                .for_each(|it| page.line(format!("  {}:{}-{}", file.path, it.start, it.end)));
+        }
+    });
+}

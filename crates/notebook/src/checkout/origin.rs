@@ -1,0 +1,196 @@
+//! Which notebook a checkout belongs to, as kept in the user's state folder.
+//!
+//! A checkout of a bare address gets a private, bare clone to be its notebook. That clone never
+//! holds an unpublished write, so it can be thrown away whenever its folder is.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use cairn_api::{CheckoutError, ErrorCode};
+use cairn_git::{Repository, Signature};
+use serde::{Deserialize, Serialize};
+
+use super::baseline::name_for;
+use super::commit::pull_required;
+use super::folder::{check_place, locate};
+use super::refusal::{Reason, Refusal};
+use crate::error::{Error, Result};
+use crate::init::{clone_repository, is_notebook, write_config};
+use crate::ledger::cairn;
+use crate::{Notebook, Options};
+
+/// A folder that has been missing for this long is not just on a drive that is unplugged.
+const ABANDONED_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// Finds the notebook for a checkout, or for an address.
+pub struct Origins {
+    state: PathBuf,
+    options: Options,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Link {
+    folder: PathBuf,
+    source: Source,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Source {
+    /// A digest of the address, which may hold a password.
+    Remote(String),
+    Notebook(PathBuf),
+}
+
+impl Origins {
+    /// Uses the state folder that the environment names.
+    pub fn new(options: Options) -> Result<Self, cairn_api::Error> {
+        let variable =
+            |name| std::env::var_os(name).map(PathBuf::from).filter(|it| it.is_absolute());
+        let usual = || Some(std::env::home_dir()?.join(".local/state"));
+        let base = variable("XDG_STATE_HOME").or_else(|| variable("LOCALAPPDATA")).or_else(usual);
+        let homeless =
+            || Error::new(ErrorCode::NotFound, "there is no home folder", "set XDG_STATE_HOME");
+        Ok(Self { state: base.ok_or_else(homeless)?.join("cairn"), options })
+    }
+
+    /// A clone of `url` that lasts, shared by this user's processes.
+    pub fn open_remote(&self, url: &str) -> Result<Notebook, cairn_api::Error> {
+        let url = address(url);
+        let clone = self.state.join("remotes").join(name_for(url.as_ref()));
+        self.clone_once(&url, &clone)?;
+        Notebook::open(&clone, self.options.clone())
+    }
+
+    /// The notebook to pull `folder` from, or with `is_pull` false to commit it to: the `remote`, or
+    /// the one it was pulled from, or the one that `nearby` is in.
+    pub fn open(
+        &self,
+        folder: &Path,
+        remote: Option<&str>,
+        nearby: &Path,
+        is_pull: bool,
+    ) -> Result<Notebook, Box<CheckoutError>> {
+        let notebook = self.find(locate(folder)?, remote.map(address), nearby, is_pull)?;
+        Ok(Notebook::open(&notebook, self.options.clone()).map_err(Refusal::from)?)
+    }
+
+    fn find(
+        &self,
+        folder: PathBuf,
+        url: Option<String>,
+        nearby: &Path,
+        is_pull: bool,
+    ) -> Result<PathBuf, Refusal> {
+        check_place(&folder)?;
+        let home = self.state.join("checkouts").join(name_for(&folder));
+        let (known, clone) = (read_link(&home).map(|link| link.source), home.join("notebook.git"));
+        let is_fresh =
+            is_pull && fs::read_dir(&folder).ok().is_none_or(|mut it| it.next().is_none());
+        let source = match (&url, known) {
+            (Some(url), known) => {
+                let source = Source::Remote(name_for(url.as_ref()));
+                match known {
+                    Some(known) if known == source && !is_fresh => return Ok(clone),
+                    Some(_) if !is_fresh => {
+                        let message = "this folder is a checkout of another notebook";
+                        return Err(Reason::DirectoryNotEmpty
+                            .because(message, "leave out --remote, or pull into an empty folder"));
+                    }
+                    _ if !is_pull => return Err(pull_required()),
+                    _ => source,
+                }
+            }
+            (None, Some(Source::Remote(_))) if !is_fresh || !is_notebook(nearby) => {
+                return Ok(clone);
+            }
+            (None, Some(Source::Notebook(known))) if !is_notebook(nearby) => return Ok(known),
+            (None, _) if is_notebook(nearby) => Source::Notebook(locate(nearby)?),
+            (None, _) if !is_pull => return Err(pull_required()),
+            (None, _) => {
+                let next = "name a remote with --remote URL, or a notebook with -C DIR";
+                return Err(
+                    Reason::MalformedInput.because("there is no notebook to pull from", next)
+                );
+            }
+        };
+        let Some(url) = url else {
+            // It only spares the next call a `-C`, so a home that cannot be written is no failure.
+            let _ = is_pull.then(|| write_link(&home, &Link { folder, source }));
+            return Ok(nearby.into());
+        };
+        self.clear_abandoned();
+        let _usually_absent = fs::remove_dir_all(&home);
+        self.clone_once(&url, &clone)?;
+        write_link(&home, &Link { folder, source })?;
+        Ok(clone)
+    }
+
+    /// The clone takes its place only when it is whole, so a kill leaves none that is half made.
+    fn clone_once(&self, url: &str, clone: &Path) -> Result<()> {
+        if clone.exists() {
+            return Ok(());
+        }
+        let parent = clone.parent().unwrap_or(clone);
+        create_private(parent)?;
+        let scratch = tempfile::tempdir_in(parent).map_err(Error::at(parent))?;
+        clone_repository(url, scratch.path(), true, &self.options)?;
+        if !is_notebook(scratch.path()) {
+            // Workers that start a notebook at the same time then make the very same commit.
+            let repo = Repository::discover(scratch.path())?;
+            let tip =
+                repo.get_ref("HEAD").unwrap_or_default().map(|tip| repo.commit(tip)).transpose()?;
+            let time = tip.map_or(0, |tip| tip.committer.time);
+            write_config(&repo, None, Signature { time, ..cairn() })?;
+        }
+        match fs::rename(scratch.path(), clone) {
+            Err(error) if !clone.exists() => Err(Error::at(clone)(error)),
+            _ => Ok(cairn_git::sync_folder(parent)?),
+        }
+    }
+
+    fn clear_abandoned(&self) {
+        for home in fs::read_dir(self.state.join("checkouts")).into_iter().flatten().flatten() {
+            let home = home.path();
+            // Every call makes and removes a socket there.
+            let used = [home.join("notebook.git/cairn"), home.clone()]
+                .into_iter()
+                .find_map(|it| cairn_git::Stat::of(&it));
+            let is_old = used
+                .is_some_and(|it| it.modified().elapsed().is_ok_and(|age| age > ABANDONED_AFTER));
+            if is_old && read_link(&home).is_none_or(|link| !link.folder.exists()) {
+                let _the_next_pull_tries_again = fs::remove_dir_all(home);
+            }
+        }
+    }
+}
+
+/// One spelling for each remote.
+fn address(url: &str) -> String {
+    let path = Path::new(url).canonicalize().ok().and_then(|path| path.to_str().map(String::from));
+    path.unwrap_or_else(|| cairn_git::spelled_for_git(url.trim_end_matches('/')))
+}
+
+fn read_link(home: &Path) -> Option<Link> {
+    serde_json::from_slice(&fs::read(home.join("link.json")).ok()?).ok()
+}
+
+fn write_link(home: &Path, link: &Link) -> Result<()> {
+    if read_link(home).as_ref() != Some(link) {
+        create_private(home)?;
+        cairn_git::write_durably(
+            &home.join("link.json"),
+            &serde_json::to_vec(link).map_err(Error::internal)?,
+        )?;
+    }
+    Ok(())
+}
+
+/// A clone holds the whole notebook, whatever a checkout is allowed to see.
+fn create_private(folder: &Path) -> Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder).map_err(Error::at(folder))
+}

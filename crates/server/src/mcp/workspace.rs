@@ -1,0 +1,91 @@
+//! The folder in which an agent's checkouts live.
+
+use std::collections::BTreeSet;
+use std::path::{Component, Path, PathBuf};
+
+use cairn_api::CheckoutError;
+use cairn_notebook::Handle;
+use parking_lot::Mutex;
+
+/// A fixed root that paths cannot leave, or else a private scratch folder, made when first needed.
+#[derive(Default)]
+pub struct Workspace {
+    root: Mutex<Option<PathBuf>>,
+    is_fixed: bool,
+    /// The scratch checkouts, and the way to their baselines.
+    used: Mutex<(BTreeSet<PathBuf>, Option<Handle>)>,
+}
+
+impl Workspace {
+    /// Keeps checkouts at or below `root`, which is made if need be.
+    pub fn at(root: &Path) -> std::io::Result<Self> {
+        std::fs::create_dir_all(root)?;
+        Ok(Self { root: Some(root.canonicalize()?).into(), is_fixed: true, used: Mutex::default() })
+    }
+
+    /// The folder that `path` names; the root if it is empty.
+    pub(super) fn folder(
+        &self,
+        handle: &Handle,
+        path: &str,
+    ) -> Result<PathBuf, Box<CheckoutError>> {
+        let refusal = |reason: &str, message: String| {
+            let error = CheckoutError::default().code("INVALID_REQUEST").action("FIX_INPUT");
+            Box::new(
+                error
+                    .reason(reason)
+                    .message(message)
+                    .next("leave out `path`, or name a folder inside it"),
+            )
+        };
+        let root = self
+            .root()
+            .map_err(|it| refusal("MALFORMED_INPUT", format!("there is no workspace: {it}")))?;
+        let folder = root.join(path);
+        let existing = folder.ancestors().find(|it| it.symlink_metadata().is_ok()).unwrap_or(&root);
+        let climbs = folder.components().any(|part| part == Component::ParentDir);
+        if climbs || !existing.canonicalize().is_ok_and(|it| it.starts_with(&root)) {
+            return Err(refusal(
+                "PATH_OUTSIDE_ROOT",
+                format!("`path` leaves the workspace {}", root.display()),
+            ));
+        }
+        if !self.is_fixed {
+            let mut used = self.used.lock();
+            used.0.insert(folder.components().collect());
+            used.1 = Some(handle.clone());
+        }
+        Ok(folder)
+    }
+
+    fn root(&self) -> std::io::Result<PathBuf> {
+        let mut root = self.root.lock();
+        if let Some(root) = &*root {
+            return Ok(root.clone());
+        }
+        let mut scratch = tempfile::Builder::new();
+        #[cfg(unix)]
+        scratch.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        Ok(root.insert(scratch.prefix("cairn-checkout-").tempdir()?.keep().canonicalize()?).clone())
+    }
+
+    /// Removes the scratch folder, unless it holds edits that were never committed.
+    pub fn clear(&self) {
+        let (folders, Some(handle)) = std::mem::take(&mut *self.used.lock()) else { return };
+        for folder in folders.iter().rev().filter(|folder| folder.exists()) {
+            if !handle.discard(folder) {
+                tracing::warn!(
+                    "{} holds edits that were not committed, and is kept",
+                    folder.display()
+                );
+            }
+        }
+        let _only_if_empty = self.root.lock().as_ref().map(std::fs::remove_dir);
+    }
+}
+
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        self.clear();
+    }
+}
