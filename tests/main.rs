@@ -4,8 +4,8 @@
 //! test prints every command and request it made, then the log of each daemon.
 //!
 //! ```sh
-//! cargo test -p cairn --test e2e conflicts::
-//! CAIRN_NOTES=~/vault cargo test -p cairn --test e2e -- --ignored
+//! cargo test --workspace --test e2e conflicts::
+//! CAIRN_NOTES=~/vault cargo test --workspace --test e2e scenario:: -- --ignored
 //! ```
 
 #![cfg(unix)]
@@ -15,7 +15,9 @@ mod team;
 
 mod access;
 mod api;
+mod buckets;
 mod capture;
+mod checkouts;
 mod cli;
 mod conflicts;
 mod daemon;
@@ -34,6 +36,7 @@ mod resolving;
 mod scenario;
 mod search;
 mod space;
+mod standby;
 mod sync;
 mod transports;
 mod watching;

@@ -166,6 +166,8 @@ fn tools(scene: &Scene) -> Vec<(&'static str, Need, Value)> {
         ("resolve_conflict", ReadAndWrite, json!({"id": scene.forks[1], "text": "Settled"})),
         ("write_file", Write, json!({"path": "mine/write.md", "content": "New"})),
         ("delete_file", Delete, json!({"path": "mine/erase.md"})),
+        ("notes_pull", ReadToSee, json!({})),
+        ("notes_commit", ReadAndWrite, json!({"message": "Add a page"})),
     ]
 }
 
@@ -260,6 +262,13 @@ impl Scene {
 
 fn call(agent: &mut Agent, tool: &str, arguments: Value) -> (bool, String) {
     let is_listed = agent.tools().iter().any(|name| name == tool);
+    if is_listed && tool == "notes_commit" {
+        let folder =
+            std::path::Path::new(text(&agent.call("notes_pull", json!({}))["path"])).join("mine");
+        std::fs::create_dir_all(&folder)
+            .and_then(|()| std::fs::write(folder.join("page.md"), "New"))
+            .unwrap();
+    }
     let response = agent.try_call(tool, arguments);
     assert_eq!(response["result"].is_object(), is_listed, "{response}");
     (response["result"]["isError"] == false, response.to_string())

@@ -1,6 +1,7 @@
 //! MCP, over standard input and output and over HTTP.
 
 mod bounds;
+mod checkouts;
 mod files;
 mod publishing;
 mod remote;

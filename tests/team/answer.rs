@@ -73,6 +73,16 @@ impl Answer {
         error
     }
 
+    /// The failure of a pull or a commit, which must have this code and reason.
+    #[track_caller]
+    pub(crate) fn refusal(self, code: &str, reason: &str) -> Value {
+        let error = self.json();
+        assert_eq!([&error["code"], &error["reason"]], [code, reason], "{error}");
+        assert!(!text(&error["message"]).is_empty() && !text(&error["next"]).is_empty(), "{error}");
+        drop(self.is(if error["retryable"] == true { 75 } else { 1 }));
+        error
+    }
+
     #[track_caller]
     pub(crate) fn json(&self) -> Value {
         let parsed = serde_json::from_str(&self.output);

@@ -161,6 +161,25 @@ impl Machine {
         conflict["sides"].as_array().unwrap().iter().map(|side| self.read(text(side))).collect()
     }
 
+    /// Makes this person's folder a checkout of `remote`, or brings it up to date.
+    pub(crate) fn pull_from(&self, remote: &str) -> Answer {
+        self.cairn(&["pull", ".", "--remote", remote])
+    }
+
+    pub(crate) fn pull(&self) -> Answer {
+        self.cairn(&["pull", "."])
+    }
+
+    /// Runs `cairn commit`, where [`Self::commit`] runs git's.
+    pub(crate) fn publish(&self, message: &str) -> Answer {
+        self.cairn(&["commit", ".", "-m", message])
+    }
+
+    /// Starts `cairn` and does not wait for it.
+    pub(crate) fn start(&self, arguments: &[&str]) -> std::process::Child {
+        self.cairn_command().args(arguments).stdout(std::process::Stdio::null()).spawn().unwrap()
+    }
+
     /// Changes a setting of the whole team, as a person would: edit, commit, sync.
     pub(crate) fn share_setting(&self, key: &str, value: &str) {
         let path = ".cairn/config.toml";

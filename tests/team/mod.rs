@@ -4,9 +4,11 @@
 
 mod agent;
 mod answer;
+mod bucket;
 mod daemon;
 mod http;
 mod machine;
+mod proxy;
 mod remote;
 mod site;
 mod ssh;
@@ -17,9 +19,11 @@ use std::sync::Arc;
 
 pub(crate) use agent::Agent;
 pub(crate) use answer::{Answer, Receipt, column, text, warning};
+pub(crate) use bucket::{Bucket, SECRET_KEY};
 pub(crate) use daemon::{Daemon, note_url};
 pub(crate) use http::{HttpServer, Mode};
 pub(crate) use machine::Machine;
+pub(crate) use proxy::{Fault, Proxy};
 pub(crate) use remote::Remote;
 use site::Site;
 pub(crate) use site::{login_name, skip};

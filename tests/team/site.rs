@@ -41,10 +41,12 @@ impl Site {
             .env_clear()
             .env("PATH", env::var_os("PATH").unwrap())
             .env("HOME", home)
+            .env("TMPDIR", self.root())
             .env("USER", login_name())
             .env("LOGNAME", login_name())
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_CEILING_DIRECTORIES", self.root())
+            .env("AWS_EC2_METADATA_DISABLED", "true")
             .env("RUST_BACKTRACE", "1")
             .current_dir(home)
             .stdin(Stdio::null());

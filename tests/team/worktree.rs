@@ -65,6 +65,9 @@ impl Machine {
         let mut git = self.command("git");
         // A test's own `git status` must not refresh the index and look like a person at work.
         git.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_EDITOR", "true").args(arguments);
+        // Plain git finds the bucket's helper as it would once Cairn is installed.
+        let helpers = Path::new(env!("CARGO_BIN_EXE_git-remote-cairn")).parent().unwrap().display();
+        git.env("PATH", format!("{helpers}:{}", std::env::var("PATH").unwrap()));
         let mut answer = None;
         eventually("git's locks are free", || {
             let answer = answer.insert(run(&mut git));

@@ -47,11 +47,15 @@ impl Lab {
     fn command(&self, program: impl AsRef<OsStr>, folder: &str) -> Command {
         let mut command = Command::new(program);
         for (name, _) in env::vars_os() {
-            if ["GIT_", "CAIRN_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            if ["GIT_", "CAIRN_", "AWS_"]
+                .iter()
+                .any(|prefix| name.to_string_lossy().starts_with(prefix))
+            {
                 command.env_remove(name);
             }
         }
         command.env("GIT_CONFIG_GLOBAL", self.path("gitconfig")).env("GIT_CONFIG_NOSYSTEM", "1");
+        command.env("XDG_STATE_HOME", self.path("state")).env("AWS_EC2_METADATA_DISABLED", "true");
         command.current_dir(self.path(folder)).arg("-C").arg(self.path(folder));
         command
     }

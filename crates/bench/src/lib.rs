@@ -6,6 +6,7 @@
 //! cargo bench -p cairn-bench -- files
 //! cargo bench -p cairn-bench -- edit
 //! cargo bench -p cairn-bench -- search
+//! cargo bench -p cairn-bench -- bucket
 //! cargo bench -p cairn-bench -- locomo --data /path/to/locomo10.json --embeddings
 //! ```
 //!
@@ -22,6 +23,7 @@
 //! ```
 
 mod agent;
+mod bucket;
 mod corpus;
 mod daemon;
 mod edit;
@@ -87,6 +89,8 @@ enum Scenario {
     Search,
     /// Recall on LoCoMo, beside SQLite's FTS5
     Locomo,
+    /// Commits of many checkouts to one bucket; needs `minio`
+    Bucket,
 }
 
 impl Options {
@@ -110,6 +114,7 @@ impl Options {
                 }
                 Scenario::Edit => edit::run(&lab, sizes.unwrap_or(edit::SIZES))?,
                 Scenario::Search => search::run(&lab, sizes.unwrap_or(search::SIZES))?,
+                Scenario::Bucket => bucket::run(&lab)?,
                 Scenario::Locomo => match &self.data {
                     Some(data) => locomo::run(&lab, data, self.embeddings.as_deref())?,
                     None => continue,

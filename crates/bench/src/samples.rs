@@ -20,8 +20,16 @@ impl Samples {
         Ok(value)
     }
 
+    pub(crate) fn extend(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.0.len()
+    }
+
     /// In milliseconds, by nearest rank: of fewer than 100 samples, the 99th is the slowest.
-    fn percentile(&self, percent: usize) -> f64 {
+    pub(crate) fn percentile(&self, percent: usize) -> f64 {
         let mut sorted = self.0.clone();
         sorted.sort();
         let rank = (sorted.len() * percent).div_ceil(100);

@@ -31,6 +31,7 @@ fn measure(lab: &Lab, size: usize) -> Result<String> {
     lab.import(&seed, &mut Corpus::new(size, end), size)?;
     lab.git("", &["clone", "--quiet", &seed, &folder])?;
     lab.git(&folder, &["remote", "remove", "origin"])?;
+    lab.git(&folder, &["config", "cairn.standbySeconds", "0"])?;
     lab.adopt(&folder)?;
     let (notes, queries) = notes_and_queries(Corpus::new(size, end), size)?;
     let command = |query: &str| -> Result<()> {
@@ -59,6 +60,12 @@ fn measure(lab: &Lab, size: usize) -> Result<String> {
         alone.time(|| command(word))?;
         grep.time(|| lab.git(&folder, &["grep", "-i", "-l", "-F", word]))?;
     }
+    // The second command waits until the standby, which the first starts, has loaded the notebook.
+    lab.git(&folder, &["config", "--unset", "cairn.standbySeconds"])?;
+    let mut standby = Samples::default();
+    queries[..3].iter().try_for_each(|query| command(query))?;
+    words.iter().try_for_each(|word| standby.time(|| command(word)))?;
+
     let daemon = Daemon::start(lab, &folder)?;
     daemon.search(&queries[0], HITS)?;
     for query in &queries {
@@ -75,7 +82,9 @@ fn measure(lab: &Lab, size: usize) -> Result<String> {
         ("FTS5: a query", &sqlite, &served),
         ("Cairn: `cairn search`, daemon running", &forwarded, &forwarded),
         ("`git grep`, against that", &grep, &forwarded),
-        ("Cairn: `cairn search`, no daemon", &alone, &alone),
+        ("Cairn: `cairn search`, no daemon", &standby, &standby),
+        ("`git grep`, against that", &grep, &standby),
+        ("Cairn: `cairn search`, no daemon and no standby", &alone, &alone),
         ("`git grep`, against that", &grep, &alone),
         ("Cairn: first `cairn search`, no search index", &indexing, &indexing),
         ("FTS5: loading the notes, against that", &loading, &indexing),
