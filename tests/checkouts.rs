@@ -140,7 +140,8 @@ fn a_folder_that_was_removed_and_made_again_is_no_mass_deletion() {
 
     let before = di.files();
     fs::remove_dir_all(&di.dir).unwrap();
-    di.cd(".").pull().ok();
+    fs::create_dir(&di.dir).unwrap();
+    di.pull().ok();
     assert_eq!(di.files(), before);
 }
 

@@ -81,8 +81,8 @@ fn the_tool_list_is_small_plain_and_annotated() {
 
     for tool in list["result"]["tools"].as_array().unwrap() {
         assert!(!text(&tool["description"]).is_empty());
-        let verb = text(&tool["name"]).split('_').next().unwrap();
-        let reads = ["search", "read", "list", "get"].contains(&verb);
+        let mut words = text(&tool["name"]).split('_');
+        let reads = words.any(|word| ["search", "read", "list", "get", "pull"].contains(&word));
         assert_eq!(tool["annotations"]["readOnlyHint"], reads, "{tool}");
         for schema in [&tool["inputSchema"], &tool["outputSchema"]] {
             assert_eq!(schema["type"], "object");

@@ -29,7 +29,7 @@ pub(super) const TOOLS: &[Tool] = &[
     Tool {
         name: "read_file",
         effect: Effect::Reads,
-        about: "Read a file: text as UTF-8, anything else as base64.",
+        about: "Read a file: text as UTF-8, else base64.",
         parameters: &[PATH, OFFSET],
         output: || outline::of::<FilePage>(0),
         run: Run::Files(read),

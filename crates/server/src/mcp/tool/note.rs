@@ -21,7 +21,7 @@ const REF: Parameter = required("ref", Name, "Id, path or shortid");
 const KIND: Parameter = optional("kind", Name, "");
 const TAG: Parameter = optional("tag", Name, "");
 const FIELD: Parameter = optional("field", List, "Header KEY=VALUE");
-const ALL: Parameter = optional("all", Flag, "Superseded and retracted too");
+const ALL: Parameter = optional("all", Flag, "Outdated too");
 pub(super) const UNDER: Parameter = optional("under", Name, "Folder");
 pub(super) const LIMIT: Parameter = optional("limit", Number, "");
 pub(super) const CURSOR: Parameter = optional("cursor", Name, "");
@@ -44,14 +44,14 @@ pub(super) const TOOLS: &[Tool] = &[
         effect: Effect::Reads,
         about: "Ranked search of current notes. Use it before answering or remembering.",
         parameters: &[
-            required("query", Name, "Words, a question or a \"phrase\""),
+            required("query", Name, "Words or a \"phrase\""),
             KIND,
             TAG,
             UNDER,
             optional("author", Name, ""),
             optional("since", Name, "Date"),
             optional("until", Name, ""),
-            optional("as_of", Name, "What held at that date"),
+            optional("as_of", Name, "Past date"),
             FIELD,
             ALL,
             LIMIT,
@@ -78,7 +78,7 @@ pub(super) const TOOLS: &[Tool] = &[
     Tool {
         name: "list_conflicts",
         effect: Effect::Reads,
-        about: "List open conflicts, with the paths of their `sides`.",
+        about: "List open conflicts and their `sides`.",
         parameters: &[OFFSET],
         output: || outline::of::<Conflicts>(0),
         run: Run::Notes(conflicts),
@@ -86,15 +86,15 @@ pub(super) const TOOLS: &[Tool] = &[
     Tool {
         name: "remember",
         effect: Effect::Adds,
-        about: "Save one fact as a new note. Search first. To correct a fact, remember the new \
-            one with `supersedes`, instead of editing. Supersede any `similar` note in the result that it contradicts. Never save credentials.",
+        about: "Save one fact as a new note. Search first. To correct a fact, give `supersedes` \
+            instead of editing; so too if a `similar` note is now wrong. Never save credentials.",
         parameters: &[
             required("title", Text, "The fact, in a sentence"),
             optional("body", Text, "Markdown; link with [[id]]"),
             optional("kind", Choice(&["memory", "decision", "work-state", "person", "task"]), ""),
             optional("tags", List, ""),
             optional("in", Name, "Project folder"),
-            optional("supersedes", List, "Ids of the notes it replaces"),
+            optional("supersedes", List, "Ids"),
             optional("sources", List, ""),
             optional("similar", Flag, "False to skip"),
             PUBLISH,
@@ -137,7 +137,7 @@ pub(super) const TOOLS: &[Tool] = &[
     Tool {
         name: "resolve_conflict",
         effect: Effect::Changes,
-        about: "Settle a conflict after reading its sides. Give one of keep, text and delete.",
+        about: "Settle a conflict, having read its sides, by keep, text or delete.",
         parameters: &[
             required("id", Name, ""),
             optional("keep", Name, "A path from `sides`"),
