@@ -19,8 +19,12 @@ fn a_remote_cairn_offers_only_what_can_be_kept_within_the_flags() {
     let token = [("CAIRN_TOKEN", daemon.token.as_deref().unwrap())];
     let start =
         |flags: &[&str]| ana.agent_with_env(&token, &[&["--url", &daemon.url], flags].concat());
-    assert_eq!(start(&[]).tools(), ana.agent(&[]).tools());
-    assert_eq!(start(&["--scopes", "read"]).tools(), ana.agent(&["--scopes", "read"]).tools());
+    for flags in [&[][..], &["--scopes", "read"]] {
+        // A checkout needs the notebook on this machine.
+        let mut tools = ana.agent(flags).tools();
+        tools.retain(|name| !["notes_pull", "notes_commit"].contains(&name.as_str()));
+        assert_eq!(start(flags).tools(), tools);
+    }
 
     let mut agent = start(&["--prefix", "work"]);
     assert_eq!(agent.tools(), FILE_TOOLS);

@@ -14,8 +14,9 @@ use tempfile::TempDir;
 
 use super::Answer;
 
-/// Long enough for a large sync in a debug build; a command that takes longer has hung.
-pub(super) const CALL_DEADLINE: Duration = Duration::from_secs(120);
+/// A command that takes longer has hung. One writer in a crowd can lose every race for the remote
+/// until the others are done, so this is long enough for a whole crowd in a debug build.
+pub(super) const CALL_DEADLINE: Duration = Duration::from_secs(420);
 
 pub(super) struct Site(TempDir);
 

@@ -17,6 +17,11 @@ use tracing_subscriber::EnvFilter;
 use crate::command::{Command, Context};
 use crate::output::Output;
 
+/// Indexing one note for search takes and frees megabytes. The system's allocator hands them back
+/// to the kernel each time, and faulting them in again costs more than the indexing.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Shared Markdown notes in git, for many agents and people at once.
 #[derive(Parser)]
 #[command(name = "cairn", version, after_help = EXIT_STATUSES)]

@@ -142,9 +142,9 @@ impl Keys {
                 continue;
             }
             let may_be_own = caller.grant.allows(Scope::Write, &found.note);
-            if !view.sees(&found.note)
-                && !(may_be_own && now.repo.commit(found.commit)?.author.name == caller.name)
-            {
+            let is_known = view.sees(&found.note)
+                || (may_be_own && now.repo.commit(found.commit)?.author.name == caller.name);
+            if !is_known {
                 continue;
             }
             if found.request != key.request {

@@ -8,13 +8,14 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::body::Body;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::response::sse::{self, Sse};
 use axum::response::{IntoResponse, Response};
 use cairn_api::{ErrorCode, Events};
 use cairn_notebook::Handle;
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::Instant;
 
@@ -30,6 +31,8 @@ const LONGEST_REST: Duration = Duration::from_millis(400);
 
 /// Below the 45 s after which SilverBullet's client gives up, and the 60 s of common proxies.
 const PING_EVERY: Duration = Duration::from_secs(30);
+
+const EVENTS_PER_CHUNK: usize = 256;
 
 #[derive(Clone)]
 pub(crate) struct Audience {
@@ -64,6 +67,12 @@ impl Audience {
         });
         Self { news, turn: Semaphore::new(1).into() }
     }
+}
+
+/// Sends the events that are ready as one chunk, since each chunk costs a system call or so.
+fn in_batches(body: Body) -> Body {
+    let batches = body.into_data_stream().try_ready_chunks(EVENTS_PER_CHUNK);
+    Body::from_stream(batches.map_ok(|events| events.concat()).map_err(|error| error.1))
 }
 
 /// One client of a stream.
@@ -104,7 +113,8 @@ impl Reader {
         let turns = stream::iter([first]).chain(rest);
         let events = turns.flat_map(move |turn| stream::iter(write(turn))).map(Ok::<_, Infallible>);
         // Otherwise nginx holds events back until its buffer is full.
-        Ok(([("x-accel-buffering", "no")], Sse::new(events)).into_response())
+        let response = ([("x-accel-buffering", "no")], Sse::new(events)).into_response();
+        Ok(response.map(in_batches))
     }
 
     async fn next(&mut self, catches_up: bool) -> Option<Turn> {

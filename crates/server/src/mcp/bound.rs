@@ -99,20 +99,21 @@ pub(super) fn abridge(reply: &mut Value) {
 fn halve(value: &mut Value) -> bool {
     let whole = size(value);
     let is_most = |part: &&mut Value| size(part) * 2 > whole;
-    match value {
-        Value::String(text) => text.truncate(text.floor_char_boundary(text.len() / 2)),
-        Value::Array(items) => {
-            if !items.iter_mut().find(is_most).is_some_and(halve) {
-                items.truncate(items.len() / 2);
-            }
-        }
-        Value::Object(fields) => {
-            if !fields.values_mut().find(is_most).is_some_and(halve) {
+    let most = match value {
+        Value::Array(items) => items.iter_mut().find(is_most),
+        Value::Object(fields) => fields.values_mut().find(is_most),
+        _ => None,
+    };
+    if !most.is_some_and(halve) {
+        match value {
+            Value::String(text) => text.truncate(text.floor_char_boundary(text.len() / 2)),
+            Value::Array(items) => items.truncate(items.len() / 2),
+            Value::Object(fields) => {
                 let kept = fields.len() / 2;
                 *fields = std::mem::take(fields).into_iter().take(kept).collect();
             }
+            _ => {}
         }
-        _ => {}
     }
     size(value) < whole
 }
