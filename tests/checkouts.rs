@@ -175,6 +175,24 @@ fn a_change_to_a_protected_file_is_refused_and_never_reset() {
 }
 
 #[test]
+fn a_folder_keeps_the_bounds_of_its_pull_until_it_is_emptied() {
+    let team = Team::with_notes(&[("rules/a.md", "A\n"), ("work/b.md", "B\n"), ("c.md", "C\n")]);
+    let (cy, url) = (team.newcomer("Cy"), team.remote.url());
+    cy.cairn(&["pull", ".", "--remote", &url, "--prefix", "work", "--read-only", "rules"]).ok();
+    for path in ["rules/new.md", "outside.md"] {
+        cy.save(path, "New\n").publish("Add").refusal("INVALID_REQUEST", "READ_ONLY_PATH");
+        cy.remove(path);
+    }
+    assert_eq!(cy.cairn(&["pull", ".", "--prefix", "work"]).ok()["readOnly"], json!(["rules"]));
+    assert!(!cy.has("c.md"));
+
+    fs::remove_dir_all(&cy.dir).unwrap();
+    fs::create_dir(&cy.dir).unwrap();
+    cy.pull().ok();
+    assert!(cy.has("c.md"));
+}
+
+#[test]
 fn bad_content_and_bad_messages_are_refused_by_name() {
     let (team, cy, _) = workers();
     let tip = team.remote.tip();

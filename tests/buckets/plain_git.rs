@@ -37,3 +37,11 @@ fn daemons_share_a_notebook_through_a_bucket() {
     assert!(second.append(&note.id, "And a ticket.").receipt().published);
     first.comes_to_read(&note.id, "Worth knowing.\nAnd a ticket.\n");
 }
+
+#[test]
+fn an_origin_without_the_name_of_the_helper_is_explained() {
+    let ana = crate::team::Machine::alone();
+    ana.git(&["remote", "add", "origin", Bucket::URL]);
+
+    assert!(ana.cairn(&["sync"]).is(1).says("set-url origin cairn::s3://"));
+}

@@ -45,3 +45,17 @@ fn with_only_a_remote_paths_stay_in_the_workspace() {
     assert!(agent.leave().success());
     assert!(team.remote.has("plan.md") && team.remote.has(&note) && work.has("notes/plan.md"));
 }
+
+#[test]
+fn a_command_can_commit_what_an_agent_left_in_its_folder() {
+    let team = Team::with_notes(&[("plan.md", "Ship\n")]);
+    let (cy, url) = (team.newcomer("Cy"), team.remote.url());
+    let mut agent = cy.agent(&["--remote", &url]);
+    let folder = text(&agent.call("notes_pull", json!({}))["path"]).to_owned();
+    std::fs::write(format!("{folder}/left.md"), "Left\n").unwrap();
+    drop(agent);
+
+    cy.cairn(&["commit", &folder, "-m", "Rescue", "--remote", &url]).ok();
+
+    assert_eq!(team.remote.read("left.md"), "Left\n");
+}

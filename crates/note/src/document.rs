@@ -66,6 +66,10 @@ impl<'a> Document<'a> {
                 format!("the frontmatter is over the limit of {limit} KiB"),
             ));
         }
+        if self.open.is_empty() && self.body.starts_with("---\r") && !self.body.contains('\n') {
+            let message = "lines end in CR alone, which hides the frontmatter; save it with LF";
+            return Err(Problem::new(1, message));
+        }
         if self.is_unclosed() {
             return Err(Problem::new(1, "the frontmatter is not closed; end it with a `---` line"));
         }

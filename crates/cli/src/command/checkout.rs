@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use cairn_api::{Checkout, CheckoutError, Error};
-use cairn_notebook::{Caller, CheckoutResult, Grant, Origins, Scope};
+use cairn_notebook::{Caller, CheckoutResult, Origins};
 
 use super::{Context, Outcome, close};
 use crate::output::{Page, count};
@@ -30,10 +30,10 @@ pub(crate) struct Place {
     /// A git remote or s3://BUCKET/PREFIX, instead of a notebook here; the folder remembers it
     #[arg(long, value_name = "URL", env = "CAIRN_REMOTE", hide_env_values = true)]
     remote: Option<String>,
-    /// Only this folder of the notebook, and its page; may be repeated
+    /// Only this folder of the notebook, and its page; may be repeated, and is remembered
     #[arg(long, value_name = "P")]
     prefix: Vec<String>,
-    /// Refuse to commit changes under this prefix; may be repeated
+    /// Refuse to commit changes under this prefix; may be repeated, and is remembered
     #[arg(long, value_name = "P")]
     read_only: Vec<String>,
 }
@@ -45,9 +45,9 @@ impl Command {
             Self::Commit { place, message } => (place, Some(message)),
         };
         let verb = if message.is_some() { "committed" } else { "pulled" };
-        let grant = Grant::new(&place.prefix, &Scope::ALL, &place.read_only)?;
+
         let origins = Origins::new(context.options.clone())?;
-        match place.work(context, &origins, grant, message) {
+        match place.work(context, &origins, message) {
             Ok(done) => context.output.print(&done, |done, page| describe(verb, done, page)),
             Err(error) => {
                 explain(context, &error);
@@ -63,16 +63,18 @@ impl Place {
         &self,
         context: &Context,
         origins: &Origins,
-        grant: Grant,
+
         message: Option<String>,
     ) -> CheckoutResult {
         let remote = self.remote.as_deref().filter(|url| !url.is_empty());
         let notebook = origins.open(&self.dir, remote, &context.folder, message.is_none())?;
-        let handle = notebook.handle(Caller { grant, ..notebook.owner() });
-        let result = match message {
-            Some(message) => handle.commit(&self.dir, &message),
-            None => handle.pull(&self.dir),
-        };
+        let result = origins.grant(&self.dir, &self.prefix, &self.read_only).and_then(|grant| {
+            let handle = notebook.handle(Caller { grant, ..notebook.owner() });
+            match message {
+                Some(message) => handle.commit(&self.dir, &message),
+                None => handle.pull(&self.dir),
+            }
+        });
         close(&notebook);
         result
     }
@@ -97,7 +99,12 @@ fn explain(context: &Context, error: &CheckoutError) {
     if context.output.json {
         return context.output.print(error, |_, _| {});
     }
-    let message = format!("{} ({})", error.message, error.reason);
+    // A bucket's message ends in a code of its own.
+    let message = if error.message.ends_with(']') {
+        error.message.clone()
+    } else {
+        format!("{} ({})", error.message, error.reason)
+    };
     context.output.error(&Error::new(cairn_api::ErrorCode::InvalidRequest, message, &error.next));
     context.output.remark(|page| {
         for file in &error.files {

@@ -117,6 +117,11 @@ fn an_unclosed_header_is_reported_and_kept_as_text() {
 }
 
 #[test]
+fn line_ends_that_hide_a_header_are_named() {
+    assert_problem(&note("---\rtitle: A\r---\rText\r").meta, 1, "CR alone");
+}
+
+#[test]
 fn the_title_falls_back_to_the_heading_then_the_stem() {
     assert_eq!(
         note("```\n# code\n```\n## Two\n# The *big* `plan`\n# B").meta.title,

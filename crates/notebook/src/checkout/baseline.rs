@@ -23,6 +23,8 @@ use crate::ledger::DERIVED_MESSAGE;
 /// The version of a baseline's file that this Cairn reads and writes.
 const FORMAT: u32 = 1;
 
+const BASELINES: &str = "state/checkouts";
+
 /// The id of a git object.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -61,9 +63,14 @@ pub(super) fn name_for(folder: &Path) -> String {
     ETag::of(folder.as_os_str().as_encoded_bytes()).hex()[..32].into()
 }
 
+/// Whether `folder` was pulled from the bare notebook at `clone`.
+pub(super) fn has_baseline(clone: &Path, folder: &Path) -> bool {
+    clone.join("cairn").join(BASELINES).join(name_for(folder)).exists()
+}
+
 impl Baseline {
     pub(super) fn load(repo: &Repository, folder: &Path) -> Result<Self> {
-        let file = repo.private_folder("state/checkouts")?.join(name_for(folder));
+        let file = repo.private_folder(BASELINES)?.join(name_for(folder));
         let lock = file.with_extension("lock");
         let lock =
             File::create(&lock).and_then(|it| it.lock().map(|()| it)).map_err(Error::at(&lock))?;

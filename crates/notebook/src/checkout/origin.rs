@@ -11,14 +11,14 @@ use cairn_api::{CheckoutError, ErrorCode};
 use cairn_git::{Repository, Signature};
 use serde::{Deserialize, Serialize};
 
-use super::baseline::name_for;
+use super::baseline::{has_baseline, name_for};
 use super::commit::pull_required;
 use super::folder::{check_place, locate};
 use super::refusal::{Reason, Refusal};
 use crate::error::{Error, Result};
 use crate::init::{clone_repository, is_notebook, write_config};
 use crate::ledger::cairn;
-use crate::{Notebook, Options};
+use crate::{Grant, Notebook, Options, Scope};
 
 /// A folder that has been missing for this long is not just on a drive that is unplugged.
 const ABANDONED_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -43,6 +43,13 @@ enum Source {
     Notebook(PathBuf),
 }
 
+/// The part of a notebook that a folder is confined to.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Bounds {
+    prefixes: Vec<String>,
+    read_only: Vec<String>,
+}
+
 impl Origins {
     /// Uses the state folder that the environment names.
     pub fn new(options: Options) -> Result<Self, cairn_api::Error> {
@@ -58,7 +65,7 @@ impl Origins {
     /// A clone of `url` that lasts, shared by this user's processes.
     pub fn open_remote(&self, url: &str) -> Result<Notebook, cairn_api::Error> {
         let url = address(url);
-        let clone = self.state.join("remotes").join(name_for(url.as_ref()));
+        let clone = self.shared_clone(&url);
         self.clone_once(&url, &clone)?;
         Notebook::open(&clone, self.options.clone())
     }
@@ -76,6 +83,56 @@ impl Origins {
         Ok(Notebook::open(&notebook, self.options.clone()).map_err(Refusal::from)?)
     }
 
+    /// The grant for a call on `folder`. The folder keeps each list until another is given, or it
+    /// is emptied, so that a commit without flags cannot publish what its pull protected.
+    pub fn grant(
+        &self,
+        folder: &Path,
+        prefixes: &[String],
+        read_only: &[String],
+    ) -> Result<Grant, Box<CheckoutError>> {
+        Ok(self.remember_bounds(&locate(folder)?, prefixes, read_only).map_err(Refusal::from)?)
+    }
+
+    fn remember_bounds(
+        &self,
+        folder: &Path,
+        prefixes: &[String],
+        read_only: &[String],
+    ) -> Result<Grant> {
+        let home = self.home_of(folder);
+        let file = home.join("bounds.json");
+        let known: Bounds = match fs::read(&file) {
+            Err(_) if !file.exists() => Bounds::default(),
+            bytes => serde_json::from_slice(&bytes.map_err(Error::at(&file))?)
+                .map_err(Error::internal)?,
+        };
+        let choose = |given: &[String], known: &[String]| {
+            Vec::from(if given.is_empty() && !is_empty(folder) { known } else { given })
+        };
+        let bounds = Bounds {
+            prefixes: choose(prefixes, &known.prefixes),
+            read_only: choose(read_only, &known.read_only),
+        };
+        let grant = Grant::new(&bounds.prefixes, &Scope::ALL, &bounds.read_only).map_err(Error)?;
+        if bounds != known {
+            create_private(&home)?;
+            cairn_git::write_durably(
+                &file,
+                &serde_json::to_vec(&bounds).map_err(Error::internal)?,
+            )?;
+        }
+        Ok(grant)
+    }
+
+    fn home_of(&self, folder: &Path) -> PathBuf {
+        self.state.join("checkouts").join(name_for(folder))
+    }
+
+    fn shared_clone(&self, url: &str) -> PathBuf {
+        self.state.join("remotes").join(name_for(url.as_ref()))
+    }
+
     fn find(
         &self,
         folder: PathBuf,
@@ -84,10 +141,9 @@ impl Origins {
         is_pull: bool,
     ) -> Result<PathBuf, Refusal> {
         check_place(&folder)?;
-        let home = self.state.join("checkouts").join(name_for(&folder));
+        let home = self.home_of(&folder);
         let (known, clone) = (read_link(&home).map(|link| link.source), home.join("notebook.git"));
-        let is_fresh =
-            is_pull && fs::read_dir(&folder).ok().is_none_or(|mut it| it.next().is_none());
+        let is_fresh = is_pull && is_empty(&folder);
         let source = match (&url, known) {
             (Some(url), known) => {
                 let source = Source::Remote(name_for(url.as_ref()));
@@ -97,6 +153,10 @@ impl Origins {
                         let message = "this folder is a checkout of another notebook";
                         return Err(Reason::DirectoryNotEmpty
                             .because(message, "leave out --remote, or pull into an empty folder"));
+                    }
+                    // An agent pulled it over MCP.
+                    None if !is_fresh && has_baseline(&self.shared_clone(url), &folder) => {
+                        return Ok(self.shared_clone(url));
                     }
                     _ if !is_pull => return Err(pull_required()),
                     _ => source,
@@ -164,6 +224,10 @@ impl Origins {
             }
         }
     }
+}
+
+fn is_empty(folder: &Path) -> bool {
+    fs::read_dir(folder).ok().is_none_or(|mut it| it.next().is_none())
 }
 
 /// One spelling for each remote.

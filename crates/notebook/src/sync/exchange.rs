@@ -166,6 +166,10 @@ pub(crate) fn explain(error: RemoteError) -> Error {
     match error {
         RemoteError::Local(error) => error.into(),
         RemoteError::Outrun(words) => Error::busy(words),
+        RemoteError::Unreachable(words) if words.contains("'remote-s3'") => Error::invalid(
+            "git knows a bucket only by an address that starts with cairn::s3://",
+            "git remote set-url origin cairn::s3://BUCKET/PREFIX",
+        ),
         RemoteError::Unreachable(words) => Error::new(
             ErrorCode::Offline,
             format!("cannot reach the remote: {words}"),
