@@ -175,11 +175,14 @@ fn a_file_that_changed_since_it_was_seen_is_not_replaced() {
 fn no_path_from_a_remote_is_written_outside_the_worktree() {
     let (scratch, outside) = (Scratch::new(), tempfile::tempdir().unwrap());
     let mut worktree = Worktree::open(&scratch.repo).unwrap().unwrap();
-    let file = Some(scratch.repo.put_file(b"x").unwrap());
+    let file = scratch.repo.put_file(b"x").unwrap();
+    let submodule = crate::File { mode: crate::Mode::Submodule, ..file };
     std::os::unix::fs::symlink(outside.path(), scratch.path("link")).unwrap();
 
     for path in ["link/x", "../x", ".git/x", ".GIT/x", "a/.git/x", "GIT~1/x", ".g\u{200c}it/x"] {
-        assert!(!worktree.replace(path.into(), OnDisk::Absent, file).unwrap(), "{path}");
+        for file in [file, submodule] {
+            assert!(!worktree.replace(path.into(), OnDisk::Absent, Some(file)).unwrap(), "{path}");
+        }
     }
     assert!(!Path::exists(&outside.path().join("x")) && !scratch.path(".git/x").exists());
 }

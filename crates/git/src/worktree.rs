@@ -56,7 +56,7 @@ impl Worktree {
     pub fn look(&self, path: &BStr) -> Result<OnDisk> {
         let mut full = self.root.clone();
         let mut found: Option<Stat> = None;
-        if !path.split_str("/").all(is_safe_name) {
+        if !is_safe(path) {
             return Ok(OnDisk::Impossible);
         }
         for name in path.split_str("/") {
@@ -100,10 +100,15 @@ impl Worktree {
     /// Makes `path` hold `file`, atomically, provided that it still is as it was `seen`. Returns
     /// whether it did. Nothing is synced: see [`Repository::sync_worktree`].
     pub fn replace(&mut self, path: &BStr, seen: OnDisk, file: Option<File>) -> Result<bool> {
+        if !is_safe(path) || matches!(seen, OnDisk::Obstructed | OnDisk::Impossible) {
+            return Ok(false);
+        }
         let full = self.full(path)?;
         let folder = full.parent().unwrap_or(&self.root).to_owned();
         let content = match file {
-            _ if matches!(seen, OnDisk::Obstructed | OnDisk::Impossible) => return Ok(false),
+            Some(File { mode: Mode::Submodule, .. }) if self.look(path)? != seen => {
+                return Ok(false);
+            }
             Some(File { mode: Mode::Submodule, .. }) => {
                 return std::fs::create_dir_all(&full).at(&full).map(|()| true);
             }
@@ -160,14 +165,16 @@ impl Worktree {
 }
 
 /// A remote can send a tree that names `..` or `.git`, in any spelling that a file system folds.
-fn is_safe_name(name: &[u8]) -> bool {
+fn is_safe(path: &BStr) -> bool {
     let options = gix::validate::path::component::Options {
         protect_windows: cfg!(windows),
         protect_hfs: true,
         protect_ntfs: true,
     };
-    !matches!(name, b"." | b"..")
-        && gix::validate::path::component(name.as_bstr(), None, options).is_ok()
+    path.split_str("/").all(|name| {
+        !matches!(name, b"." | b"..")
+            && gix::validate::path::component(name.as_bstr(), None, options).is_ok()
+    })
 }
 
 impl Repository {
