@@ -33,7 +33,10 @@ fn share(notes: &Path, idle: Duration) {
             .iter()
             .map(|d| d.status())
             .all(|s| s["conflicts"] == 1 && s["unpublished"] == 0);
-        done && [&team.a, &team.b].iter().all(|m| m.tip() == team.remote.tip() && m.is_clean())
+        // A file that is neither a note nor linked from one stays untracked.
+        let is_clean =
+            |m: &Machine| m.git(&["status", "--porcelain", "--untracked-files=no"]).is_empty();
+        done && [&team.a, &team.b].iter().all(|m| m.tip() == team.remote.tip() && is_clean(m))
     });
     carl.git(&["pull", "--ff-only"]);
     let tip = team.remote.tip();
@@ -106,6 +109,7 @@ fn two_daemons_and_plain_git_end_on_one_tree() {
         )
         .save("boats.ferry.md", "---\ntitle: Ferry: the old one\n---\n[[nowhere]]\n")
         .save("航海日誌/Cafe\u{301} (quay).md", "```sh\n[[ -f log ]]\n```\n")
+        .save("LICENSE", "Not a note.\n")
         .save("empty.md", "");
     for n in 0..40 {
         vault.save(&format!("Log/{}/Day {n}.md", n / 10), format!("After [[Day {}]].\n", n + 1));

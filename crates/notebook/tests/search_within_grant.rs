@@ -9,7 +9,7 @@ fn hidden_notes_change_no_answer() -> Result<(), Box<dyn std::error::Error>> {
     let folder = tempfile::tempdir()?;
     init(folder.path(), &InitOptions::default(), &Options::default())?;
     let notebook = Notebook::open(folder.path(), Options::default())?;
-    let grant = json!({"rules": [{"prefix": "open", "scopes": ["read", "write"]}]});
+    let grant = json!({"rules": {"open": ["read", "write"]}});
     let guest = Caller { grant: serde_json::from_value(grant)?, ..notebook.owner() };
     let (owner, guest) = (notebook.handle(notebook.owner()), notebook.handle(guest));
     let note = |place: &str, title: &str| {
