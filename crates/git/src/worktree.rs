@@ -105,19 +105,17 @@ impl Worktree {
         }
         let full = self.full(path)?;
         let folder = full.parent().unwrap_or(&self.root).to_owned();
+        let is_submodule = file.is_some_and(|file| file.mode == Mode::Submodule);
         let content = match file {
-            Some(File { mode: Mode::Submodule, .. }) if self.look(path)? != seen => {
-                return Ok(false);
-            }
-            Some(File { mode: Mode::Submodule, .. }) => {
-                return std::fs::create_dir_all(&full).at(&full).map(|()| true);
-            }
-            Some(file) => Some(self.stage(path, file)?),
-            None => None,
+            Some(file) if !is_submodule => Some(self.stage(path, file)?),
+            _ => None,
         };
         // As late as can be, because a save from here to the rename would be overwritten.
         if self.look(path)? != seen {
             return Ok(false);
+        }
+        if is_submodule {
+            return std::fs::create_dir_all(&full).at(&full).map(|()| true);
         }
         match (content, seen) {
             (Some(content), OnDisk::File(_)) => {
