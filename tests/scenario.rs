@@ -33,10 +33,9 @@ fn share(notes: &Path, idle: Duration) {
             .iter()
             .map(|d| d.status())
             .all(|s| s["conflicts"] == 1 && s["unpublished"] == 0);
-        // A file that is neither a note nor linked from one stays untracked.
-        let is_clean =
-            |m: &Machine| m.git(&["status", "--porcelain", "--untracked-files=no"]).is_empty();
-        done && [&team.a, &team.b].iter().all(|m| m.tip() == team.remote.tip() && is_clean(m))
+        done && [&team.a, &team.b].iter().all(|m| m.tip() == team.remote.tip())
+            && is_clean_but_for_other_files(&team.a, &originals)
+            && team.b.is_clean()
     });
     carl.git(&["pull", "--ff-only"]);
     let tip = team.remote.tip();
@@ -72,6 +71,14 @@ fn adopt(files: &BTreeMap<String, Vec<u8>>) -> Team {
     team.a.save("Scenario/Date.md", "Ship on Monday\n").sync();
     team.b.cairn(&["clone", &team.remote.url(), &team.b.location()]).ok();
     team
+}
+
+/// An adopted file that is neither a note nor linked from one stays untracked.
+fn is_clean_but_for_other_files(machine: &Machine, originals: &BTreeMap<String, Vec<u8>>) -> bool {
+    let status = machine.git(&["status", "--porcelain", "-z", "--untracked-files=all"]);
+    status.split_terminator('\0').all(|entry| {
+        entry.strip_prefix("?? ").is_some_and(|path| originals.contains_key(path) && !is_note(path))
+    })
 }
 
 fn is_note(path: &str) -> bool {
