@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use self::Need::*;
 use crate::team::{Agent, Daemon, Machine, at_once, text};
+use crate::web::{FORM, encoded};
 
 /// In the name and the text of what each folder holds, and in no request.
 const IN_MINE: &str = "quokka";
@@ -18,6 +19,8 @@ const IN_VAULT: &str = "zebra";
 #[derive(Clone, Copy, Debug)]
 enum Need {
     Nothing,
+    /// No bearer token stands in for what the request itself must bring.
+    Never,
     Token,
     /// Shows what `mine/` holds exactly if that may be read. It may answer others with less.
     ReadToSee,
@@ -27,6 +30,8 @@ enum Need {
     Write,
     /// It names an existing note, which must be visible.
     ReadAndWrite,
+    /// As that, but it changes no note.
+    Review,
     Delete,
     Owner,
 }
@@ -60,13 +65,14 @@ impl Grant {
         let has = |held: &str, wanted: &str| wanted.chars().all(|scope| held.contains(scope));
         match need {
             Nothing => true,
+            Never => false,
             Token => self.options.is_some(),
             ReadToSee => has(self.mine, "r"),
             ReadSomewhere => has(self.somewhere, "r"),
             ReadEverywhere => has(self.mine, "r") && has(self.vault, "r"),
             WriteSomewhere => has(self.somewhere, "w"),
             Write => has(self.mine, "w"),
-            ReadAndWrite => has(self.mine, "rw"),
+            ReadAndWrite | Review => has(self.mine, "rw"),
             Delete => has(self.mine, "d"),
             Owner => has(self.mine, "rwd") && has(self.vault, "rwd"),
         }
@@ -80,6 +86,9 @@ fn routes(scene: &Scene) -> Vec<(&'static str, Need, String, String)> {
         (route, need, rest.to_owned(), body)
     };
     let bare = |route, need, rest: &str| row(route, need, rest, json!(""));
+    let form = |route, need, rest: &str, fields: &[_]| {
+        row(route, need, rest, json!(encoded(fields) + "form"))
+    };
     let hash = |text: &str| ETag::of(text.as_bytes()).hex();
     let reconcile = json!({
         "baseHash": hash(""), "baseText": "", "proposedHash": hash("New"), "proposedText": "New",
@@ -143,6 +152,43 @@ fn routes(scene: &Scene) -> Vec<(&'static str, Need, String, String)> {
         bare("GET /.revisions/", ReadToSee, ""),
         bare("GET /.revisions/{*path}", ReadToSee, &format!("mine/read.md?rev={}", scene.commit)),
         bare("POST /.revisions/", Owner, ""),
+        bare("GET /v1/proposals", ReadToSee, ""),
+        bare("GET /v1/proposals/{id}", ReadToSee, &scene.proposals[0][0]),
+        bare("POST /v1/proposals/{id}/accept", ReadAndWrite, &scene.proposals[0][0]),
+        bare("POST /v1/proposals/{id}/reject", Review, &scene.proposals[1][0]),
+        bare("GET /", ReadToSee, ""),
+        bare("GET /search", ReadToSee, "?q=animal"),
+        bare("GET /browse", ReadToSee, "?in=mine"),
+        bare("GET /notes/{*ref}", ReadToSee, "mine/read.md"),
+        bare("GET /files/{*path}", ReadToSee, "mine/read.md"),
+        bare("GET /history/{*path}", ReadToSee, "mine/read.md"),
+        bare("GET /supersede/{*ref}", ReadToSee, "mine/read.md"),
+        bare("GET /edit/{*path}", ReadToSee, "mine/read.md"),
+        bare("GET /conflicts/{*id}", ReadToSee, &scene.forks[2]),
+        bare("GET /proposals", ReadToSee, ""),
+        bare("GET /proposals/{*id}", ReadToSee, &scene.proposals[2][0]),
+        bare("GET /conflicts", Token, ""),
+        bare("GET /new", Token, ""),
+        bare("GET /assets/{name}", Nothing, "style.css"),
+        bare("GET /sign-in", Never, "?code=guess"),
+        form("POST /sign-in", Never, "", &[("token", "guess")]),
+        form("POST /sign-out", Token, "", &[]),
+        form("POST /sync", WriteSomewhere, "", &[]),
+        form("POST /new", Write, "", &[("title", "A third animal"), ("in", "mine")]),
+        form("POST /edit/{*path}", Write, "mine/typed.md", &[("text", "New")]),
+        form(
+            "POST /supersede/{*ref}",
+            ReadAndWrite,
+            "mine/correct.md",
+            &[("title", "Right"), ("etag", &ETag::of(b"To correct\n").to_string())],
+        ),
+        form("POST /conflicts/{*id}", ReadAndWrite, &scene.forks[2], &[("title", "Both")]),
+        form(
+            "POST /proposals/{*id}",
+            ReadAndWrite,
+            &scene.proposals[2][0],
+            &[("do", "accept"), ("commit", &scene.proposals[2][1])],
+        ),
     ]
 }
 
@@ -176,6 +222,8 @@ struct Scene {
     daemon: Daemon,
     owners: String,
     forks: Vec<String>,
+    /// The id and the commit of each proposal in `mine/`.
+    proposals: Vec<[String; 2]>,
     commit: String,
 }
 
@@ -197,27 +245,37 @@ impl Scene {
             }
         }
         ana.save("mine/read.md", format!("An animal: [[{IN_MINE}]]\n"));
-        for name in ["edit", "retract", "withdraw", "delete", "remove", "erase"] {
+        for name in ["edit", "retract", "withdraw", "delete", "remove", "erase", "correct"] {
             ana.save(&format!("mine/{name}.md"), format!("To {name}\n"));
         }
         ana.sync();
         let forks = ana.conflicts().into_iter().filter(|it| text(&it["path"]).starts_with("mine/"));
         let forks = forks.map(|it| text(&it["id"]).replace('/', "%2F")).collect();
+        ana.cairn(&["append", &format!("mine/{IN_MINE}.md"), "Lately"]).ok();
         let (commit, mut daemon) = (ana.tip(), ana.serve());
-        Self { owners: daemon.token.take().unwrap(), ana, daemon, forks, commit }
+        let propose = |folder: &str, title: String| {
+            let note =
+                daemon.post("/v1/notes", json!({"title": title, "in": folder, "propose": true}));
+            let proposal = daemon.get(&format!("/v1/proposals/{}", note.receipt().waits_in())).ok();
+            ["id", "commit"].map(|field| text(&proposal[field]).to_owned())
+        };
+        propose("vault", IN_VAULT.into());
+        let proposals = (0..3).map(|n| propose("mine", format!("{IN_MINE} {n}"))).collect();
+        Self { owners: daemon.token.take().unwrap(), ana, daemon, forks, proposals, commit }
     }
 
-    /// The newest write, as the owner sees it.
-    fn last_write(&self) -> Value {
+    /// Every write, as the owner sees it.
+    fn writes(&self) -> Value {
         let owner = [("Authorization", &*format!("Bearer {}", self.owners))];
-        self.daemon.request("GET", "/v1/log?limit=1", &owner, "").ok()["commits"].take()
+        // An accepted proposal's commit is older than the writes before its acceptance.
+        self.daemon.request("GET", "/v1/log", &owner, "").ok()["commits"].take()
     }
 
     /// `call` says whether it was let through, and what it was told.
     #[track_caller]
     fn judge(&self, grant: &Grant, door: &str, need: Need, call: impl FnOnce() -> (bool, String)) {
         let what = format!("{door} with {:?}", grant.options);
-        let before = self.last_write();
+        let before = self.writes();
         let (went_through, told) = call();
         let is_allowed = grant.meets(need);
         match need {
@@ -227,7 +285,7 @@ impl Scene {
         assert!(grant.mine.contains('r') || !told.contains(IN_MINE), "{what} leaks: {told}");
         assert!(grant.vault.contains('r') || !told.contains(IN_VAULT), "{what} leaks: {told}");
         let writes = is_allowed && matches!(need, Write | ReadAndWrite | Delete);
-        assert_eq!(self.last_write() != before, writes, "{what}");
+        assert_eq!(self.writes() != before, writes, "{what}");
     }
 
     fn request(&self, token: Option<&str>, route: &str, rest: &str, body: &str) -> (bool, String) {
@@ -240,7 +298,10 @@ impl Scene {
             .method(method)
             .uri(format!("{}{path}", self.daemon.url))
             .header("Accept", "application/json, text/event-stream")
-            .header("Content-Type", "application/json");
+            .header(
+                "Content-Type",
+                if body.ends_with("form") { FORM.1 } else { "application/json" },
+            );
         if let Some(token) = token {
             request = request.header("Authorization", format!("Bearer {token}"));
         }

@@ -7,14 +7,9 @@ mod paths;
 mod secrets;
 mod tokens;
 
-use crate::team::{Daemon, Machine, text};
+use crate::team::{Daemon, Machine};
 
 impl Machine {
-    #[track_caller]
-    fn token(&self, name: &str, options: &[&str]) -> String {
-        text(&self.cairn(&[&["token", "create", name], options].concat()).ok()["token"]).into()
-    }
-
     /// A daemon whose client holds a new token with these options, and the owner's token.
     fn serve_guest(&self, options: &[&str]) -> (Daemon, String) {
         let mut daemon = self.serve();

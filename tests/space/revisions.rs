@@ -87,6 +87,7 @@ fn diffs_are_gits() {
     let new = old.replace("\n2\n", "\n2.5\n").replace("\n9\n", "\n").replace("30\n", "30");
     let (ana, daemon) = serving(&old);
     daemon.put("plan.md", &new).is(200);
+    daemon.sync();
     let [second, first] = <[String; 2]>::try_from(revs(&daemon, "plan.md")).unwrap();
     let diff = |query: &str| daemon.get(&format!("/.revisions/plan.md?{query}"));
     let gits = |range: &[&str]| {

@@ -26,9 +26,18 @@ pub(crate) struct Receipt {
     pub(crate) state: String,
     pub(crate) published: bool,
     pub(crate) duplicate: bool,
+    pub(crate) proposal: Option<String>,
+    pub(crate) link: Option<String>,
 }
 
 impl Receipt {
+    /// The proposal that it must be waiting in.
+    #[track_caller]
+    pub(crate) fn waits_in(&self) -> &str {
+        assert!(self.proposal.is_some(), "not proposed: {self:?}");
+        self.proposal.as_deref().unwrap()
+    }
+
     pub(crate) fn shortid(&self) -> &str {
         self.id.rsplit('-').next().unwrap()
     }

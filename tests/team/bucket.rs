@@ -1,11 +1,10 @@
 //! A real S3 server on loopback, with one bucket.
 
 use std::fs;
-use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 
-use super::site::Site;
+use super::site::{Site, free_port};
 use super::{Answer, Machine, eventually, skip};
 
 const ACCESS_KEY: &str = "test";
@@ -17,10 +16,6 @@ pub(crate) struct Bucket {
     site: Arc<Site>,
     /// The host and port.
     pub(crate) address: String,
-}
-
-fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 impl Bucket {
@@ -80,8 +75,7 @@ impl Bucket {
     fn start(program: &str, configure: impl FnOnce(&mut Command, &Machine, u16)) -> Option<Self> {
         let site = Site::new();
         let (host, port) = (Machine::new(&site, "store"), free_port());
-        let is_installed = |name| host.run("sh", &["-c", "command -v $0", name]).succeeded();
-        if !is_installed(program) || !is_installed("mc") {
+        if !host.has_program(program) || !host.has_program("mc") {
             skip(&format!("{program} or MinIO's mc is not installed"));
             return None;
         }

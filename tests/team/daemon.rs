@@ -56,6 +56,7 @@ impl Daemon {
         cairn.stdout(stdout.reopen().unwrap()).stderr(log.reopen().unwrap());
         let agent = ureq::Agent::config_builder()
             .proxy(None)
+            .max_redirects(0)
             .http_status_as_error(false)
             .timeout_global(Some(CALL_DEADLINE))
             .build()
@@ -92,7 +93,10 @@ impl Daemon {
         let (head, mut reply) = if body.is_empty() {
             self.agent.run(request.body(())?)?
         } else {
-            self.agent.run(request.header("Content-Type", "application/json").body(body)?)?
+            let is_typed = headers.iter().any(|(name, _)| *name == "Content-Type");
+            let request =
+                if is_typed { request } else { request.header("Content-Type", "application/json") };
+            self.agent.run(request.body(body)?)?
         }
         .into_parts();
         let call = format!("{method} {}{path} {body}", self.url);
@@ -158,6 +162,12 @@ impl Daemon {
     #[track_caller]
     pub(crate) fn status(&self) -> Value {
         self.get("/v1/status").ok()
+    }
+
+    /// The one-time link that it printed.
+    pub(crate) fn sign_in_link(&self) -> String {
+        let log = fs::read_to_string(&self.log).unwrap();
+        log.split_whitespace().find(|word| word.contains("/sign-in?")).unwrap().to_owned()
     }
 
     pub(crate) fn signal(&self, signal: Signal) {

@@ -180,6 +180,26 @@ impl Machine {
         self.cairn_command().args(arguments).stdout(std::process::Stdio::null()).spawn().unwrap()
     }
 
+    #[track_caller]
+    pub(crate) fn token(&self, name: &str, options: &[&str]) -> String {
+        text(&self.cairn(&[&["token", "create", name], options].concat()).ok()["token"]).into()
+    }
+
+    #[track_caller]
+    pub(crate) fn propose(&self, title: &str) -> Receipt {
+        self.cairn(&["add", title, "--body", "Worth knowing.\n", "--propose"]).receipt()
+    }
+
+    /// The ids of the open proposals.
+    #[track_caller]
+    pub(crate) fn proposals(&self) -> Vec<String> {
+        column(&self.cairn(&["proposals"]).ok()["proposals"], "id")
+    }
+
+    pub(crate) fn has_program(&self, name: &str) -> bool {
+        self.run("sh", &["-c", "command -v $0", name]).succeeded()
+    }
+
     /// Changes a setting of the whole team, as a person would: edit, commit, sync.
     pub(crate) fn share_setting(&self, key: &str, value: &str) {
         let path = ".cairn/config.toml";

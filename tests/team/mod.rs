@@ -4,8 +4,10 @@
 
 mod agent;
 mod answer;
+mod browser;
 mod bucket;
 mod daemon;
+mod gitea;
 mod http;
 mod machine;
 mod proxy;
@@ -19,8 +21,10 @@ use std::sync::Arc;
 
 pub(crate) use agent::Agent;
 pub(crate) use answer::{Answer, Receipt, column, text, warning};
+pub(crate) use browser::Browser;
 pub(crate) use bucket::{Bucket, SECRET_KEY};
 pub(crate) use daemon::{Daemon, note_url};
+pub(crate) use gitea::Gitea;
 pub(crate) use http::{HttpServer, Mode};
 pub(crate) use machine::Machine;
 pub(crate) use proxy::{Fault, Proxy};

@@ -50,6 +50,25 @@ impl Remote {
         self.host.authors(path)
     }
 
+    /// The ids of the proposals that have a branch here.
+    pub(crate) fn proposals(&self) -> Vec<String> {
+        let list = ["for-each-ref", "--format=%(refname:lstrip=4)", "refs/heads/cairn/proposals/"];
+        self.git(&list).lines().map(Into::into).collect()
+    }
+
+    /// Refuses pushes to `main` outside [`Self::as_forge`].
+    pub(crate) fn protect(&self) {
+        self.guard(r#"test "$ref" != refs/heads/main -o -e ../forge-is-merging || ! echo "main is protected""#);
+    }
+
+    /// Runs `work` with the rights of the forge itself.
+    pub(crate) fn as_forge(&self, work: impl FnOnce()) {
+        let sign = self.host.dir.with_file_name("forge-is-merging");
+        fs::write(&sign, "").unwrap();
+        work();
+        fs::remove_file(sign).unwrap();
+    }
+
     pub(crate) fn has_commit(&self, commit: &str) -> bool {
         self.host.try_git(&["merge-base", "--is-ancestor", commit, "HEAD"]).succeeded()
     }

@@ -10,6 +10,7 @@ use std::time::Duration;
 use std::{env, thread};
 
 use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
 use tempfile::TempDir;
 
 use super::Answer;
@@ -93,6 +94,33 @@ pub(super) fn write_script(path: &Path, body: &str) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(path, format!("#!/bin/sh\n{body}\n")).unwrap();
     fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+pub(super) fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+/// Sends JSON to a server of the test's own, and adds the exchange to the test's output.
+pub(super) fn call(
+    method: &str,
+    url: &str,
+    headers: &[(&str, &str)],
+    body: &Value,
+) -> Option<Answer> {
+    let config = ureq::Agent::config_builder().proxy(None).http_status_as_error(false);
+    let agent: ureq::Agent = config.timeout_global(Some(CALL_DEADLINE)).build().into();
+    let mut request = ureq::http::Request::builder().method(method).uri(url);
+    for (name, value) in headers.iter().chain(&[("Content-Type", "application/json")]) {
+        request = request.header(*name, *value);
+    }
+    let mut reply = match body {
+        Value::Null => agent.run(request.body(()).unwrap()),
+        body => agent.run(request.body(body.to_string()).unwrap()),
+    }
+    .ok()?;
+    let (status, output) =
+        (reply.status().as_u16().into(), reply.body_mut().read_to_string().ok()?);
+    Some(Answer::new(format!("{method} {url} {body}"), status, output, String::new()))
 }
 
 pub(crate) fn login_name() -> &'static str {

@@ -4,12 +4,12 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::RequestBuilder;
 
-use crate::Events;
 use crate::{
     Conflicts, Context, ContextQuery, EditNote, Error, ErrorBody, ErrorCode, Hits, Links,
     ListQuery, Log, LogQuery, NewNote, Note, NoteList, Receipt, Resolution, Retraction,
     SearchQuery, Status, SyncOptions, SyncReport, WriteOptions,
 };
+use crate::{Events, ProposalDetail, Proposals, Review, Reviewed};
 
 /// A 4 MiB note of control characters, escaped as JSON, with room to spare.
 const REPLY_BYTES: u64 = 64 << 20;
@@ -133,6 +133,26 @@ impl Client {
     /// Settles a conflict.
     pub fn resolve(&self, id: &str, resolution: &Resolution) -> Result<Receipt, Error> {
         self.post(&format!("/conflicts/{}/resolve", segment(id)), resolution, None)
+    }
+
+    /// Lists the open proposals.
+    pub fn proposals(&self) -> Result<Proposals, Error> {
+        self.get("/proposals", &())
+    }
+
+    /// Shows what a proposal would change.
+    pub fn proposal(&self, id: &str) -> Result<ProposalDetail, Error> {
+        self.get(&format!("/proposals/{}", segment(id)), &())
+    }
+
+    /// Makes a proposal part of the notebook.
+    pub fn accept(&self, id: &str, review: &Review) -> Result<Reviewed, Error> {
+        self.post(&format!("/proposals/{}/accept", segment(id)), review, None)
+    }
+
+    /// Closes a proposal without taking it.
+    pub fn reject(&self, id: &str, review: &Review) -> Result<Reviewed, Error> {
+        self.post(&format!("/proposals/{}/reject", segment(id)), review, None)
     }
 
     /// Commits edits in the folder, fetches, merges and pushes.

@@ -34,6 +34,9 @@ wire! {
         pub task: Option<String>,
         /// The paths of the versions to choose from. For `markers`, the `sha256:` tags on them.
         pub sides: Vec<String>,
+        /// Who wrote each of `sides`; empty text where that is not known.
+        #[serde(default)]
+        pub authors: Vec<String>,
     }
 
     /// The open conflicts.

@@ -42,6 +42,8 @@ pub enum ErrorCode {
     Unauthorized,
     /// The grant does not allow it.
     Forbidden,
+    /// It has to be proposed, and this way of writing cannot do that.
+    NeedsReview,
     /// No such note, conflict or route, as far as the grant shows.
     NotFound,
     /// The reference fits several notes.
@@ -106,7 +108,7 @@ impl ErrorCode {
         match self {
             Self::InvalidRequest => 400,
             Self::Unauthorized => 401,
-            Self::Forbidden => 403,
+            Self::Forbidden | Self::NeedsReview => 403,
             Self::NotFound => 404,
             Self::Ambiguous | Self::Exists | Self::Immutable | Self::Superseded => 409,
             Self::KeyReused | Self::Unmergeable | Self::Refused | Self::Rewritten => 409,

@@ -44,6 +44,9 @@ wire! {
         pub source: Option<String>,
         /// Makes a repeat of this request harmless.
         pub idempotency_key: Option<String>,
+        /// Make a proposal of it. Without this, a file that needs review is refused.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub propose: bool,
     }
 
     /// A file as it was written, or as it was before it was deleted.
@@ -54,6 +57,10 @@ wire! {
         pub etag: String,
         /// What the writer should know, though the write stands.
         pub warnings: Vec<String>,
+        /// The id of the proposal that it waits in.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        pub proposal: Option<String>,
     }
 }
 

@@ -36,6 +36,7 @@ mod file;
 mod history;
 mod lenient;
 mod note;
+mod proposal;
 mod reconcile;
 mod revision;
 mod search;
@@ -51,6 +52,10 @@ pub use event::{Action, Event, Events, Origin, OriginKind};
 pub use file::{FileContent, FileMeta, FileWrite, FileWritten};
 pub use history::{Log, LogEntry, LogQuery};
 pub use note::{Links, ListQuery, Note, NoteList, State, Summary};
+pub use proposal::{
+    Proposal, ProposalDetail, Proposals, ProposedAction, ProposedChange, ReplacedNote, Review,
+    Reviewed,
+};
 pub use reconcile::{Reconcile, Reconciled, Reconciliation};
 pub use revision::{
     Comparison, FileChange, FileStatus, Moment, Revision, RevisionQuery, Revisions,

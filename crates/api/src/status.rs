@@ -7,6 +7,9 @@ wire! {
         pub unpublished: usize,
         /// Open conflicts.
         pub conflicts: usize,
+        /// Open proposals, as of the last fetch.
+        #[serde(default)]
+        pub proposals: usize,
         /// Files changed in the folder that wait to be committed.
         pub uncommitted: usize,
         /// The shared branch.
@@ -50,6 +53,9 @@ wire! {
         pub restore: bool,
         /// Follow a rewrite of the remote, keeping only what was never published.
         pub accept_rewrite: bool,
+        /// Make one proposal of the saves that need review and the changes that the remote lacks.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub propose: bool,
     }
 
     /// What a sync did.
@@ -60,6 +66,9 @@ wire! {
         pub pulled: usize,
         /// Changes published.
         pub pushed: usize,
+        /// The id of the proposal that `propose` made.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub proposal: Option<String>,
         /// How things stand now.
         #[serde(flatten)]
         pub status: Status,

@@ -13,6 +13,12 @@ wire! {
         pub publish: bool,
         /// A write is made once for each key, however often and on whichever machine it is sent.
         pub idempotency_key: Option<String>,
+        /// Make a proposal of it, which is no part of the notebook until it is accepted.
+        #[serde(deserialize_with = "lenient::scalar", skip_serializing_if = "std::ops::Not::not")]
+        pub propose: bool,
+        /// Add it to the open proposal with this id.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub proposal: Option<String>,
     }
 
     /// A new atomic note.
@@ -71,6 +77,14 @@ wire! {
         pub published: bool,
         /// It had been made before, so nothing was written.
         pub duplicate: bool,
+        /// The id of the proposal that it waits in. `state` is then what acceptance would make it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        pub proposal: Option<String>,
+        /// That proposal's pull request, or the page that opens one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        pub link: Option<String>,
         /// The current notes most like a new one, if asked for. It may have to supersede one.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub similar: Vec<Summary>,

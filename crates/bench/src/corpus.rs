@@ -48,6 +48,11 @@ impl Corpus {
         }
     }
 
+    /// Oldest first.
+    pub(crate) fn paths(&self) -> &[NotePath] {
+        &self.paths
+    }
+
     pub(crate) fn newest(&self) -> Option<&NotePath> {
         self.paths.last()
     }

@@ -63,6 +63,10 @@ impl Daemon {
     }
 
     pub(crate) fn get(&self, route: &str, query: &[(&str, &str)]) -> Result<Value> {
+        Ok(serde_json::from_str(&self.page(route, query)?)?)
+    }
+
+    pub(crate) fn page(&self, route: &str, query: &[(&str, &str)]) -> Result<String> {
         let request = self.agent.get(format!("{}{route}", self.url));
         let request = request.header("Authorization", format!("Bearer {}", self.token));
         let mut response = request.query_pairs(query.iter().copied()).call()?;
@@ -70,7 +74,7 @@ impl Daemon {
         if response.status() != 200 {
             return Err(format!("GET {route} answered {}: {answer}", response.status()).into());
         }
-        Ok(serde_json::from_str(&answer)?)
+        Ok(answer)
     }
 
     /// The paths of the hits.

@@ -71,14 +71,31 @@ impl Lab {
 
     /// Makes a bare repository whose one commit holds `notes` new notes from `corpus`.
     pub(crate) fn import(&self, name: &str, corpus: &mut Corpus, notes: usize) -> Result<()> {
+        self.import_in_commits(name, corpus, notes, notes)
+    }
+
+    /// As [`Self::import`], with a commit for each `at_once` notes.
+    pub(crate) fn import_in_commits(
+        &self,
+        name: &str,
+        corpus: &mut Corpus,
+        notes: usize,
+        at_once: usize,
+    ) -> Result<()> {
         self.git("", &["init", "--bare", name])?;
         let mut import = self.command("git", name);
         let mut import = import.args(["fast-import", "--quiet"]).stdin(Stdio::piped()).spawn()?;
         let mut stream = BufWriter::new(import.stdin.take().ok_or("git has no input")?);
-        writeln!(stream, "commit refs/heads/main")?;
-        writeln!(stream, "committer Bench <bench@example.com> 1700000000 +0000\ndata 7\nImport")?;
-        for _ in 0..notes {
+        for number in 0..notes {
             let note = corpus.next_note()?;
+            if number % at_once == 0 {
+                let (author, time) = (&note.draft.author, note.draft.created.timestamp());
+                writeln!(stream, "commit refs/heads/main")?;
+                writeln!(
+                    stream,
+                    "committer {author} <bench@example.com> {time} +0000\ndata 7\nImport"
+                )?;
+            }
             writeln!(stream, "M 100644 inline {}\ndata {}", note.path, note.bytes.len())?;
             stream.write_all(&note.bytes)?;
         }

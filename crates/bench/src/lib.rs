@@ -6,6 +6,7 @@
 //! cargo bench -p cairn-bench -- files
 //! cargo bench -p cairn-bench -- edit
 //! cargo bench -p cairn-bench -- search
+//! cargo bench -p cairn-bench -- pages
 //! cargo bench -p cairn-bench -- bucket
 //! cargo bench -p cairn-bench -- locomo --data /path/to/locomo10.json --embeddings
 //! ```
@@ -32,6 +33,7 @@ mod fts;
 mod lab;
 mod locomo;
 mod mcp;
+mod pages;
 mod samples;
 mod search;
 mod write;
@@ -87,6 +89,8 @@ enum Scenario {
     Edit,
     /// The speed of search and of indexing, beside SQLite's FTS5 and `git grep`
     Search,
+    /// Each web page in a large notebook, beside the same page in a small one
+    Pages,
     /// Recall on LoCoMo, beside SQLite's FTS5
     Locomo,
     /// Commits of many checkouts to one bucket; needs `minio`
@@ -114,6 +118,7 @@ impl Options {
                 }
                 Scenario::Edit => edit::run(&lab, sizes.unwrap_or(edit::SIZES))?,
                 Scenario::Search => search::run(&lab, sizes.unwrap_or(search::SIZES))?,
+                Scenario::Pages => pages::run(&lab, sizes.unwrap_or(pages::SIZES))?,
                 Scenario::Bucket => bucket::run(&lab)?,
                 Scenario::Locomo => match &self.data {
                     Some(data) => locomo::run(&lab, data, self.embeddings.as_deref())?,

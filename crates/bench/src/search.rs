@@ -99,7 +99,7 @@ type Notes = Vec<(String, String)>;
 
 /// A query is the first one to five words of some note's title, so common words are as common in
 /// queries as in notes.
-fn notes_and_queries(mut corpus: Corpus, size: usize) -> Result<(Notes, Vec<String>)> {
+pub(crate) fn notes_and_queries(mut corpus: Corpus, size: usize) -> Result<(Notes, Vec<String>)> {
     let (mut notes, mut titles) = (Vec::new(), Vec::new());
     for _ in 0..size {
         let note = corpus.next_note()?;

@@ -53,4 +53,5 @@ pub use conflict::{Conflict, ConflictKind};
 pub use derived::Derive;
 pub use entry::{Content, Entry, Version};
 pub use lineage::State;
+pub use problem::{Flaw, FlawKind};
 pub use resolve::Resolution;

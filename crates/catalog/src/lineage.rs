@@ -54,6 +54,15 @@ impl Catalog {
         in_path_order(self.replacements(&Node::of(entry))).map(|it| it.path.clone()).collect()
     }
 
+    /// The notes that this one supersedes or retracts, and those that do so to it, each sorted.
+    pub fn around_in_chain(&self, path: &NotePath) -> [Vec<NotePath>; 2] {
+        let Some(entry) = self.entries.get(path) else { return Default::default() };
+        let node = Node::of(entry);
+        let before = [self.earlier(&node), self.subjects(entry, Verb::Retracts)];
+        let after = [self.later(&node), self.claimants(entry, Verb::Retracts)];
+        [before, after].map(|it| in_path_order(it.concat()).map(|it| it.path.clone()).collect())
+    }
+
     /// The current notes that this one's chain ends in, sorted. None, if nothing supersedes it.
     pub fn successors(&self, path: &NotePath) -> Vec<NotePath> {
         let Some(entry) = self.entries.get(path) else { return Vec::new() };

@@ -32,9 +32,14 @@ impl Catalog {
 
     /// As [`Self::backlinks`], as if only the `visible` files existed.
     pub fn backlinks_among(&self, path: &NotePath, visible: Visible) -> Vec<NotePath> {
+        self.some_backlinks(path, visible, usize::MAX)
+    }
+
+    /// As [`Self::backlinks_among`], but it stops after `limit` links, however many there are.
+    pub fn some_backlinks(&self, path: &NotePath, visible: Visible, limit: usize) -> Vec<NotePath> {
         let reader = Resolver { visible, ..self.resolver() };
         let sources = self.entries.get(path).into_iter().flat_map(|entry| reader.sources(entry));
-        in_path_order(sources).map(|source| source.path.clone()).collect()
+        in_path_order(sources.take(limit)).map(|source| source.path.clone()).collect()
     }
 
     /// The notes that link to `target`, lazily, in no order and once per link.

@@ -10,39 +10,76 @@ use crate::{Catalog, Entry, Resolution, claim};
 /// Enough candidates to choose from, and few enough to read in one line.
 const CANDIDATES_SHOWN: usize = 10;
 
+/// One thing that is wrong with a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Flaw {
+    /// What sort of thing.
+    pub kind: FlawKind,
+    /// In words, without the file's name.
+    pub message: String,
+}
+
+/// The sorts of [`Flaw`], each with what leads to its place in the text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FlawKind {
+    /// Parsing met it at this line.
+    Unreadable(usize),
+    /// This link leads nowhere.
+    BrokenLink(Target),
+    /// This link could lead to several files.
+    AmbiguousLink(Target),
+    /// This name in the header means no note, or several.
+    DanglingClaim(String),
+    /// Notes supersede each other.
+    Cycle,
+    /// Another name differs only by case.
+    Collision,
+}
+
 impl Catalog {
     /// The problems of the file at `path`, as if only the `visible` files existed.
     ///
     /// Those that parsing found read `path:line: message`. Those between files (broken and ambiguous
     /// links, dangling claims, cycles, colliding names) read `path: message` and quote their cause.
     pub fn problems(&self, path: &NotePath, visible: &dyn Fn(&NotePath) -> bool) -> Vec<String> {
+        let spell = |Flaw { kind, message }| match kind {
+            FlawKind::Unreadable(line) => format!("{path}:{line}: {message}"),
+            _ => format!("{path}: {message}"),
+        };
+        self.flaws(path, visible).into_iter().map(spell).collect()
+    }
+
+    /// As [`Self::problems`], for a program to read.
+    pub fn flaws(&self, path: &NotePath, visible: &dyn Fn(&NotePath) -> bool) -> Vec<Flaw> {
         let Some(entry) = self.entries.get(path).filter(|it| !it.is_derived()) else {
             return Vec::new();
         };
         let reader = Resolver { catalog: self, visible, limit: CANDIDATES_SHOWN + 1 };
-        let mut messages = Vec::new();
+        let parsing = entry.meta().into_iter().flat_map(|meta| &meta.problems);
+        let mut flaws: Vec<_> = parsing
+            .map(|it| (FlawKind::Unreadable(it.line as usize), it.message.clone()))
+            .collect();
         if let Some(meta) = entry.note() {
-            messages.extend(meta.links.iter().filter_map(|link| reader.link_problem(path, link)));
-            messages.extend(claim::all(meta).filter_map(|(verb, reference)| {
-                reader.claim_problem(entry, verb.header_key(), reference)
+            flaws.extend(meta.links.iter().filter_map(|link| reader.link_problem(path, link)));
+            flaws.extend(claim::all(meta).filter_map(|(verb, reference)| {
+                let message = reader.claim_problem(entry, verb.header_key(), reference)?;
+                Some((FlawKind::DanglingClaim(reference.into()), message))
             }));
-            messages.extend(reader.cycle_problem(entry));
+            flaws.extend(reader.cycle_problem(entry).map(|message| (FlawKind::Cycle, message)));
         }
         let rivals = self.rivals(path, ancestors(path.as_str())).filter(|it| reader.can_see(it));
-        messages.extend(rivals.take(CANDIDATES_SHOWN).map(|rival| {
-            format!("collides with \"{rival}\" on a disk that ignores case; rename one of them")
+        flaws.extend(rivals.take(CANDIDATES_SHOWN).map(|rival| {
+            let message = format!(
+                "collides with \"{rival}\" on a disk that ignores case; rename one of them"
+            );
+            (FlawKind::Collision, message)
         }));
-
-        let parsing = entry.meta().into_iter().flat_map(|meta| &meta.problems);
-        parsing
-            .map(|problem| format!("{path}:{}: {}", problem.line, problem.message))
-            .chain(messages.iter().map(|message| format!("{path}: {message}")))
-            .collect()
+        flaws.into_iter().map(|(kind, message)| Flaw { kind, message }).collect()
     }
 }
 
 impl Resolver<'_, '_> {
-    fn link_problem(self, from: &NotePath, link: &Target) -> Option<String> {
+    fn link_problem(self, from: &NotePath, link: &Target) -> Option<(FlawKind, String)> {
         let written = || match link {
             Target::Wiki { name, alternative: None } => format!("[[{name}]]"),
             Target::Wiki { name, alternative: Some(other) } => format!("[[{name}|{other}]]"),
@@ -51,11 +88,17 @@ impl Resolver<'_, '_> {
         match self.resolution(from, link) {
             Resolution::Found { .. } => None,
             Resolution::Missing if self.is_folder_link(from, link) => None,
-            Resolution::Missing => Some(format!("broken link {}: no such file", written())),
-            Resolution::Ambiguous(candidates) => Some(format!(
-                "ambiguous link {}: could be {}; write more of the path",
-                written(),
-                either(candidates.iter())
+            Resolution::Missing => Some((
+                FlawKind::BrokenLink(link.clone()),
+                format!("broken link {}: no such file", written()),
+            )),
+            Resolution::Ambiguous(candidates) => Some((
+                FlawKind::AmbiguousLink(link.clone()),
+                format!(
+                    "ambiguous link {}: could be {}; write more of the path",
+                    written(),
+                    either(candidates.iter())
+                ),
             )),
         }
     }

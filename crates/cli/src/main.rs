@@ -68,10 +68,12 @@ fn main() -> ExitCode {
         },
         output: Output { json },
     };
-    command.run(&context).unwrap_or_else(|error| {
-        context.output.error(&error);
-        failure(error.retryable)
-    })
+    command.run(&context).unwrap_or_else(|error| fail(context.output, &error))
+}
+
+fn fail(output: Output, error: &Error) -> ExitCode {
+    output.error(error);
+    failure(error.retryable)
 }
 
 fn failure(is_retryable: bool) -> ExitCode {

@@ -120,6 +120,9 @@ impl Page {
                 count(status.conflicts, "open conflict")
             ));
         }
+        if status.proposals > 0 {
+            self.line(format!("{}: see `cairn proposals`", count(status.proposals, "proposal")));
+        }
         let left_out = status.left_out.iter().map(|file| format!("{}: {}", file.path, file.reason));
         self.list("left out", &left_out.collect::<Vec<_>>());
         for warning in &status.warnings {

@@ -40,10 +40,14 @@ pub struct Patience {
     pub cancelled: Arc<AtomicBool>,
 }
 
-pub(crate) struct Output {
-    pub(crate) success: bool,
-    pub(crate) stdout: String,
-    pub(crate) stderr: String,
+/// How a command ended.
+pub struct Output {
+    /// It exited with 0.
+    pub success: bool,
+    /// Its answer.
+    pub stdout: String,
+    /// Its complaints, then why it was stopped, if it was.
+    pub stderr: String,
 }
 
 pub(crate) fn git(folder: &Path) -> Command {
@@ -58,7 +62,10 @@ pub(crate) fn git(folder: &Path) -> Command {
 }
 
 fn spawn(command: &mut Command) -> Result<Child> {
-    command.spawn().map_err(|error| Error::Git(format!("cannot run git: {error}")))
+    let failed = |command: &Command, error| {
+        Error::Git(format!("cannot run {}: {error}", command.get_program().display()))
+    };
+    command.spawn().map_err(|error| failed(command, error))
 }
 
 /// Runs a local command to its end and returns what it printed.
@@ -79,7 +86,7 @@ pub(crate) fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
 }
 
 /// Runs a command that may hang, on a dead network or on a prompt that nobody will answer.
-pub(crate) fn run_patiently(command: &mut Command, patience: &Patience) -> Result<Output> {
+pub fn run_patiently(command: &mut Command, patience: &Patience) -> Result<Output> {
     if !patience.interactive {
         command.env("GIT_TERMINAL_PROMPT", "0");
         // In a group of its own, ssh and the credential helpers can be stopped along with git.

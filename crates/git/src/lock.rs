@@ -84,7 +84,11 @@ impl Repository {
             let relative = record.file_name().to_string_lossy().replace(SEPARATOR, "/");
             drop(self.abandoned_lock(&self.common_dir.join(relative)));
         }
-        // `git fetch` takes this one, but only ever on Cairn's behalf.
-        remove_if_present(&lock_path(&self.common_dir.join(crate::remote::INCOMING)))
+        // git takes these when it fetches or deletes a ref, but only ever on Cairn's behalf.
+        let refs = self.common_dir.join("refs/cairn");
+        let folders = ["proposals", "proposed"].map(|it| walkdir::WalkDir::new(refs.join(it)));
+        let files = folders.into_iter().flatten().flatten().map(|file| file.into_path());
+        let locks = files.filter(|file| file.extension().is_some_and(|it| it == "lock"));
+        locks.chain([refs.join("incoming.lock")]).try_for_each(|lock| remove_if_present(&lock))
     }
 }

@@ -1,5 +1,8 @@
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::time::Duration;
+
+use bstr::ByteSlice;
 
 use crate::durable::{shared_temporary, sync_folder};
 use crate::error::{At, Error, Result, from_gix};
@@ -16,6 +19,20 @@ impl Repository {
         self.with_gix(|repo| match repo.try_find_reference(name).map_err(from_gix)? {
             Some(mut found) => Ok(Some(found.follow_to_object().map_err(from_gix)?.detach())),
             None => Ok(None),
+        })
+    }
+
+    /// The refs whose names start with `prefix`, by the rest of their names.
+    pub fn refs_under(&self, prefix: &str) -> Result<BTreeMap<String, Id>> {
+        self.with_gix(|repo| {
+            let refs = repo.references().map_err(from_gix)?;
+            // One that is deleted while they are being listed is an error here, and is left out.
+            let found = refs.prefixed(prefix).map_err(from_gix)?.flatten();
+            let named = found.filter_map(|found| {
+                let name = found.name().as_bstr().to_str().ok()?.strip_prefix(prefix)?;
+                Some((name.to_owned(), found.try_id()?.detach()))
+            });
+            Ok(named.collect())
         })
     }
 

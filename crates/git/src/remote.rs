@@ -5,16 +5,17 @@ use std::process::Command;
 
 use crate::command::{self, Output, Patience};
 use crate::error::Result;
-use crate::{Id, Repository};
+use crate::{Id, PROPOSAL_BRANCHES, PROPOSAL_MIRROR, Repository};
 
 /// Where a fetch leaves the remote's tip, before anyone has judged it.
-pub(crate) const INCOMING: &str = "refs/cairn/incoming";
+const INCOMING: &str = "refs/cairn/incoming";
 
 /// How an address starts that git hands to `git-remote-cairn`.
 const HELPER: &str = "cairn::";
 
 /// What servers say when another push got in first, if git could not tell beforehand.
-const RACE_WORDS: [&str; 6] = [
+const RACE_WORDS: [&str; 7] = [
+    "(stale info)",
     "(fetch first)",
     "(non-fast-forward)",
     "cannot lock ref",
@@ -125,13 +126,16 @@ impl Repository {
 
 impl Remote<'_> {
     /// Fetches the branch and returns its tip, now durable here; `None` if the remote lacks it.
+    /// The proposals come along, so that they cost no connection of their own.
     pub fn fetch(&self, patience: &Patience) -> Result<Option<Id>, RemoteError> {
         let mut fetch = self.git();
         // Always a pack, so that one sync covers it. FETCH_HEAD belongs to the person's `git pull`.
         fetch.args(["-c", "fetch.unpackLimit=1", "-c", "fetch.writeCommitGraph=false", "fetch"]);
-        fetch.args(["--progress", "--no-tags", "--no-prune", "--no-write-fetch-head", "--refmap="]);
+        fetch.args(["--progress", "--no-tags", "--no-write-fetch-head", "--refmap="]);
+        fetch.args(["--prune", "--no-prune-tags"]);
         fetch.args(["--no-auto-maintenance", "--no-recurse-submodules", "origin"]);
         fetch.arg(format!("+refs/heads/{}:{INCOMING}", self.branch));
+        fetch.arg(format!("+refs/heads/{PROPOSAL_BRANCHES}*:{PROPOSAL_MIRROR}*"));
         let output = command::run_patiently(&mut fetch, patience)?;
         if output.success {
             self.repo.sync_packs()?;
@@ -151,15 +155,25 @@ impl Remote<'_> {
 
     /// Pushes a flushed commit to the branch. It never forces.
     pub fn push(&self, commit: Id, patience: &Patience) -> Result<(), RemoteError> {
+        self.push_with(&[], &commit.to_string(), patience).map(drop)
+    }
+
+    /// Returns what the remote said. An empty `source` deletes the branch.
+    pub(crate) fn push_with(
+        &self,
+        flags: &[String],
+        source: &str,
+        patience: &Patience,
+    ) -> Result<String, RemoteError> {
         let mut push = self.git();
         push.args(["-c", "remote.origin.mirror=false", "push", "--porcelain", "--progress"]);
-        push.args(["--no-follow-tags", "--no-signed", "--recurse-submodules=no", "origin"]);
-        push.arg(format!("{commit}:refs/heads/{}", self.branch));
+        push.args(["--no-follow-tags", "--no-signed", "--recurse-submodules=no"]).args(flags);
+        push.arg("origin").arg(format!("{source}:refs/heads/{}", self.branch));
         let output = command::run_patiently(&mut push, patience)?;
-        if output.success {
-            return Ok(());
-        }
         let words = words(&output);
+        if output.success {
+            return Ok(words);
+        }
         let says = |any: &[&str]| any.iter().any(|phrase| words.contains(phrase));
         Err(if says(&RACE_WORDS) {
             RemoteError::Outrun(words)
@@ -185,13 +199,13 @@ impl Remote<'_> {
         self.repo.set_ref(&self.tracking_ref(), tip)
     }
 
-    fn git(&self) -> Command {
+    pub(crate) fn git(&self) -> Command {
         let mut git = self.repo.git();
         find_helper(&mut git, &self.repo.remote_url().unwrap_or_default());
         git
     }
 
-    fn tracking_ref(&self) -> String {
+    pub(crate) fn tracking_ref(&self) -> String {
         format!("refs/remotes/origin/{}", self.branch)
     }
 }

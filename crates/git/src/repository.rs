@@ -4,6 +4,7 @@ use std::process::Command;
 use bstr::ByteSlice;
 use parking_lot::{Mutex, RwLock};
 
+use crate::chronicle::Chronicle;
 use crate::command;
 use crate::error::{At, Error, Result, from_gix};
 use crate::index::Stat;
@@ -26,6 +27,7 @@ pub struct Repository {
     pub(crate) recent: RwLock<Recent>,
     pub(crate) listings: Mutex<Listings>,
     pub(crate) flushing: Mutex<()>,
+    pub(crate) chronicle: Mutex<Option<Chronicle>>,
     pub(crate) hash: gix::hash::Kind,
     pub(crate) git_dir: PathBuf,
     pub(crate) common_dir: PathBuf,
@@ -59,6 +61,7 @@ impl Repository {
             recent: RwLock::default(),
             listings: Mutex::default(),
             flushing: Mutex::default(),
+            chronicle: Mutex::default(),
             hash: repo.object_hash(),
             git_dir: canonical(repo.git_dir())?,
             root: repo.workdir().map(canonical).transpose()?,

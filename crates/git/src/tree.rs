@@ -140,15 +140,20 @@ impl Repository {
     /// Every file at or below `path`.
     pub fn files(&self, tree: Id, path: &BStr) -> Result<Vec<(BString, File)>> {
         let mut changes = Vec::new();
-        self.compare(path.to_owned(), None, self.node(tree, path)?, &mut changes)?;
+        self.compare(path.to_owned(), None, self.node(tree, path)?, usize::MAX, &mut changes)?;
         Ok(changes.into_iter().filter_map(|change| Some((change.path, change.new?))).collect())
     }
 
     /// The files that differ between two trees.
     pub fn diff(&self, old: Id, new: Id) -> Result<Vec<Change>> {
+        self.diff_up_to(old, new, usize::MAX)
+    }
+
+    /// The first `limit` files of [`Self::diff`], at a cost that does not follow the rest.
+    pub fn diff_up_to(&self, old: Id, new: Id, limit: usize) -> Result<Vec<Change>> {
         let mut changes = Vec::new();
         let [old, new] = [old, new].map(|tree| Some(Node::Folder(tree)));
-        self.compare(BString::default(), old, new, &mut changes)?;
+        self.compare(BString::default(), old, new, limit, &mut changes)?;
         Ok(changes)
     }
 
@@ -158,9 +163,10 @@ impl Repository {
         path: BString,
         old: Option<Node>,
         new: Option<Node>,
+        limit: usize,
         changes: &mut Vec<Change>,
     ) -> Result<()> {
-        if old == new {
+        if old == new || changes.len() >= limit {
             return Ok(());
         }
         if let Some(Node::File(_)) = old.or(new) {
@@ -184,7 +190,7 @@ impl Repository {
             let Some(name) = a.or(b).map(|entry| entry.filename) else { return Ok(()) };
             if a != b {
                 let [a, b] = [a, b].map(|entry| entry.as_ref().map(Node::of));
-                self.compare(join(path.as_ref(), name), a, b, changes)?;
+                self.compare(join(path.as_ref(), name), a, b, limit, changes)?;
             }
         }
     }

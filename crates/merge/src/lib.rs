@@ -50,4 +50,5 @@ pub use merge::merge;
 pub use patch::Patch;
 pub use reconcile::{Reconciled, reconcile};
 pub use stale::{Rival, keep_both, undoes};
+pub use task::author_in_task;
 pub use trees::{Child, Content, Origin, Outcome, Side, Trees, Version};

@@ -95,6 +95,17 @@ fn account(conflict: &Conflict, up: &str) -> String {
     }
 }
 
+/// The author that a task's text names for the side at `path`.
+pub fn author_in_task(task: &str, path: &str) -> Option<String> {
+    let link_end = format!("{}), by ", percent_encode(path.as_bytes(), ESCAPED_IN_LINKS));
+    let mut listed = task.lines().filter(|line| line.starts_with("- "));
+    let (_, escaped) = listed.find_map(|line| line.split_once(&link_end))?;
+    let mut characters = escaped.chars();
+    let unescaped =
+        || characters.next().and_then(|c| if c == '\\' { characters.next() } else { Some(c) });
+    Some(std::iter::from_fn(unescaped).collect())
+}
+
 fn instructions(kind: Option<&ConflictKind>) -> &'static str {
     match kind {
         Some(ConflictKind::Edit) => {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use percent_encoding::percent_decode_str;
+use pulldown_cmark::LinkType;
 use serde::{Deserialize, Serialize};
 
 use crate::NotePath;
@@ -37,6 +38,21 @@ impl Target {
             }
         }
         NotePath::new(&names.join("/")).ok()
+    }
+
+    /// The target of the link or image that the Markdown parser found at `span` of `body`. `None`
+    /// for a URL, or a link within the page.
+    pub fn of_link(
+        body: &str,
+        span: Range<usize>,
+        kind: LinkType,
+        destination: &str,
+    ) -> Option<Self> {
+        match kind {
+            LinkType::WikiLink { .. } => Wikilink::at(body, span).map(|link| link.target(body)),
+            LinkType::Autolink | LinkType::Email => None,
+            _ => Self::from_destination(destination),
+        }
     }
 
     /// `None` for a URL, or a link within the page.

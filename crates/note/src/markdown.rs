@@ -3,9 +3,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use pulldown_cmark::{Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
-use crate::link::Wikilink;
 use crate::{Target, one_line, tag};
 
 /// Footnotes are on so that `[^1]: word` is no link to `word`. Tables are off so that the pipe
@@ -35,11 +34,7 @@ pub(crate) fn scan(body: &str, wants_heading: bool) -> Findings<'_> {
             Event::Start(
                 Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. },
             ) => {
-                let target = match link_type {
-                    LinkType::WikiLink { .. } => Wikilink::at(body, span).map(|w| w.target(body)),
-                    LinkType::Autolink | LinkType::Email => None,
-                    _ => Target::from_destination(&dest_url),
-                };
+                let target = Target::of_link(body, span, link_type, &dest_url);
                 found.links.extend(target.filter(|target| seen.insert(target.clone())));
             }
             Event::Start(Tag::Heading { level: HeadingLevel::H1, .. }) => {

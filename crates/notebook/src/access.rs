@@ -19,6 +19,9 @@ pub struct Caller {
     pub email: String,
     /// What they may see and change.
     pub grant: Grant,
+    /// They came with a named token, and so may not accept what they proposed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_guest: bool,
 }
 
 /// A kind of access.
@@ -31,11 +34,20 @@ pub enum Scope {
     Write,
     /// Remove one.
     Delete,
+    /// Ask for any change, which someone else then accepts or rejects. `Write` includes it.
+    Propose,
 }
 
 impl Scope {
-    /// Every scope.
+    /// The scopes that together allow everything.
     pub const ALL: [Self; 3] = [Self::Read, Self::Write, Self::Delete];
+
+    /// Every scope that has a name.
+    pub const NAMED: [Self; 4] = [Self::Read, Self::Write, Self::Delete, Self::Propose];
+
+    fn is_in(self, scopes: &BTreeSet<Self>) -> bool {
+        scopes.contains(&self) || (self == Self::Propose && scopes.contains(&Self::Write))
+    }
 }
 
 impl fmt::Display for Scope {
@@ -44,6 +56,7 @@ impl fmt::Display for Scope {
             Self::Read => "read",
             Self::Write => "write",
             Self::Delete => "delete",
+            Self::Propose => "propose",
         })
     }
 }
@@ -53,8 +66,9 @@ impl FromStr for Scope {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let is_meant = |scope: &Self| text.trim().eq_ignore_ascii_case(&scope.to_string());
-        Self::ALL.into_iter().find(is_meant).ok_or_else(|| {
-            let message = format!("{text:?} is not a scope: those are read, write and delete");
+        Self::NAMED.into_iter().find(is_meant).ok_or_else(|| {
+            let message =
+                format!("{text:?} is not a scope: those are read, write, delete and propose");
             Error::invalid(message, "list some of them, such as read,write").into()
         })
     }
@@ -89,7 +103,7 @@ impl Grant {
         read_only: &[String],
     ) -> Result<Self, cairn_api::Error> {
         if scopes.is_empty() {
-            let next = "give some of read, write and delete";
+            let next = "give some of read, write, delete and propose";
             return Err(Error::invalid("a grant with no scope would allow nothing", next).into());
         }
         if !read_only.is_empty() && !scopes.contains(&Scope::Read) {
@@ -116,18 +130,30 @@ impl Grant {
         Self { rules: self.rules, outer: Some(outer.into()) }
     }
 
+    /// What may be asked for in a proposal.
+    pub(crate) fn for_proposing(&self) -> Self {
+        let mut rules = self.rules.clone();
+        for scopes in rules.values_mut().filter(|scopes| scopes.contains(&Scope::Propose)) {
+            scopes.extend([Scope::Write, Scope::Delete]);
+        }
+        Self { rules, outer: self.outer.as_ref().map(|outer| outer.for_proposing().into()) }
+    }
+
     /// Each prefix at which access changes, in order, with the scopes that hold there. The empty
     /// prefix is the whole notebook.
     pub fn rules(&self) -> Vec<(&str, Vec<Scope>)> {
         let prefixes: BTreeSet<_> = self.layers().flat_map(|it| it.rules.keys()).collect();
-        let scopes_at = |prefix| Scope::ALL.into_iter().filter(move |it| self.covers(*it, prefix));
+        let scopes_at = |prefix| {
+            let is_implied = move |it| it == Scope::Propose && self.covers(Scope::Write, prefix);
+            Scope::NAMED.into_iter().filter(move |it| self.covers(*it, prefix) && !is_implied(*it))
+        };
         prefixes.into_iter().map(|prefix| (prefix.as_str(), scopes_at(prefix).collect())).collect()
     }
 
     /// Whether no path is without `scope`.
     pub fn allows_everywhere(&self, scope: Scope) -> bool {
         self.layers().all(|Self { rules, .. }| {
-            rules.contains_key("") && rules.values().all(|scopes| scopes.contains(&scope))
+            rules.contains_key("") && rules.values().all(|scopes| scope.is_in(scopes))
         })
     }
 
@@ -167,7 +193,7 @@ impl Grant {
         let path = spell(path);
         let verdicts = self.rules.iter().filter_map(|(prefix, scopes)| {
             let prefix = spell(prefix);
-            is_under(&path, &prefix).then(|| (prefix.len(), !scopes.contains(&scope)))
+            is_under(&path, &prefix).then(|| (prefix.len(), !scope.is_in(scopes)))
         });
         // Between two spellings of one prefix, the refusal wins.
         verdicts.max().is_some_and(|(_, refuses)| !refuses)

@@ -81,18 +81,25 @@ impl View<'_> {
             self.require(Scope::Write, &record.path)?;
         }
         let standing: BTreeSet<_> = old.into_iter().flat_map(claims).collect();
+        for (path, bytes) in files.iter().filter(|(path, _)| path.is_markdown()) {
+            let meta = bytes.as_ref().map(|bytes| Note::parse(path, bytes).meta);
+            let made = meta.iter().flat_map(claims);
+            made.filter(|it| !standing.contains(it)).try_for_each(|it| self.check_claim(it))?;
+        }
+        self.check_standing(files)
+    }
+
+    /// Refuses to change whether a note is current where the caller may not write.
+    pub(crate) fn check_standing(&self, files: &Files) -> Result<()> {
         let mut after = self.catalog.clone();
         for (path, bytes) in files {
-            let Some(bytes) = bytes.as_ref().filter(|_| path.is_markdown()) else {
-                after.remove(path);
-                continue;
-            };
-            let entry = Arc::new(Entry::read(path.clone(), Version([0; 32]), bytes));
-            let made = entry.meta().into_iter().flat_map(claims);
-            made.filter(|it| !standing.contains(it)).try_for_each(|it| self.check_claim(it))?;
-            after.insert(entry);
+            match bytes.as_ref().filter(|_| path.is_markdown()) {
+                Some(bytes) => {
+                    after.insert(Arc::new(Entry::read(path.clone(), Version([0; 32]), bytes)))
+                }
+                None => after.remove(path),
+            }
         }
-
         // Adding or removing a file can also change what an older claim means, or end one.
         let around = |path| self.catalog.dependents(path).into_iter().chain(after.dependents(path));
         for other in files.keys().flat_map(around).filter(|other| !files.contains_key(other)) {

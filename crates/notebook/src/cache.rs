@@ -10,7 +10,7 @@ use cairn_git::{File, Id, Repository};
 use cairn_note::NotePath;
 
 use crate::Progress;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::snapshot::{entry_for, note_path};
 
 /// Raise the number whenever a note would parse differently: older caches are then ignored.
@@ -73,20 +73,11 @@ fn path(repo: &Repository) -> PathBuf {
 }
 
 fn read(repo: &Repository) -> Option<(Id, Vec<Arc<Entry>>)> {
-    let bytes = std::fs::read(path(repo)).ok()?;
-    let (body, sum) = bytes.split_last_chunk()?;
-    let is_whole = crc32fast::hash(body) == u32::from_le_bytes(*sum);
-    let (parser, _) = postcard::take_from_bytes::<&str>(body).ok()?;
-    let (_, tree, entries): Stored =
-        (is_whole && parser == PARSER).then(|| postcard::from_bytes(body).ok())??;
-    Some((tree.parse().ok()?, entries))
+    let (parser, tree, entries): Stored = cairn_git::read_cache(&path(repo))?;
+    Some((tree.parse().ok().filter(|_| parser == PARSER)?, entries))
 }
 
-/// Neither atomic nor synced: the checksum turns a torn cache into none.
 fn write(repo: &Repository, tree: Id, entries: &[Arc<Entry>]) -> Result<()> {
     repo.private_folder("cache")?;
-    let mut bytes =
-        postcard::to_stdvec(&(PARSER, tree.to_string(), entries)).map_err(Error::internal)?;
-    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-    std::fs::write(path(repo), bytes).map_err(Error::at(&path(repo)))
+    Ok(cairn_git::write_cache(&path(repo), &(PARSER, tree.to_string(), entries))?)
 }

@@ -75,18 +75,32 @@ impl Writer {
         }
         let paths = chosen(disk, peers.head);
 
-        let (name, email) = Settings(&self.repo).identity();
-        let author = signature(&format!("External ({name})"), &email);
-        let mut saved = Saved::default();
-        for path in paths {
-            self.gather(path, &author, &mut saved)?;
-        }
+        let (saved, author) = self.gather_all(paths)?;
         if saved.files.is_empty() {
             return Ok(0);
         }
         commit(&mut self.tip, &saved, author)?;
         self.note_kept(&saved.files)?;
         Ok(saved.files.len())
+    }
+
+    /// Commits the saves that need review to a trial copy of the head.
+    pub(crate) fn commit_saves_for_review(&mut self, trial: &mut Ledger) -> Result<()> {
+        let Some((disk, peers)) = self.on_disk() else { return Ok(()) };
+        let view = disk.view(peers.head);
+        let paths = disk.for_review(peers.head, &view);
+        let (saved, author) = self.gather_all(paths)?;
+        commit(trial, &saved, author)
+    }
+
+    fn gather_all(&mut self, paths: Vec<BString>) -> Result<(Saved, Signature)> {
+        let (name, email) = Settings(&self.repo).identity();
+        let author = signature(&format!("External ({name})"), &email);
+        let mut saved = Saved::default();
+        for path in paths {
+            self.gather(path, &author, &mut saved)?;
+        }
+        Ok((saved, author))
     }
 
     fn gather(&mut self, path: BString, author: &Signature, saved: &mut Saved) -> Result<()> {

@@ -7,6 +7,7 @@ use globset::{Glob, GlobSet};
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
+use crate::policy::Policy;
 use crate::secret::Allowed;
 
 pub(crate) const PATH: &str = ".cairn/config.toml";
@@ -22,6 +23,7 @@ pub(crate) struct Config {
     pub(crate) capture: Capture,
     pub(crate) include: GlobSet,
     pub(crate) secrets: Allowed,
+    pub(crate) review: Policy,
     /// What is wrong with the file, for `status`.
     pub(crate) problem: Option<String>,
 }
@@ -45,6 +47,8 @@ struct Stored {
     include: Vec<String>,
     #[serde(default)]
     secrets: Allowed,
+    #[serde(default)]
+    review: Policy,
     /// A newer Cairn may add keys, so an unknown one is only pointed out.
     #[serde(flatten)]
     rest: toml::Table,
@@ -83,7 +87,8 @@ impl Config {
                 format!("this notebook has format {format}, and this Cairn knows {FORMAT}");
             return Err(Error::new(ErrorCode::Unsupported, message, "upgrade Cairn"));
         }
-        Ok(Self::parse(bytes).unwrap_or_else(|problem| Self::unusable(&problem)))
+        let broken = |why: String| Self { review: Policy::salvaged(bytes), ..Self::unusable(&why) };
+        Ok(Self::parse(bytes).unwrap_or_else(broken))
     }
 
     pub(crate) fn unusable(problem: &str) -> Self {
@@ -93,6 +98,7 @@ impl Config {
             capture: Capture::Commits,
             include: GlobSet::empty(),
             secrets: Allowed::default(),
+            review: Policy::default(),
             problem: Some(format!("{PATH} {problem}")),
         }
     }
@@ -114,6 +120,7 @@ impl Config {
             derived: Some(stored.derived.unwrap_or(Derive::Kinds)),
             capture: stored.capture,
             secrets: stored.secrets,
+            review: stored.review,
             include: include.map_err(|error| format!("has a bad `include`: {error}"))?,
             problem: unknown.map(|key| format!("{PATH} has the unknown key {key:?}")),
         })

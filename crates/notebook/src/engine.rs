@@ -16,6 +16,7 @@ use crate::keeper::{Commits, Signal};
 use crate::ledger::Ledger;
 use crate::metrics::Metrics;
 use crate::place::Place;
+use crate::proposal::Shelf;
 use crate::search::Search;
 use crate::settings::Settings;
 use crate::settle::Settled;
@@ -33,6 +34,7 @@ pub(crate) struct Engine {
     pub(crate) settled: Mutex<Settled>,
     pub(crate) desk: Desk,
     pub(crate) queue: Queue,
+    pub(crate) shelf: Shelf,
     pub(crate) keys: Mutex<Keys>,
     pub(crate) metrics: Metrics,
     pub(crate) search: Search,
@@ -111,6 +113,7 @@ impl Engine {
             settled: Mutex::new(Settled::at(flushed)),
             desk,
             queue: Queue::default(),
+            shelf: Shelf::load(&repo)?,
             keys: Mutex::default(),
             metrics: Metrics::default(),
             search: Search::default(),

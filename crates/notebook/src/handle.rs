@@ -12,6 +12,7 @@ use cairn_api::{
     SyncReport, WriteOptions,
 };
 use cairn_api::{Events, FileContent, FileMeta, FileWrite, FileWritten};
+use cairn_api::{ProposalDetail, Proposals, Review, Reviewed};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -19,8 +20,10 @@ use crate::checkout::CheckoutResult;
 use crate::error::{Error, Result};
 use crate::idempotency::fresh_key;
 use crate::operation::Session;
+use crate::place::Place;
 use crate::seat::{Reached, Seat};
 use crate::settings::Settings;
+use crate::{Activity, Dossier, Folder, Waiting};
 use crate::{Caller, Grant, Options, Publishing, Tokens};
 
 /// An open notebook. Clones share it.
@@ -51,7 +54,7 @@ impl Notebook {
     /// The person at this machine, who could as well change the files by hand.
     pub fn owner(&self) -> Caller {
         let (name, email) = Settings(&self.seat.repo).identity();
-        Caller { name, email, grant: Grant::everything() }
+        Caller { name, email, grant: Grant::everything(), is_guest: false }
     }
 
     /// Whether it was opened by an observer, whose every handle can only read.
@@ -153,6 +156,14 @@ operations! {
     fn context(query: ContextQuery) -> Context;
     /// Lists a note's links and backlinks.
     fn links(reference: String) -> Links;
+    /// Reads a note with a bounded part of what is around it.
+    fn dossier(reference: String) -> Dossier;
+    /// Lists one page of what is directly in a folder.
+    fn folder(path: String, after: Option<String>) -> Folder;
+    /// Lists the latest writes, newest first.
+    fn activity() -> Vec<Activity>;
+    /// Counts what waits for a person's choice.
+    fn waiting() -> Waiting;
     /// Lists one page of history.
     fn log(query: LogQuery) -> Log;
     /// Lists every file, or those in one folder, in path order.
@@ -178,10 +189,18 @@ operations! {
     /// One turn of [`Self::events`], which waits a fraction of a second at most.
     fn next_events(after: Option<String>, wait: Duration) -> Events;
     /// [`Self::pull`], with the failures to reach the writer kept apart.
-fn pull_at_writer(folder: PathBuf) -> CheckoutResult;
-/// The same for [`Self::commit`].
-fn commit_at_writer(folder: PathBuf, message: String) -> CheckoutResult;
-/// Lists the open conflicts.
+    fn pull_at_writer(folder: PathBuf) -> CheckoutResult;
+    /// The same for [`Self::commit`].
+    fn commit_at_writer(folder: PathBuf, message: String) -> CheckoutResult;
+    /// Lists the open proposals, fetching them first if nothing does so in the background.
+    fn proposals() -> Proposals;
+    /// Shows what a proposal would change.
+    fn proposal(id: String) -> ProposalDetail;
+    /// Merges a proposal into the shared branch, or fails and changes nothing.
+    fn accept(id: String, review: Review) -> Reviewed;
+    /// Closes a proposal without taking it.
+    fn reject(id: String, review: Review) -> Reviewed;
+    /// Lists the open conflicts.
     fn conflicts() -> Conflicts;
     /// Settles a conflict through the queue.
     fn resolve(id: String, resolution: Resolution) -> Receipt => resolution.options;
@@ -202,6 +221,13 @@ fn commit_at_writer(folder: PathBuf, message: String) -> CheckoutResult;
 impl Handle {
     pub(crate) fn is_leaving(&self) -> bool {
         self.seat.leaving.load(Ordering::SeqCst)
+    }
+
+    /// The branch that is checked out here, if that is not the shared one. `HEAD` if none is.
+    pub fn other_branch(&self) -> Option<String> {
+        let Place { repo, branch, .. } = Place::find(self.seat.repo.location()).ok()?;
+        let current = repo.root().map(|_| repo.current_branch().unwrap_or_else(|| "HEAD".into()));
+        current.filter(|current| *current != branch)
     }
 
     /// Who this handle acts for.

@@ -162,7 +162,7 @@ fn caller(name: &str, email: Option<&str>, grant: Grant) -> Result<Caller> {
         let message = format!("{email:?} cannot be an author's address");
         return Err(Error::invalid(message, "give one such as ana@example.org"));
     }
-    Ok(Caller { name, email, grant })
+    Ok(Caller { name, email, grant, is_guest: false })
 }
 
 fn parse_expiry(text: &str, now: DateTime<Utc>) -> Result<DateTime<Utc>> {

@@ -142,6 +142,16 @@ impl Ledger {
 
     /// Commits the derived files that are due, and returns the paths that changed.
     pub(crate) fn regenerate(&mut self) -> Result<Vec<BString>> {
+        if self.now.config.review.protected {
+            // They could never be pushed from here. Lifting the protection doubts them all.
+            self.now.catalog.take_stale();
+            (self.unchecked, self.derived_due) = (OrdSet::new(), false);
+        }
+        self.commit_derived()
+    }
+
+    /// As [`Self::regenerate`], whether or not the branch is protected.
+    pub(crate) fn commit_derived(&mut self) -> Result<Vec<BString>> {
         if !self.derived_due {
             return Ok(Vec::new());
         }

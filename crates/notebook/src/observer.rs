@@ -62,6 +62,17 @@ fn head(repo: &Repository) -> Option<Id> {
     repo.get_ref("HEAD").ok()?
 }
 
+/// What `HEAD` holds, and the same with the notes in the folder laid over it.
+pub(crate) fn look_once(repo: &Arc<Repository>, progress: &Progress) -> Result<(Ledger, Ledger)> {
+    let head = load_head(repo, progress)?;
+    let mut shown = head.clone();
+    let mut observer = Observer { head, index: repo.index()?, read: HashMap::new() };
+    if let Some(root) = repo.root() {
+        observer.lay_folder_over(root, &mut shown.now)?;
+    }
+    Ok((observer.head, shown))
+}
+
 pub(crate) struct Observer {
     head: Ledger,
     index: Index,

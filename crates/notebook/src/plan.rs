@@ -29,6 +29,8 @@ pub(crate) struct Plan {
     /// What follows from the write by Cairn's own rules, such as closing a conflict's task. It
     /// needs no right of the caller's.
     bookkeeping: Files,
+    /// A commit to take in as a second parent, and the tree that this gives.
+    merge: Option<(Id, Id)>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -51,6 +53,7 @@ impl Plan {
             note: note.clone(),
             files,
             bookkeeping,
+            merge: None,
             warnings: Vec::new(),
         }
     }
@@ -73,6 +76,19 @@ impl Plan {
     pub(crate) fn also(mut self, path: &NotePath, bytes: Option<Vec<u8>>) -> Self {
         self.bookkeeping.insert(path.clone(), bytes);
         self
+    }
+
+    /// Makes it a merge, whose checks are the planner's to make.
+    pub(crate) fn merging(self, commit: Id, tree: Id) -> Self {
+        Self { merge: Some((commit, tree)), ..self }
+    }
+
+    /// The notes that it would add.
+    pub(crate) fn new_notes<'a>(&'a self, view: &'a View) -> impl Iterator<Item = Entry> {
+        let new = self.files.iter().filter(|(path, _)| view.catalog.get(path.as_str()).is_none());
+        new.filter_map(|(path, bytes)| {
+            Some(Entry::read(path.clone(), Version([0; 32]), bytes.as_ref()?))
+        })
     }
 
     pub(crate) fn paths(&self) -> Vec<BString> {
@@ -100,8 +116,19 @@ impl Plan {
             }
             view.check_secrets(path, bytes, self.files.keys().chain(self.bookkeeping.keys()))?;
         }
-        view.check_claims(&self.files)
+        view.check_claims(&self.files)?;
+        let policy = &view.snapshot.config.review;
+        match self.files.iter().find(|(path, it)| policy.covers(view.catalog, path, it.as_deref()))
+        {
+            Some((path, _)) => Err(needs_review(path)),
+            None => Ok(()),
+        }
     }
+}
+
+pub(crate) fn needs_review(path: &NotePath) -> Error {
+    let next = "propose it, with the note API, MCP or the daemon's web page";
+    Error::new(ErrorCode::NeedsReview, format!("a change to {path} needs review"), next)
 }
 
 fn check_new_path(view: &View, names: &Catalog, path: &NotePath) -> Result<()> {
@@ -135,6 +162,7 @@ impl View<'_> {
             Scope::Read => "reading",
             Scope::Write => "writing",
             Scope::Delete => "deleting",
+            Scope::Propose => "proposing",
         };
         // The same words whether or not anything is there.
         let what = if self.sees(path) { path.as_str() } else { "there" };
@@ -196,10 +224,16 @@ impl Engine {
             }
         }
         let mut commit = None;
-        if !edits.is_empty() {
+        if !edits.is_empty() || plan.merge.is_some() {
             let subject: String = one_line(&plan.subject).chars().take(SUBJECT_CHARS).collect();
             let message = format!("{subject}\n{}{}", plan.details, key.trailers(&plan.note));
-            ledger.commit(&edits, signature(&caller.name, &caller.email), message)?;
+            let author = signature(&caller.name, &caller.email);
+            match plan.merge {
+                Some((other, tree)) => {
+                    ledger.record(tree, vec![before.commit, other], author, message)?
+                }
+                None => ledger.commit(&edits, author, message)?,
+            }
             commit = Some(ledger.now.commit);
         }
         let after = View::new(&ledger.now, caller);

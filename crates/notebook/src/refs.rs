@@ -12,5 +12,11 @@ pub(crate) const DISK: &str = "refs/cairn/disk";
 /// The commit last offered in a push, kept from `git gc` until its fate is known.
 pub(crate) const OUTGOING: &str = "refs/cairn/outgoing";
 
+/// Before a proposal's id: its tip, for as long as the remote may lack it.
+pub(crate) const PROPOSED: &str = "refs/cairn/proposed/";
+
+/// Before a proposal's id: what it held when it was rejected here.
+pub(crate) const REJECTED: &str = "refs/cairn/rejected/";
+
 /// History that a squash or an accepted rewrite gave up, until the branch has left it too.
 pub(crate) const RETIRED: &str = "refs/cairn/retired";

@@ -203,7 +203,11 @@ fn answer(seat: &Seat, message: serde_json::Result<Message<Request>>, reply: &dy
     *seat.last_asked.lock() = Instant::now();
     let is_standby = seat.options.role == Role::Standby;
     // One from a newer Cairn too, which then does the work itself.
-    if is_standby && !matches!(&message, Ok(Message::Call(_, request)) if request.is_local()) {
+    let is_local = |caller, request: &Request| {
+        let head = seat.held.read().as_ref().map(|held| held.engine.desk.snapshot());
+        head.is_some_and(|head| request.is_local(caller, &head.config.review))
+    };
+    if is_standby && !matches!(&message, Ok(Message::Call(caller, it)) if is_local(caller, it)) {
         let _the_next_writer_recovers = seat.close();
         return reply(None);
     }

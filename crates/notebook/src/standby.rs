@@ -6,10 +6,13 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use cairn_api::WriteOptions;
+
 use crate::handle::Request;
+use crate::policy::Policy;
 use crate::seat::Reached;
 use crate::settings::Settings;
-use crate::{Notebook, Options, Role};
+use crate::{Caller, Notebook, Options, Role, Scope};
 
 /// How soon it notices that it is no longer wanted.
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -47,10 +50,16 @@ impl Notebook {
 
 impl Request {
     /// Whether a standby may carry it out.
-    pub(crate) fn is_local(&self) -> bool {
+    pub(crate) fn is_local(&self, caller: &Caller, policy: &Policy) -> bool {
+        // A proposal is pushed at once.
+        let stays_here = |options: &WriteOptions| {
+            !(options.publish || options.propose || options.proposal.is_some())
+                && caller.grant.allows_somewhere(Scope::Write)
+                && policy.is_empty()
+        };
         match self {
-            Self::create_note { note } => !note.options.publish,
-            Self::retract_note { retraction, .. } => !retraction.options.publish,
+            Self::create_note { note } => stays_here(&note.options),
+            Self::retract_note { retraction, .. } => stays_here(&retraction.options),
             Self::read_note { .. }
             | Self::list_notes { .. }
             | Self::search { .. }

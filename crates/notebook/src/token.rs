@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use cairn_note::ETag;
 
 use crate::error::{Error, Result};
-use crate::{Handle, Keyring, Notebook};
+use crate::{Caller, Handle, Keyring, Notebook};
 
 /// Turns a bearer token into its caller's access.
 pub struct Tokens {
@@ -55,7 +55,7 @@ impl Tokens {
     pub fn authenticate(&self, token: &str) -> Option<Handle> {
         let caller = match ETag::of(token.as_bytes()) == self.owners {
             true => self.notebook.owner(),
-            false => self.keyring.caller_of(token)?,
+            false => Caller { is_guest: true, ..self.keyring.caller_of(token)? },
         };
         Some(self.notebook.handle(caller))
     }

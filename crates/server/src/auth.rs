@@ -1,6 +1,7 @@
 //! Turning a request's token into its caller's access.
 
 use axum::extract::FromRequestParts;
+use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use cairn_api::{Error, ErrorCode};
@@ -16,16 +17,18 @@ impl FromRequestParts<Daemon> for Access {
     type Rejection = Failure;
 
     async fn from_request_parts(parts: &mut Parts, daemon: &Daemon) -> Result<Self, Failure> {
-        let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
-        let bearer = header.and_then(|header| header.split_once(' '));
-        let token = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        let handle = token.and_then(|(_, token)| daemon.tokens.authenticate(token.trim()));
+        let handle = bearer(&parts.headers).and_then(|token| daemon.tokens.authenticate(token));
         handle.map(Self).ok_or_else(|| {
             let next =
                 "send `Authorization: Bearer TOKEN`; `cairn serve` says where the owner's is";
             Error::new(ErrorCode::Unauthorized, "the token is missing or not valid", next).into()
         })
     }
+}
+
+pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 impl Access {

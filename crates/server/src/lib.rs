@@ -9,7 +9,8 @@
 //!
 //! let notebook = Notebook::open("notes".as_ref(), Options { role: Role::Daemon, ..Options::default() })?;
 //! let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
-//! cairn_server::serve(listener, notebook.tokens(None)?, &[], std::future::pending()).await?;
+//! let (tokens, sessions) = (notebook.tokens(None)?, cairn_server::Sessions::default());
+//! cairn_server::serve(listener, tokens, sessions, &[], std::future::pending()).await?;
 //! # Ok(())
 //! # }
 //! ```
@@ -21,9 +22,11 @@ mod failure;
 mod host;
 pub mod mcp;
 mod metrics;
+mod review;
 mod route;
 mod space;
 mod v1;
+mod web;
 
 use std::future::IntoFuture;
 use std::sync::Arc;
@@ -35,6 +38,7 @@ use tokio::net::TcpListener;
 
 pub use host::HostName;
 pub use route::routes;
+pub use web::Sessions;
 
 /// How long requests under way get to finish. A client that stalls must not hold up a shutdown.
 const DRAIN: Duration = Duration::from_secs(5);
@@ -45,12 +49,14 @@ struct Daemon {
     tokens: Arc<Tokens>,
     audience: audience::Audience,
     mcp: mcp::Endpoint,
+    sessions: Arc<Sessions>,
 }
 
 /// Serves until `shutdown` completes and the requests under way have been answered.
 pub async fn serve(
     listener: TcpListener,
     tokens: Tokens,
+    sessions: Sessions,
     hosts: &[HostName],
     shutdown: impl Future<Output = ()> + Send + 'static,
 ) -> std::io::Result<()> {
@@ -61,7 +67,12 @@ pub async fn serve(
         .fallback(failure::no_such_route)
         .method_not_allowed_fallback(failure::wrong_method)
         .layer(axum::middleware::from_fn_with_state(Arc::from(hosts), host::check))
-        .with_state(Daemon { tokens: tokens.into(), audience, mcp: mcp.clone() });
+        .with_state(Daemon {
+            tokens: tokens.into(),
+            audience,
+            mcp: mcp.clone(),
+            sessions: sessions.into(),
+        });
     let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
     let (stopping, stopped) = tokio::sync::oneshot::channel();
     let server = axum::serve(listener, routes).with_graceful_shutdown(async move {

@@ -5,7 +5,7 @@ use axum::Router;
 use axum::http::Method;
 use axum::routing::{MethodRouter, delete, get, post};
 
-use crate::{Daemon, mcp, metrics, space, v1};
+use crate::{Daemon, mcp, metrics, space, v1, web};
 
 /// A `GET` answers `HEAD` too.
 pub(crate) type Table = Vec<(Method, &'static str, MethodRouter<Daemon>)>;
@@ -19,7 +19,7 @@ fn undescribed() -> Table {
         (Method::GET, "/mcp", get(mcp::answer)),
         (Method::DELETE, "/mcp", delete(mcp::answer)),
     ];
-    [own, space::table()].concat()
+    [own, space::table(), web::table()].concat()
 }
 
 pub(crate) fn router() -> Router<Daemon> {

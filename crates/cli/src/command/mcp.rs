@@ -38,7 +38,7 @@ pub(crate) struct Arguments {
     /// Show only this folder and its page; may be repeated [env: CAIRN_MCP_PREFIX]
     #[arg(long, value_name = "P")]
     prefix: Vec<String>,
-    /// Some of read,write,delete [default: all] [env: CAIRN_MCP_SCOPES]
+    /// Some of read,write,delete,propose [default: all] [env: CAIRN_MCP_SCOPES]
     #[arg(long, value_name = "SCOPES")]
     scopes: Vec<String>,
     /// Allow only reading in this folder; may be repeated [env: CAIRN_MCP_READ_ONLY]

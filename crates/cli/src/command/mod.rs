@@ -1,14 +1,17 @@
 //! The commands, one family to a module.
 
+mod check;
 mod checkout;
 mod connect;
 mod mcp;
 mod read;
+mod review;
 mod search;
 mod serve;
 mod setup;
 mod sync;
 mod token;
+mod workflow;
 mod write;
 
 use std::path::{Path, PathBuf};
@@ -34,8 +37,12 @@ pub(crate) enum Command {
     #[command(flatten)]
     Sync(sync::Command),
     #[command(flatten)]
+    Review(review::Command),
+    /// Look for faults in the notes on disk, as a pull request's CI would
+    Check(check::Arguments),
+    #[command(flatten)]
     Checkout(checkout::Command),
-    /// Run the daemon: the HTTP API, the watcher and background sync
+    /// Run the daemon: the web pages, the HTTP API, the watcher and background sync
     Serve(serve::Arguments),
     /// Serve the notebook to an agent: MCP on standard input and output
     Mcp(mcp::Arguments),
@@ -65,6 +72,8 @@ impl Command {
             Self::Read(command) => command.run(context),
             Self::Search(command) => command.run(context),
             Self::Sync(command) => command.run(context),
+            Self::Review(command) => command.run(context),
+            Self::Check(arguments) => arguments.run(context),
             Self::Serve(arguments) => arguments.run(context),
             Self::Mcp(arguments) => arguments.run(context),
             Self::Connect(arguments) => arguments.run(context),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use cairn_api::{Error, ErrorCode};
 use cairn_notebook::{InitOptions, Notebook, Options, Role};
-use cairn_server::HostName;
+use cairn_server::{HostName, Sessions};
 use serde_json::json;
 use tokio::net::TcpListener;
 
@@ -89,9 +89,23 @@ impl Arguments {
             notebook.interrupt();
         };
         let url = format!("http://{address}");
-        let ready = json!({"url": url, "message": format!("listening on {url}")});
+        let sessions = Sessions::default();
+        let sign_in = format!("{}{}", browsable(address), sessions.one_time_path());
+        let ready =
+            json!({"url": url, "sign_in": sign_in, "message": format!("listening on {url}")});
+        context.output.remark(|page| page.line(format!("sign in, once, at {sign_in}")));
         context.output.print(&ready, |_, page| page.line(format!("listening on {url}")));
-        cairn_server::serve(listener, tokens, &self.allow_host, shutdown).await.map_err(failed)
+        cairn_server::serve(listener, tokens, sessions, &self.allow_host, shutdown)
+            .await
+            .map_err(failed)
+    }
+}
+
+/// A browser refuses the address that stands for all of them.
+fn browsable(address: std::net::SocketAddr) -> String {
+    match address.ip().is_unspecified() {
+        true => format!("http://localhost:{}", address.port()),
+        false => format!("http://{address}"),
     }
 }
 

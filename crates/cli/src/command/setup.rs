@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use cairn_notebook::{Derive, InitOptions, Initialized};
 
+use super::workflow::Forge;
 use super::{Context, Outcome};
 use crate::output::Page;
 
@@ -20,6 +21,9 @@ pub(crate) enum Command {
         /// Which folders get an INDEX.md and a BACKLINKS.md [default: all if new, else kinds]
         #[arg(long, value_enum)]
         derived: Option<Derived>,
+        /// Also write a workflow that runs `cairn check` on pull requests
+        #[arg(long, value_enum, value_name = "FORGE", num_args = 0..=1, default_missing_value = "github")]
+        workflow: Option<Forge>,
     },
     /// Join a notebook
     Clone {
@@ -40,14 +44,17 @@ pub(crate) enum Derived {
 impl Command {
     pub(super) fn run(self, context: &Context) -> Outcome {
         let initialized = match self {
-            Self::Init { dir, remote, derived } => {
+            Self::Init { dir, remote, derived, workflow } => {
                 let derived = derived.map(|derived| match derived {
                     Derived::All => Derive::All,
                     Derived::Kinds => Derive::Kinds,
                     Derived::None => Derive::None,
                 });
                 let folder = dir.map_or(context.folder.clone(), |dir| context.folder.join(dir));
-                cairn_notebook::init(&folder, &InitOptions { remote, derived }, &context.options)?
+                let choices = InitOptions { remote, derived };
+                let mut made = cairn_notebook::init(&folder, &choices, &context.options)?;
+                made.notices.extend(workflow.map(|it| it.write_workflow(&made.path)).transpose()?);
+                made
             }
             Self::Clone { url, dir } => {
                 cairn_notebook::clone(&url, &context.folder.join(dir), &context.options)?

@@ -23,6 +23,9 @@ pub(crate) enum Command {
         /// Follow a rewrite of the remote, keeping only what was never published
         #[arg(long, group = "repair")]
         accept_rewrite: bool,
+        /// Make one proposal of the saves that need review and the changes that the remote lacks
+        #[arg(long, group = "repair")]
+        propose: bool,
     },
     /// Say what is unpublished, why, and what to do
     Status,
@@ -40,10 +43,11 @@ impl Command {
     pub(super) fn run(self, context: &Context) -> Outcome {
         let output = context.output;
         match self {
-            Self::Sync { confirm_deletions, squash, restore, accept_rewrite } => {
+            Self::Sync { confirm_deletions, squash, restore, accept_rewrite, propose } => {
                 let options =
                     SyncOptions::default().confirm_deletions(confirm_deletions).squash(squash);
-                let options = options.restore(restore).accept_rewrite(accept_rewrite);
+                let options =
+                    options.restore(restore).accept_rewrite(accept_rewrite).propose(propose);
                 output.print(&context.as_owner(|notebook| notebook.sync(options))?, report);
             }
             Self::Status => {
@@ -71,6 +75,7 @@ impl Command {
 fn report(report: &SyncReport, page: &mut Page) {
     let (committed, pulled) = (count(report.committed, "file"), count(report.pulled, "change"));
     page.line(format!("committed {committed}, received {pulled}, published {}", report.pushed));
+    report.proposal.iter().for_each(|id| page.line(format!("proposed the rest as {id}")));
     page.status(&report.status);
 }
 
@@ -83,7 +88,11 @@ fn conflicts(open: &Conflicts, page: &mut Page) {
             _ => ("was changed in two ways", "--file F"),
         };
         page.line(format!("{} {what}", conflict.path));
-        conflict.sides.iter().for_each(|side| page.line(format!("  side: {side}")));
+        for (at, side) in conflict.sides.iter().enumerate() {
+            let author = conflict.authors.get(at).filter(|author| !author.is_empty());
+            let by = author.map(|author| format!("  (by {author})")).unwrap_or_default();
+            page.line(format!("  side: {side}{by}"));
+        }
         conflict.task.iter().for_each(|task| page.line(format!("  task: {task}")));
         let id = conflict.id.rsplit('-').next().unwrap_or_default();
         page.line(format!("  next: cairn resolve {id} --keep SIDE, or {other_choice}"));

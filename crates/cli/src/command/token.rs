@@ -20,7 +20,7 @@ pub(crate) enum Command {
         /// Limit it to this folder and its namesake page; may be repeated
         #[arg(long, value_name = "P")]
         prefix: Vec<String>,
-        /// What it may do there
+        /// What it may do there: read, write, delete, or only propose
         #[arg(long, value_delimiter = ',', default_value = "read,write,delete")]
         scopes: Vec<Scope>,
         /// Allow reading here and nothing else, inside a prefix or beside it; may be repeated

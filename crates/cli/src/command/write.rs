@@ -152,6 +152,12 @@ pub(crate) struct Delivery {
     /// Succeed only once the remote has it
     #[arg(long)]
     publish: bool,
+    /// Have it reviewed first: it is no part of the notebook until someone accepts it
+    #[arg(long)]
+    propose: bool,
+    /// Add it to this open proposal
+    #[arg(long, value_name = "ID")]
+    proposal: Option<String>,
     /// Make this write only once, however often the command is repeated with the key
     #[arg(long, value_name = "KEY")]
     idempotency_key: Option<String>,
@@ -163,8 +169,14 @@ impl Command {
     pub(super) fn run(self, context: &Context) -> Outcome {
         let (verb, write) = self.prepare()?;
         let (receipt, delivery) = context.as_owner(|notebook| {
-            let receipt = write(notebook)?;
+            let mut receipt = write(notebook)?;
+            if let Some(branch) = notebook.other_branch().filter(|_| receipt.proposal.is_none()) {
+                receipt.warnings.push(format!(
+                    "this went to the shared branch, not to {branch}; for a pull request, use --propose"
+                ));
+            }
             let delivery = match notebook.publishing() {
+                _ if receipt.published && receipt.proposal.is_some() => "pushed",
                 _ if receipt.published => "published",
                 Ok(Publishing::NoRemote) => "saved here; there is no remote",
                 Ok(Publishing::InBackground) => {
@@ -175,9 +187,18 @@ impl Command {
             Ok((receipt, delivery))
         })?;
         context.output.print(&receipt, |receipt, page| {
-            let verb = if receipt.duplicate { "already there:" } else { verb };
+            let verb = match (&receipt.proposal, receipt.duplicate) {
+                (None, false) => verb,
+                (None, true) => "already there:",
+                (Some(_), false) => "proposed",
+                (Some(_), true) => "already proposed:",
+            };
             page.line(format!("{verb} {}", receipt.path));
-            page.line(format!("  {delivery}"));
+            match &receipt.proposal {
+                Some(id) => page.line(format!("  waits for review in proposal {id}; {delivery}")),
+                None => page.line(format!("  {delivery}")),
+            }
+            receipt.link.iter().for_each(|link| page.line(format!("  {link}")));
             if !receipt.similar.is_empty() {
                 page.line("similar notes, in case one is now outdated:");
                 receipt.similar.iter().for_each(|note| page.summary(note));
@@ -249,7 +270,9 @@ impl Target {
 
 impl From<Delivery> for WriteOptions {
     fn from(delivery: Delivery) -> Self {
-        Self::default().publish(delivery.publish).idempotency_key(delivery.idempotency_key)
+        let Delivery { publish, propose, proposal, idempotency_key } = delivery;
+        let options = Self::default().publish(publish).idempotency_key(idempotency_key);
+        options.propose(propose).proposal(proposal)
     }
 }
 

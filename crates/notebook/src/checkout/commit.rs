@@ -145,7 +145,9 @@ impl Session<'_> {
     fn blame(&self, edits: &Edits, error: Error) -> Refusal {
         let (reason, file_reason) = match error.code() {
             ErrorCode::Internal | ErrorCode::Busy => return error.into(),
-            ErrorCode::Forbidden | ErrorCode::Immutable => (Reason::ReadOnlyPath, "READ_ONLY"),
+            ErrorCode::Forbidden | ErrorCode::NeedsReview | ErrorCode::Immutable => {
+                (Reason::ReadOnlyPath, "READ_ONLY")
+            }
             ErrorCode::Exists => (Reason::InvalidContent, "PATH_CONFLICT"),
             _ => (Reason::InvalidContent, "INVALID_CONTENT"),
         };

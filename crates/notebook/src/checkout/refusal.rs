@@ -94,7 +94,7 @@ impl Reason {
             (_, ErrorCode::Refused | ErrorCode::Unauthorized) => Self::AccessDenied,
             (_, ErrorCode::Unsupported) => Self::UpgradeRequired,
             (_, ErrorCode::Busy) => Self::RetriesExhausted,
-            (_, ErrorCode::Forbidden) => Self::ReadOnlyPath,
+            (_, ErrorCode::Forbidden | ErrorCode::NeedsReview) => Self::ReadOnlyPath,
             (_, ErrorCode::Internal) => Self::LocalState,
             _ => Self::MalformedInput,
         }

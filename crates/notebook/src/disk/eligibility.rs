@@ -19,6 +19,19 @@ const MASS_DELETION: usize = 20;
 /// Keys and settings are small, and a folder may hold gigabytes that no note links to.
 const SEARCHED_BYTES: u64 = 256 << 10;
 
+/// The reason to leave out a file that `sync --propose` takes.
+const NEEDS_REVIEW: &str = "it needs review, which `cairn sync --propose` asks for";
+
+fn needs_review(head: &Snapshot, path: &BStr, edit: Option<&Content>) -> bool {
+    let (policy, bytes) = (&head.config.review, edit.map(|content| &content.bytes[..]));
+    match note_path(path) {
+        // A note's kind is in its text, but an attachment need not have been read.
+        Some(path) if path.is_markdown() => policy.covers(&head.catalog, &path, bytes),
+        Some(path) => policy.covers(&head.catalog, &path, Some(b"")),
+        None => policy.covers_everything(),
+    }
+}
+
 fn left_out(reason: impl Into<String>) -> Standing {
     Standing::LeftOut(reason.into())
 }
@@ -80,6 +93,8 @@ pub(super) fn by_content(
             None => left_out("a notebook needs it; restore it with `git checkout`"),
         };
     }
+    // Left out here, a note is also kept from readers.
+    let by_name = if needs_review(head, path, content) { left_out(NEEDS_REVIEW) } else { by_name };
     let (Some(path), Some(content)) = (note_path(path), content) else { return by_name };
     let committed = head.catalog.get(path.as_str());
     let had_markers =
@@ -107,16 +122,22 @@ fn secret_in(head: &Snapshot, path: &BStr, content: &Content) -> Option<String> 
     Some(format!("line {} holds {found}; {}", found.line(&content.bytes, 0), found.next()))
 }
 
-/// Markers in a code fence are taken for an example.
 fn has_markers(text: &[u8]) -> bool {
+    line_of_markers(text).is_some()
+}
+
+/// Where git's conflict markers start. Those in a code fence are taken for an example.
+pub(crate) fn line_of_markers(text: &[u8]) -> Option<usize> {
     let mut wanted = ["<<<<<<< ", "=======", ">>>>>>> "].into_iter().peekable();
-    let mut fenced = false;
-    for line in text.lines() {
+    let (mut fenced, mut first) = (false, None);
+    for (number, line) in (1..).zip(text.lines()) {
         fenced ^= line.starts_with(b"```") || line.starts_with(b"~~~");
-        let may_match = !fenced || wanted.len() < 3;
-        wanted.next_if(|marker| may_match && line.starts_with_str(marker));
+        let may_match = !fenced || first.is_some();
+        if wanted.next_if(|marker| may_match && line.starts_with_str(marker)).is_some() {
+            first.get_or_insert(number);
+        }
     }
-    wanted.len() == 0
+    first.filter(|_| wanted.len() == 0)
 }
 
 /// People's files, by what will become of them.
@@ -154,6 +175,8 @@ impl Disk {
             };
             if !reason.is_empty() {
                 triage.left_out.push((path.clone(), reason));
+            } else if needs_review(head, path.as_ref(), edit.content.as_ref()) {
+                triage.left_out.push((path.clone(), NEEDS_REVIEW.into()));
             } else if config.capture == Capture::Commits {
                 let reason = "this notebook takes only what people commit";
                 triage.left_out.push((path.clone(), reason.into()));
@@ -164,6 +187,30 @@ impl Disk {
             }
         }
         triage
+    }
+
+    /// The files that wait for review, with the attachments that only they link to.
+    pub(crate) fn for_review(&self, head: &Snapshot, view: &Snapshot) -> Vec<BString> {
+        let waiting = |view: &Snapshot| {
+            let left_out = self.triage(head, view).left_out.into_iter();
+            left_out
+                .filter(|(_, why)| why == NEEDS_REVIEW)
+                .map(|(path, _)| path)
+                .collect::<Vec<_>>()
+        };
+        let mut with_them = view.clone();
+        for path in waiting(view) {
+            let content = self.edits.get(&path).and_then(|edit| edit.content.as_ref());
+            if let Some((path, content)) = note_path(path.as_ref()).zip(content) {
+                with_them
+                    .catalog
+                    .insert(Entry::read(path, Version([0; 32]), &content.bytes).into());
+            }
+        }
+        let wanted = self.triage(head, view).wanted;
+        let mut linked = self.triage(head, &with_them).wanted;
+        linked.retain(|path| !wanted.contains(path));
+        [waiting(&with_them), linked].concat()
     }
 
     pub(super) fn is_holding_deletions(&self, head: &Snapshot) -> bool {

@@ -11,7 +11,7 @@ mod recovery;
 mod rewrites;
 mod scan;
 
-pub(crate) use self::eligibility::is_litter;
+pub(crate) use self::eligibility::{is_litter, line_of_markers};
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

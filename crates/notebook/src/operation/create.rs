@@ -64,18 +64,21 @@ impl Session<'_> {
         replaces: &[String],
         plan: impl Fn(&View) -> Result<Plan>,
     ) -> Result<Receipt> {
-        self.require_somewhere(Scope::Write)?;
-        if !replaces.is_empty() {
-            self.commit_saves_of(replaces, &plan)?;
-        }
+        self.require_to_write(Scope::Write)?;
         let engine = self.engine;
-        let written =
-            engine.desk.write(|ledger| engine.write_once(ledger, self.caller, key, &plan))?;
-        if !options.publish && !written.receipt.duplicate {
-            return Ok(written.receipt);
-        }
-        let publishing = options.publish.then(|| engine.enqueue(None, true)?.published);
-        self.conclude(written, key, publishing)
+        let directly = || {
+            if !replaces.is_empty() {
+                self.commit_saves_of(replaces, &plan)?;
+            }
+            let written =
+                engine.desk.write(|ledger| engine.write_once(ledger, self.caller, key, &plan))?;
+            if !options.publish && !written.receipt.duplicate {
+                return Ok(written.receipt);
+            }
+            let publishing = options.publish.then(|| engine.enqueue(None, true)?.published);
+            self.conclude(written, key, publishing)
+        };
+        self.deliver(Scope::Write, options, directly, || self.propose(options, key, &plan))
     }
 
     /// What is superseded must be in history as the caller read it.

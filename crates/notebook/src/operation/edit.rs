@@ -17,7 +17,8 @@ impl Session<'_> {
         request: EditNote,
         if_match: Option<String>,
     ) -> Result<Receipt> {
-        self.require_somewhere(Scope::Write)?;
+        let scope = Scope::Write;
+        self.require_to_write(scope)?;
         let EditNote { edit, options, .. } = request;
         // Refused here, so that it costs no fetch.
         if let Edit::Append { text, .. }
@@ -29,8 +30,13 @@ impl Session<'_> {
                 format!("the text is over the limit of {} MiB a note", limits::NOTE_BYTES >> 20);
             return Err(Error::new(ErrorCode::TooLarge, message, "split it over several notes"));
         }
-        let queued =
-            Queued { reference: reference.clone(), if_match, options, request: &edit.clone() };
+        let queued = Queued {
+            scope,
+            reference: reference.clone(),
+            if_match,
+            options,
+            request: &edit.clone(),
+        };
         self.queue(queued, move |view| plan_edit(view, &reference, &edit))
     }
 
@@ -40,8 +46,9 @@ impl Session<'_> {
         options: WriteOptions,
         if_match: Option<String>,
     ) -> Result<Receipt> {
-        self.require_somewhere(Scope::Delete)?;
-        let queued = Queued { reference: reference.clone(), if_match, options, request: &"delete" };
+        let scope = Scope::Delete;
+        let queued =
+            Queued { scope, reference: reference.clone(), if_match, options, request: &"delete" };
         self.queue(queued, move |view| {
             let path = &view.find_file(&reference)?.path;
             let mut plan = Plan::new(format!("Delete {path}"), path).put(path, None);

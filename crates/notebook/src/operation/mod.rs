@@ -6,15 +6,20 @@ mod edit;
 mod events;
 mod files;
 mod history;
+mod outlook;
+mod propose;
 mod read;
 mod reconcile;
 mod relocate;
 mod resolve;
+mod review;
 mod revisions;
 mod search;
 mod status;
 mod upkeep;
 mod upload;
+
+use std::sync::Arc;
 
 use cairn_api::{ErrorCode, Receipt, WriteOptions};
 use cairn_note::{ETag, NotePath};
@@ -28,6 +33,7 @@ use crate::sync::QueuedEdit;
 use crate::view::View;
 use crate::{Caller, Scope};
 
+pub use self::outlook::{Activity, Dossier, Folder, Waiting};
 pub use self::upkeep::Publishing;
 
 const PAGE: usize = 100;
@@ -41,6 +47,8 @@ pub(crate) struct Session<'a> {
 
 /// A queued write, as its operation describes it.
 struct Queued<'a, R> {
+    /// What it takes to make it directly.
+    scope: Scope,
     reference: String,
     if_match: Option<String>,
     options: WriteOptions,
@@ -86,21 +94,29 @@ impl Session<'_> {
     fn queue(
         &self,
         queued: Queued<impl Serialize>,
-        plan: impl Fn(&View) -> Result<Plan> + Send + 'static,
+        plan: impl Fn(&View) -> Result<Plan> + Send + Sync + 'static,
     ) -> Result<Receipt> {
-        let Queued { reference, if_match, options, request } = queued;
+        let Queued { scope, reference, if_match, options, request } = queued;
+        self.require_to_write(scope)?;
         let key = self.key(&options, true, &(&reference, request))?;
-        let if_match = parse_if_match(if_match.as_deref())?;
+        let (if_match, plan) = (parse_if_match(if_match.as_deref())?, Arc::new(plan));
         self.engine.refresh()?;
-        let caller = self.caller.clone();
-        let edit =
-            QueuedEdit { caller, key: key.clone(), reference, if_match, plan: Box::new(plan) };
-        self.timed("edit", || {
+        let directly = || {
+            let (caller, key, plan) = (self.caller.clone(), key.clone(), plan.clone());
+            let (reference, plan) = (reference.clone(), Box::new(move |view: &View| plan(view)));
+            let edit = QueuedEdit { caller, key: key.clone(), reference, if_match, plan };
             let answer = self.engine.enqueue(Some(edit), options.publish)?;
             let written =
                 answer.written.ok_or_else(|| Error::internal("the edit queue lost an answer"))?;
             self.conclude(written?, &key, options.publish.then_some(answer.published))
-        })
+        };
+        let by_proposal = || {
+            let _it_is_merged_with_what_it_missed = self.engine.fetch_if_possible();
+            self.propose(&options, &key, |view| {
+                view.check_version(&reference, if_match).and_then(|()| plan(view))
+            })
+        };
+        self.timed("edit", || self.deliver(scope, &options, directly, by_proposal))
     }
 
     /// Completes a receipt. `publishing` is how the push went, if the caller insisted on one.
@@ -111,8 +127,17 @@ impl Session<'_> {
         publishing: Option<Result<()>>,
     ) -> Result<Receipt> {
         let is_published = self.is_published(&written)?;
-        let receipt = written.receipt.published(is_published);
-        let Some(Err(why)) = publishing.filter(|_| !is_published) else { return Ok(receipt) };
+        self.insist(written.receipt.published(is_published), key, publishing)
+    }
+
+    /// Fails, with the receipt, if the caller insisted on a push that did not happen.
+    fn insist(
+        &self,
+        receipt: Receipt,
+        key: &Key,
+        publishing: Option<Result<()>>,
+    ) -> Result<Receipt> {
+        let Some(Err(why)) = publishing.filter(|_| !receipt.published) else { return Ok(receipt) };
         let why = self.discreetly(why).0;
         let message = format!("{} is accepted, but not published: {}", receipt.path, why.message);
         let retry = key.text.as_deref().unwrap_or_default();

@@ -28,6 +28,7 @@ impl Session<'_> {
                     ConflictKind::Fork => ConflictType::Fork,
                     ConflictKind::Markers => ConflictType::Markers,
                 };
+                let authors = authors(view, &conflict);
                 let sides = match conflict.kind {
                     ConflictKind::Markers => marked_sides(view, &conflict.path),
                     _ => view.visible(conflict.sides),
@@ -39,13 +40,15 @@ impl Session<'_> {
                     .path(conflict.path.as_str())
                     .task(view.visible(conflict.task).pop())
                     .sides(sides)
+                    .authors(authors)
             });
             Ok(Conflicts::default().conflicts(conflicts.collect::<Vec<_>>()))
         })
     }
 
     pub(crate) fn resolve(&self, id: String, mut resolution: Resolution) -> Result<Receipt> {
-        self.require_somewhere(Scope::Write)?;
+        let scope = Scope::Write;
+        self.require_to_write(scope)?;
         let options = std::mem::take(&mut resolution.options);
         let choice = match resolution.clone() {
             Resolution { keep: Some(side), text: None, delete: false, .. } => Choice::Keep(side),
@@ -57,7 +60,7 @@ impl Session<'_> {
             }
         };
         let queued =
-            Queued { reference: id.clone(), if_match: None, options, request: &resolution };
+            Queued { scope, reference: id.clone(), if_match: None, options, request: &resolution };
         self.queue(queued, move |view| {
             let conflict = find(view, &id)?;
             match conflict.kind {
@@ -76,6 +79,17 @@ impl View<'_> {
         conflicts.retain(|it| it.sides.iter().chain([&it.path]).all(|path| self.sees(path)));
         conflicts
     }
+}
+
+/// Who wrote each side. A sibling is a copy, so only the conflict's task knows.
+fn authors(view: &View, conflict: &Conflict) -> Vec<String> {
+    let note = |path: &NotePath| view.catalog.get(path.as_str());
+    let task = conflict.task.as_ref().and_then(note).and_then(|task| text_of(view, task).ok());
+    let author = |side: &NotePath| match &task {
+        Some(task) => cairn_merge::author_in_task(task, side.as_str()),
+        None => note(side)?.meta()?.author.clone(),
+    };
+    conflict.sides.iter().map(|side| author(side).unwrap_or_default()).collect()
 }
 
 /// By its id, or by anything that names its task or its file.

@@ -7,7 +7,7 @@ use cairn_api::{
     RevisionQuery, Revisions,
 };
 use cairn_catalog::Entry;
-use cairn_git::{Commit, File, Id, LogQuery};
+use cairn_git::{Commit, File, Id, Touch};
 use cairn_merge::Patch;
 use cairn_note::{ETag, NotePath, fold};
 
@@ -102,7 +102,7 @@ impl View<'_> {
     fn commit_named(&self, rev: &str) -> Result<Id> {
         let (repo, head) = (&self.snapshot.repo, self.snapshot.commit);
         let id = rev.parse::<Id>().ok().filter(|id| id.kind() == head.kind());
-        id.filter(|id| repo.contains(head, *id).unwrap_or(false)).ok_or_else(|| {
+        id.filter(|id| repo.has_in_history(head, *id).unwrap_or(false)).ok_or_else(|| {
             let next = "give the whole id of a commit in the notebook's history";
             Error::new(ErrorCode::NotFound, "there is no such revision", next)
         })
@@ -122,14 +122,8 @@ impl View<'_> {
     }
 
     fn state_before(&self, commit: &Commit) -> Result<State> {
-        let repo = &self.snapshot.repo;
-        let commit = commit.parents.first().copied();
-        let parent = commit.map(|id| repo.commit_if_present(id)).transpose()?.flatten();
-        Ok(State {
-            commit,
-            tree: parent.map_or(repo.empty_tree(), |it| it.tree),
-            with_saves: false,
-        })
+        let tree = self.snapshot.repo.tree_before(commit)?;
+        Ok(State { commit: commit.parents.first().copied(), tree, with_saves: false })
     }
 
     /// `None` too for what the caller may not see.
@@ -180,18 +174,23 @@ impl View<'_> {
             if moves.contains_key(path) {
                 changes.push(change.status(FileStatus::Renamed));
             } else if only.is_some() || !sources.contains(&path) {
-                let (old, new) = (self.bytes_in(from, path)?, self.bytes_in(to, path)?);
-                let status = match (&old, &new) {
-                    _ if old == new => continue,
-                    (None, _) => FileStatus::Added,
-                    (_, None) => FileStatus::Deleted,
-                    _ => FileStatus::Modified,
-                };
-                let patch = Patch::between(old.as_deref(), new.as_deref());
-                changes.push(change.status(status).added(patch.added()).removed(patch.removed()));
+                changes.extend(self.change_of(from, to, path)?);
             }
         }
         Ok((changes, is_whole))
+    }
+
+    fn change_of(&self, from: State, to: State, path: &NotePath) -> Result<Option<FileChange>> {
+        let (old, new) = (self.bytes_in(from, path)?, self.bytes_in(to, path)?);
+        let status = match (&old, &new) {
+            _ if old == new => return Ok(None),
+            (None, _) => FileStatus::Added,
+            (_, None) => FileStatus::Deleted,
+            _ => FileStatus::Modified,
+        };
+        let patch = Patch::between(old.as_deref(), new.as_deref());
+        let change = FileChange::default().path(path.as_str()).status(status);
+        Ok(Some(change.added(patch.added()).removed(patch.removed())))
     }
 
     fn changes_of(
@@ -211,11 +210,7 @@ impl View<'_> {
         only: Option<&NotePath>,
     ) -> Result<Option<Revision>> {
         let (files, is_whole) = self.changes_of(commit, only, FILES_PER_COMMIT)?;
-        // A subject speaks of the whole commit, and may name the part that is hidden.
-        let subject = if is_whole { subject(commit) } else { "Change files" };
-        let revision = Revision::default().rev(id.to_string()).author(&commit.author.name);
-        let revision = revision.timestamp(commit.committer.time.saturating_mul(1000));
-        Ok((!files.is_empty()).then(|| revision.message(subject).files(files)))
+        Ok((!files.is_empty()).then(|| headline(id, commit, is_whole).files(files)))
     }
 
     fn history(&self, mut before: Option<Id>, wanted: &str, limit: usize) -> Result<Vec<Revision>> {
@@ -236,40 +231,50 @@ impl View<'_> {
         Ok(revisions)
     }
 
-    /// Here git is quicker, since it skips the folders that a commit left alone unread.
     fn file_history(
         &self,
         path: &NotePath,
-        before: Option<Id>,
+        mut before: Option<Id>,
         limit: usize,
     ) -> Result<Vec<Revision>> {
-        let (repo, tip) = (&self.snapshot.repo, self.snapshot.commit);
+        let (repo, mut revisions) = (&self.snapshot.repo, Vec::new());
         if !self.sees(path) {
-            return Ok(Vec::new());
+            return Ok(revisions);
         }
-        repo.flush(&[])?;
-        let mut query = LogQuery { tip, paths: &[path.as_str()], follow: true, skip: 0, limit };
-        let found = loop {
-            let mut found = repo.log(query)?;
-            let (is_all, mut passed) = (found.len() < query.limit, before.is_none());
-            found.retain(|entry| {
-                let is_next = passed || Some(entry.id) == before;
-                std::mem::replace(&mut passed, is_next)
-            });
-            if is_all || found.len() >= limit {
-                break found;
+        for touch in repo.file_history(self.snapshot.commit, path.as_str().into())? {
+            let touch = touch?;
+            if before.is_some() {
+                before.take_if(|before| *before == touch.id);
+            } else {
+                revisions.extend(self.touched(&touch)?);
             }
-            query.limit *= 4;
-        };
-        let mut revisions = Vec::new();
-        for entry in found.iter().take(limit) {
-            let Some(then) = entry.paths.last().and_then(|it| note_path(it.as_ref())) else {
-                continue;
-            };
-            revisions.extend(self.revision(entry.id, &repo.commit(entry.id)?, Some(&then))?);
+            if revisions.len() == limit {
+                break;
+            }
         }
         Ok(revisions)
     }
+
+    /// The rest of the commit is read only for a caller from whom some of it may be hidden.
+    fn touched(&self, Touch { id, commit, change, from }: &Touch) -> Result<Option<Revision>> {
+        let Some(path) = note_path(change.path.as_ref()) else { return Ok(None) };
+        if !self.sees_everything() {
+            return self.revision(*id, commit, Some(&path));
+        }
+        let after = State { commit: None, tree: commit.tree, with_saves: false };
+        let file = match from {
+            Some(_) => Some(FileChange::default().path(path.as_str()).status(FileStatus::Renamed)),
+            None => self.change_of(self.state_before(commit)?, after, &path)?,
+        };
+        Ok(file.map(|file| headline(*id, commit, true).files([file])))
+    }
+}
+
+/// A subject speaks of the whole commit, and unless `is_whole` may name the part that is hidden.
+pub(super) fn headline(id: Id, commit: &Commit, is_whole: bool) -> Revision {
+    let revision = Revision::default().rev(id.to_string()).author(&commit.author.name);
+    let revision = revision.timestamp(commit.committer.time.saturating_mul(1000));
+    revision.message(if is_whole { subject(commit) } else { "Change files" })
 }
 
 fn subject(commit: &Commit) -> &str {

@@ -1,5 +1,6 @@
 //! What is unpublished, why, and what to do.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use cairn_api::{ErrorCode, LeftOut, State, Status, Warning};
@@ -8,6 +9,7 @@ use cairn_git::Activity;
 use super::{Publishing, Session};
 use crate::Role;
 use crate::error::Result;
+use crate::proposal::Proposal;
 use crate::snapshot::note_path;
 use crate::view::View;
 use crate::writer::Writer;
@@ -29,10 +31,12 @@ impl Session<'_> {
     pub(crate) fn status(&self) -> Result<Status> {
         let engine = self.engine;
         self.read(|view| {
+            let open = self.visible_proposals(view)?;
             let mut status = Status::default()
                 .branch(&engine.branch)
                 .daemon(engine.options.role == Role::Daemon)
-                .conflicts(view.conflicts().len());
+                .conflicts(view.conflicts().len())
+                .proposals(open.len());
             if view.sees_everything() {
                 status.notes = view.catalog.note_count();
                 status.remote = engine.repo.remote_url();
@@ -44,6 +48,7 @@ impl Session<'_> {
                 status.unpublished = self.unpublished_files(view)?;
             }
             status.warnings.extend(self.remote_warning(&status, self.publishing()?));
+            status.warnings.extend(self.proposal_warning(&open)?);
             let obstacle = engine.desk.alone(|writer| {
                 describe_folder(writer, view, &mut status)?;
                 writer.obstacle()
@@ -82,6 +87,14 @@ impl Session<'_> {
             let failure = self.discreetly(failure).0;
             return Some(warning(code, failure.message, failure.next));
         }
+        if *self.engine.shelf.refused.lock() == Some(self.engine.desk.snapshot().commit)
+            && status.unpublished > 0
+        {
+            let message =
+                "the remote takes no push to the shared branch, so derived files are proposed";
+            let next = "merge the proposal `derived`, and set `protected = true` under [review] in .cairn/config.toml";
+            return Some(warning("protected", message, next));
+        }
         let next = match publishing {
             Publishing::InBackground => "wait a moment, or run `cairn sync`",
             _ => "cairn sync",
@@ -90,11 +103,33 @@ impl Session<'_> {
         (status.unpublished > 0).then(|| warning("unpublished", message, next))
     }
 
+    fn proposal_warning(&self, open: &[Arc<Proposal>]) -> Result<Option<Warning>> {
+        let (engine, mut unsent) = (self.engine, 0);
+        for proposal in open.iter().filter(|_| engine.repo.remote_url().is_some()) {
+            unsent += usize::from(!engine.is_sent(proposal)?);
+        }
+        Ok((unsent > 0).then(|| match engine.shelf.failure.lock().clone() {
+            Some(failure) => {
+                let failure = self.discreetly(failure).0;
+                warning("unsent_proposals", failure.message, failure.next)
+            }
+            None => {
+                let message = format!("the remote lacks {}", count(unsent, "proposal"));
+                warning("unsent_proposals", message, "cairn sync")
+            }
+        }))
+    }
+
     fn setup_warnings(&self, view: &View) -> Vec<Warning> {
         let config = &view.snapshot.config;
         let problems = config.problem.clone().into_iter().chain(self.engine.settings().problem());
+        let problems = problems.chain(self.engine.forge_problem());
         let mut warnings: Vec<_> =
             problems.map(|it| warning("config", it, "correct the setting")).collect();
+        warnings.extend(self.engine.shelf.requests.problem(None).map(|problem| {
+            let next = "for GitHub run `gh auth login`, for Gitea set CAIRN_FORGE_TOKEN; then `cairn sync`";
+            warning("no_pull_request", problem, next)
+        }));
         for page in config.derived.map(|derive| view.catalog.displaced(derive)).unwrap_or_default()
         {
             let message = format!(

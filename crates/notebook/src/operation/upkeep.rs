@@ -29,7 +29,7 @@ impl Session<'_> {
 
     /// Unlike a sync, this leaves people's quiet period alone.
     pub(crate) fn publish(&self) -> Result<()> {
-        self.require_somewhere(Scope::Write)?;
+        self.require_somewhere(Scope::Propose)?;
         let engine = self.engine;
         let is_published = engine.link.published() == Some(engine.desk.snapshot().commit);
         // A daemon outlives its callers, and publishes as it was told to.
@@ -43,7 +43,7 @@ impl Session<'_> {
     }
 
     pub(crate) fn sync(&self, options: SyncOptions) -> Result<SyncReport> {
-        self.require_somewhere(Scope::Write)?;
+        self.require_somewhere(Scope::Propose)?;
         if options != SyncOptions::default() {
             self.require_owner()?;
         }
@@ -54,13 +54,18 @@ impl Session<'_> {
         }
         let tally = self.engine.sync(&options)?;
         let report = SyncReport::default().committed(tally.committed).pulled(tally.pulled);
-        Ok(report.pushed(tally.pushed).status(self.status()?))
+        Ok(report.pushed(tally.pushed).proposal(tally.proposal).status(self.status()?))
     }
 
     /// Rebuilds the derived files, or with `check` only compares the folder's with a rebuild.
     pub(crate) fn index(&self, check: bool) -> Result<IndexReport> {
         self.require_owner()?;
         let engine = self.engine;
+        if !check && engine.desk.snapshot().config.review.protected {
+            let message = "the shared branch is protected, so derived files go by proposal";
+            let next = "run `cairn sync`, and merge the proposal `derived`";
+            return Err(Error::new(cairn_api::ErrorCode::NeedsReview, message, next));
+        }
         if check {
             engine.wait_for_git();
             engine.scan_folder()?;

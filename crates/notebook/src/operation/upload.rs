@@ -13,7 +13,6 @@ use cairn_note::{ETag, Note, NotePath, is_derived};
 
 use super::Session;
 use super::files::{content_type, file_path, no_such_file};
-use crate::Scope;
 use crate::capture::Saves;
 use crate::error::{Error, Result};
 use crate::feed::Cause;
@@ -21,10 +20,11 @@ use crate::idempotency::Key;
 use crate::ledger::signature;
 use crate::merging::origin_of;
 use crate::occupant::Occupant;
-use crate::plan::Plan;
+use crate::plan::{Plan, needs_review};
 use crate::snapshot::note_path;
 use crate::view::{View, as_argument};
 use crate::writer::Writer;
+use crate::{Caller, Scope};
 
 /// After this long, undoing another writer's change is taken to be meant.
 const STALE_WINDOW: Duration = Duration::from_secs(120);
@@ -59,10 +59,14 @@ impl Session<'_> {
         let path = file_path(path)?;
         // Before any precondition, whose answer would say what is there.
         let scope = if bytes.is_some() { Scope::Write } else { Scope::Delete };
+        let proposer = Caller { grant: self.caller.grant.for_proposing(), ..self.caller.clone() };
         self.read(|view| {
-            view.require(scope, &path)?;
+            View { caller: &proposer, ..*view }.require(scope, &path)?;
             self.require(view.sees(&path) || view.catalog.get(path.as_str()).is_none())
         })?;
+        if !how.propose && !self.caller.grant.allows(scope, &path) {
+            return Err(needs_review(&path));
+        }
         if path.is_hidden() {
             path.check_portable()?;
         }
@@ -73,12 +77,33 @@ impl Session<'_> {
         let origin = origin.client_id(how.client_id.clone()).source(how.source.clone());
         let upload = Upload { path, bytes, how, origin, key };
 
-        self.engine.wait_for_git();
-        let written = self.engine.desk.alone(|writer| self.take_turn(writer, &upload))?;
+        let written = if how.propose {
+            self.propose_file(&upload)?
+        } else {
+            self.engine.wait_for_git();
+            self.engine.desk.alone(|writer| self.take_turn(writer, &upload))?
+        };
         Ok(match etag {
             Some(etag) => written.etag(etag.to_string()),
             None => written,
         })
+    }
+
+    fn propose_file(&self, upload: &Upload) -> Result<FileWritten> {
+        let path = &upload.path;
+        let receipt = self.propose(&WriteOptions::default(), &upload.key, |view| {
+            let current = view.catalog.get(path.as_str()).map(|it| view.snapshot.bytes(it));
+            let current = current.transpose()?.map(|bytes| Some(ETag::of(&bytes)));
+            check_preconditions(upload, current)?;
+            if upload.bytes.is_none() && current.is_none() {
+                return Err(no_such_file(path));
+            }
+            plan(view, upload)
+        })?;
+        let meta = FileMeta::default().name(path.as_str()).content_type(content_type(path));
+        let written =
+            FileWritten::default().meta(meta.size(upload.bytes.map_or(0, <[u8]>::len) as u64));
+        Ok(written.etag(receipt.etag).warnings(receipt.warnings).proposal(receipt.proposal))
     }
 
     fn take_turn(&self, writer: &mut Writer, upload: &Upload) -> Result<FileWritten> {

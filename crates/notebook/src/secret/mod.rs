@@ -72,26 +72,39 @@ impl TryFrom<Stored> for Allowed {
 }
 
 impl Allowed {
-    /// The first credential in `text` that is neither allowed nor in one of the `earlier` texts,
-    /// which are asked for only if there is one.
+    /// The first of [`Self::all_new`].
     pub(crate) fn first_new(
         &self,
         path: &str,
         text: &[u8],
         earlier: impl FnOnce() -> Vec<Vec<u8>>,
     ) -> Option<Finding> {
+        self.all_new(path, text, earlier).into_iter().next()
+    }
+
+    /// The credentials in `text` that are neither allowed nor in one of the `earlier` texts, which
+    /// are asked for only if there is one.
+    pub(crate) fn all_new(
+        &self,
+        path: &str,
+        text: &[u8],
+        earlier: impl FnOnce() -> Vec<Vec<u8>>,
+    ) -> Vec<Finding> {
         let is_binary = !path.to_ascii_lowercase().ends_with(".md")
             && text[..text.len().min(BINARY_WITHIN)].contains(&0);
         if is_binary || self.paths.is_match(path) {
-            return None;
+            return Vec::new();
         }
-        let mut found =
-            scan(text).filter(|it| !self.fingerprints.contains(&it.fingerprint)).peekable();
-        found.peek()?;
-        let earlier = earlier();
-        let known: HashSet<_> =
-            earlier.iter().flat_map(|text| scan(text)).map(|it| it.fingerprint).collect();
-        found.find(|it| !known.contains(&it.fingerprint))
+        let mut found: Vec<_> =
+            scan(text).filter(|it| !self.fingerprints.contains(&it.fingerprint)).collect();
+        if !found.is_empty() {
+            let earlier = earlier();
+            let mut known: HashSet<_> =
+                earlier.iter().flat_map(|text| scan(text)).map(|it| it.fingerprint).collect();
+            // Two rules can find one value.
+            found.retain(|it| known.insert(it.fingerprint.clone()));
+        }
+        found
     }
 }
 

@@ -28,7 +28,9 @@ const STANDSTILLS: u32 = 3;
 
 pub(super) struct Exchange<'a> {
     pub(super) engine: &'a Engine,
-    patience: Patience,
+    pub(super) patience: Patience,
+    /// Whether the remote has answered a fetch.
+    has_fetched: bool,
     pub(super) tally: Tally,
 }
 
@@ -47,19 +49,24 @@ pub(super) struct Finished {
 impl<'a> Exchange<'a> {
     /// Past `deadline` even a fetch or a push that is making progress is given up.
     pub(super) fn new(engine: &'a Engine, deadline: Option<Instant>) -> Self {
-        let patience = Patience {
-            silence: engine.settings().remote_silence(),
-            interactive: engine.options.interactive,
-            cancelled: engine.stopping.clone(),
-            deadline,
-        };
-        Self { engine, patience, tally: Tally::default() }
+        let patience = Patience { deadline, ..engine.patience() };
+        Self { engine, patience, has_fetched: false, tally: Tally::default() }
     }
 
     pub(super) fn run(&mut self, edits: &[&QueuedEdit]) -> Finished {
         let start = Instant::now();
         let mut offer = None;
-        let outcome = self.offer_until_taken(edits, &mut offer);
+        let mut outcome = self.offer_until_taken(edits, &mut offer);
+        let is_answering = |error: &Error| error.code() == ErrorCode::Refused;
+        if self.has_fetched && outcome.as_ref().err().is_none_or(is_answering) {
+            let mut written = offer.iter().flat_map(|it| &it.results).flatten();
+            let has_edits = written.any(|it| !it.receipt.duplicate);
+            outcome = self.go_around(outcome, has_edits);
+            // The head may have given up the history that was offered, which must not come back.
+            if let Some(offer) = offer.as_mut().filter(|_| !has_edits) {
+                offer.commit = self.engine.desk.snapshot().commit;
+            }
+        }
         if !self.engine.is_stopping() {
             self.engine.link.record(&outcome, start.elapsed());
         }
@@ -81,6 +88,9 @@ impl<'a> Exchange<'a> {
             let Some(offer) = last.as_ref().map(|offer| offer.commit) else { return Ok(()) };
             if Some(offer) == tip {
                 return Ok(());
+            }
+            if *self.engine.shelf.refused.lock() == Some(offer) {
+                return Err(explain(RemoteError::Refused("as before".into())));
             }
             repo.flush(&[(refs::OUTGOING, offer)])?;
             let news = writes_between(repo, tip, offer)?;
@@ -132,6 +142,7 @@ impl<'a> Exchange<'a> {
         if self.engine.is_rewritten(tip)? {
             return Err(super::rewrite::rewritten(&self.engine.branch));
         }
+        self.has_fetched = true;
         if let Some(tip) = tip.filter(|tip| Some(*tip) != self.engine.link.published()) {
             let head = self.engine.desk.snapshot().commit;
             self.tally.pulled += writes_between(&self.engine.repo, Some(head), tip)?;
@@ -179,7 +190,7 @@ pub(crate) fn explain(error: RemoteError) -> Error {
             ErrorCode::Refused,
             format!("the remote refused the push: {words}"),
             "if it objects to a file, mend or delete that and run `cairn sync --squash`; if the \
-             branch is protected, get push rights, or push it under another name for review",
+             branch is protected, `cairn sync --propose` offers the changes for review",
         ),
     }
 }

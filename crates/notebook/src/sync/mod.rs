@@ -5,12 +5,14 @@
 
 mod exchange;
 mod link;
+mod protection;
 mod queue;
 mod rewrite;
 
 use std::time::{Duration, Instant};
 
 use cairn_api::{ErrorCode, SyncOptions};
+use cairn_git::Patience;
 
 pub(crate) use self::exchange::explain;
 pub(crate) use self::link::Link;
@@ -38,6 +40,8 @@ pub(crate) struct Tally {
     pub(crate) committed: usize,
     pub(crate) pulled: usize,
     pub(crate) pushed: usize,
+    /// The proposal that `--propose` made.
+    pub(crate) proposal: Option<String>,
 }
 
 impl Engine {
@@ -48,9 +52,46 @@ impl Engine {
             return Err(Error::invalid(message, "choose one of --restore and --accept-rewrite"));
         }
         let committed = self.take_everything(options.confirm_deletions)?;
-        let outcome = self.pass(options);
+        self.shelf.try_again();
+        let proposal = if options.propose { self.propose_the_rest()? } else { None };
+        let outcome = match self.pass(options) {
+            // The shared branch is expected to go on refusing what has just been proposed.
+            Err(error) if options.propose && error.code() == ErrorCode::Refused => {
+                Ok(Tally::default())
+            }
+            outcome => outcome,
+        };
         self.settle(false)?;
-        Ok(Tally { committed, ..outcome? })
+        let tally = Tally { committed, proposal, ..outcome? };
+        self.shelf.failure.lock().clone().map_or(Ok(tally), Err)
+    }
+
+    /// Proposes the saves that need review and what the remote lacks. Both stay here as they are,
+    /// so that nothing changes under an editor, and are level once the proposal is accepted.
+    fn propose_the_rest(&self) -> Result<Option<String>> {
+        self.fetch()?;
+        let edits = self.desk.alone(|writer| {
+            let mut head = writer.tip.clone();
+            writer.commit_saves_for_review(&mut head)?;
+            head.edits_since(self.link.published().or(Some(writer.head())))
+        })?;
+        let message = match Vec::from_iter(edits.keys())[..] {
+            [] => return Ok(None),
+            [path] => format!("Change {}\n", cairn_note::one_line(&path.to_string())),
+            _ => format!("Change {} files\n", edits.len()),
+        };
+        let (name, email) = self.settings().identity();
+        self.propose_edits(&edits, crate::ledger::signature(&name, &email), message).map(Some)
+    }
+
+    /// How long to wait for the remote, when there is no deadline.
+    pub(crate) fn patience(&self) -> Patience {
+        Patience {
+            silence: self.settings().remote_silence(),
+            interactive: self.options.interactive,
+            cancelled: self.stopping.clone(),
+            deadline: None,
+        }
     }
 
     /// Takes in people's commits and saves at once. Returns how many files were saved.
@@ -83,7 +124,30 @@ impl Engine {
             return Ok(());
         }
         let _lane = self.link.lane.lock();
-        Exchange::new(self, None).pull().map(drop)
+        self.pull_in_lane(&self.patience())
+    }
+
+    /// As [`Self::fetch`], for a caller who holds the lane.
+    pub(crate) fn pull_in_lane(&self, patience: &Patience) -> Result<()> {
+        Exchange::new(self, patience.deadline).pull().map(drop)
+    }
+
+    /// As [`Self::fetch`], for a caller who can do without, and so waits only so long.
+    pub(crate) fn fetch_if_possible(&self) -> Result<()> {
+        if let Some(down) = self.link.known_down() {
+            return Err(down);
+        }
+        let deadline = Instant::now() + self.settings().publish_deadline();
+        let _lane = match self.repo.remote_url() {
+            Some(_) => self.link.lane.try_lock_until(deadline).ok_or_else(queue::too_slow)?,
+            None => return Ok(()),
+        };
+        let start = Instant::now();
+        let outcome = self.pull_in_lane(&Patience { deadline: Some(deadline), ..self.patience() });
+        if outcome.is_err() {
+            self.link.record(&outcome, start.elapsed());
+        }
+        outcome
     }
 
     /// The last push before a clone may have been by hand, and left the derived files behind.
@@ -114,7 +178,8 @@ impl Engine {
             if self.link.failure().is_none() {
                 failures = 0;
             }
-            let has_news = self.link.published() != Some(self.desk.snapshot().commit);
+            let head = Some(self.desk.snapshot().commit);
+            let has_news = self.link.published() != head && *self.shelf.refused.lock() != head;
             if Instant::now() < next_pass && !(has_news && failures == 0) {
                 continue;
             }

@@ -104,13 +104,7 @@ impl Engine {
             let lane = match (self.repo.remote_url(), self.link.known_down()) {
                 (None, _) => Err(no_remote()),
                 (_, Some(down)) if !insists => Err(down),
-                _ => self.link.lane.try_lock_until(deadline).ok_or_else(|| {
-                    Error::new(
-                        ErrorCode::Offline,
-                        "the remote is slow to answer",
-                        "run `cairn sync`",
-                    )
-                }),
+                _ => self.link.lane.try_lock_until(deadline).ok_or_else(too_slow),
             };
             let tickets = std::mem::take(&mut self.queue.line.lock().waiting);
             let edits: Vec<_> = tickets.iter().filter_map(|ticket| ticket.edit.as_ref()).collect();
@@ -248,4 +242,8 @@ impl Engine {
 fn no_remote() -> Error {
     let next = "add one with `git remote add origin URL`, then run `cairn sync`";
     Error::new(ErrorCode::Offline, "this notebook has no remote", next)
+}
+
+pub(super) fn too_slow() -> Error {
+    Error::new(ErrorCode::Offline, "the remote is slow to answer", "run `cairn sync`")
 }

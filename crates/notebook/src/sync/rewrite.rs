@@ -62,7 +62,21 @@ impl Exchange<'_> {
 
     /// Replaces the head with `tip` and one commit of all that is unpublished.
     fn start_again_from(&self, tip: Option<Id>) -> Result<()> {
-        let Engine { repo, link, desk, .. } = self.engine;
+        self.retire(|head| {
+            let old = head.now.commit;
+            match tip {
+                Some(tip) => squash(head, tip, self.engine.link.published(), old),
+                None => {
+                    let (author, message) = credit(head, None, old)?;
+                    head.record(head.now.tree, Vec::new(), author, message)
+                }
+            }
+        })
+    }
+
+    /// Lets `replace` give the head another history, which the branch then follows.
+    pub(super) fn retire(&self, replace: impl FnOnce(&mut Ledger) -> Result<()>) -> Result<()> {
+        let Engine { repo, desk, .. } = self.engine;
         // Whatever was retired before is off the branch by now, unless a person is in the way.
         self.engine.settle(false)?;
         desk.alone(|writer| {
@@ -71,13 +85,7 @@ impl Exchange<'_> {
             let mut retired = repo.commit(old)?;
             retired.parents = [old].into_iter().chain(earlier).collect();
             repo.flush(&[(refs::RETIRED, repo.put_commit(&retired)?)])?;
-            match tip {
-                Some(tip) => squash(&mut writer.tip, tip, link.published(), old)?,
-                None => {
-                    let (author, message) = credit(&writer.tip, None, old)?;
-                    writer.tip.record(retired.tree, Vec::new(), author, message)?;
-                }
-            }
+            replace(&mut writer.tip)?;
             writer.accept()?;
             writer.branch.judge(repo, writer.head())
         })

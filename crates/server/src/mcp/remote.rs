@@ -58,15 +58,16 @@ impl Remote {
     }
 
     pub(super) fn connect(self) -> Source {
-        let scopes = |holds: &dyn Fn(Scope) -> bool| -> Vec<_> {
-            Scope::ALL.into_iter().filter(|scope| holds(*scope)).collect()
-        };
-        let note_scopes = scopes(&|scope| self.keeps_to(scope));
-        let file_scopes = scopes(&|scope| self.grant.allows_somewhere(scope));
+        let note_scopes: Vec<_> =
+            Scope::NAMED.into_iter().filter(|it| self.keeps_to(*it)).collect();
+        // The file API makes no proposals.
+        let file_scopes: Vec<_> =
+            Scope::ALL.into_iter().filter(|it| self.grant.allows_somewhere(*it)).collect();
         let client = Client::new(&self.url, self.token.as_deref().unwrap_or_default());
         let daemon = Arc::new(Daemon {
             client: client.with_terms(self.timeout, &self.user_agent),
             may_delete: self.keeps_to(Scope::Delete),
+            must_propose: !self.keeps_to(Scope::Write),
         });
         let (scheme, searched_bytes) = (self.scheme, self.searched_bytes.unwrap_or(SEARCHED_BYTES));
         let space = Arc::new(Space::new(self));
@@ -94,11 +95,12 @@ impl Remote {
 struct Daemon {
     client: Client,
     may_delete: bool,
+    must_propose: bool,
 }
 
 impl Daemon {
     fn check(&self, removes_a_file: bool) -> Result<()> {
-        if removes_a_file && !self.may_delete {
+        if removes_a_file && !self.may_delete && !self.must_propose {
             let next = "ask the notebook's owner for a wider grant";
             return Err(Error::new(ErrorCode::Forbidden, "this needs the scope delete", next));
         }
@@ -107,7 +109,8 @@ impl Daemon {
 }
 
 impl Notes for Daemon {
-    fn create(&self, note: NewNote) -> Result<Receipt> {
+    fn create(&self, mut note: NewNote) -> Result<Receipt> {
+        note.options.propose |= self.must_propose;
         self.client.create_note(&note)
     }
 
@@ -127,12 +130,14 @@ impl Notes for Daemon {
         self.client.context(&query)
     }
 
-    fn edit(&self, reference: String, edit: EditNote, etag: Option<String>) -> Result<Receipt> {
+    fn edit(&self, reference: String, mut edit: EditNote, etag: Option<String>) -> Result<Receipt> {
+        edit.options.propose |= self.must_propose;
         self.check(matches!(edit.edit, Edit::Move { .. }))?;
         self.client.edit_note(&reference, &edit, etag.as_deref())
     }
 
-    fn retract(&self, reference: String, retraction: Retraction) -> Result<Receipt> {
+    fn retract(&self, reference: String, mut retraction: Retraction) -> Result<Receipt> {
+        retraction.options.propose |= self.must_propose;
         self.client.retract_note(&reference, &retraction)
     }
 
@@ -140,7 +145,8 @@ impl Notes for Daemon {
         self.client.conflicts()
     }
 
-    fn resolve(&self, id: String, resolution: Resolution) -> Result<Receipt> {
+    fn resolve(&self, id: String, mut resolution: Resolution) -> Result<Receipt> {
+        resolution.options.propose |= self.must_propose;
         self.check(resolution.delete)?;
         self.client.resolve(&id, &resolution)
     }

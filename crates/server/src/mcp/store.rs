@@ -12,6 +12,7 @@ use cairn_api::{
 use cairn_notebook::{Handle, Scope};
 
 use super::{Result, Workspace};
+use crate::review::or_proposed;
 
 /// The largest file that `search_files` looks into, unless a setting says otherwise.
 pub(super) const SEARCHED_BYTES: u64 = 1_000_000;
@@ -69,7 +70,7 @@ pub(super) struct Store {
 impl Store {
     pub(super) fn local(handle: Handle, workspace: Arc<Workspace>) -> Self {
         let is_held = |scope: &Scope| handle.caller().grant.allows_somewhere(*scope);
-        let scopes: Vec<_> = Scope::ALL.into_iter().filter(is_held).collect();
+        let scopes: Vec<_> = Scope::NAMED.into_iter().filter(is_held).collect();
         let handle = Arc::new(handle);
         Self {
             notes: handle.clone(),
@@ -164,11 +165,11 @@ impl Files for Handle {
     }
 
     fn write(&self, path: String, bytes: Vec<u8>, how: FileWrite) -> Result<FileWritten> {
-        self.write_file(path, bytes, how)
+        or_proposed(how, |how| self.write_file(path.clone(), bytes.clone(), how))
     }
 
     fn delete(&self, path: String, how: FileWrite) -> Result<FileWritten> {
-        self.delete_file(path, how)
+        or_proposed(how, |how| self.delete_file(path.clone(), how))
     }
 
     fn changes(&self, position: &mut Position) -> Result<Changes> {

@@ -4,6 +4,7 @@ mod conflicts;
 mod events;
 mod notebook;
 mod notes;
+mod proposals;
 mod search;
 
 use axum::{Json, Router};
@@ -25,6 +26,7 @@ pub(crate) fn routes() -> (Router<Daemon>, openapi::OpenApi) {
         .merge(notes::routes())
         .merge(search::routes())
         .merge(conflicts::routes())
+        .merge(proposals::routes())
         .merge(events::routes())
         .merge(notebook::routes())
         .split_for_parts();

@@ -52,9 +52,14 @@ impl Tool {
             Effect::Adds | Effect::Changes => Scope::Write,
             Effect::Deletes => Scope::Delete,
         };
+        // Whoever may only propose may propose anything.
+        let is_in = |held: &[Scope]| {
+            let only_proposes = held.contains(&Scope::Propose) && !held.contains(&Scope::Write);
+            held.contains(&scope) || (only_proposes && scope != Scope::Read)
+        };
         match self.run {
-            Run::Notes(_) => store.note_scopes.contains(&scope),
-            Run::Files(_) => store.file_scopes.contains(&scope),
+            Run::Notes(_) => is_in(&store.note_scopes),
+            Run::Files(_) => is_in(&store.file_scopes),
             Run::Checkout(_) => {
                 store.checkouts.is_some()
                     && [Scope::Read, scope].iter().all(|it| store.file_scopes.contains(it))

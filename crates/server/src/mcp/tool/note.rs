@@ -2,7 +2,7 @@
 
 use cairn_api::{Conflicts, Context, ContextQuery, Hits, ListQuery, Note, NoteList, Receipt};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use super::{Effect, Run, Tool};
@@ -26,7 +26,9 @@ pub(super) const UNDER: Parameter = optional("under", Name, "Folder");
 pub(super) const LIMIT: Parameter = optional("limit", Number, "");
 pub(super) const CURSOR: Parameter = optional("cursor", Name, "");
 pub(super) const OFFSET: Parameter = optional("offset", Number, "");
-const PUBLISH: Parameter = optional("publish", Flag, "Wait for the push");
+const PUBLISH: Parameter = optional("publish", Flag, "");
+const PROPOSE: Parameter = optional("propose", Flag, "");
+const PROPOSAL: Parameter = optional("proposal", Name, "");
 const KEY: Parameter = optional("idempotency_key", Name, "");
 
 pub(super) const TOOLS: &[Tool] = &[
@@ -98,9 +100,11 @@ pub(super) const TOOLS: &[Tool] = &[
             optional("sources", List, ""),
             optional("similar", Flag, "False to skip"),
             PUBLISH,
+            PROPOSE,
+            PROPOSAL,
             KEY,
         ],
-        output: || outline::of::<Receipt>(0),
+        output: || receipt(&["link"]),
         run: Run::Notes(remember),
     },
     Tool {
@@ -121,17 +125,19 @@ pub(super) const TOOLS: &[Tool] = &[
             optional("path", Name, ""),
             optional("etag", Name, "Only if unchanged"),
             PUBLISH,
+            PROPOSE,
+            PROPOSAL,
             KEY,
         ],
-        output: || outline::of::<Receipt>(0),
+        output: || receipt(&["link", "similar", "hint"]),
         run: Run::Notes(edit),
     },
     Tool {
         name: "retract_note",
         effect: Effect::Changes,
         about: "Withdraw a wrong fact that has no replacement.",
-        parameters: &[REF, required("reason", Text, ""), PUBLISH, KEY],
-        output: || outline::of::<Receipt>(0),
+        parameters: &[REF, required("reason", Text, ""), PUBLISH, PROPOSE, PROPOSAL, KEY],
+        output: || receipt(&["link", "similar", "hint"]),
         run: Run::Notes(|notes, mut it| Ok(json!(notes.retract(it.take("ref")?, it.request()?)?))),
     },
     Tool {
@@ -144,9 +150,11 @@ pub(super) const TOOLS: &[Tool] = &[
             optional("text", Lines, "Merged text"),
             optional("delete", Flag, ""),
             PUBLISH,
+            PROPOSE,
+            PROPOSAL,
             KEY,
         ],
-        output: || outline::of::<Receipt>(0),
+        output: || receipt(&["link", "similar", "hint"]),
         run: Run::Notes(|notes, mut it| Ok(json!(notes.resolve(it.take("id")?, it.request()?)?))),
     },
 ];
@@ -159,6 +167,15 @@ struct NotePage {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     next_offset: Option<usize>,
+}
+
+/// A receipt's outline, less the fields that are not worth their room in every session.
+fn receipt(left_out: &[&str]) -> Map<String, Value> {
+    let mut outline = outline::of::<Receipt>(0);
+    if let Some(Value::Object(fields)) = outline.get_mut("properties") {
+        fields.retain(|name, _| !left_out.contains(&name.as_str()));
+    }
+    outline
 }
 
 fn context(notes: &dyn Notes, arguments: Arguments) -> Result<Value> {

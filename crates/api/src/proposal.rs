@@ -1,0 +1,113 @@
+use serde::{Deserialize, Serialize};
+
+/// What a proposal would do with one file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ProposedAction {
+    /// Make it.
+    Add,
+    /// Make it, in place of other notes.
+    Supersede,
+    /// Make it, to withdraw other notes.
+    Retract,
+    /// Bring it here from the one path in `replaces`.
+    Move,
+    /// Remove it.
+    Delete,
+    /// Change it.
+    #[default]
+    #[serde(other)]
+    Edit,
+}
+
+wire! {
+    /// Writes that wait for review.
+    pub struct Proposal {
+        /// What to accept, reject or join it by.
+        pub id: String,
+        /// What its first write does.
+        pub title: String,
+        /// Who made that write.
+        pub author: String,
+        /// The files that it would change.
+        pub paths: Vec<String>,
+        /// RFC 3339, in UTC.
+        pub created: String,
+        /// Its newest git commit, which names exactly what a reviewer has seen.
+        pub commit: String,
+        /// The remote has all of it.
+        pub published: bool,
+        /// Its pull request, or the page that opens one.
+        pub link: Option<String>,
+        /// The caller may accept it.
+        pub may_accept: bool,
+        /// The caller may reject it, or add to it.
+        pub may_reject: bool,
+    }
+
+    /// The open proposals, oldest first.
+    pub struct Proposals {
+        /// The proposals.
+        pub proposals: Vec<Proposal>,
+        /// Why the list may be out of date.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub warnings: Vec<String>,
+    }
+
+    /// A proposal, with all that it takes to judge it.
+    pub struct ProposalDetail {
+        /// What a list shows of it.
+        #[serde(flatten)]
+        pub proposal: Proposal,
+        /// The first 200 files.
+        pub changes: Vec<ProposedChange>,
+    }
+
+    /// One file of a proposal.
+    pub struct ProposedChange {
+        /// The file.
+        pub path: String,
+        /// What would be done with it.
+        pub action: ProposedAction,
+        /// The kind of note, or `file` for anything else.
+        pub kind: String,
+        /// The note's title.
+        pub title: String,
+        /// Its text after the header; for a deletion, the text that would go.
+        pub body: String,
+        /// The notes that it would supersede or retract.
+        pub replaces: Vec<ReplacedNote>,
+        /// The change to the whole file, as a unified diff.
+        pub diff: String,
+    }
+
+    /// A note that a proposal would replace.
+    pub struct ReplacedNote {
+        /// Where it is.
+        pub path: String,
+        /// Its title.
+        pub title: String,
+        /// Its text after the header.
+        pub body: String,
+    }
+
+    /// The terms on which a proposal is accepted or rejected.
+    #[serde(default, deny_unknown_fields)]
+    pub struct Review {
+        /// Only if the proposal's `commit` still starts with this.
+        pub commit: Option<String>,
+    }
+
+    /// A proposal that has been accepted or rejected.
+    pub struct Reviewed {
+        /// The proposal as it was.
+        #[serde(flatten)]
+        pub proposal: Proposal,
+        /// Its changes are in the notebook now.
+        pub accepted: bool,
+        /// What the reviewer would want to know.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub warnings: Vec<String>,
+    }
+}

@@ -1,0 +1,69 @@
+//! `cairn check`, for people, for programs and for a forge's CI.
+
+use std::process::ExitCode;
+
+use cairn_notebook::{Checked, Finding};
+
+use super::{Context, Outcome};
+use crate::output::{Output, Page, count};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Report only what is new since the files left this branch or commit
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    /// How to print the problems; github gives annotations for a workflow
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Github,
+}
+
+impl Arguments {
+    pub(super) fn run(self, context: &Context) -> Outcome {
+        let output = Output { json: context.output.json || self.format == Format::Json };
+        let checked =
+            cairn_notebook::check(&context.folder, self.base.as_deref(), &context.options);
+        let checked = match checked {
+            Ok(checked) => checked,
+            Err(error) => return Ok(crate::fail(output, &error)),
+        };
+        output.print(&checked, |checked, page| describe(checked, self.format, page));
+        Ok(if checked.problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}
+
+fn describe(checked: &Checked, format: Format, page: &mut Page) {
+    for Finding { path, line, rule, message } in &checked.problems {
+        let rule = serde_json::json!(rule);
+        let rule = rule.as_str().unwrap_or_default();
+        page.line(match format {
+            Format::Github => {
+                let file = escaped(path).replace(':', "%3A").replace(',', "%2C");
+                format!("::error file={file},line={line},title={rule}::{}", escaped(message))
+            }
+            _ => format!("{path}:{line}: {message} [{rule}]"),
+        });
+    }
+    for warning in &checked.warnings {
+        page.line(match format {
+            Format::Github => format!("::warning::{}", escaped(warning)),
+            _ => format!("note: {warning}"),
+        });
+    }
+    let files = count(checked.files, if checked.base.is_some() { "changed file" } else { "file" });
+    page.line(match checked.problems.len() {
+        0 => format!("checked {files}: no problems"),
+        found => format!("checked {files}: {}", count(found, "problem")),
+    });
+}
+
+/// A note's words must not end one workflow command and start another.
+fn escaped(text: &str) -> String {
+    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+}

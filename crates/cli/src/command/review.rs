@@ -1,0 +1,121 @@
+//! Reviewing proposals.
+
+use std::process::ExitCode;
+
+use cairn_api::{Proposal, ProposalDetail, Proposals, ProposedAction, Review, Reviewed};
+
+use super::{Context, Outcome};
+use crate::output::{Page, count};
+
+/// Enough to recognise a proposal in a list.
+const PATHS_LISTED: usize = 3;
+
+/// Enough for `--commit` to tell two versions of one proposal apart.
+const COMMIT_DIGITS: usize = 12;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// List the proposals that wait for review, or show what one would change
+    Proposals {
+        /// The proposal to show
+        id: Option<String>,
+    },
+    /// Make a proposal part of the notebook
+    Accept(Verdict),
+    /// Close a proposal without taking it
+    Reject(Verdict),
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Verdict {
+    /// The proposal, as `cairn proposals` names it
+    id: String,
+    /// Only if nothing has been added to it since this commit
+    #[arg(long)]
+    commit: Option<String>,
+}
+
+impl Command {
+    pub(super) fn run(self, context: &Context) -> Outcome {
+        let output = context.output;
+        match self {
+            Self::Proposals { id: None } => {
+                output.print(&context.as_owner(|it| it.proposals())?, list)
+            }
+            Self::Proposals { id: Some(id) } => {
+                output.print(&context.as_owner(|it| it.proposal(id))?, detail)
+            }
+            Self::Accept(Verdict { id, commit }) => {
+                let review = Review::default().commit(commit);
+                output.print(&context.as_owner(|it| it.accept(id, review))?, verdict)
+            }
+            Self::Reject(Verdict { id, commit }) => {
+                let review = Review::default().commit(commit);
+                output.print(&context.as_owner(|it| it.reject(id, review))?, verdict)
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn heading(proposal: &Proposal, page: &mut Page) {
+    let Proposal { id, title, author, created, .. } = proposal;
+    let unsent = if proposal.published { "" } else { ", only on this machine" };
+    page.line(format!("{id}  {title}"));
+    page.line(format!("  by {author} on {created:.10}{unsent}"));
+    proposal.link.iter().for_each(|link| page.line(format!("  {link}")));
+}
+
+fn list(open: &Proposals, page: &mut Page) {
+    for proposal in &open.proposals {
+        heading(proposal, page);
+        proposal.paths.iter().take(PATHS_LISTED).for_each(|path| page.line(format!("  {path}")));
+        if let Some(more @ 1..) = proposal.paths.len().checked_sub(PATHS_LISTED) {
+            page.line(format!("  and {}", count(more, "other file")));
+        }
+    }
+    page.line(match open.proposals.len() {
+        0 => "no open proposals",
+        _ => "next: `cairn proposals ID` shows one; then `cairn accept ID` or `cairn reject ID`",
+    });
+    open.warnings.iter().for_each(|warning| page.line(format!("note: {warning}")));
+}
+
+fn detail(ProposalDetail { proposal, changes, .. }: &ProposalDetail, page: &mut Page) {
+    heading(proposal, page);
+    for change in changes {
+        page.line("");
+        let mut note = |sign: char, title: &str, body: &str| {
+            let lines = [title].into_iter().chain(body.trim().lines());
+            lines.for_each(|line| page.line(format!("  {sign} {line}")));
+        };
+        let is_new = matches!(
+            change.action,
+            ProposedAction::Add | ProposedAction::Supersede | ProposedAction::Retract
+        );
+        if is_new && !["file", "derived"].contains(&change.kind.as_str()) {
+            for old in &change.replaces {
+                note('-', &format!("{}  ({})", old.title, old.path), &old.body);
+            }
+            note('+', &format!("{}  ({})", change.title, change.path), &change.body);
+        } else {
+            change
+                .replaces
+                .iter()
+                .for_each(|old| page.line(format!("  moves {} to {}", old.path, change.path)));
+            change.diff.lines().skip(1).for_each(|line| page.line(format!("  {line}")));
+        }
+    }
+    let (id, commit) = (&proposal.id, &proposal.commit);
+    page.line("");
+    page.line(format!("next: cairn accept {id} --commit {commit:.COMMIT_DIGITS$}"));
+}
+
+fn verdict(reviewed: &Reviewed, page: &mut Page) {
+    let Proposal { id, title, .. } = &reviewed.proposal;
+    page.line(format!("{} {id}: {title}", if reviewed.accepted { "accepted" } else { "rejected" }));
+    if !reviewed.accepted {
+        page.line(format!("  this clone keeps what it held: git show refs/cairn/rejected/{id}"));
+    }
+    reviewed.warnings.iter().for_each(|warning| page.line(format!("note: {warning}")));
+}

@@ -1,0 +1,164 @@
+//! A proposal as one caller may see it, and what they may do with it.
+
+use std::sync::Arc;
+
+use cairn_api::{ErrorCode, ProposedAction, ProposedChange, ReplacedNote};
+use cairn_catalog::{Content, Entry};
+use cairn_git::File;
+use cairn_merge::Patch;
+use cairn_note::limits::NOTE_BYTES;
+
+use super::{DERIVED, Proposal, ProposedFile};
+use crate::Scope;
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::view::{View, timestamp};
+
+/// Nobody reviews more at a sitting, and each is read and compared.
+const CHANGES_SHOWN: usize = 200;
+
+impl View<'_> {
+    pub(crate) fn sees_all_of(&self, proposal: &Proposal) -> bool {
+        let is_seen = |file: &ProposedFile| {
+            let mut versions = file.versions.iter().flatten().peekable();
+            versions.peek().is_some() && versions.all(|entry| self.sees_as(entry))
+        };
+        self.sees_everything() || proposal.files.iter().all(is_seen)
+    }
+
+    /// Refuses unless the caller could have made every change directly.
+    pub(crate) fn require_reviewer(&self, proposal: &Proposal) -> Result<()> {
+        for ProposedFile { change, versions } in &proposal.files {
+            match versions {
+                [_, Some(new)] => self.require(Scope::Write, &new.path)?,
+                [Some(old), None] if change.new.is_none() => {
+                    self.require(Scope::Delete, &old.path)?
+                }
+                // No grant reaches the configuration, a workflow or a link.
+                _ if self.caller.is_guest || !self.caller.grant.allows_everywhere(Scope::Write) => {
+                    let message = format!("proposal {} changes more than notes", proposal.id);
+                    let next = "ask the notebook's owner to review it";
+                    return Err(Error::new(ErrorCode::Forbidden, message, next));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn require_acceptor(&self, proposal: &Proposal) -> Result<()> {
+        if self.caller.is_guest && proposal.is_by(self.caller) {
+            let message = "a token cannot accept its own proposal";
+            return Err(Error::new(ErrorCode::Forbidden, message, "ask someone else to review it"));
+        }
+        self.require_reviewer(proposal)
+    }
+
+    /// Who may reject a proposal may also add to it: its authors, and whoever could accept it.
+    pub(crate) fn require_say_in(&self, proposal: &Proposal) -> Result<()> {
+        if proposal.id == DERIVED {
+            let message = "this proposal carries the derived files, and Cairn keeps it up itself";
+            return Err(Error::invalid(message, "accept it, or leave it open"));
+        }
+        if proposal.is_by(self.caller) && self.caller.grant.allows_somewhere(Scope::Propose) {
+            return Ok(());
+        }
+        self.require_reviewer(proposal)
+    }
+
+    pub(crate) fn changes_in(&self, proposal: &Proposal) -> Result<Vec<ProposedChange>> {
+        let mut catalog = self.catalog.clone();
+        let new = proposal.files.iter().filter_map(|file| file.versions[1].clone());
+        new.for_each(|entry| catalog.insert(entry));
+        let after = View { catalog: &catalog, ..*self };
+
+        let source_of = |file: &ProposedFile| {
+            let ([None, Some(new)], mut all) = (&file.versions, proposal.files.iter()) else {
+                return None;
+            };
+            all.find(|other| match &other.versions {
+                [Some(old), None] => {
+                    old.version == new.version || old.path.name() == new.path.name()
+                }
+                _ => false,
+            })
+        };
+        let shown = || proposal.files.iter().take(CHANGES_SHOWN);
+        let moved: Vec<_> = shown().filter_map(source_of).map(|it| &it.change.path).collect();
+        let files = shown().filter(|file| !moved.contains(&&file.change.path));
+        files.map(|file| after.change(file, source_of(file))).collect()
+    }
+
+    fn change(&self, file: &ProposedFile, source: Option<&ProposedFile>) -> Result<ProposedChange> {
+        let (repo, path) = (&self.snapshot.repo, file.change.path.to_string());
+        let read = |file: Option<File>| -> Result<_> {
+            let Some(file) = file.filter(|it| it.mode != cairn_git::Mode::Submodule) else {
+                return Ok(None);
+            };
+            // A NUL makes it "binary", which is all that can be said of a file this large.
+            let is_huge = repo.size(file.id)? > NOTE_BYTES as u64;
+            Ok(Some(if is_huge { format!("\0{}", file.id).into() } else { repo.read(file.id)? }))
+        };
+        let (old, new) = (read(source.unwrap_or(file).change.old)?, read(file.change.new)?);
+        let change = ProposedChange::default().path(&path).kind("file").title(&path);
+        let mut change = change.diff(Patch::between(old.as_deref(), new.as_deref()).unified(&path));
+
+        let entry = file.versions.iter().flatten().next_back();
+        let meta = entry.and_then(|entry| entry.meta());
+        if let Some((entry, meta)) = entry.zip(meta) {
+            let bytes = new.as_ref().or(old.as_ref()).map_or(&[][..], Vec::as_slice);
+            let body = cairn_note::Note::parse(&entry.path, bytes).body;
+            change = change.kind(meta.kind.as_str()).title(&meta.title).body(body);
+        } else if entry.is_some_and(|entry| entry.content == Content::Derived) {
+            change = change.kind("derived");
+        }
+        let claims = meta.into_iter().flat_map(|it| it.supersedes.iter().chain(&it.retracts));
+        let mut replaced: Vec<_> = claims.filter_map(|name| self.find_file(name).ok()).collect();
+        change.action = match (source, &old, &new, meta) {
+            (Some(_), ..) => ProposedAction::Move,
+            (_, Some(_), Some(_), _) => ProposedAction::Edit,
+            (_, _, None, _) => ProposedAction::Delete,
+            (.., Some(meta)) if !meta.retracts.is_empty() => ProposedAction::Retract,
+            _ if !replaced.is_empty() => ProposedAction::Supersede,
+            _ => ProposedAction::Add,
+        };
+        if !matches!(change.action, ProposedAction::Supersede | ProposedAction::Retract) {
+            replaced = Vec::from_iter(source.and_then(|source| source.versions[0].as_ref()));
+        }
+        let replaced = replaced.into_iter().map(|entry| self.replaced(entry));
+        Ok(change.replaces(replaced.collect::<Result<Vec<_>>>()?))
+    }
+
+    fn replaced(&self, entry: &Arc<Entry>) -> Result<ReplacedNote> {
+        let note = entry.meta().map(|_| self.snapshot.note(entry)).transpose()?;
+        let replaced = ReplacedNote::default().path(entry.path.as_str());
+        Ok(replaced
+            .title(self.summary(entry).title)
+            .body(note.map(|it| it.body).unwrap_or_default()))
+    }
+}
+
+impl Engine {
+    pub(crate) fn summarize(
+        &self,
+        view: &View,
+        proposal: &Proposal,
+    ) -> Result<cairn_api::Proposal> {
+        let author = proposal.commits.first().map(|first| &first.author);
+        let created = chrono::DateTime::from_timestamp(author.map_or(0, |it| it.time), 0);
+        let paths: Vec<_> = proposal.files.iter().map(|it| it.change.path.to_string()).collect();
+        let is_sent = self.is_sent(proposal)?;
+        Ok(cairn_api::Proposal::default()
+            .id(&proposal.id)
+            .title(proposal.title())
+            .author(author.map_or("", |author| &author.name))
+            .created(timestamp(created.unwrap_or_default()))
+            .commit(proposal.tip.to_string())
+            .paths(paths)
+            .published(is_sent)
+            // It gives the remote's address away.
+            .link(self.link_to(&proposal.id).filter(|_| is_sent && view.sees_everything()))
+            .may_accept(view.require_acceptor(proposal).is_ok())
+            .may_reject(view.require_say_in(proposal).is_ok()))
+    }
+}

@@ -1,0 +1,214 @@
+//! Proposals: writes that wait on a branch of their own until someone accepts them.
+//!
+//! A proposal is acknowledged once it is under [`refs::PROPOSED`], and the next exchange with the
+//! remote pushes it. Nothing records that one was accepted: it is, once the shared branch has its
+//! changes, however they got there.
+
+mod description;
+mod detail;
+mod forge;
+mod gitea;
+mod requests;
+mod sending;
+mod standing;
+mod writing;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use cairn_catalog::Entry;
+use cairn_git::{Change, Commit, File, Id, PROPOSAL_MIRROR, Repository};
+use parking_lot::Mutex;
+
+use self::requests::Requests;
+use crate::Caller;
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::ledger::Ledger;
+use crate::refs;
+use crate::snapshot::{entry_for, note_path};
+
+/// The id of the standing proposal, which carries the derived files to a protected branch.
+pub(crate) const DERIVED: &str = "derived";
+
+/// Followed by the proposal's id, in each commit that Cairn makes for one.
+const TRAILER: &str = "Cairn-Proposal: ";
+
+/// What the writer keeps in memory about proposals.
+pub(crate) struct Shelf {
+    /// Held from reading one of [`refs::PROPOSED`] until it has been moved, and before the desk.
+    outbox: Mutex<()>,
+    /// By id and tip. Finding where one forked reads every commit since.
+    read: Mutex<HashMap<(String, Id), Arc<Proposal>>>,
+    /// Tips whose changes were seen on the shared branch, whatever has happened to them since.
+    accepted: Mutex<HashSet<Id>>,
+    /// The published tip up to which that has been looked for.
+    judged: Mutex<Option<Id>>,
+    /// Tips whose branches the remote would not delete.
+    undeletable: Mutex<HashSet<Id>>,
+    /// The last rebuild for the standing proposal, so that the next is incremental.
+    rebuilt: Mutex<Option<Ledger>>,
+    /// A head that the remote refused, though it lacked only derived files.
+    pub(crate) refused: Mutex<Option<Id>>,
+    /// Why the last exchange could not push every proposal.
+    pub(crate) failure: Mutex<Option<Error>>,
+    pub(crate) requests: Requests,
+}
+
+pub(crate) struct Proposal {
+    pub(crate) id: String,
+    pub(crate) tip: Id,
+    /// Where it left the shared branch.
+    base: Option<Id>,
+    /// Oldest first, without merges.
+    pub(crate) commits: Vec<Commit>,
+    pub(crate) files: Vec<ProposedFile>,
+}
+
+pub(crate) struct ProposedFile {
+    pub(crate) change: Change,
+    /// The old and the new version, where the catalog would know of them.
+    pub(crate) versions: [Option<Arc<Entry>>; 2],
+}
+
+impl Shelf {
+    pub(crate) fn load(repo: &Repository) -> Result<Self> {
+        Ok(Self {
+            outbox: Mutex::default(),
+            read: Mutex::default(),
+            accepted: Mutex::default(),
+            judged: Mutex::new(repo.get_ref(refs::PUBLISHED)?),
+            undeletable: Mutex::default(),
+            rebuilt: Mutex::default(),
+            refused: Mutex::default(),
+            failure: Mutex::default(),
+            requests: Requests::load(repo)?,
+        })
+    }
+
+    /// Has whatever the remote or its forge turned down be tried again.
+    pub(crate) fn try_again(&self) {
+        self.undeletable.lock().clear();
+        self.requests.try_again();
+        *self.refused.lock() = None;
+    }
+}
+
+impl Engine {
+    /// The proposals whose changes the head lacks, oldest first.
+    pub(crate) fn open_proposals(&self) -> Result<Vec<Arc<Proposal>>> {
+        // In this order, so that one which is being pushed just now is in at least one of the two.
+        let unsent = self.repo.refs_under(refs::PROPOSED)?;
+        let mut tips = self.repo.refs_under(PROPOSAL_MIRROR)?;
+        for (id, own) in unsent {
+            if !self.is_within(tips.get(&id).copied(), own)? {
+                tips.insert(id, own);
+            }
+        }
+        self.shelf.read.lock().retain(|(id, _), _| tips.contains_key(id));
+
+        let (head, mut open) = (self.desk.snapshot().tree, Vec::new());
+        for (id, tip) in tips {
+            let proposal = self.proposal_at(&id, tip)?;
+            if !self.shelf.accepted.lock().contains(&tip) && !proposal.is_in(&self.repo, head)? {
+                open.push(proposal);
+            }
+        }
+        open.sort_by_key(|proposal| proposal.commits.first().map(|first| first.author.time));
+        Ok(open)
+    }
+
+    /// Whether the remote has all of a proposal.
+    pub(crate) fn is_sent(&self, proposal: &Proposal) -> Result<bool> {
+        self.is_within(self.repo.get_ref(&mirror_ref(&proposal.id))?, proposal.tip)
+    }
+
+    fn is_within(&self, tip: Option<Id>, commit: Id) -> Result<bool> {
+        Ok(tip.map(|tip| self.repo.contains(tip, commit)).transpose()? == Some(true))
+    }
+
+    fn proposal_at(&self, id: &str, tip: Id) -> Result<Arc<Proposal>> {
+        let key = (id.to_owned(), tip);
+        if let Some(known) = self.shelf.read.lock().get(&key) {
+            return Ok(known.clone());
+        }
+        // A fetch brings proposals a moment before the head has taken in what they stand on.
+        let (repo, head) = (&self.repo, self.desk.snapshot().commit);
+        let shared = [Some(head), repo.remote(&self.branch).last_fetched()?];
+        let mut base = None;
+        for shared in shared.into_iter().flatten() {
+            let found = repo.merge_bases(shared, tip)?.first().copied();
+            if base.is_none_or(|base| self.is_within(found, base).unwrap_or(false)) {
+                base = found;
+            }
+        }
+        let proposal = Arc::new(Proposal::read(repo, id, base, tip)?);
+        self.shelf.read.lock().insert(key, proposal.clone());
+        Ok(proposal)
+    }
+}
+
+impl Proposal {
+    fn read(repo: &Repository, id: &str, base: Option<Id>, tip: Id) -> Result<Self> {
+        let mut commits = repo.commits_since(base, tip)?;
+        commits.retain(|commit| commit.parents.len() <= 1);
+        commits.reverse();
+        let file = |change: Change| {
+            let path = note_path(change.path.as_ref());
+            let [old, new] = [change.old, change.new]
+                .map(|file| path.as_ref().map_or(Ok(None), |path| entry_for(repo, path, file)));
+            Ok(ProposedFile { versions: [old?, new?], change })
+        };
+        let changes = repo.diff(repo.tree_of(base)?, repo.tree_of(tip)?)?;
+        let files = changes.into_iter().map(file).collect::<Result<_>>()?;
+        Ok(Self { id: id.into(), tip, base, commits, files })
+    }
+
+    /// Whether merging it into `tree` would change nothing.
+    fn is_in(&self, repo: &Repository, tree: Id) -> Result<bool> {
+        for Change { path, old, new } in self.files.iter().map(|file| &file.change) {
+            let there = repo.file(tree, path.as_ref())?;
+            let texts = [*old, there, *new].map(|file| file.filter(|it| it.is_regular()));
+            let is_in = match texts {
+                _ if there == *new || there == *old => there == *new,
+                [Some(old), Some(there), Some(new)] => {
+                    let [old, there, new] = [old, there, new].map(|it: File| repo.read(it.id));
+                    let there = there?;
+                    cairn_merge::merge_file(path.as_ref(), &old?, &there, &new?) == Some(there)
+                }
+                _ => false,
+            };
+            if !is_in {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Whether `caller` wrote any of it.
+    pub(crate) fn is_by(&self, caller: &Caller) -> bool {
+        let mut authors = self.commits.iter().map(|commit| &commit.author);
+        authors.any(|author| author.name == caller.name && author.email == caller.email)
+    }
+
+    pub(crate) fn title(&self) -> String {
+        let first = self.commits.first().and_then(|commit| commit.message.lines().next());
+        let first = cairn_note::one_line(first.unwrap_or(&self.id));
+        match self.commits.len() {
+            0 | 1 => first,
+            count => format!("{first} (and {} more)", count - 1),
+        }
+    }
+
+    fn authors(&self) -> BTreeSet<&str> {
+        self.commits.iter().map(|commit| commit.author.name.as_str()).collect()
+    }
+}
+
+fn mirror_ref(id: &str) -> String {
+    format!("{PROPOSAL_MIRROR}{id}")
+}
+
+fn outbox_ref(id: &str) -> String {
+    format!("{}{id}", refs::PROPOSED)
+}

@@ -1,0 +1,228 @@
+//! Settling a conflict without knowing git.
+
+use std::collections::HashSet;
+
+use axum::response::Response;
+use cairn_api::{Conflict, ConflictType, Error, ErrorCode, Resolution};
+use cairn_note::{Note, NotePath, markers};
+use cairn_notebook::Scope;
+use maud::{Markup, html};
+
+use super::layout::Page;
+use super::visitor::{Fields, Posted, Reply, Visitor};
+use super::{address, edit, markdown, piece, sign_in};
+use crate::extract::Segment;
+
+const LISTED: usize = 200;
+
+/// Equal lines shown around those that differ.
+const CONTEXT: usize = 3;
+
+pub(super) async fn list(visitor: Visitor) -> Response {
+    visitor
+        .answer(|visitor| {
+            let open = visitor.notebook.conflicts()?.conflicts;
+            let body = html! {
+                h1 { "Conflicts" }
+                p.quiet { "Where two writers disagree, both versions are kept until someone chooses." }
+                #live {
+                    @if open.is_empty() { p.empty { "Nothing to settle." } }
+                    ul.rows { @for conflict in open.iter().take(LISTED) {
+                        li { a href=(address::of("conflicts", &conflict.id)) { (subject(conflict)) } small { (account(conflict)) } }
+                    } }
+                    @if open.len() > LISTED { p.quiet { "and " (open.len() - LISTED) " more" } }
+                }
+            };
+            Ok(Page::new("Conflicts", body).section("Conflicts"))
+        })
+        .await
+}
+
+pub(super) async fn show(visitor: Visitor, Segment(id): Segment) -> Response {
+    visitor
+        .answer(move |visitor| Ok(page(visitor, &find(visitor, &id)?, &Fields::default(), None)))
+        .await
+}
+
+pub(super) async fn resolve(Segment(id): Segment, Posted(visitor, form): Posted) -> Response {
+    visitor
+        .answer(move |visitor| {
+            let conflict = match find(visitor, &id) {
+                Ok(conflict) => conflict,
+                Err(error) => {
+                    return Ok(Reply::from(Page::failure(&error).and(sign_in::unsaved(&form))));
+                }
+            };
+            let is_fork = conflict.kind == ConflictType::Fork;
+            let resolution = match (form.given("keep"), form.given("delete")) {
+                (None, None) if is_fork => {
+                    let title = serde_json::Value::from(form.get("title").trim());
+                    Resolution::default()
+                        .text(format!("---\ntitle: {title}\n---\n{}", form.text("text", "")))
+                }
+                (None, None) => {
+                    let like = edit::read(visitor, &conflict.path).unwrap_or_default().0;
+                    Resolution::default().text(form.text("text", &like))
+                }
+                (keep, delete) => Resolution::default().keep(keep).delete(delete.is_some()),
+            };
+            Ok(match visitor.notebook.resolve(conflict.id.clone(), resolution) {
+                Ok(it) => {
+                    let is_gone = form.given("delete").is_some() || !address::is_note(&it.path);
+                    let place = if is_gone { "/conflicts".into() } else { address::file(&it.path) };
+                    piece::written(
+                        "Settled. Every version stays in the notebook's history.",
+                        place,
+                        it.proposal,
+                        it.warnings,
+                    )
+                }
+                Err(error) => page(visitor, &conflict, &form, Some(&error)).into(),
+            })
+        })
+        .await
+}
+
+fn find(visitor: &Visitor, id: &str) -> Result<Conflict, Error> {
+    visitor.notebook.conflicts()?.conflicts.into_iter().find(|it| it.id == id).ok_or_else(|| {
+        Error::new(
+            ErrorCode::NotFound,
+            "there is no such open conflict",
+            "someone may have settled it just now",
+        )
+    })
+}
+
+fn subject(conflict: &Conflict) -> &str {
+    conflict.title.split_once(": ").map_or(&conflict.title, |(_, subject)| subject)
+}
+
+fn account(conflict: &Conflict) -> String {
+    let mut authors: Vec<_> =
+        conflict.authors.iter().map(String::as_str).filter(|it| !it.is_empty()).collect();
+    authors.dedup();
+    let who = if authors.len() > 1 { authors.join(" and ") } else { "Two writers".into() };
+    match conflict.kind {
+        ConflictType::Delete => {
+            "One writer edited this while another deleted or replaced it.".into()
+        }
+        ConflictType::Fork => format!("{who} corrected this fact in different ways."),
+        _ => format!("{who} changed the same part of {}.", conflict.path),
+    }
+}
+
+/// Each side's text, or `None` for one that is not text or is gone.
+fn texts(visitor: &Visitor, conflict: &Conflict) -> Vec<Option<String>> {
+    let read = |path: &str| edit::read(visitor, path).ok().map(|(text, _)| text);
+    let text = |side: &String| match conflict.kind {
+        ConflictType::Markers => markers::keep(&read(&conflict.path)?, side.parse().ok()?),
+        _ => read(side),
+    };
+    conflict.sides.iter().map(text).collect()
+}
+
+fn parsed(path: &str, text: &str) -> Option<Note> {
+    Some(Note::parse(&NotePath::new(path).ok()?, text.as_bytes()))
+}
+
+fn page(visitor: &Visitor, conflict: &Conflict, form: &Fields, error: Option<&Error>) -> Page {
+    let (texts, here) = (texts(visitor, conflict), address::of("conflicts", &conflict.id));
+    let may_settle = visitor.may(Scope::Propose, Some(&conflict.path));
+    let choice = |name: &str, value: &str, label: &str| {
+        html! {
+            @if may_settle {
+                form method="post" action=(here) { (visitor.form_key()) button.primary name=(name) value=(value) { (label) } }
+            }
+        }
+    };
+    let body = html! {
+        h1 dir="auto" { (subject(conflict)) }
+        p.quiet { (account(conflict)) " Whatever you choose, nothing is lost from history." }
+        @if let Some(error) = error { (piece::alert(error)) }
+        .sides {
+            @for (at, side) in conflict.sides.iter().enumerate() {
+                section.card {
+                    h2 { (heading(conflict, at)) }
+                    (version(conflict, side, &texts, at))
+                    (choice("keep", side, "Keep this"))
+                }
+            }
+            @if conflict.kind == ConflictType::Delete {
+                section.card { h2 { "Deleted" } p.quiet { "The file goes, with the edit." } (choice("delete", "yes", "Delete it")) }
+            }
+        }
+        @if may_settle && texts.iter().all(Option::is_some) { (by_hand(visitor, conflict, &texts, form)) }
+    };
+    Page::new(subject(conflict), body).section("Conflicts").failed(error)
+}
+
+fn heading(conflict: &Conflict, at: usize) -> Markup {
+    html! {
+        @match conflict.authors.get(at).filter(|author| !author.is_empty()) {
+            Some(author) => { "By " (author) }
+            None if conflict.kind == ConflictType::Delete => { "Edited" }
+            None => { "Version " (at + 1) }
+        }
+        @if at == 0 && conflict.kind == ConflictType::Edit { " " span.mark.muted { "shown now" } }
+    }
+}
+
+fn version(conflict: &Conflict, side: &str, texts: &[Option<String>], at: usize) -> Markup {
+    let other = texts.get(usize::from(at == 0)).and_then(Option::as_deref);
+    html! {
+        @match texts[at].as_deref().map(|text| (text, parsed(side, text))) {
+            Some((_, Some(note))) if conflict.kind == ConflictType::Fork => {
+                h3 { a href=(address::file(side)) { (note.meta.title) } } (markdown::render(&note.body, &[]))
+            }
+            Some((text, _)) => (lines(text, other.unwrap_or(text))),
+            None if markdown::is_picture(side) => img src=(address::file(side)) alt="This version";,
+            None => p { a href=(address::of("files", side)) { "Download this version" } },
+        }
+    }
+}
+
+/// `text`, with the lines that `other` lacks marked, and long stretches without any folded away.
+pub(super) fn lines(text: &str, other: &str) -> Markup {
+    let (own, others): (Vec<_>, HashSet<_>) = (text.lines().collect(), other.lines().collect());
+    let differs = |at: usize| own.get(at).is_some_and(|line| !others.contains(line));
+    let has_none = !(0..own.len()).any(differs);
+    let is_near = |at: usize| has_none || (at.saturating_sub(CONTEXT)..=at + CONTEXT).any(differs);
+    let numbers: Vec<_> = (0..own.len()).collect();
+    let shown =
+        |run: &[usize]| html! { @for &at in run { span.differs[differs(at)] { (own[at]) } } };
+    html! {
+        .lines {
+            @for run in numbers.chunk_by(|a, b| is_near(*a) == is_near(*b)) {
+                @if is_near(run[0]) || run.len() <= CONTEXT { (shown(run)) } @else {
+                    details { summary { (piece::count(run.len(), "equal line")) } (shown(run)) }
+                }
+            }
+        }
+    }
+}
+
+fn by_hand(
+    visitor: &Visitor,
+    conflict: &Conflict,
+    texts: &[Option<String>],
+    form: &Fields,
+) -> Markup {
+    let first = texts.first().cloned().flatten().unwrap_or_default();
+    let (title, text) = match conflict.kind {
+        _ if !form.get("text").is_empty() => (form.get("title").into(), form.get("text").into()),
+        ConflictType::Fork => {
+            parsed(&conflict.path, &first).map(|it| (it.meta.title, it.body)).unwrap_or_default()
+        }
+        ConflictType::Markers => (String::new(), first),
+        _ => (String::new(), edit::read(visitor, &conflict.path).map_or(first, |(text, _)| text)),
+    };
+    html! {
+        form.stack method="post" action=(address::of("conflicts", &conflict.id)) {
+            h2 { "Or merge by hand" }
+            (visitor.form_key())
+            @if conflict.kind == ConflictType::Fork { label { "The fact, in a sentence" input name="title" value=(title) required; } }
+            label { "The text as it should be" (piece::text_area("text", &text, 12)) }
+            p { button { "Save the merged text" } }
+        }
+    }
+}

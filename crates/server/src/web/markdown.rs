@@ -1,0 +1,182 @@
+//! A note's text as HTML that can do nothing: no script, no form, and no request to another site.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use cairn_api::Summary;
+use cairn_note::Target;
+use maud::{Markup, PreEscaped, html};
+use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
+
+use super::address;
+
+const DIALECT: Options = Options::ENABLE_WIKILINKS
+    .union(Options::ENABLE_FOOTNOTES)
+    .union(Options::ENABLE_TABLES)
+    .union(Options::ENABLE_STRIKETHROUGH)
+    .union(Options::ENABLE_TASKLISTS);
+
+/// Keeps a note's anchors from passing for the page's own.
+const ANCHOR: &str = "note-";
+
+static SANITIZER: LazyLock<ammonia::Builder> = LazyLock::new(|| {
+    let mut rules = ammonia::Builder::default();
+    rules
+        .url_schemes(["http", "https", "mailto"].into())
+        .rm_tags(["header", "footer", "nav", "map", "area"]);
+    rules
+        .add_allowed_classes("span", ["unlinked"])
+        .add_allowed_classes("div", ["footnote-definition"]);
+    rules.add_generic_attributes(["id"]).id_prefix(Some(ANCHOR));
+    rules.attribute_filter(|element, attribute, value| match (element, attribute) {
+        ("img", "src") if !value.starts_with("/files/") || value.contains("/..") => None,
+        ("a", "href") if let Some(name) = value.strip_prefix('#') => {
+            Some(format!("#{ANCHOR}{name}").into())
+        }
+        _ => Some(value.into()),
+    });
+    rules
+});
+
+/// `links` says where each link to another file leads. The rest are shown as leading nowhere.
+pub(super) fn render(body: &str, links: &[(Target, Summary)]) -> Markup {
+    write(body, links, Parser::new_ext(body, DIALECT).into_offset_iter())
+}
+
+/// For a reviewer, who must see all that an agent would read: HTML, a comment too, is shown as text.
+pub(super) fn render_frankly(body: &str) -> Markup {
+    let events =
+        Parser::new_ext(body, DIALECT).into_offset_iter().map(|(event, span)| match event {
+            Event::Html(html) | Event::InlineHtml(html) => (Event::Code(html), span),
+            event => (event, span),
+        });
+    write(body, &[], events)
+}
+
+fn write<'a>(
+    body: &str,
+    links: &[(Target, Summary)],
+    mut events: impl Iterator<Item = (Event<'a>, Range<usize>)>,
+) -> Markup {
+    let links: HashMap<_, _> = links.iter().map(|(target, file)| (target, file)).collect();
+    let (mut shown, mut closers) = (Vec::new(), Vec::new());
+    while let Some((event, span)) = events.next() {
+        let (is_image, kind, destination) = match &event {
+            Event::Start(Tag::Link { link_type, dest_url, .. }) => (false, *link_type, dest_url),
+            Event::Start(Tag::Image { link_type, dest_url, .. }) => (true, *link_type, dest_url),
+            Event::End(TagEnd::Link | TagEnd::Image) => {
+                shown.extend(closers.pop());
+                continue;
+            }
+            Event::TaskListMarker(is_done) => {
+                shown.push(Event::Text(if *is_done { "☑ " } else { "☐ " }.into()));
+                continue;
+            }
+            _ => {
+                shown.push(event);
+                continue;
+            }
+        };
+        let target = Target::of_link(body, span, kind, destination);
+        let file = target.as_ref().and_then(|target| links.get(target));
+        let (link_type, title, id) = (LinkType::Inline, "".into(), "".into());
+        let (open, close) = match (&target, file) {
+            (Some(_), None) => (
+                Event::InlineHtml("<span class=\"unlinked\">".into()),
+                Event::InlineHtml("</span>".into()),
+            ),
+            (_, Some(file)) if is_image && is_picture(&file.path) => {
+                let dest_url = address::file(&file.path).into();
+                (
+                    Event::Start(Tag::Image { link_type, dest_url, title, id }),
+                    Event::End(TagEnd::Image),
+                )
+            }
+            (None, _) if !is_image => (event.clone(), Event::End(TagEnd::Link)),
+            // A picture from elsewhere would tell that site who is reading, so it is only linked.
+            _ => {
+                let dest_url =
+                    file.map_or_else(|| destination.clone(), |it| address::file(&it.path).into());
+                (
+                    Event::Start(Tag::Link { link_type, dest_url, title, id }),
+                    Event::End(TagEnd::Link),
+                )
+            }
+        };
+        let is_elsewhere = is_image && target.is_none();
+        shown.push(open);
+        shown.extend(is_elsewhere.then(|| Event::Text("picture: ".into())));
+        closers.push(close);
+        if let Some(label) =
+            target.zip(file).and_then(|(target, file)| label(&target, file)).filter(|_| !is_image)
+        {
+            events.by_ref().find(|(event, _)| *event == Event::End(TagEnd::Link));
+            shown.push(Event::Text(label.into()));
+            shown.extend(closers.pop());
+        }
+    }
+    let mut unsafe_html = String::new();
+    pulldown_cmark::html::push_html(&mut unsafe_html, shown.into_iter());
+    html! { .prose dir="auto" { (PreEscaped(SANITIZER.clean(&unsafe_html).to_string())) } }
+}
+
+/// What to show in place of a wikilink's own text, where that is only a file's name.
+fn label(target: &Target, file: &Summary) -> Option<String> {
+    let is_name = |text: &str| file.path.trim_end_matches(".md").ends_with(text);
+    match target {
+        Target::Wiki { name, alternative: None } => is_name(name).then(|| file.title.clone()),
+        // Dendron has the label first.
+        Target::Wiki { name, alternative: Some(other) } => {
+            (is_name(other) && !is_name(name)).then(|| name.clone())
+        }
+        Target::Relative(_) => None,
+    }
+}
+
+pub(super) fn is_picture(path: &str) -> bool {
+    let extension = path.rsplit('.').next().unwrap_or_default().to_ascii_lowercase();
+    ["png", "jpg", "jpeg", "gif", "webp", "avif", "svg"].contains(&extension.as_str())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rendered(body: &str) -> String {
+        let file = |path: &str| Summary::default().path(path).title("The <plan>");
+        let wiki = |name: &str| Target::Wiki { name: name.into(), alternative: None };
+        let links = [(wiki("plan"), file("a b/plan.md")), (wiki("map.png"), file("map.png"))];
+        render(body, &links).into_string()
+    }
+
+    #[test]
+    fn a_link_leads_to_its_note_by_title_and_a_picture_to_its_file() {
+        let html = rendered("[[plan]], [[gone]], ![[map.png]]");
+        assert!(
+            html.contains(
+                r#"href="/notes/a%20b/plan.md" rel="noopener noreferrer">The &lt;plan&gt;</a>"#
+            ),
+            "{html}"
+        );
+        assert!(html.contains(r#"<span class="unlinked">gone</span>"#), "{html}");
+        assert!(html.contains(r#"<img src="/files/map.png""#), "{html}");
+    }
+
+    #[test]
+    fn a_note_can_run_nothing_send_nothing_and_load_nothing() {
+        let html = rendered(
+            "<script>a()</script>\n\n<img src=x onerror=a()> <img src='//elsewhere.invalid/p.png'> \
+             ![p](https://elsewhere.invalid/p.png) [a](javascript:a()) <a href='JaVaScRiPt:a()'>b</a> \
+             <form action=/new><button>Accept</button></form><iframe src=/></iframe> \
+             <p id=main class=alert style='position:fixed'>c</p><svg onload=a()></svg></div></main>",
+        );
+        for harm in [
+            "script", "onerror", "onload", "src=", "<form", "<button", "<iframe", "style=",
+            "alert", "\"main\"", "</main",
+        ] {
+            assert!(!html.to_lowercase().contains(harm), "{harm} in {html}");
+        }
+        assert!(html.contains(">picture: p</a>"), "{html}");
+    }
+}
