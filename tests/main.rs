@@ -24,10 +24,13 @@ mod conflicts;
 mod daemon;
 mod derived;
 mod edits;
+#[cfg(target_os = "linux")]
+mod faults;
 mod files;
 mod forwarding;
 mod mcp;
 mod notes;
+mod overload;
 mod people;
 mod queue;
 mod recovery;

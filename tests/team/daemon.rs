@@ -37,8 +37,22 @@ impl Machine {
     }
 
     pub(crate) fn serve_with(&self, options: &[&str]) -> Daemon {
-        let mut daemon =
-            Daemon::start(self, self.cairn_command().env("CAIRN_TOKEN", TOKEN), options);
+        self.serve_by(self.cairn_command(), options)
+    }
+
+    /// A daemon that may have only so many files open.
+    pub(crate) fn serve_with_files(&self, files: usize) -> Daemon {
+        let mut shell = self.command("sh");
+        shell.args([
+            "-c",
+            &format!(r#"ulimit -n {files} && exec "$0" "$@""#),
+            env!("CARGO_BIN_EXE_cairn"),
+        ]);
+        self.serve_by(shell, &[])
+    }
+
+    fn serve_by(&self, mut cairn: Command, options: &[&str]) -> Daemon {
+        let mut daemon = Daemon::start(self, cairn.env("CAIRN_TOKEN", TOKEN), options);
         daemon.token = Some(TOKEN.to_owned());
         daemon
     }

@@ -3,14 +3,15 @@
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
 use crate::Result;
+use crate::lab::Process;
 
 pub(crate) struct Agent {
-    process: Child,
+    process: Process,
     replies: BufReader<ChildStdout>,
     log: PathBuf,
     last_id: u64,
@@ -22,7 +23,7 @@ impl Agent {
         server.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(File::create(&log)?);
         let mut process = server.spawn().map_err(|error| format!("{server:?}: {error}"))?;
         let replies = BufReader::new(process.stdout.take().ok_or("the server has no output")?);
-        let mut agent = Agent { process, replies, log, last_id: 0 };
+        let mut agent = Agent { process: Process(process), replies, log, last_id: 0 };
         let hello = json!({
             "protocolVersion": "2025-11-25", "capabilities": {},
             "clientInfo": {"name": "bench", "version": "1"},
@@ -33,7 +34,7 @@ impl Agent {
     }
 
     fn send(&mut self, message: &Value) -> Result<()> {
-        let input = self.process.stdin.as_mut().ok_or("the server has no input")?;
+        let input = self.process.0.stdin.as_mut().ok_or("the server has no input")?;
         Ok(input.write_all(format!("{message}\n").as_bytes())?)
     }
 
@@ -61,16 +62,21 @@ impl Agent {
         Ok(self.request("tools/call", &call)?["structuredContent"].take())
     }
 
+    /// Whether the server uses next to no processor time just now, by Linux's account.
+    pub(crate) fn is_idle(&self) -> Result<bool> {
+        let used = || -> Result<u64> {
+            let stat = fs::read_to_string(format!("/proc/{}/stat", self.process.0.id()))?;
+            // After the name come eleven fields, then the ticks in user and in kernel mode.
+            let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
+            fields.skip(11).take(2).map(|ticks| Ok(ticks.parse::<u64>()?)).sum()
+        };
+        let before = used()?;
+        std::thread::sleep(std::time::Duration::from_millis(500));
+        Ok(used()? - before <= 2)
+    }
+
     /// Closes the server's input, and waits for it to exit.
     pub(crate) fn leave(mut self) -> Result<()> {
-        Ok(self.process.wait().map(drop)?)
-    }
-}
-
-impl Drop for Agent {
-    fn drop(&mut self) {
-        // These fail only if the server is gone already.
-        _ = self.process.kill();
-        _ = self.process.wait();
+        Ok(self.process.0.wait().map(drop)?)
     }
 }

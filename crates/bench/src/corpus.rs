@@ -35,6 +35,14 @@ pub(crate) struct Specimen {
     pub(crate) bytes: Vec<u8>,
 }
 
+impl Specimen {
+    /// The body of `POST /v1/notes`, or the arguments of `remember`.
+    pub(crate) fn request(&self) -> serde_json::Value {
+        let Draft { kind, title, body, tags, .. } = &self.draft;
+        serde_json::json!({"kind": kind.as_str(), "title": title, "body": body, "tags": tags})
+    }
+}
+
 impl Corpus {
     /// A stream whose first `notes` notes span the three years up to `end`. Ending at the present
     /// makes a daemon write into a folder that is as full as the others.
@@ -55,6 +63,10 @@ impl Corpus {
 
     pub(crate) fn newest(&self) -> Option<&NotePath> {
         self.paths.last()
+    }
+
+    pub(crate) fn next_notes(&mut self, count: usize) -> Result<Vec<Specimen>> {
+        (0..count).map(|_| self.next_note()).collect()
     }
 
     pub(crate) fn next_note(&mut self) -> Result<Specimen> {

@@ -1,23 +1,29 @@
-//! A running `cairn serve`, and one kept-alive connection to it.
+//! A running `cairn serve`, and a client that keeps its connections to it alive.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
+use std::path::Path;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use serde_json::Value;
 use ureq::Agent;
 
 use crate::Result;
-use crate::lab::Lab;
+use crate::lab::{Lab, Process};
 
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// Longer than the other contenders' turns, so that no sample pays for a new connection.
-const KEEP_ALIVE: Duration = Duration::from_secs(600);
+/// More than any scenario has writers.
+const CONNECTIONS: usize = 64;
 
 pub(crate) struct Daemon {
-    process: Child,
+    pub(crate) process: Process,
+    pub(crate) client: Client,
+}
+
+#[derive(Clone)]
+pub(crate) struct Client {
     pub(crate) url: String,
     pub(crate) token: String,
     pub(crate) agent: Agent,
@@ -26,40 +32,86 @@ pub(crate) struct Daemon {
 impl Daemon {
     /// Serves the notebook in `folder` on a free loopback port, and waits until it is ready.
     pub(crate) fn start(lab: &Lab, folder: &str) -> Result<Daemon> {
+        Self::launch(lab.cairn(folder), &[], &lab.path(&format!("{folder}.log")))
+    }
+
+    /// As [`Self::start`], by a command that ends in `cairn -C FOLDER`.
+    pub(crate) fn launch(mut cairn: Command, options: &[&str], log: &Path) -> Result<Daemon> {
         let token = format!("{:032x}", fastrand::u128(..));
-        let log = lab.path(&format!("{folder}.log"));
-        let mut serve = lab.cairn(folder);
-        serve.args(["serve", "--listen", "127.0.0.1:0"]).env("CAIRN_TOKEN", &token);
-        let process = serve.stdout(Stdio::piped()).stderr(File::create(&log)?).spawn()?;
+        cairn.args(["serve", "--listen", "127.0.0.1:0"]).args(options).env("CAIRN_TOKEN", &token);
+        cairn.stdout(Stdio::piped()).stderr(File::options().create(true).append(true).open(log)?);
+        let mut process = Process(cairn.spawn()?);
         let config = Agent::config_builder()
             .proxy(None)
             .http_status_as_error(false)
             .timeout_global(Some(REQUEST_TIMEOUT))
-            .max_idle_age(KEEP_ALIVE);
-        let mut daemon =
-            Daemon { process, url: String::new(), token, agent: config.build().into() };
+            .max_idle_connections(CONNECTIONS)
+            .max_idle_connections_per_host(CONNECTIONS);
 
-        let stdout = daemon.process.stdout.as_mut().ok_or("the daemon has no output")?;
-        for line in BufReader::new(stdout).lines() {
-            if let Some(url) = line?.strip_prefix("listening on ") {
-                daemon.url = url.to_owned();
-                return Ok(daemon);
-            }
+        let mut line = String::new();
+        let stdout = process.0.stdout.as_mut().ok_or("the daemon has no output")?;
+        BufReader::new(stdout).read_line(&mut line)?;
+        let Some(url) = line.trim().strip_prefix("listening on ") else {
+            return Err(format!("cairn serve did not start: {}", fs::read_to_string(log)?).into());
+        };
+        let client = Client { url: url.into(), token, agent: config.build().into() };
+        Ok(Daemon { process, client })
+    }
+
+    /// A figure from Linux's account of the process, such as `VmRSS`, in MiB.
+    pub(crate) fn memory(&self, figure: &str) -> Result<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.process.0.id()))?;
+        let line = status.lines().find_map(|line| line.strip_prefix(figure)?.strip_prefix(':'));
+        let kib =
+            line.and_then(|line| line.split_whitespace().next()).ok_or("the daemon is gone")?;
+        Ok(kib.parse::<f64>()? / 1024.0)
+    }
+}
+
+impl std::ops::Deref for Daemon {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.client
+    }
+}
+
+impl Client {
+    /// Returns the status and the body of the answer.
+    pub(crate) fn send(
+        &self,
+        method: &str,
+        route: &str,
+        headers: &[(&str, &str)],
+        body: &[u8],
+    ) -> Result<(u16, String)> {
+        let mut request = ureq::http::Request::builder()
+            .method(method)
+            .uri(format!("{}{route}", self.url))
+            .header("Authorization", format!("Bearer {}", self.token));
+        for (name, value) in headers {
+            request = request.header(*name, *value);
         }
-        Err(format!("cairn serve did not start: {}", fs::read_to_string(log)?).into())
+        let mut response = match body {
+            [] => self.agent.run(request.body(())?)?,
+            body => self.agent.run(request.body(body)?)?,
+        };
+        // Only a connection that was read to its end is used again.
+        Ok((response.status().as_u16(), response.body_mut().read_to_string()?))
     }
 
     /// Sends `body` to `route` and returns the answer, which must have the status `expected`.
     pub(crate) fn post(&self, route: &str, body: &Value, expected: u16) -> Result<Value> {
-        let request = self.agent.post(format!("{}{route}", self.url));
-        let request = request.header("Authorization", format!("Bearer {}", self.token));
-        let mut response = request.send_json(body)?;
-        // Only a connection that was read to its end is used again.
-        let answer = response.body_mut().read_to_string()?;
-        if response.status() != expected {
-            return Err(format!("POST {route} answered {}: {answer}", response.status()).into());
+        match self.send("POST", route, &[], body.to_string().as_bytes())? {
+            (status, answer) if status == expected => Ok(serde_json::from_str(&answer)?),
+            (status, answer) => Err(format!("POST {route} answered {status}: {answer}").into()),
         }
-        Ok(serde_json::from_str(&answer)?)
+    }
+
+    /// Writes a new note, and returns its path.
+    pub(crate) fn add(&self, note: &Value) -> Result<String> {
+        let receipt = self.post("/v1/notes", note, 201)?;
+        Ok(receipt["path"].as_str().ok_or("a receipt has no path")?.into())
     }
 
     pub(crate) fn get(&self, route: &str, query: &[(&str, &str)]) -> Result<Value> {
@@ -82,13 +134,5 @@ impl Daemon {
         let answer = self.get("/v1/search", &[("q", query), ("limit", &limit.to_string())])?;
         let hits = answer["hits"].as_array().ok_or("the answer has no hits")?;
         Ok(hits.iter().filter_map(|hit| hit["path"].as_str()).map(String::from).collect())
-    }
-}
-
-impl Drop for Daemon {
-    fn drop(&mut self) {
-        // These fail only if the daemon is gone already.
-        _ = self.process.kill();
-        _ = self.process.wait();
     }
 }

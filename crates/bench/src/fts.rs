@@ -2,9 +2,10 @@
 
 use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::Path;
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{ChildStdin, ChildStdout, Command, Stdio};
 
 use crate::Result;
+use crate::lab::Process;
 
 /// FTS5 has no list of its own, and does much worse without one.
 const STOP_WORDS: &str = "a an and are as at be been by did do does for from had has have he her \
@@ -15,7 +16,7 @@ const STOP_WORDS: &str = "a an and are as at be been by did do does for from had
 const END: &str = "SELECT '';";
 
 pub(crate) struct Fts {
-    shell: Child,
+    _shell: Process,
     input: BufWriter<ChildStdin>,
     output: BufReader<ChildStdout>,
 }
@@ -30,7 +31,7 @@ impl Fts {
             shell.map_err(|error| format!("cannot run sqlite3; install it: {error}"))?;
         let input = BufWriter::new(shell.stdin.take().ok_or("sqlite3 has no input")?);
         let output = BufReader::new(shell.stdout.take().ok_or("sqlite3 has no output")?);
-        let mut fts = Fts { shell, input, output };
+        let mut fts = Fts { _shell: Process(shell), input, output };
         fts.run("CREATE VIRTUAL TABLE notes USING fts5(path UNINDEXED, text, tokenize = 'porter unicode61'); BEGIN;")?;
         for (path, text) in notes {
             writeln!(
@@ -68,14 +69,6 @@ impl Fts {
             }
         }
         Err("sqlite3 stopped".into())
-    }
-}
-
-impl Drop for Fts {
-    fn drop(&mut self) {
-        // These fail only if the shell is gone already.
-        _ = self.shell.kill();
-        _ = self.shell.wait();
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::ffi::OsStr;
 use std::io::{BufWriter, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
@@ -21,9 +22,12 @@ const GIT_CONFIG: &str = "\
 [maintenance]\nauto = false\n\
 [receive]\nautoGc = false\n";
 
-/// Far more than the two seconds by which a daemon's background work follows a write.
-const SETTLE_DEADLINE: Duration = Duration::from_secs(60);
-const SETTLE_POLL: Duration = Duration::from_millis(50);
+/// Far more than any background work takes, even a fleet's catching up after faults.
+const PATIENCE: Duration = Duration::from_secs(180);
+const POLL: Duration = Duration::from_millis(50);
+
+/// A process that does not outlive its owner.
+pub(crate) struct Process(pub(crate) Child);
 
 pub(crate) struct Lab {
     root: TempDir,
@@ -34,6 +38,7 @@ impl Lab {
     pub(crate) fn new(parent: &Path, cairn: &Path) -> Result<Lab> {
         let named = |path: &Path, error| format!("{}: {error}", path.display());
         let cairn = cairn.canonicalize().map_err(|error| named(cairn, error))?;
+        let parent = &parent.canonicalize().map_err(|error| named(parent, error))?;
         let root = TempDir::new_in(parent).map_err(|error| named(parent, error))?;
         fs::write(root.path().join("gitconfig"), GIT_CONFIG)?;
         Ok(Lab { root, cairn })
@@ -44,20 +49,42 @@ impl Lab {
         self.root.path().join(name)
     }
 
-    fn command(&self, program: impl AsRef<OsStr>, folder: &str) -> Command {
+    /// A program that sees none of the user's settings, credentials or proxies.
+    pub(crate) fn program(&self, program: impl AsRef<OsStr>) -> Command {
+        let inherited = env::var_os("PATH").unwrap_or_default();
+        // git looks there for `git-remote-cairn`.
+        let path = self.cairn.parent().map(Path::to_owned).into_iter();
+        let path = env::join_paths(path.chain(env::split_paths(&inherited)));
         let mut command = Command::new(program);
-        for (name, _) in env::vars_os() {
-            if ["GIT_", "CAIRN_", "AWS_"]
-                .iter()
-                .any(|prefix| name.to_string_lossy().starts_with(prefix))
-            {
-                command.env_remove(name);
-            }
-        }
+        command.env_clear().env("PATH", path.unwrap_or(inherited)).env("HOME", self.path(""));
         command.env("GIT_CONFIG_GLOBAL", self.path("gitconfig")).env("GIT_CONFIG_NOSYSTEM", "1");
+        command.env("GIT_CEILING_DIRECTORIES", self.root.path());
         command.env("XDG_STATE_HOME", self.path("state")).env("AWS_EC2_METADATA_DISABLED", "true");
+        command.current_dir(self.path(""));
+        command
+    }
+
+    fn command(&self, program: impl AsRef<OsStr>, folder: &str) -> Command {
+        let mut command = self.program(program);
         command.current_dir(self.path(folder)).arg("-C").arg(self.path(folder));
         command
+    }
+
+    pub(crate) fn cairn_path(&self) -> &Path {
+        &self.cairn
+    }
+
+    /// Leaves the folder behind, to be looked into after a failure.
+    pub(crate) fn keep(self) -> PathBuf {
+        self.root.keep()
+    }
+
+    /// Makes `folder` a notebook of `notes` new notes, whose remote is `folder.git`.
+    pub(crate) fn notebook(&self, folder: &str, corpus: &mut Corpus, notes: usize) -> Result<()> {
+        let remote = format!("{folder}.git");
+        self.import(&remote, corpus, notes)?;
+        self.git("", &["clone", "--quiet", &remote, folder])?;
+        self.adopt(folder)
     }
 
     pub(crate) fn cairn(&self, folder: &str) -> Command {
@@ -119,16 +146,10 @@ impl Lab {
     /// Waits for the end of a daemon's background work, which would slow whatever is timed next:
     /// until the branch has `text` in the file at `path`, and the git index is released.
     pub(crate) fn settle(&self, folder: &str, path: &str, text: &str) -> Result<()> {
-        let deadline = Instant::now() + SETTLE_DEADLINE;
-        while !self.committed(folder, path).is_ok_and(|file| file.contains(text))
-            || self.path(folder).join(".git/index.lock").exists()
-        {
-            if Instant::now() > deadline {
-                return Err(format!("the write to {path} never reached the branch").into());
-            }
-            thread::sleep(SETTLE_POLL);
-        }
-        Ok(())
+        wait_until(&format!("the write to {path} reaches the branch"), || {
+            Ok(self.committed(folder, path).is_ok_and(|file| file.contains(text))
+                && !self.path(folder).join(".git/index.lock").exists())
+        })
     }
 
     /// The file at `path` on the branch.
@@ -137,14 +158,65 @@ impl Lab {
     }
 }
 
+impl Process {
+    /// Starts a server on a free loopback port, which `command` is told, and waits until it listens.
+    pub(crate) fn listening(
+        command: impl FnOnce(SocketAddr) -> Command,
+    ) -> Result<(Self, SocketAddr)> {
+        let address = TcpListener::bind("127.0.0.1:0")?.local_addr()?;
+        let mut command = command(address);
+        let name = command.get_program().display().to_string();
+        let server = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        let mut server = Self(server.map_err(|error| format!("{name}: {error}"))?);
+        wait_until(&format!("{name} listens"), || match server.0.try_wait()? {
+            Some(status) => Err(format!("{name} ended with {status}").into()),
+            None => Ok(TcpStream::connect(address).is_ok()),
+        })?;
+        Ok((server, address))
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // These fail only if it is gone already.
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
+
+pub(crate) fn wait_until(what: &str, mut holds: impl FnMut() -> Result<bool>) -> Result<()> {
+    let start = Instant::now();
+    while !holds()? {
+        if start.elapsed() > PATIENCE {
+            return Err(format!("waited in vain until {what}").into());
+        }
+        thread::sleep((start.elapsed() / 10).max(POLL));
+    }
+    Ok(())
+}
+
+/// Runs `work(0)` to `work(count - 1)`, each on a thread of its own.
+pub(crate) fn at_once<T: Send>(
+    count: usize,
+    work: impl Fn(usize) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let work = &work;
+    thread::scope(|scope| {
+        let threads: Vec<_> = (0..count).map(|n| scope.spawn(move || work(n))).collect();
+        threads.into_iter().map(|thread| thread.join().map_err(|_| "a thread panicked")?).collect()
+    })
+}
+
 /// Builds the release binary and returns its path.
 pub(crate) fn build_cairn() -> Result<PathBuf> {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(env!("CARGO_MANIFEST_DIR")).stderr(Stdio::inherit());
-    cargo.args(["build", "--release", "--package", "cairn", "--bin", "cairn"]);
+    cargo.args(["build", "--release", "--package", "cairn", "--bins"]);
     let messages = output(cargo.arg("--message-format=json-render-diagnostics"))?;
     let mut messages = messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    let binary = messages.find_map(|message| message["executable"].as_str().map(PathBuf::from));
+    let binary =
+        messages.find(|it| it["target"]["name"] == "cairn" && it["executable"].is_string());
+    let binary = binary.and_then(|message| message["executable"].as_str().map(PathBuf::from));
     Ok(binary.ok_or("cargo built no binary; name one with --cairn")?)
 }
 
@@ -152,7 +224,9 @@ pub(crate) fn build_cairn() -> Result<PathBuf> {
 pub(crate) fn output(command: &mut Command) -> Result<String> {
     let output = command.output().map_err(|error| format!("{command:?}: {error}"))?;
     if !output.status.success() {
-        return Err(format!("{command:?}: {}", String::from_utf8_lossy(&output.stderr)).into());
+        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        let words = std::iter::once(command.get_program()).chain(command.get_args());
+        return Err(format!("{:?}: {said}", words.collect::<Vec<_>>()).into());
     }
     Ok(String::from_utf8(output.stdout)?)
 }

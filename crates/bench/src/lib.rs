@@ -1,14 +1,10 @@
-//! Benchmarks that drive the `cairn` binary as a black box, beside plain git.
+//! Benchmarks and fault runs that drive the `cairn` binary as a black box.
 //!
 //! ```text
-//! cargo bench -p cairn-bench -- mcp --basic-memory /path/to/bin/basic-memory
+//! cargo bench -p cairn-bench -- targets --basic-memory /path/to/bin/basic-memory
 //! cargo bench -p cairn-bench -- write --notes 1000,10000,100000
-//! cargo bench -p cairn-bench -- files
-//! cargo bench -p cairn-bench -- edit
-//! cargo bench -p cairn-bench -- search
-//! cargo bench -p cairn-bench -- pages
-//! cargo bench -p cairn-bench -- bucket
-//! cargo bench -p cairn-bench -- locomo --data /path/to/locomo10.json --embeddings
+//! cargo bench -p cairn-bench -- faults --seed 7
+//! cargo bench -p cairn-bench -- --help
 //! ```
 //!
 //! Each scenario prints Markdown tables. Its contenders take turns in rounds within one run, so
@@ -23,55 +19,78 @@
 //! assert!(Options::try_parse_from(["bench", "write", "--notes", "0"]).is_err());
 //! ```
 
+#![cfg(unix)]
+
 mod agent;
 mod bucket;
 mod corpus;
 mod daemon;
 mod edit;
 mod files;
+mod fleet;
 mod fts;
 mod lab;
 mod locomo;
 mod mcp;
+mod minio;
+mod overload;
 mod pages;
 mod samples;
 mod search;
+mod soak;
+mod targets;
+mod trial;
 mod write;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Parser, ValueEnum};
 
 use crate::lab::Lab;
+pub use crate::trial::{Crashes, Faults, RemoteKind, Sabotage, Tally};
+
+/// A fault run starts afresh after so many writes, on the other kind of remote.
+const WRITES_PER_ROUND: usize = 5_000;
 
 /// Any failure ends the run, so errors are only ever printed.
-pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 /// Measures Cairn beside plain git.
 #[derive(Parser)]
 #[command(bin_name = "cargo bench -p cairn-bench --")]
 pub struct Options {
-    /// What to measure [default: every scenario]
-    scenario: Option<Scenario>,
+    /// What to measure
+    #[arg(value_enum, default_value = "targets")]
+    scenario: Scenario,
     /// Notebook sizes, separated by commas [default: the scenario's own]
     #[arg(long, value_delimiter = ',', value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     notes: Option<Vec<usize>>,
     /// The binary to measure [default: a release build of this workspace]
     #[arg(long, value_name = "PATH")]
     cairn: Option<PathBuf>,
-    /// The basic-memory program, as an absolute path, to time its start beside Cairn's
+    /// The basic-memory program, as an absolute path, to measure beside Cairn
     #[arg(long, value_name = "PATH")]
     basic_memory: Option<PathBuf>,
     /// A folder on the disk to measure [default: inside cargo's target folder]
     #[arg(long)]
     dir: Option<PathBuf>,
-    /// LoCoMo's JSON file, as an absolute path; without it that scenario is skipped
+    /// LoCoMo's JSON file, as an absolute path
     #[arg(long, value_name = "PATH", required_if_eq("scenario", "locomo"))]
     data: Option<PathBuf>,
     /// Measure recall with embeddings too, by the default model or this one
     #[arg(long, value_name = "MODEL", num_args = 0..=1, default_missing_value = "true")]
     embeddings: Option<String>,
+    /// For `faults` and `crashes`
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// How many acknowledged writes `faults` goes on for, with a fault for each hundred
+    #[arg(long, default_value_t = 100_000)]
+    writes: usize,
+    /// How long `soak` runs
+    #[arg(long, default_value_t = 60)]
+    minutes: u64,
     /// Passed by `cargo bench`.
     #[arg(long = "bench", hide = true)]
     _bench: bool,
@@ -79,6 +98,18 @@ pub struct Options {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Scenario {
+    /// The figures that Cairn is meant to reach, in one table
+    Targets,
+    /// A team at work while machines fail; needs `faketime`, `minio` and user namespaces
+    Faults,
+    /// Recovery from a kill or a power cut at every system call; needs `strace`
+    Crashes,
+    /// Floods and slow clients, under a cap on memory
+    Overload,
+    /// Memory under a long load
+    Soak,
+    /// Daemons on one remote, and how long a note takes to reach them all
+    Fleet,
     /// A durable new note, beside `git add` and `git commit`
     Write,
     /// A conditional PUT beside a new note, and a new note with 500 event readers
@@ -98,35 +129,50 @@ enum Scenario {
 }
 
 impl Options {
-    /// Runs the chosen scenarios and prints their tables, working under `default_dir` unless
+    /// Runs the chosen scenario and prints its tables, working under `default_dir` unless
     /// `--dir` was given. That should be a real disk: on a tmpfs, fsync costs nothing.
     pub fn run(self, default_dir: &Path) -> Result<()> {
         let cairn = match &self.cairn {
             Some(path) => path.clone(),
             None => lab::build_cairn()?,
         };
-        let sizes = self.notes.as_deref();
-        for scenario in
-            self.scenario.as_ref().map_or(Scenario::value_variants(), std::slice::from_ref)
-        {
-            let lab = Lab::new(self.dir.as_deref().unwrap_or(default_dir), &cairn)?;
-            let report = match scenario {
-                Scenario::Write => write::run(&lab, sizes.unwrap_or(write::SIZES))?,
-                Scenario::Files => files::run(&lab, sizes.unwrap_or(files::SIZES))?,
-                Scenario::Mcp => {
-                    mcp::run(&lab, sizes.unwrap_or(mcp::SIZES), self.basic_memory.as_deref())?
-                }
-                Scenario::Edit => edit::run(&lab, sizes.unwrap_or(edit::SIZES))?,
-                Scenario::Search => search::run(&lab, sizes.unwrap_or(search::SIZES))?,
-                Scenario::Pages => pages::run(&lab, sizes.unwrap_or(pages::SIZES))?,
-                Scenario::Bucket => bucket::run(&lab)?,
-                Scenario::Locomo => match &self.data {
-                    Some(data) => locomo::run(&lab, data, self.embeddings.as_deref())?,
-                    None => continue,
-                },
-            };
-            println!("{report}");
-        }
+        let (parent, sizes) = (self.dir.as_deref().unwrap_or(default_dir), self.notes.as_deref());
+        let (lab, rival) = (&Lab::new(parent, &cairn)?, self.basic_memory.as_deref());
+        let report = match self.scenario {
+            Scenario::Targets => targets::run(lab, sizes.unwrap_or(write::SIZES), rival)?,
+            Scenario::Faults => self.fault_rounds(parent, &cairn)?.to_string(),
+            Scenario::Crashes => {
+                Crashes { seed: self.seed, sample: None, skipped: None }.run(parent, &cairn)?
+            }
+            Scenario::Overload => overload::run(lab)?,
+            Scenario::Soak => soak::run(lab, Duration::from_secs(self.minutes * 60))?,
+            Scenario::Fleet => fleet::run(lab, &fleet::LOADS)?,
+            Scenario::Write => write::run(lab, sizes.unwrap_or(write::SIZES))?,
+            Scenario::Files => files::run(lab, sizes.unwrap_or(files::SIZES))?,
+            Scenario::Mcp => mcp::run(lab, sizes.unwrap_or(mcp::SIZES), rival)?,
+            Scenario::Edit => edit::run(lab, sizes.unwrap_or(edit::SIZES))?,
+            Scenario::Search => search::run(lab, sizes.unwrap_or(search::SIZES))?,
+            Scenario::Pages => pages::run(lab, sizes.unwrap_or(pages::SIZES))?,
+            Scenario::Bucket => bucket::run(lab)?,
+            Scenario::Locomo => {
+                let data = self.data.as_deref().ok_or("give LoCoMo's file with --data")?;
+                locomo::run(lab, data, self.embeddings.as_deref())?
+            }
+        };
+        println!("{report}");
         Ok(())
+    }
+
+    /// Odd seeds have a git remote, and even ones a bucket.
+    fn fault_rounds(&self, parent: &Path, cairn: &Path) -> Result<Tally> {
+        let (mut total, writes) = (Tally::default(), self.writes.min(WRITES_PER_ROUND));
+        for seed in (self.seed..).take(self.writes.div_ceil(WRITES_PER_ROUND)) {
+            let remote = if seed % 2 == 1 { RemoteKind::Git } else { RemoteKind::Bucket };
+            let round = Faults { seed, remote, writes, faults: writes / 100, sabotage: None };
+            let tally = round.run(parent, cairn)?;
+            eprintln!("seed {seed}, {remote:?}: {tally}");
+            total.add(tally);
+        }
+        Ok(total)
     }
 }

@@ -72,7 +72,7 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize], basic_memory: Option<&Path>) -> Re
     Ok(writes + &starts)
 }
 
-fn cairn_mcp(lab: &Lab, folder: &str) -> Result<Agent> {
+pub(crate) fn cairn_mcp(lab: &Lab, folder: &str) -> Result<Agent> {
     Agent::start(lab.cairn(folder).arg("mcp"), lab.path(&format!("{folder}-mcp.log")))
 }
 
@@ -94,18 +94,16 @@ fn time_writes(
         for ((door, similar), samples) in WAYS.into_iter().zip(&mut times) {
             let mut written = Vec::new();
             for _ in 0..WRITES_PER_ROUND {
-                let draft = corpus.next_note()?.draft;
-                let request = json!({
-                    "kind": draft.kind.as_str(), "title": draft.title,
-                    "body": draft.body, "tags": draft.tags, "similar": similar,
-                });
+                let note = corpus.next_note()?;
+                let mut request = note.request();
+                request["similar"] = similar.into();
                 let receipt = samples.time(|| match door {
                     Door::Http => daemon.post("/v1/notes", &request, 201),
                     Door::Writer => writer.call("remember", &request),
                     Door::Forwarder => forwarder.call("remember", &request),
                 })?;
                 let path = receipt["path"].as_str().ok_or("a receipt has no path")?;
-                written.push((path.to_owned(), draft.body));
+                written.push((path.to_owned(), note.draft.body));
             }
             for (path, body) in &written {
                 lab.settle(if door == Door::Writer { alone } else { served }, path, body)?;
@@ -159,7 +157,7 @@ fn time_starts(lab: &Lab, notes: usize, folder: &str, rival: Option<&Path>) -> R
 }
 
 /// In a home of its own, with none of the user's settings or notes.
-fn basic_memory(lab: &Lab, program: &Path) -> Result<Agent> {
+pub(crate) fn basic_memory(lab: &Lab, program: &Path) -> Result<Agent> {
     let home = lab.path("basic-memory");
     fs::create_dir_all(&home)?;
     let mut server = Command::new(program.canonicalize()?);

@@ -1,11 +1,11 @@
 //! A durable new note through the daemon, beside git and beside the disk's own floor.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
 use chrono::Utc;
-use serde_json::json;
 
 use crate::Result;
 use crate::corpus::{Corpus, Specimen};
@@ -21,27 +21,9 @@ const WRITES_PER_ROUND: usize = 50;
 const COMMITS_PER_ROUND: usize = 4;
 
 pub(crate) fn run(lab: &Lab, sizes: &[usize]) -> Result<String> {
-    let mut sizes = sizes.to_vec();
-    sizes.sort_unstable();
-    sizes.dedup();
-    let trials = sizes.iter().map(|&notes| Trial::load(lab, notes));
-    let mut trials = trials.collect::<Result<Vec<_>>>()?;
-    lab.flush()?;
-    for trial in &mut trials {
-        // One of each to fill the caches, and to let git refresh its index after the checkout.
-        trial.round(1, 1)?;
-        trial.times = Times::default();
-    }
-    for round in 1..=ROUNDS {
-        eprintln!("write: round {round} of {ROUNDS}");
-        for trial in &mut trials {
-            trial.round(WRITES_PER_ROUND, COMMITS_PER_ROUND)?;
-        }
-    }
-
+    let trials = measure(lab, sizes)?;
     let mut report = format!("### One new note\n\n{TABLE_HEAD}");
     for trial in &trials {
-        trial.verify()?;
         let Times { cairn, git, disk } = &trial.times;
         report += &cairn.row(trial.notes, "`POST /v1/notes`", cairn);
         report += &git.row(trial.notes, "`git add`, `git commit`", cairn);
@@ -61,24 +43,46 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize]) -> Result<String> {
     Ok(report)
 }
 
+/// Smallest first, with their daemons still running.
+pub(crate) fn measure<'a>(lab: &'a Lab, sizes: &[usize]) -> Result<Vec<Trial<'a>>> {
+    let sizes = BTreeSet::from_iter(sizes);
+    let trials = sizes.into_iter().map(|&notes| Trial::load(lab, notes));
+    let mut trials = trials.collect::<Result<Vec<_>>>()?;
+    lab.flush()?;
+    for trial in &mut trials {
+        // One of each to fill the caches, and to let git refresh its index after the checkout.
+        trial.round(1, 1)?;
+        trial.times = Times::default();
+    }
+    for round in 1..=ROUNDS {
+        eprintln!("write: round {round} of {ROUNDS}");
+        for trial in &mut trials {
+            trial.round(WRITES_PER_ROUND, COMMITS_PER_ROUND)?;
+        }
+    }
+    trials.iter().try_for_each(Trial::verify).map(|()| trials)
+}
+
 #[derive(Default)]
-struct Times {
-    cairn: Samples,
-    git: Samples,
-    disk: Samples,
+pub(crate) struct Times {
+    pub(crate) cairn: Samples,
+    pub(crate) git: Samples,
+    pub(crate) disk: Samples,
 }
 
 /// The contenders at one size.
-struct Trial<'a> {
+pub(crate) struct Trial<'a> {
     lab: &'a Lab,
-    notes: usize,
-    corpus: Corpus,
-    daemon: Daemon,
-    notebook: String,
-    plain: String,
+    pub(crate) notes: usize,
+    pub(crate) corpus: Corpus,
+    pub(crate) daemon: Daemon,
+    /// The folders: the notebook, a clone for plain git, and the repository that both came from.
+    pub(crate) notebook: String,
+    pub(crate) plain: String,
+    pub(crate) seed: String,
     /// The repository, path and body of every note written.
     written: Vec<(String, String, String)>,
-    times: Times,
+    pub(crate) times: Times,
 }
 
 impl<'a> Trial<'a> {
@@ -93,20 +97,18 @@ impl<'a> Trial<'a> {
         }
         lab.adopt(&notebook)?;
         let daemon = Daemon::start(lab, &notebook)?;
+        // A search waits for the index, whose first build would slow whatever ran beside it.
+        daemon.search("deploy", 1)?;
         let (written, times) = Default::default();
-        Ok(Trial { lab, notes, corpus, daemon, notebook, plain, written, times })
+        Ok(Trial { lab, notes, corpus, daemon, notebook, plain, seed, written, times })
     }
 
     fn round(&mut self, writes: usize, commits: usize) -> Result<()> {
-        let notes = (0..writes).map(|_| self.corpus.next_note()).collect::<Result<Vec<_>>>()?;
-        for Specimen { draft, .. } in &notes {
-            let request = json!({
-                "kind": draft.kind.as_str(), "title": draft.title,
-                "body": draft.body, "tags": draft.tags,
-            });
-            let receipt = self.times.cairn.time(|| self.daemon.post("/v1/notes", &request, 201))?;
-            let path = receipt["path"].as_str().ok_or("a receipt has no path")?;
-            self.written.push((self.notebook.clone(), path.to_owned(), draft.body.clone()));
+        let notes = self.corpus.next_notes(writes)?;
+        for note in &notes {
+            let request = note.request();
+            let path = self.times.cairn.time(|| self.daemon.add(&request))?;
+            self.written.push((self.notebook.clone(), path, note.draft.body.clone()));
         }
         if let Some((notebook, path, body)) = self.written.last() {
             self.lab.settle(notebook, path, body)?;

@@ -33,3 +33,4 @@ pub use checkpoint::{CHECKPOINT_FLAG, checkpoint};
 pub use error::{Error, Fault};
 pub use helper::converse;
 pub use location::Location;
+pub use manifest::names_in_manifest;

@@ -142,6 +142,14 @@ impl Manifest {
     }
 }
 
+/// The refs, and the keys of the packs, that a manifest with these bytes names. It is how the
+/// fuzzer reaches the parser.
+#[doc(hidden)]
+pub fn names_in_manifest(bytes: &[u8]) -> Result<Vec<String>> {
+    let Manifest { head, refs, packs, .. } = Manifest::decode(bytes)?;
+    Ok(refs.into_keys().chain(head).chain(packs.iter().map(Pack::key)).collect())
+}
+
 impl Store {
     pub(crate) async fn current(&self) -> Result<Current> {
         let mut found = self.get(KEY, 0).await?;

@@ -10,13 +10,15 @@
 //! let notebook = Notebook::open("notes".as_ref(), Options { role: Role::Daemon, ..Options::default() })?;
 //! let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
 //! let (tokens, sessions) = (notebook.tokens(None)?, cairn_server::Sessions::default());
-//! cairn_server::serve(listener, tokens, sessions, &[], std::future::pending()).await?;
+//! cairn_server::serve(listener, tokens, sessions, &[], std::future::pending()).await;
 //! # Ok(())
 //! # }
 //! ```
 
+mod admission;
 mod audience;
 mod auth;
+mod connection;
 mod extract;
 mod failure;
 mod host;
@@ -28,20 +30,14 @@ mod space;
 mod v1;
 mod web;
 
-use std::future::IntoFuture;
 use std::sync::Arc;
-use std::time::Duration;
 
-use axum::serve::ListenerExt;
 use cairn_notebook::Tokens;
 use tokio::net::TcpListener;
 
 pub use host::HostName;
 pub use route::routes;
 pub use web::Sessions;
-
-/// How long requests under way get to finish. A client that stalls must not hold up a shutdown.
-const DRAIN: Duration = Duration::from_secs(5);
 
 /// What every handler shares.
 #[derive(Clone)]
@@ -59,13 +55,14 @@ pub async fn serve(
     sessions: Sessions,
     hosts: &[HostName],
     shutdown: impl Future<Output = ()> + Send + 'static,
-) -> std::io::Result<()> {
+) {
     let notebook = tokens.notebook();
     let audience = audience::Audience::gather(notebook.handle(notebook.owner()));
     let mcp = mcp::Endpoint::default();
     let routes = route::router()
         .fallback(failure::no_such_route)
         .method_not_allowed_fallback(failure::wrong_method)
+        .layer(axum::middleware::from_fn_with_state(Arc::default(), admission::admit))
         .layer(axum::middleware::from_fn_with_state(Arc::from(hosts), host::check))
         .with_state(Daemon {
             tokens: tokens.into(),
@@ -73,15 +70,9 @@ pub async fn serve(
             mcp: mcp.clone(),
             sessions: sessions.into(),
         });
-    let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-    let (stopping, stopped) = tokio::sync::oneshot::channel();
-    let server = axum::serve(listener, routes).with_graceful_shutdown(async move {
+    let shutdown = async move {
         shutdown.await;
         mcp.close();
-        let _ = stopping.send(());
-    });
-    tokio::select! {
-        result = server.into_future() => result,
-        () = async { _ = stopped.await; tokio::time::sleep(DRAIN).await } => Ok(()),
-    }
+    };
+    connection::serve(listener, routes, shutdown).await;
 }

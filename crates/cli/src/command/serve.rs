@@ -95,9 +95,8 @@ impl Arguments {
             json!({"url": url, "sign_in": sign_in, "message": format!("listening on {url}")});
         context.output.remark(|page| page.line(format!("sign in, once, at {sign_in}")));
         context.output.print(&ready, |_, page| page.line(format!("listening on {url}")));
-        cairn_server::serve(listener, tokens, sessions, &self.allow_host, shutdown)
-            .await
-            .map_err(failed)
+        cairn_server::serve(listener, tokens, sessions, &self.allow_host, shutdown).await;
+        Ok(())
     }
 }
 

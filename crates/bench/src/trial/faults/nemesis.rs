@@ -1,0 +1,76 @@
+//! The faults. A machine and its link fail independently, so the two kinds overlap.
+
+use std::sync::atomic::Ordering::SeqCst;
+
+use fastrand::Rng;
+use rustix::process::Signal;
+
+use super::machine::Machine;
+use super::{Run, pause};
+use crate::Result;
+
+/// In libfaketime's words.
+const SKEWS: [&str; 6] = ["+5", "-5", "+1h", "-1h", "+3d", "-3d"];
+
+impl Run<'_> {
+    pub(super) fn trouble_link(&self, machine: &Machine, mut rng: Rng) -> Result<()> {
+        let link = &machine.link.state;
+        while self.rest(&mut rng) {
+            let (is_cut, lost) = (rng.bool(), link.lost_replies.load(SeqCst));
+            let fault = if is_cut { &link.is_cut } else { &link.loses_replies };
+            fault.store(true, SeqCst);
+            pause(&mut rng, 200..3000);
+            fault.store(false, SeqCst);
+            if is_cut {
+                self.record.add_fault(machine.name, "cut off");
+            } else if link.lost_replies.load(SeqCst) > lost {
+                self.record.add_fault(machine.name, "lost a push's reply");
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn trouble_machine(&self, machine: &Machine, mut rng: Rng) -> Result<()> {
+        // Plain git is not what is on trial.
+        while machine.name != self.person.name && self.rest(&mut rng) {
+            let struck = |kind| self.record.add_fault(machine.name, kind);
+            match rng.u8(..10) {
+                0..4 if machine.signal(Signal::KILL)? => {
+                    struck("killed");
+                    let had_daemon = machine.daemon.lock().take().is_some();
+                    pause(&mut rng, 0..500);
+                    if had_daemon {
+                        machine.serve()?;
+                    }
+                }
+                4..6 if machine.signal(Signal::STOP)? => {
+                    struck("paused");
+                    pause(&mut rng, 100..2000);
+                    machine.signal(Signal::CONT)?;
+                }
+                // Shrinking fails if the disk has grown meanwhile.
+                6..9 if machine.has_small_disk()
+                    && machine.leave_room(Some(rng.u64(..40_000))).is_ok() =>
+                {
+                    struck("disk full");
+                    pause(&mut rng, 200..2000);
+                    machine.leave_room(None)?;
+                }
+                9 => {
+                    machine.skew_clock(SKEWS[rng.usize(..SKEWS.len())])?;
+                    struck("clock skewed");
+                    pause(&mut rng, 1000..4000);
+                    machine.skew_clock("+0")?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets things work for a while, and returns whether the run goes on.
+    fn rest(&self, rng: &mut Rng) -> bool {
+        pause(rng, 200..5000);
+        self.is_on()
+    }
+}

@@ -1,0 +1,92 @@
+//! Writers with editors: beside a daemon, in a plain clone, and in a checkout.
+
+use std::fs::{self, File};
+use std::io::Write as _;
+use std::path::Path;
+
+use fastrand::Rng;
+
+use super::{PAGES, Run, pause};
+use crate::Result;
+use crate::lab::wait_until;
+use crate::trial::record::{Mark, Outcome, Write};
+use crate::trial::request::line;
+
+impl Run<'_> {
+    /// Saves files in a daemon's folder, and commits some of them by hand.
+    pub(super) fn save_files(&self, mut rng: Rng) -> Result<()> {
+        let ana = &self.clones[0];
+        while self.is_on() {
+            let mark = self.record.mark();
+            let path = format!("diary-{}.md", mark.number() / 500);
+            append(&ana.folder.join(&path), mark)?;
+            let is_committed = rng.u8(..5) == 0;
+            if is_committed {
+                // Cairn may hold git's locks for a moment, or commit the file first.
+                wait_until("a person's commit is made", || {
+                    let _tried_again =
+                        ana.git(&["add", &path]).and_then(|_| ana.git(&["commit", "-m", "Diary"]));
+                    Ok(ana.git(&["status", "--porcelain", &path])?.is_empty())
+                })?;
+            }
+            let what = if is_committed { "git-commit by ana" } else { "save by ana" };
+            self.record.add(Write::adding(what, &[mark], Outcome::Acknowledged));
+            pause(&mut rng, 100..2500);
+        }
+        Ok(())
+    }
+
+    pub(super) fn use_plain_git(&self, mut rng: Rng) -> Result<()> {
+        let git = |arguments: &[&str]| self.person.git(arguments);
+        while self.is_on() {
+            pause(&mut rng, 100..1000);
+            if git(&["fetch", "--quiet"]).is_err() {
+                continue;
+            }
+            git(&["reset", "--quiet", "--hard", "origin/main"])?;
+            let marks = self.edit_in(&self.person.folder, &mut rng)?;
+            git(&["add", "--all"])?;
+            git(&["commit", "--quiet", "--message", "By hand"])?;
+            let merge = || git(&["pull", "--quiet", "--no-rebase", "--no-edit"]);
+            let pushed = git(&["push"]).or_else(|_| merge().and_then(|_| git(&["push"])));
+            let outcome = pushed.map_or(Outcome::Unknown, |_| Outcome::Acknowledged);
+            self.record.add(Write::adding("git-push by person", &marks, outcome));
+        }
+        Ok(())
+    }
+
+    pub(super) fn use_a_checkout(&self, mut rng: Rng) -> Result<()> {
+        let cairn = |words: &[&str]| {
+            let arguments: Vec<_> =
+                words.iter().chain(&["--json"]).map(|it| it.to_string()).collect();
+            self.worker.ask(&arguments).is_ok_and(|answer| answer["code"] == "OK")
+        };
+        while self.is_on() {
+            pause(&mut rng, 100..1000);
+            let marks = self.edit_in(&self.worker.folder, &mut rng)?;
+            let mut outcome = Outcome::Unknown;
+            while outcome == Outcome::Unknown && self.is_on() {
+                if cairn(&["commit", ".", "-m", "From a checkout"]) {
+                    outcome = Outcome::Acknowledged;
+                } else {
+                    pause(&mut rng, 20..200);
+                    cairn(&["pull", "."]);
+                }
+            }
+            self.record.add(Write::adding("checkout by worker", &marks, outcome));
+        }
+        Ok(())
+    }
+
+    /// Makes one new page, and adds to one that everyone edits.
+    fn edit_in(&self, folder: &Path, rng: &mut Rng) -> Result<[Mark; 2]> {
+        let marks = [self.record.mark(), self.record.mark()];
+        fs::write(folder.join(format!("page-{}.md", marks[0].number())), line(marks[0]))?;
+        append(&folder.join(PAGES[rng.usize(..PAGES.len())]), marks[1])?;
+        Ok(marks)
+    }
+}
+
+fn append(path: &Path, mark: Mark) -> Result<()> {
+    Ok(File::options().create(true).append(true).open(path)?.write_all(line(mark).as_bytes())?)
+}

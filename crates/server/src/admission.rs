@@ -1,0 +1,156 @@
+//! Bounds on the requests under way and on the bytes that they hold, with a quick refusal past each.
+//!
+//! Bytes are counted as they arrive and not as they are announced, so a slow client holds little.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use axum::Extension;
+use axum::body::{Body, Bytes, HttpBody};
+use axum::extract::{Request, State};
+use axum::http::Method;
+use axum::middleware::Next;
+use axum::response::Response;
+use cairn_api::{Error, ErrorCode};
+use futures_util::{StreamExt, stream};
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::Instant;
+
+use crate::connection::Waiting;
+use crate::failure::Failure;
+
+/// Requests being worked on. One whose client has hung up still counts.
+const REQUESTS: usize = 1024;
+
+/// A read may load a whole attachment before its size is known, so reads take turns.
+const READS: usize = 8;
+
+/// For the bodies of requests, and again for those of answers. Two attachments fit.
+const BUDGET_BYTES: usize = 128 << 20;
+
+/// Ordinary notes and pages stay below this, and so get through when the budget is spent.
+const FREE_BYTES: usize = 64 << 10;
+
+/// A body has this long to begin, and must then keep up a rate that any line can.
+const GRACE: Duration = Duration::from_secs(30);
+const BYTES_A_SECOND: f64 = 16_384.0;
+
+pub(crate) struct Admission {
+    requests: Arc<Semaphore>,
+    reads: Semaphore,
+    incoming: Arc<Semaphore>,
+    outgoing: Arc<Semaphore>,
+}
+
+/// What one request holds until its work is done.
+struct Ticket {
+    admission: Arc<Admission>,
+    waiting: Waiting,
+    /// Given up while the request waits for its own body.
+    place: Mutex<Option<OwnedSemaphorePermit>>,
+    bytes: Mutex<Vec<OwnedSemaphorePermit>>,
+    is_refused: AtomicBool,
+}
+
+/// An answer, which counts against the budget until its last byte has been sent.
+struct Charged {
+    bytes: Bytes,
+    _charge: OwnedSemaphorePermit,
+}
+
+impl Default for Admission {
+    fn default() -> Self {
+        let [requests, incoming, outgoing] =
+            [REQUESTS, BUDGET_BYTES, BUDGET_BYTES].map(|it| Arc::new(Semaphore::new(it)));
+        Self { requests, reads: Semaphore::new(READS), incoming, outgoing }
+    }
+}
+
+fn busy() -> Failure {
+    let message = "the daemon has too many requests under way, or a body came too slowly";
+    Error::new(ErrorCode::Busy, message, "try again in a moment").into()
+}
+
+pub(crate) async fn admit(
+    State(admission): State<Arc<Admission>>,
+    Extension(waiting): Extension<Waiting>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Failure> {
+    let (place, bytes, is_refused) = Default::default();
+    let ticket = Ticket { admission, waiting: waiting.clone(), place, bytes, is_refused };
+    ticket.take_place().ok_or_else(busy)?;
+    // In a task of its own, because the work goes on if the client hangs up, and so must its ticket.
+    let answer = tokio::spawn(Arc::new(ticket).serve(request, next)).await;
+    waiting.end();
+    waiting.begin();
+    answer.map_err(|bug| Error::new(ErrorCode::Internal, bug, "report it, with Cairn's log"))?
+}
+
+impl Ticket {
+    fn take_place(&self) -> Option<()> {
+        *self.place.lock() = Some(self.admission.requests.clone().try_acquire_owned().ok()?);
+        self.waiting.end();
+        Some(())
+    }
+
+    async fn serve(self: Arc<Self>, request: Request, next: Next) -> Result<Response, Failure> {
+        if ![Method::GET, Method::HEAD].contains(request.method()) {
+            let response = next.run(request.map(|body| self.clone().metered(body))).await;
+            return if self.is_refused.load(Ordering::Relaxed) {
+                Err(busy())
+            } else {
+                Ok(response)
+            };
+        }
+        let _turn = self.admission.reads.acquire().await;
+        let (head, body) = next.run(request.map(|_| Body::empty())).await.into_parts();
+        let Some(size) = body.size_hint().exact().filter(|size| *size > FREE_BYTES as u64) else {
+            return Ok(Response::from_parts(head, body));
+        };
+        let share = size.min(BUDGET_BYTES as u64) as u32;
+        let charge = self.admission.outgoing.clone().try_acquire_many_owned(share);
+        let _charge = charge.map_err(|_| busy())?;
+        let bytes = axum::body::to_bytes(body, usize::MAX).await.map_err(|_| busy())?;
+        Ok(Response::from_parts(head, Bytes::from_owner(Charged { bytes, _charge }).into()))
+    }
+
+    fn metered(self: Arc<Self>, body: Body) -> Body {
+        let start = (self, body.into_data_stream(), Instant::now() + GRACE, 0);
+        Body::from_stream(stream::try_unfold(start, async |(ticket, mut chunks, due, received)| {
+            ticket.place.lock().take();
+            ticket.waiting.begin();
+            let arrived = tokio::time::timeout_at(due, chunks.next()).await;
+            let Ok(chunk) =
+                arrived.map_err(drop).and_then(|it| ticket.take_place().map(|()| it).ok_or(()))
+            else {
+                return Err(ticket.refuse());
+            };
+            let Some(chunk) = chunk.transpose()? else { return Ok(None) };
+            let received = received + chunk.len();
+            if received > FREE_BYTES {
+                let charge =
+                    ticket.admission.incoming.clone().try_acquire_many_owned(chunk.len() as u32);
+                ticket.bytes.lock().push(charge.map_err(|_| ticket.refuse())?);
+            }
+            // What a fast start has earned cannot be spent on a long stall.
+            let earned = Duration::from_secs_f64(chunk.len() as f64 / BYTES_A_SECOND);
+            let due = (due + earned).min(Instant::now() + GRACE);
+            Ok(Some((chunk, (ticket, chunks, due, received))))
+        }))
+    }
+
+    /// The door sees a broken body, and its answer to that is replaced.
+    fn refuse(&self) -> axum::Error {
+        self.is_refused.store(true, Ordering::Relaxed);
+        axum::Error::new(busy().0)
+    }
+}
+
+impl AsRef<[u8]> for Charged {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
