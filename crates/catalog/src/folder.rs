@@ -167,6 +167,6 @@ fn spelling(prefix: &str) -> (Key, Arc<str>) {
 
 /// The prefix of the folder in which an atomic note of this kind and scope belongs.
 fn kind_prefix(entry: &Entry) -> Option<String> {
-    let folder = entry.atomic()?.kind.folder()?;
+    let folder = entry.atomic().or(entry.note().filter(|meta| meta.names_itself))?.kind.folder()?;
     Some(prefix(entry.scope()) + folder + "/")
 }

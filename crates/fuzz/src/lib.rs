@@ -9,7 +9,7 @@
 //! ```
 
 use cairn_note::edit::{self, Retarget};
-use cairn_note::{Document, Draft, ETag, Kind, Note, NotePath, Target, markers, sibling};
+use cairn_note::{Document, Draft, ETag, Kind, Note, NotePath, Target, import, markers, sibling};
 use cairn_search::{Query, Searcher};
 
 /// Panics if the parser that `input` picks misbehaves on it.
@@ -27,6 +27,7 @@ pub fn check(input: &[u8]) {
         Some(b'm') => merges(a, b, c),
         Some(b'k') => conflict_markers(a, b, c),
         Some(b'q') => queries(a, b),
+        Some(b'i') => imports(a),
         Some(b'b') => manifests(a),
         _ => {}
     }
@@ -160,6 +161,12 @@ fn queries(query: &str, text: &str) {
     let snippet = found.highlighter.snippet(&note.body);
     assert!(snippet.highlights.iter().all(|it| it.start < it.end && it.end <= snippet.text.len()));
     notes.similar(query, 1, |_| true).expect("any text can be compared");
+}
+
+fn imports(text: &str) {
+    assert!(import::facts(text).iter().all(|fact| !fact.body.trim().is_empty()));
+    let name = NotePath::new("7-a.md").expect("it is a path");
+    assert!(import::record(&name, text).is_none_or(|record| !record.title.is_empty()));
 }
 
 fn manifests(text: &str) {

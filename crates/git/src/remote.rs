@@ -148,6 +148,15 @@ impl Remote<'_> {
         }
     }
 
+    /// Asks the remote about the branch, and takes nothing from it.
+    pub fn reach(&self, patience: &Patience) -> Result<(), RemoteError> {
+        let output = command::run_patiently(
+            self.git().args(["ls-remote", "origin", self.branch]),
+            patience,
+        )?;
+        if output.success { Ok(()) } else { Err(RemoteError::Unreachable(words(&output))) }
+    }
+
     /// The tip that the last fetch found.
     pub fn last_fetched(&self) -> Result<Option<Id>> {
         self.repo.get_ref(INCOMING)

@@ -34,6 +34,7 @@ mod etag;
 mod fingerprint;
 mod frontmatter;
 mod id;
+pub mod import;
 mod kind;
 pub mod limits;
 mod line;

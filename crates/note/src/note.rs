@@ -13,6 +13,9 @@ use crate::spelling::{excerpt, truncate};
 use crate::{ConflictRecord, Document, ETag, Fingerprint, Kind, NotePath, Problem, Target};
 use crate::{date, line, markdown, markers, tag};
 
+/// The keys under which Commonwealth keeps links.
+const RELATIONS: [&str; 2] = ["relates", "contradicts"];
+
 /// A Markdown file, parsed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Note {
@@ -44,6 +47,8 @@ pub struct Meta {
     pub tags: Vec<String>,
     /// Other names that links may use.
     pub aliases: Vec<String>,
+    /// Its header has a kind, and its file's stem as `id`, as in the atomic notes of Commonwealth.
+    pub names_itself: bool,
     /// What the body links to or embeds, each once, in order.
     pub links: Vec<Target>,
     /// The ids or paths of the notes that this one replaces.
@@ -77,7 +82,16 @@ impl Note {
         if title.as_ref().is_some_and(|title| title.chars().count() > TITLE_CHARS) {
             header.report("title", format!("over the limit of {TITLE_CHARS} characters"));
         }
-        let found = markdown::scan(body, title.is_none());
+        let mut found = markdown::scan(body, title.is_none());
+        let names_itself =
+            kind != Kind::Page && header.text("id").is_some_and(|id| id == path.stem());
+        for name in RELATIONS.iter().filter(|_| names_itself).flat_map(|key| header.references(key))
+        {
+            let link = Target::Wiki { name, alternative: None };
+            if !found.links.contains(&link) {
+                found.links.push(link);
+            }
+        }
         let title = title.as_deref().or(found.heading.as_deref()).unwrap_or(path.stem());
         let tags = [header.tags("tags"), header.tags("tag")].concat();
         let supersedes = header.references("supersedes");
@@ -104,7 +118,9 @@ impl Note {
             author: header.text("author"),
             status: header.text("status").map(|status| status.to_lowercase()),
             tags: tag::distinct(tags.iter().map(String::as_str).chain(found.tags)),
-            aliases: [header.names("aliases"), header.names("alias")].concat(),
+            aliases: [header.names("aliases"), header.names("alias"), header.list("permalink")]
+                .concat(),
+            names_itself,
             links: found.links,
             supersedes,
             superseded_by: header.references("superseded_by"),

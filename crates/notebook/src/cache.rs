@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::snapshot::{entry_for, note_path};
 
 /// Raise the number whenever a note would parse differently: older caches are then ignored.
-const PARSER: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
+const PARSER: &str = concat!(env!("CARGO_PKG_VERSION"), "/3");
 
 /// Parsing this many notes again at each start costs about as much as saving the cache once.
 const WORTH_SAVING: usize = 500;
@@ -66,6 +66,10 @@ fn parse(
             .flat_map(|share| share.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
             .collect()
     })
+}
+
+pub(crate) fn is_damaged(repo: &Repository) -> bool {
+    path(repo).exists() && read(repo).is_none()
 }
 
 fn path(repo: &Repository) -> PathBuf {

@@ -155,6 +155,9 @@ fn set_up(
             }
             engine.desk.alone(|writer| {
                 writer.capture(crate::capture::Saves::At(&[crate::ledger::ATTRIBUTES.into()]))?;
+                if writer.tip.take_over_from_commonwealth()? {
+                    notices.push(crate::commonwealth::NOTICE.into());
+                }
                 writer.tip.doubt_all_derived();
                 Ok(())
             })?;
@@ -186,6 +189,15 @@ fn set_up(
 
 /// The repository whose top is `folder`, and whether it had to be made.
 fn repository_at(folder: &Path) -> Result<(Repository, bool)> {
+    if let Some(repo) = existing_repository(folder)? {
+        return Ok((repo, false));
+    }
+    Repository::create(folder, DEFAULT_BRANCH)?;
+    Ok((Repository::discover(folder)?, true))
+}
+
+/// Refuses a folder that neither is the top of a repository nor can become one.
+pub(crate) fn existing_repository(folder: &Path) -> Result<Option<Repository>> {
     let absolute = std::path::absolute(folder).map_err(Error::at(folder))?;
     if absolute.is_file() {
         return Err(Error::invalid(format!("{} is a file", folder.display()), "name a folder"));
@@ -193,24 +205,22 @@ fn repository_at(folder: &Path) -> Result<(Repository, bool)> {
     let existing = absolute.ancestors().find(|path| path.exists()).unwrap_or(&absolute);
     match Repository::discover(existing) {
         Ok(repo) if absolute.canonicalize().is_ok_and(|top| top == repo.location()) => {
-            return Ok((repo, false));
+            Ok(Some(repo))
         }
         Ok(repo) if !is_ignored_by(&repo, existing, &absolute)? => {
             let outer = repo.location().display();
-            return Err(Error::new(
+            Err(Error::new(
                 ErrorCode::Unsupported,
                 format!(
                     "{} is a subfolder of the repository {outer}, and a notebook is a whole repository",
                     folder.display()
                 ),
                 "run `cairn init` at its top, or have it ignore the subfolder, or choose a folder outside it",
-            ));
+            ))
         }
-        Ok(_) | Err(cairn_git::Error::NoRepository(_)) => {}
-        Err(error) => return Err(error.into()),
+        Ok(_) | Err(cairn_git::Error::NoRepository(_)) => Ok(None),
+        Err(error) => Err(error.into()),
     }
-    Repository::create(folder, DEFAULT_BRANCH)?;
-    Ok((Repository::discover(folder)?, true))
 }
 
 /// A folder that the repository around it ignores is free to be a repository of its own.

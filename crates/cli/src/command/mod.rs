@@ -3,11 +3,16 @@
 mod check;
 mod checkout;
 mod connect;
+mod demo;
+mod doctor;
+mod import;
+mod manual;
 mod mcp;
 mod read;
 mod review;
 mod search;
 mod serve;
+mod service;
 mod setup;
 mod sync;
 mod token;
@@ -28,6 +33,10 @@ type Outcome = Result<ExitCode, Error>;
 pub(crate) enum Command {
     #[command(flatten)]
     Setup(setup::Command),
+    /// Watch two daemons share a notebook, in a scratch folder
+    Demo(demo::Arguments),
+    /// Turn a MEMORY.md, an AGENTS.md or a folder of ADRs into atomic notes
+    Import(import::Arguments),
     #[command(flatten)]
     Write(write::Command),
     #[command(flatten)]
@@ -52,6 +61,13 @@ pub(crate) enum Command {
     /// Make, list and revoke tokens for the daemon
     #[command(subcommand)]
     Token(token::Command),
+    /// Have systemd or launchd keep the daemon running
+    #[command(subcommand)]
+    Service(service::Command),
+    /// Check the set-up, and say how to mend what is wrong
+    Doctor,
+    #[command(flatten)]
+    Manual(manual::Command),
     /// Keep the notebook loaded for the next command; Cairn starts this by itself
     #[command(hide = true)]
     Standby,
@@ -79,6 +95,11 @@ impl Command {
             Self::Connect(arguments) => arguments.run(context),
             Self::Token(command) => command.run(context),
             Self::Checkout(command) => command.run(context),
+            Self::Demo(arguments) => arguments.run(context),
+            Self::Import(arguments) => arguments.run(context),
+            Self::Service(command) => command.run(context),
+            Self::Doctor => Ok(doctor::run(context)),
+            Self::Manual(command) => command.run(context),
             Self::Standby => cairn_notebook::stand_by(&context.folder).map(|()| ExitCode::SUCCESS),
         }
     }

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use cairn_notebook::{Derive, InitOptions, Initialized};
+use cairn_notebook::{Derive, InitOptions, Initialized, Rehearsal};
 
 use super::workflow::Forge;
 use super::{Context, Outcome};
-use crate::output::Page;
+use crate::output::{Page, count};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -24,6 +24,9 @@ pub(crate) enum Command {
         /// Also write a workflow that runs `cairn check` on pull requests
         #[arg(long, value_enum, value_name = "FORGE", num_args = 0..=1, default_missing_value = "github")]
         workflow: Option<Forge>,
+        /// Only show which files would be added
+        #[arg(long, conflicts_with = "workflow")]
+        dry_run: bool,
     },
     /// Join a notebook
     Clone {
@@ -44,7 +47,7 @@ pub(crate) enum Derived {
 impl Command {
     pub(super) fn run(self, context: &Context) -> Outcome {
         let initialized = match self {
-            Self::Init { dir, remote, derived, workflow } => {
+            Self::Init { dir, remote, derived, workflow, dry_run } => {
                 let derived = derived.map(|derived| match derived {
                     Derived::All => Derive::All,
                     Derived::Kinds => Derive::Kinds,
@@ -52,6 +55,12 @@ impl Command {
                 });
                 let folder = dir.map_or(context.folder.clone(), |dir| context.folder.join(dir));
                 let choices = InitOptions { remote, derived };
+                if dry_run {
+                    let rehearsal =
+                        cairn_notebook::rehearse_init(&folder, &choices, &context.options)?;
+                    context.output.print(&rehearsal, foretell);
+                    return Ok(ExitCode::SUCCESS);
+                }
                 let mut made = cairn_notebook::init(&folder, &choices, &context.options)?;
                 made.notices.extend(workflow.map(|it| it.write_workflow(&made.path)).transpose()?);
                 made
@@ -70,4 +79,18 @@ fn describe(initialized: &Initialized, page: &mut Page) {
     page.line(format!("{what} in {}", initialized.path.display()));
     page.status(&initialized.status);
     initialized.notices.iter().for_each(|notice| page.line(format!("note: {notice}")));
+}
+
+fn foretell(rehearsal: &Rehearsal, page: &mut Page) {
+    if !rehearsal.created {
+        return page.line("this is a notebook already, so nothing would be added");
+    }
+    page.line(format!(
+        "would make a notebook of {}, and change none",
+        count(rehearsal.notes, "note")
+    ));
+    page.list("would add", &rehearsal.added);
+    page.list("would change", &rehearsal.changed);
+    page.list("would remove, and keep in history", &rehearsal.removed);
+    rehearsal.notices.iter().for_each(|notice| page.line(format!("note: {notice}")));
 }

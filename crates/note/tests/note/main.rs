@@ -5,6 +5,7 @@ mod drafts;
 mod edits;
 mod fields;
 mod frontmatter;
+mod import;
 mod links;
 mod paths;
 mod properties;

@@ -76,7 +76,7 @@ fn misnaming(entry: &Entry) -> Option<String> {
         Kind::Page if is_atomic && meta.problems.is_empty() && is_in_kind_folder() => {
             Some("it is named as an atomic note, but its header has no `kind`; add one".into())
         }
-        kind if kind != Kind::Page && !is_atomic => Some(format!(
+        kind if kind != Kind::Page && !is_atomic && !meta.names_itself => Some(format!(
             "a {kind} is named <date>-<slug>-<8 hex digits>.md, so that no two writers choose one \
              name; make it with `cairn add --propose`, or remove `kind`"
         )),

@@ -1,0 +1,224 @@
+//! `cairn import`: atomic notes from a memory file, an agents' guide or decision records.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use cairn_api::{Error, ErrorCode, ListQuery, NewNote, WriteOptions};
+use cairn_note::NotePath;
+use cairn_note::import::{self, Record};
+use cairn_notebook::Handle;
+use serde::Serialize;
+
+use super::{Context, Outcome};
+use crate::input::read_text;
+use crate::output::{Page, count};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct Arguments {
+    /// Markdown files such as MEMORY.md or AGENTS.md, or folders of them or of ADRs
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The folder that the notes belong to, such as projects/work
+    #[arg(long = "in", value_name = "FOLDER")]
+    within: Option<String>,
+    /// A tag for each note; may be repeated
+    #[arg(long = "tag", value_name = "T")]
+    tags: Vec<String>,
+    /// Offer the notes for review, as one proposal
+    #[arg(long)]
+    propose: bool,
+    /// Only show what would be imported
+    #[arg(long)]
+    dry_run: bool,
+}
+
+/// A note to be.
+struct Item {
+    note: NewNote,
+    source: String,
+    /// The sources of the records that it replaces.
+    replaces: Vec<String>,
+}
+
+#[derive(Default, Serialize)]
+struct Report {
+    imported: Vec<Imported>,
+    /// How many the notebook had already.
+    duplicates: usize,
+    skipped: Vec<Skipped>,
+    proposal: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Imported {
+    title: String,
+    source: String,
+    /// `None` in a dry run.
+    path: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Skipped {
+    source: String,
+    reason: String,
+}
+
+impl Arguments {
+    pub(super) fn run(self, context: &Context) -> Outcome {
+        let items = self.paths.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
+        let report = context.as_owner(|notebook| {
+            let mut report = Report::default();
+            items
+                .into_iter()
+                .flatten()
+                .try_for_each(|item| self.add(notebook, item, &mut report))?;
+            Ok(report)
+        })?;
+        context.output.print(&report, |report, page| self.describe(report, page));
+        Ok(if report.skipped.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+
+    fn add(&self, notebook: &Handle, item: Item, report: &mut Report) -> Result<(), Error> {
+        let Item { mut note, source, replaces } = item;
+        let from = |source: &str| {
+            let query = ListQuery::default()
+                .field([format!("sources={source}")])
+                .under(self.within.clone());
+            notebook.list_notes(query.all(true).limit(usize::MAX)).map(|list| list.notes)
+        };
+        // A note that has been edited or superseded since is still the one that was imported.
+        for earlier in from(&source)? {
+            let is_same = note.kind.is_some()
+                || (earlier.title == note.title
+                    && notebook.read_note(earlier.path)?.body.contains(note.body.trim()));
+            if is_same {
+                report.duplicates += 1;
+                return Ok(());
+            }
+        }
+        for source in replaces {
+            note.supersedes.extend(from(&source)?.into_iter().map(|old| old.id));
+        }
+
+        let options =
+            WriteOptions::default().propose(self.propose).proposal(report.proposal.clone());
+        let note =
+            note.sources([source.clone()]).folder(self.within.clone()).tags(self.tags.clone());
+        let title = note.title.clone();
+        match (!self.dry_run).then(|| notebook.create_note(note.options(options))).transpose() {
+            Ok(Some(receipt)) if receipt.duplicate => report.duplicates += 1,
+            Ok(receipt) => {
+                let (path, proposal) = receipt.map(|it| (it.path, it.proposal)).unzip();
+                report.proposal = proposal.flatten();
+                report.imported.push(Imported { title, source, path });
+            }
+            Err(error) if error.code == ErrorCode::Superseded => report.duplicates += 1,
+            Err(error) if matches!(error.code, ErrorCode::Secret | ErrorCode::TooLarge) => {
+                report
+                    .skipped
+                    .push(Skipped { source, reason: format!("{}; {}", error.message, error.next) });
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn describe(&self, report: &Report, page: &mut Page) {
+        report
+            .imported
+            .iter()
+            .for_each(|note| page.line(format!("{}  ({})", note.title, note.source)));
+        report
+            .skipped
+            .iter()
+            .for_each(|it| page.line(format!("skipped a note from {}: {}", it.source, it.reason)));
+        let (verb, notes) =
+            (if self.dry_run { "would import" } else { "imported" }, report.imported.len());
+        page.line(format!("{verb} {}; {} already there", count(notes, "note"), report.duplicates));
+        report
+            .proposal
+            .iter()
+            .for_each(|id| page.line(format!("they wait for review in proposal {id}")));
+    }
+}
+
+/// In a folder of decision records, other files are its index and its template.
+fn read(path: &Path) -> Result<Vec<Item>, Error> {
+    let unreadable = |error: &dyn std::error::Error| {
+        Error::new(
+            ErrorCode::InvalidRequest,
+            format!("cannot read {}: {error}", path.display()),
+            "check the path",
+        )
+    };
+    let path = path.canonicalize().map_err(|error| unreadable(&error))?;
+    // So that a source is spelled the same from any folder, and on any machine.
+    let top = path.ancestors().find(|it| it.join(".git").exists()).unwrap_or(&path);
+    let top = top.parent().unwrap_or(top);
+    let walk = walkdir::WalkDir::new(&path).sort_by_file_name().into_iter();
+    let is_hidden = |it: &walkdir::DirEntry| it.file_name().as_encoded_bytes().starts_with(b".");
+
+    let (mut records, mut facts) = (Vec::new(), Vec::new());
+    for file in walk.filter_entry(|it| it.depth() == 0 || !is_hidden(it)) {
+        let file = file.map_err(|error| unreadable(&error))?;
+        let name = NotePath::new(&file.file_name().to_string_lossy()).ok();
+        let is_wanted =
+            |name: &NotePath| file.path().is_file() && (file.depth() == 0 || name.is_markdown());
+        let Some(name) = name.filter(is_wanted) else { continue };
+        let parts =
+            file.path().strip_prefix(top).into_iter().flatten().map(|it| it.to_string_lossy());
+        let (source, text) = (parts.collect::<Vec<_>>().join("/"), read_text(file.path())?);
+        match import::record(&name, &text) {
+            Some(_) if name.stem().to_lowercase().ends_with("template") && file.depth() > 0 => {}
+            Some(record) => records.push((source, record)),
+            None => {
+                facts.extend(
+                    import::facts(&text).into_iter().map(|fact| Item {
+                        source: fact
+                            .section
+                            .map_or(source.clone(), |section| format!("{source}#{section}")),
+                        note: NewNote::default().title(fact.title).body(fact.body),
+                        replaces: Vec::new(),
+                    }),
+                )
+            }
+        }
+    }
+    records.sort_by_key(|(_, record)| record.number);
+    match (&records[..], facts.is_empty()) {
+        ([], true) => {
+            let message = format!("{} has no Markdown text to import", path.display());
+            Err(Error::new(
+                ErrorCode::InvalidRequest,
+                message,
+                "name a file such as MEMORY.md, or a folder of ADRs",
+            ))
+        }
+        ([], false) => Ok(facts),
+        _ => {
+            Ok(records.iter().map(|(source, record)| decision(source, record, &records)).collect())
+        }
+    }
+}
+
+fn decision(source: &str, record: &Record, all: &[(String, Record)]) -> Item {
+    let replaces = |new: &Record, old: &Record| {
+        new.number > old.number
+            && (new.supersedes == Some(old.number) || old.superseded_by == Some(new.number))
+    };
+    let has_successor = all.iter().any(|(_, other)| replaces(other, record));
+    // Otherwise a rejected idea would read as a decision in force.
+    let title = match record.status.as_deref() {
+        Some(status) if status != "accepted" && !has_successor => {
+            format!("{} ({status})", record.title)
+        }
+        _ => record.title.clone(),
+    };
+    let older = all.iter().filter(|(_, old)| replaces(record, old));
+    Item {
+        note: NewNote::default().kind("decision".to_owned()).title(title).body(&record.body),
+        source: source.into(),
+        replaces: older.map(|(source, _)| source.clone()).collect(),
+    }
+}

@@ -1,0 +1,52 @@
+//! What shells and `man` are told of the commands.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use cairn_api::{Error, ErrorCode};
+use clap::CommandFactory;
+
+use super::{Context, Outcome};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Print the script that completes commands in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Write the man pages, as a release has them
+    #[command(hide = true)]
+    Man {
+        /// The folder to put them in
+        dir: PathBuf,
+    },
+}
+
+impl Command {
+    pub(super) fn run(self, context: &Context) -> Outcome {
+        let mut cairn = crate::Arguments::command();
+        match self {
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut cairn, "cairn", &mut script);
+                let script = String::from_utf8_lossy(&script);
+                context
+                    .output
+                    .print(&serde_json::json!({"script": script}), |_, page| page.text(&script));
+            }
+            Self::Man { dir } => {
+                let written = std::fs::create_dir_all(&dir)
+                    .and_then(|()| clap_mangen::generate_to(cairn, &dir));
+                written.map_err(|error| {
+                    Error::new(
+                        ErrorCode::Internal,
+                        format!("{}: {error}", dir.display()),
+                        "check the folder",
+                    )
+                })?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,171 @@
+//! `cairn service`: having the system keep a user's daemon running.
+
+mod manager;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::{env, fs, io};
+
+use cairn_api::{Error, ErrorCode};
+use cairn_note::ETag;
+use cairn_notebook::Notebook;
+
+use self::manager::Manager;
+use super::{Context, Outcome};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Run this notebook's daemon at login, and again whenever it stops
+    Install {
+        #[command(flatten)]
+        choice: Choice,
+        /// Only print the service's file
+        #[arg(long)]
+        dry_run: bool,
+        /// Write the file, but leave starting it to you
+        #[arg(long)]
+        no_start: bool,
+        /// Options for `cairn serve`, such as -- --listen 127.0.0.1:7172
+        #[arg(last = true, value_name = "OPTIONS")]
+        serve: Vec<String>,
+    },
+    /// Stop this notebook's service, and remove its file
+    Uninstall(Choice),
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Choice {
+    /// Whose service it is [default: the system's own]
+    #[arg(long, value_enum)]
+    manager: Option<Manager>,
+}
+
+struct Service {
+    name: String,
+    path: PathBuf,
+    manager: Manager,
+    notebook: String,
+}
+
+/// To judge the options before a service fails on them out of sight.
+#[derive(clap::Parser)]
+#[command(name = "cairn serve", no_binary_name = true)]
+struct Serve {
+    #[command(flatten)]
+    _arguments: super::serve::Arguments,
+}
+
+impl Command {
+    pub(super) fn run(self, context: &Context) -> Outcome {
+        let (service, message, config) = match self {
+            Self::Install { choice, dry_run, no_start, serve } => {
+                let service = Service::of(context, &choice)?;
+                let config = service.config(&serve)?;
+                let message =
+                    if dry_run { config.clone() } else { service.install(&config, no_start)? };
+                (service, message, Some(config))
+            }
+            Self::Uninstall(choice) => {
+                let service = Service::of(context, &choice)?;
+                let message = service.uninstall()?;
+                (service, message, None)
+            }
+        };
+        let report =
+            serde_json::json!({"name": service.name, "path": service.path, "config": config});
+        context.output.print(&report, |_, page| page.text(&message));
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Service {
+    fn of(context: &Context, choice: &Choice) -> Result<Self, Error> {
+        let manager = choice.manager.or(Manager::NATIVE).ok_or_else(|| {
+            let next = "have the system's scheduler run `cairn -C DIR serve` at login";
+            Error::new(ErrorCode::Unsupported, "this system has neither systemd nor launchd", next)
+        })?;
+        let notebook =
+            as_text(Notebook::open(&context.folder, context.options.clone())?.location())?;
+        // Each notebook has a service of its own, even if two folders share a name.
+        let folder = notebook.rsplit('/').next().unwrap_or_default();
+        let folder: String = folder.chars().filter(char::is_ascii_alphanumeric).take(40).collect();
+        let name = format!("cairn-{folder}-{}", &ETag::of(notebook.as_bytes()).hex()[..8]);
+        let home =
+            env::home_dir().ok_or_else(|| failed("~".as_ref())(io::ErrorKind::NotFound.into()))?;
+        Ok(Self { path: manager.file(&home, &name), name, manager, notebook })
+    }
+
+    fn config(&self, serve: &[String]) -> Result<String, Error> {
+        <Serve as clap::Parser>::try_parse_from(serve).map_err(|error| {
+            let message =
+                error.to_string().lines().next().unwrap_or_default().replace("error: ", "");
+            Error::new(ErrorCode::InvalidRequest, message, "see `cairn serve --help`")
+        })?;
+        let program = as_text(&env::current_exe().map_err(failed("the cairn program".as_ref()))?)?;
+        let words = [&program, "-C", &self.notebook, "serve"]
+            .into_iter()
+            .chain(serve.iter().map(|it| &**it));
+        // A service starts with next to no PATH, and git may need ssh and credential helpers.
+        Ok(self.manager.config(
+            &self.name,
+            &words.collect::<Vec<_>>(),
+            &env::var("PATH").unwrap_or_default(),
+            &self.path,
+        ))
+    }
+
+    fn install(&self, config: &str, no_start: bool) -> Result<String, Error> {
+        let path = &self.path;
+        let folder = fs::create_dir_all(path.parent().unwrap_or(path));
+        folder.and_then(|()| fs::write(path, config)).map_err(failed(path))?;
+        let commands = self.manager.start(&self.name, path);
+        let by_hand = commands.iter().map(|words| words.join(" ")).collect::<Vec<_>>().join(" && ");
+        if no_start {
+            return Ok(format!("wrote {}\n  to start it: {by_hand}", path.display()));
+        }
+        let _it_may_not_be_running = run(&self.manager.stop(&self.name, path));
+        commands.iter().try_for_each(|words| run(words)).map_err(|why| {
+            let message = format!("wrote {}, but cannot start it: {why}", path.display());
+            Error::new(
+                ErrorCode::Unsupported,
+                message,
+                format!("in a login session, run: {by_hand}"),
+            )
+        })?;
+        Ok(format!(
+            "started {}\n  its log, with the link to sign in: {}",
+            self.name,
+            self.manager.log(&self.name, path)
+        ))
+    }
+
+    fn uninstall(&self) -> Result<String, Error> {
+        if !self.path.exists() {
+            return Ok("this notebook has no service".into());
+        }
+        let stopped = run(&self.manager.stop(&self.name, &self.path));
+        fs::remove_file(&self.path).map_err(failed(&self.path))?;
+        let note = stopped.err().map(|why| format!("\nnote: it was not stopped: {why}"));
+        Ok(format!("removed {}{}", self.path.display(), note.unwrap_or_default()))
+    }
+}
+
+fn run(words: &[String]) -> Result<(), String> {
+    match std::process::Command::new(&words[0]).args(&words[1..]).output() {
+        Ok(output) if output.status.success() => Ok(()),
+        Ok(output) => Err(cairn_note::one_line(&String::from_utf8_lossy(&output.stderr))),
+        Err(error) => Err(format!("{}: {error}", words[0])),
+    }
+}
+
+fn as_text(path: &Path) -> Result<String, Error> {
+    let text = path.to_str().filter(|text| !text.contains(char::is_control));
+    text.map(Into::into)
+        .ok_or_else(|| failed(path)(io::Error::other("a service cannot name this path")))
+}
+
+fn failed(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |error| {
+        Error::new(ErrorCode::Internal, format!("{}: {error}", path.display()), "check that path")
+    }
+}

@@ -1,0 +1,40 @@
+//! Questions about the set-up, whose answers change nothing.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use bstr::ByteSlice;
+
+use crate::Repository;
+use crate::command;
+use crate::error::Result;
+
+/// No git command holds a lock for longer, unless it waits for a person's editor.
+const STALE: Duration = Duration::from_secs(60);
+
+/// The version of the user's git, such as `2.47.3`.
+pub fn git_version() -> Result<String> {
+    let said = command::run(command::git(Path::new(".")).arg("--version"), b"")?;
+    Ok(said.fields().nth(2).unwrap_or_default().to_str_lossy().into_owned())
+}
+
+impl Repository {
+    /// git's lock files that have lain for a while.
+    pub fn stale_locks(&self) -> Vec<PathBuf> {
+        let top =
+            [&self.git_dir, &self.common_dir].map(|it| walkdir::WalkDir::new(it).max_depth(1));
+        let files = top.into_iter().chain([walkdir::WalkDir::new(self.common_dir.join("refs"))]);
+        let is_stale = |path: &PathBuf| {
+            let age = crate::Stat::of(path).and_then(|stat| stat.modified().elapsed().ok());
+            path.extension().is_some_and(|it| it == "lock") && age.is_some_and(|age| age > STALE)
+        };
+        let paths = files.flatten().flatten().map(|file| file.into_path()).filter(is_stale);
+        Vec::from_iter(paths.collect::<std::collections::BTreeSet<_>>())
+    }
+
+    /// The value that git's attributes give `attribute` at `path`.
+    pub fn attribute(&self, attribute: &str, path: &str) -> Result<String> {
+        let said = command::run(self.git().args(["check-attr", "-z", attribute, "--", path]), b"")?;
+        Ok(said.split_str("\0").nth(2).unwrap_or_default().to_str_lossy().into_owned())
+    }
+}

@@ -1,0 +1,43 @@
+//! Taking over from Commonwealth, whose notes Cairn reads as they are.
+
+use bstr::ByteSlice;
+use cairn_git::Edits;
+
+use crate::error::Result;
+use crate::ledger::{Ledger, cairn};
+
+const SIGN: &str = ".commonwealth/schema-version";
+const OVERVIEW: &str = "COMMONWEALTH.md";
+
+pub(crate) const NOTICE: &str = "NOTEBOOK.md and Cairn's indexes replace those of Commonwealth, so \
+    stop its sync on every machine; notes in staging/ are not taken in";
+
+impl Ledger {
+    /// Removes Commonwealth's generated files, which would pass for people's pages and so keep
+    /// Cairn's own out. Returns whether this is one of its repositories.
+    pub(crate) fn take_over_from_commonwealth(&mut self) -> Result<bool> {
+        let on_disk = self.now.repo.root().is_some_and(|root| root.join(SIGN).exists());
+        if !on_disk && self.file(SIGN.into())?.is_none() {
+            return Ok(false);
+        }
+        let mut edits = Edits::new();
+        for entry in self.now.catalog.entries("", None).filter(|entry| entry.meta().is_some()) {
+            let has_the_name = entry.path.name() == "INDEX.md" || entry.path.as_str() == OVERVIEW;
+            if has_the_name && says_it_is_generated(&self.now.bytes(entry)?) {
+                edits.insert(entry.path.as_str().into(), None);
+            }
+        }
+        if !edits.is_empty() {
+            self.commit(&edits, cairn(), "Remove Commonwealth's generated files\n".into())?;
+        }
+        Ok(true)
+    }
+}
+
+/// It does so in the line after its heading.
+fn says_it_is_generated(text: &[u8]) -> bool {
+    let second = text.lines().filter(|line| !line.trim().is_empty()).nth(1).unwrap_or_default();
+    let words = second.to_ascii_lowercase().replace("-", " ");
+    (second.first().is_some_and(|it| b">_".contains(it)) && words.contains_str("generated"))
+        || words.contains_str("do not edit")
+}
