@@ -117,6 +117,31 @@ fn an_idempotency_key_outlives_a_kill() {
 }
 
 #[test]
+fn an_edit_that_landed_just_before_a_kill_is_not_doubled_by_a_retry_made_offline() {
+    let team = Team::with_note("log.md", "One\n");
+    let append = json!({"op": "append", "text": "Two", "idempotency_key": "k1"});
+    let (daemon, server) = (team.a.serve(), team.over_http());
+    server.set(Mode::HoldingPushes);
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            daemon.try_request("POST", "/v1/notes/log.md/edits", &[], &append.to_string())
+        });
+        server.wait_until_holding();
+        daemon.signal(Signal::KILL);
+    });
+    drop(daemon);
+    team.a.git(&["remote", "set-url", "origin", &team.remote.url()]);
+    team.a.git(&["push", "origin", "refs/cairn/outgoing:main"]);
+    team.b.sync();
+    team.b.save("log.md", &team.b.read("log.md").replace("Two", "Before\n\nTwo\n\nAfter")).sync();
+
+    team.remote.offline(|| team.a.serve().edit("log.md", append).ok());
+
+    team.settle();
+    assert_eq!(team.b.read("log.md").matches("Two").count(), 1);
+}
+
+#[test]
 fn the_cache_can_be_deleted_even_after_a_kill() {
     let ana = Machine::with_note("plan.md", "Plan\n");
     let daemon = ana.serve();

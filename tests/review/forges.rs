@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::team::{Gitea, Team, at_once, column, eventually_within, text};
 
@@ -164,4 +164,21 @@ fn gitlab_is_asked_through_push_options_where_the_remote_takes_them() {
         assert!(options.contains(&format!("=merge_request.{option}")), "{option} in {options}");
     }
     assert!(options.contains("/merge") && !options.contains(r"\n/merge"), "{options}");
+}
+
+#[test]
+fn a_request_does_not_quote_a_persons_draft() {
+    let team = Team::new();
+    let old = team.a.add("The port is 80");
+    team.a.share_setting("capture", r#""commits""#);
+    team.a.configure("cairn.forge", "gitlab");
+    team.remote.git(&["config", "receive.advertisePushOptions", "true"]);
+    team.remote.guard("env | grep ^GIT_PUSH_OPTION_ | sort >>options");
+    team.a.save(&old.path, team.a.read(&old.path) + "Unfinished\n");
+
+    let new = json!({"title": "The port is 443", "supersedes": [old.id], "propose": true});
+    team.a.serve().post("/v1/notes", new).ok();
+
+    let options = std::fs::read_to_string(format!("{}/options", team.remote.url())).unwrap();
+    assert!(options.contains("The port is 80") && !options.contains("Unfinished"), "{options}");
 }

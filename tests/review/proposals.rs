@@ -255,3 +255,31 @@ fn a_write_from_another_branch_points_to_proposing() {
     assert!(team.a.cairn(&["add", "Direct"]).is(0).says("--propose"));
     assert!(!team.a.cairn(&["add", "Proposed", "--propose"]).is(0).says("--propose"));
 }
+
+#[test]
+fn going_back_to_what_an_earlier_commit_had_is_not_taken_for_accepted() {
+    let team = Team::new();
+    let cara = team.git_clone("Cara");
+    cara.commit("other.md", "Other\n").commit("plan.md", "Ship\n").push_by_hand();
+
+    let deletion = team.a.cairn(&["delete", "plan.md", "--propose"]).receipt();
+    team.b.sync();
+
+    assert_eq!(team.remote.proposals(), [deletion.waits_in()]);
+}
+
+#[test]
+fn a_reviewer_is_told_what_is_not_shown_and_given_a_command_that_is_safe_to_paste() {
+    let team = Team::new();
+    let cara = team.git_clone("Cara");
+    cara.git(&["switch", "--quiet", "--create", "cairn/proposals/a;b"]);
+    for n in 0..201 {
+        cara.save(&format!("page-{n}.md"), "Text\n");
+    }
+    cara.git(&["add", "."]);
+    cara.git(&["commit", "-m", "Add many"]);
+    cara.git(&["push", "origin", "HEAD"]);
+
+    let shown = team.a.cairn_plain(&["proposals", "a;b"]).is(0);
+    assert!(shown.says("1 more file") && shown.says("cairn accept 'a;b' --commit"));
+}

@@ -41,7 +41,7 @@ fn every_write_of_a_token_that_may_only_propose_waits() {
 fn a_token_cannot_accept_its_own_even_in_part() {
     let team = Team::new();
     let mut daemon = team.a.serve();
-    let [one, two, three] = ["one", "two", "three"].map(|name| team.a.token(name, &[]));
+    let [one, two, three] = ["one", "number  two", "three"].map(|name| team.a.token(name, &[]));
     let note =
         daemon.with(&one).post("/v1/notes", json!({"title": "Mine", "propose": true})).receipt();
     let id = note.waits_in();
@@ -114,4 +114,20 @@ fn an_agent_that_may_only_propose_has_the_same_tools_here_and_through_a_daemon()
     let file = near.call("write_file", json!({"path": "new.md", "content": "New"}));
     assert_eq!(team.paths_in(text(&file["proposal"])), ["new.md"]);
     assert_eq!(team.remote.tip(), tip);
+}
+
+#[test]
+fn a_write_that_resembles_anothers_proposal_does_not_change_it() {
+    let team = Team::new();
+    let note = team.a.propose("Hers");
+    let file = format!("cairn/proposals/{}:{}", note.waits_in(), note.path);
+    let hers = team.remote.git(&["show", &file]);
+    let content = hers.replacen("---\n", "---\nowner: bot\n", 1);
+
+    let mut bot = team.a.agent(&["--scopes", "read,propose"]);
+    let written =
+        bot.call("write_file", json!({"path": note.path, "content": content, "overwrite": true}));
+
+    assert_ne!(text(&written["proposal"]), note.waits_in());
+    assert_eq!(team.remote.git(&["show", &file]), hers);
 }

@@ -119,3 +119,21 @@ fn each_kind_of_conflict_is_settled_on_its_page() {
         ("Wednesday\n".into(), true)
     );
 }
+
+#[test]
+fn merging_by_hand_replaces_nothing_that_was_not_seen() {
+    let team = Team::with_note("plan.md", "Monday\n");
+    team.a.save("plan.md", "Tuesday\n").sync();
+    team.b.save("plan.md", "Friday\n").sync();
+    let daemon = team.b.serve();
+    let here = format!("/conflicts/{}", text(&team.b.conflict()["id"]));
+    let opened = daemon.page(&here);
+    daemon.append("plan.md", "Tell Cara").ok();
+    let save =
+        |page: &str| daemon.submit(&here, &[("text", "Sunday\n"), ("etag", field(page, "etag"))]);
+
+    let again = save(&opened).is(412).output;
+
+    assert!(again.contains("Tell Cara") && again.contains("Sunday"), "{again}");
+    drop(save(&again).is(303));
+}

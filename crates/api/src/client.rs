@@ -28,12 +28,21 @@ pub struct Client {
     authorization: String,
 }
 
+/// No proxy could reach a daemon on this machine, and none should be shown its token.
+fn agent_config(url: &str) -> ureq::config::ConfigBuilder<ureq::typestate::AgentScope> {
+    let config = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0);
+    let uri = url.parse::<ureq::http::Uri>().unwrap_or_default();
+    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+    let is_here =
+        host == "localhost" || host.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback());
+    if is_here { config.proxy(None) } else { config }
+}
+
 impl Client {
     /// `url` is what `cairn serve` printed.
     pub fn new(url: &str, token: &str) -> Self {
-        let config = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0);
         Self {
-            agent: config.build().into(),
+            agent: agent_config(url).build().into(),
             base: format!("{}/v1", url.trim_end_matches('/')),
             authorization: format!("Bearer {token}"),
         }
@@ -43,8 +52,7 @@ impl Client {
     /// timed out may still be made, so repeat it with its idempotency key.
     #[must_use]
     pub fn with_terms(self, timeout: std::time::Duration, user_agent: &str) -> Self {
-        let config = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0);
-        let config = config.timeout_global(Some(timeout)).user_agent(user_agent);
+        let config = agent_config(&self.base).timeout_global(Some(timeout)).user_agent(user_agent);
         Self { agent: config.build().into(), ..self }
     }
 

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use crate::error::{Fault, Result};
 use crate::profile::Settings;
 
-/// The hosts at which ECS and EKS hand out credentials, besides loopback.
+/// The hosts at which ECS and EKS hand out credentials, and loopback.
 const CONTAINER_HOSTS: [&str; 6] =
     ["169.254.170.2", "169.254.170.23", "[fd00:ec2::23]", "localhost", "127.0.0.1", "[::1]"];
 const CONTAINER_PATIENCE: Duration = Duration::from_secs(5);

@@ -98,7 +98,7 @@ impl Store {
 }
 
 fn check_pushable(repo: &Transfer, manifest: &Manifest, updates: &[Update]) -> Result<()> {
-    if repo.is_shallow() {
+    if repo.is_shallow()? {
         let message =
             "a shallow clone lacks history that the bucket needs; run `git fetch --unshallow`";
         return Err(Fault::BadSetting.because(message));

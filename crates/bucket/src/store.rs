@@ -79,7 +79,7 @@ impl Store {
                 .into_iter()
                 .fold(client, ClientOptions::with_root_certificate);
         }
-        // object_store would repeat a swap unseen, and never repeats a request that met a 409.
+        // object_store would repeat a swap unseen, and not repeat a plain PUT that met a 409.
         let mut builder = AmazonS3Builder::new()
             .with_client_options(client)
             .with_retry(RetryConfig { max_retries: 0, ..RetryConfig::default() })
@@ -195,7 +195,7 @@ impl Store {
             _ if matches!(error, PermissionDenied { .. } | Unauthenticated { .. }) => {
                 Fault::AccessDenied
             }
-            _ if words.contains("redirect") => {
+            _ if words.contains(" redirect") => {
                 return Fault::BadSetting
                     .because("the bucket is in another region; set AWS_REGION");
             }

@@ -66,6 +66,7 @@ impl BranchMove {
                 if !index.is_current() || repo.current_branch() != Some(self.branch) {
                     return Ok(false);
                 }
+                index_lock.sync()?;
                 ref_lock.commit()?;
                 index_lock.commit()?;
                 *index = Index::new(updated, stat).into();

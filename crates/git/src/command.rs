@@ -25,6 +25,7 @@ const LOCATION_VARIABLES: [&str; 7] = [
 const POLL: Duration = Duration::from_millis(50);
 
 /// How long a stopped git gets to remove its lock files before it is killed.
+#[cfg(unix)]
 const GRACE: Duration = Duration::from_millis(500);
 
 /// How long to wait for a command that talks to another machine.
@@ -148,6 +149,7 @@ fn forward(pipe: Option<impl Read + Send + 'static>, stream: usize, sender: mpsc
 }
 
 /// Errors are dropped because each means that the process has already ended.
+#[cfg_attr(not(unix), expect(unused_variables))]
 fn stop(child: &mut Child, chunks: &mpsc::Receiver<Chunk>) {
     #[cfg(unix)]
     {

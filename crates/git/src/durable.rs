@@ -29,6 +29,7 @@ pub fn write_durably(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 /// A temporary file with the permissions of an ordinary one, for git and people to read.
+#[cfg_attr(not(unix), expect(unused_variables))]
 pub fn shared_temporary(folder: &Path, executable: bool) -> Result<tempfile::NamedTempFile> {
     let mut builder = tempfile::Builder::new();
     builder.prefix(".cairn-");

@@ -16,6 +16,9 @@ use crate::error::{At, Error, Result};
 /// Stands for `/` in a record's name. No ref name can hold it.
 const SEPARATOR: &str = "~";
 
+/// A lock below these needs no proof: git takes one only on Cairn's behalf.
+const OWN_REFS: [&str; 2] = ["refs/cairn", "refs/remotes/origin/cairn"];
+
 pub(crate) struct Lock {
     path: PathBuf,
     target: PathBuf,
@@ -23,18 +26,24 @@ pub(crate) struct Lock {
 }
 
 impl Lock {
+    /// Makes the lock outlast a power cut.
+    pub(crate) fn sync(&self) -> Result<()> {
+        sync_folder(self.target.parent().unwrap_or(&self.target))
+    }
+
     /// Replaces the target with the lock's content, durably.
     pub(crate) fn commit(mut self) -> Result<()> {
         std::fs::rename(&self.path, &self.target).at(&self.target)?;
         self.held = false;
-        sync_folder(self.target.parent().unwrap_or(&self.target))
+        self.sync()
     }
 }
 
 impl Drop for Lock {
     fn drop(&mut self) {
+        // Were it to come back after a power cut, its record might be another lock's by then.
         if self.held
-            && let Err(error) = remove_if_present(&self.path)
+            && let Err(error) = remove_if_present(&self.path).and_then(|()| self.sync())
         {
             tracing::warn!(%error, "cannot release a git lock; the next start will");
         }
@@ -58,8 +67,11 @@ impl Repository {
         if path.exists() {
             return Err(Error::Locked(path));
         }
-        self.private_folder("state/locks")?;
+        let records = self.private_folder("state/locks")?;
         content.persist(&record).map_err(|failure| failure.error).at(&record)?;
+        if !target.starts_with(self.common_dir.join(OWN_REFS[0])) {
+            sync_folder(&records)?;
+        }
         match std::fs::hard_link(&record, &path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(Error::Locked(path)),
             Err(error) => Err(error).at(&path),
@@ -84,11 +96,9 @@ impl Repository {
             let relative = record.file_name().to_string_lossy().replace(SEPARATOR, "/");
             drop(self.abandoned_lock(&self.common_dir.join(relative)));
         }
-        // git takes these when it fetches or deletes a ref, but only ever on Cairn's behalf.
-        let refs = self.common_dir.join("refs/cairn");
-        let folders = ["proposals", "proposed"].map(|it| walkdir::WalkDir::new(refs.join(it)));
+        let folders = OWN_REFS.map(|it| walkdir::WalkDir::new(self.common_dir.join(it)));
         let files = folders.into_iter().flatten().flatten().map(|file| file.into_path());
-        let locks = files.filter(|file| file.extension().is_some_and(|it| it == "lock"));
-        locks.chain([refs.join("incoming.lock")]).try_for_each(|lock| remove_if_present(&lock))
+        let mut locks = files.filter(|file| file.extension().is_some_and(|it| it == "lock"));
+        locks.try_for_each(|lock| remove_if_present(&lock))
     }
 }

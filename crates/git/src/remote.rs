@@ -4,7 +4,9 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::command::{self, Output, Patience};
+use crate::durable::remove_if_present;
 use crate::error::Result;
+use crate::lock::lock_path;
 use crate::{Id, PROPOSAL_BRANCHES, PROPOSAL_MIRROR, Repository};
 
 /// Where a fetch leaves the remote's tip, before anyone has judged it.
@@ -48,13 +50,13 @@ const MESSAGE_CHARS: usize = 2000;
 /// Why a remote did not do what was asked, in git's or the remote's words.
 #[derive(Debug, thiserror::Error)]
 pub enum RemoteError {
-    /// No answer came. A push may have landed all the same.
+    /// No answer came, or a pre-push hook failed. A push may have landed all the same.
     #[error("{0}")]
     Unreachable(String),
     /// Another push got in first.
     #[error("{0}")]
     Outrun(String),
-    /// The remote, or a pre-push hook, said no.
+    /// The remote said no.
     #[error("{0}")]
     Refused(String),
     /// The fault is on this machine.
@@ -95,6 +97,8 @@ impl Repository {
     ) -> Result<(), RemoteError> {
         let (mut clone, url) = (command::git(Path::new(".")), spelled_for_git(url));
         find_helper(&mut clone, &url);
+        // Before 2.38.2, git refuses `--origin` together with `--bare`.
+        clone.args(["-c", "clone.defaultRemoteName=origin"]);
         clone.env("GIT_DEFAULT_REF_FORMAT", "files").args(["clone", "--progress"]);
         clone.args(match bare {
             true => &[
@@ -104,7 +108,7 @@ impl Repository {
             ][..],
             false => &[],
         });
-        clone.args(["--origin", "origin", "--", &url]).arg(folder);
+        clone.args(["--", &url]).arg(folder);
         let output = command::run_patiently(&mut clone, patience)?;
         if output.success { Ok(()) } else { Err(RemoteError::Unreachable(words(&output))) }
     }
@@ -191,6 +195,28 @@ impl Remote<'_> {
         } else {
             RemoteError::Unreachable(words)
         })
+    }
+
+    /// Mends what a fetch, or the push of `offered`, left if the machine stopped during it.
+    pub fn clean_up_after_crash(&self, offered: Option<Id>) -> Result<()> {
+        let repo = self.repo;
+        // git names what it has fetched before the pack's own name is safe, and would then refuse
+        // every fetch.
+        for (name, id) in repo.refs_under("refs/cairn/")? {
+            let name = format!("refs/cairn/{name}");
+            if (name == INCOMING || name.starts_with(PROPOSAL_MIRROR))
+                && repo.commit_if_present(id)?.is_none()
+            {
+                remove_if_present(&repo.common_dir.join(name))?;
+            }
+        }
+        let lock = lock_path(&repo.common_dir.join(self.tracking_ref()));
+        if let (Some(offered), Ok(held)) = (offered, std::fs::read_to_string(&lock))
+            && offered.to_string().starts_with(held.trim_end_matches(['\n', '\0']))
+        {
+            remove_if_present(&lock)?;
+        }
+        Ok(())
     }
 
     /// Where plain git last saw the branch on the remote.

@@ -45,7 +45,7 @@ impl Repository {
 
     /// Opens the repository that `folder` is in, looking upwards as git does.
     pub fn discover(folder: &Path) -> Result<Self> {
-        let folder = std::fs::canonicalize(folder).at(folder)?;
+        let folder = dunce::canonicalize(folder).at(folder)?;
         let (found, _) =
             gix::discover::upwards(&folder).map_err(|_| Error::NoRepository(folder))?;
         Self::open(&found.into_repository_and_work_tree_directories().0)
@@ -53,7 +53,7 @@ impl Repository {
 
     fn open(git_dir: &Path) -> Result<Self> {
         let repo = open_with_gix(git_dir)?;
-        let canonical = |path: &Path| std::fs::canonicalize(path).at(path);
+        let canonical = |path: &Path| dunce::canonicalize(path).at(path);
         let common_dir = canonical(repo.common_dir())?;
         let opened = Self {
             idle: Mutex::default(),
@@ -143,9 +143,23 @@ impl Repository {
         self.configured(|repo| repo.config_snapshot().boolean(key)).unwrap_or(false)
     }
 
-    /// Sets a value in the repository's own configuration.
-    pub fn set_config(&self, key: &str, value: &str) -> Result<()> {
-        command::run(self.git().args(["config", "--", key, value]), b"").map(drop)
+    /// Sets a value in the repository's own configuration. git would not sync the file, which a
+    /// power cut could then leave empty.
+    pub(crate) fn set_config(&self, key: &str, value: &str) -> Result<()> {
+        let target = self.common_dir.join("config");
+        let copy = crate::shared_temporary(&self.private_folder("tmp")?, false)?;
+        std::fs::copy(&target, &copy).at(&target)?;
+        let old = std::fs::read(&copy).at(&target)?;
+        command::run(
+            self.git().args(["config", "--file"]).arg(copy.path()).args(["--", key, value]),
+            b"",
+        )?;
+        crate::durable::sync_file(copy.path())?;
+        let lock = self.lock(&target, copy)?;
+        match std::fs::read(&target).at(&target)? == old {
+            true => lock.commit(),
+            false => Err(Error::Locked(target)),
+        }
     }
 
     pub(crate) fn configured<T>(&self, read: impl FnOnce(&gix::Repository) -> T) -> T {

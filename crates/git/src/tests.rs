@@ -1,6 +1,5 @@
 //! Durability and safety, checked against real git.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use crate::{BranchMove, Commit, Id, Journal, OnDisk, Repository, Signature, Worktree, command};
@@ -184,7 +183,7 @@ fn no_path_from_a_remote_is_written_outside_the_worktree() {
             assert!(!worktree.replace(path.into(), OnDisk::Absent, Some(file)).unwrap(), "{path}");
         }
     }
-    assert!(!Path::exists(&outside.path().join("x")) && !scratch.path(".git/x").exists());
+    assert!(!outside.path().join("x").exists() && !scratch.path(".git/x").exists());
 }
 
 #[test]

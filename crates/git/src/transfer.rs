@@ -43,8 +43,8 @@ impl Transfer {
     }
 
     /// Whether history is cut off, so that a pack made here may lack some of it.
-    pub fn is_shallow(&self) -> bool {
-        self.git_dir.join("shallow").exists()
+    pub fn is_shallow(&self) -> Result<bool> {
+        Ok(self.run(&["rev-parse", "--is-shallow-repository"], b"")?.starts_with(b"true"))
     }
 
     /// The object that each ref or id names, where the repository has it.

@@ -7,8 +7,9 @@
 //! same bytes.
 //!
 //! [`merge_file`] is the same merge for one file. [`undoes`] and [`keep_both`] recognise and
-//! preserve what a stale editor buffer would overwrite. Only two merges write markers, because their callers
-//! expect them: [`reconcile`] for the file API, and [`marked`] for a private checkout.
+//! preserve what a stale editor buffer would overwrite. Only two merges write markers, because
+//! their callers expect them: [`reconcile`] for the file API, and [`marked`] for a private
+//! checkout.
 //!
 //! ```
 //! use cairn_merge::merge_file;

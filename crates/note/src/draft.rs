@@ -75,7 +75,7 @@ impl DraftError {
         .into()
     }
 
-    /// Whether a limit on bytes was passed. A long title is a mistake, not a large request.
+    /// Whether a limit on size was passed.
     pub fn is_too_large(&self) -> bool {
         matches!(self, Self::TitleTooLong(_) | Self::FrontmatterTooLarge(_) | Self::NoteTooLarge(_))
     }

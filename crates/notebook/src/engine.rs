@@ -57,6 +57,9 @@ impl Engine {
         let Place { repo, branch, first_head } = place;
         let repo = Arc::new(repo);
         repo.clean_up_after_crash(&branch)?;
+        let published = repo.get_ref(refs::PUBLISHED)?;
+        let offered = repo.get_ref(refs::OUTGOING)?.filter(|offered| Some(*offered) != published);
+        repo.remote(&branch).clean_up_after_crash(offered)?;
         let flushed = match repo.get_ref(refs::HEAD)? {
             Some(head) => head,
             None => adopt_clone(&repo, &branch, first_head)?,

@@ -177,6 +177,12 @@ impl Shown {
             && let Some(dropped) = self.changes.pop_front()
         {
             self.floor = dropped.tick;
+            // Or every name that a note ever had would stay in memory.
+            if dropped.after.is_none()
+                && self.modified.get(&dropped.path) == Some(&dropped.modified)
+            {
+                self.modified.remove(&dropped.path);
+            }
         }
     }
 }

@@ -116,7 +116,7 @@ fn initialize(folder: &Path, choices: &InitOptions, options: &Options) -> Result
     repo.check_filters()?;
     if let Some(url) = &choices.remote {
         // git would take a relative path from the notebook, and the person meant it from here.
-        let path = Path::new(url).canonicalize().ok().filter(|_| Path::new(url).is_relative());
+        let path = dunce::canonicalize(url).ok().filter(|_| Path::new(url).is_relative());
         repo.set_remote(path.as_ref().and_then(|path| path.to_str()).unwrap_or(url))?;
     }
     let (name, email) = Settings(&repo).identity();
@@ -204,7 +204,7 @@ pub(crate) fn existing_repository(folder: &Path) -> Result<Option<Repository>> {
     }
     let existing = absolute.ancestors().find(|path| path.exists()).unwrap_or(&absolute);
     match Repository::discover(existing) {
-        Ok(repo) if absolute.canonicalize().is_ok_and(|top| top == repo.location()) => {
+        Ok(repo) if dunce::canonicalize(&absolute).is_ok_and(|top| top == repo.location()) => {
             Ok(Some(repo))
         }
         Ok(repo) if !is_ignored_by(&repo, existing, &absolute)? => {
@@ -226,7 +226,7 @@ pub(crate) fn existing_repository(folder: &Path) -> Result<Option<Repository>> {
 /// A folder that the repository around it ignores is free to be a repository of its own.
 fn is_ignored_by(repo: &Repository, existing: &Path, folder: &Path) -> Result<bool> {
     let rest = folder.strip_prefix(existing).unwrap_or(folder);
-    let folder = existing.canonicalize().map_err(Error::at(existing))?.join(rest);
+    let folder = dunce::canonicalize(existing).map_err(Error::at(existing))?.join(rest);
     let Some(path) = repo.relative(&folder.components().collect::<PathBuf>()) else {
         return Ok(false);
     };

@@ -81,3 +81,4 @@ pub use rehearsal::{Rehearsal, rehearse_init};
 pub use residence::Residence;
 pub use standby::stand_by;
 pub use token::Tokens;
+pub use view::shell_word;

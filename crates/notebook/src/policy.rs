@@ -56,7 +56,7 @@ impl Policy {
         let everything = Self { all: true, ..Self::default() };
         match toml::from_slice::<toml::Table>(config).map(|mut table| table.remove("review")) {
             Ok(Some(table)) => table.try_into().unwrap_or(everything),
-            Err(_) if bstr::ByteSlice::contains_str(config, "[review") => everything,
+            Err(_) if bstr::ByteSlice::contains_str(config, "review") => everything,
             _ => Self::default(),
         }
     }
@@ -109,6 +109,7 @@ mod tests {
         assert!(salvaged("[review]\nkinds = [\"decisoin\"]").all);
         assert!(salvaged("[review]\nkind = [\"decision\"]").all);
         assert!(salvaged("[review]\nkinds = [decision]").all);
+        assert!(salvaged("review = { kinds = [decision] }").all);
         assert_eq!(
             salvaged("derived = 7\n[review]\nkinds = [\"decisions\"]").kinds,
             [Kind::Decision]

@@ -89,7 +89,7 @@ impl Engine {
             }
         }
         drop(settled);
-        // A daemon leaves this to its keeper, so that no request waits for it.
+        // A daemon leaves this to its sync thread, so that no request waits for it.
         if last && is_news && !self.stays() {
             self.repo.keep_packed()?;
         }

@@ -139,8 +139,11 @@ pub(crate) fn timestamp(time: DateTime<Utc>) -> String {
 
 /// The shortest way to name a note in a command that someone may paste into a shell.
 pub(crate) fn as_argument(path: &NotePath) -> String {
-    let id = path.id();
-    let name = id.shortid().unwrap_or(path.as_str());
+    shell_word(path.id().shortid().unwrap_or(path.as_str()))
+}
+
+/// `name`, quoted if a shell would take it for more than a name.
+pub fn shell_word(name: &str) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || "/._-".contains(c);
     if name.chars().all(is_plain) {
         name.into()

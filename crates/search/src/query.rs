@@ -1,5 +1,7 @@
 //! What someone typed, as things to look for. There is no syntax to get wrong.
 
+use cairn_note::nfc;
+
 use crate::english::is_stop_word;
 use crate::term::{lower, stem, unaccented};
 use crate::word::{self, Shape, Word};
@@ -43,7 +45,7 @@ pub struct Query {
 impl Query {
     /// Reads any text as a query.
     pub fn parse(text: &str) -> Self {
-        let text = word::composed(text);
+        let text = nfc(text);
         let stretches: Vec<_> = text.split(QUOTES).collect();
         let mut parser = Parser::default();
         let (mut required, mut is_mixed) = (Vec::new(), false);
@@ -71,7 +73,7 @@ impl Query {
 
     /// The first `most` distinct terms of substance in `text`, each to be matched exactly.
     pub(crate) fn terms_of(text: &str, most: usize) -> Self {
-        let text = word::composed(text);
+        let text = nfc(text);
         let mut clauses = Vec::new();
         for word in words(&text) {
             let word = lower(&text[word.bytes]);

@@ -1,13 +1,11 @@
 //! What is indexed of a note. Its text is not stored: the notebook has it.
 
-use cairn_note::{Note, NotePath, fold};
+use cairn_note::{Note, NotePath, fold, nfc};
 use serde_json::Value;
 use tantivy::TantivyDocument;
 use tantivy::schema::{
     FAST, Field, IndexRecordOption, STRING, Schema, TextFieldIndexing, TextOptions,
 };
-
-use crate::word::composed;
 
 pub(crate) const ANALYZER: &str = "cairn";
 pub(crate) const PATH_NAME: &str = "path";
@@ -73,7 +71,7 @@ pub(crate) fn schema() -> Schema {
 
 pub(crate) fn document(path: &NotePath, note: &Note) -> TantivyDocument {
     let mut document = TantivyDocument::new();
-    let mut add = |field, text: &str| document.add_text(field, composed(text));
+    let mut add = |field, text: &str| document.add_text(field, nfc(text));
     add(TITLE, &note.meta.title);
     note.meta.aliases.iter().for_each(|alias| add(TITLE, alias));
     note.meta.tags.iter().for_each(|tag| add(TAGS, tag));

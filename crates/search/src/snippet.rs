@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use cairn_note::one_line;
+use cairn_note::{nfc, one_line};
 
 use crate::passage::{Sighting, densest};
 use crate::scoring::Match;
@@ -37,7 +37,7 @@ pub struct Snippet {
 impl Highlighter {
     /// The passage of `body` that answers most of the query; its start if none does.
     pub fn snippet(&self, body: &str) -> Snippet {
-        let text = one_line(&word::composed(body));
+        let text = one_line(&nfc(body));
         let (sightings, places) = self.sight(&text);
         let first = places.get(densest(&sightings, SNIPPET_WORDS).first);
         let shown = window(&text, first.map_or(0, |place| place.start));

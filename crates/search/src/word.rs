@@ -1,10 +1,8 @@
 //! Cutting text into words, in any script.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use unicode_normalization::char::is_combining_mark;
-use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 /// Room for a SHA-512 in hex. Anything longer is data, such as an embedded image.
 const LONGEST_WORD: usize = 128;
@@ -30,16 +28,7 @@ pub(crate) enum Shape {
     Pair,
 }
 
-/// The form in which text is cut, so that a letter and its accent are never parted.
-pub(crate) fn composed(text: &str) -> Cow<'_, str> {
-    if text.is_ascii() || is_nfc(text) {
-        text.into()
-    } else {
-        text.nfc().collect::<String>().into()
-    }
-}
-
-/// Appends the words of `text`, which must be [`composed`].
+/// Appends the words of `text`, which must be NFC so that no letter is parted from its accent.
 pub(crate) fn split(text: &str, words: &mut Vec<Word>) {
     let (mut at, mut position) = (0, 0);
     while let Some(first) = text[at..].chars().next() {

@@ -8,7 +8,7 @@ use cairn_api::{Error, ErrorCode};
 use cairn_notebook::Handle;
 
 use crate::Daemon;
-use crate::failure::Failure;
+use crate::failure::{Failure, bug};
 
 /// The only way for a handler to reach the notebook, so none can forget to ask for a token.
 pub(crate) struct Access(Handle);
@@ -37,8 +37,6 @@ impl Access {
         self,
         work: impl FnOnce(&Handle) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Failure> {
-        let result = tokio::task::spawn_blocking(move || work(&self.0)).await;
-        let next = "report it, with the message in Cairn's log";
-        Ok(result.map_err(|bug| Error::new(ErrorCode::Internal, bug, next))??)
+        Ok(tokio::task::spawn_blocking(move || work(&self.0)).await.map_err(bug)??)
     }
 }

@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use crate::failure::Failure;
 
-/// A note at its limit, every character of which some client has escaped as `\uXXXX`.
-const BODY_BYTES: usize = NOTE_BYTES * 6 + (1 << 20);
+/// A note at its limit with every character escaped, as `\uXXXX` at worst, and the rest of a request.
+pub(crate) const BODY_BYTES: usize = NOTE_BYTES * 6 + (1 << 20);
 
 fn invalid(message: impl ToString) -> Failure {
     let next = "/v1/openapi.json describes each request";

@@ -33,6 +33,11 @@ impl IntoResponse for Failure {
     }
 }
 
+/// For work that panicked.
+pub(crate) fn bug(panic: tokio::task::JoinError) -> Error {
+    Error::new(ErrorCode::Internal, panic, "report it, with the message in Cairn's log")
+}
+
 pub(crate) async fn no_such_route(uri: Uri) -> Failure {
     Error::new(ErrorCode::NotFound, format!("there is no route {}", uri.path()), ROUTES).into()
 }

@@ -63,7 +63,6 @@ impl Place {
         &self,
         context: &Context,
         origins: &Origins,
-
         message: Option<String>,
     ) -> CheckoutResult {
         let remote = self.remote.as_deref().filter(|url| !url.is_empty());

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use cairn_api::{Proposal, ProposalDetail, Proposals, ProposedAction, Review, Reviewed};
+use cairn_notebook::shell_word;
 
 use super::{Context, Outcome};
 use crate::output::{Page, count};
@@ -81,7 +82,8 @@ fn list(open: &Proposals, page: &mut Page) {
     open.warnings.iter().for_each(|warning| page.line(format!("note: {warning}")));
 }
 
-fn detail(ProposalDetail { proposal, changes, .. }: &ProposalDetail, page: &mut Page) {
+fn detail(detail: &ProposalDetail, page: &mut Page) {
+    let ProposalDetail { proposal, changes, .. } = detail;
     heading(proposal, page);
     for change in changes {
         page.line("");
@@ -106,8 +108,12 @@ fn detail(ProposalDetail { proposal, changes, .. }: &ProposalDetail, page: &mut 
             change.diff.lines().skip(1).for_each(|line| page.line(format!("  {line}")));
         }
     }
-    let (id, commit) = (&proposal.id, &proposal.commit);
+    // Anybody who can push a branch chooses its id.
+    let (id, commit) = (shell_word(&proposal.id), &proposal.commit);
     page.line("");
+    if let more @ 1.. = detail.files_not_shown() {
+        page.line(format!("note: it changes {} than can be shown here", count(more, "more file")));
+    }
     page.line(format!("next: cairn accept {id} --commit {commit:.COMMIT_DIGITS$}"));
 }
 
@@ -115,7 +121,8 @@ fn verdict(reviewed: &Reviewed, page: &mut Page) {
     let Proposal { id, title, .. } = &reviewed.proposal;
     page.line(format!("{} {id}: {title}", if reviewed.accepted { "accepted" } else { "rejected" }));
     if !reviewed.accepted {
-        page.line(format!("  this clone keeps what it held: git show refs/cairn/rejected/{id}"));
+        let kept = shell_word(&format!("refs/cairn/rejected/{id}"));
+        page.line(format!("  this clone keeps what it held: git show {kept}"));
     }
     reviewed.warnings.iter().for_each(|warning| page.line(format!("note: {warning}")));
 }

@@ -41,7 +41,7 @@ pub(super) fn locate(folder: &Path) -> Result<PathBuf, Refusal> {
             Component::ParentDir => _ = located.pop(),
             part => located.push(part),
         }
-        located = located.canonicalize().unwrap_or(located);
+        located = dunce::canonicalize(&located).unwrap_or(located);
     }
     located.to_str().is_some().then_some(located).ok_or_else(|| refusal("is not UTF-8"))
 }

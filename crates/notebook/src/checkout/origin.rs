@@ -232,7 +232,7 @@ fn is_empty(folder: &Path) -> bool {
 
 /// One spelling for each remote.
 fn address(url: &str) -> String {
-    let path = Path::new(url).canonicalize().ok().and_then(|path| path.to_str().map(String::from));
+    let path = dunce::canonicalize(url).ok().and_then(|path| path.to_str().map(String::from));
     path.unwrap_or_else(|| cairn_git::spelled_for_git(url.trim_end_matches('/')))
 }
 

@@ -11,8 +11,8 @@ use crate::error::Result;
 use crate::view::View;
 use crate::{Caller, Grant};
 
-/// GitHub takes 65,536 characters and a push option 65,516 bytes, and escaping needs some room.
-const DESCRIPTION_BYTES: usize = 40_000;
+/// A push option is an argument, Windows takes 32,767 characters of those, and escaping needs room.
+const DESCRIPTION_BYTES: usize = 24_000;
 
 /// Enough for a fact. The pull request's own diff has the rest.
 const TEXT_CHARS: usize = 2000;
@@ -37,7 +37,9 @@ impl Engine {
         // Whoever can read the pull request can read the repository.
         let (name, email) = Default::default();
         let reader = Caller { name, email, grant: Grant::everything(), is_guest: false };
-        let changes = View::new(&self.desk.snapshot(), &reader).changes_in(proposal)?;
+        // Not what readers here are shown, which has people's unpublished saves.
+        let head = self.desk.alone(|writer| Ok(writer.tip.now.clone()))?;
+        let changes = View::new(&head, &reader).changes_in(proposal)?;
         let authors = Vec::from_iter(proposal.authors()).join(", ");
         Ok(Description { title: proposal.title(), body: body(&authors, &changes) })
     }

@@ -24,7 +24,7 @@ use self::requests::Requests;
 use crate::Caller;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::ledger::Ledger;
+use crate::ledger::{Ledger, signature};
 use crate::refs;
 use crate::snapshot::{entry_for, note_path};
 
@@ -187,8 +187,10 @@ impl Proposal {
 
     /// Whether `caller` wrote any of it.
     pub(crate) fn is_by(&self, caller: &Caller) -> bool {
+        // A commit does not spell every name as it was given.
+        let own = signature(&caller.name, &caller.email);
         let mut authors = self.commits.iter().map(|commit| &commit.author);
-        authors.any(|author| author.name == caller.name && author.email == caller.email)
+        authors.any(|author| author.name == own.name && author.email == own.email)
     }
 
     pub(crate) fn title(&self) -> String {

@@ -42,19 +42,22 @@ impl Engine {
             return Ok(());
         }
         // A squash leaves no ancestry, and the note may have been edited or deleted since.
-        let mut trees = vec![repo.tree_of(published)?];
+        let (tree, mut foreign) = (repo.tree_of(published)?, Vec::new());
         if since.is_some() {
-            let foreign = |commit: &&Commit| commit.committer.email != cairn().email;
-            trees.extend(
-                repo.commits_since(since, published)?.iter().filter(foreign).map(|it| it.tree),
-            );
+            foreign = repo.commits_since(since, published)?;
+            foreign.retain(|commit| commit.committer.email != cairn().email);
         }
         let has_moved = since != Some(published);
         let is_accepted = |id: &str, tip: Id| -> Result<bool> {
             let proposal = self.proposal_at(id, tip)?;
             let mut is_in = shelf.accepted.lock().contains(&tip);
-            for tree in &trees {
-                is_in = is_in || proposal.is_in(repo, *tree)?;
+            is_in = is_in || proposal.is_in(repo, tree)?;
+            // A commit from before the proposal may hold just what that means to go back to.
+            let has_base = |parent: &Id| {
+                proposal.base.is_some_and(|base| repo.contains(*parent, base).unwrap_or(false))
+            };
+            for Commit { tree, parents, .. } in &foreign {
+                is_in = is_in || (proposal.is_in(repo, *tree)? && parents.iter().any(has_base));
             }
             // What undoes an unpublished change only looks as if the remote had it.
             is_in = is_in && proposal.base.map_or(Ok(false), |it| repo.contains(published, it))?;

@@ -39,13 +39,21 @@ impl Engine {
         let mut open = self.open_proposals()?;
         let joined = joined(&open)?;
         open.retain(|proposal| proposal.is_by(caller) || view.sees_all_of(proposal));
-        let target = joined.or_else(|| holder_of(&open, key, &view, &plan));
+        let is_joining = joined.is_some();
+        let mut target = joined.or_else(|| holder_of(&open, key, &view, &plan));
 
-        let mut trial = head.clone();
-        target.iter().try_for_each(|proposal| trial.join(proposal.tip, Side::Local))?;
-        trial.now.config =
-            Config { review: Default::default(), ..(*head.now.config).clone() }.into();
-        let mut written = self.write_once(&mut trial, &proposer, key, plan)?;
+        let write_onto = |target: Option<&Proposal>| -> Result<Written> {
+            let mut trial = head.clone();
+            target.iter().try_for_each(|proposal| trial.join(proposal.tip, Side::Local))?;
+            trial.now.config =
+                Config { review: Default::default(), ..(*head.now.config).clone() }.into();
+            self.write_once(&mut trial, &proposer, key, &plan)
+        };
+        let mut written = write_onto(target.as_deref())?;
+        // It only looked like a repeat, and the caller may have no say in that proposal.
+        if !is_joining && !written.receipt.duplicate && target.take().is_some() {
+            written = write_onto(None)?;
+        }
         let path = written.receipt.path.clone();
         written.receipt.proposal = match written.commit.filter(|_| !written.receipt.duplicate) {
             None => target.filter(|it| it.files.iter().any(|it| it.change.path == path)),

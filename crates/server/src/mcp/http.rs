@@ -6,7 +6,6 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::Method;
-use axum::http::header::AUTHORIZATION;
 use axum::response::Response;
 use cairn_api::{Error, ErrorCode};
 use cairn_notebook::Tokens;
@@ -16,10 +15,11 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::sync::watch;
 
-use super::server::{MESSAGE_BYTES, Server};
+use super::server::Server;
 use super::store::{Source, Store};
 use crate::Daemon;
-use crate::auth::Access;
+use crate::auth::{Access, bearer};
+use crate::extract::BODY_BYTES;
 
 type Service = StreamableHttpService<Server, LocalSessionManager>;
 
@@ -59,14 +59,12 @@ fn start(tokens: Arc<Tokens>, token: String) -> Service {
     // Host and Origin are checked once, in front of every route.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()
-        .with_max_request_body_bytes(MESSAGE_BYTES);
+        .with_max_request_body_bytes(BODY_BYTES);
     Service::new(move || Ok(Server::new(source.clone())), Arc::default(), config)
 }
 
 pub(crate) async fn answer(State(daemon): State<Daemon>, _: Access, request: Request) -> Response {
-    let header = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let (_, token) = header.and_then(|header| header.split_once(' ')).unwrap_or_default();
-    let service = daemon.mcp.service(&daemon.tokens, token.trim());
+    let service = daemon.mcp.service(&daemon.tokens, bearer(request.headers()).unwrap_or_default());
     let is_endless = request.method() == Method::GET
         || request.headers().get("mcp-method").is_some_and(|it| it == "subscriptions/listen");
     let response = service.handle(request).await.map(Body::new);

@@ -17,9 +17,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use super::store::{Source, Store};
 use super::subscription::{self, Subscriptions};
 use super::{Remote, resource, tool};
-
-/// A note at its limit with every character escaped, and the rest of its request.
-pub(super) const MESSAGE_BYTES: usize = cairn_notebook::limits::NOTE_BYTES * 6 + (1 << 20);
+use crate::extract::BODY_BYTES;
 
 const INSTRUCTIONS: &str = "A notebook that people and agents share. Start with get_context. \
     Search before you write. Remember one fact per note, with a title that states it. When a fact \
@@ -66,7 +64,7 @@ impl Server {
             Error::new(ErrorCode::InvalidRequest, format!("cannot speak MCP: {error:.200}"), next)
         };
         let transport = AsyncRwTransport::new_server(tokio::io::stdin(), tokio::io::stdout());
-        match self.serve(transport.with_max_line_length(MESSAGE_BYTES)).await {
+        match self.serve(transport.with_max_line_length(BODY_BYTES)).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|error| failed(&error)),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(failed(&error)),

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cairn_api::{
-    Conflicts, Context, ContextQuery, EditNote, Error, ErrorCode, FileContent, FileMeta, FileWrite,
-    FileWritten, Hits, ListQuery, NewNote, Note, NoteList, Receipt, Resolution, Retraction,
-    SearchQuery,
+    Conflicts, Context, ContextQuery, EditNote, FileContent, FileMeta, FileWrite, FileWritten,
+    Hits, ListQuery, NewNote, Note, NoteList, Receipt, Resolution, Retraction, SearchQuery,
 };
 use cairn_notebook::{Handle, Scope};
 
 use super::{Result, Workspace};
+use crate::failure::bug;
 use crate::review::or_proposed;
 
 /// The largest file that `search_files` looks into, unless a setting says otherwise.
@@ -111,9 +111,7 @@ impl Source {
         work: impl FnOnce(&Store) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let open = self.0.clone();
-        let next = "report it, with the message in Cairn's log";
-        let result = tokio::task::spawn_blocking(move || work(&open()?)).await;
-        result.map_err(|bug| Error::new(ErrorCode::Internal, bug, next))?
+        tokio::task::spawn_blocking(move || work(&open()?)).await.map_err(bug)?
     }
 }
 

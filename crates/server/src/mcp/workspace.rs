@@ -20,7 +20,11 @@ impl Workspace {
     /// Keeps checkouts at or below `root`, which is made if need be.
     pub fn at(root: &Path) -> std::io::Result<Self> {
         std::fs::create_dir_all(root)?;
-        Ok(Self { root: Some(root.canonicalize()?).into(), is_fixed: true, used: Mutex::default() })
+        Ok(Self {
+            root: Some(dunce::canonicalize(root)?).into(),
+            is_fixed: true,
+            used: Mutex::default(),
+        })
     }
 
     /// The folder that `path` names; the root if it is empty.
@@ -44,7 +48,7 @@ impl Workspace {
         let folder = root.join(path);
         let existing = folder.ancestors().find(|it| it.symlink_metadata().is_ok()).unwrap_or(&root);
         let climbs = folder.components().any(|part| part == Component::ParentDir);
-        if climbs || !existing.canonicalize().is_ok_and(|it| it.starts_with(&root)) {
+        if climbs || !dunce::canonicalize(existing).is_ok_and(|it| it.starts_with(&root)) {
             return Err(refusal(
                 "PATH_OUTSIDE_ROOT",
                 format!("`path` leaves the workspace {}", root.display()),
@@ -66,7 +70,9 @@ impl Workspace {
         let mut scratch = tempfile::Builder::new();
         #[cfg(unix)]
         scratch.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        Ok(root.insert(scratch.prefix("cairn-checkout-").tempdir()?.keep().canonicalize()?).clone())
+        Ok(root
+            .insert(dunce::canonicalize(scratch.prefix("cairn-checkout-").tempdir()?.keep())?)
+            .clone())
     }
 
     /// Removes the scratch folder, unless it holds edits that were never committed.

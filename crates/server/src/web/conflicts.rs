@@ -61,8 +61,13 @@ pub(super) async fn resolve(Segment(id): Segment, Posted(visitor, form): Posted)
                         .text(format!("---\ntitle: {title}\n---\n{}", form.text("text", "")))
                 }
                 (None, None) => {
-                    let like = edit::read(visitor, &conflict.path).unwrap_or_default().0;
-                    Resolution::default().text(form.text("text", &like))
+                    let (theirs, etag) = edit::read(visitor, &conflict.path).unwrap_or_default();
+                    let text = form.text("text", &theirs);
+                    if form.given("etag").is_some_and(|seen| seen != etag) {
+                        let again = page(visitor, &conflict, &form, Some(&edit::outrun(&etag)));
+                        return Ok(again.and(comparison(&theirs, &text)).into());
+                    }
+                    Resolution::default().text(text)
                 }
                 (keep, delete) => Resolution::default().keep(keep).delete(delete.is_some()),
             };
@@ -126,6 +131,8 @@ fn parsed(path: &str, text: &str) -> Option<Note> {
 }
 
 fn page(visitor: &Visitor, conflict: &Conflict, form: &Fields, error: Option<&Error>) -> Page {
+    // Before the sides, so that its etag is never of a later version than what is shown.
+    let file = edit::read(visitor, &conflict.path).ok();
     let (texts, here) = (texts(visitor, conflict), address::of("conflicts", &conflict.id));
     let may_settle = visitor.may(Scope::Propose, Some(&conflict.path));
     let choice = |name: &str, value: &str, label: &str| {
@@ -151,7 +158,7 @@ fn page(visitor: &Visitor, conflict: &Conflict, form: &Fields, error: Option<&Er
                 section.card { h2 { "Deleted" } p.quiet { "The file goes, with the edit." } (choice("delete", "yes", "Delete it")) }
             }
         }
-        @if may_settle && texts.iter().all(Option::is_some) { (by_hand(visitor, conflict, &texts, form)) }
+        @if may_settle && texts.iter().all(Option::is_some) { (by_hand(visitor, conflict, &texts, file, form)) }
     };
     Page::new(subject(conflict), body).section("Conflicts").failed(error)
 }
@@ -181,8 +188,18 @@ fn version(conflict: &Conflict, side: &str, texts: &[Option<String>], at: usize)
     }
 }
 
+/// What a page has come to hold, beside the text that was to replace it.
+pub(super) fn comparison(theirs: &str, own: &str) -> Markup {
+    html! {
+        .sides {
+            section.card { h2 { "The page now" } (lines(theirs, own)) }
+            section.card { h2 { "Your text" } (lines(own, theirs)) }
+        }
+    }
+}
+
 /// `text`, with the lines that `other` lacks marked, and long stretches without any folded away.
-pub(super) fn lines(text: &str, other: &str) -> Markup {
+fn lines(text: &str, other: &str) -> Markup {
     let (own, others): (Vec<_>, HashSet<_>) = (text.lines().collect(), other.lines().collect());
     let differs = |at: usize| own.get(at).is_some_and(|line| !others.contains(line));
     let has_none = !(0..own.len()).any(differs);
@@ -205,8 +222,10 @@ fn by_hand(
     visitor: &Visitor,
     conflict: &Conflict,
     texts: &[Option<String>],
+    file: Option<(String, String)>,
     form: &Fields,
 ) -> Markup {
+    let (current, etag) = file.unzip();
     let first = texts.first().cloned().flatten().unwrap_or_default();
     let (title, text) = match conflict.kind {
         _ if !form.get("text").is_empty() => (form.get("title").into(), form.get("text").into()),
@@ -214,12 +233,13 @@ fn by_hand(
             parsed(&conflict.path, &first).map(|it| (it.meta.title, it.body)).unwrap_or_default()
         }
         ConflictType::Markers => (String::new(), first),
-        _ => (String::new(), edit::read(visitor, &conflict.path).map_or(first, |(text, _)| text)),
+        _ => (String::new(), current.unwrap_or(first)),
     };
     html! {
         form.stack method="post" action=(address::of("conflicts", &conflict.id)) {
             h2 { "Or merge by hand" }
             (visitor.form_key())
+            input type="hidden" name="etag" value=(etag.unwrap_or_default());
             @if conflict.kind == ConflictType::Fork { label { "The fact, in a sentence" input name="title" value=(title) required; } }
             label { "The text as it should be" (piece::text_area("text", &text, 12)) }
             p { button { "Save the merged text" } }

@@ -34,7 +34,7 @@ pub(super) async fn save(Segment(path): Segment, Posted(visitor, form): Posted) 
                 .propose(piece::wants_review(&form));
             let how = how.if_none_match(form.given("etag").is_none().then(|| "*".into()));
             let write = |how| visitor.notebook.write_file(path.clone(), text.clone().into(), how);
-            let mut error = match or_proposed(how, write) {
+            let error = match or_proposed(how, write) {
                 Ok(it) => {
                     return Ok(piece::written(
                         "Saved.",
@@ -49,19 +49,18 @@ pub(super) async fn save(Segment(path): Segment, Posted(visitor, form): Posted) 
                 return Ok(page(visitor, &path, &form, Some(&error)).into());
             }
             let (theirs, etag) = read(visitor, &path).unwrap_or_default();
-            let what = if etag.is_empty() { "deleted or moved" } else { "changed" };
-            error.message =
-                format!("someone {what} this page while you were editing, so nothing was saved");
-            error.next = "bring what you want of theirs into your text, then save again".into();
-            let versions = html! {
-                .sides {
-                    section.card { h2 { "The page now" } (conflicts::lines(&theirs, &text)) }
-                    section.card { h2 { "Your text" } (conflicts::lines(&text, &theirs)) }
-                }
-            };
+            let (error, versions) = (outrun(&etag), conflicts::comparison(&theirs, &text));
             Ok(page(visitor, &path, &form.with("etag", etag), Some(&error)).and(versions).into())
         })
         .await
+}
+
+/// For a page that is no longer the one that was opened. Its `etag` is empty if it is gone.
+pub(super) fn outrun(etag: &str) -> Error {
+    let what = if etag.is_empty() { "deleted or moved" } else { "changed" };
+    let message = format!("someone {what} this page while you were editing, so nothing was saved");
+    let next = "bring what you want of theirs into your text, then save again";
+    Error::new(ErrorCode::PreconditionFailed, message, next)
 }
 
 /// A file's text and etag.

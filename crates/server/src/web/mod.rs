@@ -23,13 +23,10 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::{HeaderValue, Method};
 use axum::response::Response;
 use axum::routing::{get, post};
-use cairn_notebook::limits::NOTE_BYTES;
 
 pub use self::session::Sessions;
+use crate::extract::BODY_BYTES;
 use crate::route::Table;
-
-/// A note at its limit with every byte escaped, and the rest of its form.
-const FORM_BYTES: usize = NOTE_BYTES * 6 + (1 << 20);
 
 const HEADERS: [(&str, &str); 5] = [
     (
@@ -71,7 +68,7 @@ pub(crate) fn table() -> Table {
         (Method::POST, "/sign-out", post(sign_in::sign_out)),
         (Method::GET, "/assets/{name}", get(asset::built_in)),
     ];
-    let layers = || (axum::middleware::map_response(guard), DefaultBodyLimit::max(FORM_BYTES));
+    let layers = || (axum::middleware::map_response(guard), DefaultBodyLimit::max(BODY_BYTES));
     routes.into_iter().map(|(method, path, route)| (method, path, route.layer(layers()))).collect()
 }
 

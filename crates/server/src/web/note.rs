@@ -41,7 +41,7 @@ pub(super) async fn show(visitor: Visitor, Segment(reference): Segment) -> Respo
 }
 
 /// A page's title is often its first heading.
-pub(super) fn without_title<'a>(body: &'a str, title: &str) -> &'a str {
+fn without_title<'a>(body: &'a str, title: &str) -> &'a str {
     let (first, rest) = body.trim_start().split_once('\n').unwrap_or((body.trim_start(), ""));
     if first.strip_prefix("# ").is_some_and(|heading| heading.trim() == title) {
         rest

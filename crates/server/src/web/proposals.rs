@@ -72,13 +72,9 @@ fn origin(proposal: &Proposal) -> Markup {
     }
 }
 
-fn page(
-    visitor: &Visitor,
-    ProposalDetail { proposal, changes, .. }: &ProposalDetail,
-    error: Option<&Error>,
-) -> Page {
-    let covered =
-        changes.len() + changes.iter().filter(|it| it.action == ProposedAction::Move).count();
+fn page(visitor: &Visitor, detail: &ProposalDetail, error: Option<&Error>) -> Page {
+    let ProposalDetail { proposal, changes, .. } = detail;
+    let not_shown = detail.files_not_shown();
     let body = html! {
         h1 dir="auto" { (proposal.title) }
         p.facts {
@@ -87,8 +83,8 @@ fn page(
         }
         @if let Some(error) = error { (piece::alert(error)) }
         @for it in changes { (change(it)) }
-        @if covered < proposal.paths.len() {
-            p.alert { "It changes " (piece::count(proposal.paths.len() - covered, "more file")) " than can be shown here." }
+        @if not_shown > 0 {
+            p.alert { "It changes " (piece::count(not_shown, "more file")) " than can be shown here." }
         }
         form.actions method="post" action=(address::of("proposals", &proposal.id)) {
             (visitor.form_key())

@@ -19,6 +19,7 @@ use super::session::{Session, Sessions};
 use super::sign_in;
 use crate::Daemon;
 use crate::auth::bearer;
+use crate::failure::bug;
 
 const FORM_KEY: &str = "form_key";
 
@@ -108,10 +109,8 @@ impl Visitor {
                 Redirect::to(&address).into_response()
             }
         };
-        tokio::task::spawn_blocking(answer).await.unwrap_or_else(|bug| {
-            let next = "report it, with the message in Cairn's log";
-            layout::bare(Page::failure(&Error::new(ErrorCode::Internal, bug, next)))
-        })
+        let answered = tokio::task::spawn_blocking(answer).await;
+        answered.unwrap_or_else(|panic| layout::bare(Page::failure(&bug(panic))))
     }
 
     fn swap_notices(&self, notices: Vec<String>) -> Vec<String> {

@@ -77,6 +77,10 @@ fn set_the_stage(lab: &Lab, record: &Record) -> Result<()> {
     output(lab.cairn("").args(["init", &ana]))?;
     ["plan.md", "log.md", "old.md"].into_iter().try_for_each(|page| save(&ana, page))?;
     output(lab.cairn(&ana).arg("sync"))?;
+    // Each leaves a pack, and with so many the daemon will come to merge them.
+    for number in 0..24 {
+        output(lab.cairn(&ana).args(["add", &format!("Filler {number}"), "--no-similar"]))?;
+    }
     lab.git(&ana, &["remote", "add", "origin", &format!("../{REMOTE}")])?;
     lab.git(&ana, &["push", "origin", "main"])?;
 
