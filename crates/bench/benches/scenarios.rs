@@ -2,10 +2,17 @@
 
 use std::process::ExitCode;
 
-use cairn_bench::Options;
-use clap::Parser;
-
+#[cfg(not(unix))]
 fn main() -> ExitCode {
+    eprintln!("the benchmarks run only on Unix");
+    ExitCode::FAILURE
+}
+
+#[cfg(unix)]
+fn main() -> ExitCode {
+    use cairn_bench::Options;
+    use clap::Parser;
+
     // `cargo test --all-targets` starts this too, but only `cargo bench` passes the flag.
     if !std::env::args().any(|argument| argument == "--bench") {
         return ExitCode::SUCCESS;
