@@ -39,7 +39,7 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize]) -> Result<String> {
     let rows =
         small.iter().zip(large).map(|(small, large)| (small.name, &small.times, &large.times));
     for (name, small, large) in
-        rows.chain([("The first history, with no cache", first_small, first_large)])
+        rows.chain([("History, as a new clone's daemon starts", first_small, first_large)])
     {
         let (small, large) = (small.median(), large.median());
         table += &format!("| {name} | {small:.2} | {large:.2} | {:.2} |\n", large / small);
@@ -56,8 +56,9 @@ fn prepare(lab: &Lab, size: usize) -> Result<(Daemon, Vec<Page>, Samples)> {
     lab.git("", &["clone", "--quiet", &seed, &folder])?;
     lab.adopt(&folder)?;
     let daemon = Daemon::start(lab, &folder)?;
+    let (paths, mut first) = (corpus.paths(), Samples::default());
+    first.time(|| daemon.page(&format!("/history/{}", paths[0]), &[]))?;
 
-    let paths = corpus.paths();
     let add = |note| daemon.post("/v1/notes", &note, 201);
     let task = add(json!({"title": "A task", "kind": "task"}))?;
     add(json!({"title": "One way", "supersedes": paths[size / 2].as_str()}))?;
@@ -67,8 +68,6 @@ fn prepare(lab: &Lab, size: usize) -> Result<(Daemon, Vec<Page>, Samples)> {
     let conflict = daemon.get("/v1/conflicts", &[])?["conflicts"][0]["id"].take();
     daemon.post("/v1/sync", &json!({}), 200)?;
     daemon.search("warm", 1)?;
-    let mut first = Samples::default();
-    first.time(|| daemon.page(&format!("/history/{}", paths[0]), &[]))?;
 
     let of = |page: &str, name: &serde_json::Value| {
         vec![format!("/{page}/{}", name.as_str().unwrap_or_default())]

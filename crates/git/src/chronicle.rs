@@ -1,7 +1,7 @@
 //! Which commits touched which file.
 //!
 //! `git log FILE` reads every commit, and a notebook has one for each write. This reads each once,
-//! when history is first asked for, and keeps the answer in the cache.
+//! and keeps the answer in the cache.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
@@ -10,7 +10,7 @@ use bstr::{BStr, BString};
 use indexmap::IndexSet;
 use parking_lot::{MappedMutexGuard, MutexGuard};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::{Change, Commit, File, Id, Repository};
 
 /// A reader's tip may be a little older than the last reader's, and should cost no rebuild.
@@ -47,9 +47,14 @@ pub struct Touch {
 }
 
 impl Repository {
+    /// Does now what the next question about history would have to, for as long as it `is_wanted`.
+    pub fn read_history_ahead(&self, tip: Id, is_wanted: impl Fn() -> bool) -> Result<()> {
+        self.chronicle_at(tip, &is_wanted).map(drop)
+    }
+
     /// As [`Self::contains`], at a cost that does not follow the age of `commit`.
     pub fn has_in_history(&self, tip: Id, commit: Id) -> Result<bool> {
-        Ok(self.chronicle_at(tip)?.commits.contains(&commit))
+        Ok(self.chronicle_at(tip, &|| true)?.commits.contains(&commit))
     }
 
     /// The commits up to `tip` that changed a file, newest first, through moves that kept its
@@ -59,7 +64,7 @@ impl Repository {
         tip: Id,
         path: &BStr,
     ) -> Result<impl Iterator<Item = Result<Touch>> + use<'_>> {
-        let candidates = self.chronicle_at(tip)?.candidates(path);
+        let candidates = self.chronicle_at(tip, &|| true)?.candidates(path);
         let read = move |(id, path, from): (Id, BString, _)| {
             let commit = self.commit(id)?;
             let old = self.file(self.tree_before(&commit)?, path.as_ref())?;
@@ -81,14 +86,18 @@ impl Repository {
         Ok(parent.flatten().map_or(self.empty_tree(), |parent| parent.tree))
     }
 
-    fn chronicle_at(&self, tip: Id) -> Result<MappedMutexGuard<'_, Chronicle>> {
+    fn chronicle_at(
+        &self,
+        tip: Id,
+        is_wanted: &dyn Fn() -> bool,
+    ) -> Result<MappedMutexGuard<'_, Chronicle>> {
         let mut held = self.chronicle.lock();
         // It is put back only when it is whole.
         let mut chronicle = held.take().or_else(|| Chronicle::load(self)).unwrap_or_default();
         if chronicle.marks.last().is_none_or(|(last, _)| *last != tip) {
             chronicle.forget_all_but(|mark| self.contains(tip, mark).unwrap_or(false));
             let known = chronicle.commits.len();
-            chronicle.read_up_to(self, tip)?;
+            chronicle.read_up_to(self, tip, is_wanted)?;
             if chronicle.commits.len() - known >= WORTH_SAVING && chronicle.save(self).is_none() {
                 tracing::warn!("cannot save the cache of history");
             }
@@ -127,9 +136,17 @@ impl Chronicle {
         }
     }
 
-    fn read_up_to(&mut self, repo: &Repository, tip: Id) -> Result<()> {
+    fn read_up_to(
+        &mut self,
+        repo: &Repository,
+        tip: Id,
+        is_wanted: &dyn Fn() -> bool,
+    ) -> Result<()> {
         let (mut stack, mut opened) = (vec![tip], HashSet::new());
         while let Some(id) = stack.pop() {
+            if !is_wanted() {
+                return Err(Error::Git("reading history was given up".into()));
+            }
             if self.commits.contains(&id) {
                 continue;
             }

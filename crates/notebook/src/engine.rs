@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use cairn_git::{Id, Journal, Repository};
 use parking_lot::Mutex;
@@ -50,6 +50,8 @@ pub(crate) struct Engine {
 
 /// Present while the derived files came with a clone and have not been checked since.
 pub(crate) const UNCHECKED_CLONE: &str = "state/unchecked-clone";
+
+const HISTORY_EVERY: Duration = Duration::from_secs(60);
 
 impl Engine {
     /// Recovers from whatever the last run left. The caller must hold the notebook's lock.
@@ -141,7 +143,22 @@ impl Engine {
             self.spawn("search", Self::index_in_background)?;
             self.spawn("embeddings", Self::embed_in_background)?;
         }
+        if self.options.role == Role::Daemon {
+            self.spawn("history", Self::read_history_in_background)?;
+        }
         Ok(())
+    }
+
+    /// So that no page of history has to wait while every commit is read.
+    fn read_history_in_background(&self) {
+        loop {
+            let head = self.desk.snapshot().commit;
+            let _a_reader_would_be_told =
+                self.repo.read_history_ahead(head, || !self.is_stopping());
+            if !self.alarm.sleep(HISTORY_EVERY) {
+                return;
+            }
+        }
     }
 
     fn spawn(

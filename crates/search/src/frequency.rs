@@ -9,50 +9,20 @@ use crate::error::Result;
 use crate::schema::ZONES;
 use crate::searcher::Doc;
 use crate::segment::Segment;
-
-/// A number for each document, cheap to fill and to empty when few have one.
-pub(crate) struct Tally {
-    values: Vec<f32>,
-    touched: Vec<Doc>,
-}
-
-impl Tally {
-    pub(crate) fn new(searcher: &Searcher) -> Self {
-        Self { values: vec![0.0; searcher.live.len()], touched: Vec::new() }
-    }
-
-    /// Changes the number of `doc`, which starts at zero, to one above zero.
-    pub(crate) fn update(&mut self, doc: Doc, change: impl FnOnce(f32) -> f32) {
-        let value = &mut self.values[doc];
-        if *value == 0.0 {
-            self.touched.push(doc);
-        }
-        *value = change(*value);
-    }
-
-    /// How many documents have a number.
-    pub(crate) fn len(&self) -> usize {
-        self.touched.len()
-    }
-
-    pub(crate) fn drain(&mut self) -> impl Iterator<Item = (Doc, f32)> {
-        self.touched.drain(..).map(|doc| (doc, std::mem::take(&mut self.values[doc])))
-    }
-}
+use crate::tally::Tally;
 
 impl Searcher {
     /// Adds each live note's BM25F frequency of `phrase` to `tally`.
     pub(crate) fn count(&self, phrase: &[(u32, String)], tally: &mut Tally) -> Result<()> {
         for (number, zone) in ZONES.iter().enumerate() {
             let mean = (self.lengths[number] as f32 / self.count as f32).max(1.0);
+            let (steady, per_word) = (1.0 - zone.dilution, zone.dilution / mean);
             for (first, segment) in self.segments() {
+                let (live, lengths) = (&self.live[first..], &segment.lengths[number]);
                 occurrences(segment, zone.field, phrase, |doc, times| {
-                    if self.live[first + doc as Doc] {
-                        let length = segment.lengths[number].fieldnorm(doc) as f32;
-                        let diluted = 1.0 - zone.dilution + zone.dilution * length / mean;
-                        tally.update(first + doc as Doc, |sum| {
-                            sum + zone.weight * times as f32 / diluted
-                        });
+                    if live[doc as Doc] {
+                        let diluted = steady + per_word * lengths.fieldnorm(doc) as f32;
+                        tally.add(first + doc as Doc, zone.weight * times as f32 / diluted);
                     }
                 })?;
             }

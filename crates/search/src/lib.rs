@@ -42,6 +42,7 @@ mod scoring;
 mod searcher;
 mod segment;
 mod snippet;
+mod tally;
 mod term;
 mod vectors;
 mod vocabulary;

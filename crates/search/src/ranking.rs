@@ -4,6 +4,7 @@ use cairn_note::NotePath;
 
 use crate::error::Result;
 use crate::scoring::{Candidate, Scoring};
+use crate::tally::Tally;
 use crate::{Highlighter, Query, Searcher};
 
 /// The fewest notes that get the second pass. Further down, a passage cannot lift one to the top.
@@ -42,8 +43,8 @@ impl Searcher {
         limit: usize,
         admits: impl FnMut(&NotePath) -> bool,
     ) -> Result<Ranking> {
-        let (candidates, matches) = Scoring::run(self, query)?;
-        let mut shortlist = self.best(candidates, limit.max(SHORTLIST), admits);
+        let (scores, matches) = Scoring::run(self, query, 1)?;
+        let mut shortlist = self.best(scores, limit.max(SHORTLIST), admits);
         if query.clauses.len() + query.required.len() > 1 {
             self.reward_passages(&mut shortlist, &matches)?;
         }
@@ -60,27 +61,25 @@ impl Searcher {
         let query =
             Query::terms_of(&text[..text.floor_char_boundary(SIMILAR_BYTES)], SIMILAR_TERMS);
         let terms = query.clauses.len();
-        let (mut candidates, _) = Scoring::run(self, &query)?;
-        candidates.retain(|it| it.clauses >= terms.div_ceil(SIMILAR_SHARE).max(2).min(terms));
-        Ok(hits(self.best(candidates, limit, admits), limit))
+        let (scores, _) =
+            Scoring::run(self, &query, terms.div_ceil(SIMILAR_SHARE).max(2).min(terms))?;
+        Ok(hits(self.best(scores, limit, admits), limit))
     }
 
     fn best(
         &self,
-        mut candidates: Vec<Candidate>,
+        mut scores: Tally,
         count: usize,
         mut admits: impl FnMut(&NotePath) -> bool,
     ) -> Vec<(Candidate, NotePath)> {
         let (mut best, mut batch) = (Vec::new(), count);
-        while best.len() < count && !candidates.is_empty() {
-            // Most searches end with the first batch, and so never sort the rest.
-            let cut = candidates.len().saturating_sub(batch);
-            let floor =
-                candidates.select_nth_unstable_by(cut, |a, b| a.score.total_cmp(&b.score)).1.score;
-            // All that tie with the last come along, or the order of indexing would pick among them.
-            let top = candidates.extract_if(.., |candidate| candidate.score >= floor);
-            let mut top: Vec<_> =
-                top.filter_map(|it| self.path(it.doc).map(|path| (it, path))).collect();
+        // Most searches end with the first batch, and so never sort the rest.
+        while best.len() < count
+            && let top = scores.take_highest(batch)
+            && !top.is_empty()
+        {
+            let with_path = |(doc, score)| Some((Candidate { doc, score }, self.path(doc)?));
+            let mut top: Vec<_> = top.into_iter().filter_map(with_path).collect();
             top.sort_unstable_by(by_rank);
             let wanted = count - best.len();
             best.extend(top.into_iter().filter(|(_, path)| admits(path)).take(wanted));

@@ -2,9 +2,9 @@
 
 use crate::Searcher;
 use crate::error::Result;
-use crate::frequency::Tally;
 use crate::query::{Clause, Phrase, Query};
 use crate::searcher::Doc;
+use crate::tally::Tally;
 use crate::term::stem;
 use crate::vocabulary::beginnings;
 
@@ -31,8 +31,6 @@ pub(crate) struct Match {
 pub(crate) struct Candidate {
     pub(crate) doc: Doc,
     pub(crate) score: f32,
-    /// How many clauses it answers.
-    pub(crate) clauses: usize,
 }
 
 pub(crate) struct Scoring<'a> {
@@ -42,52 +40,55 @@ pub(crate) struct Scoring<'a> {
     /// Of the clause in hand: each note's score for its best way of answering it.
     best: Tally,
     totals: Tally,
-    answered: Vec<u16>,
+    /// How many clauses each note answers.
+    answered: Tally,
     clauses: usize,
     matches: Vec<Match>,
 }
 
 impl<'a> Scoring<'a> {
+    /// The score of each note that answers `fewest` clauses or more.
     pub(crate) fn run(
         searcher: &'a Searcher,
         query: &Query,
-    ) -> Result<(Vec<Candidate>, Vec<Match>)> {
-        let mut scoring = Self {
-            searcher,
-            frequencies: Tally::new(searcher),
-            best: Tally::new(searcher),
-            totals: Tally::new(searcher),
-            answered: vec![0; searcher.live.len()],
-            clauses: 0,
-            matches: Vec::new(),
-        };
+        fewest: usize,
+    ) -> Result<(Tally, Vec<Match>)> {
+        let [frequencies, best, totals, answered] =
+            [(); 4].map(|()| Tally::new(searcher.live.len()));
+        let mut scoring =
+            Self { searcher, frequencies, best, totals, answered, clauses: 0, matches: Vec::new() };
         query.clauses.iter().try_for_each(|clause| scoring.clause(clause))?;
-        let quoted = scoring.quoted(&query.required)?;
+        if !query.required.is_empty() {
+            scoring.quotations(query)?;
+        }
 
         let Self { mut totals, answered, clauses, matches, .. } = scoring;
-        let candidates = totals.drain().map(|(doc, score)| {
-            // Answering more of the question beats answering one part of it often.
-            let share = f32::from(answered[doc]) / clauses as f32;
-            Candidate { doc, score: score * share.sqrt(), clauses: answered[doc].into() }
-        });
-        let mut candidates: Vec<_> = candidates.collect();
-        let has_quotes =
-            |it: &Candidate| quoted.get(it.doc).is_none_or(|n| *n == query.required.len());
-        // A question that misquotes something is still a question.
-        if !query.is_mixed || candidates.iter().any(has_quotes) {
-            candidates.retain(has_quotes);
-        }
-        Ok((candidates, matches))
+        let (fewest, clauses) = (fewest as f32, clauses as f32);
+        // Answering more of the question beats answering one part of it often.
+        totals.adjust(
+            &answered,
+            |score, own| if own >= fewest { score * (own / clauses).sqrt() } else { 0.0 },
+        );
+        Ok((totals, matches))
     }
 
-    /// Scores each phrase, and counts how many of them each note has. Empty if there are none.
-    fn quoted(&mut self, phrases: &[Phrase]) -> Result<Vec<usize>> {
-        let mut counts = vec![0; if phrases.is_empty() { 0 } else { self.answered.len() }];
-        for phrase in phrases {
+    /// Scores each quoted phrase, and drops the notes that lack one.
+    fn quotations(&mut self, query: &Query) -> Result<()> {
+        let (mut held, all) = (Tally::new(self.searcher.live.len()), query.required.len() as f32);
+        for phrase in &query.required {
             self.offer(phrase.clone(), 1.0, f32::INFINITY)?;
-            self.close_clause(|doc| counts[doc] += 1);
+            held.take_in(&self.best, one_more_if_any);
+            self.close_clause();
         }
-        Ok(counts)
+        // A question that misquotes something is still a question.
+        if !query.is_mixed || held.count(all) > 0 {
+            self.totals.adjust(&held, |score, held| if held == all { score } else { 0.0 });
+        }
+        Ok(())
+    }
+
+    fn is_unanswered(&self) -> bool {
+        self.matches.last().is_none_or(|last| last.clause != self.clauses)
     }
 
     fn clause(&mut self, clause: &Clause) -> Result<()> {
@@ -95,14 +96,14 @@ impl<'a> Scoring<'a> {
             Clause::Phrase(phrase) => _ = self.offer(phrase.clone(), 1.0, f32::INFINITY)?,
             Clause::Identifier(whole, parts) => {
                 self.offer(whole.clone(), 1.0, f32::INFINITY)?;
-                if self.best.len() == 0 {
+                if self.is_unanswered() {
                     return parts.iter().try_for_each(|part| self.clause(part));
                 }
             }
             Clause::Word(word) => {
                 let term = stem(word);
                 let rarity = self.offer(vec![(0, term.clone())], 1.0, f32::INFINITY)?;
-                let is_unknown = self.best.len() == 0;
+                let is_unknown = self.is_unanswered();
                 self.stand_ins(self.searcher.relatives(&term)?, rarity)?;
                 if is_unknown {
                     self.stand_ins(self.searcher.corrections(word)?, rarity)?;
@@ -112,12 +113,12 @@ impl<'a> Scoring<'a> {
                 for term in self.searcher.completions(start)?.into_iter().chain([stem(start)]) {
                     self.offer(vec![(0, term)], 1.0, f32::INFINITY)?;
                 }
-                if self.best.len() == 0 {
+                if self.is_unanswered() {
                     self.stand_ins(beginnings(start, SHORTEST_STEM), f32::INFINITY)?;
                 }
             }
         }
-        self.close_clause(|_| ());
+        self.close_clause();
         Ok(())
     }
 
@@ -131,25 +132,29 @@ impl<'a> Scoring<'a> {
     /// Scores one way of answering the clause in hand, and returns its rarity.
     fn offer(&mut self, phrase: Phrase, worth: f32, ceiling: f32) -> Result<f32> {
         self.searcher.count(&phrase, &mut self.frequencies)?;
-        let (notes, holders) = (self.searcher.count as f32, self.frequencies.len() as f32);
+        let (notes, holders) =
+            (self.searcher.count as f32, self.frequencies.count(f32::MIN_POSITIVE) as f32);
         let rarity = ((notes - holders + 0.5) / (holders + 0.5)).ln_1p();
         let weight = worth * rarity.min(ceiling);
-        if self.frequencies.len() > 0 {
+        if holders > 0.0 {
             self.matches.push(Match { phrase, clause: self.clauses, weight });
-        }
-        for (doc, frequency) in self.frequencies.drain() {
-            let score = weight * frequency * (SATURATION + 1.0) / (frequency + SATURATION);
-            self.best.update(doc, |best| best.max(score));
+            self.best.take_in(&self.frequencies, |best, frequency| {
+                let score = weight * frequency * (SATURATION + 1.0) / (frequency + SATURATION);
+                if score > best { score } else { best }
+            });
+            self.frequencies.clear();
         }
         Ok(rarity)
     }
 
-    fn close_clause(&mut self, mut answered: impl FnMut(Doc)) {
-        for (doc, score) in self.best.drain() {
-            self.totals.update(doc, |total| total + score);
-            self.answered[doc] += 1;
-            answered(doc);
-        }
+    fn close_clause(&mut self) {
+        self.totals.take_in(&self.best, |total, score| total + score);
+        self.answered.take_in(&self.best, one_more_if_any);
+        self.best.clear();
         self.clauses += 1;
     }
+}
+
+fn one_more_if_any(count: f32, score: f32) -> f32 {
+    count + if score > 0.0 { 1.0 } else { 0.0 }
 }
