@@ -125,7 +125,10 @@ fn write<'a>(
 fn label(target: &Target, file: &Summary) -> Option<String> {
     let is_name = |text: &str| file.path.trim_end_matches(".md").ends_with(text);
     match target {
-        Target::Wiki { name, alternative: None } => is_name(name).then(|| file.title.clone()),
+        // A page's plain name is what its writer meant to be read. An id or a dotted name is not.
+        Target::Wiki { name, alternative: None } => (is_name(name)
+            && (file.id != file.path || name.contains('.')))
+        .then(|| file.title.clone()),
         // Dendron has the label first.
         Target::Wiki { name, alternative: Some(other) } => {
             (is_name(other) && !is_name(name)).then(|| name.clone())
@@ -161,6 +164,12 @@ mod tests {
         );
         assert!(html.contains(r#"<span class="unlinked">gone</span>"#), "{html}");
         assert!(html.contains(r#"<img src="/files/map.png""#), "{html}");
+    }
+
+    #[test]
+    fn a_pages_plain_name_is_shown_as_typed() {
+        let page = Summary::default().id("Plan.md").path("Plan.md").title("A later heading");
+        assert_eq!(label(&Target::Wiki { name: "Plan".into(), alternative: None }, &page), None);
     }
 
     #[test]
