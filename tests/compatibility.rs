@@ -165,7 +165,7 @@ fn a_released_bucket_is_read_and_written() {
 #[ignore = "writes this version's fixtures, once, when it is released"]
 fn record_this_release() {
     let folder = Path::new(FIXTURES).join(env!("CARGO_PKG_VERSION"));
-    fs::create_dir(&folder).unwrap();
+    fs::create_dir_all(FIXTURES).and_then(|()| fs::create_dir(&folder)).unwrap();
     let write =
         |name: &str, value: &Value| fs::write(folder.join(name), format!("{value:#}\n")).unwrap();
     interface(&Machine::alone()).iter().for_each(|(name, value)| write(name, value));

@@ -52,7 +52,7 @@ fn faults_lose_and_double_nothing_on_a_bucket() {
 fn a_kill_or_a_power_cut_at_any_step_is_recovered_from() {
     let crashes = Crashes { seed: 1, sample: Some(30), skipped: None };
     if let Some(Err(failure)) =
-        trial("strace true", |_, cairn| crashes.run(&std::env::temp_dir(), cairn))
+        trial("strace -e none true", |_, cairn| crashes.run(&std::env::temp_dir(), cairn))
     {
         panic!("{failure}");
     }
@@ -61,7 +61,10 @@ fn a_kill_or_a_power_cut_at_any_step_is_recovered_from() {
 #[test]
 fn the_checker_finds_a_removed_fsync() {
     let crashes = Crashes { seed: 1, sample: Some(0), skipped: Some("fdatasync") };
-    assert_found(trial("strace true", |folder, cairn| crashes.run(folder, cairn)), "\nlost: ");
+    assert_found(
+        trial("strace -e none true", |folder, cairn| crashes.run(folder, cairn)),
+        "\nlost: ",
+    );
 }
 
 #[test]

@@ -175,7 +175,7 @@ fn the_page_about_running_it() {
     follow(ana, "docs/running.md", &[("URL", &empty.location()), ("THE-SECRET", "hunter2")]);
 
     let restored = ana.cd("../restored");
-    assert_eq!(restored.list("title"), ["Kept", "The key is ***REMOVED***", "plan"]);
+    assert_eq!(restored.list("title"), ["Kept", "The key is REMOVED", "plan"]);
     for machine in [&restored, &empty] {
         assert!(
             !machine

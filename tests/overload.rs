@@ -36,12 +36,12 @@ fn more_stalled_clients_than_the_daemon_has_files_shut_nobody_out() {
 #[test]
 fn large_uploads_are_refused_while_others_fill_the_budget_and_small_notes_are_not() {
     let daemon = Machine::alone().serve();
-    let (most, rest) = (vec![0; 42 << 20], "x".repeat(3 << 20));
-    let upload = || status_of(&begin(&daemon, "PUT /.fs/small.bin", rest.len(), rest.as_bytes()));
+    let most = vec![0; 45 << 20];
+    let upload = || status_of(&begin(&daemon, "PUT /.fs/whole.bin", most.len(), &most));
 
-    let stalled = [1, 2, 3].map(|n| begin(&daemon, &format!("PUT /.fs/{n}.bin"), 50 << 20, &most));
+    let stalled = [1, 2].map(|n| begin(&daemon, &format!("PUT /.fs/{n}.bin"), 50 << 20, &most));
 
-    eventually("an upload is refused", || upload() == "503");
+    assert_eq!(upload(), "503");
     daemon.add("Still served");
     drop(stalled);
     eventually("an upload is taken", || upload() == "200");

@@ -183,6 +183,10 @@ impl Remote<'_> {
         push.args(["--no-follow-tags", "--no-signed", "--recurse-submodules=no"]).args(flags);
         push.arg("origin").arg(format!("{source}:refs/heads/{}", self.branch));
         let output = command::run_patiently(&mut push, patience)?;
+        // git has moved the tracking ref, and its lock must not come back after a power cut.
+        crate::sync_folder(
+            self.repo.common_dir.join(self.tracking_ref()).parent().unwrap_or(Path::new(".")),
+        )?;
         let words = words(&output);
         if output.success {
             return Ok(words);

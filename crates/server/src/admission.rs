@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use axum::Extension;
-use axum::body::{Body, Bytes, HttpBody};
+use axum::body::{Body, BodyDataStream, Bytes, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::Method;
 use axum::middleware::Next;
@@ -16,7 +16,7 @@ use cairn_api::{Error, ErrorCode};
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
 
 use crate::connection::Waiting;
 use crate::failure::Failure;
@@ -52,6 +52,15 @@ struct Ticket {
     place: Mutex<Option<OwnedSemaphorePermit>>,
     bytes: Mutex<Vec<OwnedSemaphorePermit>>,
     is_refused: AtomicBool,
+}
+
+/// A request's body, on its way in.
+struct Upload {
+    ticket: Arc<Ticket>,
+    chunks: BodyDataStream,
+    /// When the next chunk has to be there.
+    due: Instant,
+    received: usize,
 }
 
 /// An answer, which counts against the budget until its last byte has been sent.
@@ -118,33 +127,47 @@ impl Ticket {
     }
 
     fn metered(self: Arc<Self>, body: Body) -> Body {
-        let start = (self, body.into_data_stream(), Instant::now() + GRACE, 0);
-        Body::from_stream(stream::try_unfold(start, async |(ticket, mut chunks, due, received)| {
-            ticket.place.lock().take();
-            ticket.waiting.begin();
-            let arrived = tokio::time::timeout_at(due, chunks.next()).await;
-            let Ok(chunk) =
-                arrived.map_err(drop).and_then(|it| ticket.take_place().map(|()| it).ok_or(()))
-            else {
-                return Err(ticket.refuse());
-            };
-            let Some(chunk) = chunk.transpose()? else { return Ok(None) };
-            let received = received + chunk.len();
-            if received > FREE_BYTES {
-                let charge =
-                    ticket.admission.incoming.clone().try_acquire_many_owned(chunk.len() as u32);
-                ticket.bytes.lock().push(charge.map_err(|_| ticket.refuse())?);
+        let upload = Upload {
+            ticket: self,
+            chunks: body.into_data_stream(),
+            due: Instant::now() + GRACE,
+            received: 0,
+        };
+        Body::from_stream(stream::try_unfold(upload, Upload::next))
+    }
+}
+
+impl Upload {
+    async fn next(mut self) -> Result<Option<(Bytes, Self)>, axum::Error> {
+        self.ticket.place.lock().take();
+        self.ticket.waiting.begin();
+        let arrived = timeout_at(self.due, self.chunks.next()).await.ok();
+        let Some(chunk) = arrived.filter(|_| self.ticket.take_place().is_some()) else {
+            return Err(self.refuse());
+        };
+        let Some(chunk) = chunk.transpose()? else { return Ok(None) };
+        self.received += chunk.len();
+        if self.received > FREE_BYTES {
+            match self.ticket.admission.incoming.clone().try_acquire_many_owned(chunk.len() as u32)
+            {
+                Ok(charge) => self.ticket.bytes.lock().push(charge),
+                Err(_) => return Err(self.refuse()),
             }
-            // What a fast start has earned cannot be spent on a long stall.
-            let earned = Duration::from_secs_f64(chunk.len() as f64 / BYTES_A_SECOND);
-            let due = (due + earned).min(Instant::now() + GRACE);
-            Ok(Some((chunk, (ticket, chunks, due, received))))
-        }))
+        }
+        // What a fast start has earned cannot be spent on a long stall.
+        let earned = Duration::from_secs_f64(chunk.len() as f64 / BYTES_A_SECOND);
+        self.due = (self.due + earned).min(Instant::now() + GRACE);
+        Ok(Some((chunk, self)))
     }
 
     /// The door sees a broken body, and its answer to that is replaced.
-    fn refuse(&self) -> axum::Error {
-        self.is_refused.store(true, Ordering::Relaxed);
+    fn refuse(self) -> axum::Error {
+        self.ticket.is_refused.store(true, Ordering::Relaxed);
+        // Most clients read no answer until they have sent everything.
+        tokio::spawn(timeout_at(
+            self.due,
+            self.chunks.all(|chunk| std::future::ready(chunk.is_ok())),
+        ));
         axum::Error::new(busy().0)
     }
 }

@@ -13,7 +13,10 @@ use crate::snapshot::Snapshot;
 /// Unless it `is_read`, only the faults that another file can cause are looked for.
 pub(super) fn findings(snapshot: &Snapshot, entry: &Entry, is_read: bool) -> Result<Vec<Finding>> {
     let path = entry.path.as_str();
-    let flaws = snapshot.catalog.flaws(&entry.path, &|_| true);
+    let mut flaws = snapshot.catalog.flaws(&entry.path, &|_| true);
+    // Resolving a conflict removes the sides that its task links to.
+    let is_conflict_task = entry.meta().is_some_and(|meta| meta.conflict.is_some());
+    flaws.retain(|flaw| !(is_conflict_task && matches!(flaw.kind, FlawKind::BrokenLink(_))));
     if entry.content == Content::Derived || (flaws.is_empty() && !is_read) {
         return Ok(Vec::new());
     }

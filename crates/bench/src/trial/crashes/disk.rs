@@ -49,7 +49,7 @@ pub(super) struct Disk {
 }
 
 /// Each path, with the number and the bytes of its file unless it is a folder.
-#[derive(Default, Hash)]
+#[derive(Default)]
 pub(super) struct Image(pub(super) BTreeMap<PathBuf, Option<(usize, Vec<u8>)>>);
 
 impl Disk {

@@ -24,6 +24,9 @@ use crate::lab::{Lab, at_once, output};
 const CLONE: &str = "ana";
 const REMOTE: &str = "remote.git";
 
+/// After so many, a thread gives up.
+const FAILURES_EACH: usize = 8;
+
 /// One search for a crash that Cairn does not recover from.
 #[derive(Clone, Copy, Debug)]
 pub struct Crashes {
@@ -50,12 +53,18 @@ impl Crashes {
             let mut recording = script::record(lab, self.skipped)?;
             let (steps, states) = self.states(lab, &mut recording)?;
             let threads = std::thread::available_parallelism()?.get();
-            at_once(threads, |thread| {
-                states.iter().skip(thread).step_by(threads).try_for_each(|state| {
-                    let recovered = recover(lab, &recording, state);
-                    recovered.map_err(|error| format!("after {}: {error}", state.name).into())
-                })
+            let failures = at_once(threads, |thread| {
+                let failure = |state: &State| {
+                    recover(lab, &recording, state)
+                        .err()
+                        .map(|why| format!("after {}: {why}", state.name))
+                };
+                let own = states.iter().skip(thread).step_by(threads);
+                Ok(Vec::from_iter(own.filter_map(failure).take(FAILURES_EACH)))
             })?;
+            if failures.iter().any(|failures| !failures.is_empty()) {
+                return Err(failures.concat().join("\n").into());
+            }
             Ok(format!("{steps} system calls; recovered from {} distinct states", states.len()))
         })
     }
@@ -67,23 +76,25 @@ impl Crashes {
             (Rng::with_seed(self.seed), RandomState::new(), HashSet::new());
         let (mut number, mut answered, mut always, mut others) = (0, 0, Vec::new(), Vec::new());
         let mut listing = String::new();
-        for step in steps.iter() {
+        for (at, step) in steps.iter().enumerate() {
             if disk.take(step).is_none() {
                 continue;
             }
             number += 1;
             answered += usize::from(*step == Step::Answer);
             listing += &format!("{number} {:.300}\n", format!("{step:?}"));
-            for (name, crash) in [
-                ("kill", Crash::Kill),
-                ("power-cut", Crash::PowerCut),
-                ("uneven-power-cut", Crash::UnevenPowerCut(rng.u64(..))),
-            ] {
+            let mut crashes = vec![("kill", Crash::Kill), ("power-cut", Crash::PowerCut)];
+            // The most is at stake just before a sync.
+            if matches!(steps.get(at + 1), Some(Step::Sync(_))) || *step == Step::Answer {
+                crashes.push(("uneven-power-cut", Crash::UnevenPowerCut(rng.u64(..))));
+            }
+            for (name, crash) in crashes {
                 // The remote is another machine, where git lives on to tidy up.
                 let mut image = disk.image(REMOTE, Crash::Kill);
                 image.0.retain(|path, _| path.extension().is_none_or(|it| it != "lock"));
                 image.0.extend(disk.image(CLONE, crash).0);
-                if seen.insert(hasher.hash_one((&image, answered))) {
+                let telling = Vec::from_iter(image.0.iter().filter(|(path, _)| matters(path)));
+                if seen.insert(hasher.hash_one((telling, answered))) {
                     let is_vital = *step == Step::Answer && matches!(crash, Crash::PowerCut);
                     let state = State { name: format!("{name}-{number}"), image, answered };
                     if is_vital { always.push(state) } else { others.push(state) }
@@ -105,6 +116,17 @@ impl Crashes {
         rng.shuffle(&mut others);
         always.extend(others.into_iter().take(self.sample.unwrap_or(usize::MAX)));
         Ok((number, always))
+    }
+}
+
+/// Whether a change to this file makes a new state. Nothing reads scratch files after a crash.
+fn matters(path: &Path) -> bool {
+    let text = path.to_string_lossy();
+    match path.starts_with(REMOTE) {
+        true => text.contains("/refs/"),
+        false => {
+            !["/cairn/tmp", "/cairn-socket-", "/tmp_", "/.tmp"].iter().any(|it| text.contains(it))
+        }
     }
 }
 

@@ -52,7 +52,10 @@ impl Remote {
                     let mut server = lab.program(program);
                     server.args(["--listen=127.0.0.1", &format!("--port={}", address.port())]);
                     server.args(["--export-all", "--enable=receive-pack", "--max-connections=0"]);
-                    server.arg(format!("--base-path={}", lab.path("").display()));
+                    server.arg(format!(
+                        "--base-path={}",
+                        lab.path("").components().as_path().display()
+                    ));
                     server.arg(lab.path("remote.git"));
                     server
                 })?

@@ -41,7 +41,7 @@ function searchWhileTyping(form) {
 
   document.addEventListener("keydown", (event) => {
     const stops = [box, ...target.querySelectorAll("a")];
-    const at = stops.findIndex((stop) => stop === document.activeElement);
+    const at = stops.indexOf(/** @type {HTMLAnchorElement} */ (document.activeElement));
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     const isTyping = document.activeElement?.matches("input, textarea, select");
     const next = event.key === "/" && !isTyping ? box : at >= 0 && step && stops[at + step];
