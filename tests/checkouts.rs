@@ -271,3 +271,14 @@ fn a_notebook_nearby_serves_a_checkout_through_its_daemon() {
     assert_eq!(ana.read("plan.md"), PLAN.replace("Monday", "Friday") + "Tell Ben\n");
     assert_eq!(folder.read("plan.md"), ana.read("plan.md"));
 }
+
+#[test]
+fn a_checkout_inside_a_notebook_is_refused_unless_that_ignores_it() {
+    let team = Team::with_note("plan.md", "Plan\n");
+    let pull = || team.a.cairn(&["pull", "inner", "--remote", &team.remote.url()]);
+
+    pull().refusal("INVALID_REQUEST", "MALFORMED_INPUT");
+
+    team.a.save(".gitignore", "inner/\n");
+    pull().ok();
+}

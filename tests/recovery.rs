@@ -142,6 +142,24 @@ fn an_edit_that_landed_just_before_a_kill_is_not_doubled_by_a_retry_made_offline
 }
 
 #[test]
+fn a_save_that_was_merged_just_before_a_power_cut_is_not_merged_again() {
+    let team = Team::with_note("log.md", "- One\n");
+    team.b.save("log.md", "- One\n- Ben's\n").sync();
+    let (ana, recorded) = (&team.a, team.a.git(&["rev-parse", "refs/cairn/disk"]));
+    ana.save("log.md", "- One\n- Ana's\n").cairn(&["add", "Other", "--publish"]).ok();
+    let branch = ana.tip();
+    ana.sync();
+    ana.cairn(&["append", "log.md", "- Later"]).ok();
+
+    // None of what followed the journal had been synced.
+    ana.git(&["reset", "--quiet", "--hard", &branch]);
+    ana.git(&["update-ref", "refs/cairn/disk", &recorded]);
+    ana.save("log.md", "- One\n- Ana's\n").sync();
+
+    assert_eq!(ana.read("log.md"), "- One\n- Ben's\n- Ana's\n- Later\n");
+}
+
+#[test]
 fn the_cache_can_be_deleted_even_after_a_kill() {
     let ana = Machine::with_note("plan.md", "Plan\n");
     let daemon = ana.serve();

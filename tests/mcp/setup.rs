@@ -88,3 +88,15 @@ fn a_remote_entry_names_the_tokens_variable_but_never_holds_the_token() {
         assert!(written.contains("CAIRN_TOKEN") && !written.contains("hunter2"), "{written}");
     }
 }
+
+#[test]
+fn taking_another_notebooks_entry_is_pointed_out() {
+    let ana = Machine::alone();
+    let other = ana.cd("../other");
+    other.cairn(&["init"]).ok();
+
+    let said = [&ana, &ana, &other]
+        .map(|it| it.cairn_plain(&["setup", "cursor", "--write"]).is(0).says("--name"));
+
+    assert_eq!(said, [false, false, true]);
+}

@@ -77,6 +77,8 @@ fn what_the_protection_stranded_is_offered_for_review_and_then_level() {
     let id = team.a.cairn(&["sync", "--propose"]).ok()["proposal"].take();
 
     assert_eq!(team.paths_in(text(&id)), [".cairn/config.toml", &note.path]);
+    assert_eq!(team.a.cairn(&["sync", "--propose"]).ok()["proposal"], id);
+    assert_eq!(team.a.proposals(), [text(&id)]);
     team.merge_on_the_forge(text(&id), "squash");
     team.a.sync();
     team.merge_on_the_forge("derived", "squash");

@@ -88,6 +88,9 @@ pub struct Options {
     /// How many acknowledged writes `faults` goes on for, with a fault for each hundred
     #[arg(long, default_value_t = 100_000)]
     writes: usize,
+    /// How many clients add notes to each daemon in `faults`; with fewer, more writes are edits
+    #[arg(long, default_value_t = 8)]
+    adders: usize,
     /// How long `soak` runs
     #[arg(long, default_value_t = 60)]
     minutes: u64,
@@ -168,7 +171,14 @@ impl Options {
         let (mut total, writes) = (Tally::default(), self.writes.min(WRITES_PER_ROUND));
         for seed in (self.seed..).take(self.writes.div_ceil(WRITES_PER_ROUND)) {
             let remote = if seed % 2 == 1 { RemoteKind::Git } else { RemoteKind::Bucket };
-            let round = Faults { seed, remote, writes, faults: writes / 100, sabotage: None };
+            let round = Faults {
+                seed,
+                remote,
+                writes,
+                faults: writes / 100,
+                adders: self.adders,
+                sabotage: None,
+            };
             let tally = round.run(parent, cairn)?;
             eprintln!("seed {seed}, {remote:?}: {tally}");
             total.add(tally);

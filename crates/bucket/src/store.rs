@@ -203,6 +203,12 @@ impl Store {
         };
         let root = std::iter::successors(Some(error as &dyn std::error::Error), |it| it.source());
         fault.because(match code.or(status) {
+            Some("NoSuchBucket") => {
+                format!(
+                    "{} answered NoSuchBucket; create it, or check its name and the endpoint",
+                    self.location
+                )
+            }
             Some(answer) => format!("{} answered {answer}", self.location),
             None => {
                 format!("{} cannot be reached: {}", self.location, root.last().unwrap_or(error))

@@ -56,6 +56,9 @@ fn main() -> ExitCode {
         Err(error) => return explain_usage(&error),
     };
     start_logging(&command);
+    if command.stays() || matches!(command, Command::Standby) {
+        std::thread::spawn(give_memory_back);
+    }
     let is_attended = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
     let context = Context {
         folder: folder
@@ -69,6 +72,14 @@ fn main() -> ExitCode {
         output: Output { json },
     };
     command.run(&context).unwrap_or_else(|error| fail(context.output, &error))
+}
+
+/// The allocator does so only while it is in use, and would keep an idle process at its peak.
+fn give_memory_back() {
+    loop {
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        mimalloc::collect(true);
+    }
 }
 
 fn fail(output: Output, error: &Error) -> ExitCode {

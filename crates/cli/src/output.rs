@@ -108,7 +108,8 @@ impl Page {
         let daemon = if status.daemon { ", served by a daemon" } else { "" };
         self.line(format!("{} on {}{daemon}", count(status.notes, "note"), status.branch));
         if let Some(remote) = &status.remote {
-            let level = if status.unpublished == 0 { ", which has everything" } else { "" };
+            let level =
+                if status.unpublished == 0 { "; nothing waits to be published" } else { "" };
             self.line(format!("remote: {remote}{level}"));
         }
         if status.uncommitted > 0 {

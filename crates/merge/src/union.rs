@@ -20,6 +20,10 @@ pub(crate) fn union<'a>(
             return whole.to_vec();
         }
     }
+    // Two machines that have joined the same insertions may each have put its own side first.
+    if sorted_blocks(published) == sorted_blocks(local) {
+        return published.to_vec();
+    }
     // An insertion that ends like the text above it may really begin further up, with that line
     // as its opening. Its blocks cannot be told then, but one after the other is right either way.
     let last_text = |lines: &[Line<'a>]| lines.iter().rfind(|line| !line.is_blank()).copied();
@@ -72,6 +76,12 @@ fn shared_runs(published: &[Line], local: &[Line]) -> Vec<[Range<usize>; 2]> {
             [0, 1].map(|side| blocks[side][start[side]].start..blocks[side][end[side] - 1].end)
         })
         .collect()
+}
+
+fn sorted_blocks<'a>(lines: &[Line<'a>]) -> Vec<Vec<&'a [u8]>> {
+    let mut texts: Vec<_> = block_texts(lines, &blocks(lines)).collect();
+    texts.sort();
+    texts
 }
 
 fn block_texts<'a>(

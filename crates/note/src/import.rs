@@ -9,11 +9,11 @@
 
 use std::ops::Range;
 
-use pulldown_cmark::{Event, HeadingLevel, Parser, Tag};
+use pulldown_cmark::{Event, HeadingLevel, LinkType, Parser, Tag};
 
 use crate::markdown::{DIALECT, visible_text};
 use crate::spelling::truncate;
-use crate::{Document, Note, NotePath, one_line};
+use crate::{Document, Note, NotePath, Target, escape_text, one_line};
 
 /// The most that a title takes from a heading, and again from the text.
 const TITLE_PART_CHARS: usize = 100;
@@ -96,7 +96,7 @@ fn blocks(body: &str) -> Vec<Block> {
 
 /// Splits a file into its facts. Its header and its comments are left out.
 pub fn facts(text: &str) -> Vec<Fact> {
-    let body = Document::split(text).body.replace("\r\n", "\n");
+    let body = self_contained(&Document::split(text).body.replace("\r\n", "\n"));
     let mut blocks = blocks(&body).into_iter().peekable();
     let (mut facts, mut section, mut lead, mut is_first) = (Vec::new(), None, None, true);
     while let Some(Block { sort, mut span, words }) = blocks.next() {
@@ -132,6 +132,41 @@ pub fn facts(text: &str) -> Vec<Fact> {
         }
     }
     facts
+}
+
+/// The text with no link that needs the rest of its file, or of its folder.
+fn self_contained(body: &str) -> String {
+    let (mut text, mut done) = (String::new(), 0);
+    let mut events = Parser::new_ext(body, DIALECT).into_offset_iter();
+    while let Some((event, span)) = events.next() {
+        let Event::Start(
+            Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. },
+        ) = event
+        else {
+            continue;
+        };
+        let is_path = matches!(
+            Target::of_link(body, span.clone(), link_type, &dest_url),
+            Some(Target::Relative(_))
+        );
+        let is_reference =
+            matches!(link_type, LinkType::Reference | LinkType::Collapsed | LinkType::Shortcut);
+        if !(is_path || is_reference) || span.start < done {
+            continue;
+        }
+        let inner = events.by_ref().take_while(|(_, inner)| *inner != span);
+        let label = escape_text(
+            &inner.fold(String::new(), |label, (event, _)| label + visible_text(&event)),
+        );
+        text += &body[done..span.start];
+        text += &if is_path {
+            format!("{label} (`{dest_url}`)")
+        } else {
+            format!("[{label}](<{dest_url}>)")
+        };
+        done = span.end;
+    }
+    text + &body[done..]
 }
 
 /// A list item without its bullet.
@@ -175,7 +210,10 @@ pub fn record(name: &NotePath, text: &str) -> Option<Record> {
     Some(Record {
         number,
         title: without_number(&note.meta.title, number).into(),
-        body: format!("{}\n", note.body[heading.map_or(0, |it| it.span.end)..].trim()),
+        body: format!(
+            "{}\n",
+            self_contained(&note.body[heading.map_or(0, |it| it.span.end)..]).trim()
+        ),
         supersedes: after("supersedes").or_else(|| first_number(&labelled(&lower, "supersedes")?)),
         superseded_by: after("superseded by"),
         status: status

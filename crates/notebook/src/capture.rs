@@ -7,7 +7,7 @@ use cairn_git::{Activity, Edits, File, Id, Repository, Signature};
 use cairn_merge::{Rival, Side};
 use cairn_note::one_line;
 
-use crate::disk::{Disk, Edit};
+use crate::disk::{Disk, Edit, saved_trailer};
 use crate::error::Result;
 use crate::ledger::{Ledger, signature};
 use crate::merging::{Source, merge, origin_of};
@@ -214,13 +214,21 @@ impl Writer {
 
 fn commit(ledger: &mut Ledger, saved: &Saved, author: Signature) -> Result<()> {
     let repo = ledger.now.repo.clone();
-    let message = match saved.files.first_key_value() {
+    let mut message = match saved.files.first_key_value() {
         Some((path, file)) if saved.files.len() == 1 => {
             let verb = if file.is_some() { "Save" } else { "Delete" };
             format!("{verb} {}\n", one_line(&path.to_str_lossy()))
         }
         _ => format!("Save {} files\n", saved.files.len()),
     };
+    let merged = saved
+        .bases
+        .keys()
+        .filter_map(|path| Some(saved_trailer(path, saved.files.get(path)?.as_ref()?.id)));
+    let trailers: String = merged.collect();
+    if !trailers.is_empty() {
+        message += &format!("\n{trailers}");
+    }
     let base = repo.edit_tree(ledger.now.tree, &saved.bases)?;
     let mut tree = repo.edit_tree(base, &saved.files)?;
     if !saved.bases.is_empty() {

@@ -107,7 +107,19 @@ impl Config {
         let stored: Stored = toml::from_slice(bytes).map_err(|error| {
             let before = &bytes[..error.span().map_or(0, |span| span.start).min(bytes.len())];
             let line = before.iter().filter(|byte| **byte == b'\n').count() + 1;
-            format!("cannot be read at line {line}: {}", error.message())
+            // Text that is pasted from a web page or a word processor looks right, but is not.
+            let text = String::from_utf8_lossy(bytes);
+            let odd = text
+                .lines()
+                .nth(line - 1)
+                .and_then(|it| it.chars().find(|c| "\u{a0}“”‘’".contains(*c)));
+            let hint = odd
+                .map(|c| format!("; type a plain space or quote for its U+{:04X}", u32::from(c)));
+            format!(
+                "cannot be read at line {line}: {}{}",
+                error.message(),
+                hint.unwrap_or_default()
+            )
         })?;
         if let Some(branch) = stored.branch.as_ref().filter(|b| !Repository::is_branch_name(b)) {
             return Err(format!("names {branch:?}, which is not a valid branch"));
@@ -145,6 +157,14 @@ mod tests {
         let config = Config::read(b"format = 1\ncapture = \"comits\"\n").unwrap();
         assert_eq!(config.capture, Capture::Commits);
         assert!(config.problem.unwrap().contains("line 2"));
+    }
+
+    #[test]
+    fn a_pasted_space_or_quote_is_named() {
+        for (text, odd) in [("branch =\u{a0}\"main\"", "U+00A0"), ("branch = “main”", "U+201C")]
+        {
+            assert!(Config::read(text.as_bytes()).unwrap().problem.unwrap().ends_with(odd));
+        }
     }
 
     #[test]

@@ -75,7 +75,11 @@ pub fn clone(url: &str, folder: &Path, options: &Options) -> Result<Initialized,
         let message = format!("cloned into {}, but that is not a notebook yet", folder.display());
         return Err(Error::new(ErrorCode::NotFound, message, "adopt it with `cairn init` there").0);
     }
-    init(folder, &InitOptions::default(), options)
+    let mut joined = init(folder, &InitOptions::default(), options)?;
+    let notice =
+        "the remote was empty, so this starts a new notebook; to join one, check the address";
+    joined.notices.extend(joined.created.then(|| notice.into()));
+    Ok(joined)
 }
 
 pub(crate) fn clone_repository(

@@ -20,7 +20,7 @@ pub(crate) struct Place {
 impl Place {
     pub(crate) fn find(folder: &Path) -> Result<Self> {
         let not_a_notebook = || {
-            let next = "run `cairn init` there, or name a notebook with -C DIR";
+            let next = "run `cairn init` there, or name a notebook with -C DIR; a checkout has only `pull` and `commit`";
             Error::new(
                 ErrorCode::NotFound,
                 format!("{} is not in a notebook", folder.display()),

@@ -13,7 +13,7 @@ pub(super) enum Request {
     Replace { note: String, old: Mark, new: Mark },
     Move { note: String, folder: String },
     Delete { note: String, etag: String, seen: Vec<Mark> },
-    Resolve { id: String, keep: String, given_up: Vec<Mark> },
+    Resolve { id: String, keep: String, given_up: Vec<Mark>, restores: Vec<Mark> },
     Show(String),
     Conflicts,
     Sync,
@@ -106,13 +106,15 @@ impl Request {
             Self::Replace { note, old, new } => (format!("replace {note}"), vec![*new], vec![*old]),
             Self::Move { note, folder } => (format!("move {note} {folder}"), vec![], vec![]),
             Self::Delete { note, seen, .. } => (format!("delete {note}"), vec![], seen.clone()),
-            Self::Resolve { id, keep, given_up } => {
+            Self::Resolve { id, keep, given_up, .. } => {
                 (format!("resolve {id} {keep}"), vec![], given_up.clone())
             }
             Self::Show(_) | Self::Conflicts | Self::Sync => (format!("{self:?}"), vec![], vec![]),
         };
+        let restores =
+            if let Self::Resolve { restores, .. } = self { restores.clone() } else { vec![] };
         let is_deletion = matches!(self, Self::Delete { .. });
-        Write { what: format!("{what} by {writer}"), adds, removes, is_deletion, outcome }
+        Write { what: format!("{what} by {writer}"), adds, removes, restores, is_deletion, outcome }
     }
 
     /// The resolution of `conflict` that keeps one of its sides, which `show` reads.
@@ -125,9 +127,11 @@ impl Request {
         let mut marks = |side: &String| Some(Mark::all_in(show(side.clone())?["body"].as_str()?));
         let keep = sides.get(choice.checked_rem(sides.len())?)?.clone();
         let kept = marks(&keep)?;
-        let mut given_up = sides.iter().map(marks).collect::<Option<Vec<_>>>()?.concat();
+        let mut given_up = sides.iter().map(&mut marks).collect::<Option<Vec<_>>>()?.concat();
         given_up.retain(|mark| !kept.contains(mark));
-        Some(Self::Resolve { id: text(&conflict["id"]), keep, given_up })
+        let in_note = marks(sides.first()?)?;
+        let restores = kept.into_iter().filter(|mark| !in_note.contains(mark)).collect();
+        Some(Self::Resolve { id: text(&conflict["id"]), keep, given_up, restores })
     }
 }
 

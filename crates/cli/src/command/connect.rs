@@ -70,6 +70,7 @@ impl Arguments {
                 Error::new(ErrorCode::EditFailed, message, next)
             })
         };
+        let mut is_replaced = false;
         if self.write {
             let old = match fs::read_to_string(&path) {
                 Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
@@ -77,6 +78,9 @@ impl Arguments {
             };
             let new = with_server(&old)?;
             if new != old {
+                // Putting nothing into an entry changes the file only if that has to be made.
+                is_replaced =
+                    format.put(&old, &self.name, &Default::default()).is_ok_and(|it| it == old);
                 replace(&path, &new).map_err(at(&path))?;
             }
         }
@@ -85,6 +89,9 @@ impl Arguments {
             let path = setup.path.display();
             if setup.written {
                 page.line(format!("{} is in {path}; restart the client", self.name));
+                if is_replaced {
+                    page.line("note: it replaces the earlier entry of that name; to keep two notebooks, give each its own --name");
+                }
             } else {
                 eprintln!("Add this to {path}, or run this again with --write:");
                 page.text(&setup.config);

@@ -75,8 +75,12 @@ impl Command {
 fn report(report: &SyncReport, page: &mut Page) {
     let (committed, pulled) = (count(report.committed, "file"), count(report.pulled, "change"));
     page.line(format!("committed {committed}, received {pulled}, published {}", report.pushed));
-    report.proposal.iter().for_each(|id| page.line(format!("proposed the rest as {id}")));
-    page.status(&report.status);
+    let mut status = report.status.clone();
+    if let Some(id) = &report.proposal {
+        page.line(format!("the rest waits for review: see `cairn proposals {id}`"));
+        status.warnings.retain(|warning| warning.code != "refused");
+    }
+    page.status(&status);
 }
 
 fn conflicts(open: &Conflicts, page: &mut Page) {

@@ -250,3 +250,10 @@ fn appends_to_a_long_note_of_equal_lines_merge() {
     let base = "tick\n".repeat(10_000);
     assert!(check(&base, &format!("{base}p\n"), &format!("{base}l\n")) == base.clone() + "p\nl\n");
 }
+
+#[test]
+fn the_same_insertions_in_another_order_appear_once() {
+    let merged =
+        cairn_merge::merge_file("a.md".into(), b"- a\n", b"- a\n- b\n- c\n", b"- a\n- c\n- b\n");
+    assert_eq!(merged.as_deref(), Some(&b"- a\n- b\n- c\n"[..]));
+}

@@ -12,7 +12,7 @@ We ship weekly. Ask first.
 
 - Use `pnpm`, e.g. for installs
   - never npm
-* Tests live in [tests](tests/)
+* Tests live in [one folder](tests/all.md), says [Ben]
 
 Run this first:
 
@@ -22,6 +22,8 @@ make setup
 
 **Never:**
 - push to main
+
+[Ben]: https://example.org/ben
 ";
 
 #[test]
@@ -33,7 +35,10 @@ fn each_item_and_paragraph_is_a_fact_with_its_context() {
         [
             ("We ship weekly", "We ship weekly. Ask first.\n"),
             ("Build: Use pnpm, e.g. for installs", "Use `pnpm`, e.g. for installs\n- never npm\n"),
-            ("Build: Tests live in tests", "Tests live in [tests](tests/)\n"),
+            (
+                "Build: Tests live in one folder (tests/all.md), says Ben",
+                "Tests live in one folder (`tests/all.md`), says [Ben](<https://example.org/ben>)\n"
+            ),
             ("Build: Run this first", "Run this first:\n\n```sh\nmake setup\n```\n"),
             ("Never: push to main", "**Never:**\n\npush to main\n"),
         ]

@@ -16,7 +16,7 @@ use super::commit::pull_required;
 use super::folder::{check_place, locate};
 use super::refusal::{Reason, Refusal};
 use crate::error::{Error, Result};
-use crate::init::{clone_repository, is_notebook, write_config};
+use crate::init::{clone_repository, existing_repository, is_notebook, write_config};
 use crate::ledger::cairn;
 use crate::{Grant, Notebook, Options, Scope};
 
@@ -180,6 +180,11 @@ impl Origins {
             let _ = is_pull.then(|| write_link(&home, &Link { folder, source }));
             return Ok(nearby.into());
         };
+        let above = folder.ancestors().find(|it| it.exists());
+        if above.is_some_and(is_notebook) && existing_repository(&folder).is_err() {
+            let message = "this folder is inside a notebook, which would publish the checkout's files as its own";
+            return Err(Reason::MalformedInput.because(message, "choose a folder outside it"));
+        }
         self.clear_abandoned();
         let _usually_absent = fs::remove_dir_all(&home);
         self.clone_once(&url, &clone)?;

@@ -12,6 +12,7 @@ mod rewrites;
 mod scan;
 
 pub(crate) use self::eligibility::{is_litter, line_of_markers};
+pub(crate) use self::recovery::saved_trailer;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

@@ -53,13 +53,20 @@ impl Recovery {
         if matches(head.tree)? {
             return Ok(true);
         }
+        let trailer = saved_trailer(path, found.id);
         for commit in repo.commits_since(self.recorded, head.commit)? {
-            if matches(commit.tree)? {
+            if matches(commit.tree)? || commit.message.contains(&trailer) {
                 return Ok(true);
             }
         }
         Ok(false)
     }
+}
+
+/// The line by which a commit says that it has merged this save. No tree holds those very bytes,
+/// and merging them a second time would repeat their lines, or their conflict.
+pub(crate) fn saved_trailer(path: &BString, content: Id) -> String {
+    format!("Cairn-Saved: {content} {}\n", cairn_note::one_line(&path.to_str_lossy()))
 }
 
 /// A disk keeps whole sectors, so a file cut anywhere else was cut by a person.

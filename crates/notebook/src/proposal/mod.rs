@@ -95,7 +95,7 @@ impl Shelf {
 }
 
 impl Engine {
-    /// The proposals whose changes the head lacks, oldest first.
+    /// The proposals whose changes the head or the remote lacks, oldest first.
     pub(crate) fn open_proposals(&self) -> Result<Vec<Arc<Proposal>>> {
         // In this order, so that one which is being pushed just now is in at least one of the two.
         let unsent = self.repo.refs_under(refs::PROPOSED)?;
@@ -108,9 +108,15 @@ impl Engine {
         self.shelf.read.lock().retain(|(id, _), _| tips.contains_key(id));
 
         let (head, mut open) = (self.desk.snapshot().tree, Vec::new());
+        let published = self.link.published().filter(|_| self.repo.remote_url().is_some());
+        let published = published.map_or(Ok(head), |tip| self.repo.tree_of(tip))?;
         for (id, tip) in tips {
             let proposal = self.proposal_at(&id, tip)?;
-            if !self.shelf.accepted.lock().contains(&tip) && !proposal.is_in(&self.repo, head)? {
+            // What a protected branch has refused is in the head, and waits for review all the same.
+            let lacks = |tree| proposal.is_in(&self.repo, tree).map(|is_in| !is_in);
+            if !self.shelf.accepted.lock().contains(&tip)
+                && (lacks(head)? || (id != DERIVED && lacks(published)?))
+            {
                 open.push(proposal);
             }
         }

@@ -151,7 +151,9 @@ impl Arguments {
         // The author is a setting. Clients of other note stores send one out of habit.
         given.remove("author");
         match (given.keys().next(), missing) {
-            (Some(unknown), _) => Err(invalid(format!("there is no `{unknown:.80}`"), usage())),
+            (Some(unknown), _) => {
+                Err(invalid(format!("`{unknown:.80}` is not an argument of this tool"), usage()))
+            }
             (None, Some(missing)) => Err(invalid(format!("`{missing}` is missing"), usage())),
             (None, None) => Ok(Self(arguments)),
         }

@@ -40,6 +40,8 @@ pub struct Faults {
     pub writes: usize,
     /// How many faults must strike.
     pub faults: usize,
+    /// How many clients do nothing but add notes to each daemon.
+    pub adders: usize,
     /// A wrong that is done on purpose, and that the checker has to find.
     pub sabotage: Option<Sabotage>,
 }
@@ -165,7 +167,9 @@ impl<'a> Run<'a> {
         let agent = |machine, by_command, rng| Agent { run: self, machine, by_command, rng };
         let mut roles: Vec<Role> = Vec::new();
         for machine in self.daemons() {
-            roles.push(Box::new(move |rng| agent(machine, false, rng).add_notes()));
+            for _ in 0..self.plan.adders {
+                roles.push(Box::new(move |rng| agent(machine, false, rng).add_notes()));
+            }
             roles.push(Box::new(move |rng| agent(machine, false, rng).edit_notes()));
         }
         // One forwards to a daemon, or stands in while that is down. The other is always alone.
