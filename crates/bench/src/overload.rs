@@ -28,6 +28,8 @@ pub(crate) fn run(lab: &Lab) -> Result<String> {
     setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files })?;
     output(lab.cairn("").args(["init", "loaded"]))?;
     let mut capped = lab.program("prlimit");
+    // The cap counts what the allocator only reserves, by default a gibibyte at a time.
+    capped.env("MIMALLOC_ARENA_RESERVE", "64MiB");
     capped.arg(format!("--data={CAP}")).arg(lab.cairn_path()).args(["-C", "loaded"]);
     let daemon = Daemon::launch(capped, &[], &lab.path("loaded.log"))?;
     let noise: Vec<u8> = std::iter::repeat_with(|| fastrand::u8(..)).take(ATTACHMENT).collect();
@@ -75,7 +77,9 @@ pub(crate) fn run(lab: &Lab) -> Result<String> {
             _ => behave(&daemon, &is_over),
         })?;
         let [(refusals, served), (writes, refused)] = &both[..] else { continue };
-        let (count, peak) = (refusals.count(), daemon.memory("VmHWM")?);
+        let log = || std::fs::read_to_string(lab.path("loaded.log")).unwrap_or_default();
+        let peak = daemon.memory("VmHWM").map_err(|gone| format!("{gone}: {}", log()))?;
+        let count = refusals.count();
         let refusal = if count == 0 { String::new() } else { format!("{:.1}", refusals.median()) };
         let row = format!(
             "| {name} | {served} | {count} | {refusal} | {:.1} | {refused} | {peak:.0} |\n",

@@ -149,15 +149,12 @@ impl Engine {
         Ok(())
     }
 
-    /// So that no page of history has to wait while every commit is read.
+    /// So that a page of history seldom has to wait while commits are read.
     fn read_history_in_background(&self) {
-        loop {
+        while self.alarm.sleep(HISTORY_EVERY) {
             let head = self.desk.snapshot().commit;
             let _a_reader_would_be_told =
                 self.repo.read_history_ahead(head, || !self.is_stopping());
-            if !self.alarm.sleep(HISTORY_EVERY) {
-                return;
-            }
         }
     }
 

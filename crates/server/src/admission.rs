@@ -13,6 +13,7 @@ use axum::http::Method;
 use axum::middleware::Next;
 use axum::response::Response;
 use cairn_api::{Error, ErrorCode};
+use cairn_notebook::limits::ATTACHMENT_BYTES;
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -24,8 +25,10 @@ use crate::failure::Failure;
 /// Requests being worked on. One whose client has hung up still counts.
 const REQUESTS: usize = 1024;
 
-/// A read may load a whole attachment before its size is known, so reads take turns.
+/// A read loads its file before the size is known, so reads take turns, and those that may be of
+/// an attachment take fewer.
 const READS: usize = 8;
+const DOWNLOADS: usize = 2;
 
 /// For the bodies of requests, and again for those of answers. Two attachments fit.
 const BUDGET_BYTES: usize = 128 << 20;
@@ -40,6 +43,7 @@ const BYTES_A_SECOND: f64 = 16_384.0;
 pub(crate) struct Admission {
     requests: Arc<Semaphore>,
     reads: Semaphore,
+    downloads: Semaphore,
     incoming: Arc<Semaphore>,
     outgoing: Arc<Semaphore>,
 }
@@ -73,8 +77,14 @@ impl Default for Admission {
     fn default() -> Self {
         let [requests, incoming, outgoing] =
             [REQUESTS, BUDGET_BYTES, BUDGET_BYTES].map(|it| Arc::new(Semaphore::new(it)));
-        Self { requests, reads: Semaphore::new(READS), incoming, outgoing }
+        let [reads, downloads] = [READS, DOWNLOADS].map(Semaphore::new);
+        Self { requests, reads, downloads, incoming, outgoing }
     }
+}
+
+fn is_attachment(route: &str) -> bool {
+    let file = ["/.fs/", "/files/", "/.revisions/"].iter().find_map(|it| route.strip_prefix(it));
+    file.is_some_and(|file| !file.is_empty() && !file.ends_with(".md"))
 }
 
 fn busy() -> Failure {
@@ -114,13 +124,18 @@ impl Ticket {
                 Ok(response)
             };
         }
-        let _turn = self.admission.reads.acquire().await;
+        let Admission { reads, downloads, outgoing, .. } = &*self.admission;
+        let is_download = is_attachment(request.uri().path());
+        let _turn = if is_download { downloads } else { reads }.acquire().await;
+        if is_download && outgoing.available_permits() < ATTACHMENT_BYTES {
+            return Err(busy());
+        }
         let (head, body) = next.run(request.map(|_| Body::empty())).await.into_parts();
         let Some(size) = body.size_hint().exact().filter(|size| *size > FREE_BYTES as u64) else {
             return Ok(Response::from_parts(head, body));
         };
         let share = size.min(BUDGET_BYTES as u64) as u32;
-        let charge = self.admission.outgoing.clone().try_acquire_many_owned(share);
+        let charge = outgoing.clone().try_acquire_many_owned(share);
         let _charge = charge.map_err(|_| busy())?;
         let bytes = axum::body::to_bytes(body, usize::MAX).await.map_err(|_| busy())?;
         Ok(Response::from_parts(head, Bytes::from_owner(Charged { bytes, _charge }).into()))

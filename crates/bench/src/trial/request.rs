@@ -47,8 +47,7 @@ impl Request {
         let (method, route, body) = match self {
             Self::Add { mark, kind, body, supersedes } => {
                 let (title, supersedes) = (title(*mark), Vec::from_iter(supersedes));
-                let note =
-                    json!({"title": title, "kind": kind, "body": body, "supersedes": supersedes});
+                let note = json!({"title": title, "kind": kind, "body": body, "supersedes": supersedes, "in": folder(*mark)});
                 ("POST", "/v1/notes".into(), note)
             }
             Self::Append { note, mark } => edit(note, json!({"op": "append", "text": line(*mark)})),
@@ -80,7 +79,13 @@ impl Request {
         match self {
             Self::Add { mark, kind, body, supersedes } => {
                 let verb = supersedes.as_ref().map_or(vec!["add"], |old| vec!["supersede", old]);
-                write(&[&verb[..], &[&title(*mark), "--kind", kind, "--body", body]].concat())
+                write(
+                    &[
+                        &verb[..],
+                        &[&title(*mark), "--kind", kind, "--body", body, "--in", &folder(*mark)],
+                    ]
+                    .concat(),
+                )
             }
             Self::Append { note, mark } => write(&["append", note, &line(*mark)]),
             Self::Replace { note, old, new } => {
@@ -138,6 +143,14 @@ impl Request {
 /// Titles are repeated in the derived files, so they hold no mark.
 fn title(mark: Mark) -> String {
     format!("Fact {}", mark.number())
+}
+
+/// Most notes are spread over projects. The rest fill one folder until it has to be split.
+fn folder(mark: Mark) -> String {
+    match mark.number() % 31 {
+        0..3 => ".".into(),
+        project => format!("project-{project}"),
+    }
 }
 
 pub(super) fn line(mark: Mark) -> String {

@@ -136,6 +136,9 @@ impl Arguments {
         let (verb, notes) =
             (if self.dry_run { "would import" } else { "imported" }, report.imported.len());
         page.line(format!("{verb} {}; {} already there", count(notes, "note"), report.duplicates));
+        if notes > 0 && report.duplicates > 0 {
+            page.line("note: if one of these corrects an earlier note, withdraw that with `cairn retract`");
+        }
         report
             .proposal
             .iter()

@@ -71,6 +71,11 @@ impl Command {
                 (service, message, None)
             }
         };
+        if config.is_some() && env::var_os("AWS_ACCESS_KEY_ID").is_some() {
+            let note =
+                "note: a service gets none of this shell's AWS_ variables; put them in ~/.aws";
+            context.output.remark(|page| page.line(note));
+        }
         let report =
             serde_json::json!({"name": service.name, "path": service.path, "config": config});
         context.output.print(&report, |_, page| page.text(&message));
