@@ -135,6 +135,10 @@ fn run(folder: &Path, base: Option<&str>, options: &Options) -> Result<Checked> 
     problems.extend(subject.rewritten_facts()?);
     problems.extend(subject.wrong_derived_files(base.is_none(), options)?);
     problems.sort();
+    // Two rules can find one credential.
+    problems.dedup_by(|a, b| {
+        (a.rule, &a.path, a.line) == (Rule::Secret, &b.path, b.line) && b.rule == a.rule
+    });
     Ok(Checked { problems, files, base: base.map(|id| id.to_string()), warnings })
 }
 

@@ -99,10 +99,9 @@ impl Allowed {
             scan(text).filter(|it| !self.fingerprints.contains(&it.fingerprint)).collect();
         if !found.is_empty() {
             let earlier = earlier();
-            let mut known: HashSet<_> =
+            let known: HashSet<_> =
                 earlier.iter().flat_map(|text| scan(text)).map(|it| it.fingerprint).collect();
-            // Two rules can find one value.
-            found.retain(|it| known.insert(it.fingerprint.clone()));
+            found.retain(|it| !known.contains(&it.fingerprint));
         }
         found
     }
