@@ -133,7 +133,7 @@ fn an_edit_that_landed_just_before_a_kill_is_not_doubled_by_a_retry_made_offline
     team.a.git(&["remote", "set-url", "origin", &team.remote.url()]);
     team.a.git(&["push", "origin", "refs/cairn/outgoing:main"]);
     team.b.sync();
-    team.b.save("log.md", &team.b.read("log.md").replace("Two", "Before\n\nTwo\n\nAfter")).sync();
+    team.b.save("log.md", team.b.read("log.md").replace("Two", "Before\n\nTwo\n\nAfter")).sync();
 
     team.remote.offline(|| team.a.serve().edit("log.md", append).ok());
 
