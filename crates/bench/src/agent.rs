@@ -72,7 +72,8 @@ impl Agent {
         };
         let before = used()?;
         std::thread::sleep(std::time::Duration::from_millis(500));
-        Ok(used()? - before <= 2)
+        // A tick is a hundredth of a second.
+        Ok(used()? - before <= 5)
     }
 
     /// Closes the server's input, and waits for it to exit.

@@ -29,7 +29,9 @@ pub(crate) fn run(lab: &Lab, loads: &[(usize, f64)]) -> Result<String> {
         |--:|--:|--:|--:|--:|--:|--:|--:|\n"
             .to_owned();
     for (daemons, delay) in loads {
-        table += &measure(lab, *daemons, *delay)?;
+        let row = measure(lab, *daemons, *delay)?;
+        eprint!("{row}");
+        table += &row;
     }
     Ok(table)
 }

@@ -83,18 +83,19 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize], basic_memory: Option<&Path>) -> Re
         trial.daemon.search("deploy", 10)?;
         table.row(&measure, &from, trial.daemon.memory("VmRSS")?, AtMost(limit));
     }
-    if let Some(program) = basic_memory {
-        remember(lab, &mut table, &mut small, program)?;
-    }
     for trial in [&small, &middle, &large] {
         idle_sync(lab, &mut table, trial)?;
     }
     crowd(lab, &mut table, &mut middle)?;
-    drop((small, middle));
+    drop(middle);
     one_shot(lab, &mut table, &mut large)?;
     first_index(lab, &mut table, large)?;
     packed_size(lab, &mut table, most)?;
-    Ok(format!("{}\n{}", table.0, fleet::run(lab, &fleet::LOADS[1..2])?))
+    let fleet = fleet::run(lab, &fleet::LOADS[1..2])?;
+    if let Some(program) = basic_memory {
+        remember(lab, &mut table, &mut small, program)?;
+    }
+    Ok(format!("{}\n{fleet}", table.0))
 }
 
 /// Both have the same notes, and both are called as an agent would, with their defaults.
@@ -105,7 +106,7 @@ fn remember(lab: &Lab, table: &mut Table, trial: &mut Trial, program: &Path) -> 
         (mcp::cairn_mcp(lab, &trial.notebook)?, mcp::basic_memory(lab, program)?);
     let (mut cairn, mut rival) = (Samples::default(), Samples::default());
     wait_until("basic-memory has indexed the notes", || theirs.is_idle())?;
-    for note in trial.corpus.next_notes(2 * SAMPLES)? {
+    for note in trial.corpus.next_notes(SAMPLES)? {
         let (request, draft) = (note.request(), &note.draft);
         cairn.time(|| ours.call("remember", &request))?;
         let request = json!({
