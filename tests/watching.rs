@@ -95,12 +95,13 @@ fn a_flood_of_files_that_overflows_the_watcher_is_all_indexed_and_committed() {
     }
     daemon.signal(Signal::CONT);
 
-    eventually_within(Duration::from_secs(180), "every file is committed", || {
+    // Asking for the status would keep the writer from the files, since it goes through them all.
+    eventually_within(Duration::from_secs(400), "the branch has every file", || {
+        ana.git(&["ls-tree", "-r", "--name-only", "HEAD"]).matches("/page ").count() == FILES
+    });
+    eventually("every file is committed", || {
         let status = daemon.status();
         status["notes"] == FILES && status["uncommitted"] == 0
-    });
-    eventually("the branch has every file", || {
-        ana.git(&["ls-tree", "-r", "--name-only", "HEAD"]).matches("/page ").count() == FILES
     });
 }
 
