@@ -35,8 +35,10 @@ pub(super) struct Machine<'a> {
     command: Mutex<Option<Pid>>,
     /// libfaketime, which shifts the clock by what a file says.
     clock_library: String,
-    /// Keeps up a private mount namespace, in which the folder is a tmpfs.
-    small_disk: Option<Process>,
+    /// Keeps up the machine's own mount namespace.
+    namespace: Process,
+    /// In that namespace the folder is a tmpfs.
+    pub(super) has_small_disk: bool,
 }
 
 impl Remote {
@@ -74,15 +76,15 @@ impl<'a> Machine<'a> {
     ) -> Result<Self> {
         let (folder, link) = (lab.path(name), Link::to(remote.address)?);
         fs::create_dir(&folder)?;
-        let library =
-            output(lab.program("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]))?;
+        let (namespace, clock_library) = boot(lab, has_small_disk.then_some(&folder))?;
         let machine = Self {
             url: match remote.kind {
                 RemoteKind::Git => format!("git://{}/remote.git", link.address),
                 RemoteKind::Bucket => "cairn::s3://notes/team".into(),
             },
-            small_disk: has_small_disk.then(|| mount_small_disk(lab, &folder)).transpose()?,
-            clock_library: library.trim().into(),
+            namespace,
+            clock_library,
+            has_small_disk,
             daemon: Mutex::default(),
             command: Mutex::default(),
             lab,
@@ -99,11 +101,9 @@ impl<'a> Machine<'a> {
 
     /// `env`, as run on this machine.
     fn env(&self) -> Command {
-        let mut command = self.lab.program(if self.has_small_disk() { "nsenter" } else { "env" });
-        if let Some(Process(holder)) = &self.small_disk {
-            command.args(["--user", "--mount", "--preserve-credentials", "--target"]);
-            command.args([&holder.id().to_string(), "env"]);
-        }
+        let mut command = self.lab.program("nsenter");
+        command.args(["--user", "--mount", "--preserve-credentials", "--target"]);
+        command.args([&self.namespace.0.id().to_string(), "env"]);
         command.envs(minio::settings(self.link.address)).arg("--chdir").arg(&self.folder);
         command.env("GIT_AUTHOR_NAME", self.name);
         command
@@ -163,10 +163,6 @@ impl<'a> Machine<'a> {
         Ok(fs::rename(self.file("next"), self.file("clock"))?)
     }
 
-    pub(super) fn has_small_disk(&self) -> bool {
-        self.small_disk.is_some()
-    }
-
     /// Leaves the disk so many bytes of room, or with `None` plenty.
     pub(super) fn leave_room(&self, bytes: Option<u64>) -> Result<()> {
         let mut size = ROOMY.into();
@@ -189,12 +185,24 @@ impl<'a> Machine<'a> {
     }
 }
 
-fn mount_small_disk(lab: &Lab, folder: &Path) -> Result<Process> {
-    let script = format!("mount -t tmpfs -o {ROOMY} tmpfs \"$0\" && echo mounted && exec cat");
+/// Returns the process that holds a new namespace, and where libfaketime is.
+///
+/// libfaketime names files in `/dev/shm` after the process, leaves them behind when that is killed,
+/// and fails once the number comes round again. Where it cannot make them it does without.
+fn boot(lab: &Lab, small_disk: Option<&PathBuf>) -> Result<(Process, String)> {
+    let script = format!(
+        "set -e
+        for disk; do mount -t tmpfs -o {ROOMY} tmpfs \"$disk\"; done
+        mount -t tmpfs tmpfs /dev/shm
+        library=$(faketime -m -f +0 printenv LD_PRELOAD)
+        mount -t tmpfs -o ro tmpfs /dev/shm
+        echo \"$library\"
+        exec cat"
+    );
     let mut holder = lab.program("unshare");
-    holder.args(["--user", "--map-root-user", "--mount", "sh", "-c", &script]).arg(folder);
-    let mut holder = Process(holder.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?);
+    holder.args(["--user", "--map-root-user", "--mount", "sh", "-c", &script, "sh"]);
+    holder.args(small_disk).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut holder = Process(holder.spawn()?);
     let said = holder.0.stdout.take().and_then(|stdout| BufReader::new(stdout).lines().next());
-    said.ok_or("cannot mount a tmpfs in a namespace of its own")??;
-    Ok(holder)
+    Ok((holder, said.ok_or("cannot set up a machine's namespace")??))
 }

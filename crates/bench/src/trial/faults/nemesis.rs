@@ -49,7 +49,7 @@ impl Run<'_> {
                     machine.signal(Signal::CONT)?;
                 }
                 // Shrinking fails if the disk has grown meanwhile.
-                6..9 if machine.has_small_disk()
+                6..9 if machine.has_small_disk
                     && machine.leave_room(Some(rng.u64(..40_000))).is_ok() =>
                 {
                     struck("disk full");
