@@ -1,47 +1,167 @@
-//! Recently used trees, decoded for lookup by name.
+//! Recently used trees, ready for lookup by name and for editing.
 //!
 //! Work on many files asks about the same few folders again and again. Without this, each question
-//! would inflate and scan the whole tree, and a folder of n files would cost n² steps.
+//! would inflate and scan the whole tree, and a folder of n files would cost n² steps. An edited
+//! tree is derived from the one before, so a run of writes decodes no tree twice.
 
-use std::collections::{HashMap, VecDeque};
-use std::ops::Range;
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 
+use bstr::{BStr, ByteSlice};
 use gix::objs::TreeRefIter;
-use gix::objs::tree::name_order;
+use gix::objs::tree::{EntryKind, EntryRef, name_order};
 
 use crate::error::{Result, from_gix};
 use crate::{Id, Node, Repository};
 
-/// About 5 MB.
-const CACHED_ENTRIES: usize = 50_000;
+const CACHED_BYTES: usize = 2 << 20;
 
 /// However large they are: a lookup compares one folder in the head, the branch and a base.
 const CACHED_TREES: usize = 8;
 
 pub(crate) struct Listing {
-    names: Vec<u8>,
+    /// The tree as git stores it: for each entry a mode, a space, a name, a NUL and an id.
+    pub(crate) data: Vec<u8>,
     /// In git's order.
-    entries: Vec<(Range<usize>, Node)>,
+    slots: Vec<Slot>,
+    /// Unless it had to be put in order, in which case no delta can be based on `data`.
+    pub(crate) is_as_stored: bool,
+}
+
+/// Where an entry is in the data.
+#[derive(Clone, Copy)]
+struct Slot {
+    start: usize,
+    mode_length: u8,
+    id_length: u8,
+    name_length: u32,
+    kind: EntryKind,
 }
 
 #[derive(Default)]
 pub(crate) struct Listings {
     by_id: HashMap<Id, Arc<Listing>>,
     oldest_first: VecDeque<Id>,
-    entries: usize,
+    bytes: usize,
+}
+
+impl Slot {
+    fn name_end(&self) -> usize {
+        self.start + usize::from(self.mode_length) + 1 + self.name_length as usize
+    }
+
+    fn end(&self) -> usize {
+        self.name_end() + 1 + usize::from(self.id_length)
+    }
 }
 
 impl Listing {
-    pub(crate) fn get(&self, name: &[u8]) -> Option<Node> {
-        // A folder sorts as if its name ended in a slash, so the name may be in either place.
-        [false, true].into_iter().find_map(|is_folder| {
-            let found = self.entries.binary_search_by(|(range, node)| {
-                let is_tree = matches!(node, Node::Folder(_));
-                name_order(&self.names[range.clone()], is_tree, name, is_folder)
-            });
-            found.ok().map(|index| self.entries[index].1)
+    fn decode(data: &[u8], hash: gix::hash::Kind) -> Result<Self> {
+        let entries = TreeRefIter::from_bytes(data, hash).collect::<Result<Vec<_>, _>>();
+        let mut entries = entries.map_err(from_gix)?;
+        // Some programs have written trees out of order.
+        entries.sort_by(order);
+        let mut listing = Self::with_room(data.len(), entries.len());
+        entries.iter().for_each(|entry| listing.push(entry));
+        Ok(Self { is_as_stored: listing.data == data, ..listing })
+    }
+
+    fn with_room(bytes: usize, entries: usize) -> Self {
+        let (data, slots) = (Vec::with_capacity(bytes), Vec::with_capacity(entries));
+        Self { data, slots, is_as_stored: true }
+    }
+
+    fn push(&mut self, entry: &EntryRef<'_>) {
+        let mut buffer = Default::default();
+        let (mode, id) = (entry.mode.as_bytes(&mut buffer), entry.oid.as_bytes());
+        self.slots.push(Slot {
+            start: self.data.len(),
+            mode_length: mode.len() as u8,
+            id_length: id.len() as u8,
+            name_length: entry.filename.len() as u32,
+            kind: entry.mode.kind(),
+        });
+        [mode, &b" "[..], entry.filename, b"\0", id].iter().for_each(|it| self.data.extend(*it));
+    }
+
+    fn copy(&mut self, from: &Self, slots: &[Slot]) {
+        let (Some(first), Some(last)) = (slots.first(), slots.last()) else { return };
+        let here = self.data.len();
+        self.slots
+            .extend(slots.iter().map(|it| Slot { start: it.start - first.start + here, ..*it }));
+        self.data.extend(&from.data[first.start..last.end()]);
+    }
+
+    fn name(&self, slot: &Slot) -> &BStr {
+        self.data[slot.name_end() - slot.name_length as usize..slot.name_end()].as_bstr()
+    }
+
+    /// Where the entry is, or would go. A folder sorts as if its name ended in a slash.
+    fn search(&self, name: &[u8], is_folder: bool) -> Result<usize, usize> {
+        self.slots.binary_search_by(|slot| {
+            name_order(self.name(slot), slot.kind == EntryKind::Tree, name, is_folder)
         })
+    }
+
+    fn position(&self, name: &[u8]) -> Option<usize> {
+        self.search(name, false).or_else(|_| self.search(name, true)).ok()
+    }
+
+    pub(crate) fn get(&self, name: &[u8]) -> Option<Node> {
+        let slot = &self.slots[self.position(name)?];
+        let oid = gix::oid::from_bytes_unchecked(&self.data[slot.name_end() + 1..slot.end()]);
+        Some(Node::of(&EntryRef { mode: slot.kind.into(), filename: self.name(slot), oid }))
+    }
+
+    /// This tree with other nodes under some names. `None` removes a name.
+    pub(crate) fn with(&self, nodes: &BTreeMap<&BStr, Option<Node>>) -> Self {
+        let mut added: Vec<_> =
+            nodes.iter().filter_map(|(name, node)| Some(node.as_ref()?.entry(name))).collect();
+        added.sort_by(order);
+        let place = |entry: &EntryRef<'_>| {
+            self.search(entry.filename, entry.mode.is_tree()).unwrap_or_else(|place| place)
+        };
+        let removed = nodes.keys().filter_map(|name| Some((self.position(name)?, None)));
+        let mut steps: Vec<_> =
+            added.iter().map(|it| (place(it), Some(it))).chain(removed).collect();
+        // The sort is stable, so what goes in before an entry comes before that entry's removal.
+        steps.sort_by_key(|(place, _)| *place);
+
+        let room =
+            added.iter().map(|it| "100644 \0".len() + it.filename.len() + it.oid.as_bytes().len());
+        let mut new =
+            Self::with_room(self.data.len() + room.sum::<usize>(), self.slots.len() + added.len());
+        let mut done = 0;
+        for (place, entry) in steps {
+            new.copy(self, &self.slots[done..place]);
+            done = place + usize::from(entry.is_none());
+            entry.into_iter().for_each(|entry| new.push(entry));
+        }
+        new.copy(self, &self.slots[done..]);
+        new
+    }
+
+    fn bytes(&self) -> usize {
+        size_of::<Self>() + self.data.len() + size_of_val(&self.slots[..])
+    }
+}
+
+pub(crate) fn order(a: &EntryRef<'_>, b: &EntryRef<'_>) -> Ordering {
+    name_order(a.filename, a.mode.is_tree(), b.filename, b.mode.is_tree())
+}
+
+impl Listings {
+    pub(crate) fn keep(&mut self, tree: Id, listing: Arc<Listing>) {
+        let bytes = listing.bytes();
+        if self.by_id.insert(tree, listing).is_none() {
+            self.oldest_first.push_back(tree);
+            self.bytes += bytes;
+        }
+        while self.bytes > CACHED_BYTES && self.oldest_first.len() > CACHED_TREES {
+            let dropped = self.oldest_first.pop_front().and_then(|id| self.by_id.remove(&id));
+            self.bytes -= dropped.map_or(0, |listing| listing.bytes());
+        }
     }
 }
 
@@ -50,23 +170,8 @@ impl Repository {
         if let Some(listing) = self.listings.lock().by_id.get(&tree) {
             return Ok(listing.clone());
         }
-        let mut listing = Listing { names: Vec::new(), entries: Vec::new() };
-        for entry in TreeRefIter::from_bytes(&self.read(tree)?, self.hash) {
-            let (entry, start) = (entry.map_err(from_gix)?, listing.names.len());
-            listing.names.extend_from_slice(entry.filename);
-            listing.entries.push((start..listing.names.len(), Node::of(&entry)));
-        }
-        let listing = Arc::new(listing);
-
-        let mut cache = self.listings.lock();
-        if cache.by_id.insert(tree, listing.clone()).is_none() {
-            cache.oldest_first.push_back(tree);
-            cache.entries += listing.entries.len();
-        }
-        while cache.entries > CACHED_ENTRIES && cache.oldest_first.len() > CACHED_TREES {
-            let dropped = cache.oldest_first.pop_front().and_then(|id| cache.by_id.remove(&id));
-            cache.entries -= dropped.map_or(0, |listing| listing.entries.len());
-        }
+        let listing = Arc::new(Listing::decode(&self.read(tree)?, self.hash)?);
+        self.listings.lock().keep(tree, listing.clone());
         Ok(listing)
     }
 }

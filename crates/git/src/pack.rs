@@ -1,12 +1,13 @@
 //! Moving recent objects into packs, and keeping the packs few.
 
 use std::collections::HashMap;
-use std::io::Write;
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
 use gix::objs::Kind;
 use gix::odb::pack::data::{Version, entry::Header, header};
+use gix::zlib::stream::deflate::{Compress, FlushCompress};
+use gix::zlib::{Compression, Status};
 
 use crate::durable::{remove_if_present, sync_folder};
 use crate::error::{At, Result, from_gix};
@@ -101,6 +102,8 @@ impl Repository {
 fn encode(objects: &[(Id, Object)]) -> std::io::Result<Vec<u8>> {
     let mut pack = header::encode(Version::V2, objects.len() as u32).to_vec();
     let mut written = HashMap::<Id, (usize, usize, usize)>::new();
+    // Setting one up costs more than compressing a note.
+    let mut compressor = Compress::new(Compression::DEFAULT);
     for (id, object) in objects {
         let offset = pack.len();
         let base = object.splice.and_then(|splice| Some((splice, *written.get(&splice.base)?)));
@@ -117,13 +120,22 @@ fn encode(objects: &[(Id, Object)]) -> std::io::Result<Vec<u8>> {
             (_, Kind::Tag) => (Header::Tag, &object.data[..], 0),
         };
         header.write_to(data.len() as u64, &mut pack)?;
-        let level = gix::zlib::Compression::DEFAULT;
-        let mut deflate = gix::zlib::stream::deflate::Write::new(&mut pack, level);
-        deflate.write_all(data)?;
-        deflate.flush()?;
+        deflate(&mut compressor, data, &mut pack)?;
         written.insert(*id, (offset, object.data.len(), depth));
     }
     Ok(pack)
+}
+
+fn deflate(compressor: &mut Compress, data: &[u8], pack: &mut Vec<u8>) -> std::io::Result<()> {
+    let start = pack.len();
+    // More than zlib's own bound on what cannot be compressed.
+    pack.resize(start + data.len() + data.len() / 4 + 128, 0);
+    compressor.reset();
+    match compressor.compress(data, &mut pack[start..], FlushCompress::Finish) {
+        Ok(Status::StreamEnd) => pack.truncate(start + compressor.total_out() as usize),
+        _ => return Err(std::io::Error::other("cannot compress an object")),
+    }
+    Ok(())
 }
 
 /// git's delta format: the two lengths, then instructions to copy from the base or to insert.

@@ -126,6 +126,47 @@ fn a_file_and_a_folder_can_take_each_others_place() {
 }
 
 #[test]
+fn edited_trees_are_those_that_git_makes() {
+    const NAMES: [&str; 10] = ["a", "a/b", "a/c/d", "a.md", "a-", "a0", "b/a", "b.", "b", "é"];
+    let (scratch, mut rng) = (Scratch::new(), fastrand::Rng::with_seed(1));
+    let repo = &scratch.repo;
+    let (mut tree, mut files) = (repo.empty_tree(), crate::Edits::new());
+    for round in 0..60 {
+        let file = repo.put_file(&[round]).unwrap();
+        let mut edit = |_| (NAMES[rng.usize(..NAMES.len())].into(), rng.bool().then_some(file));
+        let edits: crate::Edits = (0..3).map(&mut edit).collect();
+        let Ok(edited) = repo.edit_tree(tree, &edits) else { continue };
+        files.extend(edits);
+        files.retain(|_, file| file.is_some());
+        tree = edited;
+
+        repo.flush(&[]).unwrap();
+        scratch.git(&["read-tree", "--empty"]);
+        let line = |(path, file): (_, &Option<crate::File>)| {
+            format!("100644 {}\t{path}\n", file.unwrap().id)
+        };
+        let lines: String = files.iter().map(line).collect();
+        command::run(repo.git().args(["update-index", "--index-info"]), lines.as_bytes()).unwrap();
+        assert_eq!(scratch.git(&["write-tree"]).trim(), tree.to_string(), "{files:?}");
+    }
+}
+
+#[test]
+fn a_tree_that_is_out_of_order_is_edited_into_a_sound_one() {
+    let scratch = Scratch::new();
+    let (repo, name) = (&scratch.repo, |n: u8| format!("a-name-as-long-as-a-real-one-{n}.md"));
+    let file = repo.put_file(b"x").unwrap();
+    let entry = |n| [b"100644 ", name(n).as_bytes(), b"\0", file.id.as_bytes()].concat();
+    let tree = repo.put(gix::objs::Kind::Tree, &[3, 2, 1].map(entry).concat(), None).unwrap();
+
+    let edited = repo.edit_tree(tree, &[(name(3).into(), None)].into()).unwrap();
+    repo.flush(&[]).unwrap();
+
+    let listed = scratch.git(&["ls-tree", "--name-only", &edited.to_string()]);
+    assert_eq!(Vec::from_iter(listed.lines()), [name(1), name(2)]);
+}
+
+#[test]
 fn after_a_crash_our_own_locks_go_and_a_persons_stay() {
     let scratch = Scratch::new();
     let head = scratch.commit(None, "a.md", "1");

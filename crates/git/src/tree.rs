@@ -1,13 +1,13 @@
 //! Reading, comparing and editing trees, at a cost that follows what is touched.
 
-use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use bstr::{BStr, BString, ByteSlice};
-use gix::objs::tree::{EntryKind, EntryRef, name_order};
-use gix::objs::{Kind, TreeRef, WriteTo};
+use gix::objs::tree::{EntryKind, EntryRef};
+use gix::objs::{Kind, TreeRef};
 
 use crate::error::{Result, from_gix};
+use crate::listing::order;
 use crate::objects::Splice;
 use crate::{Id, Repository};
 
@@ -76,7 +76,7 @@ impl Node {
         Self::File(File { id, mode })
     }
 
-    fn entry<'a>(&'a self, filename: &'a BStr) -> EntryRef<'a> {
+    pub(crate) fn entry<'a>(&'a self, filename: &'a BStr) -> EntryRef<'a> {
         let (kind, oid) = match self {
             Self::Folder(id) => (EntryKind::Tree, id),
             Self::File(File { id, mode: Mode::Regular }) => (EntryKind::Blob, id),
@@ -94,10 +94,6 @@ impl Node {
     fn folder(self) -> Option<Id> {
         if let Self::Folder(tree) = self { Some(tree) } else { None }
     }
-}
-
-fn order(a: &EntryRef<'_>, b: &EntryRef<'_>) -> Ordering {
-    name_order(a.filename, a.mode.is_tree(), b.filename, b.mode.is_tree())
 }
 
 fn join(folder: &BStr, name: &BStr) -> BString {
@@ -220,13 +216,10 @@ impl Repository {
             }
         }
 
-        let old = self.read(tree)?;
-        let (touched, mut entries): (Vec<_>, Vec<_>) =
-            self.entries(&old)?.into_iter().partition(|entry| wanted.contains_key(entry.filename));
-        let touched: BTreeMap<_, _> = touched.iter().map(|e| (e.filename, Node::of(e))).collect();
-        let mut nodes = Vec::new();
+        let old = self.listing(tree)?;
+        let mut nodes = BTreeMap::new();
         for (name, Wanted { file, below }) in wanted {
-            let was = touched.get(name).copied();
+            let was = old.get(name);
             let mut folder = was.and_then(Node::folder);
             if !below.is_empty() {
                 folder = self.edit_folder(folder.unwrap_or(self.empty_tree()), &below)?;
@@ -235,16 +228,15 @@ impl Repository {
             if file.is_some() && folder.is_some() {
                 return Err(crate::Error::Git(format!("{name} cannot be a file and a folder")));
             }
-            nodes.extend(file.map(Node::File).or(folder.map(Node::Folder)).map(|n| (name, n)));
+            nodes.insert(name, file.map(Node::File).or(folder.map(Node::Folder)));
         }
-        entries.extend(nodes.iter().map(|(name, node)| node.entry(name)));
-        if entries.is_empty() {
+        let new = old.with(&nodes);
+        if new.data.is_empty() {
             return Ok(None);
         }
-        entries.sort_by(order);
-
-        let mut new = Vec::with_capacity(old.len() + 512);
-        TreeRef { entries }.write_to(&mut new).map_err(from_gix)?;
-        self.put(Kind::Tree, &new, Splice::between(tree, &old, &new)).map(Some)
+        let splice = Splice::between(tree, &old.data, &new.data).filter(|_| old.is_as_stored);
+        let id = self.put(Kind::Tree, &new.data, splice)?;
+        self.listings.lock().keep(id, new.into());
+        Ok(Some(id))
     }
 }
