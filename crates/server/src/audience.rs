@@ -1,8 +1,8 @@
 //! The readers of the event streams.
 //!
-//! One task waits on the notebook for all of them, and says when there is news. Each reader then
-//! fetches what its own grant shows, from its own cursor. Nothing is queued for a reader, so one
-//! that has stalled is simply not polled, and costs nothing.
+//! While there are any, one task waits on the notebook for them all, and says when there is news.
+//! Each reader then fetches what its own grant shows, from its own cursor. Nothing is queued for a
+//! reader, so one that has stalled is simply not polled, and costs nothing.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -16,6 +16,7 @@ use axum::response::{IntoResponse, Response};
 use cairn_api::{ErrorCode, Events};
 use cairn_notebook::Handle;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 use tokio::time::Instant;
 
@@ -36,36 +37,48 @@ const EVENTS_PER_CHUNK: usize = 256;
 
 #[derive(Clone)]
 pub(crate) struct Audience {
-    news: watch::Receiver<()>,
+    owner: Handle,
+    /// Present while the task runs.
+    announcer: Arc<Mutex<Option<watch::Sender<()>>>>,
     /// Readers fetch one at a time, which leaves the other cores to the writer.
     turn: Arc<Semaphore>,
 }
 
 impl Audience {
-    /// Follows the notebook until it is interrupted, which ends every stream.
-    pub(crate) fn gather(owner: Handle) -> Self {
-        let (announcer, news) = watch::channel(());
-        tokio::spawn(async move {
-            let mut cursor = None;
-            loop {
-                let owner = owner.clone();
-                // A look from now does not wait, so that no change precedes it unannounced.
-                let wait = if cursor.is_some() { PING_EVERY } else { Duration::ZERO };
-                let news = tokio::task::spawn_blocking(move || owner.events(cursor, wait));
-                let news = match news.await {
-                    Ok(Err(error)) if error.code == ErrorCode::Busy => return,
-                    Ok(Ok(news)) => Some(news).filter(|news| !news.more),
-                    _ => None,
-                };
-                cursor = news.map(|news| news.cursor);
-                if announcer.send(()).is_err() {
-                    return;
-                }
-                let rest = REST_PER_READER * announcer.receiver_count() as u32;
-                tokio::time::sleep(rest.clamp(SHORTEST_REST, LONGEST_REST)).await;
-            }
-        });
-        Self { news, turn: Semaphore::new(1).into() }
+    pub(crate) fn new(owner: Handle) -> Self {
+        Self { owner, announcer: Arc::default(), turn: Semaphore::new(1).into() }
+    }
+
+    fn join(&self) -> watch::Receiver<()> {
+        let start = || {
+            tokio::spawn(self.clone().follow());
+            watch::Sender::new(())
+        };
+        self.announcer.lock().get_or_insert_with(start).subscribe()
+    }
+
+    /// Goes on until the last reader leaves, or the notebook is interrupted, which ends every stream.
+    async fn follow(self) {
+        let mut cursor = None;
+        loop {
+            let owner = self.owner.clone();
+            // A look from now does not wait, so that no change precedes it unannounced.
+            let wait = if cursor.is_some() { PING_EVERY } else { Duration::ZERO };
+            let news = tokio::task::spawn_blocking(move || owner.events(cursor, wait)).await;
+            let is_over = matches!(&news, Ok(Err(error)) if error.code == ErrorCode::Busy);
+            let news = news.ok().and_then(Result::ok).filter(|news| !news.more);
+            cursor = news.map(|news| news.cursor);
+            let Some(readers) = self.announce(is_over) else { return };
+            let rest = REST_PER_READER * readers as u32;
+            tokio::time::sleep(rest.clamp(SHORTEST_REST, LONGEST_REST)).await;
+        }
+    }
+
+    /// Returns how many were told, or `None` if the task is to end.
+    fn announce(&self, is_over: bool) -> Option<usize> {
+        let mut announcer = self.announcer.lock();
+        announcer.take_if(|announcer| is_over || announcer.send(()).is_err());
+        announcer.as_ref().map(watch::Sender::receiver_count)
     }
 }
 
@@ -96,7 +109,7 @@ pub(crate) enum Turn {
 
 impl Reader {
     pub(crate) fn new(daemon: Daemon, request: Parts, cursor: Option<String>) -> Self {
-        let (news, next_ping) = (daemon.audience.news.clone(), Instant::now() + PING_EVERY);
+        let (news, next_ping) = (daemon.audience.join(), Instant::now() + PING_EVERY);
         Self { daemon, request, news, cursor, is_behind: false, next_ping }
     }
 

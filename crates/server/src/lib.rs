@@ -57,7 +57,7 @@ pub async fn serve(
     shutdown: impl Future<Output = ()> + Send + 'static,
 ) {
     let notebook = tokens.notebook();
-    let audience = audience::Audience::gather(notebook.handle(notebook.owner()));
+    let audience = audience::Audience::new(notebook.handle(notebook.owner()));
     let mcp = mcp::Endpoint::default();
     let routes = route::router()
         .fallback(failure::no_such_route)
