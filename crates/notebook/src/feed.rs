@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use cairn_api::Origin;
-use cairn_catalog::Entry;
+use cairn_catalog::{Content, Entry};
 use cairn_git::{Id, Stat};
 use cairn_note::{ETag, NotePath};
 use imbl::{OrdMap, Vector};
@@ -48,13 +48,37 @@ pub(crate) type Tick = u64;
 pub(crate) struct Change {
     pub(crate) tick: Tick,
     pub(crate) path: NotePath,
-    pub(crate) before: Option<Arc<Entry>>,
-    pub(crate) after: Option<Arc<Entry>>,
+    pub(crate) before: Option<Glimpse>,
+    pub(crate) after: Option<Glimpse>,
     pub(crate) modified: u64,
     pub(crate) cause: Cause,
     /// Of `after`, or else of `before`.
     pub(crate) etag: OnceLock<ETag>,
     pub(crate) origin: OnceLock<Option<Origin>>,
+}
+
+/// What is kept of a file's version. Its whole entry would outlive the file by thousands of changes.
+pub(crate) struct Glimpse {
+    pub(crate) blob: Id,
+    pub(crate) size: u64,
+    pub(crate) names: Names,
+}
+
+/// The other files that a version gives away.
+pub(crate) enum Names {
+    Nothing,
+    One(Box<NotePath>),
+    Any,
+}
+
+impl Names {
+    pub(crate) fn in_file(entry: &Entry) -> Self {
+        match entry.meta().and_then(|meta| meta.conflict.as_ref()) {
+            Some(conflict) => Self::One(conflict.path.clone().into()),
+            None if entry.content == Content::Derived => Self::Any,
+            None => Self::Nothing,
+        }
+    }
 }
 
 #[derive(PartialEq)]
@@ -155,8 +179,11 @@ impl Shown {
     }
 
     fn record(&mut self, old: &Snapshot, path: NotePath, cause: Cause) {
-        let [before, after] =
-            [old, &self.snapshot].map(|it| it.catalog.get(path.as_str()).cloned());
+        let [before, after] = [old, &self.snapshot].map(|snapshot| {
+            let entry = snapshot.catalog.get(path.as_str())?;
+            let (blob, names) = (snapshot.blob_of(entry), Names::in_file(entry));
+            Some(Glimpse { blob, size: entry.size, names })
+        });
         let tick = now().max(self.latest() + 1);
         let earlier = self.modified.get(&path).copied().unwrap_or(self.started / 1000);
         let on_disk = self.stat(&path).map(|stat| millis(stat.modified()));

@@ -3,12 +3,12 @@
 use std::time::{Duration, Instant};
 
 use cairn_api::{Action, Event, Events, Origin, OriginKind};
-use cairn_catalog::{Content, Entry};
-use cairn_note::ETag;
+use cairn_catalog::Entry;
+use cairn_note::{ETag, NotePath};
 
 use super::Session;
 use crate::error::{Error, Result};
-use crate::feed::{Cause, Change, Shown, Tick};
+use crate::feed::{Cause, Change, Names, Shown, Tick};
 use crate::ledger::cairn;
 use crate::view::View;
 use crate::{Handle, Scope};
@@ -61,7 +61,10 @@ impl Session<'_> {
         let first = found.map_or_else(|next| next, |last| last + 1);
         let mut visible = (first..shown.changes.len())
             .map(|position| &shown.changes[position])
-            .filter(|change| change.before.iter().chain(&change.after).all(|it| view.sees_as(it)));
+            .filter(|change| {
+                let mut versions = change.before.iter().chain(&change.after);
+                versions.all(|it| view.sees_with(&change.path, &it.names))
+            });
         let events = visible.by_ref().take(PAGE).map(|change| self.event(&shown, change));
         let events = events.collect::<Result<Vec<_>>>()?;
         Ok(match events.last().filter(|_| visible.next().is_some()) {
@@ -77,7 +80,7 @@ impl Session<'_> {
         let etag = match change.etag.get() {
             Some(etag) => etag,
             None => {
-                let bytes = self.engine.repo.read(shown.snapshot.blob_of(entry))?;
+                let bytes = self.engine.repo.read(entry.blob)?;
                 change.etag.get_or_init(|| ETag::of(&bytes))
             }
         };
@@ -117,12 +120,16 @@ impl Session<'_> {
 impl View<'_> {
     /// As [`Self::sees`], for a version of a file that may be gone by now.
     pub(crate) fn sees_as(&self, entry: &Entry) -> bool {
-        let names_only_what_is_seen = || match &entry.content {
-            Content::Derived => false,
-            Content::Note(meta) => meta.conflict.as_ref().is_none_or(|it| self.sees(&it.path)),
-            Content::Attachment => true,
+        self.sees_with(&entry.path, &Names::in_file(entry))
+    }
+
+    fn sees_with(&self, path: &NotePath, names: &Names) -> bool {
+        let names_only_what_is_seen = || match names {
+            Names::Nothing => true,
+            Names::One(other) => self.sees(other),
+            Names::Any => false,
         };
-        self.sees_everything() || (self.sees(&entry.path) && names_only_what_is_seen())
+        self.sees_everything() || (self.sees(path) && names_only_what_is_seen())
     }
 }
 

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use bstr::ByteSlice;
 use cairn_api::{ErrorCode, FileMeta, FileWrite, FileWritten, Origin, WriteOptions};
-use cairn_catalog::Entry;
 use cairn_merge::Rival;
 use cairn_note::{ETag, Note, NotePath, is_derived};
 
@@ -15,7 +14,7 @@ use super::Session;
 use super::files::{content_type, file_path, no_such_file};
 use crate::capture::Saves;
 use crate::error::{Error, Result};
-use crate::feed::Cause;
+use crate::feed::{Cause, Glimpse};
 use crate::idempotency::Key;
 use crate::ledger::signature;
 use crate::merging::origin_of;
@@ -174,16 +173,16 @@ impl Session<'_> {
             _ => false,
         };
         // Of a person's saves only the last is in git.
-        let read = |entry: Option<&Entry>| repo.read(view.snapshot.blob_of(entry?)).ok();
+        let read = |version: Option<&Glimpse>| repo.read(version?.blob).ok();
         let shown = self.engine.desk.feed.shown();
         let is_stale = shown
             .recent(STALE_WINDOW)
             .filter(|change| change.path == *path)
             .filter(|change| !is_own(&change.cause))
-            .filter_map(|change| Some((read(change.before.as_deref())?, change)))
+            .filter_map(|change| Some((read(change.before.as_ref())?, change)))
             .take(STALE_SUSPECTS)
             .any(|(before, change)| {
-                let after = read(change.after.as_deref());
+                let after = read(change.after.as_ref());
                 let after = after.as_ref().unwrap_or(&replaced);
                 // What an earlier write took out is not this one's doing.
                 cairn_merge::undoes(&before, after, bytes)
