@@ -36,6 +36,21 @@ fn saves_are_committed_together_once_the_person_pauses() {
 }
 
 #[test]
+fn a_sync_takes_the_save_of_an_instant_ago_wherever_it_is() {
+    let team = Team::with_notes(&[("plan.md", "0"), ("drafts/old.md", "0")]);
+    let daemon = team.a.save(".gitignore", "drafts/\n").serve();
+
+    for n in 1..=3 {
+        let paths = ["plan.md".into(), "drafts/old.md".into(), format!("new/{n}/page.md")];
+        for path in paths {
+            team.a.save(&path, n.to_string());
+            daemon.sync();
+            assert_eq!(team.remote.read(&path), n.to_string(), "{path}");
+        }
+    }
+}
+
+#[test]
 fn a_save_that_is_taken_back_in_time_leaves_no_trace() {
     let ana = Machine::with_note("plan.md", "One\n");
     let (tip, daemon) = (ana.tip(), ana.serve());
@@ -96,7 +111,7 @@ fn a_flood_of_files_that_overflows_the_watcher_is_all_indexed_and_committed() {
     daemon.signal(Signal::CONT);
 
     // Asking for the status would keep the writer from the files, since it goes through them all.
-    eventually_within(Duration::from_secs(400), "the branch has every file", || {
+    eventually_within(Duration::from_secs(180), "the branch has every file", || {
         ana.git(&["ls-tree", "-r", "--name-only", "HEAD"]).matches("/page ").count() == FILES
     });
     eventually("every file is committed", || {

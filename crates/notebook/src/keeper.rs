@@ -152,6 +152,22 @@ impl Engine {
         if self.stays() || is_fresh { Ok(()) } else { self.scan_folder() }
     }
 
+    /// Finds every save made so far, without a look at each file where the watcher can vouch.
+    pub(crate) fn find_saves(&self) -> Result<()> {
+        let is_vouched = self.repo.root().is_some_and(|root| {
+            self.watcher.lock().as_mut().is_some_and(|watcher| watcher.catch_up(root))
+        });
+        if !is_vouched {
+            return self.scan_folder();
+        }
+        // Why a file was left out may no longer hold.
+        self.desk.alone(|writer| {
+            writer.disk.iter_mut().for_each(|disk| disk.doubt_edits());
+            Ok(())
+        })?;
+        self.follow_hints(&mut Duration::default())
+    }
+
     pub(crate) fn scan_folder(&self) -> Result<()> {
         self.scan(vec![BString::default()])?;
         *self.scanned.lock() = Some(Instant::now());

@@ -21,6 +21,8 @@ pub(crate) struct Hints {
 pub(crate) struct Watcher {
     inner: RecommendedWatcher,
     hints: Arc<Mutex<Hints>>,
+    /// The hidden and ignored folders at the top, in which git may still track files.
+    unwatched: HashSet<PathBuf>,
     /// Some folder could not be watched, most likely for the system's limit on watches.
     pub(crate) is_partial: bool,
 }
@@ -47,7 +49,7 @@ impl Watcher {
         let mut inner = RecommendedWatcher::new(move |event| sink.lock().add(event), config)?;
         // Folder by folder, because the whole tree would include `.git` and its traffic.
         inner.watch(root, RecursiveMode::NonRecursive)?;
-        let mut watcher = Self { inner, hints, is_partial: false };
+        let mut watcher = Self { inner, hints, unwatched: HashSet::new(), is_partial: false };
         watcher.watch_top_folders(repo, root);
         Ok(watcher)
     }
@@ -65,18 +67,31 @@ impl Watcher {
         hints
     }
 
+    /// Makes the next hints name every change made so far, if this system can promise that. The
+    /// folders at the top that are not watched are named too.
+    pub(crate) fn catch_up(&mut self, root: &Path) -> bool {
+        // inotify queues an event before the call that caused it returns, and the library works off
+        // that queue before it adds a watch.
+        let is_complete = !self.is_partial
+            && is_local_to_linux(root)
+            && self.inner.watch(root, RecursiveMode::NonRecursive).is_ok();
+        self.hints.lock().paths.extend(self.unwatched.iter().cloned());
+        is_complete
+    }
+
     fn watch_top_folders(&mut self, repo: &Repository, root: &Path) {
-        for entry in std::fs::read_dir(root).into_iter().flatten().flatten() {
-            self.watch_folder(repo, &entry.path());
-        }
+        children(root).for_each(|path| self.watch_folder(repo, &path));
     }
 
     fn watch_folder(&mut self, repo: &Repository, folder: &Path) {
         let Some(name) = repo.relative(folder) else { return };
         let is_ignored = || Ignores::new(repo).is_ok_and(|mut it| it.covers(name.as_ref(), true));
-        let is_wanted = (name == ".cairn" || !name.starts_with(b"."))
-            && cairn_git::Stat::of(folder).is_some_and(|stat| stat.is_folder)
-            && !is_ignored();
+        let is_folder = cairn_git::Stat::of(folder).is_some_and(|stat| stat.is_folder);
+        let is_wanted = is_folder && (name == ".cairn" || !name.starts_with(b".")) && !is_ignored();
+        match is_folder && !is_wanted {
+            true => self.unwatched.insert(folder.into()),
+            false => self.unwatched.remove(folder),
+        };
         if is_wanted
             && let Err(error) = self.inner.watch(folder, RecursiveMode::Recursive)
             && folder.exists()
@@ -85,6 +100,24 @@ impl Watcher {
             tracing::warn!(%error, "cannot watch every folder, so edits are found by scanning");
         }
     }
+}
+
+fn children(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// Whether every change to `folder` passes through this kernel, as on a shared drive it does not.
+#[cfg(target_os = "linux")]
+fn is_local_to_linux(folder: &Path) -> bool {
+    // From linux/magic.h: ext4, XFS, Btrfs, F2FS, tmpfs and overlayfs.
+    const LOCAL: [u32; 6] =
+        [0xef53, 0x5846_5342, 0x9123_683e, 0xf2f5_2010, 0x0102_1994, 0x794c_7630];
+    rustix::fs::statfs(folder).is_ok_and(|found| LOCAL.contains(&(found.f_type as u32)))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_local_to_linux(_: &Path) -> bool {
+    false
 }
 
 #[cfg(test)]
@@ -99,5 +132,23 @@ mod tests {
         let mut hints = Hints::default();
         hints.add(Ok(Event::new(EventKind::Other).set_flag(Flag::Rescan)));
         assert!(hints.everything);
+    }
+
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn after_catching_up_the_hints_lead_to_every_change() {
+        let folder = tempfile::tempdir().unwrap();
+        Repository::create(folder.path(), "main").unwrap();
+        let repo = Repository::discover(folder.path()).unwrap();
+        let root = repo.root().unwrap();
+        let mut watcher = Watcher::start(&repo, root).unwrap();
+        for n in 0..600 {
+            let file = root.join([".hidden", "a", "a/b"][n % 3]).join(format!("{}/x.md", n / 12));
+            std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+            std::fs::write(&file, n.to_string()).unwrap();
+            assert!(watcher.catch_up(root));
+            let hints = watcher.take(&repo, root).paths;
+            assert!(hints.iter().any(|hint| file.starts_with(hint)), "{n}: {hints:?}");
+        }
     }
 }

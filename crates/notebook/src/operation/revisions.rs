@@ -84,7 +84,7 @@ impl Session<'_> {
     pub(crate) fn commit_saves(&self) -> Result<bool> {
         self.require_owner()?;
         self.engine.wait_for_git();
-        self.engine.scan_folder()?;
+        self.engine.find_saves()?;
         Ok(self.engine.desk.alone(|writer| writer.capture(Saves::Wanted))? > 0)
     }
 }

@@ -86,18 +86,14 @@ impl Engine {
 
     /// How long to wait for the remote, when there is no deadline.
     pub(crate) fn patience(&self) -> Patience {
-        Patience {
-            silence: self.settings().remote_silence(),
-            interactive: self.options.interactive,
-            cancelled: self.stopping.clone(),
-            deadline: None,
-        }
+        let patience = Patience::new(self.settings().remote_silence(), self.options.interactive);
+        Patience { cancelled: self.stopping.clone(), ..patience }
     }
 
     /// Takes in people's commits and saves at once. Returns how many files were saved.
     pub(crate) fn take_everything(&self, confirm_deletions: bool) -> Result<usize> {
         self.wait_for_git();
-        self.scan_folder()?;
+        self.find_saves()?;
         self.take_commits(Commits::All)?;
         let which = if confirm_deletions { Saves::Confirmed } else { Saves::Wanted };
         self.desk.alone(|writer| writer.capture(which))
