@@ -1,9 +1,15 @@
 //! File operations that are meant to survive a power cut.
 
 use std::io::{ErrorKind, Write};
-use std::path::Path;
+use std::panic::resume_unwind;
+use std::path::{Path, PathBuf};
 
 use crate::error::{At, Result};
+
+const SYNC_THREADS: usize = 8;
+
+/// Fewer are not worth a thread.
+const FILES_PER_THREAD: usize = 16;
 
 /// Makes the names in a folder durable. A folder that is gone has none.
 pub fn sync_folder(folder: &Path) -> Result<()> {
@@ -17,6 +23,19 @@ pub(crate) fn sync_file(path: &Path) -> Result<()> {
         Err(error) if is_absent(&error) => Ok(()),
         result => result.at(path),
     }
+}
+
+/// Syncs that wait at the same time share the file system's commit and the disk's flush.
+pub(crate) fn sync_files(paths: &[PathBuf]) -> Result<()> {
+    let sync = |share: &[PathBuf]| share.iter().try_for_each(|path| sync_file(path));
+    let mut shares = paths.chunks(paths.len().div_ceil(SYNC_THREADS).max(FILES_PER_THREAD));
+    let own = shares.next().unwrap_or_default();
+    std::thread::scope(|scope| {
+        let start = |share| std::thread::Builder::new().spawn_scoped(scope, move || sync(share));
+        let others = shares.map(|share| start(share).at(&share[0])).collect::<Result<Vec<_>>>()?;
+        sync(own)?;
+        others.into_iter().try_for_each(|it| it.join().unwrap_or_else(|bug| resume_unwind(bug)))
+    })
 }
 
 /// Replaces a private file so that a crash leaves either its old bytes or its new ones.
@@ -51,4 +70,21 @@ pub(crate) fn remove_if_present(path: &Path) -> Result<()> {
 
 pub(crate) fn is_absent(error: &std::io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_cannot_be_synced_is_reported_whichever_thread_has_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let paths = Vec::from_iter((0..50).map(|n| folder.path().join(n.to_string())));
+        sync_files(&paths).unwrap();
+        for unlucky in 0..paths.len() {
+            let mut paths = paths.clone();
+            paths[unlucky].push("no name has a \0");
+            assert!(sync_files(&paths).is_err(), "{unlucky}");
+        }
+    }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use bstr::{BStr, BString, ByteSlice};
 
-use crate::durable::{is_absent, remove_if_present, shared_temporary, sync_file, sync_folder};
+use crate::durable::{is_absent, remove_if_present, shared_temporary, sync_files, sync_folder};
 use crate::error::{At, Result, from_gix};
 use crate::rules::{Filters, Ignores};
 use crate::{File, Id, Index, Mode, Repository, Stat};
@@ -211,15 +211,16 @@ impl Repository {
     /// Makes what [`Worktree::replace`] did to these paths durable.
     pub fn sync_worktree<'a>(&self, paths: impl IntoIterator<Item = &'a BString>) -> Result<()> {
         let Some(root) = self.root() else { return Ok(()) };
-        let mut folders = BTreeSet::new();
+        let (mut files, mut folders) = (Vec::new(), BTreeSet::new());
         for path in paths {
             let full = root.join(gix::path::from_bstr(path.as_bstr()).map_err(from_gix)?);
-            if Stat::of(&full).is_some_and(|stat| stat.is_file) {
-                sync_file(&full)?;
-            }
             let above = full.ancestors().skip(1).take_while(|folder| folder.starts_with(root));
             folders.extend(above.map(Path::to_owned));
+            if Stat::of(&full).is_some_and(|stat| stat.is_file) {
+                files.push(full);
+            }
         }
+        sync_files(&files)?;
         folders.iter().try_for_each(|folder| sync_folder(folder))
     }
 }

@@ -8,12 +8,16 @@ use std::sync::Arc;
 
 use bstr::BString;
 use cairn_git::{BranchMove, Change, Commit, File, Id, Index, OnDisk, Sealed, Stat};
+use parking_lot::MutexGuard;
 
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::ledger::cairn;
 use crate::refs;
 use crate::writer::Writer;
+
+/// Of objects that are not in a pack yet: about a thousand writes.
+const BACKLOG_BYTES: usize = 64 << 20;
 
 /// How far the refs on disk have come.
 pub(crate) struct Settled {
@@ -52,9 +56,23 @@ impl Engine {
         self.settled.lock().head == self.desk.snapshot().commit
     }
 
+    /// Holds a write back while settling is far behind, so that a crowd is slowed and not refused.
+    pub(crate) fn make_room(&self) {
+        let is_behind = || self.repo.unflushed_bytes() > BACKLOG_BYTES;
+        // Whoever has the lock is settling already, and may leave nothing to do.
+        if let Some(settled) = is_behind().then(|| self.settled.lock()).filter(|_| is_behind())
+            && let Err(error) = self.settle_from(settled, false)
+        {
+            tracing::warn!(%error, "cannot store earlier writes in a pack");
+        }
+    }
+
     /// `last` says that no write will follow in this process.
     pub(crate) fn settle(&self, last: bool) -> Result<()> {
-        let mut settled = self.settled.lock();
+        self.settle_from(self.settled.lock(), last)
+    }
+
+    fn settle_from(&self, mut settled: MutexGuard<'_, Settled>, last: bool) -> Result<()> {
         let Checkpoint { head, disk, unsynced, sealed, branch } =
             self.desk.alone(|writer| writer.checkpoint(last))?;
 
@@ -222,5 +240,34 @@ impl Writer {
             disk.index = index;
         }
         Ok(self.repo.delete_ref(refs::RETIRED)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cairn_api::NewNote;
+
+    use super::BACKLOG_BYTES;
+    use crate::seat::Reached;
+    use crate::{Notebook, Options};
+
+    #[test]
+    fn a_write_behind_a_backlog_clears_it_first() {
+        let folder = tempfile::tempdir().unwrap();
+        crate::init(folder.path(), &Default::default(), &Options::default()).unwrap();
+        // A command has no keeper to do it.
+        let notebook = Notebook::open(folder.path(), Options::default()).unwrap();
+        let Ok(Reached::Here(engine)) = notebook.seat.reach() else { panic!("not the writer") };
+        let add = |title: &str| {
+            let note = NewNote { title: title.into(), ..Default::default() };
+            notebook.handle(notebook.owner()).create_note(note).unwrap();
+        };
+
+        add("Before");
+        let of_one_write = engine.repo.unflushed_bytes();
+        engine.repo.put_file(&vec![0; BACKLOG_BYTES]).unwrap();
+        add("After");
+
+        assert!(engine.repo.unflushed_bytes() < 2 * of_one_write);
     }
 }

@@ -70,6 +70,7 @@ impl Session<'_> {
             if !replaces.is_empty() {
                 self.commit_saves_of(replaces, &plan)?;
             }
+            engine.make_room();
             let written =
                 engine.desk.write(|ledger| engine.write_once(ledger, self.caller, key, &plan))?;
             if !options.publish && !written.receipt.duplicate {
