@@ -22,7 +22,9 @@ fn workers() -> (Team, Machine, Machine) {
 #[test]
 fn an_empty_remote_starts_a_notebook_with_the_folders_own_files() {
     let team = Team::before_init();
-    let pulled = team.a.save("docs/a.md", "One\r\nTwo\r\n").pull_from(&team.remote.url()).ok();
+    let pulled = team.a.save("docs/a.md", "One\r\nTwo\r\n").pull_from(&team.remote.url());
+    assert!(pulled.stderr.contains("check the address"), "{}", pulled.stderr);
+    let pulled = pulled.ok();
     assert_eq!([&pulled["generation"], &pulled["filesChanged"]], [0, 0]);
     assert_eq!(team.remote.git(&["for-each-ref"]), "", "a pull pushed");
 

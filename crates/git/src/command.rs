@@ -41,6 +41,13 @@ pub struct Patience {
     pub cancelled: Arc<AtomicBool>,
 }
 
+impl Patience {
+    /// With no deadline, and nothing that cancels it.
+    pub fn new(silence: Duration, interactive: bool) -> Self {
+        Self { silence, interactive, deadline: None, cancelled: Arc::default() }
+    }
+}
+
 /// How a command ended.
 pub struct Output {
     /// It exited with 0.

@@ -139,13 +139,7 @@ fn remote(repo: &Repository, branch: &str) -> Result<Verdict> {
         return Ok(Fine("there is none, so notes stay on this machine".into()));
     };
     // As a daemon would ask, with nobody there to type a password.
-    let patience = Patience {
-        silence: REMOTE_SILENCE,
-        deadline: None,
-        interactive: false,
-        cancelled: Default::default(),
-    };
-    repo.remote(branch).reach(&patience).map_err(explain)?;
+    repo.remote(branch).reach(&Patience::new(REMOTE_SILENCE, false)).map_err(explain)?;
     match Link::load(repo)?.failure().filter(|it| !it.0.retryable) {
         Some(refusal) => Err(refusal),
         None => Ok(Fine(format!("{url} answers without a prompt"))),

@@ -56,6 +56,10 @@ pub fn init(
     Ok(initialize(folder, choices, options)?)
 }
 
+/// A mistyped prefix of a bucket looks just like a new one.
+pub(crate) const EMPTY_REMOTE: &str =
+    "the remote was empty, so this starts a new notebook; to join one, check the address";
+
 /// Clones a notebook into `folder`. An empty remote starts one.
 pub fn clone(url: &str, folder: &Path, options: &Options) -> Result<Initialized, cairn_api::Error> {
     if std::fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some())
@@ -76,9 +80,7 @@ pub fn clone(url: &str, folder: &Path, options: &Options) -> Result<Initialized,
         return Err(Error::new(ErrorCode::NotFound, message, "adopt it with `cairn init` there").0);
     }
     let mut joined = init(folder, &InitOptions::default(), options)?;
-    let notice =
-        "the remote was empty, so this starts a new notebook; to join one, check the address";
-    joined.notices.extend(joined.created.then(|| notice.into()));
+    joined.notices.extend(joined.created.then(|| EMPTY_REMOTE.into()));
     Ok(joined)
 }
 
@@ -89,12 +91,7 @@ pub(crate) fn clone_repository(
     options: &Options,
 ) -> Result<()> {
     check_address(url)?;
-    let patience = Patience {
-        silence: std::time::Duration::from_secs(60),
-        deadline: None,
-        interactive: options.interactive,
-        cancelled: Default::default(),
-    };
+    let patience = Patience::new(std::time::Duration::from_secs(60), options.interactive);
     Repository::clone_into(url, folder, bare, &patience).map_err(|error| match error {
         RemoteError::Unreachable(words) if Fault::named_in(&words).is_none() => {
             Error::new(ErrorCode::Offline, format!("cannot clone: {words}"), "check the address")

@@ -135,10 +135,6 @@ fn run(folder: &Path, base: Option<&str>, options: &Options) -> Result<Checked> 
     problems.extend(subject.rewritten_facts()?);
     problems.extend(subject.wrong_derived_files(base.is_none(), options)?);
     problems.sort();
-    // Two rules can find one credential.
-    problems.dedup_by(|a, b| {
-        (a.rule, &a.path, a.line) == (Rule::Secret, &b.path, b.line) && b.rule == a.rule
-    });
     Ok(Checked { problems, files, base: base.map(|id| id.to_string()), warnings })
 }
 
@@ -148,12 +144,7 @@ fn fork_point(
     options: &Options,
     warnings: &mut Vec<String>,
 ) -> Result<Id> {
-    let patience = Patience {
-        silence: Settings(&now.repo).remote_silence(),
-        deadline: None,
-        interactive: options.interactive,
-        cancelled: Arc::default(),
-    };
+    let patience = Patience::new(Settings(&now.repo).remote_silence(), options.interactive);
     let base = now.repo.find_commit(name, &patience)?.ok_or_else(|| {
         let message = format!("{name:?} is no branch or commit, here or on origin");
         Error::new(ErrorCode::NotFound, message, "give the branch to merge into, such as main")

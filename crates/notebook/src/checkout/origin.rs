@@ -16,7 +16,7 @@ use super::commit::pull_required;
 use super::folder::{check_place, locate};
 use super::refusal::{Reason, Refusal};
 use crate::error::{Error, Result};
-use crate::init::{clone_repository, existing_repository, is_notebook, write_config};
+use crate::init::{EMPTY_REMOTE, clone_repository, existing_repository, is_notebook, write_config};
 use crate::ledger::cairn;
 use crate::{Grant, Notebook, Options, Scope};
 
@@ -206,6 +206,9 @@ impl Origins {
             let repo = Repository::discover(scratch.path())?;
             let tip =
                 repo.get_ref("HEAD").unwrap_or_default().map(|tip| repo.commit(tip)).transpose()?;
+            if tip.is_none() {
+                tracing::warn!("{EMPTY_REMOTE}");
+            }
             let time = tip.map_or(0, |tip| tip.committer.time);
             write_config(&repo, None, Signature { time, ..cairn() })?;
         }

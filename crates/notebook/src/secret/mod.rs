@@ -3,7 +3,7 @@
 
 mod rules;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 
 use bstr::ByteSlice;
@@ -41,6 +41,7 @@ pub(crate) struct Finding {
     rule: &'static str,
     /// Where it starts, in bytes.
     pub(crate) at: usize,
+    end: usize,
     fingerprint: String,
 }
 
@@ -103,6 +104,12 @@ impl Allowed {
                 earlier.iter().flat_map(|text| scan(text)).map(|it| it.fingerprint).collect();
             found.retain(|it| !known.contains(&it.fingerprint));
         }
+        // Two rules can find one credential.
+        let mut taken = BTreeMap::new();
+        found.retain(|it| {
+            let is_apart = taken.range(..it.end).next_back().is_none_or(|(_, end)| *end <= it.at);
+            is_apart && taken.insert(it.at, it.end).is_none()
+        });
         found
     }
 }
@@ -116,6 +123,7 @@ pub(crate) fn scan(text: &[u8]) -> impl Iterator<Item = Finding> {
             ((rule.is_plausible)(value) && !is_placeholder(value)).then(|| Finding {
                 rule: rule.name,
                 at: found.get_match().start(),
+                end: found.get_match().end(),
                 fingerprint: fingerprint(value),
             })
         })
@@ -192,6 +200,14 @@ mod tests {
         ];
         let found: Vec<_> = samples.iter().map(|it| rule(&format!("Use `{it}`."))).collect();
         assert_eq!(found, RULES.iter().map(|rule| Some(rule.name)).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn each_credential_on_a_line_is_reported_once() {
+        let line = format!("token = {} or {}", made("ghp_", MIXED, 36), made("npm_", MIXED, 36));
+        assert_eq!(scan(line.as_bytes()).count(), 3);
+        let found = Allowed::default().all_new("a.md", line.as_bytes(), Vec::new);
+        assert_eq!(Vec::from_iter(found.iter().map(|it| &line[it.at..][..4])), ["ghp_", "npm_"]);
     }
 
     #[test]
