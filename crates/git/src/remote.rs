@@ -206,11 +206,10 @@ impl Remote<'_> {
         let repo = self.repo;
         // git names what it has fetched before the pack's own name is safe, and would then refuse
         // every fetch.
-        for (name, id) in repo.refs_under("refs/cairn/")? {
-            let name = format!("refs/cairn/{name}");
-            if (name == INCOMING || name.starts_with(PROPOSAL_MIRROR))
-                && repo.commit_if_present(id)?.is_none()
-            {
+        let proposals = repo.refs_under(PROPOSAL_MIRROR)?.into_iter();
+        let proposals = proposals.map(|(name, id)| (format!("{PROPOSAL_MIRROR}{name}"), id));
+        for (name, id) in proposals.chain(self.last_fetched()?.map(|id| (INCOMING.into(), id))) {
+            if repo.commit_if_present(id)?.is_none() {
                 remove_if_present(&repo.common_dir.join(name))?;
             }
         }
