@@ -74,9 +74,11 @@ impl Repository {
 
     /// The bytes of an object.
     pub fn read(&self, id: Id) -> Result<Vec<u8>> {
-        let mut buffer = Vec::new();
-        let found = Store(self).try_find(&id, &mut buffer).map_err(from_gix)?;
-        Ok(found.ok_or(Error::Missing(id))?.data.to_vec())
+        let mut bytes = Vec::new();
+        Store(self).try_find(&id, &mut bytes).map_err(from_gix)?.ok_or(Error::Missing(id))?;
+        // Applying deltas leaves spare room.
+        bytes.shrink_to_fit();
+        Ok(bytes)
     }
 
     /// The size of an object, without reading it.
