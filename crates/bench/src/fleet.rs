@@ -14,7 +14,8 @@ use crate::lab::{Lab, at_once, output};
 use crate::samples::Samples;
 
 /// How many daemons, and how many seconds the remote takes over each push.
-pub(crate) const LOADS: [(usize, f64); 4] = [(2, 0.0), (8, 0.0), (16, 0.0), (8, 0.5)];
+pub(crate) const LOADS: [(usize, f64); 6] =
+    [(2, 0.0), (8, 0.0), (16, 0.0), (2, 0.5), (8, 0.5), (16, 0.5)];
 
 const NOTES: usize = 1_000;
 const EVERY: Duration = Duration::from_millis(500);
