@@ -14,8 +14,9 @@ use crate::daemon::Daemon;
 use crate::lab::{Lab, at_once, output};
 use crate::samples::Samples;
 
-/// On all that the process maps for writing, each thread's stack included.
-const CAP: u64 = 2 << 30;
+/// On all that the process maps for writing, touched or not. The stacks of the runtime's 512
+/// blocking threads alone are a gibibyte of that.
+const CAP: u64 = 3 << 30;
 
 const LENGTH: Duration = Duration::from_secs(10);
 const ATTACHMENT: usize = 40 << 20;
