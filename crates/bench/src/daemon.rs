@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use ureq::Agent;
 
@@ -56,6 +57,13 @@ impl Daemon {
         };
         let client = Client { url: url.into(), token, agent: config.build().into() };
         Ok(Daemon { process, client })
+    }
+
+    /// Lets it finish what it is doing in the background.
+    pub(crate) fn stop(mut self) -> Result<()> {
+        kill_process(Pid::from_child(&self.process.0), Signal::TERM)?;
+        let status = self.process.0.wait()?;
+        if status.success() { Ok(()) } else { Err(format!("cairn serve: {status}").into()) }
     }
 
     /// A figure from Linux's account of the process, such as `VmRSS`, in MiB.

@@ -16,7 +16,7 @@ use crate::samples::Samples;
 
 /// On all that the process maps for writing, touched or not. The stacks of the runtime's 512
 /// blocking threads alone are a gibibyte of that.
-const CAP: u64 = 3 << 30;
+const CAP: u64 = 5 << 30;
 
 const LENGTH: Duration = Duration::from_secs(10);
 const ATTACHMENT: usize = 40 << 20;

@@ -105,7 +105,8 @@ fn remember(lab: &Lab, table: &mut Table, trial: &mut Trial, program: &Path) -> 
     let (mut ours, mut theirs) =
         (mcp::cairn_mcp(lab, &trial.notebook)?, mcp::basic_memory(lab, program)?);
     let (mut cairn, mut rival) = (Samples::default(), Samples::default());
-    wait_until("basic-memory has indexed the notes", || theirs.is_idle())?;
+    eprintln!("targets: waiting for basic-memory to index the notes, which takes minutes");
+    while !theirs.is_idle()? {}
     for note in trial.corpus.next_notes(SAMPLES)? {
         let (request, draft) = (note.request(), &note.draft);
         cairn.time(|| ours.call("remember", &request))?;
@@ -221,7 +222,7 @@ fn packed_size(lab: &Lab, table: &mut Table, writes: usize) -> Result<()> {
     let (daemon, mut corpus) = (Daemon::start(lab, "grown")?, Corpus::new(writes, Utc::now()));
     let (_, bytes, _) =
         write_at_once((lab, "grown"), &daemon, &mut corpus, |count| count < writes)?;
-    drop(daemon);
+    daemon.stop()?;
     for (how, command) in [("as Cairn leaves it", "count-objects"), ("after `git gc`", "gc")] {
         lab.git("grown", &[command])?;
         let files = walkdir::WalkDir::new(lab.path("grown/.git/objects")).into_iter().flatten();
