@@ -8,7 +8,7 @@ use cairn_git::{Id, Patience, RemoteError};
 use cairn_merge::Side;
 
 use super::link::writes_between;
-use super::{QueuedEdit, Tally};
+use super::{QueuedEdit, Tally, Win};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::plan::Written;
@@ -79,7 +79,7 @@ impl<'a> Exchange<'a> {
         let mut tip = self.pull()?;
         let mut spread = 1;
         let mut standstills = 0;
-        for _ in 0..ATTEMPTS {
+        for races_lost in 0..ATTEMPTS {
             // Edits are applied anew only once the tip has moved, as the old push can then no
             // longer land.
             if standstills == 0 {
@@ -96,6 +96,7 @@ impl<'a> Exchange<'a> {
             let news = writes_between(repo, tip, offer)?;
             let Err(failure) = repo.remote(branch).push(offer, &self.patience) else {
                 self.tally.pushed += news;
+                self.tally.win = Some(Win { races_lost, attempt: began.elapsed() });
                 return self.take_in(Some(offer));
             };
             if matches!(failure, RemoteError::Outrun(_)) {

@@ -7,6 +7,7 @@ mod exchange;
 mod link;
 mod protection;
 mod queue;
+mod rest;
 mod rewrite;
 
 use std::time::{Duration, Instant};
@@ -20,6 +21,7 @@ pub(crate) use self::queue::{Queue, QueuedEdit};
 pub(crate) use self::rewrite::{squash, suspects_rewrite};
 
 use self::exchange::Exchange;
+use self::rest::{Rest, Win};
 use crate::capture::Saves;
 use crate::engine::{Engine, UNCHECKED_CLONE};
 use crate::error::{Error, Result};
@@ -42,6 +44,7 @@ pub(crate) struct Tally {
     pub(crate) pushed: usize,
     /// The proposal that `--propose` made.
     pub(crate) proposal: Option<String>,
+    pub(crate) win: Option<Win>,
 }
 
 impl Engine {
@@ -165,6 +168,7 @@ impl Engine {
     pub(crate) fn sync_in_background(&self) {
         let mut next_pass = Instant::now();
         let mut failures = 0;
+        let (mut rest, mut next_push) = (Rest::default(), Instant::now());
         while self.alarm.sleep(self.options.sync_every.map_or(SOON, |every| every.min(SOON))) {
             if let Err(error) = self.repo.keep_packed() {
                 tracing::warn!(%error, "cannot merge packs");
@@ -176,11 +180,19 @@ impl Engine {
             }
             let head = Some(self.desk.snapshot().commit);
             let has_news = self.link.published() != head && *self.shelf.refused.lock() != head;
-            if Instant::now() < next_pass && !(has_news && failures == 0) {
+            let is_resting = Instant::now() < next_push;
+            if Instant::now() < next_pass && !(has_news && failures == 0 && !is_resting) {
                 continue;
             }
+            let outcome = match is_resting {
+                true => self.fetch().map(|()| Tally::default()),
+                false => self.pass(&SyncOptions::default()),
+            };
+            if let Ok(Tally { win: Some(win), .. }) = outcome {
+                next_push = Instant::now() + rest.after(win);
+            }
             let mut pause = every;
-            match self.pass(&SyncOptions::default()) {
+            match outcome {
                 Ok(Tally { pulled: 0, pushed: 0, .. }) => {}
                 Ok(Tally { pulled, pushed, .. }) => tracing::info!(pulled, pushed, "synced"),
                 Err(_) if self.is_stopping() => {}
