@@ -14,9 +14,6 @@ use crate::error::{Error, Result};
 use crate::plan::Written;
 use crate::refs;
 
-/// After a lost race the pause is random, up to this many times the length of an attempt. An
-/// attempt is the window in which machines collide, so that is the scale on which they must part.
-const WIDEST_BACKOFF: u32 = 8;
 const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
 
 /// Every lost race is another machine's progress, so it is worth going on. The limit is a count
@@ -26,9 +23,20 @@ const ATTEMPTS: u32 = 200;
 /// A lost race moves the remote's tip. If it stands still this often, the push is being refused.
 const STANDSTILLS: u32 = 3;
 
+/// After a lost race the pause is random, up to a few times the length of an attempt. An attempt
+/// is the window in which machines collide, so that is the scale on which they must part.
+#[derive(Clone, Copy)]
+pub(super) enum Backoff {
+    /// For those whom nothing else holds back.
+    Wide = 8,
+    /// For a daemon's own passes, where it is the winners who make room.
+    Narrow = 2,
+}
+
 pub(super) struct Exchange<'a> {
     pub(super) engine: &'a Engine,
     pub(super) patience: Patience,
+    pub(super) backoff: Backoff,
     /// Whether the remote has answered a fetch.
     has_fetched: bool,
     pub(super) tally: Tally,
@@ -50,7 +58,8 @@ impl<'a> Exchange<'a> {
     /// Past `deadline` even a fetch or a push that is making progress is given up.
     pub(super) fn new(engine: &'a Engine, deadline: Option<Instant>) -> Self {
         let patience = Patience { deadline, ..engine.patience() };
-        Self { engine, patience, has_fetched: false, tally: Tally::default() }
+        let (backoff, tally) = (Backoff::Wide, Tally::default());
+        Self { engine, patience, backoff, has_fetched: false, tally }
     }
 
     pub(super) fn run(&mut self, edits: &[&QueuedEdit]) -> Finished {
@@ -106,7 +115,7 @@ impl<'a> Exchange<'a> {
                     .map(|it| it.saturating_duration_since(Instant::now()) / 4);
                 let longest = (began.elapsed() * spread).min(left.unwrap_or(LONGEST_BACKOFF));
                 alarm.sleep(longest.mul_f64(fastrand::f64()));
-                spread = (spread * 2).min(WIDEST_BACKOFF);
+                spread = (spread * 2).min(self.backoff as u32);
             }
             began = Instant::now();
 

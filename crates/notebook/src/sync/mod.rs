@@ -20,7 +20,7 @@ pub(crate) use self::link::Link;
 pub(crate) use self::queue::{Queue, QueuedEdit};
 pub(crate) use self::rewrite::{squash, suspects_rewrite};
 
-use self::exchange::Exchange;
+use self::exchange::{Backoff, Exchange};
 use self::rest::{Rest, Win};
 use crate::capture::Saves;
 use crate::engine::{Engine, UNCHECKED_CLONE};
@@ -104,12 +104,17 @@ impl Engine {
 
     /// One exchange with the remote, if there is one.
     pub(crate) fn pass(&self, options: &SyncOptions) -> Result<Tally> {
+        self.pass_with(options, Backoff::Wide)
+    }
+
+    fn pass_with(&self, options: &SyncOptions, backoff: Backoff) -> Result<Tally> {
         self.check_cloned_files()?;
         if self.repo.remote_url().is_none() {
             return Ok(Tally::default());
         }
         let _lane = self.link.lane.lock();
         let mut exchange = Exchange::new(self, None);
+        exchange.backoff = backoff;
         if options.squash || options.restore || options.accept_rewrite {
             exchange.repair(options)?;
             self.take_commits(Commits::All)?;
@@ -186,7 +191,7 @@ impl Engine {
             }
             let outcome = match is_resting {
                 true => self.fetch().map(|()| Tally::default()),
-                false => self.pass(&SyncOptions::default()),
+                false => self.pass_with(&SyncOptions::default(), Backoff::Narrow),
             };
             if let Ok(Tally { win: Some(win), .. }) = outcome {
                 next_push = Instant::now() + rest.after(win);
