@@ -98,9 +98,10 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize], basic_memory: Option<&Path>) -> Re
     Ok(format!("{}\n{fleet}", table.0))
 }
 
-/// Both have the same notes, and both are called as an agent would, with their defaults.
+/// Both began with the same notes, and both are called as an agent would, with their defaults.
 fn remember(lab: &Lab, table: &mut Table, trial: &mut Trial, program: &Path) -> Result<()> {
-    lab.git("", &["clone", "--quiet", &trial.seed, "basic-memory/basic-memory"])?;
+    // The seed has had Cairn's derived files pushed to it, which basic-memory would index too.
+    lab.git("", &["clone", "--quiet", &trial.plain, "basic-memory/basic-memory"])?;
     fs::remove_dir_all(lab.path("basic-memory/basic-memory/.git"))?;
     let (mut ours, mut theirs) =
         (mcp::cairn_mcp(lab, &trial.notebook)?, mcp::basic_memory(lab, program)?);
