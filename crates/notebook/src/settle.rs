@@ -259,7 +259,7 @@ mod tests {
         let notebook = Notebook::open(folder.path(), Options::default()).unwrap();
         let Ok(Reached::Here(engine)) = notebook.seat.reach() else { panic!("not the writer") };
         let add = |title: &str| {
-            let note = NewNote { title: title.into(), ..Default::default() };
+            let note = NewNote::default().title(title);
             notebook.handle(notebook.owner()).create_note(note).unwrap();
         };
 
