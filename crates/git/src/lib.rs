@@ -34,6 +34,7 @@ mod commit;
 mod durable;
 mod error;
 mod fork;
+mod handles;
 mod health;
 mod history;
 mod index;

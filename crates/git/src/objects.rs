@@ -86,7 +86,7 @@ impl Repository {
         if let Some(object) = self.recent.read().objects.get(&id) {
             return Ok(object.data.len() as u64);
         }
-        let header = self.with_gix(|repo| repo.objects.try_header(&id)).map_err(from_gix)?;
+        let header = self.handles.find(|repo| repo.objects.try_header(&id)).map_err(from_gix)?;
         Ok(header.ok_or(Error::Missing(id))?.size)
     }
 
@@ -115,6 +115,10 @@ impl Find for Store<'_> {
         if id == self.0.empty_tree() {
             return Ok(Some(gix::objs::Data { kind: Kind::Tree, object_hash, data: buffer }));
         }
-        self.0.with_gix(|repo| repo.objects.try_find(id, buffer))
+        let find = |repo: &gix::Repository| {
+            repo.objects.try_find(id, buffer).map(|found| found.map(|object| object.kind))
+        };
+        let kind = self.0.handles.find(find)?;
+        Ok(kind.map(|kind| gix::objs::Data { kind, object_hash, data: buffer }))
     }
 }

@@ -16,7 +16,7 @@ const LOCK_PAUSE: Duration = Duration::from_millis(5);
 impl Repository {
     /// Where a ref points, by its full name.
     pub fn get_ref(&self, name: &str) -> Result<Option<Id>> {
-        self.with_gix(|repo| match repo.try_find_reference(name).map_err(from_gix)? {
+        self.handles.with(|repo| match repo.try_find_reference(name).map_err(from_gix)? {
             Some(mut found) => Ok(Some(found.follow_to_object().map_err(from_gix)?.detach())),
             None => Ok(None),
         })
@@ -24,7 +24,7 @@ impl Repository {
 
     /// The refs whose names start with `prefix`, by the rest of their names.
     pub fn refs_under(&self, prefix: &str) -> Result<BTreeMap<String, Id>> {
-        self.with_gix(|repo| {
+        self.handles.with(|repo| {
             let refs = repo.references().map_err(from_gix)?;
             // One that is deleted while they are being listed is an error here, and is left out.
             let found = refs.prefixed(prefix).map_err(from_gix)?.flatten();

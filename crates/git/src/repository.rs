@@ -7,6 +7,7 @@ use parking_lot::{Mutex, RwLock};
 use crate::chronicle::Chronicle;
 use crate::command;
 use crate::error::{At, Error, Result, from_gix};
+use crate::handles::Handles;
 use crate::index::Stat;
 use crate::listing::Listings;
 use crate::objects::Recent;
@@ -14,15 +15,11 @@ use crate::objects::Recent;
 /// gix sizes its table of packs when it opens; a daemon adds packs between repacks.
 const PACK_SLOTS: u16 = 2048;
 
-/// Per reading thread. Successive versions of a tree are deltas of one another.
-const DELTA_CACHE_BYTES: usize = 4 << 20;
-
 /// A git repository, shared by every thread of the process.
 pub struct Repository {
-    shared: gix::ThreadSafeRepository,
-    /// gix handles cannot be shared, and are worth keeping for their caches.
-    idle: Mutex<Vec<gix::Repository>>,
+    pub(crate) handles: Handles,
     /// Read again when the file changes, so that `git remote add` reaches a running daemon.
+    /// Objects must not be read through it: see [`Handles`].
     configured: Mutex<(Option<Stat>, gix::Repository)>,
     pub(crate) recent: RwLock<Recent>,
     pub(crate) listings: Mutex<Listings>,
@@ -56,7 +53,6 @@ impl Repository {
         let canonical = |path: &Path| dunce::canonicalize(path).at(path);
         let common_dir = canonical(repo.common_dir())?;
         let opened = Self {
-            idle: Mutex::default(),
             configured: Mutex::new((Stat::of(&common_dir.join("config")), repo.clone())),
             recent: RwLock::default(),
             listings: Mutex::default(),
@@ -66,7 +62,7 @@ impl Repository {
             git_dir: canonical(repo.git_dir())?,
             root: repo.workdir().map(canonical).transpose()?,
             common_dir,
-            shared: repo.into_sync(),
+            handles: Handles::new(repo),
         };
         opened.check_supported()?;
         Ok(opened)
@@ -172,20 +168,6 @@ impl Repository {
             }
         }
         read(&configured.1)
-    }
-
-    pub(crate) fn with_gix<T>(&self, work: impl FnOnce(&gix::Repository) -> T) -> T {
-        let idle = self.idle.lock().pop();
-        let repo = idle.unwrap_or_else(|| {
-            let mut repo = self.shared.to_thread_local();
-            repo.objects.set_pack_cache(|| {
-                Box::new(gix::odb::pack::cache::lru::MemoryCappedHashmap::new(DELTA_CACHE_BYTES))
-            });
-            repo
-        });
-        let result = work(&repo);
-        self.idle.lock().push(repo);
-        result
     }
 
     pub(crate) fn git(&self) -> Command {

@@ -106,6 +106,29 @@ fn git_reads_our_packs_and_a_write_stores_about_its_own_size() {
 }
 
 #[test]
+fn an_object_is_never_taken_for_one_of_a_pack_that_has_gone() {
+    let scratch = Scratch::new();
+    let repo = &scratch.repo;
+    // Packs of one shape, so that different trees lie at the same offsets.
+    for round in 0..12 {
+        let (mut head, mut trees) = (None, Vec::new());
+        for n in 0..30 {
+            head = Some(scratch.commit(head, &format!("round {round:02}, note {n:02}.md"), "text"));
+            let tree = repo.tree_of(head).unwrap();
+            trees.push((tree, repo.read(tree).unwrap()));
+        }
+        repo.flush(&[]).unwrap();
+        for (tree, bytes) in &trees {
+            assert!(repo.read(*tree).unwrap() == *bytes, "round {round} misread {tree}");
+        }
+
+        scratch.git(&["gc", "--quiet", "--prune=now"]);
+        let never_stored = repo.blob_id(b"never stored").unwrap();
+        assert!(matches!(repo.read(never_stored), Err(crate::Error::Missing(_))));
+    }
+}
+
+#[test]
 fn a_file_and_a_folder_can_take_each_others_place() {
     let scratch = Scratch::new();
     let repo = &scratch.repo;
