@@ -139,13 +139,24 @@ impl Options {
             Some(path) => path.clone(),
             None => lab::build_cairn()?,
         };
-        let (parent, sizes) = (self.dir.as_deref().unwrap_or(default_dir), self.notes.as_deref());
-        let (lab, rival) = (&Lab::new(parent, &cairn)?, self.basic_memory.as_deref());
-        let report = match self.scenario {
+        let parent = self.dir.as_deref().unwrap_or(default_dir);
+        let lab = Lab::new(parent, &cairn)?;
+        let report = self.report(&lab, parent, &cairn).map_err(|error| match self.scenario {
+            // These keep a folder of their own.
+            Scenario::Faults | Scenario::Crashes => error,
+            _ => format!("{error}\nThe notebooks and logs are in {}", lab.keep().display()).into(),
+        })?;
+        println!("{report}");
+        Ok(())
+    }
+
+    fn report(&self, lab: &Lab, parent: &Path, cairn: &Path) -> Result<String> {
+        let (sizes, rival) = (self.notes.as_deref(), self.basic_memory.as_deref());
+        Ok(match self.scenario {
             Scenario::Targets => targets::run(lab, sizes.unwrap_or(write::SIZES), rival)?,
-            Scenario::Faults => self.fault_rounds(parent, &cairn)?.to_string(),
+            Scenario::Faults => self.fault_rounds(parent, cairn)?.to_string(),
             Scenario::Crashes => {
-                Crashes { seed: self.seed, sample: None, skipped: None }.run(parent, &cairn)?
+                Crashes { seed: self.seed, sample: None, skipped: None }.run(parent, cairn)?
             }
             Scenario::Overload => overload::run(lab)?,
             Scenario::Soak => soak::run(lab, Duration::from_secs(self.minutes * 60))?,
@@ -161,9 +172,7 @@ impl Options {
                 let data = self.data.as_deref().ok_or("give LoCoMo's file with --data")?;
                 locomo::run(lab, data, self.embeddings.as_deref())?
             }
-        };
-        println!("{report}");
-        Ok(())
+        })
     }
 
     /// Odd seeds have a git remote, and even ones a bucket.
