@@ -144,6 +144,9 @@ fn a_persons_signer_is_never_asked_and_init_says_so() {
 #[test]
 fn cairn_signs_with_its_own_key_and_never_falls_back_to_unsigned() {
     let ana = Machine::before_init();
+    if !ana.has_program("ssh-keygen") {
+        return skip("ssh-keygen is not installed");
+    }
     let (key, signers) = (ana.ssh_key("cairn_key"), ana.home.join("signers"));
     fs::write(&signers, format!("* {}", fs::read_to_string(format!("{key}.pub")).unwrap()))
         .unwrap();

@@ -5,7 +5,7 @@ use std::{fs, thread};
 
 use serde_json::json;
 
-use crate::team::{HttpServer, Mode, SshServer, Team, eventually};
+use crate::team::{HttpServer, Mode, SshServer, Team, eventually, skip};
 
 const LOG: &str = "- one\n";
 
@@ -85,6 +85,9 @@ fn a_wrong_password_fails_the_sync_and_is_never_shown() {
 #[test]
 fn an_ssh_prompt_that_nobody_answers_is_ended_while_work_goes_on() {
     let team = Team::new();
+    if !team.a.has_program("ps") {
+        return skip("ps is not installed");
+    }
     let ssh = team.a.script("ssh", "echo $$ >~/pid.new; mv ~/pid.new ~/pid; exec sleep 120");
     team.a.configure("core.sshCommand", &ssh).configure("cairn.remoteSeconds", "2");
     team.a.git(&["remote", "set-url", "origin", "ssh://127.0.0.1/never-contacted.git"]);
