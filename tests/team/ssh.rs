@@ -14,18 +14,22 @@ pub(crate) struct SshServer {
 }
 
 impl SshServer {
-    /// `None`, after saying so, where `sshd` is not installed.
+    /// `None`, after saying so, where OpenSSH is not installed.
     pub(crate) fn start(remote: &Remote) -> Option<Self> {
         let Some(sshd) = find_sshd() else {
             skip("sshd is not installed");
             return None;
         };
+        let host = remote.host.clone();
+        if !host.has_program("ssh") || !host.has_program("ssh-keygen") {
+            skip("OpenSSH's client is not installed");
+            return None;
+        }
         if rustix::process::geteuid().is_root() {
             // Root's sshd insists on this empty folder, which its service would make. If we cannot,
             // sshd's log says whether this system needs it.
             let _ = fs::create_dir_all("/run/sshd");
         }
-        let host = remote.host.clone();
         let (host_key, user_key) = (host.ssh_key("host_key"), host.ssh_key("user_key"));
         let (home, user) = (host.home.display(), login_name());
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
