@@ -1,31 +1,81 @@
 //! gix's handles, which threads cannot share and which are worth keeping for their caches.
 //!
-//! A handle knows a pack by its place in a table. When gix reads the pack folder again, it may give
-//! a place that has come free to a new pack, and tells no handle. One from before would then answer
-//! with the bytes of another object. So the folder is read only while no handle is in use, and none
-//! outlives that.
+//! gix is never asked to read the pack folder a second time. It knows a pack by its place in a
+//! table, and reuses those places: a handle then answers with another object's bytes, or a new pack
+//! is dropped along with the one whose place it took. So each set of packs gets a store of its own.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use gix::odb::pack::cache::lru::MemoryCappedHashmap;
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 
 /// Per reading thread. Successive versions of a tree are deltas of one another.
 const DELTA_CACHE_BYTES: usize = 4 << 20;
 
 pub(crate) struct Handles {
+    current: Mutex<Arc<Edition>>,
+}
+
+/// One of gix's stores, and its idle handles.
+struct Edition {
+    /// What was there before gix first looked.
+    sources: BTreeSet<PathBuf>,
     shared: gix::ThreadSafeRepository,
-    /// The outer lock is held, for reading, as long as a handle is out.
-    idle: RwLock<Mutex<Vec<gix::Repository>>>,
+    idle: Mutex<Vec<gix::Repository>>,
 }
 
 impl Handles {
-    pub(crate) fn new(repo: gix::Repository) -> Self {
-        Self { shared: repo.into_sync(), idle: RwLock::default() }
+    /// No object may have been read through `repo`.
+    pub(crate) fn new(repo: gix::Repository) -> gix::error::Result<Self> {
+        let shared = repo.into_sync();
+        let sources = sources(shared.objects.path())?;
+        Ok(Self { current: Arc::new(Edition { sources, shared, idle: Mutex::default() }).into() })
     }
 
-    /// Lends a handle that sees only the packs already known. `work` must not ask for another.
+    /// Lends a handle that sees only the packs already known.
     pub(crate) fn with<T>(&self, work: impl FnOnce(&gix::Repository) -> T) -> T {
-        let idle = self.idle.read();
-        let kept = idle.lock().pop();
+        self.current().with(work)
+    }
+
+    /// Looks for an object until it is found, or the packs have stood still all through a search.
+    /// A repack can hide an object from any one search.
+    pub(crate) fn find<T>(
+        &self,
+        mut look: impl FnMut(&gix::Repository) -> gix::error::Result<Option<T>>,
+    ) -> gix::error::Result<Option<T>> {
+        loop {
+            let searched = self.current();
+            if let Some(found) = searched.with(&mut look)? {
+                return Ok(Some(found));
+            }
+            let sources = sources(searched.shared.objects.path())?;
+            if sources == searched.sources {
+                return Ok(None);
+            }
+            let mut current = self.current.lock();
+            if Arc::ptr_eq(&current, &searched) {
+                *current = searched.reopened(sources).map_err(gix::Error::from_error)?.into();
+            }
+        }
+    }
+
+    fn current(&self) -> Arc<Edition> {
+        self.current.lock().clone()
+    }
+}
+
+impl Edition {
+    fn reopened(&self, sources: BTreeSet<PathBuf>) -> io::Result<Self> {
+        let mut shared = self.shared.clone();
+        shared.objects = gix::odb::Store::try_from(&*self.shared.objects)?.into();
+        Ok(Self { sources, shared, idle: Mutex::default() })
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&gix::Repository) -> T) -> T {
+        let kept = self.idle.lock().pop();
         let repo = kept.unwrap_or_else(|| {
             let mut repo = self.shared.to_thread_local();
             repo.objects.refresh_never();
@@ -33,20 +83,28 @@ impl Handles {
             repo
         });
         let result = work(&repo);
-        idle.lock().push(repo);
+        self.idle.lock().push(repo);
         result
     }
+}
 
-    /// Looks for an object in the known packs, and then in those that are there now.
-    pub(crate) fn find<T, E>(
-        &self,
-        mut look: impl FnMut(&gix::Repository) -> Result<Option<T>, E>,
-    ) -> Result<Option<T>, E> {
-        if let Some(found) = self.with(&mut look)? {
-            return Ok(Some(found));
-        }
-        let mut idle = self.idle.write();
-        idle.get_mut().clear();
-        look(&self.shared.to_thread_local())
+/// The folders that objects are borrowed from, and the packs both there and in `objects`.
+fn sources(objects: &Path) -> gix::error::Result<BTreeSet<PathBuf>> {
+    let lenders = gix::odb::alternate::resolve(objects.to_owned(), objects)?;
+    let mut sources = BTreeSet::from_iter(lenders.iter().cloned());
+    for folder in lenders.iter().map(PathBuf::as_path).chain([objects]) {
+        sources.extend(packs_in(&folder.join("pack")).map_err(gix::Error::from_error)?);
     }
+    Ok(sources)
+}
+
+/// Each pack's data and its index, since gix sees a pack only when both are there.
+fn packs_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = match std::fs::read_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries?,
+    };
+    let mut files = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    files.retain(|file| file.extension().is_some_and(|it| it == "pack" || it == "idx"));
+    Ok(files)
 }

@@ -12,9 +12,6 @@ use crate::index::Stat;
 use crate::listing::Listings;
 use crate::objects::Recent;
 
-/// gix sizes its table of packs when it opens; a daemon adds packs between repacks.
-const PACK_SLOTS: u16 = 2048;
-
 /// A git repository, shared by every thread of the process.
 pub struct Repository {
     pub(crate) handles: Handles,
@@ -62,7 +59,7 @@ impl Repository {
             git_dir: canonical(repo.git_dir())?,
             root: repo.workdir().map(canonical).transpose()?,
             common_dir,
-            handles: Handles::new(repo),
+            handles: Handles::new(repo).map_err(from_gix)?,
         };
         opened.check_supported()?;
         Ok(opened)
@@ -188,11 +185,8 @@ impl Repository {
 }
 
 fn open_with_gix(git_dir: &Path) -> Result<gix::Repository> {
-    let slots = gix::odb::store::init::Slots::Given(PACK_SLOTS);
     // `core.safecrlf` guards `git add` against surprises; here it would only strand a save.
-    let options = gix::open::Options::default()
-        .object_store_slots(slots)
-        .config_overrides(["core.safecrlf=false"]);
+    let options = gix::open::Options::default().config_overrides(["core.safecrlf=false"]);
     gix::open_opts(git_dir, options).map_err(from_gix)
 }
 

@@ -128,6 +128,50 @@ fn an_object_is_never_taken_for_one_of_a_pack_that_has_gone() {
     }
 }
 
+/// gix's own refresh drops a new pack when the last place in its table is held by one that stays,
+/// and the first by one that has gone. It gives out places by size, the largest pack first.
+#[test]
+fn a_new_pack_is_found_however_many_went_before_it() {
+    for places in [32, 2048] {
+        let scratch = Scratch::new();
+        let (repo, folder) = (&scratch.repo, scratch.path(".git/objects/pack"));
+        let packed = |text: &str| {
+            let file = repo.put_file(text.as_bytes()).unwrap();
+            repo.flush(&[]).unwrap();
+            file.id
+        };
+        let files =
+            || Vec::from_iter(std::fs::read_dir(&folder).unwrap().map(|it| it.unwrap().path()));
+        repo.put_file(b"makes its pack the larger").unwrap();
+        packed("goes");
+        for file in files() {
+            for n in 2..places {
+                let copy = folder.join(format!("pack-{n:040}"));
+                std::fs::hard_link(&file, copy.with_extension(file.extension().unwrap())).unwrap();
+            }
+        }
+        let going = files();
+        assert_eq!(repo.read(packed("stays")).unwrap(), b"stays");
+
+        going.iter().for_each(|file| std::fs::remove_file(file).unwrap());
+
+        assert_eq!(repo.read(packed("new")).unwrap(), b"new", "after {places} packs");
+    }
+}
+
+#[test]
+fn a_pack_that_a_borrowed_repository_gains_is_found() {
+    let (lender, borrower) = (Scratch::new(), Scratch::new());
+    let objects = lender.path(".git/objects").display().to_string();
+    std::fs::write(borrower.path(".git/objects/info/alternates"), objects).unwrap();
+    let blob = lender.repo.put_file(b"lent").unwrap().id;
+    assert!(matches!(borrower.repo.size(blob), Err(crate::Error::Missing(_))));
+
+    lender.repo.flush(&[]).unwrap();
+
+    assert_eq!(borrower.repo.size(blob).unwrap(), 4);
+}
+
 #[test]
 fn a_file_and_a_folder_can_take_each_others_place() {
     let scratch = Scratch::new();
