@@ -12,6 +12,8 @@ use std::sync::Arc;
 use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 use parking_lot::Mutex;
 
+use crate::pack::files_in;
+
 /// Per reading thread. Successive versions of a tree are deltas of one another.
 const DELTA_CACHE_BYTES: usize = 4 << 20;
 
@@ -93,18 +95,9 @@ fn sources(objects: &Path) -> gix::error::Result<BTreeSet<PathBuf>> {
     let lenders = gix::odb::alternate::resolve(objects.to_owned(), objects)?;
     let mut sources = BTreeSet::from_iter(lenders.iter().cloned());
     for folder in lenders.iter().map(PathBuf::as_path).chain([objects]) {
-        sources.extend(packs_in(&folder.join("pack")).map_err(gix::Error::from_error)?);
+        // gix sees a pack only when both its data and its index are there.
+        let packs = files_in(&folder.join("pack"), &["pack", "idx"]);
+        sources.extend(packs.map_err(gix::Error::from_error)?);
     }
     Ok(sources)
-}
-
-/// Each pack's data and its index, since gix sees a pack only when both are there.
-fn packs_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let entries = match std::fs::read_dir(folder) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-        entries => entries?,
-    };
-    let mut files = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    files.retain(|file| file.extension().is_some_and(|it| it == "pack" || it == "idx"));
-    Ok(files)
 }

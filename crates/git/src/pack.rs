@@ -1,7 +1,7 @@
 //! Moving recent objects into packs, and keeping the packs few.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use gix::objs::Kind;
@@ -9,7 +9,7 @@ use gix::odb::pack::data::{Version, entry::Header, header};
 use gix::zlib::stream::deflate::{Compress, FlushCompress};
 use gix::zlib::{Compression, Status};
 
-use crate::durable::{remove_if_present, sync_folder};
+use crate::durable::{is_absent, remove_if_present, sync_folder};
 use crate::error::{At, Result, from_gix};
 use crate::objects::{Object, Splice};
 use crate::{Id, Repository, command};
@@ -88,14 +88,23 @@ impl Repository {
     }
 
     fn pack_files(&self, extension: &str) -> Vec<PathBuf> {
-        let entries = std::fs::read_dir(self.pack_folder()).into_iter().flatten().flatten();
-        let paths = entries.map(|entry| entry.path());
-        paths.filter(|path| path.extension().is_some_and(|found| found == extension)).collect()
+        files_in(&self.pack_folder(), &[extension]).unwrap_or_default()
     }
 
     fn pack_folder(&self) -> PathBuf {
         self.common_dir.join("objects/pack")
     }
+}
+
+/// The files with one of these extensions. A folder that is not there has none.
+pub(crate) fn files_in(folder: &Path, extensions: &[&str]) -> std::io::Result<Vec<PathBuf>> {
+    let entries = match std::fs::read_dir(folder) {
+        Err(error) if is_absent(&error) => return Ok(Vec::new()),
+        entries => entries?,
+    };
+    let mut files = entries.map(|it| Ok(it?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    files.retain(|file| extensions.iter().any(|it| file.extension() == Some(it.as_ref())));
+    Ok(files)
 }
 
 /// A pack without its trailing checksum. gix can write packs, but computes no deltas.
