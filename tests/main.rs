@@ -35,6 +35,7 @@ mod moving_in;
 mod notes;
 mod overload;
 mod people;
+mod publishing;
 mod queue;
 mod recovery;
 mod remotes;

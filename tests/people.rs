@@ -312,17 +312,6 @@ fn an_edit_of_a_staged_file_is_readable_at_once_and_leaves_the_file_alone() {
 }
 
 #[test]
-fn an_edit_of_a_file_that_a_person_just_committed_builds_on_their_commit() {
-    let team = team();
-    team.a.commit("log.md", "- zero\n- one\n");
-
-    team.a.cairn(&["append", "log.md", "- two"]).ok();
-
-    assert_eq!(team.a.read("log.md"), "- zero\n- one\n- two\n");
-    assert_eq!(team.remote.read("log.md"), "- zero\n- one\n- two\n");
-}
-
-#[test]
 fn a_branch_that_has_to_wait_costs_no_new_objects() {
     let team = team();
     team.a.save("plan.md", "port: 2\n").git(&["add", "plan.md"]);

@@ -87,12 +87,14 @@ fn a_persons_change_that_must_wait_makes_the_write_wait() {
 }
 
 #[test]
-fn a_persons_commit_is_taken_in_before_it_is_replaced() {
+fn a_persons_commit_is_replaced_only_once_it_is_taken_in() {
     let ana = Machine::with_note("plan.md", "Monday\n");
     let daemon = ana.serve();
     ana.commit("plan.md", "Tuesday\n");
 
     daemon.fs("PUT", "plan.md", &[("If-Match", &etag("Monday\n"))], "Friday\n").is(412);
+    daemon.fs("PUT", "plan.md", &[("If-Match", &etag("Tuesday\n"))], "Friday\n").is(503);
+    daemon.sync();
     daemon.fs("PUT", "plan.md", &[("If-Match", &etag("Tuesday\n"))], "Friday\n").is(200);
 
     assert_eq!([ana.read("plan.md"), daemon.text_of("plan.md")], ["Friday\n"; 2]);

@@ -180,6 +180,11 @@ impl Machine {
         self.cairn_command().args(arguments).stdout(std::process::Stdio::null()).spawn().unwrap()
     }
 
+    /// Starts any program, with an input that stays open until it is dropped.
+    pub(crate) fn start_program(&self, program: &str) -> std::process::Child {
+        self.command(program).stdin(std::process::Stdio::piped()).spawn().unwrap()
+    }
+
     #[track_caller]
     pub(crate) fn token(&self, name: &str, options: &[&str]) -> String {
         text(&self.cairn(&[&["token", "create", name], options].concat()).ok()["token"]).into()

@@ -78,6 +78,11 @@ impl Remote {
         self.git(&["log", "--all", "-m", "--patch", "--format="]).contains(words)
     }
 
+    /// Whether any object here holds these words, in any letter case: a file, a name or a message.
+    pub(crate) fn stores(&self, words: &str) -> bool {
+        self.host.stores(words)
+    }
+
     /// Runs `work` while the remote cannot be reached.
     pub(crate) fn offline<T>(&self, work: impl FnOnce() -> T) -> T {
         let away = self.host.dir.with_extension("away");

@@ -127,6 +127,14 @@ impl Machine {
         self.git(&["log", "--format=%an", "--", path]).lines().map(str::to_owned).collect()
     }
 
+    /// Whether any object in the repository holds these words, in any letter case, reachable or not.
+    pub(crate) fn stores(&self, words: &str) -> bool {
+        let search = r#"git cat-file --batch-all-objects --batch | grep -c -a -i -F -e "$0""#;
+        let counted = self.run("sh", &["-c", search, words]);
+        assert_eq!(counted.stderr, "");
+        counted.succeeded()
+    }
+
     pub(crate) fn is_clean(&self) -> bool {
         self.git(&["status", "--porcelain"]).is_empty()
     }

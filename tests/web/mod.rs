@@ -24,7 +24,7 @@ impl Daemon {
         self.get(path).is(200).output
     }
 
-    fn submit(&self, path: &str, fields: &[(&str, &str)]) -> Answer {
+    pub(crate) fn submit(&self, path: &str, fields: &[(&str, &str)]) -> Answer {
         self.request("POST", path, &[FORM], &encoded(fields))
     }
 }

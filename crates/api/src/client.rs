@@ -28,14 +28,8 @@ pub struct Client {
     authorization: String,
 }
 
-/// No proxy could reach a daemon on this machine, and none should be shown its token.
 fn agent_config(url: &str) -> ureq::config::ConfigBuilder<ureq::typestate::AgentScope> {
-    let config = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0);
-    let uri = url.parse::<ureq::http::Uri>().unwrap_or_default();
-    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-    let is_here =
-        host == "localhost" || host.parse().is_ok_and(|ip: std::net::IpAddr| ip.is_loopback());
-    if is_here { config.proxy(None) } else { config }
+    cairn_http::config_for(url).http_status_as_error(false)
 }
 
 impl Client {

@@ -183,7 +183,8 @@ impl Keys {
     }
 
     fn served_at(url: &str, token: Option<&str>) -> Result<Self> {
-        let config = ureq::Agent::config_builder().proxy(None).max_redirects(0);
+        // The endpoint is on the container's own link, where no proxy could reach it.
+        let config = cairn_http::config_for(url).proxy(None);
         let agent: ureq::Agent = config.timeout_global(Some(CONTAINER_PATIENCE)).build().into();
         let request = token
             .into_iter()

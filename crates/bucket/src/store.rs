@@ -79,6 +79,15 @@ impl Store {
                 .into_iter()
                 .fold(client, ClientOptions::with_root_certificate);
         }
+        // object_store has a client of its own, which takes exceptions only along with a proxy.
+        if let Some(host) = endpoint.as_deref().and_then(cairn_http::loopback_host)
+            && let Some(proxy) = ureq::Proxy::try_from_env()
+        {
+            let others =
+                ["NO_PROXY", "no_proxy"].map(|name| std::env::var(name).unwrap_or_default());
+            let exceptions = format!("{host},{}", others.join(","));
+            client = client.with_proxy_url(proxy.uri().to_string()).with_proxy_excludes(exceptions);
+        }
         // object_store would repeat a swap unseen, and not repeat a plain PUT that met a 409.
         let mut builder = AmazonS3Builder::new()
             .with_client_options(client)

@@ -79,23 +79,26 @@ impl Catalog {
             .collect()
     }
 
-    fn replace(&mut self, path: &NotePath, new: Option<Arc<Entry>>) {
+    /// Puts `new` at `path`, or with `None` forgets the file there. Returns every note whose state
+    /// may have changed with it.
+    pub fn replace(&mut self, path: &NotePath, new: Option<Arc<Entry>>) -> Vec<NotePath> {
         let old = self.entries.get(path).cloned();
         if old == new {
-            return;
+            return Vec::new();
         }
         if old.iter().chain(&new).all(|entry| entry.is_derived()) {
-            return self.swap(old, new);
+            self.swap(old, new);
+            return Vec::new();
         }
         let mut changes = self.changes.take().unwrap_or_else(|| Changes::since(self));
         let mut nodes = self.nodes_around(path);
         self.swap(old, new);
         nodes.extend(self.nodes_around(path));
         changes.touch(path);
-        for entry in self.restate(nodes) {
-            changes.touch(&entry.path);
-        }
+        let restated: Vec<_> = self.restate(nodes).iter().map(|note| note.path.clone()).collect();
+        restated.iter().for_each(|note| changes.touch(note));
         self.changes = Some(changes);
+        restated
     }
 
     /// Updates all that follows from the claims of and about `nodes`, and returns the notes whose

@@ -82,12 +82,6 @@ impl Catalog {
         self.claims_on(&entry.path).filter(is_about_entry).map(|(claimant, _)| claimant).collect()
     }
 
-    /// The notes whose state depends directly on what is, or is not, at `path`.
-    pub fn dependents(&self, path: &NotePath) -> Vec<NotePath> {
-        let nodes = self.nodes_around(path);
-        nodes.iter().flat_map(|node| self.members(node)).map(|it| it.path.clone()).collect()
-    }
-
     /// The nodes whose standing depends directly on what is, or is not, at `path`.
     pub(crate) fn nodes_around(&self, path: &NotePath) -> BTreeSet<Node> {
         let node = self.entries.get(path).map(|entry| Node::of(entry));

@@ -4,6 +4,7 @@ use std::fmt::Write as _;
 use std::io::{IsTerminal, Write};
 
 use cairn_api::{Error, ErrorBody, State, Status, Summary};
+use cairn_note::is_direction_override;
 use serde::Serialize;
 
 #[derive(Clone, Copy)]
@@ -20,7 +21,7 @@ impl Output {
     pub(crate) fn print<T: Serialize>(self, value: &T, describe: impl FnOnce(&T, &mut Page)) {
         let mut page = Page::default();
         match serde_json::to_string(value) {
-            Ok(json) if self.json => page.0 = json + "\n",
+            Ok(json) if self.json => page.0 = escape_overrides(json) + "\n",
             _ => describe(value, &mut page),
         }
         // A closed pipe means that the reader has seen enough.
@@ -45,10 +46,40 @@ impl Output {
     }
 }
 
-/// Notes come from others, and must not be able to drive a terminal.
+/// Notes come from others, and must not be able to drive a terminal or make a line read backwards.
 fn printable(text: &str) -> String {
+    without_controls(text).replace(is_direction_override, "")
+}
+
+fn without_controls(text: &str) -> String {
     text.replace("\r\n", "\n")
         .replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
+}
+
+/// The same JSON value, in a spelling that a terminal shows in order.
+fn escape_overrides(json: String) -> String {
+    if !json.contains(is_direction_override) {
+        return json;
+    }
+    let spell = |c: char| match is_direction_override(c) {
+        true => format!("\\u{:04x}", u32::from(c)),
+        false => c.into(),
+    };
+    json.chars().map(spell).collect()
+}
+
+/// Standard error for the log, whose lines name files.
+pub(crate) struct Log;
+
+impl Write for Log {
+    fn write(&mut self, line: &[u8]) -> std::io::Result<usize> {
+        let shown = String::from_utf8_lossy(line).replace(is_direction_override, "");
+        std::io::stderr().write_all(shown.as_bytes()).map(|()| line.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
 }
 
 pub(crate) fn count(number: usize, noun: &str) -> String {
@@ -73,7 +104,8 @@ impl Page {
     pub(crate) fn highlighted(&mut self, text: &str, ranges: &[[usize; 2]]) {
         let is_styled = std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none();
         self.0 += "    ";
-        for (at, c) in printable(text).replace('\n', " ").chars().enumerate() {
+        let line = without_controls(text).replace('\n', " ");
+        for (at, c) in line.chars().enumerate().filter(|(_, c)| !is_direction_override(*c)) {
             let is_bold =
                 is_styled && ranges.iter().any(|[start, end]| (*start..*end).contains(&at));
             let _ =
@@ -154,5 +186,18 @@ mod tests {
         let mut page = Page::default();
         page.line("a\u{1b}[2Jb\r\nc\rd");
         assert_eq!(page.0, "a\u{fffd}[2Jb c\u{fffd}d\n");
+    }
+
+    #[test]
+    fn a_title_cannot_turn_a_line_around() {
+        let title = "Run \u{202e}dm.evil\u{202c} \u{2067}now";
+        let mut page = Page::default();
+        page.line(title);
+        page.highlighted(title, &[]);
+        assert_eq!(page.0, "Run dm.evil now\n    Run dm.evil now\n");
+
+        let json = escape_overrides(serde_json::json!(title).to_string());
+        assert!(json.is_ascii());
+        assert_eq!(serde_json::from_str::<String>(&json).unwrap(), title);
     }
 }

@@ -21,6 +21,9 @@ const LOCATION_VARIABLES: [&str; 7] = [
     "GIT_NAMESPACE",
 ];
 
+/// By default git syncs neither loose objects nor refs.
+pub(crate) const DURABLY: [&str; 2] = ["-c", "core.fsync=objects,derived-metadata,reference"];
+
 /// How soon a waiting command notices that it is no longer wanted.
 const POLL: Duration = Duration::from_millis(50);
 
@@ -58,15 +61,34 @@ pub struct Output {
     pub stderr: String,
 }
 
+/// git, set to make what it writes durable.
 pub(crate) fn git(folder: &Path) -> Command {
+    let mut command = plain_git(folder);
+    command.args(DURABLY);
+    command
+}
+
+/// git with the user's own environment, which it hands on to their hooks.
+pub(crate) fn plain_git(folder: &Path) -> Command {
     let mut command = Command::new("git");
     for name in LOCATION_VARIABLES {
         command.env_remove(name);
     }
-    command.current_dir(folder).env("LC_ALL", "C").env("GIT_LITERAL_PATHSPECS", "1");
-    command.args(["-c", "core.fsync=objects,derived-metadata,reference"]);
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    // Cairn reads git's messages. Unlike `LC_ALL`, this changes nothing but their language.
+    if is_translated(|name| std::env::var(name).ok()) {
+        command.env("LANGUAGE", "en");
+    }
+    command.current_dir(folder).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
+}
+
+/// Whether the environment may ask for messages in another language than English.
+fn is_translated(variable: impl Fn(&str) -> Option<String>) -> bool {
+    let mut settings =
+        ["LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"].into_iter().filter_map(variable);
+    let is_english =
+        |locale: &str| matches!(locale.split(['_', '.']).next(), Some("" | "C" | "POSIX" | "en"));
+    settings.any(|locales| !locales.split(':').all(is_english))
 }
 
 fn spawn(command: &mut Command) -> Result<Child> {
@@ -168,4 +190,19 @@ fn stop(child: &mut Child, chunks: &mpsc::Receiver<Chunk>) {
         let _ = kill_process_group(group, Signal::KILL);
     }
     let _ = child.kill();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_foreign_locale_has_its_language_changed() {
+        let with =
+            |name: &str, value: &str| is_translated(|asked| (asked == name).then(|| value.into()));
+        assert!(with("LANG", "de_DE.UTF-8") && with("LANGUAGE", "en_GB:fr"));
+        assert!(
+            !with("LANG", "en_US.UTF-8") && !with("LC_ALL", "C.UTF-8") && !with("LANGUAGE", "")
+        );
+    }
 }

@@ -45,7 +45,8 @@ impl Repository {
         Id::from_hex(command::run(&mut parse, b"").ok()?.trim_ascii()).ok()
     }
 
-    fn is_shallow(&self) -> bool {
+    /// Whether history is cut off.
+    pub fn is_shallow(&self) -> bool {
         self.common_dir.join("shallow").exists()
     }
 

@@ -35,10 +35,19 @@ impl Repository {
     /// The walk goes by date, so badly skewed clocks can add commits that `known` has too. Use it
     /// for counts and credits; [`Self::contains`] is exact.
     pub fn commits_since(&self, known: Option<Id>, tip: Id) -> Result<Vec<Commit>> {
+        Ok(self
+            .commits_beyond(known.as_slice(), tip)?
+            .into_iter()
+            .map(|(_, commit)| commit)
+            .collect())
+    }
+
+    /// As [`Self::commits_since`], for several known commits, and with each commit's id.
+    pub fn commits_beyond(&self, known: &[Id], tip: Id) -> Result<Vec<(Id, Commit)>> {
         let mut hidden = HashMap::<Id, bool>::new();
         let mut queue = BinaryHeap::new();
         let mut found = Vec::new();
-        let mut next: Vec<_> = known.map(|id| (id, true)).into_iter().collect();
+        let mut next: Vec<_> = known.iter().map(|id| (*id, true)).collect();
         next.push((tip, false));
         let mut commits = HashMap::new();
         loop {
@@ -61,7 +70,11 @@ impl Repository {
                 found.push(id);
             }
         }
-        Ok(found.iter().filter(|id| !hidden[*id]).filter_map(|id| commits.remove(id)).collect())
+        Ok(found
+            .iter()
+            .filter(|id| !hidden[*id])
+            .filter_map(|id| commits.remove_entry(id))
+            .collect())
     }
 
     /// `tip` and its ancestors, newest first. Each is read only when it is reached.

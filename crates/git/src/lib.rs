@@ -26,6 +26,7 @@
 //! ```
 
 mod activity;
+mod attributes;
 mod branch;
 mod cache;
 mod chronicle;
@@ -33,12 +34,15 @@ mod command;
 mod commit;
 mod durable;
 mod error;
+mod filter;
 mod fork;
 mod handles;
 mod health;
 mod history;
+mod ignores;
 mod index;
 mod journal;
+mod line_ends;
 mod listing;
 mod lock;
 mod log;
@@ -48,7 +52,7 @@ mod proposal;
 mod refs;
 mod remote;
 mod repository;
-mod rules;
+
 #[cfg(test)]
 mod tests;
 mod transfer;
@@ -56,6 +60,7 @@ mod tree;
 mod worktree;
 
 pub use activity::Activity;
+pub use attributes::{ATTRIBUTES_FILE, Attributes};
 pub use branch::BranchMove;
 pub use cache::{read_cache, write_cache};
 pub use chronicle::Touch;
@@ -63,14 +68,15 @@ pub use command::{Output, Patience, run_patiently};
 pub use commit::{Commit, Signature};
 pub use durable::{shared_temporary, sync_folder, write_durably};
 pub use error::{Error, Result};
+pub use filter::Filter;
 pub use health::git_version;
+pub use ignores::{IGNORE_FILE, Ignores};
 pub use index::{Index, Stat};
 pub use journal::{Journal, Sealed};
 pub use log::{LogEntry, LogQuery};
 pub use proposal::{PROPOSAL_BRANCHES, PROPOSAL_MIRROR};
-pub use remote::{Remote, RemoteError, spelled_for_git};
+pub use remote::{CloneKind, Remote, RemoteError, spelled_for_git};
 pub use repository::Repository;
-pub use rules::Ignores;
 pub use transfer::{Transfer, merge_packs};
 pub use tree::{Change, Edits, File, Mode, Node};
 pub use worktree::{OnDisk, Worktree};

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::command::{self, Output, Patience};
-use crate::durable::remove_if_present;
+use crate::durable::{remove_if_present, sync_files};
 use crate::error::Result;
 use crate::lock::lock_path;
 use crate::{Id, PROPOSAL_BRANCHES, PROPOSAL_MIRROR, Repository};
@@ -64,6 +64,17 @@ pub enum RemoteError {
     Local(#[from] crate::Error),
 }
 
+/// What a clone holds.
+#[derive(Clone, Copy)]
+pub enum CloneKind<'a> {
+    /// Every branch, with the remote's default checked out.
+    Whole,
+    /// Every branch and no folder. It tracks the remote's branches like any other clone.
+    Bare,
+    /// This branch alone.
+    Branch(&'a str),
+}
+
 /// One branch of `origin`.
 pub struct Remote<'a> {
     repo: &'a Repository,
@@ -88,11 +99,17 @@ impl Repository {
             .map(drop)
     }
 
-    /// Runs `git clone`. A `bare` clone tracks the remote's branches like any other.
+    /// Has plain git fetch no branch of `origin` but this one.
+    pub fn follow_only(&self, branch: &str) -> Result<()> {
+        command::run(self.git().args(["remote", "set-branches", "--", "origin", branch]), b"")
+            .map(drop)
+    }
+
+    /// Makes a fresh clone of `url` in `folder`.
     pub fn clone_into(
         url: &str,
         folder: &Path,
-        bare: bool,
+        kind: CloneKind,
         patience: &Patience,
     ) -> Result<(), RemoteError> {
         let (mut clone, url) = (command::git(Path::new(".")), spelled_for_git(url));
@@ -100,17 +117,42 @@ impl Repository {
         // Before 2.38.2, git refuses `--origin` together with `--bare`.
         clone.args(["-c", "clone.defaultRemoteName=origin"]);
         clone.env("GIT_DEFAULT_REF_FORMAT", "files").args(["clone", "--progress"]);
-        clone.args(match bare {
-            true => &[
+        match kind {
+            CloneKind::Whole => &mut clone,
+            CloneKind::Bare => clone.args([
                 "--bare",
                 "--template=",
                 "--config=remote.origin.fetch=+refs/heads/*:refs/remotes/origin/*",
-            ][..],
-            false => &[],
-        });
+            ]),
+            // A clone of a local folder would otherwise get every object.
+            CloneKind::Branch(branch) => {
+                clone.args(["--single-branch", "--no-local", "--no-tags", "--branch", branch])
+            }
+        };
         clone.args(["--", &url]).arg(folder);
         let output = command::run_patiently(&mut clone, patience)?;
         if output.success { Ok(()) } else { Err(RemoteError::Unreachable(words(&output))) }
+    }
+
+    /// Whether the repository at `url` has this branch.
+    pub fn has_branch_at(
+        url: &str,
+        branch: &str,
+        patience: &Patience,
+    ) -> Result<bool, RemoteError> {
+        let (mut list, url) = (command::git(Path::new(".")), spelled_for_git(url));
+        find_helper(&mut list, &url);
+        let name = format!("refs/heads/{branch}");
+        let output = command::run_patiently(list.args(["ls-remote", "--", &url, &name]), patience)?;
+        match output.success {
+            true => Ok(output.stdout.split_whitespace().any(|word| word == name)),
+            false => Err(RemoteError::Unreachable(words(&output))),
+        }
+    }
+
+    /// Forgets `origin`.
+    pub fn remove_remote(&self) -> Result<()> {
+        command::run(self.git().args(["remote", "remove", "origin"]), b"").map(drop)
     }
 
     /// The branches that the last clone or plain fetch saw on `origin`.
@@ -178,15 +220,19 @@ impl Remote<'_> {
         source: &str,
         patience: &Patience,
     ) -> Result<String, RemoteError> {
-        let mut push = self.git();
-        push.args(["-c", "remote.origin.mirror=false", "push", "--porcelain", "--progress"]);
+        let mut push = self.with_helper(self.repo.plain_git());
+        if self.repo.config_flag("remote.origin.mirror") {
+            push.args(["-c", "remote.origin.mirror=false"]);
+        }
+        push.args(["push", "--porcelain", "--progress"]);
         push.args(["--no-follow-tags", "--no-signed", "--recurse-submodules=no"]).args(flags);
         push.arg("origin").arg(format!("{source}:refs/heads/{}", self.branch));
         let output = command::run_patiently(&mut push, patience)?;
-        // git has moved the tracking ref, and its lock must not come back after a power cut.
-        crate::sync_folder(
-            self.repo.common_dir.join(self.tracking_ref()).parent().unwrap_or(Path::new(".")),
-        )?;
+        // git has moved the tracking ref without a sync, and its lock must not come back after a
+        // power cut.
+        let tracking = self.repo.common_dir.join(self.tracking_ref());
+        sync_files(std::slice::from_ref(&tracking))?;
+        crate::sync_folder(tracking.parent().unwrap_or(Path::new(".")))?;
         let words = words(&output);
         if output.success {
             return Ok(words);
@@ -211,6 +257,18 @@ impl Remote<'_> {
         for (name, id) in proposals.chain(self.last_fetched()?.map(|id| (INCOMING.into(), id))) {
             if repo.commit_if_present(id)?.is_none() {
                 remove_if_present(&repo.common_dir.join(name))?;
+            }
+        }
+        // A tracking ref that a push had yet to sync may be torn, which would stop every fetch too.
+        let tracking = walkdir::WalkDir::new(repo.common_dir.join("refs/remotes/origin"));
+        for file in tracking.into_iter().flatten().map(|file| file.into_path()) {
+            let is_whole = |text: Vec<u8>| {
+                text.starts_with(b"ref: ")
+                    || Id::from_hex(text.trim_ascii()).is_ok_and(|id| id.kind() == repo.hash)
+            };
+            let is_lock = file.extension().is_some_and(|extension| extension == "lock");
+            if !is_lock && std::fs::read(&file).is_ok_and(|text| !is_whole(text)) {
+                remove_if_present(&file)?;
             }
         }
         let lock = lock_path(&repo.common_dir.join(self.tracking_ref()));
@@ -238,7 +296,10 @@ impl Remote<'_> {
     }
 
     pub(crate) fn git(&self) -> Command {
-        let mut git = self.repo.git();
+        self.with_helper(self.repo.git())
+    }
+
+    fn with_helper(&self, mut git: Command) -> Command {
         find_helper(&mut git, &self.repo.remote_url().unwrap_or_default());
         git
     }

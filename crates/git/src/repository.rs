@@ -22,6 +22,8 @@ pub struct Repository {
     pub(crate) listings: Mutex<Listings>,
     pub(crate) flushing: Mutex<()>,
     pub(crate) chronicle: Mutex<Option<Chronicle>>,
+    /// The long-running filters that are idle, such as LFS's.
+    pub(crate) filter_processes: Mutex<Option<gix::filter::plumbing::driver::State>>,
     pub(crate) hash: gix::hash::Kind,
     pub(crate) git_dir: PathBuf,
     pub(crate) common_dir: PathBuf,
@@ -47,6 +49,7 @@ impl Repository {
 
     fn open(git_dir: &Path) -> Result<Self> {
         let repo = open_with_gix(git_dir)?;
+        check_owner(&repo)?;
         let canonical = |path: &Path| dunce::canonicalize(path).at(path);
         let common_dir = canonical(repo.common_dir())?;
         let opened = Self {
@@ -55,6 +58,7 @@ impl Repository {
             listings: Mutex::default(),
             flushing: Mutex::default(),
             chronicle: Mutex::default(),
+            filter_processes: Mutex::default(),
             hash: repo.object_hash(),
             git_dir: canonical(repo.git_dir())?,
             root: repo.workdir().map(canonical).transpose()?,
@@ -167,9 +171,19 @@ impl Repository {
         read(&configured.1)
     }
 
+    /// git, set to make what it writes durable.
     pub(crate) fn git(&self) -> Command {
-        let mut git = command::git(self.location());
-        git.arg("--git-dir").arg(&self.git_dir);
+        let mut git = self.plain_git();
+        git.args(command::DURABLY);
+        git
+    }
+
+    /// git as a person runs it here, since every option would reach their hooks.
+    pub(crate) fn plain_git(&self) -> Command {
+        let mut git = command::plain_git(self.location());
+        if self.root.as_ref().is_none_or(|root| !root.join(".git").exists()) {
+            git.arg("--git-dir").arg(&self.git_dir);
+        }
         git
     }
 
@@ -187,7 +201,32 @@ impl Repository {
 fn open_with_gix(git_dir: &Path) -> Result<gix::Repository> {
     // `core.safecrlf` guards `git add` against surprises; here it would only strand a save.
     let options = gix::open::Options::default().config_overrides(["core.safecrlf=false"]);
-    gix::open_opts(git_dir, options).map_err(from_gix)
+    // Whether to trust it is for `check_owner` to say. gix would only skip parts of its set-up.
+    gix::open_opts(git_dir, options.with_enforced_trust(gix::sec::Trust::Full)).map_err(from_gix)
+}
+
+/// Another user's repository can run their hooks and filters with our rights. git's own answer
+/// decides, since `safe.directory` has many forms and only some files may set it.
+fn check_owner(repo: &gix::Repository) -> Result<()> {
+    let top = repo.workdir().unwrap_or(repo.git_dir());
+    let is_own =
+        |path: &&Path| gix::sec::identity::is_path_owned_by_current_user(path).unwrap_or(false);
+    if [top, repo.git_dir()].iter().all(is_own) {
+        return Ok(());
+    }
+    let mut ask = command::git(top);
+    ask.args(["-c", "safe.bareRepository=all", "rev-parse", "--git-dir"]);
+    if command::run(&mut ask, b"").is_ok() {
+        return Ok(());
+    }
+    let top = dunce::canonicalize(top).at(top)?;
+    let quoted = gix::quote::single(top.to_string_lossy().as_ref().into());
+    Err(Error::Unsupported {
+        what: format!("{} belongs to another user, so git does not trust it", top.display()),
+        next: format!(
+            "run Cairn as that user or, if you trust them: git config --global --add safe.directory {quoted}"
+        ),
+    })
 }
 
 fn branch_at(git_dir: &Path) -> Option<String> {

@@ -273,7 +273,7 @@ fn a_file_that_changed_since_it_was_seen_is_not_replaced() {
     let seen = worktree.look("a.md".into()).unwrap();
     std::fs::write(scratch.path("a.md"), "a person's").unwrap();
 
-    assert!(!worktree.replace("a.md".into(), seen, file).unwrap());
+    assert!(!worktree.replace("a.md".into(), seen, file, None).unwrap());
     assert_eq!(std::fs::read(scratch.path("a.md")).unwrap(), b"a person's");
 }
 
@@ -288,7 +288,10 @@ fn no_path_from_a_remote_is_written_outside_the_worktree() {
 
     for path in ["link/x", "../x", ".git/x", ".GIT/x", "a/.git/x", "GIT~1/x", ".g\u{200c}it/x"] {
         for file in [file, submodule] {
-            assert!(!worktree.replace(path.into(), OnDisk::Absent, Some(file)).unwrap(), "{path}");
+            assert!(
+                !worktree.replace(path.into(), OnDisk::Absent, Some(file), None).unwrap(),
+                "{path}"
+            );
         }
     }
     assert!(!outside.path().join("x").exists() && !scratch.path(".git/x").exists());

@@ -9,8 +9,8 @@ use bstr::{BStr, BString, ByteSlice};
 
 use crate::durable::{is_absent, remove_if_present, shared_temporary, sync_files, sync_folder};
 use crate::error::{At, Result, from_gix};
-use crate::rules::{Filters, Ignores};
-use crate::{File, Id, Index, Mode, Repository, Stat};
+use crate::line_ends::LineEnds;
+use crate::{File, Filter, Id, Ignores, Index, Mode, Repository, Stat};
 
 /// What is at a path on disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub struct Worktree {
     root: PathBuf,
     /// Where files are written before they are renamed into place, so on the same file system.
     scratch: PathBuf,
-    filters: Filters,
+    line_ends: LineEnds,
 }
 
 impl Worktree {
@@ -43,12 +43,12 @@ impl Worktree {
             gix::index::fs::Metadata::from_path_no_follow(path).map(|found| found.dev()).ok()
         };
         let scratch = if device(&private) == device(&root) { private } else { root.clone() };
-        Ok(Some(Self { repo: repo.clone(), root, scratch, filters: Filters::new(repo)? }))
+        Ok(Some(Self { repo: repo.clone(), root, scratch, line_ends: LineEnds::new(repo)? }))
     }
 
     /// Reads `.gitattributes` and the configuration again.
     pub fn reload_attributes(&mut self) -> Result<()> {
-        self.filters = Filters::new(&self.repo)?;
+        self.line_ends = LineEnds::new(&self.repo)?;
         Ok(())
     }
 
@@ -75,31 +75,59 @@ impl Worktree {
         Ok(found.filter(|stat| !stat.is_folder).map_or(OnDisk::Absent, OnDisk::File))
     }
 
-    /// A file's content as git would store it.
+    /// A file's bytes, or a symbolic link's target.
+    pub fn read(&self, path: &BStr, stat: &Stat) -> Result<Vec<u8>> {
+        let full = self.full(path)?;
+        if stat.is_file {
+            return std::fs::read(&full).at(&full);
+        }
+        let target = std::fs::read_link(&full).at(&full)?;
+        Ok(gix::path::into_bstr(target).map_err(from_gix)?.to_vec())
+    }
+
+    /// A regular file's bytes as git would store them.
     ///
     /// Bytes that hash to one of `known` are taken as they are: a note stored with CRLF must not
-    /// look edited merely because a filter would now normalise it.
-    pub fn read(
+    /// look edited merely because git would now normalise it.
+    pub fn clean(
         &mut self,
         path: &BStr,
-        stat: &Stat,
+        bytes: &[u8],
+        filter: Option<&Filter>,
         known: &[Id],
         index: &Index,
     ) -> Result<Vec<u8>> {
-        let full = self.full(path)?;
-        if !stat.is_file {
-            let target = std::fs::read_link(&full).at(&full)?;
-            return Ok(gix::path::into_bstr(target).map_err(from_gix)?.to_vec());
+        let is_known = || Ok::<_, crate::Error>(known.contains(&self.repo.blob_id(bytes)?));
+        let filtered = match filter {
+            Some(_) if is_known()? => return Ok(bytes.into()),
+            Some(filter) => Some(filter.clean(&self.repo, path, bytes)?),
+            None => None,
+        };
+        let input = filtered.as_deref().unwrap_or(bytes);
+        let cleaned = self.line_ends.for_git(&self.repo, path, input, index.staged(path))?;
+        if cleaned != bytes && is_known()? {
+            return Ok(bytes.into());
         }
-        let bytes = std::fs::read(&full).at(&full)?;
-        let cleaned = self.filters.clean(&self.repo, path, &bytes, index.staged(path))?;
-        let as_known = cleaned != bytes && known.contains(&self.repo.blob_id(&bytes)?);
-        Ok(if as_known { bytes } else { cleaned })
+        // A filter that encrypts may give other bytes each time, which would be an endless edit.
+        let Some(filter) = filter.filter(|filter| !filter.is_lfs()) else { return Ok(cleaned) };
+        if known.contains(&self.repo.blob_id(&cleaned)?) {
+            return Ok(cleaned);
+        }
+        let is_same = |stored: &Vec<u8>| {
+            filter.smudge(&self.repo, path, stored).is_ok_and(|text| text == bytes)
+        };
+        Ok(known.iter().filter_map(|id| self.repo.read(*id).ok()).find(is_same).unwrap_or(cleaned))
     }
 
     /// Makes `path` hold `file`, atomically, provided that it still is as it was `seen`. Returns
     /// whether it did. Nothing is synced: see [`Repository::sync_worktree`].
-    pub fn replace(&mut self, path: &BStr, seen: OnDisk, file: Option<File>) -> Result<bool> {
+    pub fn replace(
+        &mut self,
+        path: &BStr,
+        seen: OnDisk,
+        file: Option<File>,
+        filter: Option<&Filter>,
+    ) -> Result<bool> {
         if !is_safe(path) || matches!(seen, OnDisk::Obstructed | OnDisk::Impossible) {
             return Ok(false);
         }
@@ -107,7 +135,7 @@ impl Worktree {
         let folder = full.parent().unwrap_or(&self.root).to_owned();
         let is_submodule = file.is_some_and(|file| file.mode == Mode::Submodule);
         let content = match file {
-            Some(file) if !is_submodule => Some(self.stage(path, file)?),
+            Some(file) if !is_submodule => Some(self.stage(path, file, filter)?),
             _ => None,
         };
         // As late as can be, because a save from here to the rename would be overwritten.
@@ -143,7 +171,12 @@ impl Worktree {
         Ok(true)
     }
 
-    fn stage(&mut self, path: &BStr, file: File) -> Result<tempfile::TempPath> {
+    fn stage(
+        &mut self,
+        path: &BStr,
+        file: File,
+        filter: Option<&Filter>,
+    ) -> Result<tempfile::TempPath> {
         let bytes = self.repo.read(file.id)?;
         #[cfg(unix)]
         if file.mode == Mode::Symlink {
@@ -152,8 +185,12 @@ impl Worktree {
                 .make_in(&self.scratch, |link| std::os::unix::fs::symlink(&target, link));
             return Ok(link.at(&self.scratch)?.into_temp_path());
         }
+        let mut bytes = self.line_ends.for_disk(&self.repo, path, &bytes)?;
+        if let Some(filter) = filter {
+            bytes = filter.smudge(&self.repo, path, &bytes)?;
+        }
         let mut staged = shared_temporary(&self.scratch, file.mode == Mode::Executable)?;
-        staged.write_all(&self.filters.smudge(&self.repo, path, &bytes)?).at(&self.scratch)?;
+        staged.write_all(&bytes).at(&self.scratch)?;
         Ok(staged.into_temp_path())
     }
 

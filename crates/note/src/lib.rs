@@ -64,5 +64,5 @@ pub use link::Target;
 pub use note::{Meta, Note};
 pub use path::{NotePath, PathError};
 pub use problem::Problem;
-pub use spelling::{escape_text, fold, nfc, one_line};
+pub use spelling::{escape_text, fold, is_direction_override, nfc, one_line};
 pub use tag::split_tags;

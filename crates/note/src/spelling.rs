@@ -29,9 +29,15 @@ pub fn one_line(text: &str) -> String {
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
+/// Whether `c` makes the text after it read in another order than it is stored in, so that a name
+/// can pose as another. The marks that only say which way their neighbours read are harmless.
+pub fn is_direction_override(c: char) -> bool {
+    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// `text` as one line that stays text in a Markdown link, list item or table cell.
 pub fn escape_text(text: &str) -> String {
-    let line = one_line(text);
+    let line = one_line(&text.replace(is_direction_override, ""));
     let digits = line.bytes().take_while(u8::is_ascii_digit).count();
     let mut escaped = String::with_capacity(line.len());
     for (at, c) in line.char_indices() {

@@ -5,6 +5,7 @@ use std::time::Instant;
 use bstr::BStr;
 use cairn_git::{File, Id, Repository};
 
+use crate::commits::Judged;
 use crate::error::Result;
 use crate::merging::base_tree;
 use crate::refs;
@@ -18,6 +19,7 @@ pub(crate) struct Branch {
     pub(crate) fork: Option<Fork>,
     /// When this process first saw it at `tip`.
     pub(crate) seen: Instant,
+    pub(crate) judged: Option<Judged>,
 }
 
 /// A person's commits that Cairn has not taken in.
@@ -32,7 +34,7 @@ pub(crate) struct Fork {
 impl Branch {
     pub(crate) fn unseen(repo: &Repository, name: &str) -> Self {
         let (name, tree) = (name.to_owned(), repo.empty_tree());
-        Self { name, tip: None, tree, fork: None, seen: Instant::now() }
+        Self { name, tip: None, tree, fork: None, seen: Instant::now(), judged: None }
     }
 
     /// Reads the ref again, and returns whether it moved.

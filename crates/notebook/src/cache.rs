@@ -8,10 +8,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use cairn_catalog::{Catalog, Entry};
 use cairn_git::{File, Id, Repository};
 use cairn_note::NotePath;
+use cairn_rules::note_path;
 
 use crate::Progress;
 use crate::error::Result;
-use crate::snapshot::{entry_for, note_path};
+use crate::snapshot::entry_for;
 
 /// Raise the number whenever a note would parse differently: older caches are then ignored.
 const PARSER: &str = concat!(env!("CARGO_PKG_VERSION"), "/3");

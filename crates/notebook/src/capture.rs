@@ -6,14 +6,16 @@ use bstr::{BStr, BString, ByteSlice};
 use cairn_git::{Activity, Edits, File, Id, Repository, Signature};
 use cairn_merge::{Rival, Side};
 use cairn_note::one_line;
+use cairn_rules::{Grant, Offer, note_path};
 
-use crate::disk::{Disk, Edit, saved_trailer};
+use crate::disk::{Deletions, Disk, Passed, saved_trailer};
 use crate::error::Result;
 use crate::ledger::{Ledger, signature};
 use crate::merging::{Source, merge, origin_of};
 use crate::refs;
 use crate::settings::Settings;
-use crate::sync::{squash, suspects_rewrite};
+use crate::surroundings::Around;
+use crate::sync::squash;
 use crate::writer::Writer;
 
 /// Which saves to commit.
@@ -41,23 +43,19 @@ impl Writer {
     /// Commits people's saves, merged with whatever the head did to those files meanwhile.
     /// Returns how many files that was.
     pub(crate) fn capture(&mut self, which: Saves) -> Result<usize> {
-        if let Saves::At(paths) = which {
-            self.integrate_commits_to(paths)?;
-        }
         let Some((disk, mut peers)) = self.on_disk() else { return Ok(0) };
         if disk.probe(&mut peers)? != Activity::Idle {
             return Ok(0);
         }
-        let chosen = |disk: &mut Disk, head| {
-            let view = disk.view(head);
-            let triage = disk.triage(head, &view);
-            match which {
-                Saves::Wanted => triage.wanted,
-                Saves::Confirmed => [triage.wanted, triage.held].concat(),
-                Saves::At(paths) => {
-                    triage.wanted.into_iter().filter(|it| paths.contains(it)).collect()
-                }
+        let chosen = |disk: &Disk, head| {
+            let is_confirmed = matches!(which, Saves::Confirmed);
+            let deletions =
+                if is_confirmed { Deletions::Confirmed } else { Deletions::Unconfirmed };
+            let mut wanted = disk.triage(head, Offer::Save, deletions).wanted;
+            if let Saves::At(paths) = which {
+                wanted.retain(|path| paths.contains(path));
             }
+            wanted
         };
         // An event is only a hint, and the last one may be on its way still.
         let candidates = match which {
@@ -74,8 +72,8 @@ impl Writer {
             return Ok(0);
         }
         let paths = chosen(disk, peers.head);
-
-        let (saved, author) = self.gather_all(paths)?;
+        let passed = disk.pass(peers.head, Offer::Save, paths)?;
+        let (saved, author) = self.gather_all(passed)?;
         if saved.files.is_empty() {
             return Ok(0);
         }
@@ -87,43 +85,38 @@ impl Writer {
     /// Commits the saves that need review to a trial copy of the head.
     pub(crate) fn commit_saves_for_review(&mut self, trial: &mut Ledger) -> Result<()> {
         let Some((disk, peers)) = self.on_disk() else { return Ok(()) };
-        let view = disk.view(peers.head);
-        let paths = disk.for_review(peers.head, &view);
-        let (saved, author) = self.gather_all(paths)?;
+        let passed = disk.pass(peers.head, Offer::ProposedSave, disk.for_review(peers.head))?;
+        let (saved, author) = self.gather_all(passed)?;
         commit(trial, &saved, author)
     }
 
-    fn gather_all(&mut self, paths: Vec<BString>) -> Result<(Saved, Signature)> {
+    fn gather_all(&mut self, passed: Vec<Passed>) -> Result<(Saved, Signature)> {
         let (name, email) = Settings(&self.repo).identity();
         let author = signature(&format!("External ({name})"), &email);
         let mut saved = Saved::default();
-        for path in paths {
-            self.gather(path, &author, &mut saved)?;
+        for save in passed {
+            self.gather(save, &author, &mut saved)?;
         }
         Ok((saved, author))
     }
 
-    fn gather(&mut self, path: BString, author: &Signature, saved: &mut Saved) -> Result<()> {
+    fn gather(&mut self, save: Passed, author: &Signature, saved: &mut Saved) -> Result<()> {
+        let Passed { path, edit, bytes } = save;
         let (repo, name) = (&self.repo, path.as_bstr());
         let Some(disk) = &mut self.disk else { return Ok(()) };
-        let Some(Edit { stat, mut base, .. }) = disk.edits.get(&path).cloned() else {
-            return Ok(());
-        };
-        let head = self.tip.file(name)?;
+        let (head, mut base) = (self.tip.file(name)?, edit.base);
         let mut file = None;
-        if let Some(stat) = stat {
-            // An attachment may have gone since it was seen, and must not stop the rest.
-            let Ok(content) = disk.read(name, stat, &[]) else { return Ok(()) };
-            file = Some(self.tip.store(name, &content.bytes)?);
+        if let Some((stat, bytes)) = edit.stat.zip(bytes) {
+            file = Some(self.tip.store(name, &bytes)?);
             let is_note = name.to_ascii_lowercase().ends_with(b".md")
-                && !cairn_note::is_derived(&name.to_str_lossy(), &content.bytes);
+                && !cairn_note::is_derived(&name.to_str_lossy(), &bytes);
             if let Some(head) = head
                 && is_note
-                && disk.rewrites.is_stale(repo, &path, &content.bytes, stat.modified())
+                && disk.rewrites.is_stale(repo, &path, &bytes, stat.modified())
             {
                 let replaced = repo.read(head.id)?;
                 let origin = origin_of(&repo.last_change(self.tip.now.commit, name)?.author);
-                let kept = Rival { bytes: &content.bytes, origin: origin_of(author) };
+                let kept = Rival { bytes: &bytes, origin: origin_of(author) };
                 for (path, bytes) in
                     cairn_merge::keep_both(name, kept, Rival { bytes: &replaced, origin })
                 {
@@ -132,7 +125,7 @@ impl Writer {
                 tracing::warn!(%path, "a save undid a fresh change; see `cairn conflicts`");
                 base = Some(head);
             } else {
-                base = likelier_base(repo, &content.bytes, base, self.branch.file(repo, name)?)?;
+                base = likelier_base(repo, &bytes, base, self.branch.file(repo, name)?)?;
             }
         }
         if base != head {
@@ -162,20 +155,6 @@ impl Writer {
             Some((disk, mut peers)) => Ok(disk.probe(&mut peers)? == Activity::Idle),
             None => self.branch.refresh(&self.repo, self.head()).map(|_| true),
         }
-    }
-
-    /// Cuts the quiet period short for commits that changed a file which is about to be written.
-    fn integrate_commits_to(&mut self, paths: &[BString]) -> Result<()> {
-        let (true, Some(tip)) = (self.is_idle()?, self.branch.tip) else { return Ok(()) };
-        for path in paths {
-            if self.branch.has_committed(&self.repo, path.as_ref())?
-                && !suspects_rewrite(&self.repo, &self.branch.name)?
-            {
-                self.repo.secure(self.repo.get_ref(refs::HEAD)?, tip)?;
-                return self.integrate(tip);
-            }
-        }
-        Ok(())
     }
 
     /// Takes in the person's commits, if the branch still ends at `tip`, which must be durable.
@@ -237,7 +216,11 @@ fn commit(ledger: &mut Ledger, saved: &Saved, author: Signature) -> Result<()> {
     }
     let tree = repo.edit_tree(tree, &saved.extra)?;
     if tree != ledger.now.tree {
-        ledger.record(tree, vec![ledger.now.commit], author, message)?;
+        let before = ledger.now.clone();
+        ledger.record(tree, vec![before.commit], author, message)?;
+        let paths: Vec<_> =
+            saved.files.keys().filter_map(|path| note_path(path.as_ref())).collect();
+        Around::new(&before).record_links(&ledger.now.catalog, &paths, &Grant::everything())?;
     }
     Ok(())
 }

@@ -7,9 +7,10 @@ use std::time::Duration;
 use cairn_api::ErrorCode;
 use cairn_catalog::Derive;
 use cairn_git::{Patience, Repository};
+use cairn_rules::{CONFIG_PATH, Config};
 use serde::Serialize;
 
-use crate::config::{self, Config};
+use crate::config;
 use crate::error::{Error, Result};
 use crate::place::Place;
 use crate::refs;
@@ -98,11 +99,11 @@ pub fn diagnose(folder: &Path) -> Diagnosis {
 
 /// The file in the folder is the one that a person can mend.
 fn config_of(Place { repo, first_head, .. }: &Place) -> Result<Config> {
-    if let Some(bytes) = repo.root().and_then(|root| fs::read(root.join(config::PATH)).ok()) {
-        return Config::read(&bytes);
+    if let Some(bytes) = repo.root().and_then(|root| fs::read(root.join(CONFIG_PATH)).ok()) {
+        return Ok(Config::read(&bytes)?);
     }
     let tree = repo.tree_of(repo.get_ref(refs::HEAD)?.or(*first_head))?;
-    Ok(Config::in_tree(repo, tree)?.unwrap_or_else(|| Config::unusable("is missing")))
+    Ok(config::in_tree(repo, tree)?.unwrap_or_else(Config::missing))
 }
 
 fn git() -> Result<Verdict> {
@@ -119,7 +120,7 @@ fn git() -> Result<Verdict> {
 fn settings(repo: &Repository, config: &Config) -> Result<Verdict> {
     match config.problem.clone().or_else(|| Settings(repo).problem()) {
         Some(problem) => Err(Error::invalid(problem, "correct the setting")),
-        None => Ok(Fine(format!("{} and git's cairn.* are sound", config::PATH))),
+        None => Ok(Fine(format!("{} and git's cairn.* are sound", CONFIG_PATH))),
     }
 }
 

@@ -9,10 +9,11 @@ use cairn_git::{Id, Journal, Repository};
 use parking_lot::Mutex;
 
 use crate::branch::Branch;
+use crate::commits::Commits;
 use crate::disk::Disk;
 use crate::error::{Error, Result};
 use crate::idempotency::Keys;
-use crate::keeper::{Commits, Signal};
+use crate::keeper::Signal;
 use crate::ledger::Ledger;
 use crate::metrics::Metrics;
 use crate::place::Place;
@@ -23,7 +24,7 @@ use crate::settle::Settled;
 use crate::sync::{Link, Queue};
 use crate::watcher::Watcher;
 use crate::writer::Desk;
-use crate::{Options, Role, refs};
+use crate::{Options, Role, config, refs};
 
 /// Locks are taken in the order of the fields: the link's lane, `settled`, then the desk.
 pub(crate) struct Engine {
@@ -224,18 +225,27 @@ impl Engine {
 
 /// A plain `git clone` has none of Cairn's refs. They start from what git knows.
 fn adopt_clone(repo: &Repository, branch: &str, first_head: Option<Id>) -> Result<Id> {
-    let head = first_head.ok_or_else(|| Error::internal(format!("{} is missing", refs::HEAD)))?;
+    let tip = first_head.ok_or_else(|| Error::internal(format!("{} is missing", refs::HEAD)))?;
     let tracked = repo.remote(branch).tracked()?;
+    let shared = shared_part(repo, tip, tracked)?;
+    let head = if config::in_tree(repo, repo.tree_of(shared)?)?.is_some() { shared } else { tip };
     repo.secure(tracked, head)?;
     if let Some(tracked) = tracked.filter(|tracked| repo.contains(head, *tracked).unwrap_or(false))
     {
         repo.set_ref(refs::PUBLISHED, tracked)?;
     }
-    if let Some(tip) = repo.branch_tip(branch)? {
-        repo.set_ref(refs::DISK, tip)?;
+    if repo.branch_tip(branch)?.is_some() {
+        repo.set_ref(refs::DISK, head)?;
     }
     repo.private_folder("state")?;
     cairn_git::write_durably(&repo.private_dir().join(UNCHECKED_CLONE), b"")?;
     repo.set_ref(refs::HEAD, head)?;
     Ok(head)
+}
+
+/// Where the head starts on a branch that ends at `tip`. Commits that the remote's branch lacks were
+/// never offered, so they are left to be judged like any that a person makes later.
+pub(crate) fn shared_part(repo: &Repository, tip: Id, tracked: Option<Id>) -> Result<Id> {
+    let bases = tracked.map(|tracked| repo.merge_bases(tracked, tip)).transpose()?;
+    Ok(bases.and_then(|bases| bases.first().copied()).unwrap_or(tip))
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use cairn_api::ErrorCode;
 use cairn_note::{DraftError, EditError, PathError};
+use cairn_rules::{GrantError, NewerFormat};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -66,6 +67,18 @@ impl From<cairn_git::Error> for Error {
             }
             _ => Self::internal(error),
         }
+    }
+}
+
+impl From<NewerFormat> for Error {
+    fn from(error: NewerFormat) -> Self {
+        Self::new(ErrorCode::Unsupported, error, "upgrade Cairn")
+    }
+}
+
+impl From<GrantError> for Error {
+    fn from(error: GrantError) -> Self {
+        Self::invalid(&error, &error.next)
     }
 }
 

@@ -5,11 +5,12 @@ use std::collections::{HashMap, HashSet};
 use cairn_api::ErrorCode;
 use cairn_git::{Id, Repository};
 use cairn_note::{ETag, NotePath};
+use cairn_rules::secret;
 use serde::Serialize;
 
 use crate::error::{Error, Result};
 use crate::view::View;
-use crate::{Scope, secret};
+use crate::{Scope, message};
 
 /// Followed by digests of the key and of the request, and the note's path.
 const TRAILER: &str = "Cairn-Request: ";
@@ -52,7 +53,7 @@ impl Key {
             return Err(Error::invalid(message, "use a UUID"));
         }
         // It is written into the commit's message.
-        if let Some(found) = given.as_ref().and_then(|key| secret::scan(key.as_bytes()).next()) {
+        if let Some(found) = given.as_ref().and_then(|key| secret::in_text(key).pop()) {
             let message = format!("the idempotency key holds {found}");
             return Err(Error::new(ErrorCode::Secret, message, "use a UUID"));
         }
@@ -116,7 +117,7 @@ impl Keys {
             for line in trailers(&commit.message) {
                 if let [key, request, note] =
                     line[TRAILER.len()..].splitn(3, ' ').collect::<Vec<_>>()[..]
-                    && let Ok(note) = NotePath::new(note)
+                    && let Ok(note) = NotePath::new(&message::as_typed(note))
                 {
                     let found = Use { commit: id, request: request.into(), note };
                     self.uses.entry(key.into()).or_default().push(found);

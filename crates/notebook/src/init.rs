@@ -2,19 +2,26 @@
 
 use std::path::{Path, PathBuf};
 
-use cairn_api::{ErrorCode, Status, SyncOptions};
+use cairn_api::{ErrorCode, Status};
 use cairn_bucket::Fault;
 use cairn_catalog::Derive;
-use cairn_git::{Commit, Patience, RemoteError, Repository, Signature};
+use cairn_git::{
+    CloneKind, Commit, PROPOSAL_BRANCHES, Patience, RemoteError, Repository, Signature,
+};
+use cairn_rules::{ATTRIBUTES_PATH, CONFIG_PATH, Capture, Config, Grant};
 use serde::Serialize;
 
-use crate::config::{self, Capture, Config};
+use crate::capture::Saves;
+use crate::commits::Commits;
+use crate::engine::shared_part;
 use crate::error::{Error, Result};
 use crate::ledger::{cairn, signature};
 use crate::place::Place;
 use crate::seat::{Reached, try_lock};
 use crate::settings::Settings;
-use crate::{Notebook, Options, Role, refs};
+use crate::snapshot::Snapshot;
+use crate::surroundings::Around;
+use crate::{Notebook, Options, Role, code, config, refs, refusal};
 
 const DEFAULT_BRANCH: &str = "main";
 pub(crate) const START_MESSAGE: &str = "Start a Cairn notebook\n";
@@ -26,6 +33,10 @@ pub struct InitOptions {
     pub remote: Option<String>,
     /// By default all folders of a new notebook, and only the kinds' in an adopted collection.
     pub derived: Option<Derive>,
+    /// The notebook is this branch alone. By default it is the one that is checked out, or `main`.
+    pub branch: Option<String>,
+    /// Adopts a repository even if it is mostly source code.
+    pub force: bool,
 }
 
 /// What `init` or `clone` left.
@@ -44,7 +55,7 @@ pub struct Initialized {
 
 /// Whether `folder` is in a notebook.
 pub fn is_notebook(folder: &Path) -> bool {
-    !Place::find(folder).is_err_and(|error| error.code() == ErrorCode::NotFound)
+    !matches!(Place::look_for(folder), Ok(None))
 }
 
 /// Makes `folder` a notebook, changing none of its notes. Doing so again is harmless.
@@ -60,26 +71,61 @@ pub fn init(
 pub(crate) const EMPTY_REMOTE: &str =
     "the remote was empty, so this starts a new notebook; to join one, check the address";
 
-/// Clones a notebook into `folder`. An empty remote starts one.
-pub fn clone(url: &str, folder: &Path, options: &Options) -> Result<Initialized, cairn_api::Error> {
+/// Clones a notebook into `folder`: the remote's default branch, or else `branch` alone. An empty
+/// remote starts one, and so does a branch that the remote lacks.
+pub fn clone(
+    url: &str,
+    folder: &Path,
+    branch: Option<&str>,
+    options: &Options,
+) -> Result<Initialized, cairn_api::Error> {
+    Ok(join(url, folder, branch, options)?)
+}
+
+fn join(url: &str, folder: &Path, branch: Option<&str>, options: &Options) -> Result<Initialized> {
     if std::fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some())
         || folder.is_file()
     {
-        let next = "choose a new folder, or join from this one with `cairn init --remote URL`";
+        let next = match code::surrounds(folder) {
+            true => "choose a new folder, outside the code",
+            false => "choose a new folder, or join from this one with `cairn init --remote URL`",
+        };
         return Err(Error::new(
             ErrorCode::Exists,
             format!("{} is not empty", folder.display()),
             next,
-        )
-        .0);
+        ));
     }
-    clone_repository(url, folder, false, options)?;
-    let is_empty = || Ok::<_, Error>(Repository::discover(folder)?.remote_branches()?.is_empty());
-    if !is_notebook(folder) && !is_empty()? {
+    check_address(url)?;
+    branch.map(check_branch_name).transpose()?;
+    let choices = InitOptions { branch: branch.map(Into::into), ..InitOptions::default() };
+    let has_branch =
+        |branch| Repository::has_branch_at(url, branch, &patience(options)).map_err(cannot_clone);
+    if let Some(branch) = branch
+        && !has_branch(branch)?
+    {
+        Repository::create(folder, branch)?;
+        set_remote(&Repository::discover(folder)?, url, Some(branch))?;
+        let mut started = initialize(folder, &choices, options)?;
+        started.notices.push(format!(
+            "the remote has no branch {branch}, so this starts a new notebook, which `cairn sync` \
+             publishes; whoever can read the remote can then read the notes"
+        ));
+        return Ok(started);
+    }
+    clone_repository(url, folder, branch.map_or(CloneKind::Whole, CloneKind::Branch), options)?;
+    let repo = Repository::discover(folder)?;
+    if !is_notebook(folder) && !repo.remote_branches()?.is_empty() {
         let message = format!("cloned into {}, but that is not a notebook yet", folder.display());
-        return Err(Error::new(ErrorCode::NotFound, message, "adopt it with `cairn init` there").0);
+        return Err(match code::fills_repository(&repo)? {
+            true => code::refusal(
+                format!("what was cloned into {}", folder.display()),
+                code::NAME_A_NOTEBOOK,
+            ),
+            false => Error::new(ErrorCode::NotFound, message, "adopt it with `cairn init` there"),
+        });
     }
-    let mut joined = init(folder, &InitOptions::default(), options)?;
+    let mut joined = initialize(folder, &choices, options)?;
     joined.notices.extend(joined.created.then(|| EMPTY_REMOTE.into()));
     Ok(joined)
 }
@@ -87,17 +133,37 @@ pub fn clone(url: &str, folder: &Path, options: &Options) -> Result<Initialized,
 pub(crate) fn clone_repository(
     url: &str,
     folder: &Path,
-    bare: bool,
+    kind: CloneKind,
     options: &Options,
 ) -> Result<()> {
     check_address(url)?;
-    let patience = Patience::new(std::time::Duration::from_secs(60), options.interactive);
-    Repository::clone_into(url, folder, bare, &patience).map_err(|error| match error {
+    Repository::clone_into(url, folder, kind, &patience(options)).map_err(cannot_clone)
+}
+
+fn patience(options: &Options) -> Patience {
+    Patience::new(std::time::Duration::from_secs(60), options.interactive)
+}
+
+fn cannot_clone(error: RemoteError) -> Error {
+    match error {
         RemoteError::Unreachable(words) if Fault::named_in(&words).is_none() => {
             Error::new(ErrorCode::Offline, format!("cannot clone: {words}"), "check the address")
         }
         error => crate::sync::explain(error),
-    })
+    }
+}
+
+fn check_branch_name(branch: &str) -> Result<()> {
+    let is_for_proposals = PROPOSAL_BRANCHES.starts_with(&format!("{branch}/"))
+        || branch.starts_with(PROPOSAL_BRANCHES);
+    let fault = match Repository::is_branch_name(branch) && branch != "HEAD" {
+        false => "is not a name that git allows for a branch",
+        true if is_for_proposals => {
+            "would be in the way of proposals, whose branches are cairn/proposals/*"
+        }
+        true => return Ok(()),
+    };
+    Err(Error::invalid(format!("{branch:?} {fault}"), "choose a name such as notes"))
 }
 
 /// A bucket's address is judged before git can store or repeat it, in case it holds a key.
@@ -112,13 +178,93 @@ fn check_address(url: &str) -> Result<()> {
 }
 
 fn initialize(folder: &Path, choices: &InitOptions, options: &Options) -> Result<Initialized> {
+    let (existing, folder_existed) = (check_folder(folder, choices)?, folder.exists());
+    let is_new_repository = existing.is_none();
+    let repo = match existing {
+        Some(repo) => repo,
+        None => {
+            Repository::create(folder, choices.branch.as_deref().unwrap_or(DEFAULT_BRANCH))?;
+            Repository::discover(folder)?
+        }
+    };
+    let earlier_remote = repo.config("remote.origin.url");
+    let checked =
+        repo.check_filters().map_err(Error::from).and_then(|()| connect(&repo, choices, options));
+    if checked.is_err() {
+        // A refusal leaves nothing behind.
+        if is_new_repository {
+            let _all_of_it_is_ours = std::fs::remove_dir_all(folder.join(".git"));
+            let _only_if_empty = (!folder_existed).then(|| std::fs::remove_dir(folder));
+        } else if repo.config("remote.origin.url") != earlier_remote {
+            earlier_remote.map_or_else(|| repo.remove_remote(), |url| repo.set_remote(&url))?;
+        }
+    }
+    checked.and_then(|()| adopt(folder, choices, options))
+}
+
+/// Refuses a folder that is not to become a notebook. Returns the repository whose top it is.
+pub(crate) fn check_folder(folder: &Path, choices: &InitOptions) -> Result<Option<Repository>> {
     choices.remote.as_deref().map(check_address).transpose()?;
-    let (repo, is_new_repository) = repository_at(folder)?;
-    repo.check_filters()?;
-    if let Some(url) = &choices.remote {
-        // git would take a relative path from the notebook, and the person meant it from here.
-        let path = dunce::canonicalize(url).ok().filter(|_| Path::new(url).is_relative());
-        repo.set_remote(path.as_ref().and_then(|path| path.to_str()).unwrap_or(url))?;
+    choices.branch.as_deref().map(check_branch_name).transpose()?;
+    let repo = existing_repository(folder)?;
+    let notebook = repo.as_ref().map(|_| Place::look_for(folder)).transpose()?.flatten();
+    let is_code =
+        || repo.as_ref().map_or_else(|| Ok(code::fills_folder(folder)), code::fills_repository);
+    if notebook.is_none() && !choices.force && is_code()? {
+        return Err(code::refusal(
+            std::path::absolute(folder).unwrap_or_default().display(),
+            code::KEEP_APART,
+        ));
+    }
+    let with_commits =
+        repo.as_ref().filter(|repo| repo.get_ref("HEAD").is_ok_and(|tip| tip.is_some()));
+    let own = notebook.map(|place| place.branch).or_else(|| with_commits?.current_branch());
+    if let Some((own, wanted)) =
+        own.zip(choices.branch.as_ref()).filter(|(own, wanted)| own != *wanted)
+    {
+        let message = format!("the files here are of the branch {own}, not of {wanted}");
+        let next = format!(
+            "give the branch a folder of its own: cairn clone URL DIR --branch {}",
+            crate::shell_word(wanted)
+        );
+        return Err(Error::invalid(message, next));
+    }
+    Ok(repo)
+}
+
+/// Sets the remote, unless the notebook would be merged with code there.
+fn connect(repo: &Repository, choices: &InitOptions, options: &Options) -> Result<()> {
+    let Some(url) = &choices.remote else { return Ok(()) };
+    set_remote(repo, url, None)?;
+    let branch = choices.branch.clone().or_else(|| branch_to_adopt(repo).ok());
+    if let Some(branch) = branch.filter(|_| !choices.force && !is_notebook(repo.location()))
+        // A remote that does not answer is reported by the sync that follows.
+        && let Ok(Some(tip)) = repo.remote(&branch).fetch(&patience(options))
+        && config::in_tree(repo, repo.tree_of(tip)?)?.is_none()
+        && code::fills_tree(repo, repo.tree_of(tip)?)?
+    {
+        return Err(code::refusal(format!("the remote's branch {branch}"), code::KEEP_APART));
+    }
+    Ok(choices.branch.iter().try_for_each(|branch| repo.follow_only(branch))?)
+}
+
+fn set_remote(repo: &Repository, url: &str, only_branch: Option<&str>) -> Result<()> {
+    // git would take a relative path from the notebook, and the person meant it from here.
+    let path = dunce::canonicalize(url).ok().filter(|_| Path::new(url).is_relative());
+    repo.set_remote(path.as_ref().and_then(|path| path.to_str()).unwrap_or(url))?;
+    Ok(only_branch.map_or(Ok(()), |branch| repo.follow_only(branch))?)
+}
+
+/// Makes the repository at `folder` a notebook, once it has been checked.
+pub(crate) fn adopt(
+    folder: &Path,
+    choices: &InitOptions,
+    options: &Options,
+) -> Result<Initialized> {
+    let repo = Repository::discover(folder)?;
+    let is_first_commit = repo.get_ref("HEAD").unwrap_or_default().is_none();
+    if !is_notebook(folder) {
+        choose_branch(&repo, choices.branch.as_deref())?;
     }
     let (name, email) = Settings(&repo).identity();
     let created =
@@ -126,7 +272,7 @@ fn initialize(folder: &Path, choices: &InitOptions, options: &Options) -> Result
 
     let notebook = Notebook::open(folder, Options { role: Role::Command, ..options.clone() })?;
     let mut notices = Vec::new();
-    let is_first_commit = is_new_repository || repo.get_ref("HEAD").unwrap_or_default().is_none();
+
     let status = set_up(&notebook, choices, created, is_first_commit, &mut notices);
     notebook.close()?;
 
@@ -152,10 +298,14 @@ fn set_up(
         if created {
             // In a repository with history, what is uncommitted may be a draft, and can wait.
             if is_first_commit {
-                engine.take_everything(false)?;
+                engine.take_everything(Commits::Adopted, Saves::Wanted)?;
+            } else {
+                engine.wait_for_git();
+                engine.take_commits(Commits::Adopted)?;
+                record_adopted_links(&engine.desk.snapshot())?;
             }
             engine.desk.alone(|writer| {
-                writer.capture(crate::capture::Saves::At(&[crate::ledger::ATTRIBUTES.into()]))?;
+                writer.capture(Saves::At(&[ATTRIBUTES_PATH.into()]))?;
                 if writer.tip.take_over_from_commonwealth()? {
                     notices.push(crate::commonwealth::NOTICE.into());
                 }
@@ -164,7 +314,7 @@ fn set_up(
             })?;
         }
         if choices.remote.is_some() {
-            let _shown_in_the_status = engine.pass(&SyncOptions::default());
+            let _shown_in_the_status = engine.pass();
         }
         engine.wait_for_git();
         engine.examine_doubted()?;
@@ -175,26 +325,45 @@ fn set_up(
             notices.push(format!(
                 "Markdown saved in this folder gets committed and published; to publish only what \
                  you commit, set capture = \"commits\" in {}",
-                config::PATH
+                CONFIG_PATH
             ));
         }
         if choices.derived.is_some_and(|derived| Some(derived) != config.derived) {
             notices.push(format!(
                 "this notebook already sets `derived`; change it in {}",
-                config::PATH
+                CONFIG_PATH
             ));
         }
     }
     Ok(owner.status()?)
 }
 
-/// The repository whose top is `folder`, and whether it had to be made.
-fn repository_at(folder: &Path) -> Result<(Repository, bool)> {
-    if let Some(repo) = existing_repository(folder)? {
-        return Ok((repo, false));
+/// Whoever adopts a collection offers the files that its notes link to.
+fn record_adopted_links(adopted: &Snapshot) -> Result<()> {
+    let paths: Vec<_> = adopted.catalog.entries("", None).map(|entry| entry.path.clone()).collect();
+    let before = Snapshot { catalog: Default::default(), ..adopted.clone() };
+    Around::new(&before).record_links(&adopted.catalog, &paths, &Grant::everything())
+}
+
+/// Puts a repository that has no commit yet on the notebook's branch.
+pub(crate) fn choose_branch(repo: &Repository, wanted: Option<&str>) -> Result<()> {
+    let (own, current) = (branch_to_adopt(repo)?, repo.current_branch());
+    let branch = wanted.unwrap_or(&own);
+    if current.as_deref() != Some(branch) {
+        repo.start_on(branch)?;
     }
-    Repository::create(folder, DEFAULT_BRANCH)?;
-    Ok((Repository::discover(folder)?, true))
+    Ok(())
+}
+
+/// The branch that is checked out.
+fn branch_to_adopt(repo: &Repository) -> Result<String> {
+    let branch = repo.current_branch().ok_or_else(|| {
+        let next = "check out the branch that the notebook is to share, then try again";
+        Error::new(ErrorCode::Unsupported, "HEAD is detached, so there is no branch to adopt", next)
+    })?;
+    // Nobody chose that name: it is only what git starts with.
+    let is_gits_choice = branch == "master" && repo.branch_tip(&branch)?.is_none();
+    Ok(if is_gits_choice { DEFAULT_BRANCH.into() } else { branch })
 }
 
 /// Refuses a folder that neither is the top of a repository nor can become one.
@@ -216,7 +385,14 @@ pub(crate) fn existing_repository(folder: &Path) -> Result<Option<Repository>> {
                     "{} is a subfolder of the repository {outer}, and a notebook is a whole repository",
                     folder.display()
                 ),
-                "run `cairn init` at its top, or have it ignore the subfolder, or choose a folder outside it",
+                match code::fills_repository(&repo)? {
+                    true => {
+                        "that one holds code, so choose a folder outside it, or have it ignore the subfolder"
+                    }
+                    false => {
+                        "run `cairn init` at its top, or have it ignore the subfolder, or choose a folder outside it"
+                    }
+                },
             ))
         }
         Ok(_) | Err(cairn_git::Error::NoRepository(_)) => Ok(None),
@@ -245,17 +421,9 @@ pub(crate) fn write_config(
     if repo.get_ref(refs::HEAD)?.is_some() {
         return Ok(false);
     }
-    let mut branch = repo.current_branch().ok_or_else(|| {
-        let next = "check out the branch that the notebook is to share, then run `cairn init`";
-        Error::new(ErrorCode::Unsupported, "HEAD is detached, so there is no branch to adopt", next)
-    })?;
-    let tip = repo.branch_tip(&branch)?;
-    if tip.is_none() && branch == "master" {
-        // Nobody chose that name: it is only what git starts with.
-        branch = DEFAULT_BRANCH.into();
-        repo.start_on(&branch)?;
-    }
+    let branch = repo.current_branch().map_or_else(|| branch_to_adopt(repo), Ok)?;
     let tracked = repo.remote(&branch).tracked()?;
+    let tip = repo.branch_tip(&branch)?.map(|tip| shared_part(repo, tip, tracked)).transpose()?;
     let tree = repo.tree_of(tip)?;
     let has_notes = |files: Vec<bstr::BString>| {
         files.iter().any(|it| it.to_ascii_lowercase().ends_with(b".md"))
@@ -265,11 +433,18 @@ pub(crate) fn write_config(
             || has_notes(repo.walk("".into())?.into_iter().map(|it| it.0).collect());
     let derived = derived.unwrap_or(if is_collection { Derive::Kinds } else { Derive::All });
 
-    let own = repo.root().and_then(|root| std::fs::read(root.join(config::PATH)).ok());
-    let text = own.unwrap_or_else(|| Config::template(&branch, derived).into_bytes());
-    Config::read(&text)?;
-    let tree =
-        repo.edit_tree(tree, &[(config::PATH.into(), Some(repo.put_file(&text)?))].into())?;
+    let own = repo.root().and_then(|root| std::fs::read(root.join(CONFIG_PATH)).ok());
+    // Starting afresh where the file was deleted would drop its rules on review and secrets.
+    let deleted =
+        tip.filter(|_| own.is_none()).and_then(|tip| config::earlier_versions(repo, tip).next());
+    let text = own
+        .or(deleted.transpose()?)
+        .unwrap_or_else(|| Config::template(&branch, derived).into_bytes());
+    if let Some(found) = Config::read(&text)?.secrets.in_file(CONFIG_PATH, &text).pop() {
+        let message = format!("line {} of {CONFIG_PATH} holds {found}", found.line);
+        return Err(Error::new(ErrorCode::Secret, message, refusal::instead_of(&found)));
+    }
+    let tree = repo.edit_tree(tree, &[(CONFIG_PATH.into(), Some(repo.put_file(&text)?))].into())?;
     let committer = Signature { time: author.time, ..cairn() };
     let (parents, message) = (Vec::from_iter(tip), START_MESSAGE.into());
     let head = repo.put_commit(&Commit { tree, parents, author, committer, message })?;

@@ -4,12 +4,13 @@
 
 use std::time::{Duration, Instant};
 
-use bstr::BString;
-use cairn_git::{Activity, Stat};
+use bstr::{BString, ByteSlice};
+use cairn_git::{ATTRIBUTES_FILE, Activity, IGNORE_FILE, Stat};
 use parking_lot::{Condvar, Mutex};
 
 use crate::Role;
 use crate::capture::Saves;
+use crate::commits::Commits;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::watcher::Watcher;
@@ -56,16 +57,6 @@ impl Signal {
     }
 }
 
-/// Which of a person's commits to take in.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Commits {
-    /// Those that they pulled or pushed, which can no longer be amended.
-    Published,
-    /// Also those that have lain for the quiet period.
-    Quiet,
-    All,
-}
-
 impl Engine {
     pub(crate) fn watch(&self) -> Option<Watcher> {
         Watcher::start(&self.repo, self.repo.root()?)
@@ -96,7 +87,7 @@ impl Engine {
         let is_watched = watcher.as_ref().is_some_and(|watcher| !watcher.is_partial);
         let every = if is_watched { SCAN_EVERY } else { SCAN_UNWATCHED_EVERY };
         let is_due = |at: Instant| at.elapsed() > every.max(*scan_took * REST_FACTOR);
-        let changes_rules = hints.paths.iter().any(|path| path.ends_with(".gitignore"));
+        let changes_rules = hints.paths.iter().any(|path| path.ends_with(IGNORE_FILE));
         if hints.everything || changes_rules || self.scanned.lock().is_none_or(is_due) {
             let start = Instant::now();
             self.scan_folder()?;
@@ -184,7 +175,14 @@ impl Engine {
         for place in places {
             suspects.extend(scan.suspects(place.as_ref())?);
         }
+        let has_new_attributes = suspects.iter().any(|path| path.ends_with_str(ATTRIBUTES_FILE));
         self.desk.alone(|writer| {
+            let is_set_up_anew =
+                writer.disk.as_mut().is_some_and(|disk| disk.has_new_filter_set_up());
+            // A command has only just read them.
+            if self.stays() && (has_new_attributes || is_set_up_anew) {
+                writer.find_filters()?;
+            }
             if let Some(disk) = &mut writer.disk {
                 disk.doubt(suspects);
                 disk.doubt_unwritten();
@@ -229,32 +227,6 @@ impl Engine {
                 _ => break,
             }
         }
-    }
-
-    /// Takes in the commits that a person made on the branch.
-    pub(crate) fn take_commits(&self, which: Commits) -> Result<()> {
-        let found = self.desk.alone(|writer| {
-            let is_forked = writer.is_idle()? && writer.branch.fork.is_some();
-            Ok(writer.branch.tip.filter(|_| is_forked).map(|tip| (tip, writer.branch.seen)))
-        })?;
-        let Some((tip, seen)) = found else { return Ok(()) };
-        let quiet = self.settings().quiet();
-        let has_lain = || seen.elapsed() >= quiet || self.repo.branch_age(&self.branch) >= quiet;
-        let is_published = || match self.repo.remote(&self.branch).tracked()? {
-            Some(tracked) => self.repo.contains(tracked, tip),
-            None => Ok(false),
-        };
-        let is_due = which == Commits::All
-            // Nobody amends in a bare repository: the commits were pushed there.
-            || self.repo.root().is_none()
-            || (which == Commits::Quiet && has_lain())
-            || is_published()?;
-        // They may have reset to a rewritten remote, which is not for Cairn to merge with the old.
-        if is_due && !crate::sync::suspects_rewrite(&self.repo, &self.branch)? {
-            self.repo.secure(self.repo.get_ref(crate::refs::HEAD)?, tip)?;
-            self.desk.alone(|writer| writer.integrate(tip))?;
-        }
-        Ok(())
     }
 }
 

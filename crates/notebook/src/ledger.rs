@@ -4,18 +4,16 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use bstr::{BStr, BString};
-use cairn_catalog::Content;
-use cairn_git::{Commit, Edits, File, Id, Repository, Signature};
+use bstr::{BStr, BString, ByteSlice};
+use cairn_catalog::{Catalog, Content};
+use cairn_git::{ATTRIBUTES_FILE, Attributes, Commit, Edits, File, Id, Repository, Signature};
 use cairn_note::NotePath;
 use imbl::OrdSet;
 
-use crate::config::{self, Config};
 use crate::error::Result;
-use crate::snapshot::{Snapshot, entry_for, note_path};
-use crate::{Progress, cache};
-
-pub(crate) const ATTRIBUTES: &str = ".gitattributes";
+use crate::snapshot::Snapshot;
+use crate::{Progress, cache, config, message};
+use cairn_rules::{ATTRIBUTES_PATH, CONFIG_PATH, note_path};
 
 const COMMITTER: (&str, &str) = ("Cairn", "cairn@localhost");
 pub(crate) const DERIVED_MESSAGE: &str = "Update the derived files\n";
@@ -23,6 +21,9 @@ pub(crate) const DERIVED_MESSAGE: &str = "Update the derived files\n";
 #[derive(Clone)]
 pub(crate) struct Ledger {
     pub(crate) now: Snapshot,
+    /// The catalog without the notes that are under a filter, once there has been one. Derived files
+    /// come from this, since they would give those notes' titles away.
+    unfiltered: Option<Catalog>,
     /// Derived files that someone else wrote, to be checked the next time any are due.
     unchecked: OrdSet<NotePath>,
     /// Set by a change to any other file. Were a derived file enough, two versions of Cairn that
@@ -48,14 +49,44 @@ impl Ledger {
     pub(crate) fn load(repo: &Arc<Repository>, commit: Id, progress: &Progress) -> Result<Self> {
         let tree = repo.tree_of(commit)?;
         let now = Snapshot {
-            config: load_config(repo, tree)?,
+            config: config::in_force(repo, commit)?.into(),
             catalog: cache::load(repo, tree, progress)?,
             repo: repo.clone(),
+            filtered: Default::default(),
             uncommitted: Default::default(),
             commit,
             tree,
         };
-        Ok(Self { now, unchecked: OrdSet::new(), derived_due: false })
+        let mut ledger =
+            Self { now, unfiltered: None, unchecked: OrdSet::new(), derived_due: false };
+        ledger.find_filters()?;
+        Ok(ledger)
+    }
+
+    /// Looks again at which files are under a filter. Returns those that now read differently.
+    pub(crate) fn find_filters(&mut self) -> Result<Vec<NotePath>> {
+        let paths: Vec<_> =
+            self.now.catalog.entries("", None).map(|entry| entry.path.clone()).collect();
+        let changed = self.now.apply_filters(paths.into_iter())?;
+        self.update_unfiltered(&changed);
+        Ok(changed)
+    }
+
+    fn update_unfiltered(&mut self, paths: &[NotePath]) {
+        let Snapshot { catalog, filtered, .. } = &self.now;
+        if self.unfiltered.is_none() && filtered.notes().len() > 0 {
+            self.unfiltered = Some(catalog.clone());
+        }
+        let Some(unfiltered) = &mut self.unfiltered else { return };
+        for path in paths {
+            let entry = catalog.get(path.as_str()).filter(|_| filtered.text_of(path).is_none());
+            unfiltered.replace(path, entry.cloned());
+        }
+    }
+
+    /// The notes that anybody who can read the repository can read.
+    pub(crate) fn unfiltered(&self) -> &Catalog {
+        self.unfiltered.as_ref().unwrap_or(&self.now.catalog)
     }
 
     pub(crate) fn file(&self, path: &BStr) -> Result<Option<File>> {
@@ -87,7 +118,7 @@ impl Ledger {
         message: String,
     ) -> Result<()> {
         let tree = self.now.repo.edit_tree(self.now.tree, edits)?;
-        let parents = vec![self.now.commit];
+        let (parents, message) = (vec![self.now.commit], message::inert(&message));
         let commit =
             self.now.repo.put_commit(&Commit { tree, parents, author, committer, message })?;
         self.arrive(commit, tree, edits.iter().map(|(path, file)| (path, *file)))
@@ -107,27 +138,39 @@ impl Ledger {
         changes: impl Iterator<Item = (&'a BString, Option<File>)>,
     ) -> Result<()> {
         (self.now.commit, self.now.tree) = (commit, tree);
+        let (mut paths, mut has_new_attributes) = (Vec::new(), false);
         for (path, file) in changes {
-            if path == config::PATH {
-                self.now.config = load_config(&self.now.repo, tree)?;
+            if path == CONFIG_PATH {
+                self.now.config = config::in_force(&self.now.repo, commit)?.into();
                 self.doubt_all_derived();
             }
+            has_new_attributes |= path.ends_with_str(ATTRIBUTES_FILE);
             let Some(path) = note_path(path.as_ref()) else { continue };
-            let new = entry_for(&self.now.repo, &path, file)?;
-            let contents =
-                [self.now.catalog.get(path.as_str()), new.as_ref()].into_iter().flatten();
-            for entry in contents {
-                match entry.content {
-                    Content::Derived => _ = self.unchecked.insert(path.clone()),
-                    _ => self.derived_due = true,
-                }
-            }
-            match new {
-                Some(entry) => self.now.catalog.insert(entry),
-                None => self.now.catalog.remove(&path),
-            }
+            self.doubt_for(&path);
+            self.now.put_stored(&path, file)?;
+            self.doubt_for(&path);
+            paths.push(path);
+        }
+        self.now.apply_filters(paths.iter().cloned())?;
+        self.update_unfiltered(&paths);
+        if has_new_attributes {
+            self.derived_due |= !self.find_filters()?.is_empty();
         }
         Ok(())
+    }
+
+    /// Notes what a change to the file that is now at `path` means for the derived files.
+    fn doubt_for(&mut self, path: &NotePath) {
+        match self.now.catalog.get(path.as_str()).map(|entry| &entry.content) {
+            Some(Content::Derived) => _ = self.unchecked.insert(path.clone()),
+            Some(_) => self.derived_due = true,
+            None => {}
+        }
+    }
+
+    fn take_stale(&mut self) -> BTreeSet<NotePath> {
+        let of_all = self.now.catalog.take_stale();
+        self.unfiltered.as_mut().map_or(of_all, Catalog::take_stale)
     }
 
     /// Has the derived files that others wrote checked soon, though no note changed.
@@ -144,7 +187,7 @@ impl Ledger {
     pub(crate) fn regenerate(&mut self) -> Result<Vec<BString>> {
         if self.now.config.review.protected {
             // They could never be pushed from here. Lifting the protection doubts them all.
-            self.now.catalog.take_stale();
+            self.take_stale();
             (self.unchecked, self.derived_due) = (OrdSet::new(), false);
         }
         self.commit_derived()
@@ -155,7 +198,7 @@ impl Ledger {
         if !self.derived_due {
             return Ok(Vec::new());
         }
-        let mut paths = self.now.catalog.take_stale();
+        let mut paths = self.take_stale();
         paths.extend(std::mem::take(&mut self.unchecked));
         let mut edits = Edits::new();
         for (path, text) in self.outdated(&self.now, paths)? {
@@ -179,11 +222,15 @@ impl Ledger {
         found: &Snapshot,
         paths: BTreeSet<NotePath>,
     ) -> Result<Vec<(BString, Option<Vec<u8>>)>> {
-        let Snapshot { repo, catalog, config, .. } = &self.now;
+        let Snapshot { repo, catalog, config, tree, .. } = &self.now;
         let Some(derive) = config.derived else { return Ok(Vec::new()) };
-        let mut outdated = Vec::new();
+        let (mut outdated, mut attributes) = (Vec::new(), Attributes::new(repo, *tree));
         for path in paths {
-            let text = catalog.render(&path, derive).map(String::into_bytes);
+            // Cairn stores what it renders as it is, which git would take for an edit under a filter.
+            let text = match attributes.filter(path.as_str().into())? {
+                Some(_) => None,
+                None => self.unfiltered().render(&path, derive).map(String::into_bytes),
+            };
             let wanted = text.as_ref().map(|text| repo.blob_id(text)).transpose()?;
             let entry = found.catalog.get(path.as_str());
             let is_a_page = entry.is_some_and(|entry| entry.content != Content::Derived);
@@ -197,17 +244,13 @@ impl Ledger {
                 outdated.push((path.as_str().into(), text));
             }
         }
-        let old = self.file(ATTRIBUTES.into())?.map(|file| repo.read(file.id)).transpose()?;
+        let old = self.file(ATTRIBUTES_PATH.into())?.map(|file| repo.read(file.id)).transpose()?;
         if let Ok(old) = String::from_utf8(old.unwrap_or_default()) {
             let new = catalog.attributes(&old, derive);
             if new != old {
-                outdated.push((ATTRIBUTES.into(), Some(new.into_bytes())));
+                outdated.push((ATTRIBUTES_PATH.into(), Some(new.into_bytes())));
             }
         }
         Ok(outdated)
     }
-}
-
-fn load_config(repo: &Repository, tree: Id) -> Result<Arc<Config>> {
-    Ok(Config::in_tree(repo, tree)?.unwrap_or_else(|| Config::unusable("is missing")).into())
 }

@@ -19,13 +19,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod access;
-mod boundary;
 mod branch;
 mod cache;
 mod capture;
 mod check;
 mod checkout;
+mod code;
+mod commits;
 mod commonwealth;
 mod config;
 mod disk;
@@ -33,42 +33,48 @@ mod doctor;
 mod engine;
 mod error;
 mod feed;
+mod filtered;
 mod handle;
 mod idempotency;
 mod init;
 mod keeper;
 mod keyring;
 mod ledger;
+mod link_log;
 mod merging;
+mod message;
 mod metrics;
 mod observer;
 mod occupant;
+mod offered;
 mod operation;
 mod options;
 mod place;
 mod plan;
-mod policy;
+
 mod proposal;
 mod refs;
+mod refusal;
 mod rehearsal;
 mod residence;
 mod search;
 mod seat;
-mod secret;
+
 mod settings;
 mod settle;
 mod snapshot;
 mod socket;
 mod standby;
+mod surroundings;
 mod sync;
 mod token;
 mod view;
 mod watcher;
 mod writer;
 
-pub use access::{Caller, Grant, Scope};
 pub use cairn_catalog::Derive;
 pub use cairn_note::limits;
+pub use cairn_rules::{Caller, Grant, GrantError, Scope};
 pub use check::{Checked, Finding, Rule, check};
 pub use checkout::{CheckoutResult, Origins};
 pub use doctor::{Diagnosis, Examination, Health, diagnose};

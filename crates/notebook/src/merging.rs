@@ -6,6 +6,7 @@ use cairn_merge::{Child, Content, Origin, Side, Trees, Version};
 
 use crate::error::Result;
 use crate::ledger::{Ledger, cairn};
+use crate::message::inert;
 
 /// One side of a merge.
 #[derive(Clone, Copy)]
@@ -96,7 +97,7 @@ impl Ledger {
         author: Signature,
         message: String,
     ) -> Result<()> {
-        let commit = Commit { tree, parents, author, committer: cairn(), message };
+        let commit = Commit { tree, parents, author, committer: cairn(), message: inert(&message) };
         self.move_to(self.now.repo.put_commit(&commit)?)?;
         self.doubt_derived();
         Ok(())

@@ -13,12 +13,13 @@ use cairn_api::ErrorCode;
 use cairn_catalog::Entry;
 use cairn_git::{Commit, Id, Ignores, Index, Repository, Stat};
 use cairn_note::{NotePath, limits};
+use cairn_rules::note_path;
 
 use crate::Progress;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::ledger::{Ledger, cairn};
-use crate::snapshot::{Snapshot, note_path, version_of};
+use crate::snapshot::{Snapshot, version_of};
 
 /// Short enough for a save to show within a second.
 const TICK: Duration = Duration::from_millis(100);
@@ -171,7 +172,8 @@ impl Observer {
                     Reading { stat, entry: entry.into(), bytes: bytes.into() }
                 }
             };
-            if !is_unchanged(reading.entry.version) {
+            let is_private = committed.is_none() && cairn_rules::is_private(&reading.bytes);
+            if !is_unchanged(reading.entry.version) && !is_private {
                 shown.catalog.insert(reading.entry.clone());
                 shown.uncommitted.insert(path.clone(), Some(reading.bytes.clone()));
             }

@@ -4,10 +4,12 @@ use bstr::{BStr, BString};
 use cairn_api::ErrorCode;
 use cairn_git::{Activity, OnDisk, Stat};
 use cairn_note::{ETag, NotePath, limits};
+use cairn_rules::Offer;
 
-use crate::disk::Disk;
+use crate::disk::{Deletions, Disk, Standing};
 use crate::error::{Error, Result};
 use crate::writer::Writer;
+use crate::{Grant, Scope};
 
 /// `None` for no file; `Some(None)` for one that has no bytes to compare, such as a link.
 type Version = Option<Option<ETag>>;
@@ -18,7 +20,7 @@ pub(crate) enum Occupant {
     /// A person is on another branch or in the middle of something, so the folder is not the
     /// notebook's just now.
     Away(String),
-    /// A person's save or commit, which Cairn may take in. Readers see it already, if it is a note.
+    /// A person's save, which Cairn may take in. Readers see it already, if it is a note.
     Save,
     /// Something that Cairn may neither commit nor replace. A write behind its back would be hidden
     /// by it, so that is refused too.
@@ -51,7 +53,7 @@ impl Occupant {
 
 impl Writer {
     /// Looks at the disk itself, so a save of a moment ago counts.
-    pub(crate) fn occupant(&mut self, path: &NotePath) -> Result<Occupant> {
+    pub(crate) fn occupant(&mut self, path: &NotePath, grant: &Grant) -> Result<Occupant> {
         let repo = self.repo.clone();
         let Some((disk, mut peers)) = self.on_disk() else { return Ok(Occupant::Nobody) };
         let name = BString::from(path.as_str());
@@ -60,10 +62,21 @@ impl Writer {
         let wait =
             |why: &str, next: &str| Error::new(ErrorCode::Busy, format!("{path} {why}"), next);
         let refuse = |why: &str| {
+            // A reason can name another file, or the fingerprint of a secret.
+            let why =
+                if grant.allows_everywhere(Scope::Read) { why } else { "its owner can see why" };
             let message = format!("{path} in the folder is not Cairn's to replace: {why}");
             Error::new(ErrorCode::Exists, message, "commit, move or undo it there, then try again")
         };
-        let is_edited = disk.edits.contains_key(&name);
+        let edit = disk.edits.get(&name).cloned();
+        let is_edited = edit.is_some();
+        // A precondition that is judged against a private file would let its text be guessed.
+        let private = |why| Ok(Occupant::Obstacle(Some(None), refuse(why)));
+        match &edit {
+            Some(edit) if edit.standing == Standing::Ignored => return private("git ignores it"),
+            Some(edit) if edit.is_private() => return private("it is private"),
+            _ => {}
+        }
 
         let error = if !is_examined {
             let is_theirs = is_edited || peers.branch.has_committed(&repo, name.as_ref())?;
@@ -76,9 +89,15 @@ impl Writer {
                 _ => "git is at work".into(),
             };
             wait(&format!("has a person's change, and {why}"), "try again once they have finished")
+        } else if edit
+            .is_some_and(|edit| matches!(edit.standing, Standing::Committed | Standing::OnCommit))
+        {
+            wait(
+                "is in a person's commit that is not taken in yet",
+                "try again once it is; `cairn status` says what it waits for",
+            )
         } else if is_edited {
-            let view = disk.view(peers.head);
-            let triage = disk.triage(peers.head, &view);
+            let triage = disk.triage(peers.head, Offer::Save, Deletions::Unconfirmed);
             match triage.left_out.iter().find(|(other, _)| *other == name) {
                 Some((_, why)) => refuse(why),
                 None if triage.held.contains(&name) => refuse("its deletion awaits confirmation"),
@@ -93,7 +112,7 @@ impl Writer {
             refuse(match disk.look(name.as_ref())? {
                 OnDisk::Absent if is_folder => "it is a folder",
                 OnDisk::Absent => return Ok(Occupant::Nobody),
-                OnDisk::File(stat) if stat.is_file => "git ignores it",
+                OnDisk::File(stat) if stat.is_file => return private("git ignores it"),
                 OnDisk::File(_) => "it is a symbolic link or a special file",
                 OnDisk::Obstructed => "a file or a link stands where its folder would be",
                 OnDisk::Impossible => "this disk cannot hold the name",
@@ -108,6 +127,6 @@ impl Disk {
         let OnDisk::File(stat) = self.look(path)? else { return Ok(None) };
         let is_readable = stat.is_file && stat.size <= limits::ATTACHMENT_BYTES as u64;
         let content = is_readable.then(|| self.read(path, stat, &[])).transpose()?;
-        Ok(Some(content.map(|content| ETag::of(&content.bytes))))
+        Ok(Some(content.map(|content| ETag::of(&content.text))))
     }
 }

@@ -5,9 +5,8 @@ use std::path::Path;
 use cairn_api::ErrorCode;
 use cairn_git::{Id, Repository};
 
-use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::refs;
+use crate::{code, config, refs};
 
 /// A notebook's repository, as seen from the worktree that has its branch.
 pub(crate) struct Place {
@@ -19,20 +18,23 @@ pub(crate) struct Place {
 
 impl Place {
     pub(crate) fn find(folder: &Path) -> Result<Self> {
-        let not_a_notebook = || {
-            let next = "run `cairn init` there, or name a notebook with -C DIR; a checkout has only `pull` and `commit`";
-            Error::new(
-                ErrorCode::NotFound,
-                format!("{} is not in a notebook", folder.display()),
-                next,
-            )
-        };
+        Self::look_for(folder)?.ok_or_else(|| {
+            let next = match code::surrounds(folder) {
+                true => code::NAME_A_NOTEBOOK,
+                false => "run `cairn init` there, or name a notebook with -C DIR; a checkout has only `pull` and `commit`",
+            };
+            Error::new(ErrorCode::NotFound, format!("{} is not in a notebook", folder.display()), next)
+        })
+    }
+
+    /// `None` if `folder` is not in a notebook.
+    pub(crate) fn look_for(folder: &Path) -> Result<Option<Self>> {
         let repo = match Repository::discover(folder) {
-            Err(cairn_git::Error::NoRepository(_)) => return Err(not_a_notebook()),
-            Err(_) if !folder.exists() => return Err(not_a_notebook()),
+            Err(cairn_git::Error::NoRepository(_)) => return Ok(None),
+            Err(_) if !folder.exists() => return Ok(None),
             repo => repo?,
         };
-        let config_at = |commit| Config::in_tree(&repo, repo.tree_of(commit)?);
+        let config_at = |commit| config::in_tree(&repo, repo.tree_of(commit)?);
         let current = repo.current_branch();
         let mut first_head = None;
         let branch = match repo.get_ref(refs::HEAD)? {
@@ -48,8 +50,8 @@ impl Place {
                 let found = candidates
                     .into_iter()
                     .find_map(|it| config_at(it).transpose().map(|c| (it, c)));
-                let (commit, config) = found.ok_or_else(not_a_notebook)?;
-                let branch = config?.branch.or(current).ok_or_else(not_a_notebook)?;
+                let Some((commit, config)) = found else { return Ok(None) };
+                let Some(branch) = config?.branch.or(current) else { return Ok(None) };
                 let tip = repo.branch_tip(&branch)?.or(repo.remote(&branch).tracked()?);
                 first_head = Some(tip.unwrap_or(commit));
                 if checked_out.is_none() {
@@ -60,6 +62,6 @@ impl Place {
         };
         let branch = branch.unwrap_or_else(|| "main".into());
         let repo = repo.worktree_on(&branch)?.unwrap_or(repo);
-        Ok(Self { repo, branch, first_head })
+        Ok(Some(Self { repo, branch, first_head }))
     }
 }

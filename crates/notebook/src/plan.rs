@@ -1,19 +1,35 @@
-//! A write, worked out but not made. Every door's write becomes a [`Plan`], and every plan passes
-//! [`Plan::check`], so access and limits are enforced in this one place.
+//! A write, worked out but not made. Every door's write becomes a [`Plan`], and nothing of a plan is
+//! stored before it has passed the gate, in [`Plan::check`].
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use bstr::BString;
-use cairn_api::{ErrorCode, Receipt};
-use cairn_catalog::{Catalog, Content, Entry, Version};
-use cairn_git::{Edits, Id};
-use cairn_note::{ETag, NotePath, limits, one_line};
+use cairn_api::Receipt;
+use cairn_catalog::{Entry, Version};
+use cairn_git::{Attributes, Edits, Id};
+use cairn_note::{ETag, NotePath, one_line};
+use cairn_rules::{Change, Offer, note_path};
 
-use crate::boundary::Files;
 use crate::engine::Engine;
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::filtered::smudged_in;
 use crate::idempotency::{Key, defused};
 use crate::ledger::{Ledger, signature};
+use crate::surroundings::Around;
 use crate::view::View;
-use crate::{Caller, Scope};
+use crate::{Caller, offered, refusal};
+
+/// New contents; `None` deletes.
+type Files = BTreeMap<NotePath, Option<Arc<[u8]>>>;
+
+/// Where a write is bound.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Destination {
+    /// The shared branch.
+    Branch,
+    Proposal,
+}
 
 /// Titles run to 500 characters, and a subject is for skimming.
 const SUBJECT_CHARS: usize = 120;
@@ -24,12 +40,13 @@ pub(crate) struct Plan {
     details: String,
     /// The note that the receipt is about.
     note: NotePath,
-    /// New contents; `None` deletes.
     files: Files,
     /// What follows from the write by Cairn's own rules, such as closing a conflict's task. It
     /// needs no right of the caller's.
     bookkeeping: Files,
-    /// A commit to take in as a second parent, and the tree that this gives.
+    /// Texts that the write was merged from, to be stored along with it.
+    drafts: Vec<Vec<u8>>,
+    /// A proposal to take in as a second parent, and the tree that this gives.
     merge: Option<(Id, Id)>,
     pub(crate) warnings: Vec<String>,
 }
@@ -53,6 +70,7 @@ impl Plan {
             note: note.clone(),
             files,
             bookkeeping,
+            drafts: Vec::new(),
             merge: None,
             warnings: Vec::new(),
         }
@@ -69,16 +87,22 @@ impl Plan {
     }
 
     pub(crate) fn put(mut self, path: &NotePath, bytes: Option<Vec<u8>>) -> Self {
-        self.files.insert(path.clone(), bytes);
+        self.files.insert(path.clone(), bytes.map(Into::into));
         self
     }
 
     pub(crate) fn also(mut self, path: &NotePath, bytes: Option<Vec<u8>>) -> Self {
-        self.bookkeeping.insert(path.clone(), bytes);
+        self.bookkeeping.insert(path.clone(), bytes.map(Into::into));
         self
     }
 
-    /// Makes it a merge, whose checks are the planner's to make.
+    /// Keeps a text that is in no commit, as the base of a later merge.
+    pub(crate) fn keep(mut self, draft: Vec<u8>) -> Self {
+        self.drafts.push(draft);
+        self
+    }
+
+    /// Makes it the acceptance of a proposal.
     pub(crate) fn merging(self, commit: Id, tree: Id) -> Self {
         Self { merge: Some((commit, tree)), ..self }
     }
@@ -95,88 +119,57 @@ impl Plan {
         self.files.keys().chain(self.bookkeeping.keys()).map(|path| path.as_str().into()).collect()
     }
 
-    pub(crate) fn check(&self, view: &View) -> Result<()> {
-        // New names must not clash with each other either, but may take the place of old ones.
-        let mut names = view.catalog.clone();
-        self.files.iter().filter(|(_, it)| it.is_none()).for_each(|(path, _)| names.remove(path));
-        for (path, bytes) in &self.files {
-            view.require(if bytes.is_some() { Scope::Write } else { Scope::Delete }, path)?;
-            let old = view.catalog.get(path.as_str());
-            if old.is_some_and(|old| old.content == Content::Derived) {
-                let message = format!("{path} is derived from the notes, and is not edited");
-                return Err(Error::new(ErrorCode::Immutable, message, "change the notes instead"));
+    /// Puts the plan to the gate, and returns the changes that passed.
+    pub(crate) fn check(&self, view: &View, destination: Destination) -> Result<Vec<Change>> {
+        let (before, grant) = (view.snapshot, &view.caller.grant);
+        let (offer, changes) = match (self.merge, destination) {
+            (Some((proposal, tree)), _) => {
+                let trees = [before.tree, tree, before.repo.tree_of(proposal)?];
+                (Offer::Acceptance(grant), offered::merged(&before.repo, trees)?)
             }
-            let Some(bytes) = bytes else { continue };
-            check_size(path, bytes.len(), old.map_or(0, |old| old.size))?;
-            if old.is_none() {
-                check_new_path(view, &names, path)?;
-                if self.files.len() > 1 {
-                    names.insert(Entry::attachment(path.clone(), Version([0; 32]), 0).into());
-                }
-            }
-            view.check_secrets(path, bytes, self.files.keys().chain(self.bookkeeping.keys()))?;
+            (None, Destination::Branch) => (Offer::Write(grant), self.changes(view)?),
+            (None, Destination::Proposal) => (Offer::Proposal(grant), self.changes(view)?),
+        };
+        let around = Around::new(before).replacing(changes.iter().filter_map(Change::earlier));
+        match around.gate(offer).check(&changes) {
+            Ok(()) => Ok(changes),
+            Err(refused) => Err(refusal::for_caller(view, refused, &changes)),
         }
-        view.check_claims(&self.files)?;
-        let policy = &view.snapshot.config.review;
-        match self.files.iter().find(|(path, it)| policy.covers(view.catalog, path, it.as_deref()))
-        {
-            Some((path, _)) => Err(needs_review(path)),
-            None => Ok(()),
-        }
+    }
+
+    fn changes(&self, view: &View) -> Result<Vec<Change>> {
+        let repo = &view.snapshot.repo;
+        let mut attributes = Attributes::new(repo, view.snapshot.tree);
+        let bookkeeping =
+            self.bookkeeping.iter().filter(|(path, _)| !self.files.contains_key(*path));
+        let describe = |(path, bytes): (&NotePath, &Option<Arc<[u8]>>)| {
+            let old = view.catalog.get(path.as_str()).map(|old| old.version);
+            let change =
+                offered::written(repo, &mut attributes, path.as_str().into(), old, bytes.clone())?;
+            Ok(Change { is_bookkeeping: !self.files.contains_key(path), ..change })
+        };
+        self.files.iter().chain(bookkeeping).map(describe).collect()
     }
 }
 
-pub(crate) fn needs_review(path: &NotePath) -> Error {
-    let next = "propose it, with the note API, MCP or the daemon's web page";
-    Error::new(ErrorCode::NeedsReview, format!("a change to {path} needs review"), next)
-}
-
-fn check_new_path(view: &View, names: &Catalog, path: &NotePath) -> Result<()> {
-    path.check_portable()?;
-    view.check_no_link(path)?;
-    let Some(other) = names.collision(path) else { return Ok(()) };
-    let may_name = NotePath::new(&other).is_ok_and(|other| view.sees(&other));
-    let other = if may_name { &other } else { "another name" };
-    let message = format!("{path} clashes with {other}, at least on disks that ignore case");
-    Err(Error::new(ErrorCode::Exists, message, "use the existing spelling, or another name"))
-}
-
-fn check_size(path: &NotePath, size: usize, old_size: u64) -> Result<()> {
-    let (limit, what) = match path.is_markdown() {
-        true => (limits::NOTE_BYTES, "a note"),
-        false => (limits::ATTACHMENT_BYTES, "an attachment"),
-    };
-    if size > limit && size as u64 > old_size {
-        let message = format!("{path} would be over the limit of {} MiB {what}", limit >> 20);
-        return Err(Error::new(ErrorCode::TooLarge, message, "split it into smaller files"));
+/// Stores the files that have passed the gate, and returns those that differ from the ledger's.
+fn store(ledger: &Ledger, changes: &[Change]) -> Result<Edits> {
+    let repo = &ledger.now.repo;
+    let (mut attributes, mut edits) = (Attributes::new(repo, ledger.now.tree), Edits::new());
+    for change in changes {
+        let file = match (offered::to_store(repo, &mut attributes, change)?, change.old) {
+            (Some(bytes), Some(_)) => Some(ledger.store(change.path.as_ref(), &bytes)?),
+            (Some(bytes), None) => Some(repo.put_file(&bytes)?),
+            (None, _) => None,
+        };
+        if file.map(|file| file.id) != change.old.map(|old| ledger.now.blob(old)) {
+            edits.insert(change.path.clone(), file);
+        }
     }
-    Ok(())
+    Ok(edits)
 }
 
 impl View<'_> {
-    pub(crate) fn require(&self, scope: Scope, path: &NotePath) -> Result<()> {
-        if self.caller.grant.allows(scope, path) {
-            return Ok(());
-        }
-        let verb = match scope {
-            Scope::Read => "reading",
-            Scope::Write => "writing",
-            Scope::Delete => "deleting",
-            Scope::Propose => "proposing",
-        };
-        // The same words whether or not anything is there.
-        let what = if self.sees(path) { path.as_str() } else { "there" };
-        let next = match self.caller.grant.home() {
-            "" => "ask the notebook's owner for a wider grant".into(),
-            home => format!("work under {home}, or ask the notebook's owner for a wider grant"),
-        };
-        Err(Error::new(
-            ErrorCode::Forbidden,
-            format!("your grant does not allow {verb} {what}"),
-            next,
-        ))
-    }
-
     fn receipt(&self, note: &NotePath, bytes: &[u8]) -> Receipt {
         let etag = ETag::of(bytes).to_string();
         Receipt::default()
@@ -192,15 +185,19 @@ impl Engine {
     pub(crate) fn write_once(
         &self,
         ledger: &mut Ledger,
-        caller: &Caller,
+        (caller, destination): (&Caller, Destination),
         key: &Key,
         plan: impl FnOnce(&View) -> Result<Plan>,
     ) -> Result<Written> {
         let before = ledger.now.clone();
-        let view = View::new(&before, caller);
+        let proposer = (destination == Destination::Proposal).then(|| caller.as_proposer());
+        let view = View::new(&before, proposer.as_ref().unwrap_or(caller));
         let bytes_at = |tree: Id, path: &NotePath| -> Result<Vec<u8>> {
             let file = self.repo.file(tree, path.as_str().into())?;
-            Ok(file.map(|file| self.repo.read(file.id)).transpose()?.unwrap_or_default())
+            Ok(file
+                .map(|file| smudged_in(&self.repo, tree, path, file.id))
+                .transpose()?
+                .unwrap_or_default())
         };
         if key.is_given()
             && let Some((commit, note)) = self.keys.lock().find(&view, key)?
@@ -210,19 +207,9 @@ impl Engine {
         }
 
         let plan = plan(&view)?;
-        plan.check(&view)?;
-        let mut edits = Edits::new();
-        for (path, bytes) in plan.bookkeeping.iter().chain(&plan.files) {
-            let old = view.catalog.get(path.as_str()).map(|old| before.blob_of(old));
-            let file = match (bytes, old) {
-                (Some(bytes), Some(_)) => Some(ledger.store(path.as_str().into(), bytes)?),
-                (Some(bytes), None) => Some(self.repo.put_file(bytes)?),
-                (None, _) => None,
-            };
-            if file.map(|file| file.id) != old {
-                edits.insert(path.as_str().into(), file);
-            }
-        }
+        let changes = plan.check(&view, destination)?;
+        let edits = if plan.merge.is_some() { Edits::new() } else { store(ledger, &changes)? };
+        plan.drafts.iter().try_for_each(|draft| self.repo.put_file(draft).map(drop))?;
         let mut commit = None;
         if !edits.is_empty() || plan.merge.is_some() {
             let subject: String = one_line(&plan.subject).chars().take(SUBJECT_CHARS).collect();
@@ -235,8 +222,10 @@ impl Engine {
                 None => ledger.commit(&edits, author, message)?,
             }
             commit = Some(ledger.now.commit);
+            let paths: Vec<_> = edits.keys().filter_map(|path| note_path(path.as_ref())).collect();
+            Around::new(&before).record_links(&ledger.now.catalog, &paths, &caller.grant)?;
         }
-        let after = View::new(&ledger.now, caller);
+        let after = View::new(&ledger.now, view.caller);
         let receipt = match plan.files.get(&plan.note) {
             Some(Some(bytes)) => after.receipt(&plan.note, bytes),
             _ => after.receipt(&plan.note, &bytes_at(before.tree, &plan.note)?),

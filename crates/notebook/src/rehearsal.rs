@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::Options;
 use crate::error::{Error, Result};
-use crate::init::{InitOptions, existing_repository, init, is_notebook};
+use crate::init::{InitOptions, adopt, check_folder};
 
 /// The files that `init` would touch.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -39,9 +39,9 @@ pub fn rehearse_init(
 }
 
 fn rehearse(folder: &Path, choices: &InitOptions, options: &Options) -> Result<Rehearsal> {
-    let repo = existing_repository(folder)?;
+    let repo = check_folder(folder, choices)?;
     repo.as_ref().map(Repository::check_filters).transpose()?;
-    if repo.is_some() && is_notebook(folder) {
+    if repo.is_some() && crate::is_notebook(folder) {
         return Ok(Rehearsal::default());
     }
     let scratch = tempfile::tempdir().map_err(Error::internal)?;
@@ -54,7 +54,8 @@ fn rehearse(folder: &Path, choices: &InitOptions, options: &Options) -> Result<R
         copied.map_err(Error::at(&from))?;
     }
     let before = files_in(copy)?;
-    let made = init(copy, &InitOptions { remote: None, ..choices.clone() }, options)?;
+    Repository::create(copy, "main")?;
+    let made = adopt(copy, &InitOptions { remote: None, ..choices.clone() }, options)?;
     let after = files_in(copy)?;
 
     let only_in = |one: &Files, other: &Files| {
@@ -86,7 +87,7 @@ fn files_in(folder: &Path) -> Result<Files> {
             continue;
         };
         let path = parts.join("/");
-        let is_read = [".md", ".gitignore", ".gitattributes", crate::config::PATH]
+        let is_read = [".md", ".gitignore", ".gitattributes", cairn_rules::CONFIG_PATH]
             .iter()
             .any(|end| path.to_lowercase().ends_with(end));
         let bytes =

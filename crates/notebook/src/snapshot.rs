@@ -1,13 +1,13 @@
 use std::sync::Arc;
 
-use bstr::{BStr, ByteSlice};
 use cairn_catalog::{Catalog, Entry, Version};
 use cairn_git::{File, Id, Repository};
 use cairn_note::{NotePath, limits};
+use cairn_rules::Config;
 use imbl::OrdMap;
 
-use crate::config::Config;
 use crate::error::Result;
+use crate::filtered::{Filtered, smudged};
 
 /// The notebook at one moment. Cloning is cheap, and a clone never changes.
 #[derive(Clone)]
@@ -17,27 +17,38 @@ pub(crate) struct Snapshot {
     pub(crate) tree: Id,
     pub(crate) config: Arc<Config>,
     pub(crate) catalog: Catalog,
+    pub(crate) filtered: Filtered,
     /// What the catalog shows in place of the commit's files: people's saves and deletions that
     /// are not committed yet. They stay out of git, so that a withdrawn draft leaves no trace.
     pub(crate) uncommitted: OrdMap<NotePath, Option<Arc<[u8]>>>,
 }
 
 impl Snapshot {
+    /// A file as it is in the folder, or would be.
     pub(crate) fn bytes(&self, entry: &Entry) -> Result<Vec<u8>> {
-        match self.uncommitted.get(&entry.path) {
-            Some(Some(bytes)) => Ok(bytes.to_vec()),
-            _ => Ok(self.repo.read(self.blob_of(entry))?),
+        let saved = self.uncommitted.get(&entry.path).and_then(Option::as_ref);
+        if let Some(text) = saved.or_else(|| self.filtered.text_of(&entry.path)) {
+            return Ok(text.to_vec());
         }
+        let filter = self.filtered.filter_on(&entry.path).map(|filter| &**filter);
+        smudged(&self.repo, filter, &entry.path, self.blob_of(entry))
     }
 
     pub(crate) fn blob_of(&self, entry: &Entry) -> Id {
-        Id::from_bytes_or_panic(&entry.version.0[..self.tree.as_bytes().len()])
+        self.blob(entry.version)
     }
-}
 
-/// Files with other names are kept and merged, but are not part of the catalog.
-pub(crate) fn note_path(path: &BStr) -> Option<NotePath> {
-    NotePath::new(path.to_str().ok()?).ok().filter(|path| !path.is_hidden())
+    pub(crate) fn blob(&self, version: Version) -> Id {
+        Id::from_bytes_or_panic(&version.0[..self.tree.as_bytes().len()])
+    }
+
+    /// Tells the catalog of the file that git has at `path`, as it is stored. See
+    /// [`Self::apply_filters`] for the rest.
+    pub(crate) fn put_stored(&mut self, path: &NotePath, file: Option<File>) -> Result<()> {
+        self.filtered.forget(path);
+        self.catalog.replace(path, entry_for(&self.repo, path, file)?);
+        Ok(())
+    }
 }
 
 pub(crate) fn version_of(blob: Id) -> Version {

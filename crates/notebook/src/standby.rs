@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 use cairn_api::WriteOptions;
 
 use crate::handle::Request;
-use crate::policy::Policy;
 use crate::seat::Reached;
 use crate::settings::Settings;
 use crate::{Caller, Notebook, Options, Role, Scope};
+use cairn_rules::Policy;
 
 /// How soon it notices that it is no longer wanted.
 const LOOK_EVERY: Duration = Duration::from_millis(200);

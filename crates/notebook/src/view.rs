@@ -52,6 +52,30 @@ impl<'a> View<'a> {
         }
     }
 
+    pub(crate) fn require(&self, scope: Scope, path: &NotePath) -> Result<()> {
+        if self.caller.grant.allows(scope, path) {
+            Ok(())
+        } else {
+            Err(self.forbidden(scope, path))
+        }
+    }
+
+    pub(crate) fn forbidden(&self, scope: Scope, path: &NotePath) -> Error {
+        let verb = match scope {
+            Scope::Read => "reading",
+            Scope::Write => "writing",
+            Scope::Delete => "deleting",
+            Scope::Propose => "proposing",
+        };
+        // The same words whether or not anything is there.
+        let what = if self.sees(path) { path.as_str() } else { "there" };
+        let next = match self.caller.grant.home() {
+            "" => "ask the notebook's owner for a wider grant".into(),
+            home => format!("work under {home}, or ask the notebook's owner for a wider grant"),
+        };
+        Error::new(ErrorCode::Forbidden, format!("your grant does not allow {verb} {what}"), next)
+    }
+
     pub(crate) fn visible(&self, paths: impl IntoIterator<Item = NotePath>) -> Vec<String> {
         paths.into_iter().filter(|path| self.sees(path)).map(|path| path.to_string()).collect()
     }

@@ -193,6 +193,15 @@ impl Writer {
         Ok(())
     }
 
+    /// Looks again at which files are under a filter, after the folder's set-up has changed.
+    pub(crate) fn find_filters(&mut self) -> Result<()> {
+        let changed = self.tip.find_filters()?;
+        if let Some(disk) = &mut self.disk {
+            disk.read_anew(changed.iter().map(|path| path.as_str().into()));
+        }
+        self.accept()
+    }
+
     /// Takes a ledger as it is, for an observer, who has nothing to make durable.
     pub(crate) fn adopt(&mut self, ledger: Ledger) {
         (self.tip, self.accepted) = (ledger.clone(), ledger);

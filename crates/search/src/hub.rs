@@ -6,13 +6,15 @@ use std::time::Duration;
 use std::{env, fs};
 
 use ureq::Agent;
-use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::error::{Error, Result};
 use crate::model::{CONFIG, POOLING, TOKENIZER, WEIGHTS};
 
 /// The weights come last, so a snapshot that has them is complete.
 const FILES: [&str; 4] = [CONFIG, TOKENIZER, POOLING, WEIGHTS];
+
+/// The hub sends each download on to its storage. No token goes with it.
+const REDIRECTS: u32 = 10;
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -65,8 +67,8 @@ impl Hub {
         };
         let endpoint = self.endpoint.as_ref().ok_or_else(|| failed(&"HF_HUB_OFFLINE is set"))?;
         let url = |file| format!("{}/{name}/resolve/main/{file}", endpoint.trim_end_matches('/'));
-        let agent: Agent = Agent::config_builder()
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        let agent: Agent = cairn_http::config_for(endpoint)
+            .max_redirects(REDIRECTS)
             .timeout_connect(Some(ANSWER_TIMEOUT))
             .timeout_recv_body(Some(DOWNLOAD_TIMEOUT))
             .build()

@@ -13,7 +13,7 @@ use cairn_server::mcp::{Remote, Server, Workspace};
 
 use self::setting::{Names, Setting};
 use super::serve::{failed, stop_signal};
-use super::{Context, Outcome};
+use super::{Context, Outcome, bad_grant};
 use crate::output::Output;
 
 /// Longer than the 30 s for which a daemon may hold an edit while it tries to publish it.
@@ -127,10 +127,11 @@ impl Arguments {
         let read_only = folders(READ_ONLY, &self.read_only)?;
         let scopes = Setting::all(SCOPES, &self.scopes)?;
         let Some(first) = scopes.first() else {
-            return Grant::new(&prefixes, &Scope::ALL, &read_only);
+            return Grant::new(&prefixes, &Scope::ALL, &read_only).map_err(bad_grant);
         };
         let scopes = scopes.iter().map(Setting::scopes).collect::<Result<Vec<_>, _>>()?;
-        Grant::new(&prefixes, &scopes.concat(), &read_only).map_err(|error| first.blame(error))
+        Grant::new(&prefixes, &scopes.concat(), &read_only)
+            .map_err(|error| first.blame(bad_grant(error)))
     }
 
     fn agent_name(&self) -> Result<String, Error> {

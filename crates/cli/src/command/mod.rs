@@ -22,8 +22,8 @@ mod write;
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, Stdio};
 
-use cairn_api::Error;
-use cairn_notebook::{Handle, Notebook, Options};
+use cairn_api::{Error, ErrorCode};
+use cairn_notebook::{GrantError, Handle, Notebook, Options};
 
 use crate::output::Output;
 
@@ -123,6 +123,10 @@ impl Context {
         }
         result
     }
+}
+
+fn bad_grant(error: GrantError) -> Error {
+    Error::new(ErrorCode::InvalidRequest, &error, &error.next)
 }
 
 fn close(notebook: &Notebook) {

@@ -28,6 +28,9 @@ pub(crate) struct Arguments {
     /// Make the notebook if there is none
     #[arg(long)]
     init: bool,
+    /// With --init: make it even if the repository is mostly source code
+    #[arg(long, requires = "init")]
+    force: bool,
     /// Refuse every write, and commit nothing; any git repository can be served this way
     #[arg(long, conflicts_with_all = ["init", "sync_every"])]
     read_only: bool,
@@ -48,7 +51,8 @@ impl Arguments {
             ..context.options.clone()
         };
         if self.init && !cairn_notebook::is_notebook(&context.folder) {
-            let made = cairn_notebook::init(&context.folder, &InitOptions::default(), &options)?;
+            let choices = InitOptions { force: self.force, ..InitOptions::default() };
+            let made = cairn_notebook::init(&context.folder, &choices, &options)?;
             tracing::info!("made a notebook in {}", made.path.display());
             made.notices.iter().for_each(|notice| tracing::info!("{notice}"));
         }

@@ -18,6 +18,12 @@ pub(crate) enum Command {
         /// Share it through this git remote
         #[arg(long, value_name = "URL")]
         remote: Option<String>,
+        /// The notebook is this branch alone [default: the one checked out, or main]
+        #[arg(long, value_name = "B")]
+        branch: Option<String>,
+        /// Adopt it even if it is mostly source code
+        #[arg(long)]
+        force: bool,
         /// Which folders get an INDEX.md and a BACKLINKS.md [default: all if new, else kinds]
         #[arg(long, value_enum)]
         derived: Option<Derived>,
@@ -34,6 +40,9 @@ pub(crate) enum Command {
         url: String,
         /// The folder to make
         dir: PathBuf,
+        /// The notebook is this branch alone; one that the remote lacks is started
+        #[arg(long, value_name = "B")]
+        branch: Option<String>,
     },
 }
 
@@ -47,14 +56,14 @@ pub(crate) enum Derived {
 impl Command {
     pub(super) fn run(self, context: &Context) -> Outcome {
         let initialized = match self {
-            Self::Init { dir, remote, derived, workflow, dry_run } => {
+            Self::Init { dir, remote, branch, force, derived, workflow, dry_run } => {
                 let derived = derived.map(|derived| match derived {
                     Derived::All => Derive::All,
                     Derived::Kinds => Derive::Kinds,
                     Derived::None => Derive::None,
                 });
                 let folder = dir.map_or(context.folder.clone(), |dir| context.folder.join(dir));
-                let choices = InitOptions { remote, derived };
+                let choices = InitOptions { remote, derived, branch, force };
                 if dry_run {
                     let rehearsal =
                         cairn_notebook::rehearse_init(&folder, &choices, &context.options)?;
@@ -65,9 +74,12 @@ impl Command {
                 made.notices.extend(workflow.map(|it| it.write_workflow(&made.path)).transpose()?);
                 made
             }
-            Self::Clone { url, dir } => {
-                cairn_notebook::clone(&url, &context.folder.join(dir), &context.options)?
-            }
+            Self::Clone { url, dir, branch } => cairn_notebook::clone(
+                &url,
+                &context.folder.join(dir),
+                branch.as_deref(),
+                &context.options,
+            )?,
         };
         context.output.print(&initialized, describe);
         Ok(ExitCode::SUCCESS)

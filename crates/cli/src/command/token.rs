@@ -45,7 +45,7 @@ impl Command {
         let output = context.output;
         match self {
             Self::Create { name, email, prefix, scopes, read_only, expires } => {
-                let grant = Grant::new(&prefix, &scopes, &read_only)?;
+                let grant = Grant::new(&prefix, &scopes, &read_only).map_err(super::bad_grant)?;
                 let (token, record) =
                     keyring.create(&name, email.as_deref(), grant, expires.as_deref())?;
                 let mut created = to_json(&record);

@@ -48,7 +48,7 @@ impl Subject {
             }
             let text = text_in(now)?;
             if text != text_in(&self.before)?
-                && text != now.catalog.render(path, derive).map(Into::into)
+                && text != self.now.unfiltered().render(path, derive).map(Into::into)
             {
                 let message = "this derived file is neither as it was nor what a rebuild gives; \
                     undo the change, and Cairn updates it after the merge";

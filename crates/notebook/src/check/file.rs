@@ -3,11 +3,12 @@
 use bstr::ByteSlice;
 use cairn_catalog::{Content, Entry, Flaw, FlawKind};
 use cairn_note::{Kind, Target, limits, sibling};
+use cairn_rules::{line_of_markers, secret};
 
 use super::{Finding, Rule};
-use crate::disk::line_of_markers;
+
 use crate::error::Result;
-use crate::secret;
+use crate::refusal;
 use crate::snapshot::Snapshot;
 
 /// Unless it `is_read`, only the faults that another file can cause are looked for.
@@ -21,7 +22,10 @@ pub(super) fn findings(snapshot: &Snapshot, entry: &Entry, is_read: bool) -> Res
         return Ok(Vec::new());
     }
     let is_small = entry.size <= limits::ATTACHMENT_BYTES as u64;
-    let bytes = if is_small { snapshot.bytes(entry)? } else { Vec::new() };
+    let filter = snapshot.filtered.filter_on(&entry.path);
+    // CI may have no access to what LFS keeps.
+    let is_wanted = is_small && (entry.path.is_markdown() || filter.is_none());
+    let bytes = if is_wanted { snapshot.bytes(entry)? } else { Vec::new() };
     let finding = |line, rule, message: String| Finding { path: path.into(), line, rule, message };
     let line_of = |words: &str| {
         (1..).zip(bytes.lines()).find(|(_, line)| line.contains_str(words)).map(|it| it.0)
@@ -53,14 +57,16 @@ pub(super) fn findings(snapshot: &Snapshot, entry: &Entry, is_read: bool) -> Res
         let line = line_of_markers(&bytes).or_else(marked);
         found.extend(line.map(|line| finding(line, Rule::Markers, message.into())));
     }
-    let secrets = snapshot.config.secrets.all_new(path, &bytes, Vec::new);
-    found.extend(secrets.iter().map(|it| secret(path, &bytes, it)));
+    let allowed = &snapshot.config.secrets;
+    let is_encrypted = filter.is_some_and(|filter| filter.is_set_up() && !filter.is_lfs());
+    let in_content = if is_encrypted { Vec::new() } else { allowed.in_file(path, &bytes) };
+    found.extend(in_content.iter().chain(&allowed.in_name(path)).map(|found| secret(path, found)));
     Ok(found)
 }
 
-pub(super) fn secret(path: &str, bytes: &[u8], found: &secret::Finding) -> Finding {
-    let message = format!("{found}; {}", found.next());
-    Finding { path: path.into(), line: found.line(bytes, 0), rule: Rule::Secret, message }
+pub(super) fn secret(path: &str, found: &secret::Finding) -> Finding {
+    let message = format!("{found}; {}", refusal::instead_of(found));
+    Finding { path: path.into(), line: found.line, rule: Rule::Secret, message }
 }
 
 fn misnaming(entry: &Entry) -> Option<String> {

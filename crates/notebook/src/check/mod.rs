@@ -14,13 +14,13 @@ use cairn_api::ErrorCode;
 use cairn_catalog::{Entry, Version};
 use cairn_git::{Id, Ignores, Patience};
 use cairn_note::NotePath;
+use cairn_rules::{CONFIG_PATH, Config, note_path};
 use serde::Serialize;
 
-use crate::config::{self, Config};
 use crate::error::{Error, Result};
 use crate::ledger::Ledger;
 use crate::settings::Settings;
-use crate::snapshot::{Snapshot, note_path};
+use crate::snapshot::Snapshot;
 use crate::{Options, observer};
 
 /// What `check` found.
@@ -104,12 +104,12 @@ fn run(folder: &Path, base: Option<&str>, options: &Options) -> Result<Checked> 
     let base = base.map(|name| fork_point(&now.now, name, options, &mut warnings)).transpose()?;
     base.iter().try_for_each(|base| before.move_to(*base))?;
 
-    let on_disk = repo.root().and_then(|root| std::fs::read(root.join(config::PATH)).ok());
+    let on_disk = repo.root().and_then(|root| std::fs::read(root.join(CONFIG_PATH)).ok());
     if let Some(bytes) = on_disk {
         now.now.config = Config::read(&bytes)?.into();
         let is_new = base.is_none() || now.now.config.problem != before.now.config.problem;
         problems.extend(now.now.config.problem.clone().filter(|_| is_new).map(|message| Finding {
-            path: config::PATH.into(),
+            path: CONFIG_PATH.into(),
             line: 1,
             rule: Rule::Config,
             message,
@@ -188,10 +188,13 @@ impl Subject {
         for change in now.repo.diff(self.before.tree, now.tree)? {
             let new = change.new.filter(|it| it.is_regular());
             if let Some(new) = new.filter(|_| note_path(change.path.as_ref()).is_none()) {
-                let old = || Vec::from_iter(change.old.and_then(|old| now.repo.read(old.id).ok()));
-                let (path, bytes) = (change.path.to_string(), now.repo.read(new.id)?);
-                let secrets = now.config.secrets.all_new(&path, &bytes, old);
-                found.extend(secrets.iter().map(|secret| file::secret(&path, &bytes, secret)));
+                let path = change.path.to_string();
+                let old = change.old.and_then(|old| now.repo.read(old.id).ok()).unwrap_or_default();
+                let known = cairn_rules::secret::in_file(&path, &old);
+                let mut secrets = now.config.secrets.in_file(&path, &now.repo.read(new.id)?);
+                secrets
+                    .retain(|secret| known.iter().all(|old| old.fingerprint != secret.fingerprint));
+                found.extend(secrets.iter().map(|secret| file::secret(&path, secret)));
             }
         }
         Ok(found)

@@ -8,18 +8,20 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use cairn_api::{Checkout, CheckoutFile, ErrorCode};
 use cairn_git::Id;
 use cairn_note::{NotePath, is_derived};
+use cairn_rules::secret;
 
 use super::baseline::{Object, Record};
 use super::refusal::{Reason, Refusal, faulty};
+use super::store::Store;
 use super::update::{Merged, merge, version_in};
 use super::{Work, tally};
+use crate::Scope;
 use crate::error::{Error, Result};
 use crate::idempotency::Key;
 use crate::operation::Session;
-use crate::plan::Plan;
+use crate::plan::{Destination, Plan};
 use crate::sync::QueuedEdit;
 use crate::view::View;
-use crate::{Scope, secret};
 
 const MESSAGE_BYTES: usize = 16_384;
 
@@ -154,7 +156,7 @@ impl Session<'_> {
         let snapshot = self.engine.desk.snapshot();
         let fails_alone = |(path, file): &(&NotePath, &Option<(Object, Vec<u8>)>)| {
             let plan = Plan::new("", path).put(path, file.as_ref().map(|it| it.1.clone()));
-            plan.check(&View::new(&snapshot, self.caller))
+            plan.check(&View::new(&snapshot, self.caller), Destination::Branch)
                 .is_err_and(|it| it.code() == error.code())
         };
         let files: Vec<_> = edits
@@ -185,7 +187,7 @@ impl Edits {
     fn plan(&self, view: &View) -> Result<Plan> {
         let repo = &view.snapshot.repo;
         let conflict = || Error::new(ErrorCode::Unmergeable, "both sides changed a file", "pull");
-        let mut baseline = self.baseline.clone();
+        let (store, mut baseline) = (Store::new(repo, view.snapshot.tree), self.baseline.clone());
         baseline.reckon_with_history(repo, view.snapshot.commit)?;
         let first = self.files.keys().next().ok_or_else(conflict)?;
         let mut plan = Plan::described(&self.message, first);
@@ -201,19 +203,22 @@ impl Edits {
                     "move the file into your own folder",
                 ));
             }
-            // Should the push land unseen, this version is the base of the file's next merge.
-            bytes.map(|bytes| repo.put_file(bytes)).transpose()?;
+
             if local == base || local == remote {
                 continue;
             }
             plan = if remote == base {
                 plan.put(path, bytes.map(Into::into))
             } else {
-                let theirs = remote.map(|it| repo.read(it.0)).transpose()?;
-                let Merged::Clean(merged) = merge(repo, path, base, bytes, theirs.as_deref())
+                let theirs = remote.map(|version| store.read(path, version)).transpose()?;
+                let Merged::Clean(merged) = merge(&store, path, base, bytes, theirs.as_deref())
                 else {
                     return Err(conflict());
                 };
+                // Should the push land unseen, the folder's version is the base of its next merge.
+                if let (Some(bytes), None) = (bytes, store.filter(path)?) {
+                    plan = plan.keep(bytes.into());
+                }
                 plan.put(path, Some(merged))
             };
         }
@@ -236,7 +241,7 @@ fn check_message(message: &str) -> Result<(), Refusal> {
             .because(format!("the message is over the limit of {MESSAGE_BYTES} bytes"), next))
     } else if message.contains(is_odd) {
         Err(Reason::MessageInvalid.because("the message holds a control character", next))
-    } else if let Some(found) = secret::scan(message.as_bytes()).next() {
+    } else if let Some(found) = secret::in_text(message).pop() {
         Err(Reason::MessageInvalid.because(format!("the message holds {found}"), next))
     } else {
         Ok(())

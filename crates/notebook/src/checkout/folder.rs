@@ -5,12 +5,14 @@ use std::fs;
 use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 
-use cairn_git::{Repository, Stat};
+use cairn_git::Stat;
 use cairn_note::{NotePath, limits};
+use cairn_rules::is_litter;
 
-use super::baseline::{Object, Versions};
+use super::baseline::Versions;
 use super::refusal::{Reason, Refusal, faulty};
-use crate::disk::is_litter;
+
+use super::store::Store;
 use crate::error::{Error, Result};
 
 /// Edits are held in memory until they are published.
@@ -68,7 +70,7 @@ impl Folder {
         Self { root: root.into(), files, edited, ignored, stats }
     }
 
-    pub(super) fn read(&mut self, repo: &Repository, base: &Versions) -> Result<(), Refusal> {
+    pub(super) fn read(&mut self, store: &Store, base: &Versions) -> Result<(), Refusal> {
         let (mut invalid, mut edited_bytes) = (Vec::new(), 0);
         let _usually_absent = fs::remove_dir_all(self.root.join(STAGING));
         let mut folders = Vec::from_iter(self.root.exists().then(|| self.root.clone()));
@@ -92,7 +94,8 @@ impl Folder {
                     .filter(|_| stat.is_file && relative.to_str().is_some());
                 // People can commit larger files with git, and those must not stop every call.
                 let is_as_pulled = |path: &NotePath| {
-                    base.get(path).is_some_and(|it| repo.size(it.0).ok() == Some(stat.size))
+                    base.get(path)
+                        .is_some_and(|base| store.size(path, *base).ok() == Some(stat.size))
                 };
                 let fits = |path: &NotePath| {
                     stat.size <= limits::ATTACHMENT_BYTES as u64 || is_as_pulled(path)
@@ -102,7 +105,7 @@ impl Folder {
                     continue;
                 };
                 let bytes = fs::read(&full).map_err(Error::at(&full))?;
-                let version = Object(repo.blob_id(&bytes)?);
+                let version = store.version(&path, &bytes, base.get(&path).copied())?;
                 if base.get(&path) != Some(&version) {
                     edited_bytes += bytes.len();
                     self.edited.insert(path.clone(), bytes);

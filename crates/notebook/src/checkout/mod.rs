@@ -8,6 +8,7 @@ mod commit;
 mod folder;
 mod origin;
 mod refusal;
+mod store;
 mod update;
 
 use std::path::{Path, PathBuf};
@@ -19,6 +20,7 @@ use self::baseline::Baseline;
 use self::folder::Folder;
 pub use self::origin::Origins;
 use self::refusal::{Reason, Refusal};
+use self::store::Store;
 use crate::operation::Session;
 use crate::{Grant, Handle, Scope};
 
@@ -72,6 +74,7 @@ impl Handle {
 /// One call's hold on a checkout.
 struct Work<'a> {
     repo: &'a cairn_git::Repository,
+    store: Store<'a>,
     baseline: Baseline,
     folder: Folder,
 }
@@ -111,12 +114,15 @@ impl<'a> Work<'a> {
                 .because(message, "choose another folder; in the notebook's, use `cairn sync`"));
         }
         let baseline = Baseline::load(repo, root)?;
-        Ok(Self { repo, baseline, folder: Folder::unread(root) })
+        // A rewrite of history can take the commit that was pulled away.
+        let pulled = baseline.commit.and_then(|commit| repo.tree_of(commit.0).ok());
+        let store = Store::new(repo, pulled.unwrap_or(repo.empty_tree()));
+        Ok(Self { repo, store, baseline, folder: Folder::unread(root) })
     }
 
     /// Reads the folder, and settles what an interrupted call left in doubt.
     fn look(&mut self) -> Result<(), Refusal> {
-        self.folder.read(self.repo, &self.baseline.files)?;
+        self.folder.read(&self.store, &self.baseline.files)?;
         self.baseline.reckon_with(&self.folder);
         Ok(())
     }

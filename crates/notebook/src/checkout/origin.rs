@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use cairn_api::{CheckoutError, ErrorCode};
-use cairn_git::{Repository, Signature};
+use cairn_git::{CloneKind, Repository, Signature};
 use serde::{Deserialize, Serialize};
 
 use super::baseline::{has_baseline, name_for};
@@ -16,9 +16,11 @@ use super::commit::pull_required;
 use super::folder::{check_place, locate};
 use super::refusal::{Reason, Refusal};
 use crate::error::{Error, Result};
-use crate::init::{EMPTY_REMOTE, clone_repository, existing_repository, is_notebook, write_config};
+use crate::init::{
+    EMPTY_REMOTE, choose_branch, clone_repository, existing_repository, is_notebook, write_config,
+};
 use crate::ledger::cairn;
-use crate::{Grant, Notebook, Options, Scope};
+use crate::{Grant, Notebook, Options, Scope, code};
 
 /// A folder that has been missing for this long is not just on a drive that is unplugged.
 const ABANDONED_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -114,7 +116,7 @@ impl Origins {
             prefixes: choose(prefixes, &known.prefixes),
             read_only: choose(read_only, &known.read_only),
         };
-        let grant = Grant::new(&bounds.prefixes, &Scope::ALL, &bounds.read_only).map_err(Error)?;
+        let grant = Grant::new(&bounds.prefixes, &Scope::ALL, &bounds.read_only)?;
         if bounds != known {
             create_private(&home)?;
             cairn_git::write_durably(
@@ -200,16 +202,20 @@ impl Origins {
         let parent = clone.parent().unwrap_or(clone);
         create_private(parent)?;
         let scratch = tempfile::tempdir_in(parent).map_err(Error::at(parent))?;
-        clone_repository(url, scratch.path(), true, &self.options)?;
+        clone_repository(url, scratch.path(), CloneKind::Bare, &self.options)?;
         if !is_notebook(scratch.path()) {
             // Workers that start a notebook at the same time then make the very same commit.
             let repo = Repository::discover(scratch.path())?;
+            if code::fills_repository(&repo)? {
+                return Err(code::refusal("the remote", code::NAME_A_NOTEBOOK));
+            }
             let tip =
                 repo.get_ref("HEAD").unwrap_or_default().map(|tip| repo.commit(tip)).transpose()?;
             if tip.is_none() {
                 tracing::warn!("{EMPTY_REMOTE}");
             }
             let time = tip.map_or(0, |tip| tip.committer.time);
+            choose_branch(&repo, None)?;
             write_config(&repo, None, Signature { time, ..cairn() })?;
         }
         match fs::rename(scratch.path(), clone) {

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cairn_api::{CheckoutFile, Faulty, Recovery};
 use cairn_catalog::{Catalog, Content, Entry, Version};
-use cairn_git::Repository;
+
 use cairn_note::{NotePath, is_derived, sibling};
 
 use super::baseline::Object;
 use super::folder::is_ignored;
 use super::refusal::{Reason, Refusal, faulty};
+use super::store::Store;
 use super::{Work, tally};
 use crate::Scope;
 use crate::error::Result;
@@ -25,14 +26,18 @@ pub(super) enum Merged {
 
 /// `None` is a side that has no such file.
 pub(super) fn merge(
-    repo: &Repository,
+    store: &Store,
     path: &NotePath,
     base: Option<Object>,
     local: Option<&[u8]>,
     remote: Option<&[u8]>,
 ) -> Merged {
     // A rewrite of history can take a base away, and the sides then have nothing in common.
-    let base = base.and_then(|base| repo.read(base.0).ok());
+    let base = base.and_then(|base| store.read(path, base).ok());
+    // Under a filter, equal bytes need not show in equal versions.
+    if let Some(both) = local.filter(|_| local == remote) {
+        return Merged::Clean(both.into());
+    }
     if let (Some(base), Some(local), Some(remote)) = (&base, local, remote)
         && let Some(merged) = cairn_merge::merge_file(path.as_str().into(), base, remote, local)
     {
@@ -78,6 +83,7 @@ impl Session<'_> {
     ) -> Result<Vec<CheckoutFile>, Refusal> {
         let head = self.engine.desk.alone(|writer| Ok(writer.tip.now.clone()))?;
         let view = View::new(&head, self.caller);
+        work.store = Store::new(work.repo, head.tree);
         work.baseline.reckon_with_history(work.repo, head.commit)?;
         if work.baseline.commit.is_none() {
             work.check_first_pull(&view)?;
@@ -119,7 +125,7 @@ impl Work<'_> {
     pub(super) fn bytes(&self, path: &NotePath) -> Result<Option<Vec<u8>>> {
         match (self.folder.edited.get(path), self.folder.files.get(path)) {
             (Some(bytes), _) => Ok(Some(bytes.clone())),
-            (None, version) => Ok(version.map(|it| self.repo.read(it.0)).transpose()?),
+            (None, version) => version.map(|version| self.store.read(path, *version)).transpose(),
         }
     }
 
@@ -202,9 +208,9 @@ impl Work<'_> {
         update: &mut Update,
     ) -> Result<()> {
         let (ours, theirs) =
-            (self.bytes(path)?, remote.map(|it| self.repo.read(it.0)).transpose()?);
+            (self.bytes(path)?, remote.map(|version| self.store.read(path, version)).transpose()?);
         let base = self.baseline.files.get(path).copied();
-        match merge(self.repo, path, base, ours.as_deref(), theirs.as_deref()) {
+        match merge(&self.store, path, base, ours.as_deref(), theirs.as_deref()) {
             Merged::Clean(bytes) => update.put(path, Some(Source::Merged(bytes)), remote),
             Merged::Marked(bytes) => {
                 update.conflicts.push(faulty(path, "TEXT_CONFLICT", &bytes));
@@ -245,7 +251,7 @@ impl Work<'_> {
             steps.iter().partition(|(_, it)| it.content.is_none());
         let mut changed = Vec::new();
         for (path, step) in removals.into_iter().chain(writes) {
-            let (old, new) = (self.bytes(path).unwrap_or_default(), self.content(step)?);
+            let (old, new) = (self.bytes(path).unwrap_or_default(), self.content(path, step)?);
             if old == new || self.folder.replace(path, new.as_deref())? {
                 self.baseline.set(path, step.base);
                 let is_counted =
@@ -262,9 +268,9 @@ impl Work<'_> {
         Ok(changed)
     }
 
-    fn content(&self, step: &Step) -> Result<Option<Vec<u8>>> {
+    fn content(&self, path: &NotePath, step: &Step) -> Result<Option<Vec<u8>>> {
         Ok(match &step.content {
-            Some(Source::Notebook(version)) => Some(self.repo.read(version.0)?),
+            Some(Source::Notebook(version)) => Some(self.store.read(path, *version)?),
             Some(Source::Merged(bytes)) => Some(bytes.clone()),
             None => None,
         })

@@ -1,12 +1,15 @@
 //! Deciding whose a file is, and acting on that.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use bstr::{BStr, BString};
-use cairn_git::{Activity, File, Id, Ignores, Mode, OnDisk, Stat};
+use cairn_git::{Activity, File, Id, Mode, OnDisk, Stat};
+use cairn_rules::{Gate, Offer};
 
-use super::{Content, Disk, Edit, Peers, Standing, eligibility};
+use super::{Content, Disk, Edit, Peers, Standing, triage};
 use crate::error::Result;
+use crate::surroundings::Around;
 
 /// File times are only as fine as the kernel's tick, so a reading this fresh may be outdated.
 const TICK: Duration = Duration::from_millis(50);
@@ -25,7 +28,12 @@ fn id(file: Option<File>) -> Option<Id> {
 
 impl Versions {
     fn is_untracked(&self) -> bool {
-        self.head.or(self.base).or(self.branch).is_none() && self.staged.is_none()
+        self.head.is_none() && self.is_unshared()
+    }
+
+    /// Whether a file on disk can only be the person's own: no version of it was ever put there.
+    fn is_unshared(&self) -> bool {
+        self.base.or(self.branch).is_none() && self.staged.is_none()
     }
 
     fn is_staged(&self) -> bool {
@@ -50,7 +58,8 @@ impl Disk {
             return Ok(false);
         }
         let repo = self.repo.clone();
-        let mut ignores = None;
+        let (around, config) = (Around::new(peers.head), self.config(peers.head));
+        let gate = Gate { config: &config, ..around.gate(Offer::Save) };
         let mut work = Vec::new();
         for path in paths {
             work.push((repo.file(peers.head.tree, path.as_ref())?, path));
@@ -60,11 +69,7 @@ impl Disk {
 
         let mut found = Vec::new();
         for (head, path) in work {
-            let mut is_ignored = || {
-                let ignores = ignores.get_or_insert_with(|| Ignores::new(&repo));
-                ignores.as_mut().is_ok_and(|ignores| ignores.covers(path.as_ref(), false))
-            };
-            let edit = self.examine_one(peers, &path, head, &mut is_ignored);
+            let edit = self.examine_one(peers, &gate, &path, head);
             self.trouble.take_if(|(troubled, _)| *troubled == path);
             let edit = edit.unwrap_or_else(|error| {
                 self.trouble = Some((path.clone(), error.to_string()));
@@ -87,9 +92,9 @@ impl Disk {
     fn examine_one(
         &mut self,
         peers: &Peers,
+        gate: &Gate,
         path: &BString,
         head: Option<File>,
-        is_ignored: &mut dyn FnMut() -> bool,
     ) -> Result<Option<Edit>> {
         let name: &BStr = path.as_ref();
         let versions = Versions {
@@ -107,16 +112,24 @@ impl Disk {
             return Ok(None);
         }
 
-        let seen = SystemTime::now();
-        let edit = |standing, content| Edit { standing, stat, content, base: versions.base, seen };
-        let by_name = eligibility::by_name(name, stat);
+        let (seen, base) = (SystemTime::now(), versions.base);
+        let mut edit =
+            Edit { standing: Standing::Saved, refusal: None, stat, content: None, base, seen };
+        let is_own = stat.is_some() && versions.is_unshared();
+        let is_ignored = is_own && gate.surroundings.is_ignored(name);
+        let was_ignored = is_own && self.once_ignored.contains(name);
         if versions.is_untracked() {
             self.behind.remove(path);
-            if stat.is_none() || is_ignored() {
+            if stat.is_none() || is_ignored {
                 return Ok(None);
             }
-            if by_name != Standing::Saved && !eligibility::is_searched(&by_name, stat) {
-                return Ok(Some(edit(by_name, None)));
+            if was_ignored {
+                return Ok(Some(Edit { standing: Standing::OnceIgnored, ..edit }));
+            }
+            // A folder may hold gigabytes that no note links to.
+            edit.refusal = gate.screen(&edit.change(path)).err();
+            if edit.refusal.is_some() || !triage::is_text(name) {
+                return Ok(Some(edit));
             }
         }
 
@@ -135,32 +148,52 @@ impl Disk {
             }
             return Ok(None);
         }
-        let is_committed =
-            found == id(versions.branch) && peers.branch.has_committed(&self.repo, name)?;
-        let standing = if versions.is_staged() {
+        let is_in_a_commit = peers.branch.has_committed(&self.repo, name)?;
+        edit.standing = if versions.is_staged() {
             Standing::Staged
-        } else if is_committed {
+        } else if is_in_a_commit && found == id(versions.branch) {
             Standing::Committed
         } else if found == id(versions.base) || found == id(versions.branch) || is_leftover {
             return self.bring_up(path, on_disk, found, &versions).map(|()| None);
+        } else if is_ignored || was_ignored {
+            let standing = if is_ignored { Standing::Ignored } else { Standing::OnceIgnored };
+            return Ok(Some(Edit { standing, ..edit }));
+        } else if is_in_a_commit {
+            Standing::OnCommit
         } else {
-            eligibility::by_content(peers.head, name, by_name.clone(), content.as_ref())
+            Standing::Saved
         };
-        // Readers are shown notes only, so the bytes of anything else need not stay in memory.
-        Ok(Some(edit(standing, content.filter(|_| by_name == Standing::Saved))))
+        edit.content = content;
+        let change = [edit.change(path)];
+        edit.refusal = gate.check_file(&change[0]).and_then(|()| gate.check_review(&change)).err();
+        edit.content.take_if(|_| !triage::is_text(name));
+        Ok(Some(edit))
     }
 
-    /// Reads a file as git would store it, unless it was read before and has not changed.
+    /// Reads a file, unless it was read before and neither it nor its filter has changed.
     pub(crate) fn read(&mut self, path: &BStr, stat: Stat, known: &[Id]) -> Result<Content> {
+        let filter = self.filter(path)?.filter(|_| stat.is_file);
         let earlier = self
             .edits
             .get(path)
             .filter(|edit| edit.stat == Some(stat) && stat.modified() + TICK < edit.seen);
-        if let Some(content) = earlier.and_then(|edit| edit.content.clone()) {
+        let earlier = earlier.and_then(|edit| edit.content.clone());
+        if let Some(content) =
+            earlier.filter(|content| content.filter == filter && !content.is_unfiltered)
+        {
             return Ok(content);
         }
-        let bytes = self.worktree.read(path, &stat, known, &self.index)?;
-        Ok(Content { id: self.repo.blob_id(&bytes)?, bytes: bytes.into() })
+        let on_disk: Arc<[u8]> = self.worktree.read(path, &stat)?.into();
+        let mut clean =
+            || self.worktree.clean(path, &on_disk, filter.as_deref(), known, &self.index);
+        let (bytes, is_unfiltered): (Arc<[u8]>, _) = match stat.is_file.then(&mut clean) {
+            Some(Ok(cleaned)) => (cleaned.into(), false),
+            Some(Err(error)) if filter.is_none() => return Err(error.into()),
+            Some(Err(_)) => (on_disk.clone(), true),
+            None => (on_disk.clone(), false),
+        };
+        let text = if filter.is_some() { on_disk } else { bytes.clone() };
+        Ok(Content { id: self.repo.blob_id(&bytes)?, bytes, text, filter, is_unfiltered })
     }
 
     /// Whether the file is still the version that Cairn last saw there. Unlike [`Self::examine`] it
@@ -202,7 +235,7 @@ impl Disk {
     }
 
     fn note_edit(&mut self, path: BString, edit: Option<Edit>) {
-        let key = |edit: &Edit| (edit.stat, edit.standing.clone());
+        let key = |edit: &Edit| (edit.stat, edit.standing, edit.refusal.clone());
         let old = match edit.clone() {
             Some(edit) => self.edits.insert(path.clone(), edit),
             None => self.edits.remove(&path),
@@ -210,8 +243,7 @@ impl Disk {
         if old.is_some() || edit.is_some() {
             self.overlay.doubt(&path);
         }
-        let may_be_taken =
-            |edit: &Edit| matches!(edit.standing, Standing::Saved | Standing::Attachment);
+        let may_be_taken = |edit: &Edit| edit.standing == Standing::Saved && edit.may_pass();
         if edit.as_ref().is_some_and(may_be_taken)
             && old.as_ref().map(key) != edit.as_ref().map(key)
         {

@@ -4,29 +4,35 @@
 //! still is its base is Cairn's to replace. Any other is a person's, and stays until it has been
 //! committed. Events only say where to look; [`Disk::examine`] decides from the disk itself.
 
-mod eligibility;
 mod examine;
+mod once_ignored;
 mod overlay;
 mod recovery;
 mod rewrites;
 mod scan;
+mod triage;
 
-pub(crate) use self::eligibility::{is_litter, line_of_markers};
 pub(crate) use self::recovery::saved_trailer;
+pub(crate) use self::triage::{Deletions, Passed};
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use bstr::{BStr, BString};
-use cairn_git::{Activity, Change, File, Id, Index, OnDisk, Repository, Stat, Worktree};
+use bstr::{BStr, BString, ByteSlice};
+use cairn_git::{
+    ATTRIBUTES_FILE, Activity, Attributes, Change, File, Filter, IGNORE_FILE, Id, Index,
+};
+use cairn_git::{OnDisk, Repository, Stat, Worktree};
+use cairn_rules::{CONFIG_PATH, Config, Refusal};
 use imbl::OrdMap;
 
+use self::once_ignored::OnceIgnored;
 use self::overlay::Overlay;
 use self::recovery::Recovery;
 use self::rewrites::Rewrites;
 use crate::branch::Branch;
-use crate::config::Config;
+
 use crate::error::Result;
 use crate::snapshot::Snapshot;
 
@@ -49,6 +55,9 @@ pub(crate) struct Disk {
     pub(crate) rewrites: Rewrites,
     recovery: Recovery,
     overlay: Overlay,
+    once_ignored: OnceIgnored,
+    /// As of the last look.
+    filter_set_up: [Option<Stat>; 2],
     /// When the oldest and the newest save that wait for quiet were seen.
     pub(crate) saves_seen: Option<(Instant, Instant)>,
     /// When files were last put back, and which.
@@ -67,9 +76,11 @@ pub(crate) struct Peers<'a> {
 #[derive(Clone)]
 pub(crate) struct Edit {
     pub(crate) standing: Standing,
+    /// What the gate says of the file by itself. Readers are not shown one that it refuses.
+    pub(crate) refusal: Option<Refusal>,
     /// `None` for a deletion.
     pub(crate) stat: Option<Stat>,
-    /// The content as git would store it, where it has been read.
+    /// Of a note or a rule file that has been read. Attachments are not kept in memory.
     pub(crate) content: Option<Content>,
     /// The version that it was made from.
     pub(crate) base: Option<File>,
@@ -79,21 +90,29 @@ pub(crate) struct Edit {
 #[derive(Clone)]
 pub(crate) struct Content {
     pub(crate) id: Id,
+    /// As git would store it.
     pub(crate) bytes: Arc<[u8]>,
+    /// As people read it, which differs under a filter.
+    pub(crate) text: Arc<[u8]>,
+    filter: Option<Arc<Filter>>,
+    /// The filter is not set up or has failed, so `bytes` are the `text`.
+    is_unfiltered: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Standing {
-    /// To be committed after the quiet period.
+    /// To be committed after the quiet period, if the gate passes it.
     Saved,
-    /// The same, but only if a note links to it.
-    Attachment,
     /// In a commit of the person's, which will bring it in.
     Committed,
+    /// Saved on top of such a commit, whose text it would publish along with its own.
+    OnCommit,
     /// Staged: the person is making a commit of their own.
     Staged,
-    /// Never to be committed as it is, for this reason.
-    LeftOut(String),
+    /// git ignores it, and a shared file has since taken its name.
+    Ignored,
+    /// git ignored it until someone else changed the rules.
+    OnceIgnored,
 }
 
 impl Disk {
@@ -114,6 +133,8 @@ impl Disk {
             rewrites: Rewrites::load(repo),
             recovery: Recovery::after(recorded),
             overlay: Overlay::default(),
+            once_ignored: OnceIgnored::load(repo)?,
+            filter_set_up: repo.filter_set_up(),
             saves_seen: None,
             restored: None,
             trouble: None,
@@ -163,6 +184,10 @@ impl Disk {
         }
 
         let activity = self.probe(peers)?;
+        // The rules in these say how the others are written.
+        let (rules, changes): (Vec<_>, Vec<_>) =
+            changes.into_iter().partition(|change| is_rule_file(change.path.as_ref()));
+        self.examine(peers, rules.into_iter().map(|change| change.path).collect())?;
         let mut others = Vec::new();
         for change in changes {
             // A new file overwrites nothing and is in no command's way, so it need not wait for one.
@@ -257,7 +282,15 @@ impl Disk {
     }
 
     fn write(&mut self, path: &BStr, seen: OnDisk, file: Option<File>) -> Result<bool> {
-        let written = self.worktree.replace(path, seen, file)?;
+        let changes_ignore_rules = path.ends_with_str(IGNORE_FILE);
+        if changes_ignore_rules {
+            self.once_ignored.add_all_ignored(&self.repo, &self.index)?;
+        }
+        let filter = self.filter(path)?;
+        let written = self.worktree.replace(path, seen, file, filter.as_deref())?;
+        if changes_ignore_rules {
+            self.once_ignored.forget_still_ignored(&self.repo)?;
+        }
         if written {
             self.behind.remove(path);
             self.unsynced.insert(path.into());
@@ -265,15 +298,41 @@ impl Disk {
         Ok(written)
     }
 
+    fn filter(&self, path: &BStr) -> Result<Option<Arc<Filter>>> {
+        Ok(Attributes::new(&self.repo, self.tree).filter(path)?)
+    }
+
+    /// Whether filters may have been set up or taken down since this was last asked.
+    pub(crate) fn has_new_filter_set_up(&mut self) -> bool {
+        std::mem::replace(&mut self.filter_set_up, self.repo.filter_set_up()) != self.filter_set_up
+    }
+
+    /// Takes note that these files of the head read differently now, as may any save.
+    pub(crate) fn read_anew(&mut self, paths: impl Iterator<Item = BString>) {
+        paths.for_each(|path| self.overlay.doubt(&path));
+        self.doubt_edits();
+    }
+
     /// What is at `path`, without reading it.
     pub(crate) fn look(&self, path: &BStr) -> Result<OnDisk> {
         Ok(self.worktree.look(path)?)
     }
 
-    /// The policy for this folder: a person's uncommitted change to it holds here at once.
-    pub(crate) fn config(&self, head: &Snapshot) -> Arc<Config> {
-        let edit = self.edits.get(BStr::new(crate::config::PATH));
-        let saved = edit.and_then(|edit| Config::read(&edit.content.as_ref()?.bytes).ok());
-        saved.map_or_else(|| head.config.clone(), Arc::new)
+    /// The rules for this folder. What a person has saved about `capture` and `include` concerns only
+    /// their own files, so it holds here at once.
+    fn config(&self, head: &Snapshot) -> Arc<Config> {
+        let edit = self.edits.get(BStr::new(CONFIG_PATH));
+        let Some(saved) = edit.and_then(|edit| Config::read(&edit.content.as_ref()?.text).ok())
+        else {
+            return head.config.clone();
+        };
+        let saved =
+            if saved.problem.is_some() { saved.no_looser_than(&head.config) } else { saved };
+        Config { capture: saved.capture, include: saved.include, ..Config::clone(&head.config) }
+            .into()
     }
+}
+
+fn is_rule_file(path: &BStr) -> bool {
+    path.ends_with_str(ATTRIBUTES_FILE) || path.ends_with_str(IGNORE_FILE)
 }

@@ -7,10 +7,11 @@ use bstr::BString;
 use cairn_catalog::{Catalog, Entry};
 use cairn_git::File;
 use cairn_note::NotePath;
+use cairn_rules::note_path;
 use imbl::OrdMap;
 
 use super::{Content, Disk, Edit, Standing};
-use crate::snapshot::{Snapshot, note_path, version_of};
+use crate::snapshot::{Snapshot, version_of};
 
 /// Kept up path by path, so that many saves do not make each write slower.
 #[derive(Default)]
@@ -44,9 +45,10 @@ impl Disk {
             let Some(path) = note_path(name.as_ref()) else { continue };
             let edit = self.edits.get(&name).filter(|edit| match edit.standing {
                 _ if !path.is_markdown() || edit.stat.is_some() != edit.content.is_some() => false,
+                _ if edit.refusal.is_some() => false,
                 Standing::Saved => edit.stat.is_some() || !*holding_deletions,
-                Standing::Committed | Standing::Staged => true,
-                Standing::Attachment | Standing::LeftOut(_) => false,
+                Standing::Committed | Standing::OnCommit | Standing::Staged => true,
+                Standing::Ignored | Standing::OnceIgnored => false,
             });
             let saved = edit.and_then(|edit| match self.behind.get(&name) {
                 Some(base) => merged(head, &path, *base, edit).map(Some),
@@ -54,8 +56,8 @@ impl Disk {
             });
             let entry = match saved {
                 Some(content) => {
-                    files.insert(path.clone(), content.as_ref().map(|it| it.bytes.clone()));
-                    content.map(|it| Entry::read(path.clone(), version_of(it.id), &it.bytes).into())
+                    files.insert(path.clone(), content.as_ref().map(|it| it.text.clone()));
+                    content.map(|it| Entry::read(path.clone(), version_of(it.id), &it.text).into())
                 }
                 None if files.remove(&path).is_none() && catalog.is_none() => continue,
                 None => head.catalog.get(path.as_str()).cloned(),
@@ -75,13 +77,16 @@ impl Disk {
 /// A save with what the head has done to the file since, so that it hides no acknowledged write.
 /// Where they clash, readers see the head, as they will once the save is committed.
 fn merged(head: &Snapshot, path: &NotePath, base: Option<File>, edit: &Edit) -> Option<Content> {
+    // git merges what is stored, and what a filter has made of a text does not merge.
+    let saved = edit.content.as_ref().filter(|content| content.filter.is_none())?;
     let base = head.repo.read(base?.id).ok()?;
     let theirs = head.bytes(head.catalog.get(path.as_str())?).ok()?;
-    let bytes = cairn_merge::merge_file(
-        path.as_str().into(),
-        &base,
-        &theirs,
-        &edit.content.as_ref()?.bytes,
-    )?;
-    Some(Content { id: head.repo.blob_id(&bytes).ok()?, bytes: bytes.into() })
+    let bytes: Arc<[u8]> =
+        cairn_merge::merge_file(path.as_str().into(), &base, &theirs, &saved.bytes)?.into();
+    Some(Content {
+        id: head.repo.blob_id(&bytes).ok()?,
+        text: bytes.clone(),
+        bytes,
+        ..saved.clone()
+    })
 }

@@ -8,9 +8,12 @@ use std::collections::BTreeSet;
 
 use bstr::{BString, ByteSlice};
 use cairn_git::Id;
+use cairn_rules::note_path;
 
 use super::Content;
 use crate::error::Result;
+use crate::filtered::smudged_in;
+use crate::message::{as_typed, inert};
 use crate::snapshot::Snapshot;
 
 pub(super) struct Recovery {
@@ -46,16 +49,20 @@ impl Recovery {
         let was_doubtful = self.doubtful.as_mut().is_some_and(|paths| paths.remove(path));
         let Some(found) = found.filter(|_| was_doubtful) else { return Ok(false) };
         let repo = &head.repo;
+        let on_disk = |tree: Id, blob: Id| match note_path(path.as_ref()) {
+            Some(path) => smudged_in(repo, tree, &path, blob),
+            None => Ok(repo.read(blob)?),
+        };
         let matches = |tree: Id| -> Result<bool> {
             let Some(file) = repo.file(tree, path.as_ref())? else { return Ok(false) };
-            Ok(file.id == found.id || is_torn(&found.bytes, &repo.read(file.id)?))
+            Ok(file.id == found.id || is_torn(&found.text, &on_disk(tree, file.id)?))
         };
         if matches(head.tree)? {
             return Ok(true);
         }
-        let trailer = saved_trailer(path, found.id);
+        let trailer = as_typed(&inert(&saved_trailer(path, found.id)));
         for commit in repo.commits_since(self.recorded, head.commit)? {
-            if matches(commit.tree)? || commit.message.contains(&trailer) {
+            if matches(commit.tree)? || as_typed(&commit.message).contains(&trailer) {
                 return Ok(true);
             }
         }

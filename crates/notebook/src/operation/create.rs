@@ -11,7 +11,7 @@ use crate::Scope;
 use crate::capture::Saves;
 use crate::error::{Error, Result};
 use crate::idempotency::Key;
-use crate::plan::Plan;
+use crate::plan::{Destination, Plan};
 use crate::view::{View, as_argument};
 
 impl Session<'_> {
@@ -71,8 +71,9 @@ impl Session<'_> {
                 self.commit_saves_of(replaces, &plan)?;
             }
             engine.make_room();
-            let written =
-                engine.desk.write(|ledger| engine.write_once(ledger, self.caller, key, &plan))?;
+            let written = engine.desk.write(|ledger| {
+                engine.write_once(ledger, (self.caller, Destination::Branch), key, &plan)
+            })?;
             if !options.publish && !written.receipt.duplicate {
                 return Ok(written.receipt);
             }
@@ -93,7 +94,7 @@ impl Session<'_> {
             let saved = found.filter(|entry| view.snapshot.uncommitted.contains_key(&entry.path));
             let saved: Vec<BString> = saved.map(|entry| entry.path.as_str().into()).collect();
             if !saved.is_empty() {
-                plan(view)?.check(view)?;
+                plan(view)?.check(view, Destination::Branch)?;
             }
             Ok(saved)
         })?;

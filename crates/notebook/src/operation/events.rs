@@ -80,7 +80,12 @@ impl Session<'_> {
         let etag = match change.etag.get() {
             Some(etag) => etag,
             None => {
-                let bytes = self.engine.repo.read(entry.blob)?;
+                let bytes = crate::filtered::smudged_in(
+                    &self.engine.repo,
+                    shown.snapshot.tree,
+                    &change.path,
+                    entry.blob,
+                )?;
                 change.etag.get_or_init(|| ETag::of(&bytes))
             }
         };

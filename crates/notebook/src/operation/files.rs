@@ -40,7 +40,8 @@ impl Session<'_> {
         let entry = view.catalog.get(path.as_str()).filter(|_| view.sees(&path));
         let entry = entry.ok_or_else(|| no_such_file(&path))?;
         let bytes = shown.snapshot.bytes(entry)?;
-        let content = FileContent::default().meta(self.file_meta(&shown, entry));
+        let content =
+            FileContent::default().meta(self.file_meta(&shown, entry).size(bytes.len() as u64));
         Ok(content.etag(ETag::of(&bytes).to_string()).bytes(bytes))
     }
 

@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use cairn_api::{ErrorCode, Log, LogEntry, LogQuery};
 use cairn_git::{Change, Id};
 use cairn_note::NotePath;
+use cairn_rules::note_path;
 
 use super::{Session, bad_cursor, page_size};
 use crate::error::Result;
 use crate::ledger::is_write;
-use crate::snapshot::{entry_for, note_path};
+use crate::snapshot::entry_for;
 use crate::view::{View, timestamp};
 
 impl Session<'_> {
@@ -82,7 +83,7 @@ fn shown(view: &View, entry: &cairn_git::LogEntry) -> Result<Option<LogEntry>> {
     if !is_write(&commit) {
         return Ok(None);
     }
-    let mut message = commit.message.lines().next().unwrap_or_default();
+    let mut message = crate::message::subject(&commit.message);
     let mut paths: Vec<_> = entry.paths.iter().collect();
     if !view.sees_everything() && !paths.is_empty() {
         let repo = &view.snapshot.repo;
@@ -93,7 +94,7 @@ fn shown(view: &View, entry: &cairn_git::LogEntry) -> Result<Option<LogEntry>> {
         paths.retain(|path| seen.contains(path));
         // A subject speaks of the whole commit, and may name the part that is hidden.
         if seen.len() < changes.len() {
-            message = "Change files";
+            message = "Change files".into();
         }
     }
     if paths.is_empty() {

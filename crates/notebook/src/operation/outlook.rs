@@ -7,13 +7,14 @@ use cairn_api::{FileStatus, Revision, Summary};
 use cairn_catalog::{Content, Resolution};
 use cairn_git::{Change, Commit, Id};
 use cairn_note::{ETag, NotePath, Target};
+use cairn_rules::note_path;
 use serde::{Deserialize, Serialize};
 
 use super::revisions::headline;
 use super::{Session, parse_folder};
 use crate::error::Result;
 use crate::ledger::is_write;
-use crate::snapshot::{entry_for, note_path};
+use crate::snapshot::entry_for;
 use crate::view::View;
 
 const BACKLINKS: usize = 50;

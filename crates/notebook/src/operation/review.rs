@@ -5,9 +5,10 @@ use std::sync::Arc;
 use cairn_api::{ErrorCode, ProposalDetail, Proposals, Review, Reviewed};
 use cairn_git::PROPOSAL_BRANCHES;
 use cairn_note::NotePath;
+use cairn_rules::note_path;
 
 use super::{Publishing, Session};
-use crate::boundary::Files;
+use crate::commits::first_secret;
 use crate::error::{Error, Result};
 use crate::idempotency::Key;
 use crate::merging::{Source, base_tree, merge};
@@ -132,24 +133,26 @@ pub(super) fn named(
 fn plan_acceptance(view: &View, proposal: &Proposal) -> Result<Plan> {
     view.require_acceptor(proposal)?;
     let (repo, head) = (&view.snapshot.repo, view.snapshot.commit);
-    // Anybody can push a branch of that name, so it gets the checks that a write gets.
-    let mut files = Files::new();
-    for [old, new] in proposal.files.iter().map(|file| &file.versions) {
-        let bytes = new.as_ref().map(|new| repo.read(view.snapshot.blob_of(new))).transpose()?;
-        files.extend(new.as_ref().or(old.as_ref()).map(|entry| (entry.path.clone(), bytes)));
-    }
-    for (path, bytes) in &files {
-        bytes.iter().try_for_each(|bytes| view.check_secrets(path, bytes, files.keys()))?;
-    }
-    view.check_standing(&files)?;
-
     let subject = format!("Accept proposal {}: {}", proposal.id, proposal.title());
-    let plan = Plan::new(
-        subject,
-        &files.into_keys().next().map_or_else(|| NotePath::new("NOTEBOOK.md"), Ok)?,
-    );
+    let first = proposal.files.iter().find_map(|file| note_path(file.change.path.as_ref()));
+    let plan = Plan::new(subject, &first.map_or_else(|| NotePath::new("NOTEBOOK.md"), Ok)?);
     if repo.contains(head, proposal.tip)? {
         return Ok(plan);
+    }
+    // Anybody can push a branch of that name. The gate will judge its net change as a write, and
+    // its commits, which join the shared history, must hold no credential either.
+    if let Some(held) = first_secret(view.snapshot, &repo.commits_beyond(&[head], proposal.tip)?)? {
+        let message = if view.sees_everything() {
+            held.to_string()
+        } else {
+            "one of its commits holds a secret".into()
+        };
+        let next = "reject it and revoke the credential; if it is no secret, `cairn check` says how to allow it";
+        return Err(Error::new(
+            ErrorCode::Secret,
+            format!("cannot accept proposal {}: {message}", proposal.id),
+            next,
+        ));
     }
     let base = base_tree(repo, head, proposal.tip)?;
     let tree = merge(repo, base, Source::Commit(head), Source::Commit(proposal.tip))?;

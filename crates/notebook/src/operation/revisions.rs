@@ -10,13 +10,16 @@ use cairn_catalog::Entry;
 use cairn_git::{Commit, File, Id, Touch};
 use cairn_merge::Patch;
 use cairn_note::{ETag, NotePath, fold};
+use cairn_rules::note_path;
 
 use super::Session;
 use super::files::{content_type, file_path, no_such_file};
 use crate::capture::Saves;
 use crate::error::{Error, Result};
+use crate::filtered::smudged_in;
 use crate::ledger::is_write;
-use crate::snapshot::{note_path, version_of};
+use crate::message::subject;
+use crate::snapshot::version_of;
 use crate::view::View;
 
 const PAGE: usize = 50;
@@ -65,7 +68,8 @@ impl Session<'_> {
 
     pub(crate) fn read_revision(&self, path: String, at: Moment) -> Result<FileContent> {
         let path = file_path(&path)?;
-        let bytes = self.read(|view| view.bytes_in(view.state_at(&at)?, &path))?;
+        let bytes =
+            self.read(|view| view.bytes_in(view.state_at(&at)?, &path, Attachments::Smudged))?;
         let bytes = bytes.ok_or_else(|| no_such_file(&path))?;
         let meta = FileMeta::default().name(path.as_str()).content_type(content_type(&path));
         let content = FileContent::default().meta(meta.size(bytes.len() as u64));
@@ -75,7 +79,8 @@ impl Session<'_> {
     pub(crate) fn diff_file(&self, path: String, from: Moment, to: Moment) -> Result<String> {
         let path = file_path(&path)?;
         self.read(|view| {
-            let [old, new] = [from, to].map(|at| view.bytes_in(view.state_at(&at)?, &path));
+            let [old, new] = [from, to]
+                .map(|at| view.bytes_in(view.state_at(&at)?, &path, Attachments::Smudged));
             Ok(Patch::between(old?.as_deref(), new?.as_deref()).unified(path.as_str()))
         })
     }
@@ -87,6 +92,14 @@ impl Session<'_> {
         self.engine.find_saves()?;
         Ok(self.engine.desk.alone(|writer| writer.capture(Saves::Wanted))? > 0)
     }
+}
+
+/// How to read an attachment that is under a filter.
+#[derive(Clone, Copy)]
+enum Attachments {
+    Smudged,
+    /// Listing a commit must not download every version of every file from LFS.
+    Stored,
 }
 
 /// The files at some moment.
@@ -127,7 +140,12 @@ impl View<'_> {
     }
 
     /// `None` too for what the caller may not see.
-    fn bytes_in(&self, state: State, path: &NotePath) -> Result<Option<Vec<u8>>> {
+    fn bytes_in(
+        &self,
+        state: State,
+        path: &NotePath,
+        attachments: Attachments,
+    ) -> Result<Option<Vec<u8>>> {
         let repo = &self.snapshot.repo;
         if path.is_hidden() || !self.sees(path) {
             return Ok(None);
@@ -136,7 +154,11 @@ impl View<'_> {
             Some(saved) => saved.as_deref().map(<[u8]>::to_vec),
             None => {
                 let file = repo.file(state.tree, path.as_str().into())?;
-                file.filter(|file| file.is_regular()).map(|file| repo.read(file.id)).transpose()?
+                let read = |file: File| match attachments {
+                    Attachments::Stored if !path.is_markdown() => Ok(repo.read(file.id)?),
+                    _ => smudged_in(repo, state.tree, path, file.id),
+                };
+                file.filter(|file| file.is_regular()).map(read).transpose()?
             }
         };
         let entry = |bytes: &[u8]| Entry::read(path.clone(), version_of(state.tree), bytes);
@@ -181,7 +203,8 @@ impl View<'_> {
     }
 
     fn change_of(&self, from: State, to: State, path: &NotePath) -> Result<Option<FileChange>> {
-        let (old, new) = (self.bytes_in(from, path)?, self.bytes_in(to, path)?);
+        let [old, new] = [from, to].map(|state| self.bytes_in(state, path, Attachments::Stored));
+        let (old, new) = (old?, new?);
         let status = match (&old, &new) {
             _ if old == new => return Ok(None),
             (None, _) => FileStatus::Added,
@@ -220,7 +243,9 @@ impl View<'_> {
             let (id, commit) = found?;
             if before.is_some() {
                 before.take_if(|before| *before == id);
-            } else if is_write(&commit) && has_wanted([subject(&commit), &commit.author.name]) {
+            } else if is_write(&commit)
+                && has_wanted([&subject(&commit.message), &commit.author.name])
+            {
                 let revision = self.revision(id, &commit, None)?;
                 revisions.extend(revision.filter(|it| has_wanted([&it.message, &it.author])));
             }
@@ -274,11 +299,7 @@ impl View<'_> {
 pub(super) fn headline(id: Id, commit: &Commit, is_whole: bool) -> Revision {
     let revision = Revision::default().rev(id.to_string()).author(&commit.author.name);
     let revision = revision.timestamp(commit.committer.time.saturating_mul(1000));
-    revision.message(if is_whole { subject(commit) } else { "Change files" })
-}
-
-fn subject(commit: &Commit) -> &str {
-    commit.message.lines().next().unwrap_or_default()
+    revision.message(if is_whole { subject(&commit.message) } else { "Change files".into() })
 }
 
 /// For each new file that has the bytes of a removed one, where that was.

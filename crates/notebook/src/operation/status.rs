@@ -4,13 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cairn_api::{ErrorCode, LeftOut, State, Status, Warning};
-use cairn_git::Activity;
+use cairn_git::{Activity, Id};
+use cairn_rules::{Offer, note_path};
 
 use super::{Publishing, Session};
 use crate::Role;
+use crate::commits::Verdict;
+use crate::disk::Deletions;
 use crate::error::Result;
 use crate::proposal::Proposal;
-use crate::snapshot::note_path;
 use crate::view::View;
 use crate::writer::Writer;
 
@@ -49,19 +51,36 @@ impl Session<'_> {
             }
             status.warnings.extend(self.remote_warning(&status, self.publishing()?));
             status.warnings.extend(self.proposal_warning(&open)?);
-            let obstacle = engine.desk.alone(|writer| {
-                describe_folder(writer, view, &mut status)?;
-                writer.obstacle()
+            let (obstacle, fork) = engine.desk.alone(|writer| {
+                let fork = describe_folder(writer, view, &mut status)?;
+                let obstacle = writer.obstacle()?;
+                Ok((obstacle.map(|path| describe_obstacle(writer, &path)), fork))
             })?;
             if view.sees_everything() {
-                status.warnings.extend(obstacle.map(|path| {
-                    let message = format!("{} waits for your change to {path}", engine.branch);
-                    warning("branch_behind", message, "commit or undo it, or run `cairn sync`")
-                }));
+                status.warnings.extend(fork.map(|tip| self.commits_warning(tip)).transpose()?);
+                status.warnings.extend(obstacle);
                 status.warnings.extend(self.setup_warnings(view));
             }
             Ok(status)
         })
+    }
+
+    fn commits_warning(&self, tip: Id) -> Result<Warning> {
+        let commits = format!("your own commits on {}", self.engine.branch);
+        let (message, next) = match self.engine.verdict_on(tip)? {
+            Verdict::Eligible => (
+                format!("{commits} have not been taken in yet"),
+                "a daemon takes them after the quiet period, and `cairn sync` at once".into(),
+            ),
+            Verdict::Waiting(held) => (
+                format!("{commits} wait for you, because a save could not publish {held}"),
+                "publish them with `cairn sync` or your own `git push`".into(),
+            ),
+            Verdict::Refused(held) => {
+                (format!("Cairn will not push {commits}, because of {held}"), held.remedy())
+            }
+        };
+        Ok(warning("commits_waiting", message, next))
     }
 
     /// Commits would count writes outside the grant, so a guest is told of files.
@@ -82,6 +101,7 @@ impl Session<'_> {
                 ErrorCode::Rewritten => "rewritten",
                 ErrorCode::Offline => "offline",
                 ErrorCode::Damaged => "damaged",
+                ErrorCode::Secret => "secret",
                 _ => "sync_failed",
             };
             let failure = self.discreetly(failure).0;
@@ -145,11 +165,24 @@ impl Session<'_> {
     }
 }
 
-fn describe_folder(writer: &mut Writer, view: &View, status: &mut Status) -> Result<()> {
-    let Some((disk, mut peers)) = writer.on_disk() else { return Ok(()) };
+fn describe_obstacle(writer: &Writer, path: &bstr::BString) -> Warning {
+    let (branch, edit) =
+        (&writer.branch.name, writer.disk.as_ref().and_then(|disk| disk.edits.get(path)));
+    if edit.is_some_and(|edit| edit.is_private()) {
+        let message = format!(
+            "{branch} waits, because a shared {path} would take the place of your private file"
+        );
+        return warning("branch_behind", message, "move your file to a name that stays private");
+    }
+    let message = format!("{branch} waits for your change to {path}");
+    warning("branch_behind", message, "commit or undo it, or run `cairn sync`")
+}
+
+/// Returns the tip of the person's commits, if any wait.
+fn describe_folder(writer: &mut Writer, view: &View, status: &mut Status) -> Result<Option<Id>> {
+    let Some((disk, mut peers)) = writer.on_disk() else { return Ok(None) };
     let activity = disk.probe(&mut peers)?;
-    let with_saves = disk.view(peers.head);
-    let mut triage = disk.triage(peers.head, &with_saves);
+    let mut triage = disk.triage(peers.head, Offer::Save, Deletions::Unconfirmed);
     triage.left_out.extend(disk.trouble.clone());
     let is_seen = |path: &bstr::BString| {
         view.sees_everything() || note_path(path.as_ref()).is_some_and(|path| view.sees(&path))
@@ -165,10 +198,11 @@ fn describe_folder(writer: &mut Writer, view: &View, status: &mut Status) -> Res
             .left_out
             .iter_mut()
             .for_each(|it| it.reason = "the notebook's owner can see why".into());
-        return Ok(());
+        return Ok(None);
     }
 
     let (warnings, branch) = (&mut status.warnings, &peers.branch.name);
+    let mut fork = None;
     match activity {
         Activity::Away(why) => warnings.push(warning(
             "paused",
@@ -180,12 +214,7 @@ fn describe_folder(writer: &mut Writer, view: &View, status: &mut Status) -> Res
             format!("{} exists, so the branch and the folder wait", lock.display()),
             "if no git command is running, delete that file",
         )),
-        _ if peers.branch.fork.is_some() => warnings.push(warning(
-            "commits_waiting",
-            format!("your own commits on {branch} have not been taken in yet"),
-            "a daemon takes them after the quiet period, and `cairn sync` at once",
-        )),
-        _ => {}
+        _ => fork = peers.branch.fork.and(peers.branch.tip),
     }
     if !triage.held.is_empty() {
         warnings.push(warning(
@@ -201,5 +230,5 @@ fn describe_folder(writer: &mut Writer, view: &View, status: &mut Status) -> Res
         let message = format!("restored {files} that git had put back, such as {example}");
         warnings.push(warning("restored", message, "to undo an accepted change, use `git revert`"));
     }
-    Ok(())
+    Ok(fork)
 }

@@ -3,6 +3,8 @@
 use cairn_api::{IndexReport, SyncOptions, SyncReport};
 
 use super::Session;
+use crate::capture::Saves;
+use crate::commits::Commits;
 use crate::error::{Error, Result};
 use crate::{Role, Scope};
 
@@ -36,7 +38,7 @@ impl Session<'_> {
         if is_published || engine.options.role == Role::Daemon {
             return Ok(());
         }
-        match engine.pass(&SyncOptions::default()) {
+        match engine.pass() {
             Err(_) if engine.is_stopping() => Err(Error::busy("the writer is leaving")),
             outcome => outcome.map(drop).map_err(|error| self.discreetly(error)),
         }
@@ -49,12 +51,17 @@ impl Session<'_> {
         }
         if self.require_owner().is_err() {
             // People's quiet period is not a guest's to cut short, nor the counts theirs to know.
-            self.engine.pass(&options).map_err(|error| self.discreetly(error))?;
+            self.engine.pass().map_err(|error| self.discreetly(error))?;
             return Ok(SyncReport::default().status(self.status()?));
         }
-        let tally = self.engine.sync(&options)?;
+        let tally = self.engine.sync(&options, self.commits_to_take())?;
         let report = SyncReport::default().committed(tally.committed).pulled(tally.pulled);
         Ok(report.pushed(tally.pushed).proposal(tally.proposal).status(self.status()?))
+    }
+
+    /// Only the person at this machine can publish their own commits, or give up the time to amend.
+    fn commits_to_take(&self) -> Commits {
+        if self.caller.is_guest { Commits::Quiet } else { Commits::Synced }
     }
 
     /// Rebuilds the derived files, or with `check` only compares the folder's with a rebuild.
@@ -70,7 +77,7 @@ impl Session<'_> {
             engine.wait_for_git();
             engine.scan_folder()?;
         } else {
-            engine.take_everything(false)?;
+            engine.take_everything(Commits::Quiet, Saves::Wanted)?;
         }
         let stale = if check {
             let (head, view) = engine.desk.alone(|writer| {

@@ -9,9 +9,11 @@ use bstr::ByteSlice;
 use cairn_api::{ErrorCode, FileMeta, FileWrite, FileWritten, Origin, WriteOptions};
 use cairn_merge::Rival;
 use cairn_note::{ETag, Note, NotePath, is_derived};
+use cairn_rules::note_path;
 
 use super::Session;
 use super::files::{content_type, file_path, no_such_file};
+use crate::Scope;
 use crate::capture::Saves;
 use crate::error::{Error, Result};
 use crate::feed::{Cause, Glimpse};
@@ -19,11 +21,10 @@ use crate::idempotency::Key;
 use crate::ledger::signature;
 use crate::merging::origin_of;
 use crate::occupant::Occupant;
-use crate::plan::{Plan, needs_review};
-use crate::snapshot::note_path;
+use crate::plan::{Destination, Plan};
+use crate::refusal::needs_review;
 use crate::view::{View, as_argument};
 use crate::writer::Writer;
-use crate::{Caller, Scope};
 
 /// After this long, undoing another writer's change is taken to be meant.
 const STALE_WINDOW: Duration = Duration::from_secs(120);
@@ -58,7 +59,7 @@ impl Session<'_> {
         let path = file_path(path)?;
         // Before any precondition, whose answer would say what is there.
         let scope = if bytes.is_some() { Scope::Write } else { Scope::Delete };
-        let proposer = Caller { grant: self.caller.grant.for_proposing(), ..self.caller.clone() };
+        let proposer = self.caller.as_proposer();
         self.read(|view| {
             View { caller: &proposer, ..*view }.require(scope, &path)?;
             self.require(view.sees(&path) || view.catalog.get(path.as_str()).is_none())
@@ -109,11 +110,11 @@ impl Session<'_> {
         let Upload { path, key, .. } = upload;
         let mut written = FileWritten::default();
         let name = [path.as_str().into()];
-        let mut occupant = writer.occupant(path)?;
+        let mut occupant = writer.occupant(path, &self.caller.grant)?;
         // Readers are not shown such a save, so nobody could name it in a precondition.
         if matches!(occupant, Occupant::Save) && !path.is_markdown() {
             writer.capture(Saves::At(&name))?;
-            occupant = writer.occupant(path)?;
+            occupant = writer.occupant(path, &self.caller.grant)?;
         }
         let before = writer.view();
         let earlier =
@@ -129,18 +130,21 @@ impl Session<'_> {
             written.etag = shown.map(|it| ETag::of(&it).to_string()).unwrap_or_default();
             if matches!(occupant, Occupant::Save) {
                 // A write that will be refused must not cut the person's quiet period short.
-                plan(&view, upload)?.check(&view)?;
+                plan(&view, upload)?.check(&view, Destination::Branch)?;
                 writer.capture(Saves::At(&name))?;
-                occupant = writer.occupant(path)?;
+                occupant = writer.occupant(path, &self.caller.grant)?;
                 // Committing it may have merged it with a change that it had kept off the disk.
                 let now = writer.view();
                 let kept = now.catalog.get(path.as_str()).map(|it| now.bytes(it)).transpose()?;
                 check_preconditions(upload, occupant.version(kept.as_deref()))?;
             }
             written.warnings.extend(occupant.make_way(path)?);
-            let receipt = self.engine.write_once(&mut writer.tip, self.caller, key, |view| {
-                self.keep_what_is_undone(view, upload, plan(view, upload)?)
-            })?;
+            let receipt = self.engine.write_once(
+                &mut writer.tip,
+                (self.caller, Destination::Branch),
+                key,
+                |view| self.keep_what_is_undone(view, upload, plan(view, upload)?),
+            )?;
             written.warnings.extend(receipt.receipt.warnings);
             writer.accept_with(|writer| {
                 writer.upload = Some((path.clone(), upload.origin.clone()))

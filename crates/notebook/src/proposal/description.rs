@@ -8,6 +8,8 @@ use cairn_api::{ProposedAction, ProposedChange};
 use super::{DERIVED, Proposal};
 use crate::engine::Engine;
 use crate::error::Result;
+use crate::message::inert;
+use crate::snapshot::Snapshot;
 use crate::view::View;
 use crate::{Caller, Grant};
 
@@ -32,16 +34,21 @@ impl Engine {
             let body = "Cairn rebuilt the overview, the indexes and the backlinks from the notes on \
                 the shared branch, and replaces this whenever that branch moves. It changes no \
                 note. `cairn check` passes it only if it equals a rebuild.\n";
-            return Ok(Description { title: proposal.title(), body: body.into() });
+            return Ok(Description { title: inert(&proposal.title()), body: body.into() });
         }
         // Whoever can read the pull request can read the repository.
         let (name, email) = Default::default();
         let reader = Caller { name, email, grant: Grant::everything(), is_guest: false };
-        // Not what readers here are shown, which has people's unpublished saves.
-        let head = self.desk.alone(|writer| Ok(writer.tip.now.clone()))?;
-        let changes = View::new(&head, &reader).changes_in(proposal)?;
+        // Not what readers here are shown, which has unpublished saves and notes under a filter.
+        let head = self.desk.alone(|writer| Ok(writer.tip.clone()))?;
+        let shared = Snapshot {
+            catalog: head.unfiltered().clone(),
+            filtered: Default::default(),
+            ..head.now
+        };
+        let changes = View::new(&shared, &reader).changes_in(proposal)?;
         let authors = Vec::from_iter(proposal.authors()).join(", ");
-        Ok(Description { title: proposal.title(), body: body(&authors, &changes) })
+        Ok(Description { title: inert(&proposal.title()), body: body(&authors, &changes) })
     }
 }
 
@@ -93,7 +100,8 @@ fn code(text: &str, width: usize) -> String {
         shown.push('…');
     }
     let is_odd = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
-    let shown = shown.replace("\r\n", "\n").replace(is_odd, " ");
+    // GitLab finds the words that close an issue in code too.
+    let shown = inert(&shown.replace("\r\n", "\n").replace(is_odd, " "));
     textwrap::wrap(&shown, width).iter().map(|line| format!("    {line}\n")).collect()
 }
 
@@ -111,6 +119,8 @@ mod tests {
         let changes = [change.clone().action(ProposedAction::Supersede).replaces([old]), change];
 
         let body = body("@all", &changes);
+        assert!(!body.contains("closes #1") && !body.contains("@everyone"), "{body}");
+        let body = crate::message::as_typed(&body);
         let words = ["/merge", "/approve", "/close", "@", "#1", "```"];
         let lines = body.lines().filter(|line| words.iter().any(|word| line.contains(word)));
         assert!(

@@ -57,10 +57,8 @@ impl Api {
                 format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}")))
             }
         };
-        let trust =
-            ureq::tls::TlsConfig::builder().root_certs(ureq::tls::RootCerts::PlatformVerifier);
-        let config = ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0);
-        let agent = config.tls_config(trust.build()).timeout_global(Some(TIMEOUT)).build().into();
+        let config = cairn_http::config_for(site).http_status_as_error(false);
+        let agent = config.timeout_global(Some(TIMEOUT)).build().into();
         Ok(Self {
             agent,
             authorization,

@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use cairn_catalog::Entry;
 use cairn_git::{Change, Commit, File, Id, PROPOSAL_MIRROR, Repository};
+use cairn_rules::note_path;
 use parking_lot::Mutex;
 
 use self::requests::Requests;
@@ -26,7 +27,7 @@ use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::ledger::{Ledger, signature};
 use crate::refs;
-use crate::snapshot::{entry_for, note_path};
+use crate::snapshot::entry_for;
 
 /// The id of the standing proposal, which carries the derived files to a protected branch.
 pub(crate) const DERIVED: &str = "derived";
@@ -112,6 +113,10 @@ impl Engine {
         let published = published.map_or(Ok(head), |tip| self.repo.tree_of(tip))?;
         for (id, tip) in tips {
             let proposal = self.proposal_at(&id, tip)?;
+            // It belongs to a notebook on another branch of the same remote.
+            if proposal.base.is_none() && !self.repo.is_shallow() {
+                continue;
+            }
             // What a protected branch has refused is in the head, and waits for review all the same.
             let lacks = |tree| proposal.is_in(&self.repo, tree).map(|is_in| !is_in);
             if !self.shelf.accepted.lock().contains(&tip)
@@ -200,8 +205,8 @@ impl Proposal {
     }
 
     pub(crate) fn title(&self) -> String {
-        let first = self.commits.first().and_then(|commit| commit.message.lines().next());
-        let first = cairn_note::one_line(first.unwrap_or(&self.id));
+        let first = self.commits.first().map(|commit| crate::message::subject(&commit.message));
+        let first = cairn_note::one_line(first.as_ref().unwrap_or(&self.id));
         match self.commits.len() {
             0 | 1 => first,
             count => format!("{first} (and {} more)", count - 1),

@@ -8,14 +8,15 @@ use cairn_git::{Change, Id, Patience, RemoteError, Repository};
 use super::{DERIVED, mirror_ref};
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::ledger::ATTRIBUTES;
+
 use crate::sync::explain;
 
 /// Whether a change is of Cairn's own making.
 pub(super) fn is_derived(repo: &Repository, change: &Change) -> Result<bool> {
     let (path, file) = (change.path.to_string(), change.new.or(change.old));
     let bytes = file.filter(|file| file.is_regular()).map(|file| repo.read(file.id)).transpose()?;
-    Ok(path == ATTRIBUTES || bytes.is_some_and(|bytes| cairn_note::is_derived(&path, &bytes)))
+    Ok(path == cairn_rules::ATTRIBUTES_PATH
+        || bytes.is_some_and(|bytes| cairn_note::is_derived(&path, &bytes)))
 }
 
 impl Engine {

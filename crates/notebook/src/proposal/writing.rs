@@ -10,13 +10,13 @@ use cairn_note::scope_of;
 
 use super::{Proposal, TRAILER, outbox_ref};
 use crate::Caller;
-use crate::config::Config;
+
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::idempotency::{Key, fresh_key};
 use crate::ledger::{Ledger, cairn};
 use crate::merging::{Source, merge};
-use crate::plan::{Plan, Written};
+use crate::plan::{Destination, Plan, Written};
 use crate::view::View;
 
 /// As many as end a note's name.
@@ -33,7 +33,7 @@ impl Engine {
         plan: impl Fn(&View) -> Result<Plan>,
     ) -> Result<Written> {
         let _one_at_a_time = self.shelf.outbox.lock();
-        let proposer = Caller { grant: caller.grant.for_proposing(), ..caller.clone() };
+        let proposer = caller.as_proposer();
         let head = self.desk.alone(|writer| Ok(writer.tip.clone()))?;
         let view = View::new(&head.now, &proposer);
         let mut open = self.open_proposals()?;
@@ -45,9 +45,9 @@ impl Engine {
         let write_onto = |target: Option<&Proposal>| -> Result<Written> {
             let mut trial = head.clone();
             target.iter().try_for_each(|proposal| trial.join(proposal.tip, Side::Local))?;
-            trial.now.config =
-                Config { review: Default::default(), ..(*head.now.config).clone() }.into();
-            self.write_once(&mut trial, &proposer, key, &plan)
+            // Whatever the proposal does to the rules, those of the shared branch judge this write.
+            trial.now.config = head.now.config.clone();
+            self.write_once(&mut trial, (caller, Destination::Proposal), key, &plan)
         };
         let mut written = write_onto(target.as_deref())?;
         // It only looked like a repeat, and the caller may have no say in that proposal.
@@ -78,6 +78,7 @@ impl Engine {
         let _one_at_a_time = self.shelf.outbox.lock();
         let base = self.link.published().unwrap_or(self.desk.snapshot().commit);
         let tree = self.repo.edit_tree(self.repo.tree_of(base)?, edits)?;
+        let message = crate::message::inert(&message);
         let commit = Commit { tree, parents: vec![base], author, committer: cairn(), message };
         let twin = self.twin_of(&commit, &self.open_proposals()?)?;
         Ok(twin.map_or_else(|| self.shelve(commit, None), Ok)?.id.clone())

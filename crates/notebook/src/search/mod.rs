@@ -2,7 +2,7 @@
 //!
 //! The index on disk describes one git tree, and is brought up to a newer one in batches. A search
 //! does not wait for that: it lays what its snapshot has beyond that tree over the index, in
-//! memory. People's uncommitted saves only ever get that far.
+//! memory. People's uncommitted saves, and the text of notes under a filter, only ever get that far.
 
 mod filter;
 mod lineage;
@@ -106,7 +106,7 @@ impl Engine {
             }
             (saved, changed) = self.unsaved(snapshot)?;
         }
-        changed.extend(snapshot.uncommitted.keys().cloned());
+        changed.extend(snapshot.uncommitted.keys().chain(snapshot.filtered.notes()).cloned());
         let searcher = layer(&saved, snapshot, changed)?;
         Ok(Layers { catalog, searcher, count: 1, narrowed: Vec::new() })
     }

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use cairn_git::Id;
 use cairn_note::Kind;
+use cairn_rules::note_path;
 use chrono::{DateTime, Utc};
 
 use crate::error::Result;
-use crate::snapshot::{Snapshot, entry_for, note_path};
+use crate::snapshot::Snapshot;
 
 impl Snapshot {
     /// The files of the last commit up to `time`, and the atomic notes created up to then. Those
@@ -43,15 +44,21 @@ impl Snapshot {
         let created = |entry: &cairn_catalog::Entry| {
             entry.meta().filter(|meta| meta.kind != Kind::Page || is_prehistory)?.created
         };
-        for path in changed.chain(self.uncommitted.keys().cloned()).collect::<BTreeSet<_>>() {
-            let now = self.catalog.get(path.as_str());
-            match entry_for(&self.repo, &path, self.repo.file(tree, path.as_str().into())?)? {
-                Some(entry) => past.catalog.insert(entry),
-                None if now.and_then(|it| created(it)).is_some_and(|at| at <= time) => continue,
-                None => past.catalog.remove(&path),
+        let mut changed: BTreeSet<_> = changed.chain(self.uncommitted.keys().cloned()).collect();
+        for path in changed.clone() {
+            let is_dated_earlier = || {
+                let now = self.catalog.get(path.as_str());
+                now.and_then(|entry| created(entry)).is_some_and(|at| at <= time)
+            };
+            let file = self.repo.file(tree, path.as_str().into())?;
+            if file.is_none() && is_dated_earlier() {
+                changed.remove(&path);
+            } else {
+                past.put_stored(&path, file)?;
+                past.uncommitted.remove(&path);
             }
-            past.uncommitted.remove(&path);
         }
+        past.apply_filters(changed.into_iter())?;
         // A commit's time is in whole seconds, and a note's is finer.
         for entry in self.catalog.entries("", None) {
             if entry.path.id().shortid().is_some() && created(entry).is_some_and(|at| at > time) {

@@ -5,11 +5,12 @@ use std::time::{Duration, Instant};
 
 use cairn_git::Id;
 use cairn_note::{Note, NotePath};
+use cairn_rules::note_path;
 use cairn_search::{Index, Searcher};
 
 use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::snapshot::{Snapshot, note_path};
+use crate::snapshot::Snapshot;
 
 /// The index is saved once writes have paused for a tick, or have gone on for this long.
 const TICK: Duration = Duration::from_millis(500);

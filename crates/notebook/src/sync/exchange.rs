@@ -11,6 +11,7 @@ use super::link::writes_between;
 use super::{QueuedEdit, Tally, Win};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
+use crate::ledger::is_write;
 use crate::plan::Written;
 use crate::refs;
 
@@ -101,8 +102,10 @@ impl<'a> Exchange<'a> {
             if *self.engine.shelf.refused.lock() == Some(offer) {
                 return Err(explain(RemoteError::Refused("as before".into())));
             }
+            let outgoing = repo.commits_beyond(tip.as_slice(), offer)?;
+            let news = outgoing.iter().filter(|(_, commit)| is_write(commit)).count();
+            self.engine.link.check_outgoing(&self.engine.desk.snapshot(), outgoing)?;
             repo.flush(&[(refs::OUTGOING, offer)])?;
-            let news = writes_between(repo, tip, offer)?;
             let Err(failure) = repo.remote(branch).push(offer, &self.patience) else {
                 self.tally.pushed += news;
                 self.tally.win = Some(Win { races_lost, attempt: began.elapsed() });

@@ -1,17 +1,20 @@
 //! What is known of the remote: how far it has come, and what went wrong last.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 
 use cairn_api::ErrorCode;
-use cairn_git::{Id, Repository};
+use cairn_git::{Commit, Id, Repository};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use crate::commits::first_secret;
 use crate::error::{Error, Result};
-use crate::ledger::is_write;
+use crate::ledger::{cairn, is_write};
 use crate::refs;
+use crate::snapshot::Snapshot;
 
 /// A failure that took longer than this is worth not waiting for again just now.
 const SLOW: Duration = Duration::from_secs(1);
@@ -27,6 +30,8 @@ pub(crate) struct Link {
     was_used: AtomicBool,
     /// The head and published tip that were last counted, with the count.
     counted: Mutex<Option<(Id, Option<Id>, usize)>>,
+    /// People's unpublished commits in which no credential was found.
+    searched: Mutex<HashSet<Id>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -45,6 +50,7 @@ impl Link {
             published: Mutex::new(repo.get_ref(refs::PUBLISHED)?),
             failure: Mutex::new(failure.ok()),
             counted: Mutex::default(),
+            searched: Mutex::default(),
             was_used: AtomicBool::default(),
             failure_file,
         })
@@ -68,6 +74,27 @@ impl Link {
         *self.published.lock() = tip;
         if let Some(Err(error)) = tip.map(|tip| repo.remote(branch).track(tip)) {
             tracing::debug!(%error, "cannot update the remote-tracking branch");
+        }
+        Ok(())
+    }
+
+    /// Refuses to push a commit that holds a credential. Cairn's own have passed the gate, but the
+    /// head may also have history that came with `init`, or from before there was a remote.
+    pub(super) fn check_outgoing(
+        &self,
+        head: &Snapshot,
+        mut outgoing: Vec<(Id, Commit)>,
+    ) -> Result<()> {
+        let (mut searched, cairn) = (self.searched.lock(), cairn());
+        outgoing.retain(|(_, commit)| commit.committer.email != cairn.email);
+        let still_outgoing: HashSet<_> = outgoing.iter().map(|(id, _)| *id).collect();
+        searched.retain(|id| still_outgoing.contains(id));
+        outgoing.retain(|(id, _)| !searched.contains(id));
+        for commit in &outgoing {
+            if let Some(held) = first_secret(head, std::slice::from_ref(commit))? {
+                return Err(held.stops_the_push());
+            }
+            searched.insert(commit.0);
         }
         Ok(())
     }

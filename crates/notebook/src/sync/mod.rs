@@ -23,9 +23,9 @@ pub(crate) use self::rewrite::{squash, suspects_rewrite};
 use self::exchange::{Backoff, Exchange};
 use self::rest::{Rest, Win};
 use crate::capture::Saves;
+use crate::commits::{Commits, check_net_change};
 use crate::engine::{Engine, UNCHECKED_CLONE};
 use crate::error::{Error, Result};
-use crate::keeper::Commits;
 
 /// How often the background looks for something to publish, so a burst of writes shares a push.
 const SOON: Duration = Duration::from_millis(500);
@@ -49,15 +49,16 @@ pub(crate) struct Tally {
 
 impl Engine {
     /// One full pass, which cuts people's quiet period short.
-    pub(crate) fn sync(&self, options: &SyncOptions) -> Result<Tally> {
+    pub(crate) fn sync(&self, options: &SyncOptions, commits: Commits) -> Result<Tally> {
         if options.restore && options.accept_rewrite {
             let message = "a rewrite cannot be both restored and accepted";
             return Err(Error::invalid(message, "choose one of --restore and --accept-rewrite"));
         }
-        let committed = self.take_everything(options.confirm_deletions)?;
+        let saves = if options.confirm_deletions { Saves::Confirmed } else { Saves::Wanted };
+        let committed = self.take_everything(commits, saves)?;
         self.shelf.try_again();
         let proposal = if options.propose { self.propose_the_rest()? } else { None };
-        let outcome = match self.pass(options) {
+        let outcome = match self.pass_with(Backoff::Wide, Some((options, commits))) {
             // The shared branch is expected to go on refusing what has just been proposed.
             Err(error) if options.propose && error.code() == ErrorCode::Refused => {
                 Ok(Tally::default())
@@ -76,7 +77,9 @@ impl Engine {
         let edits = self.desk.alone(|writer| {
             let mut head = writer.tip.clone();
             writer.commit_saves_for_review(&mut head)?;
-            head.edits_since(self.link.published().or(Some(writer.head())))
+            let base = self.link.published().unwrap_or(writer.head());
+            check_net_change(&head.now, Some(base))?;
+            head.edits_since(Some(base))
         })?;
         let message = match Vec::from_iter(edits.keys())[..] {
             [] => return Ok(None),
@@ -93,21 +96,21 @@ impl Engine {
         Patience { cancelled: self.stopping.clone(), ..patience }
     }
 
-    /// Takes in people's commits and saves at once. Returns how many files were saved.
-    pub(crate) fn take_everything(&self, confirm_deletions: bool) -> Result<usize> {
+    /// Takes in people's commits, and their saves at once. Returns how many files were saved.
+    pub(crate) fn take_everything(&self, commits: Commits, saves: Saves) -> Result<usize> {
         self.wait_for_git();
         self.find_saves()?;
-        self.take_commits(Commits::All)?;
-        let which = if confirm_deletions { Saves::Confirmed } else { Saves::Wanted };
-        self.desk.alone(|writer| writer.capture(which))
+        self.take_commits(commits)?;
+        self.desk.alone(|writer| writer.capture(saves))
     }
 
     /// One exchange with the remote, if there is one.
-    pub(crate) fn pass(&self, options: &SyncOptions) -> Result<Tally> {
-        self.pass_with(options, Backoff::Wide)
+    pub(crate) fn pass(&self) -> Result<Tally> {
+        self.pass_with(Backoff::Wide, None)
     }
 
-    fn pass_with(&self, options: &SyncOptions, backoff: Backoff) -> Result<Tally> {
+    /// `sync` is what a sync that the pass is part of was asked to do.
+    fn pass_with(&self, backoff: Backoff, sync: Option<(&SyncOptions, Commits)>) -> Result<Tally> {
         self.check_cloned_files()?;
         if self.repo.remote_url().is_none() {
             return Ok(Tally::default());
@@ -115,9 +118,11 @@ impl Engine {
         let _lane = self.link.lane.lock();
         let mut exchange = Exchange::new(self, None);
         exchange.backoff = backoff;
-        if options.squash || options.restore || options.accept_rewrite {
+        if let Some((options, commits)) = sync
+            && (options.squash || options.restore || options.accept_rewrite)
+        {
             exchange.repair(options)?;
-            self.take_commits(Commits::All)?;
+            self.take_commits(commits)?;
         }
         exchange.run(&[]).outcome.map(|()| exchange.tally)
     }
@@ -191,7 +196,7 @@ impl Engine {
             }
             let outcome = match is_resting {
                 true => self.fetch().map(|()| Tally::default()),
-                false => self.pass_with(&SyncOptions::default(), Backoff::Narrow),
+                false => self.pass_with(Backoff::Narrow, None),
             };
             if let Ok(Tally { win: Some(win), .. }) = outcome {
                 next_push = Instant::now() + rest.after(win);

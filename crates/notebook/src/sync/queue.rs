@@ -20,7 +20,7 @@ use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::idempotency::Key;
 use crate::ledger::Ledger;
-use crate::plan::{Plan, Written};
+use crate::plan::{Destination, Plan, Written};
 use crate::refs;
 use crate::snapshot::Snapshot;
 use crate::view::View;
@@ -208,10 +208,15 @@ impl Engine {
         let mut ledger = writer.tip.clone();
         let make = |(edit, check): (&&QueuedEdit, Result<Option<ETag>>)| {
             let mut trial = ledger.clone();
-            let written = self.write_once(&mut trial, &edit.caller, &edit.key, |view| {
-                view.check_version(&edit.reference, check?)?;
-                (edit.plan)(view)
-            })?;
+            let written = self.write_once(
+                &mut trial,
+                (&edit.caller, Destination::Branch),
+                &edit.key,
+                |view| {
+                    view.check_version(&edit.reference, check?)?;
+                    (edit.plan)(view)
+                },
+            )?;
             ledger = trial;
             Ok(written)
         };
@@ -243,7 +248,7 @@ impl Engine {
         let view = View::new(&snapshot, &edit.caller);
         let rehearsal =
             view.check_version(&edit.reference, edit.if_match).and_then(|()| (edit.plan)(&view));
-        match rehearsal.and_then(|plan| plan.check(&view).map(|()| plan)) {
+        match rehearsal.and_then(|plan| plan.check(&view, Destination::Branch).map(|_| plan)) {
             Ok(plan) => _ = writer.capture(Saves::At(&plan.paths()))?,
             Err(error) if is_saved(&snapshot) => return Err(error),
             Err(_) => {}
@@ -253,10 +258,11 @@ impl Engine {
         }
         // The save is not Cairn's to commit. The edit goes to the head, and is merged with it later.
         if named(&writer.tip.now).is_none() {
-            let next = "commit it with git first; `cairn status` says why Cairn does not";
+            let next =
+                "try again once Cairn has taken it in; `cairn status` says what it waits for";
             return Err(Error::new(
                 ErrorCode::EditFailed,
-                format!("{name} is not committed yet"),
+                format!("{name} is in the folder, but is not committed to the notebook yet"),
                 next,
             ));
         }

@@ -6,6 +6,7 @@ use cairn_api::{ErrorCode, SyncOptions};
 use cairn_git::{Id, Repository, Signature};
 
 use super::exchange::Exchange;
+use crate::commits::check_net_change;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::idempotency::trailers;
@@ -65,12 +66,13 @@ impl Exchange<'_> {
         self.retire(|head| {
             let old = head.now.commit;
             match tip {
-                Some(tip) => squash(head, tip, self.engine.link.published(), old),
+                Some(tip) => squash(head, tip, self.engine.link.published(), old)?,
                 None => {
                     let (author, message) = credit(head, None, old)?;
-                    head.record(head.now.tree, Vec::new(), author, message)
+                    head.record(head.now.tree, Vec::new(), author, message)?;
                 }
             }
+            check_net_change(&head.now, tip)
         })
     }
 

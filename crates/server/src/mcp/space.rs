@@ -41,10 +41,8 @@ struct Listed {
 
 impl Space {
     pub(super) fn new(remote: Remote) -> Self {
-        let config = ureq::Agent::config_builder()
+        let config = cairn_http::config_for(&remote.url)
             .http_status_as_error(false)
-            // The token is for this server alone.
-            .max_redirects(0)
             .timeout_global(Some(remote.timeout))
             .user_agent(&remote.user_agent);
         Self { agent: config.build().into(), remote }

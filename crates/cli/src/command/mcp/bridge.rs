@@ -8,6 +8,7 @@ use cairn_server::mcp::Remote;
 
 use super::remote_at;
 use super::setting::Setting;
+use crate::command::bad_grant;
 
 const TOKEN: &str = "SILVERBULLET_MCP_TOKEN";
 const TIMEOUT: Duration = Duration::from_secs(15);
@@ -30,7 +31,7 @@ pub(super) fn apply(named: Option<Remote>, grant: &Grant) -> Result<Option<Remot
 
     let prefixes = Vec::from_iter(prefix.map(|it| it.prefix()).transpose()?);
     let scopes = scopes.map_or(Ok(Scope::ALL.into()), |it| with_read(&it))?;
-    let narrowed = Grant::new(&prefixes, &scopes, &[])?;
+    let narrowed = Grant::new(&prefixes, &scopes, &[]).map_err(bad_grant)?;
     let parent = narrowed.rules().first().and_then(|(prefix, _)| prefix.rsplit_once('/'));
     remote.base = parent.map(|(parent, _)| parent.into()).unwrap_or_default();
     remote.grant = remote.grant.within(&narrowed);

@@ -9,6 +9,8 @@ use cairn_api::{Error, ErrorCode};
 use cairn_notebook::{Grant, Scope};
 use ureq::http::Uri;
 
+use crate::command::bad_grant;
+
 /// A flag, and the variable that stands in for it.
 pub(super) type Names = (&'static str, &'static str);
 
@@ -47,11 +49,14 @@ impl Setting {
 
     pub(super) fn prefix(&self) -> Result<String, Error> {
         let checked = Grant::new(std::slice::from_ref(&self.text), &Scope::ALL, &[]);
-        checked.map(|_| self.text.clone()).map_err(|error| self.blame(error))
+        checked.map(|_| self.text.clone()).map_err(|error| self.blame(bad_grant(error)))
     }
 
     pub(super) fn scopes(&self) -> Result<Vec<Scope>, Error> {
-        self.text.split(',').map(|scope| scope.parse().map_err(|it| self.blame(it))).collect()
+        self.text
+            .split(',')
+            .map(|scope| scope.parse().map_err(|error| self.blame(bad_grant(error))))
+            .collect()
     }
 
     pub(super) fn number(&self) -> Result<u64, Error> {

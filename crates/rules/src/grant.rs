@@ -5,10 +5,29 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 
-use cairn_note::{NotePath, fold, nfc, sibling};
+use cairn_note::{NotePath, PathError, fold, nfc, sibling};
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
+/// Why a grant cannot be made.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct GrantError {
+    message: String,
+    /// What to do about it.
+    pub next: String,
+}
+
+impl GrantError {
+    fn new(message: impl ToString, next: impl ToString) -> Self {
+        Self { message: message.to_string(), next: next.to_string() }
+    }
+}
+
+impl From<PathError> for GrantError {
+    fn from(error: PathError) -> Self {
+        Self::new(&error, error.next())
+    }
+}
 
 /// Someone, or some agent, who works on a notebook.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,9 +38,18 @@ pub struct Caller {
     pub email: String,
     /// What they may see and change.
     pub grant: Grant,
-    /// They came with a named token, and so may not accept what they proposed.
+    /// They came with a named token. They may not accept what they proposed, nor publish the
+    /// commits of the person at this machine.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_guest: bool,
+}
+
+impl Caller {
+    /// The same caller, with the right to all that they may ask for in a proposal.
+    #[must_use]
+    pub fn as_proposer(&self) -> Self {
+        Self { grant: self.grant.for_proposing(), ..self.clone() }
+    }
 }
 
 /// A kind of access.
@@ -62,14 +90,14 @@ impl fmt::Display for Scope {
 }
 
 impl FromStr for Scope {
-    type Err = cairn_api::Error;
+    type Err = GrantError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let is_meant = |scope: &Self| text.trim().eq_ignore_ascii_case(&scope.to_string());
         Self::NAMED.into_iter().find(is_meant).ok_or_else(|| {
             let message =
                 format!("{text:?} is not a scope: those are read, write, delete and propose");
-            Error::invalid(message, "list some of them, such as read,write").into()
+            GrantError::new(message, "list some of them, such as read,write")
         })
     }
 }
@@ -91,7 +119,7 @@ impl Grant {
     }
 
     /// Reading alone, everywhere.
-    pub(crate) fn reading() -> Self {
+    pub fn reading() -> Self {
         Self { rules: [(String::new(), [Scope::Read].into())].into(), outer: None }
     }
 
@@ -101,14 +129,14 @@ impl Grant {
         prefixes: &[String],
         scopes: &[Scope],
         read_only: &[String],
-    ) -> Result<Self, cairn_api::Error> {
+    ) -> Result<Self, GrantError> {
         if scopes.is_empty() {
             let next = "give some of read, write, delete and propose";
-            return Err(Error::invalid("a grant with no scope would allow nothing", next).into());
+            return Err(GrantError::new("a grant with no scope would allow nothing", next));
         }
         if !read_only.is_empty() && !scopes.contains(&Scope::Read) {
             let message = "a read-only prefix would allow reading, which the scopes leave out";
-            return Err(Error::invalid(message, "add the scope read, or drop that prefix").into());
+            return Err(GrantError::new(message, "add the scope read, or drop that prefix"));
         }
         let mut rules = BTreeMap::new();
         if prefixes.is_empty() {
@@ -131,7 +159,7 @@ impl Grant {
     }
 
     /// What may be asked for in a proposal.
-    pub(crate) fn for_proposing(&self) -> Self {
+    pub fn for_proposing(&self) -> Self {
         let mut rules = self.rules.clone();
         for scopes in rules.values_mut().filter(|scopes| scopes.contains(&Scope::Propose)) {
             scopes.extend([Scope::Write, Scope::Delete]);
@@ -169,7 +197,7 @@ impl Grant {
     }
 
     /// Where new notes go by default: the one folder that can be written, if there is just one.
-    pub(crate) fn home(&self) -> &str {
+    pub fn home(&self) -> &str {
         let prefixes = self.layers().flat_map(|it| it.rules.keys());
         let writable: BTreeSet<_> =
             prefixes.filter(|it| !it.ends_with(".md") && self.covers(Scope::Write, it)).collect();
@@ -206,16 +234,16 @@ fn is_under(path: &str, prefix: &str) -> bool {
     prefix.is_empty() || rest.is_some_and(|it| matches!(it, "" | ".md") || it.starts_with('/'))
 }
 
-fn parse_prefix(text: &str) -> Result<String> {
+fn parse_prefix(text: &str) -> Result<String, GrantError> {
     let prefix = text.trim_end_matches('/');
     match prefix.strip_prefix("./").unwrap_or(prefix) {
         "." => Ok(String::new()),
         // An unset shell variable must not open the whole notebook.
         "" => {
-            Err(Error::invalid("a prefix is empty", "name a folder, or . for the whole notebook"))
+            Err(GrantError::new("a prefix is empty", "name a folder, or . for the whole notebook"))
         }
         // Taken literally, a read-only pattern would protect nothing.
-        pattern if pattern.contains('*') => Err(Error::invalid(
+        pattern if pattern.contains('*') => Err(GrantError::new(
             format!("the prefix {pattern:?} is a pattern"),
             "name the folder itself: a prefix covers all that is inside it",
         )),
@@ -227,7 +255,7 @@ fn parse_prefix(text: &str) -> Result<String> {
 mod tests {
     use super::*;
 
-    fn try_grant(prefixes: &[&str], read_only: &[&str]) -> Result<Grant, cairn_api::Error> {
+    fn try_grant(prefixes: &[&str], read_only: &[&str]) -> Result<Grant, GrantError> {
         let owned = |texts: &[&str]| texts.iter().map(ToString::to_string).collect::<Vec<_>>();
         Grant::new(&owned(prefixes), &[Scope::Read, Scope::Write], &owned(read_only))
     }

@@ -1,0 +1,162 @@
+//! Which filter git's attributes put on a path.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use bstr::{BStr, BString, ByteSlice};
+use gix::attrs::StateRef;
+use gix::worktree::Stack;
+use gix::worktree::stack::state::attributes::Source;
+
+use crate::error::{Error, Result, from_gix};
+use crate::ignores::folders_above;
+use crate::objects::Store;
+use crate::{Filter, Id, Repository};
+
+/// The name of a folder's attributes.
+pub const ATTRIBUTES_FILE: &str = ".gitattributes";
+const FILTER: &str = "filter";
+
+/// The attributes of the folder, and those of one tree.
+///
+/// A filter that either names counts. The folder may be on another branch or behind the tree, and a
+/// rule that a person has just saved is in no tree yet. It caches what it has read, so make a new one
+/// for each piece of work.
+pub struct Attributes<'a> {
+    repo: &'a Repository,
+    tree: Id,
+    /// Whether the rules for each folder speak of filters at all. Mostly none do, which is far
+    /// quicker to find out than what they say.
+    may_filter: HashMap<BString, bool>,
+    /// The rules on disk and those in the tree, for the folder that was last asked about.
+    stacks: Option<(BString, [Stack; 2])>,
+    filters: HashMap<BString, Arc<Filter>>,
+}
+
+impl<'a> Attributes<'a> {
+    /// Reads nothing until it is asked.
+    pub fn new(repo: &'a Repository, tree: Id) -> Self {
+        Self { repo, tree, may_filter: HashMap::new(), stacks: None, filters: HashMap::new() }
+    }
+
+    /// The filter on the file at `path`, whether or not it is set up.
+    pub fn filter(&mut self, path: &BStr) -> Result<Option<Arc<Filter>>> {
+        let folder = path[..path.rfind_byte(b'/').map_or(0, |slash| slash + 1)].as_bstr();
+        if !self.may_filter(folder)? {
+            return Ok(None);
+        }
+        let stacks = match self.stacks.take() {
+            Some((known, stacks)) if known == folder => stacks,
+            _ => self.read_stacks(path)?,
+        };
+        for stack in &mut self.stacks.insert((folder.into(), stacks)).1 {
+            let mut found = stack.selected_attribute_matches([FILTER]);
+            let entry = stack.at_entry(path, None, &Store(self.repo)).map_err(from_gix)?;
+            entry.matching_attributes(&mut found);
+            if let Some(StateRef::Value(name)) =
+                found.iter_selected().next().map(|found| found.assignment.state)
+            {
+                let name = name.as_bstr();
+                let set_up = || Arc::new(Filter::named(self.repo, &name.to_str_lossy()));
+                return Ok(Some(self.filters.entry(name.into()).or_insert_with(set_up).clone()));
+            }
+        }
+        Ok(None)
+    }
+
+    fn may_filter(&mut self, folder: &BStr) -> Result<bool> {
+        if let Some(known) = self.may_filter.get(folder) {
+            return Ok(*known);
+        }
+        let mut found = None;
+        for above in folders_above(folder).map(BStr::new) {
+            let inherited = match found {
+                Some(inherited) => inherited,
+                None if self.may_filter.is_empty() => {
+                    self.repo.attribute_files_outside()?.iter().any(|file| speaks_of_filters(file))
+                }
+                None => false,
+            };
+            let here = match self.may_filter.get(above) {
+                Some(known) => *known,
+                None => inherited || self.has_filter_rule(above)?,
+            };
+            self.may_filter.insert(above.into(), here);
+            found = Some(here);
+        }
+        Ok(found.unwrap_or_default())
+    }
+
+    fn has_filter_rule(&self, folder: &BStr) -> Result<bool> {
+        let rules = BString::from([folder.as_bytes(), ATTRIBUTES_FILE.as_bytes()].concat());
+        if self.repo.root().is_some_and(|root| speaks_of_filters(&root.join(rules.to_path_lossy())))
+        {
+            return Ok(true);
+        }
+        let committed = self.repo.file(self.tree, rules.as_ref())?.filter(|file| file.is_regular());
+        let text = committed.map(|file| self.repo.read(file.id)).transpose()?;
+        Ok(text.is_some_and(|text| text.contains_str(FILTER)))
+    }
+
+    fn read_stacks(&self, path: &BStr) -> Result<[Stack; 2]> {
+        let committed = self.repo.rule_files(self.tree, path, ATTRIBUTES_FILE)?;
+        let stack = |source: Source| {
+            let source = source.adjust_for_bare(self.repo.root().is_none());
+            let read = |gix: &gix::Repository| {
+                gix.attributes_only(&committed, source).map(|stack| stack.detach())
+            };
+            self.repo.configured(read).map_err(from_gix)
+        };
+        Ok([stack(Source::WorktreeThenIdMapping)?, stack(Source::IdMapping)?])
+    }
+}
+
+fn speaks_of_filters(file: &Path) -> bool {
+    std::fs::read(file).is_ok_and(|text| text.contains_str(FILTER))
+}
+
+impl Repository {
+    /// The attributes of the system, the user and this clone.
+    fn attribute_files_outside(&self) -> Result<Vec<PathBuf>> {
+        let mut files = self.configured(|gix| gix.attribute_global_paths()).map_err(from_gix)?;
+        files.push(self.common_dir.join("info/attributes"));
+        Ok(files)
+    }
+
+    /// Changes whenever this clone's own set-up of filters may have, as by `git-crypt unlock`.
+    pub fn filter_set_up(&self) -> [Option<crate::Stat>; 2] {
+        ["config", "info/attributes"].map(|name| crate::Stat::of(&self.common_dir.join(name)))
+    }
+
+    /// Refuses a worktree whose attributes name a filter that is not set up or does not run.
+    pub fn check_filters(&self) -> Result<()> {
+        let Some(root) = self.root() else { return Ok(()) };
+        let index = self.index()?;
+        let tracked = index.file.entries().iter().map(|entry| entry.path(&index.file));
+        let nested = tracked.filter(|path| path.ends_with(b"/.gitattributes"));
+        let files = nested.map(|path| root.join(path.to_path_lossy()));
+        for file in
+            files.chain([root.join(ATTRIBUTES_FILE), self.common_dir.join("info/attributes")])
+        {
+            let text = std::fs::read(file).unwrap_or_default();
+            let rules = text.lines().filter(|line| !line.trim_start().starts_with(b"#"));
+            let names = rules
+                .flat_map(|rule| rule.fields())
+                .filter_map(|word| word.strip_prefix(b"filter="));
+            for name in names.map(|name| name.to_str_lossy()) {
+                if !Filter::named(self, &name).is_installed(self) {
+                    return Err(Error::Unsupported {
+                        what: format!(
+                            ".gitattributes names the filter \"{name}\", which cannot be run here"
+                        ),
+                        next: format!(
+                            "install it and set filter.{name}.clean, or remove the attribute"
+                        ),
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! What git's ignore rules say about a path.
+
+use bstr::{BStr, BString, ByteSlice};
+use gix::worktree::stack::state::ignore::Source;
+
+use crate::error::{Result, from_gix};
+use crate::objects::Store;
+use crate::{Id, Repository, command};
+
+/// The name of a folder's ignore rules.
+pub const IGNORE_FILE: &str = ".gitignore";
+
+/// The ignore rules in force. It caches what it has read, so make a new one for each scan.
+pub struct Ignores<'a> {
+    repo: &'a Repository,
+    stack: gix::worktree::Stack,
+}
+
+impl<'a> Ignores<'a> {
+    /// Reads the rules of the worktree, the repository and the user.
+    pub fn new(repo: &'a Repository) -> Result<Self> {
+        Self::with(repo, &gix::index::State::new(repo.hash))
+    }
+
+    /// For the files beside `path`. The rules that `tree` holds stand in where a folder on disk has
+    /// none, as in a bare repository.
+    pub fn beside(repo: &'a Repository, tree: Id, path: &BStr) -> Result<Self> {
+        Self::with(repo, &repo.rule_files(tree, path, IGNORE_FILE)?)
+    }
+
+    /// `committed` has the rules for folders that have none on disk.
+    fn with(repo: &'a Repository, committed: &gix::index::State) -> Result<Self> {
+        let source =
+            Source::WorktreeThenIdMappingIfNotSkipped.adjust_for_bare(repo.root().is_none());
+        let stack = repo
+            .configured(|gix| gix.excludes(committed, None, source).map(|stack| stack.detach()));
+        Ok(Self { repo, stack: stack.map_err(from_gix)? })
+    }
+
+    /// Whether git would ignore `path` if it were untracked.
+    pub fn covers(&mut self, path: &BStr, is_folder: bool) -> bool {
+        let mode = is_folder.then_some(gix::index::entry::Mode::DIR);
+        self.stack.at_entry(path, mode, &Store(self.repo)).is_ok_and(|entry| entry.is_excluded())
+    }
+}
+
+impl Repository {
+    /// Every untracked file that git ignores.
+    pub fn ignored_files(&self) -> Result<Vec<BString>> {
+        let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard"];
+        let names = command::run(self.git().args(list), b"")?;
+        Ok(names.split_str("\0").filter(|name| !name.is_empty()).map(Into::into).collect())
+    }
+
+    /// The files called `name` that `tree` has in the folders above `path`, as an index, which is how
+    /// gix is told of rules that are not on disk.
+    pub(crate) fn rule_files(
+        &self,
+        tree: Id,
+        path: &BStr,
+        name: &str,
+    ) -> Result<gix::index::State> {
+        use gix::index::entry::{Flags, Mode};
+
+        let mut index = gix::index::State::new(self.hash);
+        for folder in folders_above(path) {
+            let rules = BString::from([folder, name.as_bytes()].concat());
+            if let Some(file) = self.file(tree, rules.as_ref())?.filter(|file| file.is_regular()) {
+                let stat = Default::default();
+                index.dangerously_push_entry(
+                    stat,
+                    file.id,
+                    Flags::empty(),
+                    Mode::FILE,
+                    rules.as_ref(),
+                );
+            }
+        }
+        index.sort_entries();
+        Ok(index)
+    }
+}
+
+/// From the top down, each with its closing slash. The top itself is empty.
+pub(crate) fn folders_above(path: &BStr) -> impl Iterator<Item = &[u8]> {
+    let ends = path.find_iter("/").map(|slash| slash + 1);
+    [0].into_iter().chain(ends).map(|end| path[..end].as_bytes())
+}

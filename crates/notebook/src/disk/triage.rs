@@ -1,0 +1,253 @@
+//! Putting people's saves to the gate: which of them Cairn commits, and why not the others.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use bstr::{BStr, BString};
+use cairn_git::Attributes;
+use cairn_rules::{ATTRIBUTES_PATH, CONFIG_PATH, Capture, Change, Gate, Offer, Reason, Refusal};
+use cairn_rules::{MASS_DELETION, is_mass_deletion, note_path};
+
+use super::{Content, Disk, Edit, Standing};
+use crate::error::Result;
+use crate::snapshot::{Snapshot, version_of};
+use crate::surroundings::Around;
+use crate::{offered, refusal};
+
+/// People's files, by what will become of them. Ignored files are in no list.
+#[derive(Default)]
+pub(crate) struct Triage {
+    pub(crate) wanted: Vec<BString>,
+    /// Deletions that wait for `sync --confirm-deletions`.
+    pub(crate) held: Vec<BString>,
+    /// In path order, each with the reason.
+    pub(crate) left_out: Vec<(BString, String)>,
+}
+
+/// Whether many notes that vanished at once are meant to be gone.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Deletions {
+    Unconfirmed,
+    Confirmed,
+}
+
+/// A save that the gate has passed.
+pub(crate) struct Passed {
+    pub(crate) path: BString,
+    pub(crate) edit: Edit,
+    /// What git is to store; `None` for a deletion.
+    pub(crate) bytes: Option<Arc<[u8]>>,
+}
+
+/// Whether a file is read as soon as it is saved, and kept in memory: a note, or a file of rules.
+pub(super) fn is_text(path: &BStr) -> bool {
+    path == CONFIG_PATH
+        || path == ATTRIBUTES_PATH
+        || note_path(path).is_some_and(|path| path.is_markdown())
+}
+
+impl Edit {
+    /// The edit as the gate sees it. Where the file has not been read, only its kind and size are known.
+    pub(super) fn change(&self, path: &BString) -> Change {
+        let new = self.stat.map(|stat| match &self.content {
+            Some(content) => cairn_rules::Content { is_regular: stat.is_file, ..content.offered() },
+            None => cairn_rules::Content::unread(stat.is_file, stat.size),
+        });
+        let filter = self.content.as_ref().and_then(|content| {
+            Some(cairn_rules::Filter {
+                name: content.filter.as_ref()?.name.clone(),
+                works: !content.is_unfiltered,
+            })
+        });
+        Change {
+            filter,
+            ..Change::new(path.clone(), self.base.map(|base| version_of(base.id)), new)
+        }
+    }
+
+    /// One half of a move may need review by itself, and yet pass with the other.
+    pub(super) fn may_pass(&self) -> bool {
+        self.refusal.as_ref().is_none_or(|refusal| refusal.reason.needs_review())
+    }
+
+    /// Whether the person keeps the file to themselves, so that not even its digest may be told.
+    pub(crate) fn is_private(&self) -> bool {
+        matches!(self.standing, Standing::Ignored | Standing::OnceIgnored)
+            || self
+                .refusal
+                .as_ref()
+                .is_some_and(|refusal| matches!(refusal.reason, Reason::Private | Reason::Ignored))
+    }
+}
+
+impl Content {
+    fn offered(&self) -> cairn_rules::Content {
+        let is_lfs = self.filter.as_ref().is_some_and(|filter| filter.is_lfs());
+        let published = if is_lfs { &self.text } else { &self.bytes }.clone();
+        cairn_rules::Content { published, ..cairn_rules::Content::of(self.text.clone()) }
+    }
+}
+
+impl Disk {
+    /// Sorts the edits, as if all that pass were committed together.
+    pub(crate) fn triage(&self, head: &Snapshot, offer: Offer, deletions: Deletions) -> Triage {
+        let (around, config) = (Around::new(head), self.config(head));
+        let gate = Gate { config: &config, ..around.gate(offer) };
+        let (mut triage, mut changes) = (Triage::default(), Vec::new());
+        for (path, edit) in &self.edits {
+            let reason = match (edit.standing, &edit.refusal) {
+                (Standing::Committed | Standing::Ignored, _) => continue,
+                (Standing::Staged, _) => "it is staged, so it waits for your own commit".into(),
+                (Standing::OnCommit, _) => "it builds on a commit of yours, and waits along with that".into(),
+                (Standing::OnceIgnored, _) => {
+                    "git ignored it until someone else changed .gitignore; ignore it again, or commit it to publish it".into()
+                }
+                (Standing::Saved, Some(refused)) if !edit.may_pass() => refusal::left_out(refused),
+                (Standing::Saved, _) => {
+                    changes.push(edit.change(path));
+                    continue;
+                }
+            };
+            triage.left_out.push((path.clone(), reason));
+        }
+
+        let mut keep_passed = |changes: &mut Vec<Change>, verdicts: Vec<Result<(), Refusal>>| {
+            let mut verdicts = verdicts.into_iter();
+            changes.retain(|_| match verdicts.next() {
+                Some(Err(refused)) => {
+                    triage.left_out.push((refused.path.clone(), refusal::left_out(&refused)));
+                    false
+                }
+                _ => true,
+            });
+        };
+        let verdicts = gate.sort(&changes);
+        keep_passed(&mut changes, verdicts);
+        // Only now are attachments read: those that a link publishes.
+        let check_unread = |change: &Change| match self
+            .edits
+            .get(&change.path)
+            .filter(|edit| edit.content.is_none())
+        {
+            Some(edit) => {
+                self.describe(&change.path, edit).map_or(Ok(()), |change| gate.check_file(&change))
+            }
+            None => Ok(()),
+        };
+        let verdicts = changes.iter().map(check_unread).collect();
+        keep_passed(&mut changes, verdicts);
+
+        let is_direct = matches!(offer, Offer::Save);
+        if is_direct && deletions == Deletions::Unconfirmed && self.is_holding_deletions(head) {
+            let held = changes.extract_if(.., |change| change.new.is_none());
+            triage.held = held.map(|change| change.path).collect();
+            let verdicts = gate.sort(&changes);
+            keep_passed(&mut changes, verdicts);
+        }
+        let passed = changes.into_iter().map(|change| change.path);
+        if is_direct && config.capture == Capture::Commits {
+            let reason = "this notebook takes only what people commit";
+            triage
+                .left_out
+                .extend(passed.chain(triage.held.drain(..)).map(|path| (path, reason.into())));
+        } else {
+            triage.wanted = passed.collect();
+        }
+        triage.left_out.sort();
+        triage
+    }
+
+    /// The files that wait for review, with the attachments that only they link to.
+    pub(crate) fn for_review(&self, head: &Snapshot) -> Vec<BString> {
+        let around = Around::new(head);
+        let mut wanted = self.triage(head, Offer::ProposedSave, Deletions::Confirmed).wanted;
+        let changes: Vec<_> =
+            wanted.iter().filter_map(|path| Some(self.edits.get(path)?.change(path))).collect();
+        let config = self.config(head);
+        let mut verdicts =
+            Gate { config: &config, ..around.gate(Offer::Save) }.sort(&changes).into_iter();
+        wanted.retain(|_| verdicts.next().is_some_and(|verdict| verdict.is_err()));
+        wanted
+    }
+
+    /// Reads these saves as they are now, and returns those that the gate passes together.
+    pub(crate) fn pass(
+        &mut self,
+        head: &Snapshot,
+        offer: Offer,
+        paths: Vec<BString>,
+    ) -> Result<Vec<Passed>> {
+        let (around, config) = (Around::new(head), self.config(head));
+        let gate = Gate { config: &config, ..around.gate(offer) };
+        let mut changes = Vec::new();
+        for path in paths {
+            // A file may have gone since it was seen, and must not stop the rest.
+            let change = self.edits.get(&path).and_then(|edit| self.describe(&path, edit).ok());
+            changes.extend(change.filter(|change| gate.check_file(change).is_ok()));
+        }
+        let verdicts = gate.sort(&changes);
+        let mut passed = Vec::new();
+        for (Change { path, new, .. }, _) in
+            changes.into_iter().zip(verdicts).filter(|(_, verdict)| verdict.is_ok())
+        {
+            let Some(edit) = self.edits.get(&path).cloned() else { continue };
+            let bytes = match (&edit.content, new) {
+                (Some(content), _) => Some(content.bytes.clone()),
+                (None, Some(new)) => {
+                    let (filter, known) =
+                        (self.filter(path.as_ref())?, edit.base.map(|base| base.id));
+                    match self.worktree.clean(
+                        path.as_ref(),
+                        &new.text,
+                        filter.as_deref(),
+                        known.as_slice(),
+                        &self.index,
+                    ) {
+                        Ok(cleaned) => Some(cleaned.into()),
+                        Err(error) => {
+                            self.trouble = Some((path, error.to_string()));
+                            continue;
+                        }
+                    }
+                }
+                (None, None) => None,
+            };
+            passed.push(Passed { path, edit, bytes });
+        }
+        Ok(passed)
+    }
+
+    /// The edit as the gate sees it, with an attachment read for the purpose.
+    fn describe(&self, path: &BString, edit: &Edit) -> Result<Change> {
+        let change = edit.change(path);
+        if edit.content.is_some() {
+            return Ok(change);
+        }
+        let bytes = edit.stat.map(|stat| self.worktree.read(path.as_ref(), &stat)).transpose()?;
+        let mut attributes = Attributes::new(&self.repo, self.tree);
+        offered::written(
+            &self.repo,
+            &mut attributes,
+            path.as_ref(),
+            change.old,
+            bytes.map(Into::into),
+        )
+    }
+
+    pub(super) fn is_holding_deletions(&self, head: &Snapshot) -> bool {
+        if self.edits.len() <= MASS_DELETION {
+            return false;
+        }
+        let saved = || {
+            self.edits
+                .iter()
+                .filter(|(_, edit)| edit.standing == Standing::Saved && edit.refusal.is_none())
+        };
+        let deleted = saved().filter(|(_, edit)| edit.stat.is_none());
+        let deleted =
+            deleted.filter_map(|(path, _)| head.catalog.get(note_path(path.as_ref())?.as_str()));
+        let arrived: HashSet<_> =
+            saved().filter_map(|(_, edit)| Some(version_of(edit.content.as_ref()?.id))).collect();
+        is_mass_deletion(deleted.map(|entry| &**entry), &arrived)
+    }
+}

@@ -1,0 +1,145 @@
+//! Files under one of git's filters, such as git-crypt's or LFS's.
+//!
+//! Readers get them as they are in the folder. What they hold then is kept in memory only: the
+//! caches on disk, like git, have the stored bytes.
+
+use std::sync::Arc;
+
+use cairn_catalog::{Content, Entry};
+use cairn_git::{Attributes, Filter, Id, Index, Repository, Stat};
+use cairn_note::NotePath;
+use imbl::OrdMap;
+
+use crate::error::Result;
+use crate::snapshot::{Snapshot, entry_for};
+
+/// The catalog's files that are under a filter.
+#[derive(Clone, Default)]
+pub(crate) struct Filtered {
+    filters: OrdMap<NotePath, Arc<Filter>>,
+    /// The text of each note among them. Attachments are smudged when they are read.
+    texts: OrdMap<NotePath, Arc<[u8]>>,
+}
+
+impl Filtered {
+    pub(crate) fn filter_on(&self, path: &NotePath) -> Option<&Arc<Filter>> {
+        self.filters.get(path)
+    }
+
+    pub(crate) fn text_of(&self, note: &NotePath) -> Option<&Arc<[u8]>> {
+        self.texts.get(note)
+    }
+
+    pub(crate) fn notes(&self) -> impl ExactSizeIterator<Item = &NotePath> {
+        self.texts.keys()
+    }
+
+    pub(crate) fn forget(&mut self, path: &NotePath) {
+        self.filters.remove(path);
+        self.texts.remove(path);
+    }
+}
+
+/// A stored file as it would lie in the folder. Reading a note never fails, so one that the filter
+/// cannot smudge is read as it is stored.
+pub(crate) fn smudged(
+    repo: &Repository,
+    filter: Option<&Filter>,
+    path: &NotePath,
+    blob: Id,
+) -> Result<Vec<u8>> {
+    let stored = repo.read(blob)?;
+    match filter.map(|filter| filter.smudge(repo, path.as_str().into(), &stored)) {
+        Some(Err(error)) if !path.is_markdown() => Err(error.into()),
+        Some(Ok(text)) => Ok(text),
+        _ => Ok(stored),
+    }
+}
+
+/// As [`smudged`], for a version of any age, which may be older than its filter.
+pub(crate) fn smudged_in(
+    repo: &Repository,
+    tree: Id,
+    path: &NotePath,
+    blob: Id,
+) -> Result<Vec<u8>> {
+    let filter = Attributes::new(repo, tree).filter(path.as_str().into())?;
+    smudged(repo, filter.as_deref(), path, blob).or_else(|_| Ok(repo.read(blob)?))
+}
+
+impl Snapshot {
+    /// Finds the filter on each of these committed files, and describes the file to the catalog as
+    /// readers get it. Returns the paths whose filter is new, gone, or set up differently.
+    pub(crate) fn apply_filters(
+        &mut self,
+        paths: impl ExactSizeIterator<Item = NotePath>,
+    ) -> Result<Vec<NotePath>> {
+        /// Reading git's index costs more than running a filter a few times.
+        const WORTH_THE_INDEX: usize = 16;
+        let (repo, is_bulk) = (self.repo.clone(), paths.len() >= WORTH_THE_INDEX);
+        let (mut attributes, mut index, mut changed) =
+            (Attributes::new(&repo, self.tree), None, Vec::new());
+        for path in paths {
+            let filter = attributes.filter(path.as_str().into())?;
+            if filter.as_ref() == self.filtered.filter_on(&path) {
+                continue;
+            }
+            let Some(entry) = self.catalog.get(path.as_str()).cloned() else { continue };
+            self.filtered.forget(&path);
+            let entry = match filter {
+                Some(filter) => {
+                    if is_bulk && index.is_none() {
+                        index = Some(repo.index()?);
+                    }
+                    Some(self.read_filtered(&entry, filter, index.as_ref())?)
+                }
+                None => entry_for(&repo, &path, repo.file(self.tree, path.as_str().into())?)?,
+            };
+            self.catalog.replace(&path, entry);
+            changed.push(path);
+        }
+        Ok(changed)
+    }
+
+    fn read_filtered(
+        &mut self,
+        stored: &Entry,
+        filter: Arc<Filter>,
+        index: Option<&Index>,
+    ) -> Result<Arc<Entry>> {
+        let (repo, path, blob) = (&self.repo, stored.path.clone(), self.blob_of(stored));
+        let in_folder = repo.root().zip(index).and_then(|(root, index)| {
+            let file = root.join(path.as_str());
+            let stat = Stat::of(&file)?;
+            (index.vouches_for(path.as_str().into(), &stat) == Some(blob)).then_some((file, stat))
+        });
+        let entry = if stored.content == Content::Attachment {
+            // Nothing is downloaded for the sake of a listing.
+            let size = match in_folder {
+                _ if filter.is_lfs() && !filter.is_set_up() => stored.size,
+                _ if filter.is_lfs() => {
+                    Filter::size_in_pointer(&repo.read(blob)?).unwrap_or(stored.size)
+                }
+                Some((_, stat)) => stat.size,
+                None => smudged(repo, Some(&filter), &path, blob)
+                    .map_or(stored.size, |bytes| bytes.len() as u64),
+            };
+            Entry::attachment(path.clone(), stored.version, size)
+        } else {
+            // Just after `git-crypt unlock` sets the filter up, the folder has the stored bytes still.
+            let is_smudged = |text: &Vec<u8>| {
+                filter.is_set_up() && repo.blob_id(text).is_ok_and(|id| id != blob)
+            };
+            let text =
+                match in_folder.and_then(|(file, _)| std::fs::read(file).ok()).filter(is_smudged) {
+                    Some(text) => text,
+                    None => smudged(repo, Some(&filter), &path, blob)?,
+                };
+            let entry = Entry::read(path.clone(), stored.version, &text);
+            self.filtered.texts.insert(path.clone(), text.into());
+            entry
+        };
+        self.filtered.filters.insert(path, filter);
+        Ok(entry.into())
+    }
+}

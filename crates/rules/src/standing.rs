@@ -1,0 +1,148 @@
+//! What a change does to notes whose files it does not touch.
+//!
+//! A header can hide another note or mark it contested. Adding or removing a file can change what
+//! an older header means. So the catalog is asked about each such note, before and after.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use cairn_catalog::{Catalog, Entry, State};
+use cairn_note::{Meta, NotePath};
+
+use crate::{Gate, Grant, Reason, Scope};
+
+/// A file of the catalog, and what it would hold. `None` removes it.
+pub(crate) type Replacement<'a> = (&'a NotePath, Option<&'a Arc<Entry>>);
+
+/// All that readers are told about whether to trust a note.
+#[derive(PartialEq)]
+struct Standing {
+    state: State,
+    /// How many notes supersede or retract it. Which they are changes when one is merely moved.
+    successors: usize,
+    is_contested: bool,
+    is_shadowed: bool,
+}
+
+impl Standing {
+    fn of(catalog: &Catalog, path: &NotePath) -> Self {
+        let [_, successors] = catalog.around_in_chain(path);
+        Self {
+            state: catalog.state(path),
+            successors: successors.len(),
+            is_contested: catalog.is_contested(path),
+            is_shadowed: catalog.is_shadowed(path),
+        }
+    }
+}
+
+/// Whether the offer could be refused for its effect on any note. Mostly not, and then nothing needs
+/// to be worked out.
+pub(crate) fn matters(gate: &Gate) -> bool {
+    confined_grant(gate).is_some() || guards_review(gate) || guards_filters(gate)
+}
+
+fn confined_grant<'a>(gate: &Gate<'a>) -> Option<&'a Grant> {
+    gate.offer.grant().filter(|grant| !grant.allows_everywhere(Scope::Write))
+}
+
+fn guards_review(gate: &Gate) -> bool {
+    gate.offer.is_direct() && !gate.config.review.is_empty()
+}
+
+fn guards_filters(gate: &Gate) -> bool {
+    gate.offer.grant().is_some() && gate.surroundings.has_filtered_notes()
+}
+
+/// `before` with `files` replaced, unless that changes the standing of a note which the offer may
+/// not change.
+pub(crate) fn apply(
+    gate: &Gate,
+    before: &Catalog,
+    files: &[Replacement],
+) -> Result<Catalog, Reason> {
+    let (mut after, mut reached) = (before.clone(), BTreeSet::new());
+    for (path, new) in files {
+        let versions = before.get(path.as_str()).into_iter().chain(*new);
+        reached.extend(
+            versions.filter_map(|entry| Some(entry.meta()?.conflict.as_ref()?.path.clone())),
+        );
+        reached.extend(after.replace(path, new.cloned()));
+    }
+    if guards_review(gate) || guards_filters(gate) {
+        // A fork makes the far ends of a chain contested.
+        let ends = |path| before.successors(path).into_iter().chain(after.successors(path));
+        let ends: Vec<_> = reached.iter().flat_map(ends).collect();
+        reached.extend(ends);
+    }
+    for (path, _) in files {
+        reached.remove(*path);
+    }
+    reached.iter().try_for_each(|note| check_note(gate, [before, &after], note))?;
+    Ok(after)
+}
+
+fn check_note(gate: &Gate, [before, after]: [&Catalog; 2], note: &NotePath) -> Result<(), Reason> {
+    let Some(entry) = before.get(note.as_str()) else { return Ok(()) };
+    if confined_grant(gate).is_some_and(|grant| !grant.allows(Scope::Write, note))
+        && before.state(note) != after.state(note)
+    {
+        return Err(Reason::ForbiddenEffect(note.clone()));
+    }
+    let has_changed = || Standing::of(before, note) != Standing::of(after, note);
+    // A tombstone or a fork's resolution would repeat its words outside the filter.
+    if let Some(filter) = gate.surroundings.filter_on(note)
+        && guards_filters(gate)
+        && note.is_markdown()
+        && has_changed()
+    {
+        return Err(Reason::FilteredNote { note: note.clone(), filter: filter.into() });
+    }
+    if guards_review(gate) && gate.config.review.covers(entry) && has_changed() {
+        return Err(Reason::NeedsReview(note.as_str().into()));
+    }
+    Ok(())
+}
+
+/// A confined caller names in a header only notes that they could change, and names them exactly:
+/// a looser name could come to mean another note, once the one that it means now is gone.
+pub(crate) fn check_claims(
+    gate: &Gate,
+    file: Replacement,
+    all: &[Replacement],
+) -> Result<(), Reason> {
+    let Some(grant) = confined_grant(gate) else { return Ok(()) };
+    let require = |path: &NotePath| match grant.allows(Scope::Write, path) {
+        true => Ok(()),
+        false => Err(Reason::Forbidden(Scope::Write, path.clone())),
+    };
+    let old_meta = |path: &NotePath| gate.catalog.get(path.as_str())?.meta();
+    if let Some(record) = old_meta(file.0).and_then(|meta| meta.conflict.as_ref()) {
+        require(&record.path)?;
+    }
+    for name in file.1.and_then(|new| new.meta()).into_iter().flat_map(claims) {
+        let is_exact = |path: &NotePath| name == path.as_str() || name == path.id().as_str();
+        let was_made =
+            |path| old_meta(path).is_some_and(|meta| claims(meta).any(|old| old == name));
+        if all.iter().any(|(path, _)| is_exact(path) || was_made(path)) {
+            continue;
+        }
+        let meant = gate.catalog.find_among(name, &|path| grant.allows(Scope::Read, path));
+        let exact = meant.iter().map(|entry| &entry.path).filter(|path| is_exact(path));
+        match exact.map(require).reduce(Result::or) {
+            Some(verdict) => verdict?,
+            None => {
+                let meant = meant.first().map(|entry| entry.path.clone());
+                return Err(Reason::LooseClaim { name: name.into(), meant });
+            }
+        }
+    }
+    Ok(())
+}
+
+fn claims(meta: &Meta) -> impl Iterator<Item = &str> {
+    let contested =
+        meta.conflict.iter().flat_map(|record| record.sides.iter().chain([&record.path]));
+    let named = meta.supersedes.iter().chain(&meta.superseded_by).chain(&meta.retracts);
+    named.map(String::as_str).chain(contested.map(NotePath::as_str))
+}

@@ -1,0 +1,123 @@
+//! Ignored and private files.
+
+use cairn_note::ETag;
+
+use crate::team::{Team, column, eventually};
+
+const MINE: &str = "My walrus plan\n";
+const MARKED: &str = "---\nprivate: true\n---\nMy walrus plan\n";
+
+/// Ana keeps `todo.md` to herself, in each of the two ways.
+fn teams() -> [(Team, &'static str); 2] {
+    [("todo.md\n", MINE), ("", MARKED)].map(|(exclude, text)| {
+        let team = Team::with_note("old.md", "Old\n");
+        team.a.save(".git/info/exclude", exclude).save("todo.md", text);
+        (team, text)
+    })
+}
+
+#[test]
+fn a_private_file_stays_private_whatever_a_teammate_does_at_its_path() {
+    for (team, mine) in teams() {
+        let daemon = team.a.serve();
+        let bens_moves: [&dyn Fn(); 4] = [
+            &|| drop(team.b.cairn(&["move", "old.md", "todo.md"]).ok()),
+            &|| drop(team.b.cairn(&["append", "todo.md", "More"]).ok()),
+            &|| drop(team.b.commit("todo.md", "---\nprivate: true\n---\nBen's\n").sync()),
+            &|| drop(team.b.cairn(&["delete", "todo.md"]).ok()),
+        ];
+        for bens_move in bens_moves {
+            bens_move();
+            let replies = [
+                daemon.post("/v1/sync", serde_json::json!({})),
+                daemon.get("/.fs/todo.md"),
+                daemon.get("/v1/search?q=plan"),
+                daemon.get("/.revisions/todo.md?format=diff"),
+                daemon.append("todo.md", "From an agent"),
+            ];
+            assert!(replies.iter().all(|reply| !reply.says("walrus")));
+            assert_eq!(team.a.read("todo.md"), mine);
+            team.b.sync();
+        }
+        daemon.stop();
+        team.settle();
+        assert!(!team.a.stores("walrus") && team.a.conflicts().is_empty());
+    }
+}
+
+#[test]
+fn the_branch_waits_for_a_private_file_that_is_in_the_way() {
+    for (team, mine) in teams() {
+        team.b.save("todo.md", "The team's\n").sync();
+        team.a.sync();
+
+        assert!(team.a.warning("branch_behind").unwrap().contains("private"));
+        assert!(!team.a.has_committed("todo.md"), "`git commit -a` would publish hers");
+        assert_eq!(team.a.show("todo.md")["body"], "The team's\n");
+
+        team.a.rename("todo.md", "../todo.md").sync();
+        assert_eq!([team.a.read("todo.md"), team.a.read("../todo.md")], ["The team's\n", mine]);
+    }
+}
+
+#[test]
+fn no_write_lands_on_a_private_file_or_tells_its_digest() {
+    for (team, mine) in teams() {
+        let (daemon, guess) = (team.a.serve(), ETag::of(mine.as_bytes()).to_string());
+        let put = |etag: &str| {
+            daemon.request("PUT", "/.fs/todo.md", &[("If-Match", etag)], "Agent's").status
+        };
+
+        assert_eq!(put(&guess), put(&ETag::of(b"wrong").to_string()));
+        drop(daemon.request("PUT", "/.fs/todo.md", &[], "Agent's").is(409));
+        drop(team.a.cairn(&["move", "old.md", "todo.md"]).is(1));
+        assert_eq!(team.a.read("todo.md"), mine);
+    }
+}
+
+#[test]
+fn status_names_a_marked_file_and_keeps_silent_about_an_ignored_one() {
+    let [(ignoring, _), (marking, _)] = teams();
+    assert_eq!(ignoring.a.why_left_out("todo.md"), None);
+    assert!(marking.a.why_left_out("todo.md").unwrap().contains("private: true"));
+
+    marking.a.git(&["add", "todo.md"]);
+    assert_eq!(marking.a.list("path"), ["old.md"]);
+    marking.a.git(&["reset"]);
+    let observer = marking.a.serve_with(&["--read-only"]);
+    assert_eq!(column(&observer.get("/v1/notes").ok()["notes"], "path"), ["old.md"]);
+
+    marking.a.save("todo.md", MINE).sync();
+    assert_eq!(marking.remote.read("todo.md"), MINE);
+}
+
+#[test]
+fn a_write_into_an_ignored_place_is_refused_also_where_there_is_no_folder() {
+    let team = Team::new();
+    team.a.commit(".gitignore", "drafts/\n").sync();
+    let worker = team.newcomer("Worker");
+    worker.pull_from(&team.remote.url()).ok();
+
+    assert!(team.a.cairn(&["add", "Walrus", "--in", "drafts"]).is(1).says("git ignores"));
+    assert!(worker.save("drafts/a.md", MINE).publish("Draft").is(1).says("git ignores"));
+    assert!(!team.a.has("drafts") && !team.remote.stores("walrus"));
+}
+
+#[test]
+fn a_teammates_change_to_the_ignore_rules_exposes_nothing() {
+    let team = Team::new();
+    team.b.commit(".gitignore", "drafts/\n").sync();
+    team.a.sync();
+    let daemon = team.a.save("drafts/mine.md", MINE).serve_and_sync();
+
+    team.b.commit(".gitignore", "# Nothing\n").sync();
+    eventually("Ana has the new rules", || team.a.read(".gitignore") == "# Nothing\n");
+    daemon.sync();
+    daemon.stop();
+    team.a.save("drafts/new.md", "For everyone\n").sync();
+
+    assert!(team.remote.has("drafts/new.md") && !team.a.stores("walrus"));
+    assert!(team.a.why_left_out("drafts/mine.md").unwrap().contains(".gitignore"));
+    team.a.commit("drafts/mine.md", MINE).sync();
+    assert!(team.remote.has("drafts/mine.md"));
+}
