@@ -1,10 +1,13 @@
-//! What each release stored and offered must go on working. `fixtures/` has a folder for each.
+//! The two promises to those who use a release. `fixtures/` has a folder for each release.
+//!
+//! 1. What its manual shows keeps working, unless `CHANGELOG.md` gives the step to upgrade.
+//! 2. What it stored opens, whole.
 //!
 //! ```sh
 //! cargo test --workspace --test e2e -- --ignored record_this_release
 //! ```
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -12,10 +15,13 @@ use serde_json::{Value, json};
 
 use crate::team::{Bucket, Machine, column, files_under};
 
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures");
-
-/// Words for people, which may be improved.
-const PROSE: [&str; 4] = ["description", "summary", "title", "info"];
+/// Words for people and for generators, on which no caller depends.
+const PROSE: [&str; 4] = ["description", "summary", "title", "operationId"];
+/// The words of OpenAPI and JSON Schema, as opposed to Cairn's own names.
+const KEYWORDS: &str = "additionalProperties allOf annotations application/json content delete enum format get \
+    in inputSchema items maximum minimum oneOf parameters post properties put requestBody required responses schema type";
 
 fn releases() -> Vec<PathBuf> {
     let found: Vec<_> = fs::read_dir(FIXTURES).unwrap().map(|it| it.unwrap().path()).collect();
@@ -58,12 +64,14 @@ fn interface(machine: &Machine) -> [(&'static str, Value); 3] {
     ]
 }
 
+/// Each command with its long flags, and the short ones that it has.
 fn flags(help: &Value) -> Value {
-    let lines = |text: &Value| serde_json::from_value::<Vec<String>>(text.clone()).unwrap();
-    let flags = |text| {
-        let options = lines(text).into_iter().filter(|line| line.trim_start().starts_with('-'));
+    let flags = |text: &Value| {
+        let lines = text.as_array().unwrap().iter().map(|line| line.as_str().unwrap().trim());
+        let options =
+            lines.filter(|line| line.starts_with('-')).map(|line| line.split("  ").next().unwrap());
         json!(Vec::from_iter(
-            options.map(|line| line.trim().split("  ").next().unwrap().to_owned())
+            options.flat_map(|names| names.split([' ', ','])).filter(|word| word.starts_with('-'))
         ))
     };
     Value::Object(
@@ -71,53 +79,146 @@ fn flags(help: &Value) -> Value {
     )
 }
 
-/// The first thing that `old` has and `new` lacks.
-fn missing(old: &Value, new: &Value) -> Option<String> {
-    match (old, new) {
-        (Value::Object(old), Value::Object(_)) => old.iter().find_map(|(key, value)| {
-            let is_prose = key == "info" || (PROSE.contains(&&**key) && value.is_string());
-            missing(value, &new[key]).filter(|_| !is_prose).map(|rest| format!("/{key}{rest}"))
-        }),
-        (Value::Array(old), Value::Array(new)) => {
-            let lost = old.iter().find(|old| new.iter().all(|new| missing(old, new).is_some()));
-            lost.map(|lost| format!(": {lost}"))
+/// `value` with each schema in the place that refers to it, since no caller sees a schema's name.
+fn inlined(value: &Value, document: &Value) -> Value {
+    match value {
+        Value::Object(_) if let Some(name) = value["$ref"].as_str() => {
+            inlined(document.pointer(&name[1..]).unwrap(), document)
         }
-        _ => (old != new).then(|| format!(": {old}")),
+        Value::Object(fields) => {
+            fields.iter().map(|(key, field)| (key.clone(), inlined(field, document))).collect()
+        }
+        Value::Array(items) => items.iter().map(|item| inlined(item, document)).collect(),
+        other => other.clone(),
     }
 }
 
-#[test]
-fn a_loss_is_told_from_an_addition() {
-    let old = json!({"title": {"type": "string", "description": "Old"}, "enum": ["a"]});
-    assert_eq!(
-        missing(&old, &json!({"title": {"type": "string"}, "enum": ["b", "a"], "x": 1})),
-        None
-    );
-    assert_eq!(
-        missing(&old, &json!({"title": {"type": "string"}, "enum": ["b"]})).unwrap(),
-        r#"/enum: "a""#
-    );
-    assert!(missing(&old, &json!({"enum": ["a"]})).unwrap().starts_with("/title"));
+/// All that `old` has and `new` lacks, each as the keys that lead to it.
+fn losses(old: &Value, new: &Value) -> Vec<Vec<String>> {
+    match (old, new) {
+        (Value::Object(old), Value::Object(_)) => {
+            let fields = old
+                .iter()
+                .filter(|(key, value)| !(PROSE.contains(&key.as_str()) && value.is_string()));
+            let under = |key: &String, rest: Vec<String>| [vec![key.clone()], rest].concat();
+            fields
+                .flat_map(|(key, value)| {
+                    losses(value, &new[key]).into_iter().map(move |rest| under(key, rest))
+                })
+                .collect()
+        }
+        (Value::Array(old), Value::Array(new)) => {
+            let of_item = |old: &Value| match old.as_str().or(old["name"].as_str()) {
+                _ if new.iter().any(|new| losses(old, new).is_empty()) => Vec::new(),
+                Some(name) => vec![vec![name.into()]],
+                None => new
+                    .iter()
+                    .map(|new| losses(old, new))
+                    .min_by_key(Vec::len)
+                    .unwrap_or(vec![Vec::new()]),
+            };
+            old.iter().flat_map(of_item).collect()
+        }
+        _ => Vec::from_iter((old != new).then(Vec::new)),
+    }
+}
+
+/// The words that a Markdown text shows as code.
+fn names_in(markdown: &str) -> BTreeSet<String> {
+    let code = markdown.split('`').skip(1).step_by(2);
+    let words =
+        code.flat_map(|code| code.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)));
+    words.filter(|word| !word.is_empty()).map(Into::into).collect()
+}
+
+/// The losses that break the first promise: those of a name that the `manual` showed, and for which
+/// the `changelog` gives no step.
+fn broken_promises(
+    old: &Value,
+    new: &Value,
+    manual: &BTreeSet<String>,
+    changelog: &str,
+) -> Vec<String> {
+    let removed =
+        changelog.lines().filter_map(|line| line.strip_prefix("- **Removed ")?.split("**").next());
+    let excused: BTreeSet<_> = removed.flat_map(names_in).collect();
+    let is_promised = |loss: &Vec<String>| {
+        let is_own = |key: &&String| {
+            !KEYWORDS.split(' ').any(|word| word == *key) && key.parse::<u16>().is_err()
+        };
+        let key = loss.iter().rfind(is_own).unwrap();
+        // A command or a route goes by its last word.
+        let name = key.split([' ', '/']).rfind(|word| !word.starts_with('{')).unwrap();
+        manual.contains(name) && !excused.contains(name)
+    };
+    losses(old, new).into_iter().filter(is_promised).map(|loss| loss.join(" > ")).collect()
 }
 
 #[test]
-fn every_released_route_tool_and_flag_is_still_there() {
-    let now = interface(&Machine::alone());
+fn only_the_loss_of_what_the_manual_showed_breaks_the_promise() {
+    let manual = names_in("Run `cairn add --tag`, and read `etag` from `GET /notes/{ref}`.");
+    let route = |fields| json!({"get": {"responses": {"200": {"properties": fields}}}});
+    let old = json!({
+        "cairn add": ["--tag", "--debug"],
+        "/v1/notes/{ref}": route(json!({"etag": {"type": "string", "description": "Old"}, "spare": {}})),
+    });
+    let broken = |new: Value, changelog| broken_promises(&old, &new, &manual, changelog);
+
+    let tidied = json!({"cairn add": ["--new", "--tag"], "/v1/notes/{ref}": route(json!({"etag": {"type": "string"}}))});
+    assert_eq!(broken(tidied, ""), [""; 0]);
+    let changed =
+        json!({"cairn add": [], "/v1/notes/{ref}": route(json!({"etag": {"type": "integer"}}))});
+    assert_eq!(
+        broken(changed, "- **Removed `--tag`.** Write `--label`; `etag` stays."),
+        ["/v1/notes/{ref} > get > responses > 200 > properties > etag > type"]
+    );
+    assert_eq!(broken(json!({}), "- `add` is quicker."), ["cairn add", "/v1/notes/{ref}"]);
+}
+
+#[test]
+fn what_a_released_manual_shows_is_still_there() {
+    let (now, changelog) = (
+        interface(&Machine::alone()),
+        fs::read_to_string(Path::new(ROOT).join("CHANGELOG.md")).unwrap(),
+    );
     for release in releases() {
+        let manual = fs::read_to_string(release.join("manual.txt")).unwrap();
+        let manual = manual.lines().map(Into::into).collect();
         for (name, new) in &now {
-            let old = stored(&release, name);
-            let lost = if *name == "help.json" {
-                missing(&flags(&old), &flags(new))
-            } else {
-                missing(&old, new)
-            };
-            assert_eq!(lost, None, "{}/{name}", release.display());
+            let [old, new] = [&stored(&release, name), new].map(|document| match *name {
+                "help.json" => flags(document),
+                "openapi.json" => inlined(&document["paths"], document),
+                _ => document.clone(),
+            });
+            assert_eq!(
+                broken_promises(&old, &new, &manual, &changelog),
+                [""; 0],
+                "{}/{name}",
+                release.display()
+            );
         }
     }
 }
 
 fn contents(machine: &Machine) -> Value {
     json!({"notes": machine.cairn(&["list", "--all"]).ok()["notes"], "conflicts": machine.conflicts()})
+}
+
+/// What was stored must be whole, titles and all.
+fn lost_notes(stored: &Value, machine: &Machine) -> Vec<String> {
+    let (now, mut lost) = (contents(machine), Vec::new());
+    for (list, items) in stored.as_object().unwrap() {
+        let is_kept = |item: &&Value| {
+            let has_it_all = |new: &Value| {
+                item.as_object().unwrap().iter().all(|(key, value)| new[key] == *value)
+            };
+            now[list].as_array().unwrap().iter().any(has_it_all)
+        };
+        lost.extend(
+            items.as_array().unwrap().iter().filter(|item| !is_kept(item)).map(Value::to_string),
+        );
+    }
+    lost
 }
 
 #[test]
@@ -133,7 +234,7 @@ fn a_released_notebook_opens_whole_with_its_journal_and_its_tokens() {
         );
         ana.git(&["remote", "remove", "origin"]);
 
-        assert_eq!(missing(&expected["contents"], &contents(&ana)), None);
+        assert_eq!(lost_notes(&expected["contents"], &ana), [""; 0]);
         assert_eq!(json!(ana.proposals()), expected["proposals"]);
         assert_eq!(
             ana.cairn(&["append", "plan.md", "Once", "--idempotency-key", "k1"]).ok()["duplicate"],
@@ -156,7 +257,7 @@ fn a_released_bucket_is_read_and_written() {
 
         let ben = bucket.git_clone("Ben");
 
-        assert_eq!(missing(&stored(&release, "notebook.json")["published"], &contents(&ben)), None);
+        assert_eq!(lost_notes(&stored(&release, "notebook.json")["published"], &ben), [""; 0]);
         assert!(ben.cairn(&["add", "Later", "--publish"]).receipt().published);
     }
 }
@@ -169,6 +270,17 @@ fn record_this_release() {
     let write =
         |name: &str, value: &Value| fs::write(folder.join(name), format!("{value:#}\n")).unwrap();
     interface(&Machine::alone()).iter().for_each(|(name, value)| write(name, value));
+
+    let mut pages = files_under(&Path::new(ROOT).join("docs"));
+    pages.retain(|name, _| name.ends_with(".md"));
+    let pages = pages.into_values().chain([fs::read(Path::new(ROOT).join("README.md")).unwrap()]);
+    let names: BTreeSet<_> =
+        pages.flat_map(|page| names_in(&String::from_utf8(page).unwrap())).collect();
+    fs::write(
+        folder.join("manual.txt"),
+        names.into_iter().map(|name| name + "\n").collect::<String>(),
+    )
+    .unwrap();
 
     let bucket = Bucket::on_minio().unwrap();
     let (ana, ben) = (bucket.worker("Ana"), bucket.worker("Ben"));
