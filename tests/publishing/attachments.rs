@@ -53,3 +53,18 @@ fn a_large_attachment_and_an_included_dotfile_are_searched_too() {
     assert!(team.a.why_left_out(".env").unwrap().contains("secret"));
     assert!(team.remote.has("plan.md") && !team.a.stores(&secret));
 }
+
+#[test]
+fn renaming_a_folder_keeps_a_teammates_pictures_shared() {
+    let team = Team::new();
+    team.b.save("p/plan.md", "![](map.png)\n").save("p/map.png", "\0Map").sync();
+    team.a.sync();
+
+    team.a.rename("p", "q").save("q/mine.png", "\0Own").sync();
+    assert!(team.remote.has("q/map.png") && !team.remote.has("p/map.png"));
+
+    team.a.git(&["mv", "q", "r"]);
+    team.a.git(&["commit", "-m", "Rename"]);
+    team.a.pass_after_the_quiet_period();
+    assert!(team.remote.has("r/map.png") && !team.remote.stores("Own"));
+}

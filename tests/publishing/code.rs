@@ -57,8 +57,26 @@ fn a_remote_that_holds_code_is_not_joined_either() {
 
     assert!(team.b.cairn(&["init", "notes", "--remote", &url]).is(1).says("source code"));
     assert!(!team.b.has("notes"));
+    assert!(team.b.cairn(&["clone", &url, "notes"]).is(1).says("--branch"));
+    assert!(!team.b.has("notes"));
     assert!(team.b.pull_from(&url).is(1).says("source code"));
     assert_eq!(team.remote.tip(), tip);
+}
+
+#[test]
+fn a_code_remote_that_is_set_with_plain_git_is_merged_only_by_force() {
+    let team = project();
+    let (url, tip) = (team.remote.url(), team.remote.tip());
+    team.b.cairn(&["init"]).ok();
+    team.b.git(&["remote", "add", "origin", &url]);
+
+    for command in [&["sync"][..], &["sync", "--restore"], &["sync", "--squash"]] {
+        assert!(team.b.cairn(command).is(1).says("source code"), "{command:?}");
+    }
+    assert!(team.remote.tip() == tip && !team.b.has("src"));
+
+    team.b.cairn(&["init", "--force", "--remote", &url]).ok();
+    assert!(team.remote.has(super::CONFIG) && team.b.has("src"));
 }
 
 #[test]

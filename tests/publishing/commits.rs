@@ -88,6 +88,17 @@ fn not_even_sync_pushes_a_credential_in_a_file_a_name_or_a_message() {
 }
 
 #[test]
+fn the_advice_takes_a_credential_out_of_every_commit_that_has_it() {
+    let (team, secret) = (team(), credential());
+    team.a.commit("a.md", &secret).commit("b.md", &secret).commit("c.md", "Later\n");
+
+    team.a.follow_reset_in(&team.a.warning("commits_waiting").unwrap());
+    team.a.save("a.md", "Gone\n").remove("b.md").commit_all("Again").sync();
+
+    assert!(team.remote.has("c.md") && !team.remote.stores(&secret));
+}
+
+#[test]
 fn a_credential_in_adopted_history_stops_the_push_until_it_is_squashed_away() {
     let (team, secret) = (Team::before_init(), credential());
     team.a.git(&["init", "--initial-branch=main"]);
@@ -135,4 +146,12 @@ fn an_agents_edit_is_merged_with_the_commit_once_that_is_due() {
 
     eventually("both are published", || team.remote.read("log.md") == "- zero\n- one\n- two\n");
     eventually("the folder has both", || team.a.read("log.md") == "- zero\n- one\n- two\n");
+}
+
+#[test]
+fn an_edit_of_text_that_only_a_waiting_commit_has_says_so() {
+    let team = team();
+    team.a.save("plan.md", "port: 2\n").save("deploy.py", "half done\n").commit_all("WIP");
+    let edit = json!({"op": "replace", "old": "port: 2", "new": "port: 3"});
+    assert!(team.a.serve().post("/v1/notes/plan.md/edits", edit).says("not taken in yet"));
 }

@@ -105,6 +105,65 @@ fn without_the_key_nothing_under_the_filter_is_published() {
 }
 
 #[test]
+fn a_commit_made_without_the_key_is_not_pushed_once_the_key_is_there() {
+    let Some(team) = encrypted() else { return };
+    let ben = &team.b;
+    ben.cairn(&["check"]).ok();
+    ben.commit("vault/new.md", DIARY);
+    drop(ben.run("git-crypt", &["unlock", "../key"]).is(0));
+
+    ben.pass_after_the_quiet_period();
+    ben.sync();
+    assert!(!team.remote.stores("clams"));
+
+    ben.follow_reset_in(&ben.warning("commits_waiting").unwrap());
+    ben.git(&["add", "--renormalize", "."]);
+    ben.commit_all("Again").sync();
+    assert!(team.remote.has("vault/new.md") && !team.remote.stores("clams"));
+}
+
+#[test]
+fn a_clone_without_the_key_works_and_says_how_to_unlock() {
+    let Some(team) = encrypted() else { return };
+    let cloned = team.newcomer("Cara").cairn(&["clone", &team.remote.url(), "."]).ok();
+    assert!(cloned["notices"].to_string().contains("git-crypt unlock"), "{cloned}");
+}
+
+#[test]
+fn notes_stay_encrypted_when_a_teammate_removes_their_rule() {
+    for is_pulled_by_hand in [false, true] {
+        let Some(team) = encrypted() else { return };
+        let (ana, rules) = (&team.a, team.b.read(".gitattributes"));
+        team.b.commit(".gitattributes", &rules.replace("vault/** filter=git-crypt\n", "")).sync();
+        if is_pulled_by_hand {
+            ana.git(&["pull"]);
+        }
+        ana.sync();
+
+        ana.save("vault/diary.md", format!("{DIARY}More\n")).sync();
+        ana.sync();
+
+        assert!(!team.remote.stores("walrus"), "{is_pulled_by_hand}");
+        assert!(ana.why_left_out("vault/diary.md").unwrap().contains(".gitattributes"));
+        ana.commit_all("In the clear").sync();
+        ana.save("vault/diary.md", "Open now\n").sync();
+        assert_eq!(team.remote.read("vault/diary.md"), "Open now\n");
+    }
+}
+
+#[test]
+fn renaming_an_encrypted_folder_waits_for_a_rule_that_covers_the_new_name() {
+    let Some(team) = encrypted() else { return };
+    team.a.rename("vault", "safe").sync();
+    assert!(team.remote.has("vault/diary.md") && !team.remote.stores("walrus"));
+    assert!(team.a.why_left_out("safe/diary.md").unwrap().contains("git-crypt"));
+
+    team.a.save(".gitattributes", team.a.read(".gitattributes").replace("vault/", "safe/")).sync();
+    assert!(team.remote.has("safe/diary.md") && !team.remote.has("vault/diary.md"));
+    assert!(!team.remote.stores("walrus"));
+}
+
+#[test]
 fn a_running_daemon_follows_unlocking_and_locking() {
     let Some(team) = encrypted() else { return };
     let (daemon, tip) = (team.b.serve(), team.remote.tip());

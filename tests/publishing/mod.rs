@@ -38,6 +38,13 @@ impl Machine {
         self.cairn(&["add", &format!("Fact {}", fastrand::u64(..)), "--publish"]).ok();
     }
 
+    /// Runs the `git reset` that a message advises.
+    #[track_caller]
+    fn follow_reset_in(&self, advice: &str) {
+        let command = advice.split('`').find(|part| part.starts_with("git reset")).expect(advice);
+        self.git(&command.split(' ').skip(1).collect::<Vec<_>>());
+    }
+
     fn commit_all(&self, message: &str) -> &Self {
         self.git(&["add", "--all"]);
         self.git(&["commit", "-m", message]);

@@ -121,3 +121,70 @@ fn a_teammates_change_to_the_ignore_rules_exposes_nothing() {
     team.a.commit("drafts/mine.md", MINE).sync();
     assert!(team.remote.has("drafts/mine.md"));
 }
+
+/// `drafts/` is ignored by a shared rule, and Ana has a draft there that Cairn has never seen.
+fn with_draft() -> Team {
+    let team = Team::new();
+    team.b.commit(".gitignore", "drafts/\n").sync();
+    team.a.sync();
+    team.a.save("drafts/mine.md", MINE);
+    team
+}
+
+#[test]
+fn a_rule_that_goes_with_a_plain_pull_exposes_nothing() {
+    let bens_changes: [&dyn Fn(&Team); 3] = [
+        &|team| _ = team.b.save(".gitignore", "# Nothing\n"),
+        &|team| _ = team.b.remove(".gitignore"),
+        &|team| _ = team.b.save(".gitignore", "drafts/\n!drafts/\n"),
+    ];
+    for change in bens_changes {
+        let team = with_draft();
+        change(&team);
+        team.b.commit_all("Rules").sync();
+
+        team.a.git(&["pull"]);
+        team.a.sync();
+
+        assert!(team.a.why_left_out("drafts/mine.md").is_some() && !team.a.stores("walrus"));
+    }
+}
+
+#[test]
+fn a_rule_that_a_git_command_puts_aside_exposes_nothing() {
+    for (rules, command) in [
+        (".gitignore", &["reset", "--hard"][..]),
+        (".gitignore", &["stash"]),
+        ("own/.gitignore", &["clean", "--force", "own/.gitignore"]),
+    ] {
+        let team = with_draft();
+        team.a.save(rules, "drafts/\ntodo.md\n").save("own/todo.md", MINE).sync();
+
+        team.a.git(command);
+        team.a.sync();
+
+        assert!(team.a.why_left_out("own/todo.md").is_some(), "{command:?}");
+        assert!(!team.remote.stores("walrus"), "{command:?}");
+    }
+}
+
+#[test]
+fn whoever_edits_a_rule_away_offers_the_files() {
+    for is_committed in [false, true] {
+        let team = with_draft();
+        team.a.save(".gitignore", "# Nothing\n");
+        if is_committed {
+            team.a.git(&["commit", "--all", "-m", "Share the drafts"]);
+        }
+        team.a.sync();
+        assert_eq!(team.remote.read("drafts/mine.md"), MINE);
+    }
+}
+
+#[test]
+fn import_passes_over_a_marked_file() {
+    let team = Team::new();
+    team.a.save("../memory/open.md", "- Deploys need the VPN\n").save("../memory/own.md", MARKED);
+    assert!(team.a.cairn(&["import", "../memory"]).is(1).says("private: true"));
+    assert_eq!(team.a.list("title"), ["Deploys need the VPN"]);
+}

@@ -51,15 +51,9 @@ impl<'a> Attributes<'a> {
             _ => self.read_stacks(path)?,
         };
         for stack in &mut self.stacks.insert((folder.into(), stacks)).1 {
-            let mut found = stack.selected_attribute_matches([FILTER]);
-            let entry = stack.at_entry(path, None, &Store(self.repo)).map_err(from_gix)?;
-            entry.matching_attributes(&mut found);
-            if let Some(StateRef::Value(name)) =
-                found.iter_selected().next().map(|found| found.assignment.state)
-            {
-                let name = name.as_bstr();
-                let set_up = || Arc::new(Filter::named(self.repo, &name.to_str_lossy()));
-                return Ok(Some(self.filters.entry(name.into()).or_insert_with(set_up).clone()));
+            if let Some(name) = filter_name(stack, path, &Store(self.repo))? {
+                let set_up = |name: &BString| Filter::named(self.repo, &name.to_str_lossy()).into();
+                return Ok(Some(self.filters.entry(name).or_insert_with_key(set_up).clone()));
             }
         }
         Ok(None)
@@ -112,6 +106,19 @@ impl<'a> Attributes<'a> {
     }
 }
 
+pub(crate) fn filter_name(
+    stack: &mut Stack,
+    path: &BStr,
+    rules: &impl gix::objs::Find,
+) -> Result<Option<BString>> {
+    let mut found = stack.selected_attribute_matches([FILTER]);
+    stack.at_entry(path, None, rules).map_err(from_gix)?.matching_attributes(&mut found);
+    Ok(match found.iter_selected().next().map(|found| found.assignment.state) {
+        Some(StateRef::Value(name)) => Some(name.as_bstr().into()),
+        _ => None,
+    })
+}
+
 fn speaks_of_filters(file: &Path) -> bool {
     std::fs::read(file).is_ok_and(|text| text.contains_str(FILTER))
 }
@@ -150,9 +157,7 @@ impl Repository {
                         what: format!(
                             ".gitattributes names the filter \"{name}\", which cannot be run here"
                         ),
-                        next: format!(
-                            "install it and set filter.{name}.clean, or remove the attribute"
-                        ),
+                        next: Filter::how_to_set_up(&name),
                     });
                 }
             }

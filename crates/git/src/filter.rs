@@ -35,6 +35,17 @@ impl Filter {
         self.process.is_some() || self.clean.is_some()
     }
 
+    /// What to tell someone who lacks the filter of this name.
+    pub fn how_to_set_up(name: &str) -> String {
+        match name {
+            "lfs" => "install git-lfs, and run `git lfs install`".into(),
+            _ if name.starts_with("git-crypt") => {
+                "install git-crypt, and run `git-crypt unlock`".into()
+            }
+            _ => format!("install its program, and set filter.{name}.clean in git's configuration"),
+        }
+    }
+
     /// Whether it sends a file as it is by another way, and leaves git a pointer.
     pub fn is_lfs(&self) -> bool {
         self.name == "lfs"

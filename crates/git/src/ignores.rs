@@ -5,7 +5,7 @@ use gix::worktree::stack::state::ignore::Source;
 
 use crate::error::{Result, from_gix};
 use crate::objects::Store;
-use crate::{Id, Repository, command};
+use crate::{Id, Repository};
 
 /// The name of a folder's ignore rules.
 pub const IGNORE_FILE: &str = ".gitignore";
@@ -45,13 +45,6 @@ impl<'a> Ignores<'a> {
 }
 
 impl Repository {
-    /// Every untracked file that git ignores.
-    pub fn ignored_files(&self) -> Result<Vec<BString>> {
-        let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard"];
-        let names = command::run(self.git().args(list), b"")?;
-        Ok(names.split_str("\0").filter(|name| !name.is_empty()).map(Into::into).collect())
-    }
-
     /// The files called `name` that `tree` has in the folders above `path`, as an index, which is how
     /// gix is told of rules that are not on disk.
     pub(crate) fn rule_files(
@@ -81,8 +74,8 @@ impl Repository {
     }
 }
 
-/// From the top down, each with its closing slash. The top itself is empty.
-pub(crate) fn folders_above(path: &BStr) -> impl Iterator<Item = &[u8]> {
+/// The folders above `path` from the top down, each with its closing slash. The top itself is empty.
+pub fn folders_above(path: &BStr) -> impl Iterator<Item = &[u8]> {
     let ends = path.find_iter("/").map(|slash| slash + 1);
     [0].into_iter().chain(ends).map(|end| path[..end].as_bytes())
 }

@@ -52,7 +52,7 @@ mod proposal;
 mod refs;
 mod remote;
 mod repository;
-
+mod rule_files;
 #[cfg(test)]
 mod tests;
 mod transfer;
@@ -70,13 +70,14 @@ pub use durable::{shared_temporary, sync_folder, write_durably};
 pub use error::{Error, Result};
 pub use filter::Filter;
 pub use health::git_version;
-pub use ignores::{IGNORE_FILE, Ignores};
+pub use ignores::{IGNORE_FILE, Ignores, folders_above};
 pub use index::{Index, Stat};
 pub use journal::{Journal, Sealed};
 pub use log::{LogEntry, LogQuery};
 pub use proposal::{PROPOSAL_BRANCHES, PROPOSAL_MIRROR};
 pub use remote::{CloneKind, Remote, RemoteError, spelled_for_git};
 pub use repository::Repository;
+pub use rule_files::RuleFiles;
 pub use transfer::{Transfer, merge_packs};
 pub use tree::{Change, Edits, File, Mode, Node};
 pub use worktree::{OnDisk, Worktree};

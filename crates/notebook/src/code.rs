@@ -9,7 +9,7 @@ use cairn_api::ErrorCode;
 use cairn_catalog::{Catalog, Entry, Version};
 use cairn_git::{Id, Repository};
 use cairn_note::{NotePath, limits};
-use cairn_rules::note_path;
+use cairn_rules::{CONFIG_PATH, note_path};
 
 use crate::error::{Error, Result};
 
@@ -21,16 +21,30 @@ pub(crate) const KEEP_APART: &str = "keep the notes in a folder and a repository
 pub(crate) const NAME_A_NOTEBOOK: &str = "name a notebook instead, with -C DIR; to start one on a branch \
     of the code's remote, `cairn clone URL ../notes --branch notes`";
 
+/// The way on for someone who cloned it.
+pub(crate) const ON_A_BRANCH: &str =
+    "give the notes a branch of their own there, with `cairn clone URL DIR --branch notes`";
+/// The way on for someone who made it the remote of a notebook.
+const ANOTHER_REMOTE: &str = "give the notebook a remote of its own, with `git remote set-url origin URL`; \
+    to share the code's, start one with `cairn clone URL DIR --branch notes`; if those files are notes \
+    after all, adopt them with --force and --remote";
+
+/// Present once someone has forced the adoption.
+const PERMIT: &str = "code-permitted";
+
 /// Enough to tell, and a bound on the look at a folder such as a home.
 const FILES_SAMPLED: usize = 20_000;
 
 /// Data, web clippings and pictures are missing on purpose: vaults are full of those.
 const SOURCE_EXTENSIONS: &str = "ada adb asm astro bash bat bzl c cc cjs clj cljs cmake cob cpp cr cs csproj cu \
-    cxx d dart el elm erl ex exs f f90 fish fs gd gemspec glsl go gradle groovy h hcl hh hpp hs java jl js \
+    cxx d dart el elm erl ex exs f f90 fish fs gd gemspec glsl go gradle groovy h hcl hh hpp hs ipynb java jl js \
     jsx kt kts less lisp lua m mjs mk ml mli mm nim nix pas php pl pm proto ps1 py pyi pyx r rb rkt rs s sass \
     scala scm scss sh sol sql sv svelte swift tcl tf ts tsx v vb vhd vim vue zig zsh";
 const BUILD_FILES: &str = "build cargo.toml chart.yaml cmakelists.txt composer.json dockerfile gemfile go.mod \
     justfile makefile package.json pom.xml pubspec.yaml pyproject.toml requirements.txt tsconfig.json";
+/// The pages that any project has, which say nothing of its being a collection of notes.
+const PROJECT_PAGES: &str = "agents.md authors.md changelog.md claude.md code_of_conduct.md contributing.md \
+    gemini.md history.md license.md readme.md security.md";
 
 pub(crate) fn refusal(what: impl std::fmt::Display, next: &str) -> Error {
     let message = format!(
@@ -39,11 +53,45 @@ pub(crate) fn refusal(what: impl std::fmt::Display, next: &str) -> Error {
     Error::new(ErrorCode::Unsupported, message, next)
 }
 
-/// Whether the repository that `folder` is in, or else the folder itself, is mostly source code.
+/// Refuses the remote's branch, which ends at `tip`, if it is code and no notebook.
+pub(crate) fn check_remote(repo: &Repository, branch: &str, tip: Id, next: &str) -> Result<()> {
+    if !is_notebook(repo, tip)? && fills_tree(repo, repo.tree_of(tip)?)? {
+        return Err(refusal(format!("the remote's branch {branch}"), next));
+    }
+    Ok(())
+}
+
+/// As [`check_remote`], before a notebook merges with a remote that may have been set with plain git.
+pub(crate) fn check_merge(repo: &Repository, branch: &str, [head, tip]: [Id; 2]) -> Result<()> {
+    if is_notebook(repo, tip)?
+        || repo.private_dir().join("state").join(PERMIT).exists()
+        || !repo.merge_bases(head, tip)?.is_empty()
+    {
+        return Ok(());
+    }
+    check_remote(repo, branch, tip, ANOTHER_REMOTE)
+}
+
+fn is_notebook(repo: &Repository, commit: Id) -> Result<bool> {
+    Ok(repo.file(repo.tree_of(commit)?, CONFIG_PATH.into())?.is_some())
+}
+
+/// Records a `--force`, since the remote may not answer until later.
+pub(crate) fn permit(repo: &Repository) -> Result<()> {
+    Ok(cairn_git::write_durably(&repo.private_folder("state")?.join(PERMIT), b"")?)
+}
+
+/// Whether `init` would be bad advice in `folder`: its repository, or else the folder itself, is
+/// mostly source code. A repository with a build file at its top counts, however many pages it has.
 pub(crate) fn surrounds(folder: &Path) -> bool {
     let folder = std::path::absolute(folder).unwrap_or_default();
     match folder.ancestors().find(|path| path.exists()).map(Repository::discover) {
-        Some(Ok(repo)) => fills_repository(&repo).unwrap_or(false),
+        Some(Ok(repo)) => {
+            let mut top = std::fs::read_dir(repo.location()).into_iter().flatten().flatten();
+            top.any(|file| {
+                file.path().is_file() && is_in(BUILD_FILES, &file.file_name().to_string_lossy())
+            }) || fills_repository(&repo).unwrap_or(false)
+        }
         _ => fills_folder(&folder),
     }
 }
@@ -57,7 +105,7 @@ pub(crate) fn fills_repository(repo: &Repository) -> Result<bool> {
     Ok(is_mostly_code(tracked.chain(on_disk), |note| read_note(&root.join(note.as_str()))))
 }
 
-pub(crate) fn fills_tree(repo: &Repository, tree: Id) -> Result<bool> {
+fn fills_tree(repo: &Repository, tree: Id) -> Result<bool> {
     let paths = repo.files(tree, "".into())?.into_iter().map(|(path, _)| path);
     let read = |note: &NotePath| repo.read(repo.file(tree, note.as_str().into()).ok()??.id).ok();
     Ok(is_mostly_code(paths, read))
@@ -97,7 +145,10 @@ fn is_mostly_code(
         paths.filter_map(|path| note_path(path.as_bstr())).collect();
     let notes: Vec<_> = paths.iter().filter(|path| path.is_markdown()).collect();
     let sources: Vec<_> = paths.iter().filter(|path| is_source(path)).collect();
-    if sources.len() <= notes.len() {
+    let is_project = sources.iter().any(|path| is_in(BUILD_FILES, path.as_str()));
+    let is_own = |note: &&&NotePath| !(is_project && is_in(PROJECT_PAGES, note.name()));
+    let weight = notes.iter().filter(is_own).count().max(notes.len().min(1));
+    if sources.len() <= weight {
         return false;
     }
     let version = Version([0; 32]);
@@ -108,12 +159,14 @@ fn is_mostly_code(
         .chain(sources.iter().map(|source| Entry::attachment((*source).clone(), version, 0)));
     let catalog: Catalog = entries.map(Into::into).collect();
     let is_unlinked = |source: &&&NotePath| catalog.some_backlinks(source, &|_| true, 1).is_empty();
-    sources.iter().filter(is_unlinked).count() > notes.len()
+    sources.iter().filter(is_unlinked).count() > weight
+}
+
+fn is_in(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
 fn is_source(path: &NotePath) -> bool {
-    let is_in =
-        |list: &str, word: &str| list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word));
     let extension = path.name().rsplit_once('.').map(|(_, extension)| extension);
     is_in(BUILD_FILES, path.name())
         || extension.is_some_and(|extension| is_in(SOURCE_EXTENSIONS, extension))
@@ -132,6 +185,8 @@ mod tests {
     fn a_project_with_a_readme_is_code() {
         assert!(is_code("README.md go.mod main.go", ""));
         assert!(is_code("README.md docs/a.md a.PY b.py c.py logo.png", ""));
+        assert!(is_code("README.md CHANGELOG.md AGENTS.md docs/a.md Cargo.toml src/main.rs", ""));
+        assert!(is_code("README.md a.ipynb b.ipynb", ""));
     }
 
     #[test]
@@ -148,5 +203,7 @@ mod tests {
     #[test]
     fn a_vault_may_keep_a_few_scripts() {
         assert!(!is_code("a.md b.md build.sh Makefile", ""));
+        assert!(!is_code("README.md package.json", ""));
+        assert!(!is_code("a/README.md b/README.md c/README.md a/one.py b/two.py", ""));
     }
 }

@@ -44,6 +44,7 @@ mod link_log;
 mod merging;
 mod message;
 mod metrics;
+mod moves;
 mod observer;
 mod occupant;
 mod offered;
@@ -51,7 +52,6 @@ mod operation;
 mod options;
 mod place;
 mod plan;
-
 mod proposal;
 mod refs;
 mod refusal;
@@ -59,7 +59,6 @@ mod rehearsal;
 mod residence;
 mod search;
 mod seat;
-
 mod settings;
 mod settle;
 mod snapshot;
@@ -74,7 +73,7 @@ mod writer;
 
 pub use cairn_catalog::Derive;
 pub use cairn_note::limits;
-pub use cairn_rules::{Caller, Grant, GrantError, Scope};
+pub use cairn_rules::{Caller, Grant, GrantError, Scope, is_private};
 pub use check::{Checked, Finding, Rule, check};
 pub use checkout::{CheckoutResult, Origins};
 pub use doctor::{Diagnosis, Examination, Health, diagnose};

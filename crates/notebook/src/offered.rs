@@ -6,7 +6,7 @@ use bstr::{BStr, ByteSlice};
 use cairn_catalog::Version;
 use cairn_git::{Attributes, File, Filter, Mode, Repository};
 use cairn_note::limits;
-use cairn_rules::{Change, Content, Earlier};
+use cairn_rules::{Change, Content, Earlier, Filtering};
 
 use crate::error::Result;
 use crate::snapshot::version_of;
@@ -25,14 +25,14 @@ pub(crate) fn written(
 ) -> Result<Change> {
     let mut change = Change::new(path, old, bytes.map(Content::of));
     let Some(filter) = attributes.filter(path)? else { return Ok(change) };
-    let mut works = filter.is_set_up();
-    if let Some(new) = change.new.as_mut().filter(|_| works && !filter.is_lfs()) {
+    let mut outcome = if filter.is_set_up() { Filtering::Applied } else { Filtering::Unavailable };
+    if let Some(new) = change.new.as_mut().filter(|_| filter.is_set_up() && !filter.is_lfs()) {
         match filter.clean(repo, path, &new.text) {
             Ok(cleaned) => new.published = cleaned.into(),
-            Err(_) => works = false,
+            Err(_) => outcome = Filtering::Unavailable,
         }
     }
-    change.filter = Some(cairn_rules::Filter { name: filter.name.clone(), works });
+    change.filter = Some(cairn_rules::Filter { name: filter.name.clone(), outcome });
     Ok(change)
 }
 
@@ -59,9 +59,33 @@ pub(crate) fn stored(
 ) -> Result<Change> {
     let (path, filter) = (change.path.as_bstr(), attributes.filter(change.path.as_ref())?);
     let new = change.new.map(|file| content_of(repo, path, file, filter.as_deref())).transpose()?;
-    let filter = filter
-        .map(|filter| cairn_rules::Filter { name: filter.name.clone(), works: filter.is_set_up() });
+    let filter = filter.map(|filter| cairn_rules::Filter {
+        outcome: filtering_of(repo, path, new.as_ref(), &filter),
+        name: filter.name.clone(),
+    });
     Ok(Change { filter, ..Change::new(path, change.old.map(|old| version_of(old.id)), new) })
+}
+
+/// git commits a file as it is while its filter is not set up, and says nothing. Such a file is one
+/// that smudging leaves alone, and that cleaning would change.
+fn filtering_of(
+    repo: &Repository,
+    path: &BStr,
+    new: Option<&Content>,
+    filter: &Filter,
+) -> Filtering {
+    if !filter.is_set_up() {
+        return Filtering::Unavailable;
+    }
+    let is_as_stored = |new: &&Content| new.is_regular && new.size > 0 && new.text == new.published;
+    let Some(new) = new.filter(is_as_stored).filter(|_| !filter.is_lfs()) else {
+        return Filtering::Applied;
+    };
+    match filter.clean(repo, path, &new.text) {
+        Ok(cleaned) if *cleaned == *new.text => Filtering::Applied,
+        Ok(_) => Filtering::Skipped,
+        Err(_) => Filtering::Unavailable,
+    }
 }
 
 /// The change without an attachment's bytes, which are not needed once it has passed by itself.

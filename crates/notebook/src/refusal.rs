@@ -2,7 +2,8 @@
 
 use bstr::ByteSlice;
 use cairn_api::ErrorCode;
-use cairn_note::{Note, limits, one_line};
+use cairn_git::Filter;
+use cairn_note::{Note, limits, one_line, sibling};
 use cairn_rules::{CONFIG_PATH, Change, MASS_DELETION, Reason, Refusal, Where, note_path, secret};
 
 use crate::Scope;
@@ -24,6 +25,9 @@ pub(crate) fn cause(Refusal { path, reason }: &Refusal) -> String {
         Reason::Ignored => "git ignores that place".into(),
         Reason::BrokenFilter(name) => {
             format!("it is under the filter \"{name}\", which is not set up here or fails")
+        }
+        Reason::SkippedFilter(name) => {
+            format!("it is under the filter \"{name}\", but was committed without it, in the clear")
         }
         Reason::FilteredNote { note, filter } if note.as_str() == path => {
             format!("it is under the filter \"{filter}\", where Cairn writes no notes")
@@ -75,9 +79,12 @@ pub(crate) fn left_out(refusal: &Refusal) -> String {
         }
         Reason::Secret(found, _) => instead_of(found),
         Reason::Private => "take that line out to publish it".into(),
-        Reason::BrokenFilter(name) => set_up(name),
+        Reason::BrokenFilter(name) => Filter::how_to_set_up(name),
         Reason::ForeignLink(_) => {
             "to publish it, link to it yourself, or commit it and run `cairn sync`".into()
+        }
+        Reason::LeavesFilter(_) => {
+            "extend the rule in .gitattributes, or commit the move and run `cairn sync` to publish it in the clear".into()
         }
         Reason::BadConfig(_) => format!("mend it, or restore it with `git checkout {CONFIG_PATH}`"),
         _ => return cause(refusal),
@@ -94,12 +101,6 @@ pub(crate) fn how_to_allow(found: &secret::Finding) -> String {
     format!(
         "if it is no secret, add \"{}\" to `allow` under [secrets] in {CONFIG_PATH}",
         found.fingerprint
-    )
-}
-
-pub(crate) fn set_up(filter: &str) -> String {
-    format!(
-        "set filter.{filter}.clean in git's configuration, as `git-crypt unlock` or `git lfs install` does"
     )
 }
 
@@ -150,15 +151,22 @@ pub(crate) fn for_caller(view: &View, mut refusal: Refusal, changes: &[Change]) 
             if let Some(own) = note_path(path.as_ref()).filter(|_| !view.sees(note)) {
                 *note = own;
             }
-            (
-                ErrorCode::Unsupported,
-                "edit the note in the notebook's folder, or write outside the filter".into(),
-            )
+            let is_sibling = |change: &Change| {
+                note_path(change.path.as_ref()).is_some_and(|it| sibling::original(&it).is_some())
+            };
+            let next = match changes.iter().any(is_sibling) {
+                true => {
+                    "settle it in the notebook's folder: edit the note, and delete its siblings and its task"
+                }
+                false => "edit the note in the notebook's folder, or write outside the filter",
+            };
+            (ErrorCode::Unsupported, next.into())
         }
-        Reason::BrokenFilter(name) => (ErrorCode::Unsupported, set_up(name)),
-        Reason::LeavesFilter(_) => {
-            (ErrorCode::Unsupported, "if that is meant, move it in the notebook's folder".into())
-        }
+        Reason::BrokenFilter(name) => (ErrorCode::Unsupported, Filter::how_to_set_up(name)),
+        Reason::LeavesFilter(_) => (
+            ErrorCode::Unsupported,
+            "if that is meant, move it in the notebook's folder, and commit that".into(),
+        ),
         Reason::Derived => (ErrorCode::Immutable, "change the notes instead".into()),
         Reason::TooLarge(_) => (ErrorCode::TooLarge, "split it into smaller files".into()),
         Reason::PrivateFileThere => (ErrorCode::Exists, "choose another path".into()),

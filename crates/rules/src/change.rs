@@ -55,6 +55,8 @@ pub struct Change {
     pub new: Option<Content>,
     /// The filter that git's attributes put on the path.
     pub filter: Option<Filter>,
+    /// Set for a person's new attachment, or once encrypted note, that was only moved.
+    pub moved: Option<Move>,
     /// Cairn itself adds it to the write, as when it files or closes a conflict's task. That takes
     /// no right of the caller's.
     pub is_bookkeeping: bool,
@@ -78,8 +80,28 @@ pub struct Content {
 pub struct Filter {
     /// Its name in the attributes.
     pub name: String,
-    /// It is set up here, and did not fail on this file.
-    pub works: bool,
+    /// What became of this file.
+    pub outcome: Filtering,
+}
+
+/// Whether a file went through its filter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Filtering {
+    /// It did.
+    Applied,
+    /// The filter is not set up here, or fails.
+    Unavailable,
+    /// The filter works now, but the file was committed without it.
+    Skipped,
+}
+
+/// The removed file whose very content a new one has.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Move {
+    /// Where it was.
+    pub from: NotePath,
+    /// The filter that encrypted it there, unless the new place has that too.
+    pub leaves_filter: Option<String>,
 }
 
 /// A file in history, which a change may have been made from.
@@ -137,7 +159,7 @@ impl Content {
 impl Change {
     /// A change to a path that has no filter.
     pub fn new(path: impl Into<BString>, old: Option<Version>, new: Option<Content>) -> Self {
-        Self { path: path.into(), old, new, filter: None, is_bookkeeping: false }
+        Self { path: path.into(), old, new, filter: None, moved: None, is_bookkeeping: false }
     }
 
     pub(crate) fn note_path(&self) -> Option<NotePath> {

@@ -6,7 +6,8 @@ use cairn_note::{NotePath, limits};
 
 use crate::secret::{self, Finding};
 use crate::{
-    CONFIG_PATH, Change, Config, Content, Earlier, Gate, Grant, Offer, Reason, Scope, Where,
+    CONFIG_PATH, Change, Config, Content, Earlier, Filtering, Gate, Grant, Offer, Reason, Scope,
+    Where,
 };
 use crate::{is_private, line_of_markers};
 
@@ -58,8 +59,11 @@ pub(crate) fn screen(gate: &Gate, change: &Change) -> Verdict {
 pub(crate) fn inspect(gate: &Gate, change: &Change) -> Verdict {
     let note = change.note_path().filter(NotePath::is_markdown);
     match (&change.filter, &note) {
-        (Some(filter), _) if !filter.works => {
+        (Some(filter), _) if filter.outcome == Filtering::Unavailable => {
             return Err(Reason::BrokenFilter(filter.name.clone()));
+        }
+        (Some(filter), _) if filter.outcome == Filtering::Skipped => {
+            return Err(Reason::SkippedFilter(filter.name.clone()));
         }
         // Its name and its commit's subject would give its title away.
         (Some(filter), Some(note)) if gate.offer.grant().is_some() => {

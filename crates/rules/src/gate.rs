@@ -1,6 +1,6 @@
 //! The gate: each file by itself, and then all of a commit's files together.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use cairn_catalog::{Catalog, Entry, Version};
@@ -8,7 +8,7 @@ use cairn_note::NotePath;
 
 use crate::links::Links;
 use crate::standing::{self, Replacement};
-use crate::{CONFIG_PATH, Change, Config, Grant, Offer, Reason, Refusal, Surroundings, file};
+use crate::{CONFIG_PATH, Change, Config, Grant, Move, Offer, Reason, Refusal, Surroundings, file};
 
 /// More notes than this vanishing at once is likelier an accident than a decision.
 pub const MASS_DELETION: usize = 20;
@@ -82,6 +82,7 @@ impl Gate<'_> {
             parse(&mut candidates);
         }
         self.refuse_collisions(&mut candidates);
+        refuse_moves_out_of_filters(&mut candidates);
         self.refuse_claims(&mut candidates);
         self.refuse_reviewed_files(&mut candidates);
         self.refuse_effects(&mut candidates);
@@ -188,6 +189,11 @@ impl Gate<'_> {
             let Some(path) = candidate.path.as_ref().filter(|_| self.needs_link(candidate)) else {
                 continue;
             };
+            // If the deletion may be published, the new name must be, or the team loses the file.
+            if candidate.change.moved.as_ref().is_some_and(|it| links.check(&it.from, true).is_ok())
+            {
+                continue;
+            }
             // It outranks review, since `sync --propose` would not take the file either.
             if let Err(reason) = links.check(path, candidate.change.old.is_some()) {
                 candidate.refused = Some(reason);
@@ -215,6 +221,24 @@ impl Gate<'_> {
         }
         Ok(())
     }
+}
+
+/// Renaming an encrypted folder would publish it in the clear. The old name stays too, so that the
+/// team does not lose the file meanwhile.
+fn refuse_moves_out_of_filters(candidates: &mut [Candidate]) {
+    let mut halves = HashMap::new();
+    for Candidate { change, path, .. } in candidates.iter() {
+        if let Some((path, Move { from, leaves_filter: Some(filter) })) =
+            path.as_ref().zip(change.moved.as_ref())
+        {
+            halves.extend([path, from].map(|half| (half.clone(), filter.clone())));
+        }
+    }
+    let reason = |candidate: &Candidate| {
+        halves.get(candidate.path.as_ref()?).cloned().map(Reason::LeavesFilter)
+    };
+    let reasons: Vec<_> = candidates.iter().map(reason).collect();
+    refuse(candidates, reasons);
 }
 
 /// Whether too many notes vanish at once. One whose bytes have `arrived` elsewhere was only moved.

@@ -24,7 +24,9 @@ pub mod secret;
 mod standing;
 
 pub use allowed::Allowed;
-pub use change::{Change, Content, Earlier, Filter, Offer, Surroundings, note_path};
+pub use change::{
+    Change, Content, Earlier, Filter, Filtering, Move, Offer, Surroundings, note_path,
+};
 pub use config::{CONFIG_PATH, Capture, Config, NewerFormat};
 pub use file::{ATTRIBUTES_PATH, is_litter};
 pub use gate::{Gate, MASS_DELETION, is_mass_deletion};

@@ -43,6 +43,8 @@ pub enum Reason {
     Ignored,
     /// The filter of this name is not set up here, or fails.
     BrokenFilter(String),
+    /// It was committed without going through the filter of this name.
+    SkippedFilter(String),
     /// A door would write, or change the state of, a note that is under a filter.
     FilteredNote {
         /// The note.
@@ -50,7 +52,7 @@ pub enum Reason {
         /// The filter's name.
         filter: String,
     },
-    /// A door would move a file out from under the filter of this name.
+    /// It is one half of a move out from under the filter of this name.
     LeavesFilter(String),
     /// It is an attachment that no note links to.
     Unlinked,

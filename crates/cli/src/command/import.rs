@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use cairn_api::{Error, ErrorCode, ListQuery, NewNote, WriteOptions};
 use cairn_note::NotePath;
 use cairn_note::import::{self, Record};
-use cairn_notebook::Handle;
+use cairn_notebook::{Handle, is_private};
 use serde::Serialize;
 
 use super::{Context, Outcome};
@@ -66,9 +66,10 @@ struct Skipped {
 
 impl Arguments {
     pub(super) fn run(self, context: &Context) -> Outcome {
-        let items = self.paths.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
+        let mut report = Report::default();
+        let items = self.paths.iter().map(|path| read(path, &mut report.skipped));
+        let items = items.collect::<Result<Vec<_>, _>>()?;
         let report = context.as_owner(|notebook| {
-            let mut report = Report::default();
             items
                 .into_iter()
                 .flatten()
@@ -147,7 +148,7 @@ impl Arguments {
 }
 
 /// In a folder of decision records, other files are its index and its template.
-fn read(path: &Path) -> Result<Vec<Item>, Error> {
+fn read(path: &Path, skipped: &mut Vec<Skipped>) -> Result<Vec<Item>, Error> {
     let unreadable = |error: &dyn std::error::Error| {
         Error::new(
             ErrorCode::InvalidRequest,
@@ -172,6 +173,11 @@ fn read(path: &Path) -> Result<Vec<Item>, Error> {
         let parts =
             file.path().strip_prefix(top).into_iter().flatten().map(|it| it.to_string_lossy());
         let (source, text) = (parts.collect::<Vec<_>>().join("/"), read_text(file.path())?);
+        if is_private(text.as_bytes()) {
+            let reason = "its header says `private: true`; take that line out to import it".into();
+            skipped.push(Skipped { source, reason });
+            continue;
+        }
         match import::record(&name, &text) {
             Some(_) if name.stem().to_lowercase().ends_with("template") && file.depth() > 0 => {}
             Some(record) => records.push((source, record)),
@@ -190,7 +196,7 @@ fn read(path: &Path) -> Result<Vec<Item>, Error> {
     }
     records.sort_by_key(|(_, record)| record.number);
     match (&records[..], facts.is_empty()) {
-        ([], true) => {
+        ([], true) if skipped.is_empty() => {
             let message = format!("{} has no Markdown text to import", path.display());
             Err(Error::new(
                 ErrorCode::InvalidRequest,
@@ -198,7 +204,7 @@ fn read(path: &Path) -> Result<Vec<Item>, Error> {
                 "name a file such as MEMORY.md, or a folder of ADRs",
             ))
         }
-        ([], false) => Ok(facts),
+        ([], _) => Ok(facts),
         _ => {
             Ok(records.iter().map(|(source, record)| decision(source, record, &records)).collect())
         }

@@ -18,11 +18,14 @@ pub(super) fn findings(snapshot: &Snapshot, entry: &Entry, is_read: bool) -> Res
     // Resolving a conflict removes the sides that its task links to.
     let is_conflict_task = entry.meta().is_some_and(|meta| meta.conflict.is_some());
     flaws.retain(|flaw| !(is_conflict_task && matches!(flaw.kind, FlawKind::BrokenLink(_))));
+    let filter = snapshot.filtered.filter_on(&entry.path);
+    // Without the key, as in CI, an encrypted note cannot be read, which is no fault of its own.
+    let is_locked = filter.is_some_and(|filter| !filter.is_set_up());
+    flaws.retain(|flaw| !(is_locked && matches!(flaw.kind, FlawKind::Unreadable(_))));
     if entry.content == Content::Derived || (flaws.is_empty() && !is_read) {
         return Ok(Vec::new());
     }
     let is_small = entry.size <= limits::ATTACHMENT_BYTES as u64;
-    let filter = snapshot.filtered.filter_on(&entry.path);
     // CI may have no access to what LFS keeps.
     let is_wanted = is_small && (entry.path.is_markdown() || filter.is_none());
     let bytes = if is_wanted { snapshot.bytes(entry)? } else { Vec::new() };

@@ -7,7 +7,7 @@ use bstr::{BStr, BString};
 use cairn_git::{Activity, File, Id, Mode, OnDisk, Stat};
 use cairn_rules::{Gate, Offer};
 
-use super::{Content, Disk, Edit, Peers, Standing, triage};
+use super::{Content, Disk, Edit, Peers, Standing, is_rule_file, triage};
 use crate::error::Result;
 use crate::surroundings::Around;
 
@@ -69,7 +69,13 @@ impl Disk {
 
         let mut found = Vec::new();
         for (head, path) in work {
-            let edit = self.examine_one(peers, &gate, &path, head);
+            let edit = self.examine_one(peers, &gate, &path, head).and_then(|edit| {
+                // It may just have been written.
+                if is_rule_file(path.as_ref()) {
+                    self.follow_rules(peers, path.as_ref())?;
+                }
+                Ok(edit)
+            });
             self.trouble.take_if(|(troubled, _)| *troubled == path);
             let edit = edit.unwrap_or_else(|error| {
                 self.trouble = Some((path.clone(), error.to_string()));
@@ -117,14 +123,13 @@ impl Disk {
             Edit { standing: Standing::Saved, refusal: None, stat, content: None, base, seen };
         let is_own = stat.is_some() && versions.is_unshared();
         let is_ignored = is_own && gate.surroundings.is_ignored(name);
-        let was_ignored = is_own && self.once_ignored.contains(name);
         if versions.is_untracked() {
             self.behind.remove(path);
             if stat.is_none() || is_ignored {
                 return Ok(None);
             }
-            if was_ignored {
-                return Ok(Some(Edit { standing: Standing::OnceIgnored, ..edit }));
+            if let Some(standing) = self.exposure(peers, name, is_own)? {
+                return Ok(Some(Edit { standing, ..edit }));
             }
             // A folder may hold gigabytes that no note links to.
             edit.refusal = gate.screen(&edit.change(path)).err();
@@ -146,6 +151,7 @@ impl Disk {
             if self.behind.remove(path).is_some() {
                 self.unsynced.insert(path.clone());
             }
+            stat.zip(found).map_or(Ok(()), |(stat, id)| self.release_if_plain(name, stat, id))?;
             return Ok(None);
         }
         let is_in_a_commit = peers.branch.has_committed(&self.repo, name)?;
@@ -155,8 +161,11 @@ impl Disk {
             Standing::Committed
         } else if found == id(versions.base) || found == id(versions.branch) || is_leftover {
             return self.bring_up(path, on_disk, found, &versions).map(|()| None);
-        } else if is_ignored || was_ignored {
-            let standing = if is_ignored { Standing::Ignored } else { Standing::OnceIgnored };
+        } else if is_ignored {
+            return Ok(Some(Edit { standing: Standing::Ignored, ..edit }));
+        } else if let Some(standing) =
+            self.exposure(peers, name, is_own)?.filter(|_| stat.is_some())
+        {
             return Ok(Some(Edit { standing, ..edit }));
         } else if is_in_a_commit {
             Standing::OnCommit
@@ -168,6 +177,35 @@ impl Disk {
         edit.refusal = gate.check_file(&change[0]).and_then(|()| gate.check_review(&change)).err();
         edit.content.take_if(|_| !triage::is_text(name));
         Ok(Some(edit))
+    }
+
+    fn follow_rules(&mut self, peers: &Peers, path: &BStr) -> Result<()> {
+        let repo = &self.repo;
+        self.exposed.follow_rules(repo, path, || {
+            let tracked = repo.remote(&peers.branch.name).tracked()?;
+            let remote = tracked.map(|tip| repo.tree_of(tip)).transpose()?;
+            Ok([peers.head.tree].into_iter().chain(remote).collect())
+        })
+    }
+
+    /// The standing of a file that is held back because the rule that covered it has gone.
+    fn exposure(&mut self, peers: &Peers, path: &BStr, is_own: bool) -> Result<Option<Standing>> {
+        self.follow_rules(peers, path)?;
+        if is_own && self.exposed.was_ignored(path) {
+            return Ok(Some(Standing::OnceIgnored));
+        }
+        let is_bare = self.exposed.was_encrypted(path)
+            && self.filter(path)?.is_none_or(|filter| filter.is_lfs());
+        Ok(is_bare.then_some(Standing::OnceEncrypted))
+    }
+
+    /// Stops holding back a file that the head has, as `shared`, unless that is still encrypted.
+    fn release_if_plain(&mut self, path: &BStr, stat: Stat, shared: Id) -> Result<()> {
+        // git's index goes on vouching for a file whose filter has gone.
+        let is_plain = !self.exposed.was_encrypted(path)
+            || (self.filter(path)?.is_none_or(|filter| filter.is_lfs())
+                && self.read(path, stat, &[shared])?.id == shared);
+        if is_plain { self.exposed.release(&self.repo, path) } else { Ok(()) }
     }
 
     /// Reads a file, unless it was read before and neither it nor its filter has changed.

@@ -5,7 +5,7 @@
 //! committed. Events only say where to look; [`Disk::examine`] decides from the disk itself.
 
 mod examine;
-mod once_ignored;
+mod exposed;
 mod overlay;
 mod recovery;
 mod rewrites;
@@ -19,15 +19,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use bstr::{BStr, BString, ByteSlice};
-use cairn_git::{
-    ATTRIBUTES_FILE, Activity, Attributes, Change, File, Filter, IGNORE_FILE, Id, Index,
-};
+use bstr::{BStr, BString};
+use cairn_git::{Activity, Attributes, Change, File, Filter, Id, Index};
 use cairn_git::{OnDisk, Repository, Stat, Worktree};
 use cairn_rules::{CONFIG_PATH, Config, Refusal};
 use imbl::OrdMap;
 
-use self::once_ignored::OnceIgnored;
+use self::exposed::{Exposed, is_rule_file};
 use self::overlay::Overlay;
 use self::recovery::Recovery;
 use self::rewrites::Rewrites;
@@ -55,7 +53,7 @@ pub(crate) struct Disk {
     pub(crate) rewrites: Rewrites,
     recovery: Recovery,
     overlay: Overlay,
-    once_ignored: OnceIgnored,
+    exposed: Exposed,
     /// As of the last look.
     filter_set_up: [Option<Stat>; 2],
     /// When the oldest and the newest save that wait for quiet were seen.
@@ -111,8 +109,10 @@ pub(crate) enum Standing {
     Staged,
     /// git ignores it, and a shared file has since taken its name.
     Ignored,
-    /// git ignored it until someone else changed the rules.
+    /// git ignored it, until the rule went by a teammate's commit or a git command.
     OnceIgnored,
+    /// A filter encrypted it, until the rule went.
+    OnceEncrypted,
 }
 
 impl Disk {
@@ -133,7 +133,7 @@ impl Disk {
             rewrites: Rewrites::load(repo),
             recovery: Recovery::after(recorded),
             overlay: Overlay::default(),
-            once_ignored: OnceIgnored::load(repo)?,
+            exposed: Exposed::load(repo, tree)?,
             filter_set_up: repo.filter_set_up(),
             saves_seen: None,
             restored: None,
@@ -282,15 +282,8 @@ impl Disk {
     }
 
     fn write(&mut self, path: &BStr, seen: OnDisk, file: Option<File>) -> Result<bool> {
-        let changes_ignore_rules = path.ends_with_str(IGNORE_FILE);
-        if changes_ignore_rules {
-            self.once_ignored.add_all_ignored(&self.repo, &self.index)?;
-        }
         let filter = self.filter(path)?;
         let written = self.worktree.replace(path, seen, file, filter.as_deref())?;
-        if changes_ignore_rules {
-            self.once_ignored.forget_still_ignored(&self.repo)?;
-        }
         if written {
             self.behind.remove(path);
             self.unsynced.insert(path.into());
@@ -331,8 +324,4 @@ impl Disk {
         Config { capture: saved.capture, include: saved.include, ..Config::clone(&head.config) }
             .into()
     }
-}
-
-fn is_rule_file(path: &BStr) -> bool {
-    path.ends_with_str(ATTRIBUTES_FILE) || path.ends_with_str(IGNORE_FILE)
 }

@@ -48,7 +48,7 @@ impl Disk {
                 _ if edit.refusal.is_some() => false,
                 Standing::Saved => edit.stat.is_some() || !*holding_deletions,
                 Standing::Committed | Standing::OnCommit | Standing::Staged => true,
-                Standing::Ignored | Standing::OnceIgnored => false,
+                Standing::Ignored | Standing::OnceIgnored | Standing::OnceEncrypted => false,
             });
             let saved = edit.and_then(|edit| match self.behind.get(&name) {
                 Some(base) => merged(head, &path, *base, edit).map(Some),

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use bstr::{BStr, BString};
 use cairn_git::Attributes;
 use cairn_rules::{ATTRIBUTES_PATH, CONFIG_PATH, Capture, Change, Gate, Offer, Reason, Refusal};
-use cairn_rules::{MASS_DELETION, is_mass_deletion, note_path};
+use cairn_rules::{Filtering, MASS_DELETION, is_mass_deletion, note_path};
 
 use super::{Content, Disk, Edit, Standing};
 use crate::error::Result;
+use crate::moves::Removed;
 use crate::snapshot::{Snapshot, version_of};
 use crate::surroundings::Around;
 use crate::{offered, refusal};
@@ -54,10 +55,9 @@ impl Edit {
             None => cairn_rules::Content::unread(stat.is_file, stat.size),
         });
         let filter = self.content.as_ref().and_then(|content| {
-            Some(cairn_rules::Filter {
-                name: content.filter.as_ref()?.name.clone(),
-                works: !content.is_unfiltered,
-            })
+            let outcome =
+                if content.is_unfiltered { Filtering::Unavailable } else { Filtering::Applied };
+            Some(cairn_rules::Filter { name: content.filter.as_ref()?.name.clone(), outcome })
         });
         Change {
             filter,
@@ -72,7 +72,7 @@ impl Edit {
 
     /// Whether the person keeps the file to themselves, so that not even its digest may be told.
     pub(crate) fn is_private(&self) -> bool {
-        matches!(self.standing, Standing::Ignored | Standing::OnceIgnored)
+        matches!(self.standing, Standing::Ignored | Standing::OnceIgnored | Standing::OnceEncrypted)
             || self
                 .refusal
                 .as_ref()
@@ -100,7 +100,10 @@ impl Disk {
                 (Standing::Staged, _) => "it is staged, so it waits for your own commit".into(),
                 (Standing::OnCommit, _) => "it builds on a commit of yours, and waits along with that".into(),
                 (Standing::OnceIgnored, _) => {
-                    "git ignored it until someone else changed .gitignore; ignore it again, or commit it to publish it".into()
+                    "git ignored it until a rule went from .gitignore; ignore it again, or commit it to publish it".into()
+                }
+                (Standing::OnceEncrypted, _) => {
+                    "it was under a filter until a rule went from .gitattributes; put the rule back, or commit it to publish it in the clear".into()
                 }
                 (Standing::Saved, Some(refused)) if !edit.may_pass() => refusal::left_out(refused),
                 (Standing::Saved, _) => {
@@ -111,6 +114,7 @@ impl Disk {
             triage.left_out.push((path.clone(), reason));
         }
 
+        self.find_moves(head, &mut changes);
         let mut keep_passed = |changes: &mut Vec<Change>, verdicts: Vec<Result<(), Refusal>>| {
             let mut verdicts = verdicts.into_iter();
             changes.retain(|_| match verdicts.next() {
@@ -161,8 +165,9 @@ impl Disk {
     pub(crate) fn for_review(&self, head: &Snapshot) -> Vec<BString> {
         let around = Around::new(head);
         let mut wanted = self.triage(head, Offer::ProposedSave, Deletions::Confirmed).wanted;
-        let changes: Vec<_> =
+        let mut changes: Vec<_> =
             wanted.iter().filter_map(|path| Some(self.edits.get(path)?.change(path))).collect();
+        self.find_moves(head, &mut changes);
         let config = self.config(head);
         let mut verdicts =
             Gate { config: &config, ..around.gate(Offer::Save) }.sort(&changes).into_iter();
@@ -185,6 +190,7 @@ impl Disk {
             let change = self.edits.get(&path).and_then(|edit| self.describe(&path, edit).ok());
             changes.extend(change.filter(|change| gate.check_file(change).is_ok()));
         }
+        self.find_moves(head, &mut changes);
         let verdicts = gate.sort(&changes);
         let mut passed = Vec::new();
         for (Change { path, new, .. }, _) in
@@ -215,6 +221,17 @@ impl Disk {
             passed.push(Passed { path, edit, bytes });
         }
         Ok(passed)
+    }
+
+    /// Marks the new files that are only deleted ones under another name.
+    fn find_moves(&self, head: &Snapshot, changes: &mut [Change]) {
+        let deleted = changes.iter().filter(|change| change.new.is_none());
+        let mut removed = Removed::new(head, deleted.map(|change| change.path.as_ref()));
+        for change in changes.iter_mut() {
+            let edit = self.edits.get(&change.path).filter(|_| removed.may_be_source_of(change));
+            let read = edit.and_then(|edit| self.describe(&change.path, edit).ok());
+            change.moved = read.and_then(|read| removed.source_of(&read));
+        }
     }
 
     /// The edit as the gate sees it, with an attachment read for the purpose.

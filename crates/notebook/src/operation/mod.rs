@@ -103,12 +103,19 @@ impl Session<'_> {
         self.engine.refresh()?;
         let directly = || {
             let (caller, key, plan) = (self.caller.clone(), key.clone(), plan.clone());
-            let (reference, plan) = (reference.clone(), Box::new(move |view: &View| plan(view)));
-            let edit = QueuedEdit { caller, key: key.clone(), reference, if_match, plan };
+            let plan = Box::new(move |view: &View| plan(view));
+            let edit = QueuedEdit {
+                caller,
+                key: key.clone(),
+                reference: reference.clone(),
+                if_match,
+                plan,
+            };
             let answer = self.engine.enqueue(Some(edit), options.publish)?;
             let written =
                 answer.written.ok_or_else(|| Error::internal("the edit queue lost an answer"))?;
-            self.conclude(written?, &key, options.publish.then_some(answer.published))
+            let written = written.map_err(|error| self.beside_a_person(error, &reference))?;
+            self.conclude(written, &key, options.publish.then_some(answer.published))
         };
         let by_proposal = || {
             let _it_is_merged_with_what_it_missed = self.engine.fetch_if_possible();
@@ -117,6 +124,22 @@ impl Session<'_> {
             })
         };
         self.timed("edit", || self.deliver(scope, &options, directly, by_proposal))
+    }
+
+    /// Readers see a person's unfinished text, but an edit is made without it. If it fails for that,
+    /// reading the note again would not help.
+    fn beside_a_person(&self, mut error: Error, reference: &str) -> Error {
+        let shown = self.engine.desk.snapshot();
+        let view = View::new(&shown, self.caller);
+        if matches!(error.code(), ErrorCode::EditFailed | ErrorCode::PreconditionFailed)
+            && view.find_file(reference).is_ok_and(|it| shown.uncommitted.contains_key(&it.path))
+        {
+            error.0.next =
+                "what you read includes a person's change that is not taken in yet; append \
+                instead, or try again once it is: `cairn status` says what it waits for"
+                    .into();
+        }
+        error
     }
 
     /// Completes a receipt. `publishing` is how the push went, if the caller insisted on one.

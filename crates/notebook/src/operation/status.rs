@@ -74,7 +74,7 @@ impl Session<'_> {
             ),
             Verdict::Waiting(held) => (
                 format!("{commits} wait for you, because a save could not publish {held}"),
-                "publish them with `cairn sync` or your own `git push`".into(),
+                held.how_to_publish(),
             ),
             Verdict::Refused(held) => {
                 (format!("Cairn will not push {commits}, because of {held}"), held.remedy())

@@ -67,9 +67,8 @@ impl Engine {
             .ok()?;
 
         let (mut hits, mut waiting) = (Vec::new(), 0);
-        let notes =
-            view.catalog.entries("", None).filter(|it| it.meta().is_some() && view.sees(&it.path));
-        for entry in notes {
+        let notes = view.catalog.entries("", None).filter(|it| is_embedded(view.snapshot, it));
+        for entry in notes.filter(|it| view.sees(&it.path)) {
             match embedder.vectors.closeness(&entry.version.0, &query) {
                 Some(score) => hits.push(Hit { path: entry.path.clone(), score }),
                 None => waiting += 1,
@@ -135,6 +134,7 @@ impl Engine {
         };
         let changed = snapshot.catalog.changes_since(&embedded);
         let new = changed.iter().filter_map(|path| note_at(&snapshot.catalog, path));
+        let new = new.filter(|entry| is_embedded(snapshot, entry));
         let new: Vec<_> = new.filter(|entry| !embedder.vectors.has(&entry.version.0)).collect();
         match self.embed_notes(&embedder, snapshot, &new, &goes_on) {
             Ok(()) if goes_on() => *embedded = snapshot.catalog.clone(),
@@ -184,4 +184,9 @@ impl Engine {
             Vectors::open(&self.repo.private_folder("cache")?.join("embeddings"), &model, &in_use)?;
         Ok(Embedder { model, vectors })
     }
+}
+
+/// Vectors are cached on disk, where nothing of an encrypted note may be.
+fn is_embedded(snapshot: &Snapshot, entry: &Entry) -> bool {
+    entry.meta().is_some() && snapshot.filtered.filter_on(&entry.path).is_none()
 }

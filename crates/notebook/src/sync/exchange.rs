@@ -13,7 +13,7 @@ use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::ledger::is_write;
 use crate::plan::Written;
-use crate::refs;
+use crate::{code, refs};
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
 
@@ -146,7 +146,12 @@ impl<'a> Exchange<'a> {
     }
 
     pub(super) fn fetch(&self) -> Result<Option<Id>> {
-        self.engine.repo.remote(&self.engine.branch).fetch(&self.patience).map_err(explain)
+        let Engine { repo, branch, link, desk, .. } = self.engine;
+        let tip = repo.remote(branch).fetch(&self.patience).map_err(explain)?;
+        if let Some(tip) = tip.filter(|tip| Some(*tip) != link.published()) {
+            code::check_merge(repo, branch, [desk.snapshot().commit, tip])?;
+        }
+        Ok(tip)
     }
 
     /// Fetches, and merges what came. Returns the remote's tip.

@@ -10,7 +10,7 @@ use cairn_git::{Commit, Id, Repository};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::commits::first_secret;
+use crate::commits::first_leak;
 use crate::error::{Error, Result};
 use crate::ledger::{cairn, is_write};
 use crate::refs;
@@ -30,7 +30,7 @@ pub(crate) struct Link {
     was_used: AtomicBool,
     /// The head and published tip that were last counted, with the count.
     counted: Mutex<Option<(Id, Option<Id>, usize)>>,
-    /// People's unpublished commits in which no credential was found.
+    /// People's unpublished commits in which no leak was found.
     searched: Mutex<HashSet<Id>>,
 }
 
@@ -78,7 +78,7 @@ impl Link {
         Ok(())
     }
 
-    /// Refuses to push a commit that holds a credential. Cairn's own have passed the gate, but the
+    /// Refuses to push a commit that holds a leak. Cairn's own have passed the gate, but the
     /// head may also have history that came with `init`, or from before there was a remote.
     pub(super) fn check_outgoing(
         &self,
@@ -91,7 +91,7 @@ impl Link {
         searched.retain(|id| still_outgoing.contains(id));
         outgoing.retain(|(id, _)| !searched.contains(id));
         for commit in &outgoing {
-            if let Some(held) = first_secret(head, std::slice::from_ref(commit))? {
+            if let Some(held) = first_leak(head, commit)? {
                 return Err(held.stops_the_push());
             }
             searched.insert(commit.0);

@@ -1,6 +1,6 @@
 //! What one file shows by itself.
 
-use cairn_rules::{Grant, Offer, Reason, Scope, Where};
+use cairn_rules::{Filtering, Grant, Offer, Reason, Scope, Where};
 
 use crate::fixture::{Notebook, credential, owner, path, within};
 
@@ -100,12 +100,17 @@ fn a_door_does_not_move_an_attachment_out_from_under_its_filter() {
 }
 
 #[test]
-fn a_filter_that_does_not_work_publishes_nothing() {
+fn a_file_that_did_not_go_through_its_filter_is_not_published() {
     let mut notebook = Notebook::with("", &[]);
-    notebook.filter_works = false;
-    for offer in doors_and_saves(&owner()).chain([Offer::Synced]) {
-        let refusal = notebook.refusal(offer, &[("vault/map.png", Some("PNG"))]);
-        assert_eq!(refusal, Some(Reason::BrokenFilter("crypt".into())));
+    for (filtering, reason) in [
+        (Filtering::Unavailable, Reason::BrokenFilter("crypt".into())),
+        (Filtering::Skipped, Reason::SkippedFilter("crypt".into())),
+    ] {
+        notebook.filtering = filtering;
+        for offer in doors_and_saves(&owner()).chain([Offer::Synced]) {
+            let refusal = notebook.refusal(offer, &[("vault/map.png", Some("PNG"))]);
+            assert_eq!(refusal.as_ref(), Some(&reason));
+        }
     }
 }
 

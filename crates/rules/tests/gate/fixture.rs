@@ -7,7 +7,7 @@ use bstr::BStr;
 use cairn_catalog::{Catalog, Entry, Version};
 use cairn_note::{ETag, NotePath};
 use cairn_rules::{Change, Config, Content, Earlier, FileLink, Filter, Gate, Grant, Offer, Reason};
-use cairn_rules::{Scope, Surroundings, links_made, note_path};
+use cairn_rules::{Filtering, Move, Scope, Surroundings, links_made, note_path};
 
 /// A path and its new text; `None` deletes.
 pub(crate) type File<'a> = (&'a str, Option<&'a str>);
@@ -17,7 +17,7 @@ pub(crate) struct Notebook {
     files: BTreeMap<String, String>,
     config: Config,
     links: Vec<FileLink>,
-    pub(crate) filter_works: bool,
+    pub(crate) filtering: Filtering,
 }
 
 pub(crate) fn owner() -> Grant {
@@ -47,7 +47,7 @@ impl Notebook {
             files: files.iter().map(|(path, text)| ((*path).into(), (*text).into())).collect(),
             config: Config::read(format!("format = 1\n{config}").as_bytes()).unwrap(),
             links: Vec::new(),
-            filter_works: true,
+            filtering: Filtering::Applied,
         }
     }
 
@@ -66,10 +66,17 @@ impl Notebook {
         let old = self.files.get(*path).map(|text| version(text));
         let mut change = Change::new(*path, old, text.map(|text| Content::of(text.as_bytes())));
         if path.starts_with("vault/") {
-            change.filter = Some(Filter { name: "crypt".into(), works: self.filter_works });
+            change.filter = Some(Filter { name: "crypt".into(), outcome: self.filtering });
             change.new.iter_mut().for_each(|new| new.published = Arc::from(&b"\0ciphertext"[..]));
         }
         change
+    }
+
+    fn move_to(&self, (to, text): &File, files: &[File]) -> Option<Move> {
+        let is_source = |(from, new): &&File| new.is_none() && Some(&*self.files[*from]) == *text;
+        let (from, _) = files.iter().find(is_source)?;
+        let leaves = from.starts_with("vault/") && !to.starts_with("vault/");
+        Some(Move { from: path(from), leaves_filter: leaves.then(|| "crypt".into()) })
     }
 
     fn at_gate<T>(
@@ -78,8 +85,11 @@ impl Notebook {
         files: &[File],
         ask: impl FnOnce(&Gate, &[Change]) -> T,
     ) -> T {
-        let (catalog, changes) =
-            (self.catalog(), Vec::from_iter(files.iter().map(|file| self.change(file))));
+        let describe = |file: &File| Change {
+            moved: self.move_to(file, files).filter(|_| matches!(offer, Offer::Save)),
+            ..self.change(file)
+        };
+        let (catalog, changes) = (self.catalog(), Vec::from_iter(files.iter().map(describe)));
         ask(&Gate { catalog: &catalog, config: &self.config, offer, surroundings: self }, &changes)
     }
 

@@ -87,3 +87,21 @@ fn a_picture_goes_along_with_the_last_link_to_it() {
     let files = [("a.md", Some("No map")), ("map.png", None), ("build.sh", None)];
     assert_eq!(notebook.passed(&files), ["a.md", "map.png"]);
 }
+
+#[test]
+fn a_shared_file_keeps_being_shared_under_a_new_name() {
+    let notebook = Notebook::with("", &[("a.md", "![[map.png]]"), ("p/map.png", "PNG")]);
+    let gone = ("p/map.png", None);
+    for name in ["q/map.png", "plan.png"] {
+        assert_eq!(notebook.passed(&[gone, (name, Some("PNG"))]), [gone.0, name]);
+        assert_eq!(notebook.passed(&[gone, (name, Some("Another"))]), [gone.0]);
+    }
+}
+
+#[test]
+fn neither_half_of_a_move_is_published_if_the_file_has_no_link_or_leaves_its_filter() {
+    let files = [("a.md", "![[map.png]]"), ("vault/map.png", "PNG"), ("build.sh", "make")];
+    let notebook = Notebook::with("", &files);
+    assert!(notebook.passed(&[("build.sh", None), ("make.sh", Some("make"))]).is_empty());
+    assert!(notebook.passed(&[("vault/map.png", None), ("map.png", Some("PNG"))]).is_empty());
+}

@@ -1,15 +1,19 @@
-//! Making a notebook, adopting a collection as one, or joining one.
+//! Making a notebook, or adopting a collection as one.
+
+mod checks;
+mod clone;
 
 use std::path::{Path, PathBuf};
 
 use cairn_api::{ErrorCode, Status};
-use cairn_bucket::Fault;
 use cairn_catalog::Derive;
-use cairn_git::{
-    CloneKind, Commit, PROPOSAL_BRANCHES, Patience, RemoteError, Repository, Signature,
-};
+use cairn_git::{Commit, Patience, Repository, Signature};
 use cairn_rules::{ATTRIBUTES_PATH, CONFIG_PATH, Capture, Config, Grant};
 use serde::Serialize;
+
+pub(crate) use self::checks::{check_folder, existing_repository};
+pub use self::clone::clone;
+pub(crate) use self::clone::{EMPTY_REMOTE, clone_repository};
 
 use crate::capture::Saves;
 use crate::commits::Commits;
@@ -67,116 +71,6 @@ pub fn init(
     Ok(initialize(folder, choices, options)?)
 }
 
-/// A mistyped prefix of a bucket looks just like a new one.
-pub(crate) const EMPTY_REMOTE: &str =
-    "the remote was empty, so this starts a new notebook; to join one, check the address";
-
-/// Clones a notebook into `folder`: the remote's default branch, or else `branch` alone. An empty
-/// remote starts one, and so does a branch that the remote lacks.
-pub fn clone(
-    url: &str,
-    folder: &Path,
-    branch: Option<&str>,
-    options: &Options,
-) -> Result<Initialized, cairn_api::Error> {
-    Ok(join(url, folder, branch, options)?)
-}
-
-fn join(url: &str, folder: &Path, branch: Option<&str>, options: &Options) -> Result<Initialized> {
-    if std::fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some())
-        || folder.is_file()
-    {
-        let next = match code::surrounds(folder) {
-            true => "choose a new folder, outside the code",
-            false => "choose a new folder, or join from this one with `cairn init --remote URL`",
-        };
-        return Err(Error::new(
-            ErrorCode::Exists,
-            format!("{} is not empty", folder.display()),
-            next,
-        ));
-    }
-    check_address(url)?;
-    branch.map(check_branch_name).transpose()?;
-    let choices = InitOptions { branch: branch.map(Into::into), ..InitOptions::default() };
-    let has_branch =
-        |branch| Repository::has_branch_at(url, branch, &patience(options)).map_err(cannot_clone);
-    if let Some(branch) = branch
-        && !has_branch(branch)?
-    {
-        Repository::create(folder, branch)?;
-        set_remote(&Repository::discover(folder)?, url, Some(branch))?;
-        let mut started = initialize(folder, &choices, options)?;
-        started.notices.push(format!(
-            "the remote has no branch {branch}, so this starts a new notebook, which `cairn sync` \
-             publishes; whoever can read the remote can then read the notes"
-        ));
-        return Ok(started);
-    }
-    clone_repository(url, folder, branch.map_or(CloneKind::Whole, CloneKind::Branch), options)?;
-    let repo = Repository::discover(folder)?;
-    if !is_notebook(folder) && !repo.remote_branches()?.is_empty() {
-        let message = format!("cloned into {}, but that is not a notebook yet", folder.display());
-        return Err(match code::fills_repository(&repo)? {
-            true => code::refusal(
-                format!("what was cloned into {}", folder.display()),
-                code::NAME_A_NOTEBOOK,
-            ),
-            false => Error::new(ErrorCode::NotFound, message, "adopt it with `cairn init` there"),
-        });
-    }
-    let mut joined = initialize(folder, &choices, options)?;
-    joined.notices.extend(joined.created.then(|| EMPTY_REMOTE.into()));
-    Ok(joined)
-}
-
-pub(crate) fn clone_repository(
-    url: &str,
-    folder: &Path,
-    kind: CloneKind,
-    options: &Options,
-) -> Result<()> {
-    check_address(url)?;
-    Repository::clone_into(url, folder, kind, &patience(options)).map_err(cannot_clone)
-}
-
-fn patience(options: &Options) -> Patience {
-    Patience::new(std::time::Duration::from_secs(60), options.interactive)
-}
-
-fn cannot_clone(error: RemoteError) -> Error {
-    match error {
-        RemoteError::Unreachable(words) if Fault::named_in(&words).is_none() => {
-            Error::new(ErrorCode::Offline, format!("cannot clone: {words}"), "check the address")
-        }
-        error => crate::sync::explain(error),
-    }
-}
-
-fn check_branch_name(branch: &str) -> Result<()> {
-    let is_for_proposals = PROPOSAL_BRANCHES.starts_with(&format!("{branch}/"))
-        || branch.starts_with(PROPOSAL_BRANCHES);
-    let fault = match Repository::is_branch_name(branch) && branch != "HEAD" {
-        false => "is not a name that git allows for a branch",
-        true if is_for_proposals => {
-            "would be in the way of proposals, whose branches are cairn/proposals/*"
-        }
-        true => return Ok(()),
-    };
-    Err(Error::invalid(format!("{branch:?} {fault}"), "choose a name such as notes"))
-}
-
-/// A bucket's address is judged before git can store or repeat it, in case it holds a key.
-fn check_address(url: &str) -> Result<()> {
-    let is_bucket = cairn_git::spelled_for_git(url).starts_with("cairn::");
-    match url.parse::<cairn_bucket::Location>() {
-        Err(error) if is_bucket => {
-            Err(crate::sync::explain(RemoteError::Refused(error.to_string())))
-        }
-        _ => Ok(()),
-    }
-}
-
 fn initialize(folder: &Path, choices: &InitOptions, options: &Options) -> Result<Initialized> {
     let (existing, folder_existed) = (check_folder(folder, choices)?, folder.exists());
     let is_new_repository = existing.is_none();
@@ -188,8 +82,11 @@ fn initialize(folder: &Path, choices: &InitOptions, options: &Options) -> Result
         }
     };
     let earlier_remote = repo.config("remote.origin.url");
-    let checked =
-        repo.check_filters().map_err(Error::from).and_then(|()| connect(&repo, choices, options));
+    // A clone can be unlocked only once it exists, and publishes nothing under the filter till then.
+    let (lacking, checked) = match repo.check_filters().map_err(Error::from) {
+        Err(error) if !is_notebook(folder) => (None, Err(error)),
+        filters => (filters.err(), connect(&repo, choices, options)),
+    };
     if checked.is_err() {
         // A refusal leaves nothing behind.
         if is_new_repository {
@@ -199,37 +96,9 @@ fn initialize(folder: &Path, choices: &InitOptions, options: &Options) -> Result
             earlier_remote.map_or_else(|| repo.remove_remote(), |url| repo.set_remote(&url))?;
         }
     }
-    checked.and_then(|()| adopt(folder, choices, options))
-}
-
-/// Refuses a folder that is not to become a notebook. Returns the repository whose top it is.
-pub(crate) fn check_folder(folder: &Path, choices: &InitOptions) -> Result<Option<Repository>> {
-    choices.remote.as_deref().map(check_address).transpose()?;
-    choices.branch.as_deref().map(check_branch_name).transpose()?;
-    let repo = existing_repository(folder)?;
-    let notebook = repo.as_ref().map(|_| Place::look_for(folder)).transpose()?.flatten();
-    let is_code =
-        || repo.as_ref().map_or_else(|| Ok(code::fills_folder(folder)), code::fills_repository);
-    if notebook.is_none() && !choices.force && is_code()? {
-        return Err(code::refusal(
-            std::path::absolute(folder).unwrap_or_default().display(),
-            code::KEEP_APART,
-        ));
-    }
-    let with_commits =
-        repo.as_ref().filter(|repo| repo.get_ref("HEAD").is_ok_and(|tip| tip.is_some()));
-    let own = notebook.map(|place| place.branch).or_else(|| with_commits?.current_branch());
-    if let Some((own, wanted)) =
-        own.zip(choices.branch.as_ref()).filter(|(own, wanted)| own != *wanted)
-    {
-        let message = format!("the files here are of the branch {own}, not of {wanted}");
-        let next = format!(
-            "give the branch a folder of its own: cairn clone URL DIR --branch {}",
-            crate::shell_word(wanted)
-        );
-        return Err(Error::invalid(message, next));
-    }
-    Ok(repo)
+    let mut adopted = checked.and_then(|()| adopt(folder, choices, options))?;
+    adopted.notices.extend(lacking.map(|Error(it)| format!("{}; {}", it.message, it.next)));
+    Ok(adopted)
 }
 
 /// Sets the remote, unless the notebook would be merged with code there.
@@ -240,12 +109,14 @@ fn connect(repo: &Repository, choices: &InitOptions, options: &Options) -> Resul
     if let Some(branch) = branch.filter(|_| !choices.force && !is_notebook(repo.location()))
         // A remote that does not answer is reported by the sync that follows.
         && let Ok(Some(tip)) = repo.remote(&branch).fetch(&patience(options))
-        && config::in_tree(repo, repo.tree_of(tip)?)?.is_none()
-        && code::fills_tree(repo, repo.tree_of(tip)?)?
     {
-        return Err(code::refusal(format!("the remote's branch {branch}"), code::KEEP_APART));
+        code::check_remote(repo, &branch, tip, code::KEEP_APART)?;
     }
     Ok(choices.branch.iter().try_for_each(|branch| repo.follow_only(branch))?)
+}
+
+fn patience(options: &Options) -> Patience {
+    Patience::new(std::time::Duration::from_secs(60), options.interactive)
 }
 
 fn set_remote(repo: &Repository, url: &str, only_branch: Option<&str>) -> Result<()> {
@@ -263,6 +134,9 @@ pub(crate) fn adopt(
 ) -> Result<Initialized> {
     let repo = Repository::discover(folder)?;
     let is_first_commit = repo.get_ref("HEAD").unwrap_or_default().is_none();
+    if choices.force {
+        code::permit(&repo)?;
+    }
     if !is_notebook(folder) {
         choose_branch(&repo, choices.branch.as_deref())?;
     }
@@ -364,50 +238,6 @@ fn branch_to_adopt(repo: &Repository) -> Result<String> {
     // Nobody chose that name: it is only what git starts with.
     let is_gits_choice = branch == "master" && repo.branch_tip(&branch)?.is_none();
     Ok(if is_gits_choice { DEFAULT_BRANCH.into() } else { branch })
-}
-
-/// Refuses a folder that neither is the top of a repository nor can become one.
-pub(crate) fn existing_repository(folder: &Path) -> Result<Option<Repository>> {
-    let absolute = std::path::absolute(folder).map_err(Error::at(folder))?;
-    if absolute.is_file() {
-        return Err(Error::invalid(format!("{} is a file", folder.display()), "name a folder"));
-    }
-    let existing = absolute.ancestors().find(|path| path.exists()).unwrap_or(&absolute);
-    match Repository::discover(existing) {
-        Ok(repo) if dunce::canonicalize(&absolute).is_ok_and(|top| top == repo.location()) => {
-            Ok(Some(repo))
-        }
-        Ok(repo) if !is_ignored_by(&repo, existing, &absolute)? => {
-            let outer = repo.location().display();
-            Err(Error::new(
-                ErrorCode::Unsupported,
-                format!(
-                    "{} is a subfolder of the repository {outer}, and a notebook is a whole repository",
-                    folder.display()
-                ),
-                match code::fills_repository(&repo)? {
-                    true => {
-                        "that one holds code, so choose a folder outside it, or have it ignore the subfolder"
-                    }
-                    false => {
-                        "run `cairn init` at its top, or have it ignore the subfolder, or choose a folder outside it"
-                    }
-                },
-            ))
-        }
-        Ok(_) | Err(cairn_git::Error::NoRepository(_)) => Ok(None),
-        Err(error) => Err(error.into()),
-    }
-}
-
-/// A folder that the repository around it ignores is free to be a repository of its own.
-fn is_ignored_by(repo: &Repository, existing: &Path, folder: &Path) -> Result<bool> {
-    let rest = folder.strip_prefix(existing).unwrap_or(folder);
-    let folder = dunce::canonicalize(existing).map_err(Error::at(existing))?.join(rest);
-    let Some(path) = repo.relative(&folder.components().collect::<PathBuf>()) else {
-        return Ok(false);
-    };
-    Ok(cairn_git::Ignores::new(repo)?.covers(path.as_ref(), true))
 }
 
 /// Starts the head with a commit of the configuration. Returns false if another `init` got there
