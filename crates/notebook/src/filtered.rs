@@ -11,7 +11,6 @@ use cairn_note::NotePath;
 use imbl::OrdMap;
 
 use crate::error::Result;
-use crate::snapshot::{Snapshot, entry_for};
 
 /// The catalog's files that are under a filter.
 #[derive(Clone, Default)]
@@ -38,76 +37,18 @@ impl Filtered {
         self.filters.remove(path);
         self.texts.remove(path);
     }
-}
 
-/// A stored file as it would lie in the folder. Reading a note never fails, so one that the filter
-/// cannot smudge is read as it is stored.
-pub(crate) fn smudged(
-    repo: &Repository,
-    filter: Option<&Filter>,
-    path: &NotePath,
-    blob: Id,
-) -> Result<Vec<u8>> {
-    let stored = repo.read(blob)?;
-    match filter.map(|filter| filter.smudge(repo, path.as_str().into(), &stored)) {
-        Some(Err(error)) if !path.is_markdown() => Err(error.into()),
-        Some(Ok(text)) => Ok(text),
-        _ => Ok(stored),
-    }
-}
-
-/// As [`smudged`], for a version of any age, which may be older than its filter.
-pub(crate) fn smudged_in(
-    repo: &Repository,
-    tree: Id,
-    path: &NotePath,
-    blob: Id,
-) -> Result<Vec<u8>> {
-    let filter = Attributes::new(repo, tree).filter(path.as_str().into())?;
-    smudged(repo, filter.as_deref(), path, blob).or_else(|_| Ok(repo.read(blob)?))
-}
-
-impl Snapshot {
-    /// Finds the filter on each of these committed files, and describes the file to the catalog as
-    /// readers get it. Returns the paths whose filter is new, gone, or set up differently.
-    pub(crate) fn apply_filters(
+    /// Records the filter on a stored file, and describes the file as readers get it. Where git's
+    /// `index` vouches for the folder's copy, the filter need not run.
+    pub(crate) fn read(
         &mut self,
-        paths: impl ExactSizeIterator<Item = NotePath>,
-    ) -> Result<Vec<NotePath>> {
-        /// Reading git's index costs more than running a filter a few times.
-        const WORTH_THE_INDEX: usize = 16;
-        let (repo, is_bulk) = (self.repo.clone(), paths.len() >= WORTH_THE_INDEX);
-        let (mut attributes, mut index, mut changed) =
-            (Attributes::new(&repo, self.tree), None, Vec::new());
-        for path in paths {
-            let filter = attributes.filter(path.as_str().into())?;
-            if filter.as_ref() == self.filtered.filter_on(&path) {
-                continue;
-            }
-            let Some(entry) = self.catalog.get(path.as_str()).cloned() else { continue };
-            self.filtered.forget(&path);
-            let entry = match filter {
-                Some(filter) => {
-                    if is_bulk && index.is_none() {
-                        index = Some(repo.index()?);
-                    }
-                    Some(self.read_filtered(&entry, filter, index.as_ref())?)
-                }
-                None => entry_for(&repo, &path, repo.file(self.tree, path.as_str().into())?)?,
-            };
-            self.catalog.replace(&path, entry);
-            changed.push(path);
-        }
-        Ok(changed)
-    }
-
-    fn read_filtered(
-        &mut self,
+        repo: &Repository,
         stored: &Entry,
+        blob: Id,
         filter: Arc<Filter>,
         index: Option<&Index>,
     ) -> Result<Arc<Entry>> {
-        let (repo, path, blob) = (&self.repo, stored.path.clone(), self.blob_of(stored));
+        let path = stored.path.clone();
         let in_folder = repo.root().zip(index).and_then(|(root, index)| {
             let file = root.join(path.as_str());
             let stat = Stat::of(&file)?;
@@ -136,10 +77,37 @@ impl Snapshot {
                     None => smudged(repo, Some(&filter), &path, blob)?,
                 };
             let entry = Entry::read(path.clone(), stored.version, &text);
-            self.filtered.texts.insert(path.clone(), text.into());
+            self.texts.insert(path.clone(), text.into());
             entry
         };
-        self.filtered.filters.insert(path, filter);
+        self.filters.insert(path, filter);
         Ok(entry.into())
     }
+}
+
+/// A stored file as it would lie in the folder. Reading a note never fails, so one that the filter
+/// cannot smudge is read as it is stored.
+pub(crate) fn smudged(
+    repo: &Repository,
+    filter: Option<&Filter>,
+    path: &NotePath,
+    blob: Id,
+) -> Result<Vec<u8>> {
+    let stored = repo.read(blob)?;
+    match filter.map(|filter| filter.smudge(repo, path.as_str().into(), &stored)) {
+        Some(Err(error)) if !path.is_markdown() => Err(error.into()),
+        Some(Ok(text)) => Ok(text),
+        _ => Ok(stored),
+    }
+}
+
+/// As [`smudged`], for a version of any age, which may be older than its filter.
+pub(crate) fn smudged_in(
+    repo: &Repository,
+    tree: Id,
+    path: &NotePath,
+    blob: Id,
+) -> Result<Vec<u8>> {
+    let filter = Attributes::new(repo, tree).filter(path.as_str().into())?;
+    smudged(repo, filter.as_deref(), path, blob).or_else(|_| Ok(repo.read(blob)?))
 }

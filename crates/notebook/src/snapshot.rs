@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use cairn_catalog::{Catalog, Entry, Version};
-use cairn_git::{File, Id, Repository};
+use cairn_git::{Attributes, File, Id, Repository};
 use cairn_note::{NotePath, limits};
 use cairn_rules::Config;
 use imbl::OrdMap;
@@ -48,6 +48,40 @@ impl Snapshot {
         self.filtered.forget(path);
         self.catalog.replace(path, entry_for(&self.repo, path, file)?);
         Ok(())
+    }
+
+    /// Finds the filter on each of these committed files, and describes the file to the catalog as
+    /// readers get it. Returns the paths whose filter is new, gone, or set up differently.
+    pub(crate) fn apply_filters(
+        &mut self,
+        paths: impl ExactSizeIterator<Item = NotePath>,
+    ) -> Result<Vec<NotePath>> {
+        /// Reading git's index costs more than running a filter a few times.
+        const WORTH_THE_INDEX: usize = 16;
+        let (repo, is_bulk) = (self.repo.clone(), paths.len() >= WORTH_THE_INDEX);
+        let (mut attributes, mut index, mut changed) =
+            (Attributes::new(&repo, self.tree), None, Vec::new());
+        for path in paths {
+            let filter = attributes.filter(path.as_str().into())?;
+            if filter.as_ref() == self.filtered.filter_on(&path) {
+                continue;
+            }
+            let Some(entry) = self.catalog.get(path.as_str()).cloned() else { continue };
+            self.filtered.forget(&path);
+            let entry = match filter {
+                Some(filter) => {
+                    if is_bulk && index.is_none() {
+                        index = Some(repo.index()?);
+                    }
+                    let blob = self.blob_of(&entry);
+                    Some(self.filtered.read(&repo, &entry, blob, filter, index.as_ref())?)
+                }
+                None => entry_for(&repo, &path, repo.file(self.tree, path.as_str().into())?)?,
+            };
+            self.catalog.replace(&path, entry);
+            changed.push(path);
+        }
+        Ok(changed)
     }
 }
 
