@@ -42,6 +42,14 @@ const PUBLIC: &[&str] = &[
     "{bcrypt}",
 ];
 
+/// The parts of the names of ciphers and hashes, without their sizes.
+#[rustfmt::skip]
+const ALGORITHMS: &[&str] = &[
+    "aes", "argon", "bcrypt", "blake", "cbc", "chacha", "ctr", "des", "ecdh", "ecdsa", "ed", "gcm",
+    "hkdf", "hmac", "md", "oaep", "p", "pbkdf", "pkcs", "poly", "pss", "rsa", "scram", "scrypt",
+    "sha", "siv", "xchacha", "xts",
+];
+
 /// What may pass for a credential. The more a label says, the less the value has to show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Accept {
@@ -75,7 +83,7 @@ pub(super) fn at(text: &[u8], start: usize, accept: Accept) -> Option<Range<usiz
         return None;
     };
     let is_public = PUBLIC.iter().any(|prefix| rest.starts_with(prefix.as_bytes()));
-    (!is_public && !is_reference(value) && !is_placeholder(value))
+    (!is_public && !is_reference(value) && !is_algorithm(value) && !is_placeholder(value))
         .then_some(start..start + value.len())
 }
 
@@ -189,6 +197,17 @@ fn is_reference(word: &[u8]) -> bool {
             && !end.iter().any(u8::is_ascii_uppercase)
     });
     is_variable || is_file || word.contains_str("://") || is_path(word)
+}
+
+/// Whether `word` says how a credential is protected, as `AES-256-GCM` does.
+fn is_algorithm(word: &[u8]) -> bool {
+    word.split(|byte| b"-_/+".contains(byte)).all(|part| {
+        let name = part.trim_end_with(|end| end.is_ascii_digit());
+        let is_size = name.is_empty() && part.len() <= 4;
+        is_size
+            || (part.len() - name.len() <= 5
+                && ALGORITHMS.iter().any(|it| name.eq_ignore_ascii_case(it.as_bytes())))
+    })
 }
 
 fn is_name(text: &[u8]) -> bool {
