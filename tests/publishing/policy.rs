@@ -69,6 +69,29 @@ fn loosening_review_by_a_save_or_an_unasked_commit_needs_review() {
 }
 
 #[test]
+fn asking_for_review_proposes_a_commit_that_needs_it() {
+    let team = reviewing_decisions();
+    team.a.commit("use-mysql.md", "---\nkind: decision\n---\nUse MySQL\n");
+
+    let proposal = team.a.cairn(&["sync", "--propose"]).ok()["proposal"].take();
+    assert!(!team.remote.has("use-mysql.md"));
+
+    team.b.sync();
+    team.b.cairn(&["accept", text(&proposal)]).ok();
+    team.settle();
+    assert!(team.remote.has("use-mysql.md"));
+    assert_eq!(team.a.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn a_decision_that_awaits_review_is_not_superseded_ahead_of_its_arrival() {
+    let team = reviewing_decisions();
+    let receipt = team.a.cairn(&["add", "Use MySQL", "--kind", "decision"]).receipt();
+    team.a.save("rival.md", format!("---\nsupersedes: {}\n---\n", receipt.path)).sync();
+    assert!(team.a.why_left_out("rival.md").unwrap().contains("awaits review"));
+}
+
+#[test]
 fn a_commit_does_not_follow_its_file_into_review_unasked() {
     let team = Team::with_note("plan.md", "Plan\n");
     team.a.share_setting("review", r#"{ paths = ["rules"] }"#);

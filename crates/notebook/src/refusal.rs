@@ -15,6 +15,12 @@ pub(crate) fn cause(Refusal { path, reason }: &Refusal) -> String {
     match reason {
         Reason::NeedsReview(note) if note == path => "it needs review".into(),
         Reason::NeedsReview(note) => format!("it changes the state of {note}, so it needs review"),
+        Reason::UnknownClaim(name) => {
+            let name = format!("{:.200}", one_line(name));
+            format!(
+                "its header names {name:?}, which is no note yet and could be one that awaits review"
+            )
+        }
         Reason::LoosensRules => {
             "it loosens review or the rules on secrets, so it needs review".into()
         }
@@ -77,6 +83,7 @@ pub(crate) fn left_out(refusal: &Refusal) -> String {
         Reason::NeedsReview(_) | Reason::LoosensRules => {
             "`cairn sync --propose` asks for that".into()
         }
+        Reason::UnknownClaim(_) => "mend the name, or ask for review with `cairn sync --propose`".into(),
         Reason::Secret(found, _) => instead_of(found),
         Reason::Private => "take that line out to publish it".into(),
         Reason::BrokenFilter(name) => Filter::how_to_set_up(name),
@@ -130,6 +137,10 @@ pub(crate) fn for_caller(view: &View, mut refusal: Refusal, changes: &[Change]) 
         }
         Reason::NeedsReview(note) if is_seen(note) => return needs_review(note),
         Reason::NeedsReview(_) | Reason::LoosensRules => return needs_review(path),
+        Reason::UnknownClaim(_) => (
+            ErrorCode::NeedsReview,
+            "name the note by its whole id or path, or propose the change".into(),
+        ),
         Reason::Secret(found, place) => {
             let change = changes.iter().find(|change| change.path == path);
             let place = change.and_then(|change| place_of(found, *place, change));

@@ -66,6 +66,7 @@ impl Gate<'_> {
         parse(&mut candidates);
         self.refuse_reviewed_files(&mut candidates);
         self.refuse_effects(&mut candidates);
+        self.refuse_unknown_claims(&mut candidates);
         first(verdicts(candidates))
     }
 
@@ -86,6 +87,7 @@ impl Gate<'_> {
         self.refuse_claims(&mut candidates);
         self.refuse_reviewed_files(&mut candidates);
         self.refuse_effects(&mut candidates);
+        self.refuse_unknown_claims(&mut candidates);
         if has_attachments {
             self.refuse_unlinked(&mut candidates);
         }
@@ -162,6 +164,19 @@ impl Gate<'_> {
             after.map(|after| so_far = after).err()
         };
         let reasons: Vec<_> = candidates.iter().map(add).collect();
+        refuse(candidates, reasons);
+    }
+
+    fn refuse_unknown_claims(&self, candidates: &mut [Candidate]) {
+        if !standing::guards_review(self) {
+            return;
+        }
+        let unknown = standing::unknown_claims(self.catalog, &replacements(candidates));
+        let reason = |candidate: &Candidate| {
+            let path = candidate.path.as_ref().filter(|_| !candidate.change.is_bookkeeping)?;
+            unknown.get(path).cloned().map(Reason::UnknownClaim)
+        };
+        let reasons: Vec<_> = candidates.iter().map(reason).collect();
         refuse(candidates, reasons);
     }
 

@@ -31,6 +31,8 @@ pub enum Reason {
     },
     /// It changes this file, or the state of this note, which is under review.
     NeedsReview(BString),
+    /// Its header gains this name, which means no note yet, and so could mean one that awaits review.
+    UnknownClaim(String),
     /// It makes the configuration ask for less review, or search less for secrets.
     LoosensRules,
     /// It holds a credential.
@@ -88,7 +90,7 @@ pub enum Reason {
 impl Reason {
     /// Whether the change can be made by way of a proposal.
     pub fn needs_review(&self) -> bool {
-        matches!(self, Self::NeedsReview(_) | Self::LoosensRules)
+        matches!(self, Self::NeedsReview(_) | Self::UnknownClaim(_) | Self::LoosensRules)
     }
 }
 

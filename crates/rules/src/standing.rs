@@ -3,10 +3,11 @@
 //! A header can hide another note or mark it contested. Adding or removing a file can change what
 //! an older header means. So the catalog is asked about each such note, before and after.
 
-use std::collections::BTreeSet;
+use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use cairn_catalog::{Catalog, Entry, State};
+use cairn_catalog::{Catalog, Entry, FlawKind, State};
 use cairn_note::{Meta, NotePath};
 
 use crate::{Gate, Grant, Reason, Scope};
@@ -46,7 +47,7 @@ fn confined_grant<'a>(gate: &Gate<'a>) -> Option<&'a Grant> {
     gate.offer.grant().filter(|grant| !grant.allows_everywhere(Scope::Write))
 }
 
-fn guards_review(gate: &Gate) -> bool {
+pub(crate) fn guards_review(gate: &Gate) -> bool {
     gate.offer.is_direct() && !gate.config.review.is_empty()
 }
 
@@ -138,6 +139,33 @@ pub(crate) fn check_claims(
         }
     }
     Ok(())
+}
+
+/// For each of `files`, a name that its header gains and that means no note. A note which is still
+/// in a proposal would otherwise arrive superseded, retracted or contested.
+pub(crate) fn unknown_claims<'a>(
+    before: &Catalog,
+    files: &[Replacement<'a>],
+) -> HashMap<&'a NotePath, String> {
+    let old_metas = files.iter().filter_map(|(path, _)| before.get(path.as_str())?.meta());
+    let made: HashSet<_> = old_metas.flat_map(claims).collect();
+    let after = LazyCell::new(|| {
+        let mut after = before.clone();
+        files.iter().for_each(|(path, new)| drop(after.replace(path, new.cloned())));
+        after
+    });
+    let unknown = |&(path, new): &Replacement<'a>| {
+        let meta = new?.meta().filter(|meta| claims(meta).any(|name| !made.contains(name)))?;
+        let dangling =
+            after.flaws(path, &|_| true).into_iter().filter_map(|flaw| match flaw.kind {
+                FlawKind::DanglingClaim(name) => Some(name),
+                _ => None,
+            });
+        let contested = meta.conflict.iter().map(|record| record.path.to_string());
+        let mut names = dangling.chain(contested.filter(|name| after.get(name).is_none()));
+        Some((path, names.find(|name| !made.contains(name.as_str()))?))
+    };
+    files.iter().filter_map(unknown).collect()
 }
 
 fn claims(meta: &Meta) -> impl Iterator<Item = &str> {

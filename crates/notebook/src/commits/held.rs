@@ -36,6 +36,9 @@ impl Held {
                     self.undo()
                 )
             }
+            _ if self.needs_review() => {
+                format!("ask for that with `cairn sync --propose`, or {publish}")
+            }
             _ => format!("{publish} or your own `git push`"),
         }
     }
@@ -63,6 +66,10 @@ impl Held {
             self.how_to_allow()
         );
         Error::new(ErrorCode::Secret, format!("nothing is pushed, because of {self}"), next)
+    }
+
+    pub(super) fn needs_review(&self) -> bool {
+        self.reason().is_some_and(Reason::needs_review)
     }
 
     fn reason(&self) -> Option<&Reason> {

@@ -27,8 +27,8 @@ pub(crate) enum Commits {
     Published,
     /// Also those that a save could have published, once they have lain for the quiet period.
     Quiet,
-    /// The same without the wait, for a person who adopts their repository.
-    Adopted,
+    /// The same without the wait, for a person who adopts their repository or asks for review.
+    Eligible,
     /// All that may be pushed: their author has asked for it.
     Synced,
 }
@@ -44,9 +44,14 @@ pub(crate) enum Verdict {
     Refused(Held),
 }
 
-/// The last verdict, with the tip and the rules that it was for.
+/// The last verdict, with what it was for.
 #[derive(Clone)]
-pub(crate) struct Judged(Id, Arc<Config>, Verdict);
+pub(crate) struct Judged {
+    verdict: Verdict,
+    tip: Id,
+    config: Arc<Config>,
+    published: Option<Id>,
+}
 
 impl Engine {
     /// Takes in the commits that a person made on the branch, if `which` covers them.
@@ -67,7 +72,9 @@ impl Engine {
             _ if is_published == Some(true) || self.repo.root().is_none() => true,
             Commits::Published => false,
             Commits::Quiet if !has_lain => false,
-            Commits::Quiet | Commits::Adopted => matches!(self.verdict_on(tip)?, Verdict::Eligible),
+            Commits::Quiet | Commits::Eligible => {
+                matches!(self.verdict_on(tip)?, Verdict::Eligible)
+            }
             Commits::Synced => self.unshared(tip)?.why_never_pushed()?.is_none(),
         };
         // They may have reset to a rewritten remote, which is not for Cairn to merge with the old.
@@ -79,15 +86,29 @@ impl Engine {
         Ok(())
     }
 
+    /// The tip of the commits that wait for their author, if they can be merged.
+    pub(crate) fn waiting_commits(&self) -> Result<Option<Id>> {
+        let (tip, fork) = self.desk.alone(|writer| Ok((writer.branch.tip, writer.branch.fork)))?;
+        let Some(tip) = tip.filter(|_| fork.is_some_and(|fork| fork.retired.is_none())) else {
+            return Ok(None);
+        };
+        Ok(matches!(self.verdict_on(tip)?, Verdict::Waiting(_)).then_some(tip))
+    }
+
     /// Commits can wait for days, and are asked about many times a second, so the answer is kept.
     pub(crate) fn verdict_on(&self, tip: Id) -> Result<Verdict> {
-        let config = self.desk.snapshot().config.clone();
-        if let Some(Judged(judged, rules, verdict)) =
-            self.desk.alone(|writer| Ok(writer.branch.judged.clone()))?
-            && judged == tip
-            && Arc::ptr_eq(&rules, &config)
+        let (config, published) = (self.desk.snapshot().config.clone(), self.link.published());
+        // What needed review may have been accepted since.
+        let may_be_over = |it: &Judged| {
+            it.published != published
+                && matches!(&it.verdict, Verdict::Waiting(held) if held.needs_review())
+        };
+        if let Some(judged) = self.desk.alone(|writer| Ok(writer.branch.judged.clone()))?
+            && judged.tip == tip
+            && Arc::ptr_eq(&judged.config, &config)
+            && !may_be_over(&judged)
         {
-            return Ok(verdict);
+            return Ok(judged.verdict);
         }
         let unshared = self.unshared(tip)?;
         let verdict = match unshared.why_never_pushed()? {
@@ -95,7 +116,8 @@ impl Engine {
             None => unshared.why_not_as_saves()?.map_or(Verdict::Eligible, Verdict::Waiting),
         };
         self.desk.alone(|writer| {
-            writer.branch.judged = Some(Judged(tip, config, verdict.clone()));
+            writer.branch.judged =
+                Some(Judged { verdict: verdict.clone(), tip, config, published });
             Ok(verdict)
         })
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cairn_api::{ErrorCode, LeftOut, State, Status, Warning};
-use cairn_git::{Activity, Id};
+use cairn_git::{Activity, Change, Id};
 use cairn_rules::{Offer, note_path};
 
 use super::{Publishing, Session};
@@ -52,9 +52,9 @@ impl Session<'_> {
             status.warnings.extend(self.remote_warning(&status, self.publishing()?));
             status.warnings.extend(self.proposal_warning(&open)?);
             let (obstacle, fork) = engine.desk.alone(|writer| {
-                let fork = describe_folder(writer, view, &mut status)?;
+                let fork = describe_folder(writer, view, &open, &mut status)?;
                 let obstacle = writer.obstacle()?;
-                Ok((obstacle.map(|path| describe_obstacle(writer, &path)), fork))
+                Ok((obstacle.map(|path| describe_obstacle(writer, &path, &status)), fork))
             })?;
             if view.sees_everything() {
                 status.warnings.extend(fork.map(|tip| self.commits_warning(tip)).transpose()?);
@@ -165,7 +165,7 @@ impl Session<'_> {
     }
 }
 
-fn describe_obstacle(writer: &Writer, path: &bstr::BString) -> Warning {
+fn describe_obstacle(writer: &Writer, path: &bstr::BString, status: &Status) -> Warning {
     let (branch, edit) =
         (&writer.branch.name, writer.disk.as_ref().and_then(|disk| disk.edits.get(path)));
     if edit.is_some_and(|edit| edit.is_private()) {
@@ -175,11 +175,20 @@ fn describe_obstacle(writer: &Writer, path: &bstr::BString) -> Warning {
         return warning("branch_behind", message, "move your file to a name that stays private");
     }
     let message = format!("{branch} waits for your change to {path}");
-    warning("branch_behind", message, "commit or undo it, or run `cairn sync`")
+    let next = match status.left_out.iter().find(|file| file.path == *path) {
+        Some(file) => format!("undo it, or see to why it is left out: {}", file.reason),
+        None => "commit or undo it, or run `cairn sync`".into(),
+    };
+    warning("branch_behind", message, next)
 }
 
 /// Returns the tip of the person's commits, if any wait.
-fn describe_folder(writer: &mut Writer, view: &View, status: &mut Status) -> Result<Option<Id>> {
+fn describe_folder(
+    writer: &mut Writer,
+    view: &View,
+    open: &[Arc<Proposal>],
+    status: &mut Status,
+) -> Result<Option<Id>> {
     let Some((disk, mut peers)) = writer.on_disk() else { return Ok(None) };
     let activity = disk.probe(&mut peers)?;
     let mut triage = disk.triage(peers.head, Offer::Save, Deletions::Unconfirmed);
@@ -190,8 +199,17 @@ fn describe_folder(writer: &mut Writer, view: &View, status: &mut Status) -> Res
     status.uncommitted =
         triage.wanted.iter().chain(&triage.held).filter(|path| is_seen(path)).count();
     let left_out = triage.left_out.iter().filter(|(path, _)| is_seen(path)).take(LEFT_OUT);
-    status.left_out =
-        left_out.map(|(path, why)| LeftOut::default().path(path.to_string()).reason(why)).collect();
+    let proposed_in = |path: &bstr::BString| {
+        let saved = disk.edits.get(path)?.content.as_ref()?.id;
+        let is_save =
+            |change: &Change| change.path == *path && change.new.is_some_and(|it| it.id == saved);
+        let proposal = open.iter().find(|it| it.files.iter().any(|file| is_save(&file.change)))?;
+        Some(format!("it waits for review in proposal {}", proposal.id))
+    };
+    let describe = |(path, why): &(bstr::BString, String)| {
+        LeftOut::default().path(path.to_string()).reason(proposed_in(path).unwrap_or(why.clone()))
+    };
+    status.left_out = left_out.map(describe).collect();
     if !view.sees_everything() {
         // A reason can name another file, or the fingerprint of a secret.
         status

@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 
 use cairn_api::{ErrorCode, SyncOptions};
 use cairn_git::Patience;
+use cairn_merge::Side;
 
 pub(crate) use self::exchange::explain;
 pub(crate) use self::link::Link;
@@ -55,9 +56,13 @@ impl Engine {
             return Err(Error::invalid(message, "choose one of --restore and --accept-rewrite"));
         }
         let saves = if options.confirm_deletions { Saves::Confirmed } else { Saves::Wanted };
+        // Whoever asks for review does not publish, by asking, a commit that a save could not.
+        let proposes_commits = options.propose && commits == Commits::Synced;
+        let commits = if proposes_commits { Commits::Eligible } else { commits };
         let committed = self.take_everything(commits, saves)?;
         self.shelf.try_again();
-        let proposal = if options.propose { self.propose_the_rest()? } else { None };
+        let proposal =
+            if options.propose { self.propose_the_rest(proposes_commits)? } else { None };
         let outcome = match self.pass_with(Backoff::Wide, Some((options, commits))) {
             // The shared branch is expected to go on refusing what has just been proposed.
             Err(error) if options.propose && error.code() == ErrorCode::Refused => {
@@ -65,18 +70,24 @@ impl Engine {
             }
             outcome => outcome,
         };
+        // The branch may have taken all of it after all.
+        let open = if proposal.is_some() { self.open_proposals()? } else { Vec::new() };
+        let proposal = proposal.filter(|id| open.iter().any(|it| it.id == *id));
         self.settle(false)?;
         let tally = Tally { committed, proposal, ..outcome? };
         self.shelf.failure.lock().clone().map_or(Ok(tally), Err)
     }
 
-    /// Proposes the saves that need review and what the remote lacks. Both stay here as they are,
-    /// so that nothing changes under an editor, and are level once the proposal is accepted.
-    fn propose_the_rest(&self) -> Result<Option<String>> {
+    /// Proposes the saves that need review, what the remote lacks, and perhaps the commits that wait.
+    /// All stay here as they are, so that nothing changes under an editor, and are level once the
+    /// proposal is accepted.
+    fn propose_the_rest(&self, with_commits: bool) -> Result<Option<String>> {
         self.fetch()?;
+        let waiting = if with_commits { self.waiting_commits()? } else { None };
         let edits = self.desk.alone(|writer| {
             let mut head = writer.tip.clone();
             writer.commit_saves_for_review(&mut head)?;
+            waiting.map_or(Ok(()), |tip| head.join(tip, Side::Local))?;
             let base = self.link.published().unwrap_or(writer.head());
             check_net_change(&head.now, Some(base))?;
             head.edits_since(Some(base))

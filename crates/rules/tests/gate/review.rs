@@ -40,6 +40,36 @@ fn a_claim_needs_review_in_any_spelling_and_field() {
 }
 
 #[test]
+fn a_claim_on_a_note_that_may_still_be_in_a_proposal_needs_review() {
+    let (notebook, grant) = (Notebook::with(DECISIONS, &[]), owner());
+    let contest = "kind: task\nconflict: edit\nconflict_sides: [a.md]\nconflict_path";
+    for key in ["supersedes", "retracts", contest] {
+        let text = header(&format!("{key}: {DECISION}"));
+        let (files, expected) =
+            ([("a.md", Some(&*text))], Some(Reason::UnknownClaim(DECISION.into())));
+        assert_eq!(notebook.refusal(Offer::Write(&grant), &files), expected, "{key}");
+        assert_eq!(notebook.refusal(Offer::Save, &files), expected, "{key}");
+        assert_eq!(notebook.refusal(Offer::Proposal(&grant), &files), None, "{key}");
+        assert_eq!(Notebook::with("", &[]).refusal(Offer::Save, &files), None, "{key}");
+    }
+}
+
+#[test]
+fn a_claim_that_was_there_or_whose_note_comes_with_it_needs_no_review() {
+    let claim = header("supersedes: gone");
+    let (notebook, edited) =
+        (Notebook::with(DECISIONS, &[("a.md", &claim)]), claim.clone() + "More");
+    let successor = header("supersedes: c");
+    for files in [
+        &[("a.md", Some(&*edited))][..],
+        &[("a.md", None), ("b.md", Some(&claim))],
+        &[("b.md", Some(&successor)), ("c.md", Some("C"))],
+    ] {
+        assert_eq!(notebook.refusal(Offer::Save, files), None, "{files:?}");
+    }
+}
+
+#[test]
 fn a_made_up_conflict_about_a_decision_needs_review() {
     let task = header(&format!(
         "kind: task\nconflict: edit\nconflict_path: {DECISION}\nconflict_sides: [a.md]"
