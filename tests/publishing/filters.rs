@@ -164,6 +164,16 @@ fn renaming_an_encrypted_folder_waits_for_a_rule_that_covers_the_new_name() {
 }
 
 #[test]
+fn an_encrypted_note_that_is_moved_out_and_edited_stays_encrypted() {
+    for name in ["diary.md", "journal.md"] {
+        let Some(team) = encrypted() else { return };
+        team.a.remove("vault/diary.md").save(name, format!("{DIARY}\nOne more line\n")).sync();
+        assert!(team.remote.has("vault/diary.md") && !team.remote.stores("walrus"), "{name}");
+        assert!(team.a.why_left_out(name).unwrap().contains("git-crypt"), "{name}");
+    }
+}
+
+#[test]
 fn a_running_daemon_follows_unlocking_and_locking() {
     let Some(team) = encrypted() else { return };
     let (daemon, tip) = (team.b.serve(), team.remote.tip());

@@ -114,12 +114,15 @@ fn a_teammates_change_to_the_ignore_rules_exposes_nothing() {
     eventually("Ana has the new rules", || team.a.read(".gitignore") == "# Nothing\n");
     daemon.sync();
     daemon.stop();
-    team.a.save("drafts/new.md", "For everyone\n").sync();
+    team.a.rename("drafts/mine.md", "drafts/renamed.md").save("drafts/new.md", MINE).sync();
 
-    assert!(team.remote.has("drafts/new.md") && !team.a.stores("walrus"));
-    assert!(team.a.why_left_out("drafts/mine.md").unwrap().contains(".gitignore"));
-    team.a.commit("drafts/mine.md", MINE).sync();
-    assert!(team.remote.has("drafts/mine.md"));
+    assert!(!team.a.stores("walrus"));
+    assert!(team.a.why_left_out("drafts/renamed.md").unwrap().contains(".gitignore"));
+
+    team.a.commit("drafts/new.md", MINE).sync();
+    team.a.save("drafts/later.md", "For everyone\n").sync();
+    assert!(team.remote.has("drafts/new.md") && team.remote.has("drafts/later.md"));
+    assert!(!team.remote.has("drafts/renamed.md"));
 }
 
 /// `drafts/` is ignored by a shared rule, and Ana has a draft there that Cairn has never seen.
@@ -169,6 +172,28 @@ fn a_rule_that_a_git_command_puts_aside_exposes_nothing() {
 }
 
 #[test]
+fn a_rule_that_goes_with_older_history_exposes_nothing() {
+    for command in [
+        &["revert", "--no-edit", "rule"][..],
+        &["checkout", "rule^", "--", "."],
+        &["merge", "--no-edit", "without"],
+    ] {
+        let team = Team::new();
+        team.a.commit(".gitignore", "# Nothing\n").commit(".gitignore", "drafts/\n");
+        team.a.git(&["tag", "rule"]);
+        team.a.git(&["switch", "--create", "without"]);
+        team.a.commit(".gitignore", "# Nothing\n").git(&["switch", "main"]);
+        team.a.save("drafts/mine.md", MINE).sync();
+
+        team.a.git(command);
+        team.a.sync();
+
+        assert!(team.a.why_left_out("drafts/mine.md").is_some(), "{command:?}");
+        assert!(!team.a.stores("walrus"), "{command:?}");
+    }
+}
+
+#[test]
 fn whoever_edits_a_rule_away_offers_the_files() {
     for is_committed in [false, true] {
         let team = with_draft();
@@ -187,4 +212,12 @@ fn import_passes_over_a_marked_file() {
     team.a.save("../memory/open.md", "- Deploys need the VPN\n").save("../memory/own.md", MARKED);
     assert!(team.a.cairn(&["import", "../memory"]).is(1).says("private: true"));
     assert_eq!(team.a.list("title"), ["Deploys need the VPN"]);
+}
+
+#[test]
+fn a_marked_file_does_not_become_the_body_of_a_note() {
+    let team = Team::new();
+    team.a.save("../own.md", MARKED);
+    team.a.cairn(&["add", "A plan", "--file", "../own.md"]).error(1, "invalid_request");
+    assert!(!team.a.stores("walrus"));
 }

@@ -47,6 +47,23 @@ impl Repository {
         stat.map_or(Duration::MAX, |stat| stat.modified().elapsed().unwrap_or_default())
     }
 
+    /// Whether a local branch last moved by `git commit`, and not by a revert, a merge, a reset or
+    /// the like. Without a reflog, no.
+    pub fn branch_moved_by_commit(&self, branch: &str) -> bool {
+        self.handles.with(|repo| {
+            let Ok(found) = repo.find_reference(&format!("refs/heads/{branch}")) else {
+                return false;
+            };
+            let mut log = found.log_iter();
+            let newest = log.rev().ok().flatten().and_then(|mut lines| lines.next()?.ok());
+            // A revert that opens an editor is logged as a commit.
+            newest.is_some_and(|line| match line.message.split_once_str(": ") {
+                Some((b"commit" | b"commit (amend)", subject)) => !subject.starts_with(b"Revert "),
+                _ => false,
+            })
+        })
+    }
+
     /// Whether git allows this as the name of a branch.
     pub fn is_branch_name(branch: &str) -> bool {
         let name = format!("refs/heads/{branch}");

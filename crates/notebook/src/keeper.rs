@@ -90,6 +90,7 @@ impl Engine {
         let changes_rules = hints.paths.iter().any(|path| path.ends_with(IGNORE_FILE));
         if hints.everything || changes_rules || self.scanned.lock().is_none_or(is_due) {
             let start = Instant::now();
+            watcher.iter_mut().for_each(|watcher| watcher.watch_unignored(&self.repo));
             self.scan_folder()?;
             *scan_took = start.elapsed();
             return Ok(());

@@ -79,6 +79,12 @@ impl Watcher {
         is_complete
     }
 
+    /// Watches the folders that git has stopped ignoring. Call it before a scan, which finds what
+    /// happened in them until now.
+    pub(crate) fn watch_unignored(&mut self, repo: &Repository) {
+        self.unwatched.clone().iter().for_each(|folder| self.watch_folder(repo, folder));
+    }
+
     fn watch_top_folders(&mut self, repo: &Repository, root: &Path) {
         children(root).for_each(|path| self.watch_folder(repo, &path));
     }
@@ -132,6 +138,25 @@ mod tests {
         let mut hints = Hints::default();
         hints.add(Ok(Event::new(EventKind::Other).set_flag(Flag::Rescan)));
         assert!(hints.everything);
+    }
+
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn a_folder_is_watched_once_git_stops_ignoring_it() {
+        let folder = tempfile::tempdir().unwrap();
+        Repository::create(folder.path(), "main").unwrap();
+        let repo = Repository::discover(folder.path()).unwrap();
+        let root = repo.root().unwrap();
+        std::fs::create_dir(root.join("drafts")).unwrap();
+        std::fs::write(root.join(".gitignore"), "drafts/\n").unwrap();
+        let mut watcher = Watcher::start(&repo, root).unwrap();
+
+        std::fs::write(root.join(".gitignore"), "").unwrap();
+        watcher.watch_unignored(&repo);
+        std::fs::write(root.join("drafts/a.md"), "A").unwrap();
+
+        assert!(watcher.catch_up(root));
+        assert!(watcher.take(&repo, root).paths.contains(&root.join("drafts/a.md")));
     }
 
     #[cfg(target_os = "linux")]

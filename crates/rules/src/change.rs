@@ -95,7 +95,7 @@ pub enum Filtering {
     Skipped,
 }
 
-/// The removed file whose very content a new one has.
+/// The removed file whose very content a new one has, or the encrypted one that it is much like.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Move {
     /// Where it was.

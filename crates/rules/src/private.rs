@@ -10,9 +10,14 @@ const TRUE: [&str; 4] = ["true", "yes", "y", "on"];
 /// Whether a note's header marks it private.
 ///
 /// A slip in the header must not publish the note, so the mark also counts in a header that is not
-/// closed, is not valid YAML, or is saved in a way that Cairn otherwise does not read.
+/// closed, is not valid YAML, or is saved in a way that Cairn otherwise does not read. It counts
+/// in a second header too, which is where it ends up when a marked file becomes a new note's body.
 pub fn is_private(bytes: &[u8]) -> bool {
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(2 * FRONTMATTER_BYTES)]);
+    starts_with_mark(&text) || starts_with_mark(Document::split(&text).body)
+}
+
+fn starts_with_mark(text: &str) -> bool {
     let mut lines = text.trim_start().split(['\n', '\r']);
     if !lines.next().is_some_and(|first| first.starts_with("---")) {
         return false;
@@ -28,7 +33,7 @@ pub fn is_private(bytes: &[u8]) -> bool {
         !is_nested && is_mark(key, value.split('#').next().unwrap_or_default())
     };
     let has_field = || {
-        let fields = Document::split(&text).fields().unwrap_or_default();
+        let fields = Document::split(text).fields().unwrap_or_default();
         fields.iter().any(|(key, value)| is_mark(key, &value.to_string()))
     };
     mentions.any(is_marking_line) || has_field()
@@ -54,6 +59,7 @@ mod tests {
             "---\ntitle: [broken\nprivate: on\n---\n",
             "---\n  title: A\n  private: true\n---\n",
             "---\nprivate:\n  true\n---\n",
+            "---\ntitle: A\n---\n\n---\nprivate: true\n---\n",
         ] {
             assert!(is_private(text.as_bytes()), "{text:?}");
         }

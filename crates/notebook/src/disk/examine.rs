@@ -72,7 +72,7 @@ impl Disk {
             let edit = self.examine_one(peers, &gate, &path, head).and_then(|edit| {
                 // It may just have been written.
                 if is_rule_file(path.as_ref()) {
-                    self.follow_rules(peers, path.as_ref())?;
+                    self.exposed.follow_rules(peers.head, &peers.branch.name, path.as_ref())?;
                 }
                 Ok(edit)
             });
@@ -163,8 +163,8 @@ impl Disk {
             return self.bring_up(path, on_disk, found, &versions).map(|()| None);
         } else if is_ignored {
             return Ok(Some(Edit { standing: Standing::Ignored, ..edit }));
-        } else if let Some(standing) =
-            self.exposure(peers, name, is_own)?.filter(|_| stat.is_some())
+        } else if stat.is_some()
+            && let Some(standing) = self.exposure(peers, name, is_own)?
         {
             return Ok(Some(Edit { standing, ..edit }));
         } else if is_in_a_commit {
@@ -179,24 +179,19 @@ impl Disk {
         Ok(Some(edit))
     }
 
-    fn follow_rules(&mut self, peers: &Peers, path: &BStr) -> Result<()> {
-        let repo = &self.repo;
-        self.exposed.follow_rules(repo, path, || {
-            let tracked = repo.remote(&peers.branch.name).tracked()?;
-            let remote = tracked.map(|tip| repo.tree_of(tip)).transpose()?;
-            Ok([peers.head.tree].into_iter().chain(remote).collect())
-        })
-    }
-
     /// The standing of a file that is held back because the rule that covered it has gone.
     fn exposure(&mut self, peers: &Peers, path: &BStr, is_own: bool) -> Result<Option<Standing>> {
-        self.follow_rules(peers, path)?;
-        if is_own && self.exposed.was_ignored(path) {
-            return Ok(Some(Standing::OnceIgnored));
-        }
-        let is_bare = self.exposed.was_encrypted(path)
-            && self.filter(path)?.is_none_or(|filter| filter.is_lfs());
-        Ok(is_bare.then_some(Standing::OnceEncrypted))
+        self.exposed.follow_rules(peers.head, &peers.branch.name, path)?;
+        let standing = if is_own && self.exposed.was_ignored(path) {
+            Standing::OnceIgnored
+        } else if self.exposed.was_encrypted(path)
+            && self.filter(path)?.is_none_or(|filter| filter.is_lfs())
+        {
+            Standing::OnceEncrypted
+        } else {
+            return Ok(None);
+        };
+        self.exposed.hold(&self.repo, path).map(|()| Some(standing))
     }
 
     /// Stops holding back a file that the head has, as `shared`, unless that is still encrypted.

@@ -1,8 +1,8 @@
 //! Files that git's rules kept from the remote, by ignoring or encrypting them, until a rule went.
 //!
 //! A teammate's commit can take a rule away, and so can `git stash` or `git reset`. Nobody has
-//! offered those files, so they stay out until their owner commits them. To find them, the rule
-//! files are remembered as they were last seen.
+//! offered those files, so they stay out until their owner commits them, and so do new files in a
+//! folder that the rule covered. To find them, the rule files are remembered as they were last seen.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
@@ -13,14 +13,54 @@ use cairn_git::{ATTRIBUTES_FILE, IGNORE_FILE, Id, Repository, RuleFiles, Stat, f
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::snapshot::Snapshot;
 
 /// Paths that are not UTF-8 are never published, so a lossy spelling serves.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Exposed {
     /// The text of each rule file, when it was last seen.
     rules: BTreeMap<String, String>,
-    once_ignored: BTreeSet<String>,
-    once_encrypted: BTreeSet<String>,
+    once_ignored: Places,
+    once_encrypted: Places,
+}
+
+/// Files, and folders with their closing slash.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Places(BTreeSet<String>);
+
+impl Places {
+    fn covers(&self, path: &BStr) -> bool {
+        let mut places = folders_above(path).chain([path.as_bytes()]);
+        !self.0.is_empty() && places.any(|place| self.0.contains(&*place.to_str_lossy()))
+    }
+
+    /// Adds `path` if `is_exposed`, along with the topmost folder in which any new file would be.
+    fn add_if(
+        &mut self,
+        path: &BStr,
+        mut is_exposed: impl FnMut(&BStr) -> Result<bool>,
+    ) -> Result<()> {
+        if !is_exposed(path)? {
+            return Ok(());
+        }
+        self.0.insert(path.to_string());
+        for folder in folders_above(path).skip(1).map(BStr::new) {
+            if is_exposed(format!("{folder}any.md").as_str().into())? {
+                self.0.insert(folder.to_string());
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whoever publishes one of the files knows that its folder is open, but the others stay out.
+    fn release(&mut self, path: &BStr) -> bool {
+        let was_held = self.0.remove(&*path.to_str_lossy());
+        for folder in folders_above(path).filter(|_| was_held) {
+            self.0.remove(&*folder.to_str_lossy());
+        }
+        was_held
+    }
 }
 
 pub(super) fn is_rule_file(path: &BStr) -> bool {
@@ -52,30 +92,38 @@ impl Exposed {
     }
 
     pub(super) fn was_ignored(&self, path: &BStr) -> bool {
-        self.once_ignored.contains(&*path.to_str_lossy())
+        self.once_ignored.covers(path)
     }
 
     pub(super) fn was_encrypted(&self, path: &BStr) -> bool {
-        self.once_encrypted.contains(&*path.to_str_lossy())
+        self.once_encrypted.covers(path)
+    }
+
+    /// Names a file that is held back for its folder's sake, so that it outlasts the folder's release.
+    pub(super) fn hold(&mut self, repo: &Repository, path: &BStr) -> Result<()> {
+        let mut is_new = false;
+        for places in [&mut self.once_ignored, &mut self.once_encrypted] {
+            is_new |= places.covers(path) && places.0.insert(path.to_string());
+        }
+        if is_new { self.save(repo) } else { Ok(()) }
     }
 
     /// For a file that history now has in the clear.
     pub(super) fn release(&mut self, repo: &Repository, path: &BStr) -> Result<()> {
-        let path = path.to_str_lossy();
-        if self.once_ignored.remove(&*path) | self.once_encrypted.remove(&*path) {
+        if self.once_ignored.release(path) | self.once_encrypted.release(path) {
             self.save(repo)?;
         }
         Ok(())
     }
 
-    /// Catches up with the rule files above `path`. `shared` are the trees of the head and of the
-    /// remote's branch.
+    /// Catches up with the rule files above `path`.
     pub(super) fn follow_rules(
         &mut self,
-        repo: &Repository,
+        head: &Snapshot,
+        branch: &str,
         path: &BStr,
-        shared: impl Fn() -> Result<Vec<Id>>,
     ) -> Result<()> {
+        let repo = &*head.repo;
         for folder in folders_above(path).map(BStr::new) {
             for name in [IGNORE_FILE, ATTRIBUTES_FILE] {
                 let path = format!("{folder}{name}");
@@ -84,7 +132,7 @@ impl Exposed {
                     continue;
                 }
                 let is_meant = name == IGNORE_FILE
-                    && self.is_changed_by_hand(repo, &path, text.is_some(), &shared()?)?;
+                    && self.is_changed_by_hand(head, branch, &path, text.as_deref())?;
                 let mut next = self.clone();
                 match text {
                     Some(text) => next.rules.insert(path, text),
@@ -101,20 +149,36 @@ impl Exposed {
     }
 
     /// Whoever edits an ignore rule away offers its files. That shows in a file which has left the
-    /// shared version while that stood still, or which git does not track and is still there.
+    /// shared version while that stood still, or which was never shared and is still there, provided
+    /// that git did not write it: git stages what it writes.
     fn is_changed_by_hand(
         &self,
-        repo: &Repository,
+        head: &Snapshot,
+        branch: &str,
         path: &str,
-        exists: bool,
-        shared: &[Id],
+        text: Option<&str>,
     ) -> Result<bool> {
-        let versions = shared.iter().map(|tree| text_in(repo, *tree, path.into()));
-        let versions = versions.collect::<Result<Vec<_>>>()?;
-        Ok(match versions.iter().any(Option::is_some) {
-            true => versions.iter().all(|text| text.as_ref() == self.rules.get(path)),
-            false => exists,
-        })
+        let repo = &*head.repo;
+        let text_at = |commit: Id| text_in(repo, repo.tree_of(commit)?, path.into());
+        let shared = [Some(head.commit), repo.remote(branch).tracked()?].into_iter().flatten();
+        let shared = shared.map(text_at).collect::<Result<Vec<_>>>()?;
+        let is_own_change = match shared.iter().any(Option::is_some) {
+            true => shared.iter().all(|text| text.as_ref() == self.rules.get(path)),
+            false => text.is_some(),
+        };
+        if !is_own_change {
+            return Ok(false);
+        }
+        let staged = repo.index()?.staged(path.into()).map(|id| repo.read(id)).transpose()?;
+        if staged.map(|staged| lines_of(&staged)).as_deref() != text {
+            return Ok(true);
+        }
+        let Some(tip) = repo.branch_tip(branch)?.filter(|_| repo.branch_moved_by_commit(branch))
+        else {
+            return Ok(false);
+        };
+        let before = text_in(repo, repo.tree_before(&repo.commit(tip)?)?, path.into())?;
+        Ok(before.as_ref() == self.rules.get(path) && text_at(tip)?.as_deref() == text)
     }
 
     /// Adds the files in `folder` that the rules of `earlier` covered, and these do not.
@@ -126,19 +190,19 @@ impl Exposed {
     ) -> Result<()> {
         let (mut before, mut after) = (read(repo, &earlier.rules)?, read(repo, &self.rules)?);
         for list in [&mut self.once_ignored, &mut self.once_encrypted] {
-            list.retain(|path| Stat::of(&repo.location().join(path)).is_some());
+            list.0.retain(|path| Stat::of(&repo.location().join(path)).is_some());
         }
         let index = repo.index()?;
         for (path, _) in repo.walk(folder.trim_end_with(|c| c == '/').as_bstr())? {
-            let name = path.as_bstr();
-            if index.staged(name).is_none() && before.ignores(name)? && !after.ignores(name)? {
-                self.once_ignored.insert(path.to_string());
+            let path = path.as_bstr();
+            if index.staged(path).is_none() {
+                self.once_ignored
+                    .add_if(path, |path| Ok(before.ignores(path)? && !after.ignores(path)?))?;
             }
-            if before.filter(name)?.is_some_and(|filter| !filter.is_lfs())
-                && after.filter(name)?.is_none_or(|filter| filter.is_lfs())
-            {
-                self.once_encrypted.insert(path.to_string());
-            }
+            self.once_encrypted.add_if(path, |path| {
+                Ok(before.filter(path)?.is_some_and(|filter| !filter.is_lfs())
+                    && after.filter(path)?.is_none_or(|filter| filter.is_lfs()))
+            })?;
         }
         Ok(())
     }

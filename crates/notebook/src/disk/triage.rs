@@ -100,10 +100,10 @@ impl Disk {
                 (Standing::Staged, _) => "it is staged, so it waits for your own commit".into(),
                 (Standing::OnCommit, _) => "it builds on a commit of yours, and waits along with that".into(),
                 (Standing::OnceIgnored, _) => {
-                    "git ignored it until a rule went from .gitignore; ignore it again, or commit it to publish it".into()
+                    "git ignored its place until a rule went from .gitignore; ignore it again, or commit it to publish it".into()
                 }
                 (Standing::OnceEncrypted, _) => {
-                    "it was under a filter until a rule went from .gitattributes; put the rule back, or commit it to publish it in the clear".into()
+                    "its place was under a filter until a rule went from .gitattributes; put the rule back, or commit it to publish it in the clear".into()
                 }
                 (Standing::Saved, Some(refused)) if !edit.may_pass() => refusal::left_out(refused),
                 (Standing::Saved, _) => {

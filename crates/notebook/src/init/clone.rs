@@ -91,7 +91,11 @@ pub(crate) fn clone_repository(
 fn cannot_clone(error: RemoteError) -> Error {
     match error {
         RemoteError::Unreachable(words) if Fault::named_in(&words).is_none() => {
-            Error::new(ErrorCode::Offline, format!("cannot clone: {words}"), "check the address")
+            let next = match words.contains("dubious ownership") {
+                true => "if you trust its owner, add it to git's `safe.directory`",
+                false => "check the address",
+            };
+            Error::new(ErrorCode::Offline, format!("cannot clone: {words}"), next)
         }
         error => crate::sync::explain(error),
     }

@@ -172,10 +172,10 @@ fn set_up(
         if created {
             // In a repository with history, what is uncommitted may be a draft, and can wait.
             if is_first_commit {
-                engine.take_everything(Commits::Adopted, Saves::Wanted)?;
+                engine.take_everything(Commits::Eligible, Saves::Wanted)?;
             } else {
                 engine.wait_for_git();
-                engine.take_commits(Commits::Adopted)?;
+                engine.take_commits(Commits::Eligible)?;
                 record_adopted_links(&engine.desk.snapshot())?;
             }
             engine.desk.alone(|writer| {
