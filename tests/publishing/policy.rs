@@ -108,10 +108,11 @@ fn a_commit_does_not_follow_its_file_into_review_unasked() {
 
 #[test]
 fn accepting_a_proposal_gets_the_checks_of_a_write() {
+    type Commits<'a> = &'a dyn Fn(&Machine) -> &Machine;
     let team = Team::with_note("plan.md", "Plan\n");
     team.a.save(".git/info/exclude", "drafts/\n");
     let (secret, tip, large) = (credential(), team.remote.tip(), "x".repeat((4 << 20) + 1));
-    let proposals: [(&str, &dyn Fn(&Machine) -> &Machine); 8] = [
+    let proposals: [(&str, Commits); 8] = [
         ("secret", &|ben| ben.commit(".env", &secret)),
         ("secret", &|ben| ben.commit("a.md", &secret).commit("a.md", "Clean now\n")),
         ("exists", &|ben| ben.commit("PLAN.md", "Other\n")),
