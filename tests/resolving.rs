@@ -43,6 +43,30 @@ fn an_append_made_after_the_conflict_survives_its_resolution() {
 }
 
 #[test]
+fn a_choice_reaches_an_atomic_note_where_it_has_been_moved() {
+    let (old, new) = ("2026-12-01-port-0123abcd.md", "ops/2026-12-01-port-0123abcd.md");
+    for chosen in [Some(with_port("3")), None] {
+        let team = Team::with_note(old, &with_port("1"));
+        team.a.save(old, with_port("2")).sync();
+        team.b.save(old, with_port("3")).sync();
+        // Ana has not fetched the conflict, so nothing stops her.
+        team.a.remove(old).save(new, with_port("2")).sync();
+        team.settle();
+        let conflict = team.b.conflict();
+        let choice: &[&str] = match chosen {
+            Some(_) => &["--keep", text(&conflict["sides"][1])],
+            None => &["--delete"],
+        };
+
+        team.b.cairn(&[&["resolve", text(&conflict["id"])], choice].concat()).ok();
+
+        assert!(!team.b.has(old), "the note is back at its old path");
+        assert_eq!(team.b.has(new).then(|| team.b.read(new)), chosen);
+        assert_eq!(conflict["path"], new);
+    }
+}
+
+#[test]
 fn a_file_can_settle_it_instead() {
     let (team, conflict) = contested();
     team.b.save("../agreed.md", with_port("4"));

@@ -76,8 +76,25 @@ impl View<'_> {
     /// The open conflicts whose every side the caller may see.
     pub(crate) fn conflicts(&self) -> Vec<Conflict> {
         let mut conflicts = self.catalog.conflicts();
+        for Conflict { path, sides, .. } in &mut conflicts {
+            if let Some(moved) = self.moved_to(path) {
+                sides.iter_mut().filter(|side| *side == path).for_each(|it| it.clone_from(moved));
+                path.clone_from(moved);
+            }
+        }
         conflicts.retain(|it| it.sides.iter().chain([&it.path]).all(|path| self.sees(path)));
         conflicts
+    }
+
+    /// Where the atomic note that was at `path` is now. A task records the path of its day, and a
+    /// machine that had not heard of the conflict may have moved the note since.
+    fn moved_to(&self, path: &NotePath) -> Option<&NotePath> {
+        let id = path.id();
+        let shortid = id.shortid().filter(|_| self.catalog.get(path.as_str()).is_none())?;
+        match self.catalog.find_among(shortid, &|other| other.id() == id)[..] {
+            [note] => Some(&note.path),
+            _ => None,
+        }
     }
 }
 
