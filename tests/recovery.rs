@@ -172,3 +172,23 @@ fn the_cache_can_be_deleted_even_after_a_kill() {
     assert_eq!(ana.show("plan.md"), before);
     ana.cairn(&["index", "--check"]).ok();
 }
+
+#[test]
+fn a_change_that_was_undone_before_a_crash_does_not_come_back_as_a_save() {
+    let team = Team::with_note("plan.md", "One\n");
+    let (ana, recorded) = (&team.a, team.a.git(&["rev-parse", "refs/cairn/disk"]));
+    team.b.save("gone.md", "Brief\n").save("mine.md", "Brief\n").save("plan.md", "Two\n").sync();
+    ana.sync();
+    team.b.remove("gone.md").remove("mine.md").save("plan.md", "One\n").sync();
+    ana.sync();
+
+    // The crash came after the files were written, and before they were put back.
+    ana.git(&["update-ref", "refs/cairn/disk", &recorded]);
+    ana.save("gone.md", "Brief\n").save("plan.md", "Two\n").save("mine.md", "Ana's own\n");
+    team.settle();
+
+    assert!(!ana.has("gone.md"));
+    assert_eq!(team.remote.read("plan.md"), "One\n");
+    assert_eq!(team.remote.read("mine.md"), "Ana's own\n");
+    assert_eq!(ana.git(&["status", "--porcelain"]), "");
+}

@@ -125,6 +125,11 @@ impl Disk {
         let is_ignored = is_own && gate.surroundings.is_ignored(name);
         if versions.is_untracked() {
             self.behind.remove(path);
+            let readable = stat.filter(|_| !is_ignored && self.recovery.doubts(path));
+            let content = readable.map(|stat| self.read(name, stat, &[])).transpose()?;
+            if self.recovery.is_leftover(peers.head, path, content.as_ref())? {
+                return self.write(name, on_disk, None).map(|_| None);
+            }
             if stat.is_none() || is_ignored {
                 return Ok(None);
             }

@@ -208,7 +208,9 @@ impl Disk {
     /// Marks the point from which files may be written: the head is whole, and the disk unchecked.
     pub(crate) fn start(&mut self, peers: &mut Peers) -> Result<()> {
         self.follow(peers)?;
-        self.recovery.begin([]);
+        let touched = self.recovery.touched(peers.head)?;
+        self.doubt(touched.iter().cloned());
+        self.recovery.begin(touched);
         self.recorded = (self.tree, self.behind.clone(), self.recorded.2);
         Ok(())
     }

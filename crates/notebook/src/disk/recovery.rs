@@ -35,6 +35,27 @@ impl Recovery {
         self.doubtful.get_or_insert_default().extend(paths);
     }
 
+    /// The paths that any commit since the recorded one changed. Comparing the two ends misses a
+    /// change that was undone, whose file may have been written and not yet put back.
+    pub(super) fn touched(&self, head: &Snapshot) -> Result<BTreeSet<BString>> {
+        let (repo, mut paths) = (&head.repo, BTreeSet::new());
+        let Some(recorded) = self.recorded else { return Ok(paths) };
+        if repo.contains(recorded, head.commit)? {
+            return Ok(paths);
+        }
+        for commit in repo.commits_since(Some(recorded), head.commit)? {
+            if let [parent] = commit.parents[..] {
+                let changes = repo.diff(repo.tree_of(Some(parent))?, commit.tree)?;
+                paths.extend(changes.into_iter().map(|change| change.path));
+            }
+        }
+        Ok(paths)
+    }
+
+    pub(super) fn doubts(&self, path: &BString) -> bool {
+        self.doubtful.as_ref().is_some_and(|paths| paths.contains(path))
+    }
+
     pub(super) fn unfinished(&self) -> Option<Id> {
         self.recorded.filter(|_| self.doubtful.as_ref().is_none_or(|paths| !paths.is_empty()))
     }
