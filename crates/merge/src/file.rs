@@ -5,7 +5,7 @@ use cairn_note::Document;
 use cairn_note::limits::NOTE_BYTES;
 
 use crate::text::{self, Union};
-use crate::{header, line};
+use crate::{Side, header, line};
 
 pub(crate) const CONFIG: &str = ".cairn/config.toml";
 
@@ -19,22 +19,43 @@ const RULE_LISTS: [&str; 4] = [".gitattributes", ".gitignore", ".ignore", ".mail
 /// and in lists of lines such as `.gitignore`. Binary files, and files larger than a note may be,
 /// merge only if one side left them alone.
 pub fn merge_file(path: &BStr, base: &[u8], published: &[u8], local: &[u8]) -> Option<Vec<u8>> {
-    if let Some(changed) = line::pick(base, published, local) {
+    merge_favouring(path, [base, published, local], None)
+}
+
+/// Two whole texts that both hold every change that did not clash, as [`merge_file`] merges them.
+///
+/// They differ only in the lines that clash: the first has the published side's, the second the
+/// local side's. So they are equal if nothing clashes. `None` where lines cannot be merged at all,
+/// as in a binary file.
+pub fn merge_around_clashes(
+    path: &BStr,
+    base: &[u8],
+    published: &[u8],
+    local: &[u8],
+) -> Option<[Vec<u8>; 2]> {
+    if let Some(merged) = merge_file(path, base, published, local) {
+        return Some([merged.clone(), merged]);
+    }
+    let favouring = |side| merge_favouring(path, [base, published, local], Some(side));
+    Some([favouring(Side::Published)?, favouring(Side::Local)?])
+}
+
+fn merge_favouring(path: &BStr, versions: [&[u8]; 3], favoured: Option<Side>) -> Option<Vec<u8>> {
+    if let Some(changed) = line::pick(versions[0], versions[1], versions[2]) {
         return Some(changed.to_vec());
     }
-    let versions = [base, published, local];
     if versions.iter().any(|bytes| bytes.len() > NOTE_BYTES || bytes.contains(&0)) {
         return None;
     }
     let texts = versions.map(line::without_bom);
     let merged = match texts.map(str::from_utf8) {
         [Ok(base), Ok(published), Ok(local)] if is_markdown(path) => {
-            merge_note([base, published, local].map(Document::split))?
+            merge_note([base, published, local].map(Document::split), favoured)?
         }
         _ if is_markdown(path) || has_extension(path, "txt") || is_rule_list(path) => {
-            text::merge(texts, Union::OfInsertions)?
+            text::merge(texts, Union::OfInsertions, favoured)?
         }
-        [Ok(_), Ok(_), Ok(_)] => text::merge(texts, Union::Never)?,
+        [Ok(_), Ok(_), Ok(_)] => text::merge(texts, Union::Never, favoured)?,
         _ => return None,
     };
     // Two sides can set one key on different lines, and a notebook needs its settings to open.
@@ -44,9 +65,13 @@ pub fn merge_file(path: &BStr, base: &[u8], published: &[u8], local: &[u8]) -> O
     Some(line::frame(&merged, versions))
 }
 
-fn merge_note(documents: [Document; 3]) -> Option<Vec<u8>> {
-    let body = text::merge(documents.each_ref().map(|it| it.body.as_bytes()), Union::OfInsertions)?;
-    let header = header::merge(&documents)?;
+fn merge_note(documents: [Document; 3], favoured: Option<Side>) -> Option<Vec<u8>> {
+    let body = text::merge(
+        documents.each_ref().map(|it| it.body.as_bytes()),
+        Union::OfInsertions,
+        favoured,
+    )?;
+    let header = header::merge(&documents, favoured)?;
     let [base, published, local] = documents.each_ref().map(|it| !it.open.is_empty());
     let is_fenced = line::pick(base, published, local)? || !header.is_empty();
     let Some(fenced) = documents[1..].iter().find(|it| is_fenced && !it.open.is_empty()) else {

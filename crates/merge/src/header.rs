@@ -6,14 +6,19 @@ use cairn_note::{Document, edit};
 use serde_json::{Map, Value};
 
 use crate::line::{self, Line};
-use crate::list;
 use crate::text::{self, Union};
+use crate::{Side, list};
 
 /// Begins the line that stands for an entry in an outline. No text that gets here holds it.
 const PLACEHOLDER: char = '\0';
 
-/// The lines between the fences, merged from base, published and local. `None` is a conflict.
-pub(crate) fn merge(documents: &[Document; 3]) -> Option<String> {
+/// The lines between the fences, merged from base, published and local. What clashes is the
+/// `favoured` side's; without one it makes the result `None`.
+pub(crate) fn merge(documents: &[Document; 3], favoured: Option<Side>) -> Option<String> {
+    merge_parts(documents, favoured).or_else(|| ended(documents[1 + favoured?.index()].header))
+}
+
+fn merge_parts(documents: &[Document; 3], favoured: Option<Side>) -> Option<String> {
     let headers = documents.each_ref().map(|document| document.header);
     let [base, published, local] = headers.map(lines);
     if let Some(changed) = line::pick(base, published, local) {
@@ -22,10 +27,10 @@ pub(crate) fn merge(documents: &[Document; 3]) -> Option<String> {
     let (merged, must_parse) = match documents.each_ref().map(Outline::of) {
         [Some(base), Some(published), Some(local)] => {
             let one_parses = headers[1..].iter().any(|header| parse(header).is_some());
-            (merge_by_key([base, published, local])?, one_parses)
+            (merge_by_key([base, published, local], favoured)?, one_parses)
         }
         // Without the keys, only parsing the result can show that none is repeated.
-        _ => (merge_lines(headers, Union::Never)?, true),
+        _ => (merge_lines(headers, Union::Never, favoured)?, true),
     };
     (!must_parse || parse(&merged).is_some()).then_some(merged)
 }
@@ -62,16 +67,19 @@ impl<'a> Outline<'a> {
     }
 }
 
-fn merge_by_key(outlines: [Outline; 3]) -> Option<String> {
+fn merge_by_key(outlines: [Outline; 3], favoured: Option<Side>) -> Option<String> {
     let mut entries = BTreeMap::new();
     for (name, (key, _)) in outlines[1..].iter().flat_map(|outline| &outline.entries) {
         if !entries.contains_key(name.as_str()) {
             let texts = outlines.each_ref().map(|it| it.entries.get(name).map_or("", |it| it.1));
-            entries.insert(name.as_str(), merge_entry(key, texts)?);
+            let merged = merge_entry(key, texts, None)
+                .or_else(|| merge_entry(key, texts, Some(favoured?)))
+                .or_else(|| ended(texts[1 + favoured?.index()]));
+            entries.insert(name.as_str(), merged?);
         }
     }
     let mut merged = String::new();
-    let order = merge_lines(outlines.each_ref().map(|it| it.text.as_str()), Union::Always)?;
+    let order = merge_lines(outlines.each_ref().map(|it| it.text.as_str()), Union::Always, None)?;
     for line in order.split_inclusive('\n') {
         if line.starts_with(PLACEHOLDER) {
             // Both sides may have placed the key. It goes where it comes first.
@@ -85,7 +93,7 @@ fn merge_by_key(outlines: [Outline; 3]) -> Option<String> {
 }
 
 /// Merges the text of one entry, which is empty in a version that lacks the key.
-fn merge_entry(key: &str, texts: [&str; 3]) -> Option<String> {
+fn merge_entry(key: &str, texts: [&str; 3], favoured: Option<Side>) -> Option<String> {
     let [base, published, local] = texts.map(lines);
     if let Some(changed) = line::pick(base, published, local) {
         return String::from_utf8(line::join(&changed)).ok();
@@ -94,11 +102,11 @@ fn merge_entry(key: &str, texts: [&str; 3]) -> Option<String> {
     let base = if texts[0].is_empty() { Value::Null } else { value(texts[0])? };
     let values = [base, value(texts[1])?, value(texts[2])?];
     // Where merging the lines is right it is also best, for it keeps quoting and comments.
-    let by_line = merge_lines(texts, Union::OfInsertions);
+    let by_line = merge_lines(texts, Union::OfInsertions, favoured);
     let by_line = by_line.and_then(|entry| Some((value(&entry)?, entry)));
 
     let spellings = if list::is_list(key, &values) {
-        let items = list::merge(key, &values)?;
+        let items = list::merge(key, &values, favoured)?;
         match by_line {
             Some((found, entry)) if list::holds_exactly(&found, &items) => return Some(entry),
             _ => {
@@ -148,6 +156,10 @@ fn lines(text: &str) -> Vec<Line<'_>> {
     line::split(text.as_bytes())
 }
 
-fn merge_lines(texts: [&str; 3], rule: Union) -> Option<String> {
-    String::from_utf8(text::merge(texts.map(str::as_bytes), rule)?).ok()
+fn ended(text: &str) -> Option<String> {
+    String::from_utf8(line::join(&lines(text))).ok()
+}
+
+fn merge_lines(texts: [&str; 3], rule: Union, favoured: Option<Side>) -> Option<String> {
+    String::from_utf8(text::merge(texts.map(str::as_bytes), rule, favoured)?).ok()
 }

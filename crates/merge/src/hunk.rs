@@ -46,6 +46,40 @@ fn push_remainder(pieces: &mut Vec<Hunk>, lines: &[Line], old: Range<usize>, new
     }
 }
 
+/// A hunk that grew, as the lines that it rewrote and the whole blocks that it added above and
+/// below them. A line that was rewritten beyond recognition is taken to have stayed first.
+pub(crate) fn apart_from_additions(hunk: &Hunk, old: &[Line], new: &[Line]) -> Vec<Hunk> {
+    let (was, is) = (&old[hunk.old.clone()], &new[hunk.new.clone()]);
+    if was.is_empty() || is.len() <= was.len() {
+        return vec![hunk.clone()];
+    }
+    let mut is_fenced = false;
+    let mut can_cut = Vec::with_capacity(is.len());
+    for line in is {
+        can_cut.push(!is_fenced && line.starts_block() && line.indent() <= was[0].indent());
+        is_fenced ^= line.fence().is_some();
+    }
+    let offsets = (0..=(is.len() - was.len()).min(ALIGNMENT_SLACK))
+        .filter(|&at| at == 0 || can_cut[at] || (can_cut[at - 1] && is[at - 1].is_blank()));
+    let start = offsets.rev().max_by_key(|&at| likeness(was, &is[at..])).unwrap_or_default();
+    let end = (start + was.len()..is.len()).find(|&at| can_cut[at]).unwrap_or(is.len());
+    let (start, end) = (hunk.new.start + start, hunk.new.start + end);
+    let mut pieces = vec![Hunk { old: hunk.old.start..hunk.old.start, new: hunk.new.start..start }];
+    if end - start == was.len() {
+        let lines = hunk.old.clone().zip(start..end);
+        pieces.extend(lines.map(|(old, new)| Hunk { old: old..old + 1, new: new..new + 1 }));
+    } else {
+        pieces.push(Hunk { old: hunk.old.clone(), new: start..end });
+    }
+    pieces.push(Hunk { old: hunk.old.end..hunk.old.end, new: end..hunk.new.end });
+    pieces.retain(|piece| !piece.new.is_empty());
+    pieces
+}
+
+fn likeness(a: &[Line], b: &[Line]) -> usize {
+    a.iter().zip(b).map(|(a, b)| a.likeness(b)).sum()
+}
+
 /// Where the shorter of two runs lies within the longer, if it is recognisably a rewording.
 fn alignment(a: &[Line], b: &[Line]) -> Option<usize> {
     let (short, long) = if a.len() <= b.len() { (a, b) } else { (b, a) };
@@ -56,9 +90,7 @@ fn alignment(a: &[Line], b: &[Line]) -> Option<usize> {
     if slack > ALIGNMENT_SLACK {
         return None;
     }
-    let likeness_at = |offset: usize| -> usize {
-        short.iter().zip(&long[offset..]).map(|(a, b)| a.likeness(b)).sum()
-    };
+    let likeness_at = |offset: usize| likeness(short, &long[offset..]);
     // Reversed, so that the first of equally good offsets wins.
     let best = (0..=slack).rev().max_by_key(|&offset| likeness_at(offset))?;
     let bytes: usize = short.iter().map(|line| line.text.len()).sum();

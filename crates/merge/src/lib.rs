@@ -6,7 +6,8 @@
 //! links them. The crate has no I/O and no clock, so two machines that meet one conflict write the
 //! same bytes.
 //!
-//! [`merge_file`] is the same merge for one file. [`undoes`] and [`keep_both`] recognise and
+//! [`merge_file`] is the same merge for one file, and [`merge_around_clashes`] gives the two sides
+//! of its conflict. [`undoes`] and [`keep_both`] recognise and
 //! preserve what a stale editor buffer would overwrite. Only two merges write markers, because
 //! their callers expect them: [`reconcile`] for the file API, and [`marked`] for a private
 //! checkout.
@@ -45,7 +46,7 @@ mod text;
 mod trees;
 mod union;
 
-pub use file::merge_file;
+pub use file::{merge_around_clashes, merge_file};
 pub use marked::{marked, marked_blocks};
 pub use merge::merge;
 pub use patch::Patch;

@@ -31,6 +31,16 @@ impl Line<'_> {
         (1..=6).contains(&level) && self.text.get(level) == Some(&b' ')
     }
 
+    /// Whether it cannot be the rest of a paragraph: a blank line, a heading, an item or a row.
+    pub(crate) fn starts_block(&self) -> bool {
+        let text = self.text.trim_ascii_start();
+        let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        self.is_blank()
+            || self.is_heading()
+            || matches!(text, [b'-' | b'*' | b'+', b' ', ..] | [b'|', ..])
+            || (digits > 0 && matches!(text[digits..], [b'.' | b')', b' ', ..]))
+    }
+
     /// The run of backticks or tildes, if this line opens or closes a code block.
     pub(crate) fn fence(&self) -> Option<&[u8]> {
         let text = self.text.trim_ascii_start();

@@ -6,10 +6,10 @@ use bstr::{BStr, BString};
 use cairn_note::{ETag, sibling};
 
 use crate::conflict::{self, Cause};
-use crate::file::{self, CONFIG, merge_file};
+use crate::file::{self, CONFIG, merge_around_clashes, merge_file};
 use crate::moves::{Sides, atomic_id};
 use crate::overlay::Overlay;
-use crate::{Content, Outcome, Side, Trees, collision, supersession};
+use crate::{Content, Outcome, Side, Trees, Version, collision, supersession};
 
 /// Brings the local side's changes into the published tree.
 ///
@@ -31,17 +31,22 @@ pub fn merge<T: Trees>(trees: &T) -> Result<Outcome<T::File>, T::Error> {
     let mut contests = Vec::new();
     let mut destinations = BTreeMap::new();
     for &path in &shared {
-        let contest = Contest::at(path, &sides, [moves[0].get(path), moves[1].get(path)]);
+        let contest = Contest::at(trees, path, &sides, [moves[0].get(path), moves[1].get(path)])?;
         if contest.path != path {
             destinations.insert(path, contest.path);
-            tree.set(path.as_ref(), Content::Removed)?;
+            // Whoever moved the file may have put a new one in its place.
+            let mover = if contest.sources[0] == path { Side::Local } else { Side::Published };
+            tree.set(path.as_ref(), sides.of(mover)[path].after.into())?;
+            if contest.sources[1] != contest.path && contest.sources[1] != path {
+                tree.set(contest.sources[1].as_ref(), Content::Removed)?;
+            }
         }
         contests.push((path, contest));
     }
     // Where both sides moved a file to one place, that place is no pair of new files.
     let arrivals: BTreeSet<_> = destinations.values().copied().collect();
     for (path, contest) in contests {
-        if !arrivals.contains(path) {
+        if contest.path != path || !arrivals.contains(path) {
             contest.settle(&mut tree)?;
         }
     }
@@ -63,42 +68,46 @@ struct Contest<'a, F> {
 
 impl<'a, F: Copy + Ord> Contest<'a, F> {
     /// The contest for what the base has at `path`, given where each side moved it.
-    fn at(path: &'a BString, sides: &Sides<F>, moves: [Option<&&'a BString>; 2]) -> Self {
+    fn at<T: Trees<File = F>>(
+        trees: &T,
+        path: &'a BString,
+        sides: &Sides<F>,
+        moves: [Option<&'a BString>; 2],
+    ) -> Result<Self, T::Error> {
+        let is_vacant = Side::BOTH.iter().all(|&side| sides.of(side)[path].after.is_none());
         let is_free = |to: &BString, on: Side| !sides.of(on).contains_key(to);
         let sources = match moves {
-            [Some(&first), Some(&second)] if first == second => [first, second],
+            [Some(first), Some(second)] if first == second && is_vacant => [first, second],
             // An id must not be in two places. A page is left in both, so that links to each hold.
-            [Some(&first), Some(&second)]
+            [Some(first), Some(second)]
                 if atomic_id(first).is_some_and(|id| Some(id) == atomic_id(second))
+                    && is_vacant
                     && is_free(first, Side::Local)
                     && is_free(second, Side::Published) =>
             {
                 [first, second]
             }
-            [Some(&to), None] if is_free(to, Side::Local) => [to, path],
-            [None, Some(&to)] if is_free(to, Side::Published) => [path, to],
+            [Some(to), None] if is_free(to, Side::Local) => [to, path],
+            [None, Some(to)] if is_free(to, Side::Published) => [path, to],
             _ => [path, path],
         };
-        Contest {
+        Ok(Contest {
             path: if sources[0] == path { sources[1] } else { sources[0] },
             sources,
             files: [
                 sides.local[path].before,
-                sides.published[sources[0]].after,
-                sides.local[sources[1]].after,
+                trees.file(Version::Published, sources[0].as_ref())?,
+                trees.file(Version::Local, sources[1].as_ref())?,
             ],
-        }
+        })
     }
 
     fn source(&self, side: Side) -> (Side, &'a BStr) {
-        (side, self.sources[usize::from(side == Side::Local)].as_ref())
+        (side, self.sources[side.index()].as_ref())
     }
 
     fn settle<T: Trees<File = F>>(&self, tree: &mut Overlay<T>) -> Result<(), T::Error> {
         let path: &BStr = self.path.as_ref();
-        if self.sources[1] != self.path {
-            tree.set(self.sources[1].as_ref(), Content::Removed)?;
-        }
         // A derived file is nobody's work and is made again afterwards, so it counts as absent.
         let mut files = self.files;
         for file in &mut files {
@@ -152,16 +161,24 @@ impl<'a, F: Copy + Ord> Contest<'a, F> {
         if base == Some(local) || published == local {
             return Ok(());
         }
-        let [published, local] = [published, local].map(Content::File);
+        let [mut published, mut local] = [published, local].map(Content::File);
         if let Some((first, second)) = tree.read(&published)?.zip(tree.read(&local)?) {
             let merged = match tree.read(&base.into())? {
-                Some(base) => merge_file(path, &base, &first, &second),
-                None => merge_new(tree, path, [&first, &second])?,
+                Some(base) => merge_around_clashes(path, &base, &first, &second),
+                None => merge_new(tree, path, [&first, &second])?.map(|it| [it.clone(), it]),
             };
-            match merged {
-                Some(merged) if merged == first => return Ok(()),
-                Some(merged) => return tree.set(path, Content::Bytes(merged)),
-                None => {}
+            if let Some([held, other]) = merged {
+                let is_settled = held == other;
+                if held != first && (is_settled || path != CONFIG) {
+                    published = Content::Bytes(held);
+                    tree.set(path, published.clone())?;
+                }
+                if is_settled {
+                    return Ok(());
+                }
+                if other != second {
+                    local = Content::Bytes(other);
+                }
             }
         }
         if path == CONFIG {

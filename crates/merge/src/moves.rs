@@ -1,11 +1,11 @@
 //! What each side did to each path, and which of its removals were moves.
 //!
-//! A move is recognised by identity only. Short notes with the same frontmatter look alike, so
-//! going by likeness would carry an edit into an unrelated note.
+//! A move is recognised by its record or by identity. Short notes with the same frontmatter look
+//! alike, so going by likeness would carry an edit into an unrelated note.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use cairn_note::NoteId;
 
 use crate::trees::note_path;
@@ -50,6 +50,31 @@ impl<F: Copy + Ord> Sides<F> {
 
     /// Where `side` moved those files that the other side changed too.
     pub(crate) fn moves<T: Trees<File = F>>(
+        &self,
+        trees: &T,
+        side: Side,
+    ) -> Result<BTreeMap<BString, BString>, T::Error> {
+        let (changes, others) = (self.of(side), self.of(side.other()));
+        // A new file may have taken the place of a moved one. That matters only to an edit.
+        let shared = changes.iter().filter(|(path, own)| {
+            let other = others.get(*path).filter(|_| own.before.is_some());
+            other.is_some_and(|other| own.after.is_none() || other.after.is_some())
+        });
+        let shared: Vec<_> = shared.map(|(path, _)| path.as_bstr()).collect();
+        if shared.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let mut moves = trees.moved(side, &shared)?;
+        let taken: BTreeSet<_> = moves.values().cloned().collect();
+        for (from, to) in self.moves_by_identity(trees, side)? {
+            if !taken.contains(to) {
+                moves.entry(from.clone()).or_insert_with(|| to.clone());
+            }
+        }
+        Ok(moves)
+    }
+
+    fn moves_by_identity<T: Trees<File = F>>(
         &self,
         trees: &T,
         side: Side,

@@ -29,6 +29,11 @@ pub enum Side {
 impl Side {
     pub(crate) const BOTH: [Side; 2] = [Side::Published, Side::Local];
 
+    /// Its place in a pair, which has the published side first.
+    pub(crate) fn index(self) -> usize {
+        usize::from(self == Side::Local)
+    }
+
     pub(crate) fn other(self) -> Side {
         match self {
             Side::Published => Side::Local,
@@ -83,6 +88,9 @@ pub trait Trees {
     fn bytes(&self, file: Self::File) -> Result<Vec<u8>, Self::Error>;
     /// False for symlinks and submodules.
     fn is_regular(&self, file: Self::File) -> bool;
+    /// Where the history of `side` says that it moved the base's files at `paths`.
+    fn moved(&self, side: Side, paths: &[&BStr])
+    -> Result<BTreeMap<BString, BString>, Self::Error>;
     /// The commit that last changed `path` on `side`, which may be the one that removed it.
     fn origin(&self, side: Side, path: &BStr) -> Result<Origin, Self::Error>;
 }

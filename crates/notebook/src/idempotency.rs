@@ -161,8 +161,3 @@ impl Keys {
         Ok(None)
     }
 }
-
-/// Someone's own message, with no line that could pass for a record of a request.
-pub(crate) fn defused(message: &str) -> String {
-    format!("\n{message}").replace(&format!("\n{TRAILER}"), &format!("\n {TRAILER}"))
-}

@@ -44,6 +44,7 @@ mod link_log;
 mod merging;
 mod message;
 mod metrics;
+mod move_log;
 mod moves;
 mod observer;
 mod occupant;

@@ -7,6 +7,7 @@ use cairn_merge::{Child, Content, Origin, Side, Trees, Version};
 use crate::error::Result;
 use crate::ledger::{Ledger, cairn};
 use crate::message::inert;
+use crate::move_log::{self, Moves};
 
 /// One side of a merge.
 #[derive(Clone, Copy)]
@@ -14,6 +15,8 @@ pub(crate) enum Source<'a> {
     Commit(Id),
     /// A tree that no commit holds, and who made it.
     Tree(Id, &'a Signature),
+    /// What one commit changed, with the moves that it records. It need not be stored.
+    Change(&'a Commit),
 }
 
 struct Sides<'a> {
@@ -29,6 +32,7 @@ pub(crate) fn merge(repo: &Repository, base: Id, published: Source, local: Sourc
     let tree = |source| match source {
         Source::Commit(commit) => repo.tree_of(commit),
         Source::Tree(tree, _) => Ok(tree),
+        Source::Change(commit) => Ok(commit.tree),
     };
     let sides = Sides { repo, trees: [base, tree(published)?, tree(local)?], published, local };
     let outcome = cairn_merge::merge(&sides)?;
@@ -150,10 +154,28 @@ impl Trees for Sides<'_> {
         file.is_regular()
     }
 
+    fn moved(&self, side: Side, paths: &[&BStr]) -> cairn_git::Result<Moves> {
+        let (tree, source) = self.side(side);
+        let other = if side == Side::Local { self.published } else { self.local };
+        match (source, other) {
+            (Source::Commit(tip), Source::Commit(other)) => {
+                let commits = self.repo.commits_since(Some(other), tip)?;
+                move_log::moved_by(self.repo, &commits, tree, paths)
+            }
+            (Source::Commit(tip), _) => move_log::destinations(self.repo, tip, paths),
+            (Source::Change(commit), _) => {
+                move_log::moved_by(self.repo, std::slice::from_ref(commit), tree, paths)
+            }
+            (Source::Tree(..), _) => Ok(Moves::new()),
+        }
+    }
+
     fn origin(&self, side: Side, path: &BStr) -> cairn_git::Result<Origin> {
         match self.side(side).1 {
             Source::Commit(tip) => Ok(origin_of(&self.repo.last_change(tip, path)?.author)),
-            Source::Tree(_, author) => Ok(origin_of(author)),
+            Source::Tree(_, author) | Source::Change(Commit { author, .. }) => {
+                Ok(origin_of(author))
+            }
         }
     }
 }

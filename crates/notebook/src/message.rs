@@ -30,6 +30,12 @@ pub(crate) fn as_typed(text: &str) -> String {
     text.replace(JOINER, "")
 }
 
+/// Someone's own text as a message's body, with no line that could pass for a record of Cairn's.
+pub(crate) fn defused(text: &str) -> String {
+    // What `inert` takes out could otherwise hide such a line until it is stored.
+    format!("\n{}", inert(text)).replace("\nCairn-", "\n Cairn-")
+}
+
 /// A message's first line, as it was typed.
 pub(crate) fn subject(message: &str) -> String {
     as_typed(message.lines().next().unwrap_or_default())
@@ -111,6 +117,12 @@ mod tests {
         let text =
             "Resolve the conflict in né.md: skip it, no CI, fix C# for ana@example.org! #ops";
         assert_eq!(inert(text), text);
+    }
+
+    #[test]
+    fn a_callers_message_cannot_pass_for_a_record() {
+        let forged = "Cairn-Moved: a b\nCairn\u{2060}-Moved: a b\n\u{202e}Cairn-Request: a b c";
+        assert!(!inert(&defused(forged)).lines().any(|line| line.starts_with("Cairn-")));
     }
 
     #[test]

@@ -14,11 +14,12 @@ use cairn_rules::{Change, Offer, note_path};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::filtered::smudged_in;
-use crate::idempotency::{Key, defused};
+use crate::idempotency::Key;
 use crate::ledger::{Ledger, signature};
+use crate::message::defused;
 use crate::surroundings::Around;
 use crate::view::View;
-use crate::{Caller, offered, refusal};
+use crate::{Caller, move_log, offered, refusal};
 
 /// New contents; `None` deletes.
 type Files = BTreeMap<NotePath, Option<Arc<[u8]>>>;
@@ -44,6 +45,8 @@ pub(crate) struct Plan {
     /// What follows from the write by Cairn's own rules, such as closing a conflict's task. It
     /// needs no right of the caller's.
     bookkeeping: Files,
+    /// Which of the deleted files are which of the new ones.
+    moves: Vec<(BString, BString)>,
     /// Texts that the write was merged from, to be stored along with it.
     drafts: Vec<Vec<u8>>,
     /// A proposal to take in as a second parent, and the tree that this gives.
@@ -70,6 +73,7 @@ impl Plan {
             note: note.clone(),
             files,
             bookkeeping,
+            moves: Vec::new(),
             drafts: Vec::new(),
             merge: None,
             warnings: Vec::new(),
@@ -93,6 +97,12 @@ impl Plan {
 
     pub(crate) fn also(mut self, path: &NotePath, bytes: Option<Vec<u8>>) -> Self {
         self.bookkeeping.insert(path.clone(), bytes.map(Into::into));
+        self
+    }
+
+    /// Records that the file which it deletes at `from` is the one that it puts at `to`.
+    pub(crate) fn moving(mut self, from: &NotePath, to: &NotePath) -> Self {
+        self.moves.push((from.as_str().into(), to.as_str().into()));
         self
     }
 
@@ -213,7 +223,12 @@ impl Engine {
         let mut commit = None;
         if !edits.is_empty() || plan.merge.is_some() {
             let subject: String = one_line(&plan.subject).chars().take(SUBJECT_CHARS).collect();
-            let message = format!("{subject}\n{}{}", plan.details, key.trailers(&plan.note));
+            let mut trailers = key.trailers(&plan.note);
+            if trailers.is_empty() && !plan.moves.is_empty() {
+                trailers.push('\n');
+            }
+            trailers += &move_log::trailers(&plan.moves);
+            let message = format!("{subject}\n{}{trailers}", plan.details);
             let author = signature(&caller.name, &caller.email);
             match plan.merge {
                 Some((other, tree)) => {

@@ -1,5 +1,6 @@
 //! The merge through its public interface.
 
+mod clashes;
 mod frontmatter;
 mod lines;
 mod notebook;

@@ -26,7 +26,10 @@ pub(crate) fn origin(side: Side) -> Origin {
     Origin { author: author.to_owned(), time: time.parse::<DateTime<_>>().expect("a time") }
 }
 
-struct Memory<'a>([&'a Tree; 3]);
+/// The moves that a side has recorded.
+pub(crate) type Moves<'a> = &'a [(Side, &'a str, &'a str)];
+
+struct Memory<'a>([&'a Tree; 3], Moves<'a>);
 
 impl<'a> Trees for Memory<'a> {
     type File = &'a BString;
@@ -61,6 +64,12 @@ impl<'a> Trees for Memory<'a> {
         !file.starts_with(SYMLINK.as_bytes())
     }
 
+    fn moved(&self, side: Side, paths: &[&BStr]) -> Result<BTreeMap<BString, BString>, Infallible> {
+        let asked =
+            self.1.iter().filter(|(by, from, _)| *by == side && paths.contains(&BStr::new(from)));
+        Ok(asked.map(|&(_, from, to)| (from.into(), to.into())).collect())
+    }
+
     fn origin(&self, side: Side, path: &BStr) -> Result<Origin, Infallible> {
         let changed = self.0[0].get(path) != self.0[Version::from(side) as usize].get(path);
         assert!(changed, "no commit on {side:?} changed {path}");
@@ -76,7 +85,11 @@ pub(crate) struct Merged {
 
 /// Merges, applies the outcome, and checks that git could store the result.
 pub(crate) fn merge(base: &Tree, published: &Tree, local: &Tree) -> Merged {
-    let Ok(outcome) = cairn_merge::merge(&Memory([base, published, local]));
+    merge_with(base, published, local, &[])
+}
+
+pub(crate) fn merge_with(base: &Tree, published: &Tree, local: &Tree, moves: Moves) -> Merged {
+    let Ok(outcome) = cairn_merge::merge(&Memory([base, published, local], moves));
     let mut files = published.clone();
     for (path, content) in outcome.changes {
         match content {

@@ -1,9 +1,10 @@
 //! The conflict table, row by row.
 
+use cairn_merge::Side;
 use cairn_note::DERIVED_MARKER;
 use insta::assert_snapshot;
 
-use crate::notebook::{merge, tree};
+use crate::notebook::{merge, merge_with, tree};
 
 const FACT: &str = "m/2026-12-01-vpn-0123abcd.md";
 const MOVED: &str = "n/2026-12-01-vpn-0123abcd.md";
@@ -80,6 +81,27 @@ fn an_edit_follows_the_same_blob() {
 #[test]
 fn an_edit_follows_the_same_id() {
     assert_snapshot!(check(&[(FACT, "a\n")], &[(FACT, "a\np\n")], &[(MOVED, "a\nl\n")]), @r#"n/2026-12-01-vpn-0123abcd.md: "a\np\nl\n""#);
+}
+
+#[test]
+fn an_edit_follows_a_recorded_move_though_a_new_file_took_its_place() {
+    let (base, edited) = (tree(&[("a.md", "1\n")]), tree(&[("a.md", "1\n2\n")]));
+    for left in [&[][..], &[("a.md", "new\n")]] {
+        let with = |text| tree(&[left, &[("b.md", text)]].concat());
+        let (moved, expected) = (with("one\n"), with("one\n2\n"));
+        let by = |side| [(side, "a.md", "b.md")];
+        assert_eq!(merge_with(&base, &moved, &edited, &by(Side::Published)).files, expected);
+        assert_eq!(merge_with(&base, &edited, &moved, &by(Side::Local)).files, expected);
+    }
+}
+
+#[test]
+fn an_edit_follows_a_move_that_the_base_has_too() {
+    let base = tree(&[("a.md", "1\n"), ("b.md", "one\n")]);
+    let saved = tree(&[("a.md", "1\n2\n"), ("b.md", "one\n")]);
+    let moves = [(Side::Published, "a.md", "b.md")];
+    let merged = merge_with(&base, &tree(&[("b.md", "one\n")]), &saved, &moves);
+    assert_eq!(merged.files, tree(&[("b.md", "one\n2\n")]));
 }
 
 #[test]

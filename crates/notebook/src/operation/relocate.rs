@@ -53,7 +53,7 @@ pub(super) fn plan(view: &View, entry: &Entry, destination: &str) -> Result<Plan
     if let (true, Ok(text)) = (from.is_markdown(), std::str::from_utf8(&bytes)) {
         bytes = retarget(text, |target| the_move.mend(from, to, target)).into_bytes();
     }
-    plan = plan.put(from, None).put(to, Some(bytes));
+    plan = plan.put(from, None).put(to, Some(bytes)).moving(from, to);
 
     for source in view.catalog.backlinks(from).iter().filter(|source| *source != from) {
         let entry = view.catalog.get(source.as_str());

@@ -145,7 +145,7 @@ fn holder_of(
 
 /// The same change, by the same author, made to `onto`.
 pub(super) fn replayed(repo: &Repository, commit: Commit, onto: Id) -> Result<Commit> {
-    let change = Source::Tree(commit.tree, &commit.author);
+    let change = Source::Change(&commit);
     let tree = merge(repo, repo.tree_before(&commit)?, Source::Commit(onto), change)?;
     Ok(Commit { tree, parents: vec![onto], ..commit })
 }

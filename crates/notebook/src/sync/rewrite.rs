@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use bstr::{BString, ByteSlice};
 use cairn_api::{ErrorCode, SyncOptions};
-use cairn_git::{Id, Repository, Signature};
+use cairn_git::{Commit, Id, Repository, Signature};
 
 use super::exchange::Exchange;
 use crate::commits::check_net_change;
@@ -12,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::idempotency::trailers;
 use crate::ledger::{Ledger, cairn, is_write};
 use crate::merging::{Source, merge};
-use crate::refs;
+use crate::{move_log, refs};
 
 pub(super) fn rewritten(branch: &str) -> Error {
     Error::new(
@@ -105,8 +106,8 @@ pub(crate) fn squash(ledger: &mut Ledger, onto: Id, from: Option<Id>, to: Id) ->
     ledger.record(tree, vec![onto], author, message)
 }
 
-/// Keeps the squashed commits' authors and idempotency keys, but not their subjects: those may
-/// quote the very thing that the squash is to leave behind.
+/// Keeps the squashed commits' authors, idempotency keys and moves, but not their subjects: those
+/// may quote the very thing that the squash is to leave behind.
 fn credit(ledger: &Ledger, from: Option<Id>, to: Id) -> Result<(Signature, String)> {
     let mut writes = ledger.now.repo.commits_since(from, to)?;
     writes.retain(is_write);
@@ -119,6 +120,21 @@ fn credit(ledger: &Ledger, from: Option<Id>, to: Id) -> Result<(Signature, Strin
     for trailer in writes.iter().flat_map(|commit| trailers(&commit.message)) {
         message += &format!("{trailer}\n");
     }
+    message += &move_log::trailers(&net_moves(&ledger.now.repo, &writes, from, to)?);
     let sole = writes.first().filter(|_| authors.len() == 1);
     Ok((sole.map_or_else(cairn, |commit| commit.author.clone()), message))
+}
+
+/// Where `writes` took the files of `from`, without the names that those had on the way to `to`.
+fn net_moves(
+    repo: &Repository,
+    writes: &[Commit],
+    from: Option<Id>,
+    to: Id,
+) -> Result<Vec<(BString, BString)>> {
+    let tree = repo.tree_of(to)?;
+    let changes = repo.diff(repo.tree_of(from)?, tree)?;
+    let old = changes.iter().filter(|change| change.old.is_some());
+    let paths: Vec<_> = old.map(|change| change.path.as_bstr()).collect();
+    Ok(move_log::moved_by(repo, writes, tree, &paths)?.into_iter().collect())
 }

@@ -1,0 +1,266 @@
+//! Where files went, as history tells it.
+//!
+//! A move that changes the file too cannot be told from a deletion and a new file, so Cairn records
+//! its own in the commit's message. Other moves are known by an atomic id or by equal bytes.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::Hash;
+
+use bstr::{BStr, BString};
+use cairn_git::{Change, Commit, Id, Repository, Result};
+use cairn_rules::note_path;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
+
+use crate::message::as_typed;
+
+/// Followed by the old path and the new one, percent-encoded.
+const TRAILER: &str = "Cairn-Moved: ";
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+/// New paths, by old path.
+pub(crate) type Moves = BTreeMap<BString, BString>;
+
+/// The files that one commit took from their paths, and where each went, if anywhere.
+type Departures = HashMap<BString, Option<BString>>;
+
+/// The lines that record `moves`, for the last paragraph of a commit's message.
+pub(crate) fn trailers(moves: &[(BString, BString)]) -> String {
+    let line = |(from, to): &(BString, BString)| {
+        format!("{TRAILER}{} {}\n", percent_encode(from, ESCAPED), percent_encode(to, ESCAPED))
+    };
+    moves.iter().map(line).collect()
+}
+
+/// The moves that a message records. The subject is the user's text, never a record.
+pub(crate) fn recorded(message: &str) -> impl Iterator<Item = (BString, BString)> {
+    let path = |text| BString::from(percent_decode_str(&as_typed(text)).collect::<Vec<_>>());
+    let pairs = message.lines().skip(1).filter_map(|it| it.strip_prefix(TRAILER)?.split_once(' '));
+    pairs.map(move |(from, to)| (path(from), path(to)))
+}
+
+/// Where the file that `path` last held is at `tip`: `path` itself if it holds one now, and `None`
+/// if the file was deleted. History is read back to where the file left, so ask only about a path
+/// that has held one.
+pub(crate) fn destination(repo: &Repository, tip: Id, path: &BStr) -> Result<Option<BString>> {
+    if repo.file(repo.tree_of(tip)?, path)?.is_some() {
+        return Ok(Some(path.to_owned()));
+    }
+    Ok(destinations(repo, tip, &[path])?.remove(path))
+}
+
+/// As [`destination`], in one reading of history, for those of `paths` that `tip` lacks.
+pub(crate) fn destinations(repo: &Repository, tip: Id, paths: &[&BStr]) -> Result<Moves> {
+    let tree = repo.tree_of(tip)?;
+    let mut sought = absent(repo, tree, paths)?;
+    let mut history = repo.ancestry(tip);
+    // Newest first, each with the paths whose file it was the last to take away.
+    let mut steps = Vec::new();
+    while !sought.is_empty()
+        && let Some((_, commit)) = history.next().transpose()?
+    {
+        let departures = departures(repo, &commit)?;
+        let found: Vec<_> = departures.keys().filter_map(|it| sought.take(it)).collect();
+        if !departures.is_empty() {
+            steps.push((found, departures));
+        }
+    }
+    let mut trail = Trail::default();
+    for (found, departures) in steps.into_iter().rev() {
+        trail.watch(found);
+        trail.follow(departures);
+    }
+    trail.ending_in(repo, tree)
+}
+
+/// Where `commits`, which come newest first and lead to `tree`, moved the files at `paths`.
+pub(crate) fn moved_by(
+    repo: &Repository,
+    commits: &[Commit],
+    tree: Id,
+    paths: &[&BStr],
+) -> Result<Moves> {
+    // Comparing trees costs far more than reading messages, and most merges meet no move.
+    let is_any_gone = !absent(repo, tree, paths)?.is_empty();
+    let mut trail = Trail::default();
+    trail.watch(paths.iter().map(|&path| path.to_owned()));
+    for commit in commits.iter().rev() {
+        if is_any_gone || recorded(&commit.message).next().is_some() {
+            trail.follow(departures(repo, commit)?);
+        }
+    }
+    trail.ending_in(repo, tree)
+}
+
+/// Files on their way through history.
+#[derive(Default)]
+struct Trail {
+    /// Where each started, by where it is.
+    origins: HashMap<BString, Vec<BString>>,
+}
+
+impl Trail {
+    fn watch(&mut self, paths: impl IntoIterator<Item = BString>) {
+        for path in paths {
+            self.origins.entry(path.clone()).or_default().push(path);
+        }
+    }
+
+    fn follow(&mut self, departures: Departures) {
+        // All leave before any arrives, since one may take another's place.
+        let leaving = departures.into_iter().map(|(from, to)| (self.origins.remove(&from), to));
+        let moving: Vec<_> = leaving.filter_map(|(origins, to)| to.zip(origins)).collect();
+        self.origins.extend(moving);
+    }
+
+    fn ending_in(self, repo: &Repository, tree: Id) -> Result<Moves> {
+        let mut moves = Moves::new();
+        for (to, mut origins) in self.origins {
+            origins.retain(|from| *from != to);
+            if !origins.is_empty() && repo.file(tree, to.as_ref())?.is_some() {
+                moves.extend(origins.into_iter().map(|from| (from, to.clone())));
+            }
+        }
+        Ok(moves)
+    }
+}
+
+fn absent(repo: &Repository, tree: Id, paths: &[&BStr]) -> Result<HashSet<BString>> {
+    let mut absent = HashSet::new();
+    for &path in paths {
+        if repo.file(tree, path)?.is_none() {
+            absent.insert(path.to_owned());
+        }
+    }
+    Ok(absent)
+}
+
+/// A merge only repeats what its parents did, so it has none.
+fn departures(repo: &Repository, commit: &Commit) -> Result<Departures> {
+    if commit.parents.len() != 1 {
+        return Ok(Departures::new());
+    }
+    let changes = repo.diff(repo.tree_before(commit)?, commit.tree)?;
+    let by_path: HashMap<_, _> = changes.iter().map(|change| (&change.path, change)).collect();
+    let removed = changes.iter().filter(|change| change.new.is_none());
+    let mut departures: Departures = removed.map(|change| (change.path.clone(), None)).collect();
+
+    // A record counts only as far as the commit bears it out.
+    let mut moves: Vec<_> = recorded(&commit.message).collect();
+    moves.retain(|(from, to)| {
+        by_path.get(from).is_some_and(|it| it.old.is_some())
+            && by_path.get(to).is_some_and(|it| it.new.is_some())
+    });
+    if !departures.is_empty() {
+        let atomic_id = |change: &Change| {
+            Some(note_path(change.path.as_ref())?.id()).filter(|id| id.shortid().is_some())
+        };
+        // All empty files are the same blob without being the same file.
+        let empty = repo.blob_id(b"")?;
+        let blob = |change: &Change| Some(change.old.or(change.new)?.id).filter(|id| *id != empty);
+        let name = |change: &Change| change.path.rsplit(|&it| it == b'/').next().map(Vec::from);
+        pair_off(&changes, &mut moves, atomic_id);
+        pair_off(&changes, &mut moves, blob);
+        // Equal files in a renamed folder, such as a page and its sibling.
+        pair_off(&changes, &mut moves, |change| blob(change).zip(name(change)));
+        pair_off(&changes, &mut moves, blob);
+    }
+    departures.extend(moves.into_iter().map(|(from, to)| (from, Some(to))));
+    Ok(departures)
+}
+
+/// Adds a move for each key that just one removed and one new file have, of those in no move yet.
+fn pair_off<K: Eq + Hash>(
+    changes: &[Change],
+    moves: &mut Vec<(BString, BString)>,
+    key: impl Fn(&Change) -> Option<K>,
+) {
+    let known: HashSet<_> = moves.iter().flat_map(|(from, to)| [from, to]).collect();
+    let mut candidates: HashMap<K, [Vec<&BString>; 2]> = HashMap::new();
+    for change in changes.iter().filter(|it| it.old.xor(it.new).is_some()) {
+        if let Some(key) = key(change).filter(|_| !known.contains(&change.path)) {
+            candidates.entry(key).or_default()[usize::from(change.new.is_some())]
+                .push(&change.path);
+        }
+    }
+    for [removed, added] in candidates.into_values() {
+        if let ([from], [to]) = (&removed[..], &added[..]) {
+            moves.push(((*from).clone(), (*to).clone()));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ledger::cairn;
+    use crate::merging::{Source, merge};
+    use crate::message::inert;
+
+    struct Scratch {
+        repo: Repository,
+        _folder: tempfile::TempDir,
+    }
+
+    impl Scratch {
+        fn new() -> Self {
+            let folder = tempfile::tempdir().unwrap();
+            Repository::create(folder.path(), "main").unwrap();
+            Self { repo: Repository::discover(folder.path()).unwrap(), _folder: folder }
+        }
+
+        fn tree(&self, files: &[(&str, &str)]) -> Id {
+            let file = |text: &str| Some(self.repo.put_file(text.as_bytes()).unwrap());
+            let edits = files.iter().map(|&(path, text)| (path.into(), file(text))).collect();
+            self.repo.edit_tree(self.repo.empty_tree(), &edits).unwrap()
+        }
+
+        /// A commit that holds just `files`, and records `moves`.
+        fn commit(&self, parent: Option<Id>, files: &[(&str, &str)], moves: &[(&str, &str)]) -> Id {
+            let moves: Vec<_> = moves.iter().map(|&(from, to)| (from.into(), to.into())).collect();
+            let (tree, parents) = (self.tree(files), Vec::from_iter(parent));
+            let message = format!("Write\n\n{}", trailers(&moves));
+            let commit = Commit { tree, parents, author: cairn(), committer: cairn(), message };
+            self.repo.put_commit(&commit).unwrap()
+        }
+    }
+
+    #[test]
+    fn any_path_survives_a_commit_message() {
+        let paths = [&b"fixes 12/@a #1\n%.md"[..], b"caf\xE9", "a\u{2060}\u{202e}/gh-3".as_bytes()];
+        let moves = paths.map(|path| (BString::from(path), BString::from([path, b"2"].concat())));
+        let message = inert(&format!("Cairn-Moved: a b\n\n{}", trailers(&moves)));
+        assert_eq!(Vec::from_iter(recorded(&message)), moves);
+    }
+
+    #[test]
+    fn a_file_is_followed_through_recorded_and_plain_moves_but_not_past_its_deletion() {
+        let git = Scratch::new();
+        let mut tip = git.commit(None, &[("a", "1"), ("gone", "x")], &[]);
+        tip = git.commit(Some(tip), &[("b", "2"), ("left", "x")], &[("a", "b")]);
+        tip = git.commit(Some(tip), &[("c", "2")], &[]);
+        // The commit does not bear this record out.
+        tip = git.commit(Some(tip), &[("c", "3"), ("left", "y")], &[("gone", "left")]);
+        let place = |path: &str| destination(&git.repo, tip, path.into()).unwrap();
+        assert_eq!(["a", "b", "c"].map(place), ["c"; 3].map(|path| Some(path.into())));
+        assert_eq!(["gone", "never"].map(place), [None, None]);
+    }
+
+    #[test]
+    fn a_merge_carries_an_edit_along_a_chain_of_moves() {
+        let git = Scratch::new();
+        let start = git.commit(None, &[("a.md", "1\n")], &[]);
+        let moved = git.commit(Some(start), &[("b.md", "one\n")], &[("a.md", "b.md")]);
+        let moved = git.commit(Some(moved), &[("c.md", "One\n")], &[("b.md", "c.md")]);
+        let edited = git.commit(Some(start), &[("a.md", "1\n2\n")], &[]);
+        let (base, expected) = (git.tree(&[("a.md", "1\n")]), git.tree(&[("c.md", "One\n2\n")]));
+        let [moved, edited] = [moved, edited].map(Source::Commit);
+        assert_eq!(merge(&git.repo, base, moved, edited).unwrap(), expected);
+        assert_eq!(merge(&git.repo, base, edited, moved).unwrap(), expected);
+
+        // A person's save of the file that the head has moved.
+        let [base, saved] =
+            ["1\n", "1\n2\n"].map(|it| git.tree(&[("a.md", it), ("c.md", "One\n")]));
+        assert_eq!(merge(&git.repo, base, moved, Source::Tree(saved, &cairn())).unwrap(), expected);
+    }
+}
