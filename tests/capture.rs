@@ -1,18 +1,9 @@
 //! Which of a person's files get committed, and which are left alone.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::os::unix::fs::symlink;
 
 use crate::team::{Machine, Team, column, warning};
-
-fn with_pages(count: usize) -> Team {
-    let team = Team::new();
-    for n in 0..count {
-        team.a.save(&format!("pages/{n}.md"), format!("Page {n}\n"));
-    }
-    team.a.sync();
-    team
-}
 
 #[test]
 fn notes_and_the_attachments_they_link_are_captured_and_nothing_else() {
@@ -116,40 +107,4 @@ fn a_broken_setting_is_reported_and_writes_go_on() {
     assert!(warning(&team.a.sync(), "config").unwrap().contains("config.toml"));
 
     assert!(team.a.cairn(&["add", "VPN", "--body", "x", "--publish"]).receipt().published);
-}
-
-#[test]
-fn twenty_deletions_need_no_confirmation() {
-    let team = with_pages(20);
-    fs::remove_dir_all(team.a.dir.join("pages")).unwrap();
-
-    assert_eq!(warning(&team.a.sync(), "mass_deletion"), None);
-
-    assert!(!team.remote.has("pages"));
-}
-
-#[test]
-fn a_mass_deletion_waits_for_confirmation_while_all_else_goes_on() {
-    let team = with_pages(21);
-    fs::remove_dir_all(team.a.dir.join("pages")).unwrap();
-    let added = team.a.add("From an agent");
-
-    let report = team.a.save("plan.md", "Plan\n").sync();
-
-    assert!(warning(&report, "mass_deletion").unwrap().contains("--confirm-deletions"));
-    assert!(["pages/0.md", "plan.md", &added.path].iter().all(|path| team.remote.has(path)));
-    assert!(!team.a.has("pages/0.md"));
-
-    team.a.cairn(&["sync", "--confirm-deletions"]).ok();
-    assert!(!team.remote.has("pages"));
-}
-
-#[test]
-fn moving_many_notes_is_no_mass_deletion() {
-    let team = with_pages(25);
-
-    let report = team.a.rename("pages", "archive").sync();
-
-    assert_eq!(warning(&report, "mass_deletion"), None);
-    assert!(team.remote.has("archive/0.md") && !team.remote.has("pages/0.md"));
 }

@@ -23,6 +23,7 @@ mod cli;
 mod compatibility;
 mod conflicts;
 mod daemon;
+mod deletions;
 mod derived;
 mod edits;
 #[cfg(target_os = "linux")]
@@ -42,6 +43,7 @@ mod remotes;
 mod repositories;
 mod resolving;
 mod review;
+mod saves;
 mod scenario;
 mod search;
 mod space;

@@ -5,7 +5,7 @@
 
 use serde_json::json;
 
-use crate::team::{Machine, Receipt, Team, eventually, warning};
+use crate::team::{Machine, Team, eventually, warning};
 
 fn team() -> Team {
     Team::with_notes(&[("plan.md", "port: 1\n"), ("log.md", "- one\n")])
@@ -200,29 +200,74 @@ fn a_rewound_branch_does_not_undo_an_accepted_write_but_a_revert_does() {
     assert!(!team.remote.has(&added.path));
 }
 
-/// Accepts two writes while a staged file holds the branch back, so git sees them as uncommitted.
-fn ahead_of_the_branch() -> (Team, Receipt) {
-    let team = team();
-    team.a.save("plan.md", "port: 2\n").git(&["add", "plan.md"]);
-    team.b.save("plan.md", "port: 3\n").sync();
-    team.a.cairn(&["append", "log.md", "- two"]).ok();
-    let added = team.a.add("Accepted");
-    assert!(team.a.has(&added.path) && !team.a.has_committed(&added.path));
-    (team, added)
+#[test]
+fn tidying_up_with_git_does_not_undo_an_accepted_write() {
+    for tidy in [&["clean", "-fd"][..], &["stash", "-u"]] {
+        // With no remote, a new note has its file even while the branch waits for a commit.
+        let ana = Machine::with_note("plan.md", "port: 1\n");
+        let added = ana.commit("build.sh", "make\n").add("Accepted");
+        assert!(ana.has(&added.path) && !ana.has_committed(&added.path));
+
+        ana.git(tidy);
+
+        assert!(warning(&ana.sync(), "restored").is_some(), "{tidy:?}");
+        assert!(ana.has(&added.path) && ana.has_committed(&added.path), "{tidy:?}");
+    }
 }
 
 #[test]
-fn tidying_up_with_git_does_not_undo_accepted_writes() {
-    for tidy in [&["clean", "-fd"][..], &["stash", "-u"], &["checkout", "."], &["reset", "--hard"]]
-    {
-        let (team, added) = ahead_of_the_branch();
-
-        team.a.git(tidy);
-
-        assert!(warning(&team.a.sync(), "restored").is_some(), "{tidy:?}");
-        assert!(team.a.has(&added.path) && team.remote.has(&added.path), "{tidy:?}");
-        assert_eq!([team.a.read("log.md"), team.remote.read("log.md")], ["- one\n- two\n"; 2]);
+fn git_sees_no_change_once_a_write_is_published() {
+    let team = team();
+    let daemon = team.a.serve();
+    for n in 0..5 {
+        daemon.post("/v1/notes", json!({"title": format!("Fact {n}"), "publish": true})).receipt();
+        assert_eq!(team.a.git(&["status", "--porcelain"]), "");
+        daemon.append("log.md", &format!("- line {n}")).receipt();
+        assert_eq!(team.a.git(&["status", "--porcelain"]), "");
+        assert!(team.a.read("log.md").ends_with(&format!("- line {n}\n")));
     }
+}
+
+#[test]
+fn the_folder_waits_for_a_persons_commit_so_that_they_can_pull() {
+    let team = team();
+    let daemon = team.a.serve();
+    team.a.commit("plan.md", "port: 2\n");
+
+    let added = daemon.add("From an agent");
+    daemon.append("log.md", "- two").receipt();
+
+    assert!(team.a.is_clean() && !team.a.has(&added.path) && daemon.note(&added.id).succeeded());
+    assert!(team.a.warning("commits_waiting").unwrap().contains("the folder waits"));
+    team.a.git(&["pull", "--rebase"]);
+    assert!(team.a.has(&added.path) && team.a.read("log.md") == "- one\n- two\n");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_branch_stands_still_while_git_commit_has_an_editor_open() {
+    let team = team();
+    let (daemon, home) = (team.a.serve(), team.a.cd("../signals"));
+    let wait = "touch ../signals/open; until test -e ../signals/done; do sleep 0.05; done";
+    let editor = team.a.script("editor", &format!("{wait}; echo Mine >$1"));
+    team.a.save("plan.md", "port: 2\n").git(&["add", "plan.md"]);
+    let tip = team.a.tip();
+
+    let (is_committed, added) = std::thread::scope(|scope| {
+        let commit = scope.spawn(|| {
+            team.a.run("git", &["-c", &format!("core.editor={editor}"), "commit"]).succeeded()
+        });
+        eventually("the editor is open", || home.has("open"));
+        let added = daemon.post("/v1/notes", json!({"title": "Fact", "publish": true})).receipt();
+        let (now, paused) = (team.a.tip(), team.a.warning("paused"));
+        home.save("done", "");
+        assert!(now == tip && paused.is_some_and(|words| words.contains("git commit")));
+        (commit.join().unwrap(), added)
+    });
+
+    assert!(is_committed);
+    team.a.git(&["pull", "--rebase"]);
+    assert!(team.a.has(&added.path));
 }
 
 #[test]

@@ -42,14 +42,54 @@ fn an_edit_that_loses_the_race_to_push_is_applied_again() {
 }
 
 #[test]
-fn an_edit_comes_after_a_persons_uncommitted_change_in_its_own_commit() {
+fn an_edit_comes_after_a_finished_save_in_its_own_commit() {
     let team = Team::with_note("log.md", LOG);
     let saved = format!("{LOG}- by hand\n");
+    team.a.configure("cairn.quietSeconds", "0");
 
     team.a.save("log.md", &saved).cairn(&["append", "log.md", "- by agent"]).ok();
 
     assert_eq!(team.remote.read("log.md"), saved + "- by agent\n");
     assert_eq!(team.remote.authors("log.md"), ["Ana", "External (Ana)", "External (Ana)"]);
+}
+
+#[test]
+fn one_etag_lets_one_write_through_across_the_queue_and_the_file_api() {
+    let team = Team::with_note("job.md", "owner: nobody\n");
+    let daemon = team.a.serve();
+    let etag = daemon.note("job.md").header("etag").to_owned();
+    let guard = [("If-Match", etag.as_str())];
+    // The push lasts until the file API has had time to answer, should it not wait.
+    team.remote.guard("sleep 1");
+
+    let statuses = at_once(2, |n| match n {
+        0 => {
+            let edit = json!({"op": "replace", "old": "nobody", "new": "Ana"}).to_string();
+            daemon.request("POST", "/v1/notes/job.md/edits", &guard, &edit).status
+        }
+        _ => {
+            eventually("the edit is being pushed", || team.remote.guarded_pushes() > 0);
+            daemon.request("PUT", "/.fs/job.md", &guard, "owner: Ben\n").status
+        }
+    });
+
+    assert_eq!((statuses, team.a.read("job.md")), (vec![200, 412], "owner: Ana\n".into()));
+}
+
+#[test]
+fn the_etag_of_a_save_lets_one_edit_through() {
+    let team = Team::with_note("log.md", "- one\n");
+    let daemon = team.a.serve();
+    team.a.save("log.md", "- zero\n- one\n");
+    daemon.comes_to_read("log.md", "- zero\n- one\n");
+    let etag = daemon.note("log.md").header("etag").to_owned();
+
+    let statuses = at_once(8, |n| {
+        let append = json!({"op": "append", "text": format!("- line {n}")}).to_string();
+        daemon.request("POST", "/v1/notes/log.md/edits", &[("If-Match", &etag)], &append).status
+    });
+
+    assert_eq!(statuses.iter().filter(|status| **status == 200).count(), 1, "{statuses:?}");
 }
 
 #[test]

@@ -19,7 +19,7 @@ fn a_save_of_a_moment_ago_is_what_a_precondition_meets() {
 }
 
 #[test]
-fn a_save_is_committed_before_it_is_replaced() {
+fn a_save_that_a_write_names_by_its_etag_is_committed_and_then_replaced() {
     let (ana, daemon) = serving("Monday\n");
 
     ana.save("plan.md", "Friday\n");
@@ -28,6 +28,19 @@ fn a_save_is_committed_before_it_is_replaced() {
     assert_eq!([ana.read("plan.md"), daemon.text_of("plan.md")], ["Sunday\n"; 2]);
     let history = daemon.get("/.revisions/plan.md").ok();
     assert_eq!(column(&history["revisions"], "author"), ["Ana", "External (Ana)", "Ana"]);
+}
+
+#[test]
+fn any_other_write_leaves_a_fresh_save_alone_and_is_merged_with_it_later() {
+    let (ana, daemon) = serving("Monday\n\nTea\n");
+
+    ana.save("plan.md", "Friday\n\nTea\n");
+    let answer = daemon.put("plan.md", "Monday\n\nCoffee\n").is(200);
+
+    assert!(answer.header("x-cairn-warning").contains("once they are done"));
+    assert!(ana.read("plan.md") == "Friday\n\nTea\n" && !ana.stores("Friday"));
+    daemon.sync();
+    assert_eq!(ana.read("plan.md"), "Friday\n\nCoffee\n");
 }
 
 #[test]

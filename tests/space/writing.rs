@@ -113,12 +113,11 @@ fn a_repeat_with_its_key_is_answered_as_the_first_was() {
 fn a_stale_buffer_takes_the_path_and_what_it_undid_is_kept() {
     let (ana, daemon) = serving("Monday\nTea\n");
     daemon.append("plan.md", "Tell Ben").ok();
-    let appended = daemon.text_of("plan.md");
 
     let answer = daemon.put("plan.md", "Friday\nTea\n").is(200);
 
     assert!(answer.header("x-cairn-warning").contains("cairn conflicts"));
-    assert_eq!(ana.conflict_sides("plan.md"), ["Friday\nTea\n", &appended]);
+    assert_eq!(ana.conflict_sides("plan.md"), ["Friday\nTea\n", "Friday\nTea\nTell Ben\n"]);
     daemon.put("plan.md", "Friday\nCoffee\n").lacks("x-cairn-warning");
     assert_eq!(ana.conflicts().len(), 1);
 }

@@ -137,6 +137,7 @@ fn merges(base: &str, one: &str, other: &str) {
         );
     }
     cairn_merge::undoes(base.as_bytes(), one.as_bytes(), other.as_bytes());
+    cairn_merge::only_takes_back(base.as_bytes(), one.as_bytes(), other.as_bytes());
 }
 
 fn conflict_markers(base: &str, one: &str, other: &str) {

@@ -4,10 +4,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::lock::lock_path;
-use crate::{Repository, Stat};
+use crate::{Repository, Stat, processes};
 
 /// Commands such as `git stash` and `git pull` are several steps with no lock held in between.
 const MOMENT: Duration = Duration::from_millis(500);
+
+/// Where git's processes can be seen, this much is enough for the next command of a script to start.
+const BETWEEN_COMMANDS: Duration = Duration::from_millis(100);
 
 /// What git leaves in its folder while an operation waits for the person.
 const OPERATIONS: [(&str, &str); 6] = [
@@ -24,7 +27,7 @@ const OPERATIONS: [(&str, &str); 6] = [
 pub enum Activity {
     /// It is.
     Idle,
-    /// A git command ran just now; it counts as over after this long.
+    /// A git command ran just now, and is worth asking about again after this long.
     Recent(Duration),
     /// A git command is running, or one crashed and left this lock.
     Locked(PathBuf),
@@ -52,8 +55,10 @@ impl Repository {
         }
         // A time in the future says that the clock is wrong, not that git is running.
         let age = Stat::of(&index).and_then(|stat| stat.modified().elapsed().ok());
-        match age.and_then(|age| MOMENT.checked_sub(age)) {
-            Some(left) if !self.is_own(&index, &index) => Activity::Recent(left),
+        match age.filter(|age| *age < MOMENT && !self.is_own(&index, &index)) {
+            Some(age) if !processes::ARE_VISIBLE => Activity::Recent(MOMENT - age),
+            Some(age) if age < BETWEEN_COMMANDS => Activity::Recent(BETWEEN_COMMANDS - age),
+            Some(_) if self.running_git().is_some() => Activity::Recent(BETWEEN_COMMANDS / 4),
             _ => Activity::Idle,
         }
     }

@@ -1,4 +1,4 @@
-//! Moving the checked-out branch and the index as one step.
+//! Moving the checked-out branch, the index and the tracked files as one step.
 //!
 //! Were the branch to move alone, git would show every new note as a staged deletion, and the
 //! person's next commit would record it. So the index stays locked until both have moved, and a
@@ -46,17 +46,19 @@ impl BranchMove {
         Ok(prepared)
     }
 
-    /// Makes the move and replaces `index` with the new one. Returns false, having changed
-    /// nothing, if a person has moved the branch or written the index in the meantime.
+    /// Makes the move and replaces `index` with the new one. `put_files` runs while git is locked
+    /// out. Returns false, having changed nothing, if a person is running git, or has moved the
+    /// branch or written the index in the meantime.
     pub fn apply(
         self,
         repo: &Repository,
         index: Option<&mut std::sync::Arc<Index>>,
         who: &Signature,
+        put_files: impl FnOnce(),
     ) -> Result<bool> {
         let name = format!("refs/heads/{}", self.branch);
         let ref_lock = repo.lock_ref(&name, self.to)?;
-        if repo.get_ref(&name)? != self.from {
+        if repo.get_ref(&name)? != self.from || repo.running_git().is_some() {
             return Ok(false);
         }
         match (self.index, index) {
@@ -67,6 +69,7 @@ impl BranchMove {
                     return Ok(false);
                 }
                 index_lock.sync()?;
+                put_files();
                 ref_lock.commit()?;
                 index_lock.commit()?;
                 *index = Index::new(updated, stat).into();
@@ -74,6 +77,9 @@ impl BranchMove {
             _ => ref_lock.commit()?,
         }
 
+        if self.from == Some(self.to) {
+            return Ok(true);
+        }
         let from = self.from.unwrap_or(Id::null(repo.hash));
         let Signature { name: author, email, time } = who;
         let line = format!("{from} {} {author} <{email}> {time} +0000\tcairn\n", self.to);

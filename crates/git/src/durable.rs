@@ -4,6 +4,8 @@ use std::io::{ErrorKind, Write};
 use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
+
 use crate::error::{At, Result};
 
 const SYNC_THREADS: usize = 8;
@@ -59,6 +61,14 @@ pub fn shared_temporary(folder: &Path, executable: bool) -> Result<tempfile::Nam
         0o666
     }));
     builder.tempfile_in(folder).at(folder)
+}
+
+/// Whether `found` is what a power cut can leave of `whole`. A disk keeps whole sectors, so a file
+/// that is cut anywhere else was cut by a person.
+pub fn is_torn(found: &[u8], whole: &[u8]) -> bool {
+    const SECTOR: usize = 512;
+    let kept = found.trim_end_with(|c| c == '\0');
+    kept.len() % SECTOR == 0 && whole.starts_with(kept)
 }
 
 pub(crate) fn remove_if_present(path: &Path) -> Result<()> {

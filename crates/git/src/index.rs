@@ -14,6 +14,8 @@ use crate::{File, Id, Mode, Repository};
 const EXACT: entry::stat::Options =
     entry::stat::Options { trust_ctime: true, check_stat: true, use_nsec: true, use_stdev: false };
 
+const OVERLOOKED: Flags = Flags::SKIP_WORKTREE.union(Flags::ASSUME_VALID);
+
 /// What the file system says of a file. It changes whenever the file does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stat {
@@ -46,6 +48,17 @@ impl Stat {
     pub fn modified(&self) -> SystemTime {
         let entry::stat::Time { secs, nsecs } = self.inner.mtime;
         SystemTime::UNIX_EPOCH + Duration::new(secs.into(), nsecs)
+    }
+
+    /// When the file last changed in any way, if only by getting its name.
+    pub fn touched(&self) -> SystemTime {
+        let entry::stat::Time { secs, nsecs } = self.inner.ctime;
+        SystemTime::UNIX_EPOCH + Duration::new(secs.into(), nsecs)
+    }
+
+    /// What a write changes, and a rename does not.
+    pub(crate) fn of_content(&self) -> (u32, u64, SystemTime) {
+        (self.inner.ino, self.size, self.modified())
     }
 
     /// Unlike `==`, passes over the change of link count that taking a lock causes.
@@ -92,6 +105,17 @@ impl Index {
     /// Whether a merge, a cherry-pick or `git stash pop` left conflicts.
     pub fn has_unmerged_paths(&self) -> bool {
         self.unmerged
+    }
+
+    /// Whether whole folders stand in the index in place of their files.
+    pub fn is_sparse(&self) -> bool {
+        self.file.is_sparse()
+    }
+
+    /// Whether git was told not to look at the file: by a sparse checkout, `--skip-worktree` or
+    /// `--assume-unchanged`.
+    pub fn overlooks(&self, path: &BStr) -> bool {
+        self.entry(path).is_some_and(|entry| entry.flags.intersects(OVERLOOKED))
     }
 
     fn entry(&self, path: &BStr) -> Option<&gix::index::Entry> {
@@ -144,7 +168,10 @@ impl Index {
                 Mode::Submodule => entry::Mode::COMMIT,
             };
             let stat = stat.map(|stat| stat.inner).unwrap_or_default();
-            state.dangerously_push_entry(stat, file.id, Flags::empty(), mode, path.as_ref());
+            let old = self.entry(path.as_ref());
+            let mut flags = old.map_or(Flags::empty(), |old| old.flags & OVERLOOKED);
+            flags.set(Flags::EXTENDED, flags.contains(Flags::SKIP_WORKTREE));
+            state.dangerously_push_entry(stat, file.id, flags, mode, path.as_ref());
         }
         state.sort_entries();
         gix::index::File::from_state(state, self.file.path())

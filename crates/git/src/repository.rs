@@ -78,8 +78,6 @@ impl Repository {
             unsupported("keeps its refs in a reftable", "git refs migrate --ref-format=files")
         } else if self.config_flag("remote.origin.promisor") {
             unsupported("is a partial clone", "clone it again without --filter")
-        } else if self.config_flag("core.sparseCheckout") {
-            unsupported("uses a sparse checkout", "git sparse-checkout disable")
         } else {
             Ok(())
         }

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::{BranchMove, Commit, Id, Journal, OnDisk, Repository, Signature, Worktree, command};
+use crate::{BranchMove, Commit, Id, Journal, Repository, Signature, command};
 
 const HEAD: &str = "refs/cairn/head";
+
+mod worktree;
 
 struct Scratch {
     folder: tempfile::TempDir,
@@ -255,7 +257,7 @@ fn a_crash_between_the_branch_and_the_index_is_finished() {
     let (mut index, updates) =
         (Arc::new(repo.index().unwrap()), [("a.md".into(), Some((file, None)))]);
     let prepared = BranchMove::prepare(repo, "main", (None, head), Some(&index), &updates.into());
-    assert!(prepared.unwrap().apply(repo, Some(&mut index), &ana()).unwrap());
+    assert!(prepared.unwrap().apply(repo, Some(&mut index), &ana(), || {}).unwrap());
     // Undoing the last rename gives the state that the crash leaves.
     std::fs::rename(scratch.path(".git/index"), scratch.path(".git/index.lock")).unwrap();
 
@@ -263,38 +265,6 @@ fn a_crash_between_the_branch_and_the_index_is_finished() {
 
     assert_eq!(scratch.git(&["diff", "--cached", "--name-only"]), "");
     assert!(!scratch.path(".git/index.lock").exists());
-}
-
-#[test]
-fn a_file_that_changed_since_it_was_seen_is_not_replaced() {
-    let scratch = Scratch::new();
-    let mut worktree = Worktree::open(&scratch.repo).unwrap().unwrap();
-    let file = Some(scratch.repo.put_file(b"Cairn's").unwrap());
-    let seen = worktree.look("a.md".into()).unwrap();
-    std::fs::write(scratch.path("a.md"), "a person's").unwrap();
-
-    assert!(!worktree.replace("a.md".into(), seen, file, None).unwrap());
-    assert_eq!(std::fs::read(scratch.path("a.md")).unwrap(), b"a person's");
-}
-
-#[cfg(unix)]
-#[test]
-fn no_path_from_a_remote_is_written_outside_the_worktree() {
-    let (scratch, outside) = (Scratch::new(), tempfile::tempdir().unwrap());
-    let mut worktree = Worktree::open(&scratch.repo).unwrap().unwrap();
-    let file = scratch.repo.put_file(b"x").unwrap();
-    let submodule = crate::File { mode: crate::Mode::Submodule, ..file };
-    std::os::unix::fs::symlink(outside.path(), scratch.path("link")).unwrap();
-
-    for path in ["link/x", "../x", ".git/x", ".GIT/x", "a/.git/x", "GIT~1/x", ".g\u{200c}it/x"] {
-        for file in [file, submodule] {
-            assert!(
-                !worktree.replace(path.into(), OnDisk::Absent, Some(file), None).unwrap(),
-                "{path}"
-            );
-        }
-    }
-    assert!(!outside.path().join("x").exists() && !scratch.path(".git/x").exists());
 }
 
 #[test]

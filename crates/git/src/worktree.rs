@@ -4,13 +4,17 @@ use std::collections::BTreeSet;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use bstr::{BStr, BString, ByteSlice};
+use tempfile::TempPath;
 
-use crate::durable::{is_absent, remove_if_present, shared_temporary, sync_files, sync_folder};
+use crate::durable::{is_absent, shared_temporary, sync_files, sync_folder};
 use crate::error::{At, Result, from_gix};
 use crate::line_ends::LineEnds;
-use crate::{File, Filter, Id, Ignores, Index, Mode, Repository, Stat};
+use crate::open_files::is_open_for_writing;
+use crate::replaced::Replaced;
+use crate::{File, Filter, Id, Ignores, Index, LateSave, Mode, Repository, Stat};
 
 /// What is at a path on disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,25 +29,57 @@ pub enum OnDisk {
     Impossible,
 }
 
+/// One file's change from one version to another.
+#[derive(Clone, Debug)]
+pub struct Replacement {
+    /// From the top of the worktree.
+    pub path: BString,
+    /// What was there at the last look. Anything else stops the change.
+    pub seen: OnDisk,
+    /// The version that this was found to be.
+    pub old: Option<File>,
+    /// `None` removes the file.
+    pub new: Option<File>,
+    /// It is generated, so no program is expected to keep it open.
+    pub is_disposable: bool,
+}
+
+/// A replacement whose new file is written, and lacks only its name.
+pub struct Staged {
+    /// What it will do.
+    pub replacement: Replacement,
+    content: Option<TempPath>,
+}
+
+impl Staged {
+    /// The new file as it will be, but for the time of its renaming.
+    pub fn stat(&self) -> Option<Stat> {
+        Stat::of(self.content.as_ref()?)
+    }
+
+    /// Dates the new file.
+    pub fn set_modified(&self, time: SystemTime) -> Result<()> {
+        let is_regular = self.replacement.new.is_some_and(File::is_regular);
+        let Some(content) = self.content.as_ref().filter(|_| is_regular) else { return Ok(()) };
+        std::fs::File::open(content).and_then(|file| file.set_modified(time)).at(content)
+    }
+}
+
 /// Reads and writes files the way `git add` and `git checkout` would.
 pub struct Worktree {
     repo: Arc<Repository>,
     root: PathBuf,
-    /// Where files are written before they are renamed into place, so on the same file system.
-    scratch: PathBuf,
+    /// Its scratch folder is also where files are written before they are swapped into place.
+    replaced: Replaced,
     line_ends: LineEnds,
 }
 
 impl Worktree {
-    /// The repository's worktree; `None` if it is bare.
+    /// The repository's worktree; `None` if it is bare. Only the writer may open it.
     pub fn open(repo: &Arc<Repository>) -> Result<Option<Self>> {
         let Some(root) = repo.root().map(Path::to_owned) else { return Ok(None) };
-        let private = repo.private_folder("tmp")?;
-        let device = |path: &Path| {
-            gix::index::fs::Metadata::from_path_no_follow(path).map(|found| found.dev()).ok()
-        };
-        let scratch = if device(&private) == device(&root) { private } else { root.clone() };
-        Ok(Some(Self { repo: repo.clone(), root, scratch, line_ends: LineEnds::new(repo)? }))
+        let (replaced, line_ends) = (Replaced::open(repo, &root)?, LineEnds::new(repo)?);
+        Ok(Some(Self { repo: repo.clone(), root, replaced, line_ends }))
     }
 
     /// Reads `.gitattributes` and the configuration again.
@@ -73,6 +109,18 @@ impl Worktree {
             };
         }
         Ok(found.filter(|stat| !stat.is_folder).map_or(OnDisk::Absent, OnDisk::File))
+    }
+
+    /// Every file below `folder`, whether or not git ignores it.
+    pub fn files_in(&self, folder: &BStr) -> impl Iterator<Item = BString> {
+        let entries = self.full(folder).into_iter().flat_map(walkdir::WalkDir::new).flatten();
+        let files = entries.filter(|entry| !entry.file_type().is_dir());
+        files.filter_map(|entry| self.repo.relative(entry.path()))
+    }
+
+    /// Whether a program is known to have the file open for writing.
+    pub fn is_open(&self, path: &BStr) -> bool {
+        self.full(path).is_ok_and(|full| is_open_for_writing(&full) == Some(true))
     }
 
     /// A file's bytes, or a symbolic link's target.
@@ -119,51 +167,67 @@ impl Worktree {
         Ok(known.iter().filter_map(|id| self.repo.read(*id).ok()).find(is_same).unwrap_or(cleaned))
     }
 
-    /// Makes `path` hold `file`, atomically, provided that it still is as it was `seen`. Returns
-    /// whether it did. Nothing is synced: see [`Repository::sync_worktree`].
-    pub fn replace(
-        &mut self,
-        path: &BStr,
-        seen: OnDisk,
-        file: Option<File>,
-        filter: Option<&Filter>,
-    ) -> Result<bool> {
-        if !is_safe(path) || matches!(seen, OnDisk::Obstructed | OnDisk::Impossible) {
+    /// Writes the new file of a replacement, out of sight.
+    pub fn stage(&mut self, replacement: Replacement, filter: Option<&Filter>) -> Result<Staged> {
+        let (path, scratch) = (replacement.path.as_bstr(), &self.replaced.scratch);
+        let Some(file) = replacement.new.filter(|file| file.mode != Mode::Submodule) else {
+            return Ok(Staged { replacement, content: None });
+        };
+        let bytes = self.repo.read(file.id)?;
+        #[cfg(unix)]
+        if file.mode == Mode::Symlink {
+            let target = bytes.to_path_lossy();
+            let content = self.new_name(|link| std::os::unix::fs::symlink(&target, link))?;
+            return Ok(Staged { replacement, content: Some(content) });
+        }
+        let mut bytes = self.line_ends.for_disk(&self.repo, path, &bytes)?;
+        if let Some(filter) = filter {
+            bytes = filter.smudge(&self.repo, path, &bytes)?;
+        }
+        let mut content = shared_temporary(scratch, file.mode == Mode::Executable)?;
+        content.write_all(&bytes).at(scratch)?;
+        Ok(Staged { replacement, content: Some(content.into_temp_path()) })
+    }
+
+    /// Makes a replacement atomically, unless the file has changed since it was seen or is open for
+    /// writing. Returns whether it did. Nothing is synced: see [`Repository::sync_worktree`].
+    pub fn put(&mut self, staged: Staged) -> Result<bool> {
+        let Staged { replacement, content } = staged;
+        let (path, seen) = (replacement.path.as_bstr(), replacement.seen);
+        if matches!(seen, OnDisk::Obstructed | OnDisk::Impossible)
+            || self.look(path)? != seen
+            || (seen != OnDisk::Absent && self.is_open(path))
+        {
             return Ok(false);
         }
         let full = self.full(path)?;
         let folder = full.parent().unwrap_or(&self.root).to_owned();
-        let is_submodule = file.is_some_and(|file| file.mode == Mode::Submodule);
-        let content = match file {
-            Some(file) if !is_submodule => Some(self.stage(path, file, filter)?),
-            _ => None,
-        };
-        // As late as can be, because a save from here to the rename would be overwritten.
-        if self.look(path)? != seen {
-            return Ok(false);
-        }
-        if is_submodule {
-            return std::fs::create_dir_all(&full).at(&full).map(|()| true);
-        }
-        match (content, seen) {
-            (Some(content), OnDisk::File(_)) => {
-                content.persist(&full).map_err(|failure| failure.error).at(&full)?;
+        if let OnDisk::File(stat) = seen {
+            let is_removal = content.is_none();
+            let aside = content.map_or_else(|| self.new_name(|_| Ok(())), Ok)?;
+            self.replaced.expect(&aside, stat, &replacement)?;
+            let swap =
+                if is_removal { std::fs::rename(&full, &aside) } else { exchange(&aside, &full) };
+            if let Err(error) = swap {
+                self.replaced.forget(&aside)?;
+                return if is_absent(&error) { Ok(false) } else { Err(error).at(&full) };
             }
-            (Some(content), _) => {
-                std::fs::create_dir_all(&folder).at(&folder)?;
-                // An empty folder may stand where the file goes. A full one stops the rename.
-                let _ = std::fs::remove_dir(&full);
-                match content.persist_noclobber(&full).map_err(|failure| failure.error) {
-                    Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(false),
-                    result => result.at(&full)?,
-                }
-            }
-            (None, OnDisk::File(_)) => {
-                remove_if_present(&full)?;
+            aside.keep().map_err(|failure| failure.error).at(&full)?;
+            if is_removal {
                 let mut above = folder.ancestors().take_while(|folder| *folder != self.root);
                 let _first_full_folder = above.try_for_each(std::fs::remove_dir);
             }
-            (None, _) => {}
+        } else if let Some(content) = content {
+            std::fs::create_dir_all(&folder).at(&folder)?;
+            // An empty folder may stand where the file goes. A full one stops the rename.
+            let _ = std::fs::remove_dir(&full);
+            match content.persist_noclobber(&full).map_err(|failure| failure.error) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => return Ok(false),
+                result => result.at(&full)?,
+            }
+        }
+        if replacement.new.is_some_and(|file| file.mode == Mode::Submodule) {
+            std::fs::create_dir_all(&full).at(&full)?;
         }
         if path.ends_with(b".gitattributes") {
             self.reload_attributes()?;
@@ -171,32 +235,52 @@ impl Worktree {
         Ok(true)
     }
 
-    fn stage(
-        &mut self,
-        path: &BStr,
-        file: File,
-        filter: Option<&Filter>,
-    ) -> Result<tempfile::TempPath> {
-        let bytes = self.repo.read(file.id)?;
-        #[cfg(unix)]
-        if file.mode == Mode::Symlink {
-            let target = bytes.to_path_lossy();
-            let link = tempfile::Builder::new()
-                .make_in(&self.scratch, |link| std::os::unix::fs::symlink(&target, link));
-            return Ok(link.at(&self.scratch)?.into_temp_path());
+    /// The replaced files that a save has reached after all, oldest first.
+    pub fn late_saves(&mut self) -> Vec<LateSave> {
+        self.replaced.late_saves(&self.repo)
+    }
+
+    /// Gives a late save its place back, from a file that was `seen` to be the version `old`. It is
+    /// the very same file again, so a program that has it open notices nothing.
+    pub fn bring_back(&mut self, late: &LateSave, seen: OnDisk, old: Option<File>) -> Result<bool> {
+        let content = Some(self.new_name(|link| std::fs::hard_link(&late.file, link))?);
+        let (path, new) = (late.path.clone(), late.base);
+        let replacement = Replacement { path, seen, old, new, is_disposable: false };
+        let is_back = self.put(Staged { replacement, content })?;
+        if is_back {
+            self.replaced.forget(&late.file)?;
         }
-        let mut bytes = self.line_ends.for_disk(&self.repo, path, &bytes)?;
-        if let Some(filter) = filter {
-            bytes = filter.smudge(&self.repo, path, &bytes)?;
-        }
-        let mut staged = shared_temporary(&self.scratch, file.mode == Mode::Executable)?;
-        staged.write_all(&bytes).at(&self.scratch)?;
-        Ok(staged.into_temp_path())
+        Ok(is_back)
+    }
+
+    /// An unused name in the scratch folder, under which `make` has put something or nothing.
+    fn new_name(&self, make: impl FnMut(&Path) -> std::io::Result<()>) -> Result<TempPath> {
+        let scratch = &self.replaced.scratch;
+        let made = tempfile::Builder::new().prefix(".cairn-").make_in(scratch, make);
+        Ok(made.at(scratch)?.into_temp_path())
     }
 
     fn full(&self, path: &BStr) -> Result<PathBuf> {
         Ok(self.root.join(gix::path::from_bstr(path).map_err(from_gix)?))
     }
+}
+
+/// Swaps the files at `aside` and `place`. `place` is never without one.
+fn exchange(aside: &Path, place: &Path) -> std::io::Result<()> {
+    #[cfg(any(target_os = "linux", target_vendor = "apple"))]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        use rustix::io::Errno;
+        match renameat_with(CWD, aside, CWD, place, RenameFlags::EXCHANGE) {
+            Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {}
+            result => return Ok(result?),
+        }
+    }
+    // A second name keeps the old file too, though not one that is renamed into its place just now.
+    let link = aside.with_added_extension("old");
+    let is_linked = std::fs::hard_link(place, &link).is_ok();
+    std::fs::rename(aside, place)?;
+    if is_linked { std::fs::rename(link, aside) } else { Ok(()) }
 }
 
 /// A remote can send a tree that names `..` or `.git`, in any spelling that a file system folds.
@@ -245,7 +329,7 @@ impl Repository {
         Some(gix::path::to_unix_separators_on_windows(relative).into_owned())
     }
 
-    /// Makes what [`Worktree::replace`] did to these paths durable.
+    /// Makes what [`Worktree::put`] did to these paths durable.
     pub fn sync_worktree<'a>(&self, paths: impl IntoIterator<Item = &'a BString>) -> Result<()> {
         let Some(root) = self.root() else { return Ok(()) };
         let (mut files, mut folders) = (Vec::new(), BTreeSet::new());

@@ -51,6 +51,6 @@ pub use marked::{marked, marked_blocks};
 pub use merge::merge;
 pub use patch::Patch;
 pub use reconcile::{Reconciled, reconcile};
-pub use stale::{Rival, keep_both, undoes};
+pub use stale::{Rival, is_stale_task, keep_both, only_takes_back, undoes};
 pub use task::author_in_task;
 pub use trees::{Child, Content, Origin, Outcome, Side, Trees, Version};

@@ -9,10 +9,8 @@ use crate::conflict::{self, Cause, Conflict, Kept};
 use crate::line::{self, Line};
 use crate::{Origin, hunk, task};
 
-/// Whether `saved` lacks the whole change from `before` to `after` and changes other lines too.
-///
-/// That is the mark of a buffer opened at `before`. Someone who meant to take the change back
-/// would more likely do only that, and someone who kept or built on part of it has seen it.
+/// Whether `saved` lacks the whole change from `before` to `after`, as a buffer opened at `before`
+/// would. Someone who kept or built on part of the change has seen it.
 pub fn undoes(before: &[u8], after: &[u8], saved: &[u8]) -> bool {
     let versions = [before, after, saved].map(|text| line::split(line::without_bom(text)));
     let mut counts: HashMap<&[u8], [usize; 3]> = HashMap::new();
@@ -25,13 +23,31 @@ pub fn undoes(before: &[u8], after: &[u8], saved: &[u8]) -> bool {
     let lacks_change = changed.peek().is_some()
         && changed.all(|[before, after, saved]| saved.cmp(before) != after.cmp(before));
 
-    let [before, after, saved] = &versions;
+    let [_, after, saved] = &versions;
     let is_new = |line: &Line| counts.get(line.text).is_some_and(|[before, ..]| *before == 0);
     lacks_change
-        && saved != before
         && !hunk::changes(after, saved).into_iter().any(|hunk| {
             let mut rewritten = after[hunk.old].iter().zip(&saved[hunk.new]);
             rewritten.any(|(old, new)| is_new(old) && is_new(new) && builds_on(new, old))
+        })
+}
+
+/// Whether all that `saved` does to `now` is to take back changes that were made since `first`.
+/// That is meant: nobody saves an old buffer in which they have typed nothing.
+pub fn only_takes_back(first: &[u8], now: &[u8], saved: &[u8]) -> bool {
+    let [first, now, saved] = [first, now, saved].map(|text| {
+        let mut lines = line::split(line::without_bom(text));
+        lines.retain(|line| !line.is_blank());
+        lines
+    });
+    let mut gained: HashMap<&[u8], isize> = HashMap::new();
+    now.iter().for_each(|line| *gained.entry(line.text).or_default() += 1);
+    first.iter().for_each(|line| *gained.entry(line.text).or_default() -= 1);
+    let gain = |line: &Line| gained.get(line.text).copied().unwrap_or(0);
+    saved == first
+        || hunk::changes(&now, &saved).into_iter().all(|hunk| {
+            now[hunk.old].iter().all(|line| gain(line) > 0)
+                && saved[hunk.new].iter().all(|line| gain(line) < 0)
         })
 }
 
@@ -39,6 +55,11 @@ pub fn undoes(before: &[u8], after: &[u8], saved: &[u8]) -> bool {
 /// entries of one log for the same line, and one of them would vanish unnoticed.
 fn builds_on(new: &Line, old: &Line) -> bool {
     new.likeness(old) == old.text.len() || old.text.replacen("[ ]", "[x]", 1) == new.text
+}
+
+/// Whether a task is one that [`keep_both`] wrote.
+pub fn is_stale_task(task: &[u8]) -> bool {
+    task.contains_str(task::STALE_SAVE)
 }
 
 /// One of two versions of a file, with who wrote it.

@@ -9,6 +9,8 @@ use crate::conflict::{Cause, Conflict, Kept};
 
 const AUTHOR: &str = "Cairn";
 
+pub(crate) const STALE_SAVE: &str = "was saved from an editor that had not seen a recent change.";
+
 /// The folders from a scope down to a month: `tasks/2026-12`.
 const MONTH_DEPTH: usize = 2;
 
@@ -57,10 +59,7 @@ fn account(conflict: &Conflict, up: &str) -> String {
         Cause::Edits(sides) => {
             format!("Two changes to {path} could not be merged. {}", both(sides))
         }
-        Cause::StaleSave(sides) => format!(
-            "{path} was saved from an editor that had not seen a recent change. {}",
-            both(sides)
-        ),
+        Cause::StaleSave(sides) => format!("{path} {STALE_SAVE} {}", both(sides)),
         Cause::Names { sides, other_name } => format!(
             "{path} and {} would be one file on macOS and Windows, so only one name stays. {}",
             text(other_name.as_ref()),

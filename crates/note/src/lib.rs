@@ -52,7 +52,7 @@ mod yaml;
 
 pub use conflict::{ConflictKind, ConflictRecord};
 pub use date::parse as parse_date;
-pub use derived::{DERIVED_MARKER, is_derived};
+pub use derived::{DERIVED_MARKER, has_derived_name, is_derived};
 pub use document::{Document, HeaderEntry};
 pub use draft::{Composed, Draft, DraftError};
 pub use edit::EditError;

@@ -1,32 +1,41 @@
 //! Taking in what people did in the folder: their saves, and their own commits.
 
 use std::collections::HashSet;
+use std::time::{Duration, SystemTime};
 
 use bstr::{BStr, BString, ByteSlice};
-use cairn_git::{Activity, Edits, File, Id, Repository, Signature};
-use cairn_merge::{Rival, Side};
+use cairn_git::{Activity, Change, Commit, Edits, File, Id, Repository, Signature};
+use cairn_merge::Side;
 use cairn_note::one_line;
 use cairn_rules::{Grant, Offer, note_path};
 
-use crate::disk::{Deletions, Disk, Passed, saved_trailer};
+use crate::disk::{Arrival, Disk, Edit, Passed, Taking, saved_trailer};
 use crate::error::Result;
-use crate::ledger::{Ledger, signature};
-use crate::merging::{Source, merge, origin_of};
-use crate::refs;
+use crate::ledger::{Ledger, cairn, signature};
+use crate::merging::{Source, merge};
 use crate::settings::Settings;
+use crate::snapshot::Snapshot;
+use crate::stale::StaleSave;
 use crate::surroundings::Around;
 use crate::sync::squash;
 use crate::writer::Writer;
+use crate::{move_log, refs};
 
 /// Which saves to commit.
 #[derive(Clone, Copy)]
 pub(crate) enum Saves<'a> {
-    /// All but a mass deletion.
-    Wanted,
-    /// A mass deletion too.
-    Confirmed,
-    /// Those among these paths, which are about to be written.
-    At(&'a [BString]),
+    /// All that may be taken so.
+    All(Taking),
+    /// Those among these paths that are closed, and have been left alone for this long.
+    At(&'a [BString], Duration),
+}
+
+impl Saves<'_> {
+    fn covers(self, path: &BString, edit: &Edit) -> bool {
+        let Self::At(paths, quiet) = self else { return true };
+        let age = edit.stat.and_then(|stat| stat.touched().elapsed().ok());
+        paths.contains(path) && age.unwrap_or_default() >= quiet
+    }
 }
 
 /// One commit's worth of saves.
@@ -35,8 +44,10 @@ struct Saved {
     files: Edits,
     /// The base of each file that the head has changed meanwhile.
     bases: Edits,
-    /// Siblings and tasks for stale saves.
+    /// What stale saves make of their notes, with siblings and tasks.
     extra: Edits,
+    /// The files that went along with their folders.
+    moves: Vec<(BString, BString)>,
 }
 
 impl Writer {
@@ -48,24 +59,20 @@ impl Writer {
             return Ok(0);
         }
         let chosen = |disk: &Disk, head| {
-            let is_confirmed = matches!(which, Saves::Confirmed);
-            let deletions =
-                if is_confirmed { Deletions::Confirmed } else { Deletions::Unconfirmed };
-            let mut wanted = disk.triage(head, Offer::Save, deletions).wanted;
-            if let Saves::At(paths) = which {
-                wanted.retain(|path| paths.contains(path));
-            }
+            let taking = if let Saves::All(taking) = which { taking } else { Taking::Unasked };
+            let mut wanted = disk.triage(head, Offer::Save, taking).wanted;
+            wanted.retain(|path| disk.edits.get(path).is_some_and(|edit| which.covers(path, edit)));
             wanted
         };
         // An event is only a hint, and the last one may be on its way still.
         let candidates = match which {
-            Saves::At(paths) => paths.to_vec(),
-            _ => chosen(disk, peers.head),
+            Saves::At(paths, _) => paths.to_vec(),
+            Saves::All(_) => [chosen(disk, peers.head), disk.moved_with_folders()].concat(),
         };
         if !disk.examine(&mut peers, candidates.clone())? {
             return Ok(0);
         }
-        if !matches!(which, Saves::At(_)) {
+        if !matches!(which, Saves::At(..)) {
             disk.saves_seen = None;
         }
         if !candidates.iter().any(|path| disk.edits.contains_key(path)) {
@@ -101,29 +108,27 @@ impl Writer {
     }
 
     fn gather(&mut self, save: Passed, author: &Signature, saved: &mut Saved) -> Result<()> {
-        let Passed { path, edit, bytes } = save;
+        let Passed { path, edit, bytes, moved_to } = save;
         let (repo, name) = (&self.repo, path.as_bstr());
-        let Some(disk) = &mut self.disk else { return Ok(()) };
+        let Some(disk) = &self.disk else { return Ok(()) };
         let (head, mut base) = (self.tip.file(name)?, edit.base);
         let mut file = None;
         if let Some((stat, bytes)) = edit.stat.zip(bytes) {
-            file = Some(self.tip.store(name, &bytes)?);
-            let is_note = name.to_ascii_lowercase().ends_with(b".md")
-                && !cairn_note::is_derived(&name.to_str_lossy(), &bytes);
-            if let Some(head) = head
-                && is_note
-                && disk.rewrites.is_stale(repo, &path, &bytes, stat.modified())
-            {
-                let replaced = repo.read(head.id)?;
-                let origin = origin_of(&repo.last_change(self.tip.now.commit, name)?.author);
-                let kept = Rival { bytes: &bytes, origin: origin_of(author) };
-                for (path, bytes) in
-                    cairn_merge::keep_both(name, kept, Rival { bytes: &replaced, origin })
-                {
-                    saved.extra.insert(path, Some(repo.put_file(&bytes)?));
-                }
-                tracing::warn!(%path, "a save undid a fresh change; see `cairn conflicts`");
-                base = Some(head);
+            let stored = self.tip.store(name, &bytes)?;
+            file = Some(stored);
+            let opened = base
+                .filter(|_| head.is_some())
+                .map(|base| disk.opened_at(name, [base.id, stored.id], stat.modified()));
+            if let Some((opened, versions)) = opened.transpose()?.flatten().zip(base.zip(head)) {
+                let [opened, old, theirs] =
+                    [opened, versions.0.id, versions.1.id].map(|id| repo.read(id));
+                // What has come since, and never reached the file, is not in question.
+                let page = cairn_merge::merge_file(name, &old?, &theirs?, &bytes);
+                let page = page.as_deref().unwrap_or(&bytes);
+                let stale = StaleSave { path: name, author, opened: &opened?, page };
+                saved.extra.extend(keep_both(&stale, &self.tip.now)?);
+                saved.extra.insert(path.clone(), Some(self.tip.store(name, page)?));
+                base = head;
             } else {
                 base = likelier_base(repo, &bytes, base, self.branch.file(repo, name)?)?;
             }
@@ -131,7 +136,37 @@ impl Writer {
         if base != head {
             saved.bases.insert(path.clone(), base);
         }
+        saved.moves.extend(moved_to.map(|to| (path.clone(), to)));
         saved.files.insert(path, file);
+        Ok(())
+    }
+
+    /// Keeps what the person's own commits, which the tip has just taken in, undo unawares.
+    fn check_commits(&mut self, before: &Snapshot, tip: Id, changes: &[Change]) -> Result<()> {
+        let (Some(disk), (_, email)) = (&self.disk, Settings(&self.repo).identity()) else {
+            return Ok(());
+        };
+        for Change { path, old, new } in changes {
+            let Some((old, new)) = old.zip(*new).filter(|(_, new)| new.is_regular()) else {
+                continue;
+            };
+            let name = path.as_bstr();
+            let Some(opened) = disk.opened_at(name, [old.id, new.id], SystemTime::now())? else {
+                continue;
+            };
+            // Their pull brings other people's commits too.
+            let author = self.repo.last_change(tip, name)?.author;
+            let Some(page) = self.tip.file(name)?.filter(|_| author.email == email) else {
+                continue;
+            };
+            let (opened, page) = (self.repo.read(opened)?, self.repo.read(page.id)?);
+            let stale = StaleSave { path: name, author: &author, opened: &opened, page: &page };
+            let files = keep_both(&stale, before)?;
+            if !files.is_empty() {
+                let message = format!("Keep both versions of {}\n", one_line(&path.to_str_lossy()));
+                self.tip.commit(&files, cairn(), message)?;
+            }
+        }
         Ok(())
     }
 
@@ -163,7 +198,8 @@ impl Writer {
             return Ok(());
         }
         let Some(fork) = self.branch.fork else { return Ok(()) };
-        let changes = self.repo.diff(fork.base, self.branch.tree)?;
+        let (changes, before) =
+            (self.repo.diff(fork.base, self.branch.tree)?, self.tip.now.clone());
         match fork.retired {
             None => self.tip.join(tip, Side::Local)?,
             Some(start) => {
@@ -173,22 +209,31 @@ impl Writer {
                 self.repo.flush(&[(refs::RETIRED, tip)])?;
             }
         }
+        self.check_commits(&before, tip, &changes)?;
         self.note_kept(&changes.into_iter().map(|change| (change.path, change.new)).collect())
     }
 
     /// Takes in a commit from the remote or from the edit queue.
     pub(crate) fn absorb(&mut self, commit: Id, side: Side) -> Result<()> {
+        let before = self.tip.now.clone();
         self.tip.join(commit, side)?;
-        self.accept()?;
+        self.accept_with(|writer| writer.arrival = Arrival::Fetched)?;
         // It may have brought the person's commits, by way of their own push.
         if let (Some(fork), Some(tip)) = (self.branch.fork, self.branch.tip)
             && self.repo.contains(self.head(), tip)?
         {
             let changes = self.repo.diff(fork.base, self.branch.tree)?;
+            self.check_commits(&before, tip, &changes)?;
             self.note_kept(&changes.into_iter().map(|change| (change.path, change.new)).collect())?;
         }
         Ok(())
     }
+}
+
+fn keep_both(stale: &StaleSave, head: &Snapshot) -> Result<Edits> {
+    tracing::warn!(path = %stale.path, "a save undid another writer's change; see `cairn conflicts`");
+    let store = |bytes: Option<Vec<u8>>| bytes.map(|it| head.repo.put_file(&it)).transpose();
+    stale.keep_both(head)?.into_iter().map(|(path, bytes)| Ok((path, store(bytes)?))).collect()
 }
 
 fn commit(ledger: &mut Ledger, saved: &Saved, author: Signature) -> Result<()> {
@@ -203,8 +248,9 @@ fn commit(ledger: &mut Ledger, saved: &Saved, author: Signature) -> Result<()> {
     let merged = saved
         .bases
         .keys()
+        .chain(saved.extra.keys())
         .filter_map(|path| Some(saved_trailer(path, saved.files.get(path)?.as_ref()?.id)));
-    let trailers: String = merged.collect();
+    let trailers = merged.collect::<String>() + &move_log::trailers(&saved.moves);
     if !trailers.is_empty() {
         message += &format!("\n{trailers}");
     }
@@ -212,7 +258,9 @@ fn commit(ledger: &mut Ledger, saved: &Saved, author: Signature) -> Result<()> {
     let mut tree = repo.edit_tree(base, &saved.files)?;
     if !saved.bases.is_empty() {
         let head = Source::Commit(ledger.now.commit);
-        tree = merge(&repo, base, head, Source::Tree(tree, &author))?;
+        let (parents, author, message) = (vec![ledger.now.commit], author.clone(), message.clone());
+        let save = Commit { tree, parents, author, committer: cairn(), message };
+        tree = merge(&repo, base, head, Source::Change(&save))?;
     }
     let tree = repo.edit_tree(tree, &saved.extra)?;
     if tree != ledger.now.tree {

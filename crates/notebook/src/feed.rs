@@ -167,6 +167,11 @@ impl Shown {
         })
     }
 
+    /// The time that clients were told for a file that has changed since the start.
+    pub(crate) fn changed_at(&self, path: &str) -> Option<SystemTime> {
+        Some(SystemTime::UNIX_EPOCH + Duration::from_millis(*self.modified.get(path)?))
+    }
+
     /// Whether the file in the folder looks like the one that is shown.
     pub(crate) fn matches_disk(&self, path: &NotePath) -> bool {
         let shown = self.snapshot.catalog.get(path.as_str());

@@ -11,6 +11,7 @@ use parking_lot::{Condvar, Mutex};
 use crate::Role;
 use crate::capture::Saves;
 use crate::commits::Commits;
+use crate::disk::Taking;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::watcher::Watcher;
@@ -109,16 +110,15 @@ impl Engine {
         let longest = (quiet * QUIET_PERIODS).max(SETTLE_AT_LATEST);
         self.desk.alone(|writer| match writer.disk.as_ref().and_then(|disk| disk.saves_seen) {
             Some((first, last)) if last.elapsed() >= quiet || first.elapsed() >= longest => {
-                writer.capture(Saves::Wanted).map(drop)
+                writer.capture(Saves::All(Taking::Unasked)).map(drop)
             }
             _ => Ok(()),
         })
     }
 
     fn settle_if_due(&self, pace: &mut Pace) -> Result<()> {
-        let obstacle = self.settled.lock().obstacle.clone();
         let has_work =
-            !self.is_settled() || self.desk.alone(|writer| writer.has_unsettled_work(obstacle))?;
+            !self.is_settled() || self.desk.alone(|writer| writer.has_unsettled_work())?;
         if !has_work {
             pace.unsettled_since = None;
             return Ok(());
@@ -184,9 +184,10 @@ impl Engine {
             if self.stays() && (has_new_attributes || is_set_up_anew) {
                 writer.find_filters()?;
             }
-            if let Some(disk) = &mut writer.disk {
+            if let Some((disk, mut peers)) = writer.on_disk() {
                 disk.doubt(suspects);
-                disk.doubt_unwritten();
+                disk.doubt_pending();
+                disk.bring_back_late_saves(&mut peers)?;
             }
             Ok(())
         })?;

@@ -64,6 +64,7 @@ mod settings;
 mod settle;
 mod snapshot;
 mod socket;
+mod stale;
 mod standby;
 mod surroundings;
 mod sync;

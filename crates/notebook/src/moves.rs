@@ -99,7 +99,7 @@ impl<'a> Encrypted<'a> {
 }
 
 /// The hashes of a text's pairs of neighbouring words.
-fn phrases(text: &[u8]) -> HashSet<u64> {
+pub(crate) fn phrases(text: &[u8]) -> HashSet<u64> {
     let words: Vec<_> = text.fields_with(|char| !char.is_alphanumeric()).collect();
     let hasher = BuildHasherDefault::<DefaultHasher>::default();
     words.windows(2).map(|pair| hasher.hash_one(pair)).collect()

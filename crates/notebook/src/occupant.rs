@@ -6,7 +6,7 @@ use cairn_git::{Activity, OnDisk, Stat};
 use cairn_note::{ETag, NotePath, limits};
 use cairn_rules::Offer;
 
-use crate::disk::{Deletions, Disk, Standing};
+use crate::disk::{Disk, Standing, Taking};
 use crate::error::{Error, Result};
 use crate::writer::Writer;
 use crate::{Grant, Scope};
@@ -20,8 +20,12 @@ pub(crate) enum Occupant {
     /// A person is on another branch or in the middle of something, so the folder is not the
     /// notebook's just now.
     Away(String),
-    /// A person's save, which Cairn may take in. Readers see it already, if it is a note.
-    Save,
+    /// A person's save, which Cairn may take in.
+    Save {
+        /// What is on disk, if readers are not shown that and the head has nothing newer.
+        unshown: Option<Version>,
+        is_open: bool,
+    },
     /// Something that Cairn may neither commit nor replace. A write behind its back would be hidden
     /// by it, so that is refused too.
     Obstacle(Version, Error),
@@ -31,8 +35,8 @@ impl Occupant {
     /// What a precondition is judged against, given what readers are `shown`.
     pub(crate) fn version(&self, shown: Option<&[u8]>) -> Version {
         match self {
-            Self::Nobody | Self::Away(_) | Self::Save => shown.map(|bytes| Some(ETag::of(bytes))),
-            Self::Obstacle(version, _) => *version,
+            Self::Obstacle(version, _) | Self::Save { unshown: Some(version), .. } => *version,
+            _ => shown.map(|bytes| Some(ETag::of(bytes))),
         }
     }
 
@@ -43,15 +47,27 @@ impl Occupant {
             Self::Away(why) => Ok(Some(format!(
                 "{why}, so the folder gets this later, merged with any change made there"
             ))),
-            Self::Save => {
-                Err(Error::busy(format!("a person's change to {path} is not taken in yet")))
-            }
+            Self::Save { .. } => Ok(Some(format!(
+                "a person is changing {path} in the folder, which gets this merged with their text once they are done"
+            ))),
             Self::Obstacle(_, error) => Err(error.clone()),
         }
     }
 }
 
 impl Writer {
+    /// Refuses a write that needs a file which so far is only a person's save.
+    pub(crate) fn require_committed(&self, path: &BString) -> Result<()> {
+        if self.tip.file(path.as_ref())?.is_some() {
+            return Ok(());
+        }
+        Err(Error::new(
+            ErrorCode::EditFailed,
+            format!("{path} is in the folder, but is not committed to the notebook yet"),
+            "try again once its writer is done: `cairn sync` takes it in at once, and `cairn status` says what it waits for",
+        ))
+    }
+
     /// Looks at the disk itself, so a save of a moment ago counts.
     pub(crate) fn occupant(&mut self, path: &NotePath, grant: &Grant) -> Result<Occupant> {
         let repo = self.repo.clone();
@@ -69,7 +85,7 @@ impl Writer {
             Error::new(ErrorCode::Exists, message, "commit, move or undo it there, then try again")
         };
         let edit = disk.edits.get(&name).cloned();
-        let is_edited = edit.is_some();
+        let (is_edited, is_open) = (edit.is_some(), edit.as_ref().is_some_and(|edit| edit.is_open));
         // A precondition that is judged against a private file would let its text be guessed.
         let private = |why| Ok(Occupant::Obstacle(Some(None), refuse(why)));
         match &edit {
@@ -97,11 +113,16 @@ impl Writer {
                 "try again once it is; `cairn status` says what it waits for",
             )
         } else if is_edited {
-            let triage = disk.triage(peers.head, Offer::Save, Deletions::Unconfirmed);
+            let triage = disk.triage(peers.head, Offer::Save, Taking::Asked);
             match triage.left_out.iter().find(|(other, _)| *other == name) {
                 Some((_, why)) => refuse(why),
                 None if triage.held.contains(&name) => refuse("its deletion awaits confirmation"),
-                None => return Ok(Occupant::Save),
+                None => {
+                    let is_shown = disk.view(peers.head).uncommitted.contains_key(path);
+                    let is_latest = !is_shown && !disk.lacks(name.as_ref());
+                    let unshown = is_latest.then(|| disk.version(name.as_ref())).transpose()?;
+                    return Ok(Occupant::Save { unshown, is_open });
+                }
             }
         } else if let Some((_, why)) = disk.trouble.as_ref().filter(|(other, _)| *other == name) {
             return Ok(Occupant::Obstacle(Some(None), refuse(why)));

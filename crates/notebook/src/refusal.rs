@@ -68,7 +68,7 @@ pub(crate) fn cause(Refusal { path, reason }: &Refusal) -> String {
         Reason::Markers => "it holds git's conflict markers".into(),
         Reason::BadConfig(problem) => problem.clone(),
         Reason::MassDeletion => {
-            format!("it is one of more than {MASS_DELETION} notes that are deleted at once")
+            format!("it is one of more than {MASS_DELETION} files that are deleted at once")
         }
         Reason::Derived => "it is derived from the notes, and is not edited".into(),
         Reason::Forbidden(..) | Reason::ForbiddenEffect(_) | Reason::LooseClaim { .. } => {

@@ -1,15 +1,17 @@
-//! Letting plain git catch up: derived files, a pack, the private refs, the branch and the index.
+//! Letting plain git catch up: derived files, a pack, the private refs, the branch, the index and
+//! the tracked files.
 //!
 //! None of this is needed to keep a write, so it happens soon after and for many writes at once.
 //! Whatever grows with the notebook, above all writing git's index, runs outside the writer's lock.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
 
-use bstr::BString;
-use cairn_git::{BranchMove, Change, Commit, File, Id, Index, OnDisk, Sealed, Stat};
+use bstr::{BString, ByteSlice};
+use cairn_git::{Activity, BranchMove, Change, Commit, Edits, Id, Index, Sealed, Staged};
 use parking_lot::MutexGuard;
 
+use crate::disk::{CatchUp, Disk, Entries, RECORD_MESSAGE};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::ledger::cairn;
@@ -19,36 +21,36 @@ use crate::writer::Writer;
 /// Of objects that are not in a pack yet: about a thousand writes.
 const BACKLOG_BYTES: usize = 64 << 20;
 
+/// How long an edit or a push waits for a person's `git pull` to end, before it goes on without.
+const GIT_WAIT: Duration = Duration::from_millis(250);
+
 /// How far the refs on disk have come.
 pub(crate) struct Settled {
     head: Id,
-
-    /// The file that keeps the branch from moving.
-    pub(crate) obstacle: Option<BString>,
 }
 
 impl Settled {
     pub(crate) fn at(head: Id) -> Self {
-        Self { head, obstacle: None }
+        Self { head }
     }
 }
 
 struct Checkpoint {
     head: Id,
-    /// The tree that is on disk once `unsynced` is, and the commit that it was reached from.
-    disk: Option<(Id, Id)>,
-    unsynced: BTreeSet<BString>,
+    /// The files that are not the head's version.
+    bases: Edits,
     sealed: Sealed,
-    branch: Step,
+    branch: Option<Move>,
 }
 
-enum Step {
-    Stay,
-    Blocked(BString),
-    Move { from: Option<Id>, index: Option<Arc<Index>>, updates: Updates },
+/// A move of the branch to a checkpoint's head.
+struct Move {
+    from: Option<Id>,
+    /// A bare repository has none.
+    index: Option<Arc<Index>>,
+    entries: Entries,
+    files: Vec<Staged>,
 }
-
-type Updates = BTreeMap<BString, Option<(File, Option<Stat>)>>;
 
 impl Engine {
     /// Whether the head's ref has every accepted write.
@@ -72,46 +74,99 @@ impl Engine {
         self.settle_from(self.settled.lock(), last)
     }
 
+    /// Has the folder show the edits that were just made. They stand even if it cannot.
+    pub(crate) fn update_folder(&self) {
+        self.settle_if(|disk| disk.is_behind());
+    }
+
+    /// Sees to it that no file of `offer` is untracked in the folder once the remote has it.
+    pub(crate) fn prepare_for_push(&self, offer: Id) -> Result<()> {
+        self.settle_if(|disk| disk.has_early_files());
+        let (_no_move_is_planned, tree) = (self.settled.lock(), self.repo.tree_of(offer)?);
+        self.desk.alone(|writer| writer.disk.as_mut().map_or(Ok(()), |disk| disk.withdraw(tree)))
+    }
+
+    fn settle_if(&self, is_due: impl Fn(&Disk) -> bool) {
+        let is_due = || self.desk.alone(|writer| Ok(writer.disk.as_ref().is_some_and(&is_due)));
+        if !is_due().unwrap_or(false) {
+            return;
+        }
+        let deadline = Instant::now() + GIT_WAIT;
+        let is_at_work = || {
+            matches!(self.repo.activity(&self.branch), Activity::Recent(_))
+                || self.repo.running_git().is_some()
+        };
+        while Instant::now() < deadline && is_at_work() {
+            std::thread::sleep(GIT_WAIT / 25);
+        }
+        // Whoever has the lock is settling already, and may leave nothing to do.
+        let settled = self.settled.lock();
+        if is_due().unwrap_or(false)
+            && let Err(error) = self.settle_from(settled, false)
+        {
+            tracing::warn!(%error, "the folder will catch up later");
+        }
+    }
+
     fn settle_from(&self, mut settled: MutexGuard<'_, Settled>, last: bool) -> Result<()> {
-        let Checkpoint { head, disk, unsynced, sealed, branch } =
+        let Checkpoint { head, mut bases, sealed, branch } =
             self.desk.alone(|writer| writer.checkpoint(last))?;
-
-        if let Err(error) = self.repo.sync_worktree(&unsynced) {
-            self.desk.alone(|writer| {
-                writer.disk.iter_mut().for_each(|disk| disk.unsynced.extend(unsynced.clone()));
-                Ok(())
-            })?;
-            return Err(error.into());
+        let mut moved = Ok(());
+        if let Some(the_move) = branch {
+            self.repo.flush(&[(refs::HEAD, head)])?;
+            moved = self.move_branch(the_move, head, &mut bases);
         }
-        let mut moved = vec![(refs::HEAD, head)];
-        if let Some((tree, parent)) = disk {
-            moved.push((refs::DISK, self.disk_commit(tree, parent)?));
-        }
-        self.repo.flush(&moved)?;
-        let is_news = settled.head != head;
-        (settled.head, settled.obstacle) = (head, None);
-        sealed.discard()?;
-
-        match branch {
-            Step::Stay => {}
-            Step::Blocked(path) => settled.obstacle = Some(path),
-            Step::Move { from, index, updates } => {
-                let prepared = BranchMove::prepare(
-                    &self.repo,
-                    &self.branch,
-                    (from, head),
-                    index.as_deref(),
-                    &updates,
-                )?;
-                self.desk.alone(|writer| writer.move_branch(prepared, index, head))?;
-            }
-        }
+        self.record_disk(head, bases)?;
+        let is_news = std::mem::replace(&mut settled.head, head) != head;
+        sealed.discard().map_err(Into::into).and(moved)?;
         drop(settled);
         // A daemon leaves this to its sync thread, so that no request waits for it.
         if last && is_news && !self.stays() {
             self.repo.keep_packed()?;
         }
         Ok(())
+    }
+
+    /// Takes the files that it has brought up to `head` out of `bases`.
+    fn move_branch(&self, the_move: Move, head: Id, bases: &mut Edits) -> Result<()> {
+        let Move { from, index, entries, .. } = &the_move;
+        let prepared = BranchMove::prepare(
+            &self.repo,
+            &self.branch,
+            (*from, head),
+            index.as_deref(),
+            entries,
+        )?;
+        self.desk.alone(|writer| writer.move_branch(prepared, the_move, head, bases))
+    }
+
+    /// Makes the files durable, and only then records what they hold, along with the head.
+    fn record_disk(&self, head: Id, bases: Edits) -> Result<()> {
+        let tree = self.repo.tree_of(head)?;
+        let on_disk = self.desk.alone(|writer| {
+            let Some(disk) = &mut writer.disk else { return Ok(None) };
+            if let Err(error) = disk.rewrites.save(&self.repo) {
+                tracing::warn!(%error, "cannot record which notes were rewritten");
+            }
+            let (tree, parent) = (disk.base_tree(tree, bases)?, disk.unrecovered().unwrap_or(head));
+            Ok(Some((tree, parent, std::mem::take(&mut disk.unsynced))))
+        })?;
+        let mut refs = vec![(refs::HEAD, head)];
+        if let Some((tree, parent, mut unsynced)) = on_disk {
+            if let Err(error) = self.repo.sync_worktree(&unsynced) {
+                self.desk.alone(|writer| {
+                    writer.disk.iter_mut().for_each(|disk| disk.unsynced.append(&mut unsynced));
+                    Ok(())
+                })?;
+                return Err(error.into());
+            }
+            refs.push((refs::DISK, self.disk_commit(tree, parent)?));
+        }
+        // Writes that came during the move can wait for the next pack.
+        if refs.iter().all(|(_, id)| *id == head) && self.repo.get_ref(refs::HEAD)? == Some(head) {
+            return Ok(refs.iter().try_for_each(|(name, id)| self.repo.set_ref(name, *id))?);
+        }
+        Ok(self.repo.flush(&refs)?)
     }
 
     fn disk_commit(&self, tree: Id, parent: Id) -> Result<Id> {
@@ -124,7 +179,7 @@ impl Engine {
         {
             return Ok(old);
         }
-        let (author, committer, message) = (cairn(), cairn(), "The files on disk\n".into());
+        let (author, committer, message) = (cairn(), cairn(), RECORD_MESSAGE.into());
         Ok(self.repo.put_commit(&Commit {
             tree,
             parents: vec![parent],
@@ -140,35 +195,32 @@ impl Writer {
         self.tip.regenerate()?;
         self.accept()?;
         let head = self.head();
-        let branch = self.plan_branch()?;
-        let (mut disk, mut unsynced) = (None, BTreeSet::new());
-        if let Some(folder) = &mut self.disk {
-            disk = Some((folder.base_tree()?, folder.unrecovered().unwrap_or(head)));
-            if let Err(error) = folder.rewrites.save(&self.repo) {
-                tracing::warn!(%error, "cannot record which notes were rewritten");
-            }
-            unsynced = std::mem::take(&mut folder.unsynced);
-        }
-        Ok(Checkpoint { head, disk, unsynced, sealed: self.journal.seal(last), branch })
+        let branch = self.plan_move(last)?;
+        let bases = self.disk.as_ref().map(Disk::bases).unwrap_or_default();
+        Ok(Checkpoint { head, bases, sealed: self.journal.seal(last), branch })
     }
 
-    /// Whether settling would do anything for a head that has not moved since `obstacle` was met.
-    pub(crate) fn has_unsettled_work(&mut self, obstacle: Option<BString>) -> Result<bool> {
-        let mut may_follow = self.branch_may_follow()?;
-        let Some((disk, peers)) = self.on_disk() else { return Ok(may_follow) };
-        if let Some(path) = obstacle.filter(|_| may_follow) {
-            let file = |tree| peers.head.repo.file(tree, path.as_ref());
-            let (old, new) = (file(peers.branch.tree)?, file(peers.head.tree)?);
-            may_follow = old == new || !disk.stands_against(&Change { path, old, new });
-        }
-        Ok(may_follow || !disk.unsynced.is_empty())
+    /// Whether settling would do anything for a head that has not moved.
+    pub(crate) fn has_unsettled_work(&mut self) -> Result<bool> {
+        let may_follow = self.branch_may_follow()? && self.persons_obstacle()?.is_none();
+        let has_files = |disk: &Disk| !disk.unsynced.is_empty();
+        let is_stranded = self.branch.fork.is_some()
+            && self.disk.as_ref().is_some_and(Disk::has_early_files)
+            && self.repo.remote_url().is_some();
+        Ok(may_follow || is_stranded || self.disk.as_ref().is_some_and(has_files))
     }
 
-    /// The person's file that keeps the branch from following the head, if one does.
+    /// The file that keeps the branch from following the head, if one does.
     pub(crate) fn obstacle(&mut self) -> Result<Option<BString>> {
+        let unwritable = self.disk.as_ref().and_then(Disk::unwritable).cloned();
+        Ok(self.persons_obstacle()?.or(unwritable))
+    }
+
+    fn persons_obstacle(&mut self) -> Result<Option<BString>> {
         let may_follow = self.branch_may_follow()?;
         let Some((disk, peers)) = self.on_disk().filter(|_| may_follow) else { return Ok(None) };
-        for path in disk.edits.keys() {
+        let is_behind = |path: &&BString| disk.lacks(path.as_ref());
+        for path in disk.obstacle.iter().chain(disk.edits.keys().filter(is_behind)) {
             let file = |tree| peers.head.repo.file(tree, path.as_ref());
             let (old, new) = (file(peers.branch.tree)?, file(peers.head.tree)?);
             if old != new && disk.stands_against(&Change { path: path.clone(), old, new }) {
@@ -183,61 +235,70 @@ impl Writer {
         Ok(self.is_idle()? && self.branch.fork.is_none() && self.branch.tip != Some(self.head()))
     }
 
-    fn plan_branch(&mut self) -> Result<Step> {
-        if !self.branch_may_follow()? {
-            return Ok(Step::Stay);
-        }
-        let (repo, from) = (self.repo.clone(), self.branch.tip);
+    fn plan_move(&mut self, last: bool) -> Result<Option<Move>> {
+        let wants_index = last && self.disk.as_ref().is_some_and(Disk::wants_new_index);
+        let is_due = self.is_idle()? && (self.branch.tip != Some(self.head()) || wants_index);
+        let (from, is_forked, shown) =
+            (self.branch.tip, self.branch.fork.is_some(), self.feed.shown());
         let Some((disk, mut peers)) = self.on_disk() else {
-            return Ok(Step::Move { from, index: None, updates: Updates::new() });
+            let (entries, files) = Default::default();
+            return Ok((is_due && !is_forked).then_some(Move {
+                from,
+                index: None,
+                entries,
+                files,
+            }));
         };
-        let changes = repo.diff(peers.branch.tree, peers.head.tree)?;
-        let is_persons = |change: &&Change| disk.edits.contains_key(&change.path);
-        if let Some(change) = changes.iter().filter(is_persons).find(|it| disk.stands_against(it)) {
-            return Ok(Step::Blocked(change.path.clone()));
+        if is_forked {
+            return disk.withdraw(peers.head.tree).map(|()| None);
         }
-        let stat_of = |found| if let OnDisk::File(stat) = found { Some(stat) } else { None };
-        let mut before = Vec::new();
-        for change in &changes {
-            before.push(disk.look(change.path.as_ref())?);
+        if !is_due || peers.head.repo.running_git().is_some() {
+            return Ok(None);
         }
-        // Once the branch has moved, a file that `git clean` took would look deleted on purpose.
-        if !disk.examine(&mut peers, changes.iter().map(|change| change.path.clone()).collect())?
-            || peers.branch.tip != from
-        {
-            return Ok(Step::Stay);
-        }
-
-        let mut updates = Updates::new();
-        for (change, before) in changes.into_iter().zip(before) {
-            if disk.stands_against(&change) {
-                return Ok(Step::Blocked(change.path));
-            }
-            if before != OnDisk::Impossible {
-                let stat = stat_of(before).filter(|_| !disk.edits.contains_key(&change.path));
-                updates.insert(change.path, change.new.map(|file| (file, stat)));
+        let (mut entries, files) = match disk.plan_catch_up(&mut peers)? {
+            CatchUp::Later => return Ok(None),
+            CatchUp::Blocked => return disk.withdraw(peers.head.tree).map(|()| None),
+            CatchUp::Ready(entries, files) => (entries, files),
+        };
+        // Clients were told this time already, and would take another after a restart for a change.
+        for file in &files {
+            let path = &file.replacement.path;
+            if let Some(time) = shown.changed_at(&path.to_str_lossy())
+                && let Some(Some((_, stat))) = entries.get_mut(path)
+            {
+                file.set_modified(time.min(SystemTime::now()))?;
+                *stat = file.stat();
             }
         }
-        Ok(Step::Move { from, index: Some(disk.index.clone()), updates })
+        Ok(Some(Move { from, index: Some(disk.index.clone()), entries, files }))
     }
 
     fn move_branch(
         &mut self,
         prepared: BranchMove,
-        mut index: Option<Arc<Index>>,
+        Move { mut index, entries, files, .. }: Move,
         to: Id,
+        bases: &mut Edits,
     ) -> Result<()> {
-        if !self.is_idle()? {
+        if !self.is_idle()? || self.disk.as_ref().is_some_and(|disk| !disk.is_as_planned(&files)) {
             return Ok(());
         }
-        match prepared.apply(&self.repo, index.as_mut(), &cairn()) {
+        let put_files = || {
+            for path in self.disk.iter_mut().zip([files]).flat_map(|(disk, it)| disk.put_files(it))
+            {
+                bases.remove(&path);
+            }
+        };
+        match prepared.apply(&self.repo, index.as_mut(), &cairn(), put_files) {
             Ok(true) => {}
             Ok(false) | Err(cairn_git::Error::Locked(_)) => return Ok(()),
             Err(error) => return Err(error.into()),
         }
         (self.branch.tip, self.branch.tree) = (Some(to), self.repo.tree_of(to)?);
-        if let Some((disk, index)) = self.disk.as_mut().zip(index) {
+        if let Some(((disk, mut peers), index)) = self.on_disk().zip(index) {
             disk.index = index;
+            disk.caught_up(&entries);
+            disk.bring_back_late_saves(&mut peers)?;
         }
         Ok(self.repo.delete_ref(refs::RETIRED)?)
     }

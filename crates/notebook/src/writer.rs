@@ -4,17 +4,19 @@
 //! it leaves the sync to the last of them, so a lone write pays for no hand-over and a crowd pays
 //! for one sync.
 
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use bstr::BString;
 use cairn_api::Origin;
 use cairn_git::{Id, Journal, Repository};
 use cairn_note::NotePath;
 use parking_lot::Mutex;
 
 use crate::branch::Branch;
-use crate::disk::{Disk, Peers};
+use crate::disk::{Arrival, Disk, Peers};
 use crate::error::{Error, Result};
 use crate::feed::Feed;
 use crate::ledger::Ledger;
@@ -43,9 +45,14 @@ pub(crate) struct Writer {
     /// The open batch's outcome, once it has one.
     batch: Arc<OnceLock<Result<()>>>,
     batch_size: usize,
-    feed: Arc<Feed>,
+    pub(crate) feed: Arc<Feed>,
     /// The whole file that is about to be shown, and who wrote it.
     pub(crate) upload: Option<(NotePath, Origin)>,
+    /// Of the commits that are about to be shown.
+    pub(crate) arrival: Arrival,
+    /// The files that the edits on their way to the remote change. The head lacks those edits, but
+    /// their preconditions have been judged.
+    pub(crate) in_flight: BTreeSet<BString>,
 }
 
 /// The way to the writer, and to what it last showed.
@@ -67,6 +74,8 @@ impl Desk {
             batch_size: 0,
             feed: feed.clone(),
             upload: None,
+            arrival: Arrival::Written,
+            in_flight: BTreeSet::new(),
             journal,
             branch,
             disk,
@@ -182,9 +191,10 @@ impl Writer {
     }
 
     fn show(&mut self) -> Result<()> {
+        let arrival = std::mem::replace(&mut self.arrival, Arrival::Written);
         let view = match self.on_disk() {
             Some((disk, mut peers)) => {
-                disk.follow(&mut peers)?;
+                disk.follow(&mut peers, arrival)?;
                 disk.view(peers.head)
             }
             None => self.accepted.now.clone(),

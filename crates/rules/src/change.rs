@@ -57,6 +57,9 @@ pub struct Change {
     pub filter: Option<Filter>,
     /// Set for a person's new attachment, or once encrypted note, that was only moved.
     pub moved: Option<Move>,
+    /// It is either half of a shared file's move with its renamed folder. Its bytes are published
+    /// already, so it needs no link and may have any name.
+    pub follows_folder: bool,
     /// Cairn itself adds it to the write, as when it files or closes a conflict's task. That takes
     /// no right of the caller's.
     pub is_bookkeeping: bool,
@@ -159,7 +162,15 @@ impl Content {
 impl Change {
     /// A change to a path that has no filter.
     pub fn new(path: impl Into<BString>, old: Option<Version>, new: Option<Content>) -> Self {
-        Self { path: path.into(), old, new, filter: None, moved: None, is_bookkeeping: false }
+        Self {
+            path: path.into(),
+            old,
+            new,
+            filter: None,
+            moved: None,
+            follows_folder: false,
+            is_bookkeeping: false,
+        }
     }
 
     pub(crate) fn note_path(&self) -> Option<NotePath> {

@@ -29,6 +29,7 @@ pub(crate) fn screen(gate: &Gate, change: &Change) -> Verdict {
     let path = change.note_path();
     match gate.offer {
         Offer::Synced => return Ok(()),
+        Offer::Save | Offer::ProposedSave if change.follows_folder => {}
         Offer::Save | Offer::ProposedSave => saved_name(gate, change, path.as_ref())?,
         Offer::Write(grant) | Offer::Proposal(grant) | Offer::Acceptance(grant) => {
             right_to_write(gate, grant, change, path.as_ref())?

@@ -3,14 +3,14 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use cairn_catalog::{Catalog, Entry, Version};
+use cairn_catalog::{Catalog, Content, Entry, Version};
 use cairn_note::NotePath;
 
 use crate::links::Links;
 use crate::standing::{self, Replacement};
 use crate::{CONFIG_PATH, Change, Config, Grant, Move, Offer, Reason, Refusal, Surroundings, file};
 
-/// More notes than this vanishing at once is likelier an accident than a decision.
+/// More files than this vanishing at once is likelier an accident than a decision.
 pub const MASS_DELETION: usize = 20;
 
 /// Judges changes to one state of a notebook.
@@ -184,7 +184,9 @@ impl Gate<'_> {
     fn needs_link(&self, candidate: &Candidate) -> bool {
         let is_attachment =
             |path: &NotePath| !path.is_markdown() && !self.config.include.is_match(path.as_str());
-        self.offer.is_save() && candidate.path.as_ref().is_some_and(is_attachment)
+        self.offer.is_save()
+            && !candidate.change.follows_folder
+            && candidate.path.as_ref().is_some_and(is_attachment)
     }
 
     /// Only the links of notes that pass count. All attachments are in place meanwhile, so that a
@@ -256,13 +258,13 @@ fn refuse_moves_out_of_filters(candidates: &mut [Candidate]) {
     refuse(candidates, reasons);
 }
 
-/// Whether too many notes vanish at once. One whose bytes have `arrived` elsewhere was only moved.
+/// Whether too many files vanish at once. One whose bytes have `arrived` elsewhere was only moved.
 pub fn is_mass_deletion<'a>(
     deleted: impl Iterator<Item = &'a Entry>,
     arrived: &HashSet<Version>,
 ) -> bool {
-    let vanished =
-        deleted.filter(|entry| entry.meta().is_some() && !arrived.contains(&entry.version));
+    let vanished = deleted
+        .filter(|entry| entry.content != Content::Derived && !arrived.contains(&entry.version));
     vanished.count() > MASS_DELETION
 }
 

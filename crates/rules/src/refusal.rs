@@ -83,7 +83,7 @@ pub enum Reason {
     Markers,
     /// It would leave the configuration missing or unreadable, as the text says.
     BadConfig(String),
-    /// It is one of many notes that vanish at once.
+    /// It is one of many files that vanish at once.
     MassDeletion,
 }
 

@@ -1,12 +1,13 @@
 //! Saves from a stale editor buffer.
 
-use cairn_merge::{Rival, Side, keep_both, undoes};
+use cairn_merge::{Rival, Side, keep_both, only_takes_back, undoes};
 use insta::assert_snapshot;
 
 use crate::notebook::origin;
 
 fn check(before: &str, after: &str, saved: &str) -> bool {
-    undoes(before.as_bytes(), after.as_bytes(), saved.as_bytes())
+    let [before, after, saved] = [before, after, saved].map(str::as_bytes);
+    undoes(before, after, saved) && !only_takes_back(before, after, saved)
 }
 
 #[test]
@@ -21,6 +22,16 @@ fn a_save_without_the_change_but_with_another_is_stale() {
 fn a_plain_undo_is_meant() {
     assert!(!check("a\n", "a\nnew\n", "a\n"));
     assert!(!check("a\n", "a\nnew\n", "\u{feff}a"));
+    assert!(!check("a\n", "a\n\nnew\n", "a\n\n"));
+    assert!(!check("a\nb\n", "b\nnew\n", "a\nb\n"));
+}
+
+#[test]
+fn taking_back_some_of_several_changes_is_meant_but_not_along_with_anything_else() {
+    let (first, now) = (b"a\nb\n", b"a\nb\nx\ny\nz\n");
+    assert!(only_takes_back(first, now, b"a\nb\ny\n"));
+    assert!(!only_takes_back(first, now, b"a\ny\n"));
+    assert!(!only_takes_back(first, now, b"b\na\n"));
 }
 
 #[test]

@@ -46,8 +46,8 @@ impl Versions {
 }
 
 impl Disk {
-    /// Looks at each path: writes the head's version where the file is Cairn's, and notes an
-    /// [`Edit`] where it is a person's. Returns false, and leaves them for later, unless the
+    /// Looks at each path: notes the file's base where it is Cairn's, and an [`Edit`] where it is a
+    /// person's. Returns false, and leaves them for later, unless the
     /// worktree was idle throughout.
     pub(crate) fn examine(&mut self, peers: &mut Peers, paths: Vec<BString>) -> Result<bool> {
         if paths.is_empty() {
@@ -79,6 +79,9 @@ impl Disk {
             self.trouble.take_if(|(troubled, _)| *troubled == path);
             let edit = edit.unwrap_or_else(|error| {
                 self.trouble = Some((path.clone(), error.to_string()));
+                if self.behind.contains_key(&path) {
+                    self.pending.insert(path.clone());
+                }
                 None
             });
             found.push((path, edit));
@@ -112,15 +115,18 @@ impl Disk {
         let on_disk = self.worktree.look(name)?;
         let stat = if let OnDisk::File(stat) = on_disk { Some(stat) } else { None };
         let is_submodule = head.or(versions.base).is_some_and(|file| file.mode == Mode::Submodule);
-        if on_disk == OnDisk::Impossible || (is_submodule && stat.is_none()) {
-            self.write(name, on_disk, head)?;
+        let is_overlooked = self.index.overlooks(name);
+        if on_disk == OnDisk::Impossible || (stat.is_none() && (is_submodule || is_overlooked)) {
+            if is_submodule && on_disk == OnDisk::Absent && !is_overlooked {
+                self.write(name, on_disk, head)?;
+            }
             self.behind.remove(path);
             return Ok(None);
         }
 
         let (seen, base) = (SystemTime::now(), versions.base);
-        let mut edit =
-            Edit { standing: Standing::Saved, refusal: None, stat, content: None, base, seen };
+        let (standing, is_open) = (Standing::Saved, false);
+        let mut edit = Edit { standing, refusal: None, stat, content: None, base, is_open, seen };
         let is_own = stat.is_some() && versions.is_unshared();
         let is_ignored = is_own && gate.surroundings.is_ignored(name);
         if versions.is_untracked() {
@@ -139,6 +145,7 @@ impl Disk {
             // A folder may hold gigabytes that no note links to.
             edit.refusal = gate.screen(&edit.change(path)).err();
             if edit.refusal.is_some() || !triage::is_text(name) {
+                edit.is_open = edit.refusal.is_none() && self.worktree.is_open(name);
                 return Ok(Some(edit));
             }
         }
@@ -146,15 +153,22 @@ impl Disk {
         let vouched = stat.and_then(|stat| self.index.vouches_for(name, &stat));
         let mut content = None;
         if let Some(stat) = stat.filter(|_| vouched.is_none() || vouched != id(head)) {
+            edit.is_open = stat.is_file && self.worktree.is_open(name);
             content = Some(self.read(name, stat, &versions.ids())?);
+            edit.is_open |= self.worktree.look(name)? != on_disk;
         }
         let found = content.as_ref().map(|content| content.id).or(vouched);
-        let is_leftover = self.recovery.is_leftover(peers.head, path, content.as_ref())?;
+        let is_leftover =
+            self.recovery.is_leftover(peers.head, path, content.as_ref())? && !edit.is_open;
 
         let same_mode = versions.base.map(|file| file.mode) == head.map(|file| file.mode);
         if found == id(head) && (same_mode || found != id(versions.base)) {
-            if self.behind.remove(path).is_some() {
+            if let Some(base) = self.behind.remove(path) {
                 self.unsynced.insert(path.clone());
+                base.into_iter().for_each(|base| self.displace(name, base));
+            }
+            if content.is_some() && found == versions.staged {
+                self.unvouched.insert(path.clone());
             }
             stat.zip(found).map_or(Ok(()), |(stat, id)| self.release_if_plain(name, stat, id))?;
             return Ok(None);
@@ -166,6 +180,8 @@ impl Disk {
             Standing::Committed
         } else if found == id(versions.base) || found == id(versions.branch) || is_leftover {
             return self.bring_up(path, on_disk, found, &versions).map(|()| None);
+        } else if is_overlooked {
+            return Ok(Some(Edit { standing: Standing::Overlooked, ..edit }));
         } else if is_ignored {
             return Ok(Some(Edit { standing: Standing::Ignored, ..edit }));
         } else if stat.is_some()
@@ -177,6 +193,12 @@ impl Disk {
         } else {
             Standing::Saved
         };
+        if let Some((content, base)) = content.as_ref().zip(base)
+            && !edit.is_open
+            && !self.behind.contains_key(path)
+        {
+            self.heed_save(name, base.id, &content.text)?;
+        }
         edit.content = content;
         let change = [edit.change(path)];
         edit.refusal = gate.check_file(&change[0]).and_then(|()| gate.check_review(&change)).err();
@@ -247,7 +269,8 @@ impl Disk {
         self.behind.contains_key(path)
     }
 
-    /// Replaces a file whose bytes are all in history with the head's version.
+    /// Deals with a file whose bytes are all in history. It is written only to make it what git's
+    /// index has; any other change waits for the branch.
     fn bring_up(
         &mut self,
         path: &BString,
@@ -255,25 +278,31 @@ impl Disk {
         found: Option<Id>,
         versions: &Versions,
     ) -> Result<()> {
-        let was_put_back = found != id(versions.base) && found == id(versions.branch);
-        if was_put_back {
-            self.set_base(path, versions.branch, versions.head);
+        let Versions { head, base, branch, .. } = *versions;
+        let is_by_git = found != id(base) && found == id(branch);
+        if is_by_git {
+            self.set_base(path, branch, head);
+            self.early.remove(path);
         }
-        if !self.write(path.as_ref(), on_disk, versions.head)? {
-            return Ok(());
-        }
-        if was_put_back {
-            tracing::warn!(%path, "restored an accepted change; to undo one, use `git revert`");
+        if is_by_git && base == head {
+            tracing::warn!(%path, "restoring an accepted change; to undo one, use `git revert`");
             let paths = self.restored.take().map(|(_, paths)| paths).unwrap_or_default();
             self.restored.insert((Instant::now(), paths)).1.insert(path.clone());
-        } else if let (Some(before), Some(after)) = (found, id(versions.head)) {
-            self.rewrites.remember(path, before, after);
+        } else if let Some(base) = base.filter(|_| is_by_git) {
+            self.displace(path.as_ref(), base);
+        }
+        let is_leftover = found != id(base) && found != id(branch);
+        if (branch == head || is_leftover)
+            && !self.write(path.as_ref(), on_disk, branch)?
+            && is_leftover
+        {
+            self.recovery.begin([path.clone()]);
         }
         Ok(())
     }
 
     fn note_edit(&mut self, path: BString, edit: Option<Edit>) {
-        let key = |edit: &Edit| (edit.stat, edit.standing, edit.refusal.clone());
+        let key = |edit: &Edit| (edit.stat, edit.standing, edit.refusal.clone(), edit.is_open);
         let old = match edit.clone() {
             Some(edit) => self.edits.insert(path.clone(), edit),
             None => self.edits.remove(&path),
@@ -281,7 +310,20 @@ impl Disk {
         if old.is_some() || edit.is_some() {
             self.overlay.doubt(&path);
         }
-        let may_be_taken = |edit: &Edit| edit.standing == Standing::Saved && edit.may_pass();
+        // Some sync clients show a file that they keep only in the cloud as an empty one.
+        match edit
+            .as_ref()
+            .is_some_and(|it| it.base.is_some() && it.stat.is_none_or(|it| it.size == 0))
+        {
+            true => self.gone.insert(path.clone()),
+            false => self.gone.remove(&path),
+        };
+        if edit.as_ref().is_some_and(|edit| edit.is_open) {
+            self.pending.insert(path.clone());
+        }
+        // A program that writes all day must not keep everyone else's saves waiting.
+        let may_be_taken =
+            |edit: &Edit| edit.standing == Standing::Saved && edit.may_pass() && !edit.is_open;
         if edit.as_ref().is_some_and(may_be_taken)
             && old.as_ref().map(key) != edit.as_ref().map(key)
         {

@@ -4,6 +4,8 @@
 //! still is its base is Cairn's to replace. Any other is a person's, and stays until it has been
 //! committed. Events only say where to look; [`Disk::examine`] decides from the disk itself.
 
+mod buffers;
+mod catch_up;
 mod examine;
 mod exposed;
 mod overlay;
@@ -11,18 +13,20 @@ mod recovery;
 mod rewrites;
 mod scan;
 mod triage;
+mod vanished;
 
-pub(crate) use self::recovery::saved_trailer;
-pub(crate) use self::triage::{Deletions, Passed};
+pub(crate) use self::catch_up::{CatchUp, Entries};
+pub(crate) use self::recovery::{RECORD_MESSAGE, saved_trailer};
+pub(crate) use self::triage::{Passed, Taking};
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use bstr::{BStr, BString};
-use cairn_git::{Activity, Attributes, Change, File, Filter, Id, Index};
-use cairn_git::{OnDisk, Repository, Stat, Worktree};
-use cairn_rules::{CONFIG_PATH, Config, Refusal};
+use bstr::{BStr, BString, ByteSlice};
+use cairn_git::{Activity, Attributes, Edits, File, Filter, Id, Index};
+use cairn_git::{OnDisk, Replacement, Repository, Staged, Stat, Worktree};
+use cairn_rules::{CONFIG_PATH, Config, Refusal, note_path};
 use imbl::OrdMap;
 
 use self::exposed::{Exposed, is_rule_file};
@@ -46,8 +50,18 @@ pub(crate) struct Disk {
     recorded: (Id, BTreeMap<BString, Option<File>>, Id),
     /// The files that are people's.
     pub(crate) edits: OrdMap<BString, Edit>,
+    /// Those among them that were shared, and are deleted or empty.
+    gone: BTreeSet<BString>,
     /// Paths to look at as soon as the worktree is idle.
     unexamined: BTreeSet<BString>,
+    /// Paths to look at again and again, as no event says when a file is closed or can be written.
+    pending: BTreeSet<BString>,
+    /// The new files that were written before the index had them.
+    early: BTreeSet<BString>,
+    /// Files that are as the index has them, though it cannot tell without reading them.
+    unvouched: BTreeSet<BString>,
+    /// The file that last kept the branch from moving.
+    pub(crate) obstacle: Option<BString>,
     /// Files that were written but not synced.
     pub(crate) unsynced: BTreeSet<BString>,
     pub(crate) rewrites: Rewrites,
@@ -62,6 +76,14 @@ pub(crate) struct Disk {
     pub(crate) restored: Option<(Instant, BTreeSet<BString>)>,
     /// A file that could not be read or written, and why.
     pub(crate) trouble: Option<(BString, String)>,
+}
+
+/// Where the head's new commits were made.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Arrival {
+    Written,
+    /// The remote has them, so a person's `git pull` may bring the same files.
+    Fetched,
 }
 
 /// What the files are compared to.
@@ -82,6 +104,8 @@ pub(crate) struct Edit {
     pub(crate) content: Option<Content>,
     /// The version that it was made from.
     pub(crate) base: Option<File>,
+    /// A program has it open for writing, so it may be half written.
+    pub(crate) is_open: bool,
     seen: SystemTime,
 }
 
@@ -107,6 +131,8 @@ pub(crate) enum Standing {
     OnCommit,
     /// Staged: the person is making a commit of their own.
     Staged,
+    /// git was told not to look at it.
+    Overlooked,
     /// git ignores it, and a shared file has since taken its name.
     Ignored,
     /// git ignored it, until the rule went by a teammate's commit or a git command.
@@ -128,7 +154,12 @@ impl Disk {
             recorded: (tree, BTreeMap::new(), tree),
             behind: BTreeMap::new(),
             edits: OrdMap::new(),
+            gone: BTreeSet::new(),
             unexamined: BTreeSet::new(),
+            pending: BTreeSet::new(),
+            early: BTreeSet::new(),
+            unvouched: BTreeSet::new(),
+            obstacle: None,
             unsynced: BTreeSet::new(),
             rewrites: Rewrites::load(repo),
             recovery: Recovery::after(recorded),
@@ -154,6 +185,9 @@ impl Disk {
         if self.index.has_unmerged_paths() {
             return Ok(Activity::Away("some paths are unmerged".into()));
         }
+        if self.index.is_sparse() {
+            return Ok(Activity::Away("git's sparse index is on".into()));
+        }
         let old_tree = peers.branch.tree;
         let was_unseen = peers.branch.tip.is_none();
         if peers.branch.refresh(&self.repo, peers.head.commit)? || restaged {
@@ -165,8 +199,9 @@ impl Disk {
         Ok(activity)
     }
 
-    /// Brings the files up to the head, as far as they are Cairn's to write.
-    pub(crate) fn follow(&mut self, peers: &mut Peers) -> Result<()> {
+    /// Takes note of what the head has changed, and writes the files of its new notes. The others
+    /// wait for [`Disk::plan_catch_up`].
+    pub(crate) fn follow(&mut self, peers: &mut Peers, arrival: Arrival) -> Result<()> {
         if self.tree == peers.head.tree {
             return Ok(());
         }
@@ -184,20 +219,22 @@ impl Disk {
         }
 
         let activity = self.probe(peers)?;
-        // The rules in these say how the others are written.
-        let (rules, changes): (Vec<_>, Vec<_>) =
-            changes.into_iter().partition(|change| is_rule_file(change.path.as_ref()));
-        self.examine(peers, rules.into_iter().map(|change| change.path).collect())?;
+        let may_write = arrival == Arrival::Written
+            && !matches!(activity, Activity::Away(_))
+            && self.may_write_early(peers);
         let mut others = Vec::new();
         for change in changes {
             // A new file overwrites nothing and is in no command's way, so it need not wait for one.
             let is_new = change.old.is_none() && self.behind.get(&change.path) == Some(&None);
             let created = is_new
-                && !matches!(activity, Activity::Away(_))
+                && may_write
                 && !self.edits.contains_key(&change.path)
+                && !is_rule_file(change.path.as_ref())
+                && self.index.staged(change.path.as_ref()).is_none()
                 && self.write(change.path.as_ref(), OnDisk::Absent, change.new).unwrap_or(false);
             if created {
                 self.unexamined.remove(&change.path);
+                self.early.insert(change.path);
             } else {
                 others.push(change.path);
             }
@@ -207,7 +244,7 @@ impl Disk {
 
     /// Marks the point from which files may be written: the head is whole, and the disk unchecked.
     pub(crate) fn start(&mut self, peers: &mut Peers) -> Result<()> {
-        self.follow(peers)?;
+        self.follow(peers, Arrival::Fetched)?;
         let touched = self.recovery.touched(peers.head)?;
         self.doubt(touched.iter().cloned());
         self.recovery.begin(touched);
@@ -224,10 +261,9 @@ impl Disk {
         self.unexamined.extend(self.edits.keys().cloned());
     }
 
-    /// Has the files that could not be written tried again.
-    pub(crate) fn doubt_unwritten(&mut self) {
-        let unwritten = self.behind.keys().filter(|path| !self.edits.contains_key(*path));
-        self.unexamined.extend(unwritten.cloned());
+    /// Has the files that were open, or could not be written, looked at again.
+    pub(crate) fn doubt_pending(&mut self) {
+        self.unexamined.append(&mut self.pending);
     }
 
     /// Up to `limit` of the paths that wait to be looked at, and how many more there are.
@@ -254,26 +290,23 @@ impl Disk {
     pub(crate) fn kept(&mut self, path: &BString, version: Option<File>) {
         self.behind.insert(path.clone(), version);
         self.unexamined.insert(path.clone());
-        self.rewrites.forget(path);
+        self.rewrites.forget(path.as_ref());
     }
 
-    /// Whether a person's work on a file keeps the branch from making `change` to it: their next
-    /// commit would silently undo the change. `git pull` stops at the same files.
-    pub(crate) fn stands_against(&self, change: &Change) -> bool {
-        let staged = self.index.staged(change.path.as_ref());
-        let is_staged = [change.old, change.new].iter().all(|file| file.map(|it| it.id) != staged);
-        is_staged || self.behind.contains_key(&change.path)
+    /// The bases of the files that the head has left behind, as of now.
+    pub(crate) fn bases(&self) -> Edits {
+        self.behind.clone()
     }
 
-    /// The bases, as a tree to record on disk.
-    pub(crate) fn base_tree(&mut self) -> Result<Id> {
-        if self.behind.is_empty() {
-            return Ok(self.tree);
+    /// `tree` with `bases` laid over it, to record on disk.
+    pub(crate) fn base_tree(&mut self, tree: Id, bases: Edits) -> Result<Id> {
+        if bases.is_empty() {
+            return Ok(tree);
         }
         // Building it stores objects, which an idle notebook should not.
-        if (self.tree, &self.behind) != (self.recorded.0, &self.recorded.1) {
-            let tree = self.repo.edit_tree(self.tree, &self.behind)?;
-            self.recorded = (self.tree, self.behind.clone(), tree);
+        if (tree, &bases) != (self.recorded.0, &self.recorded.1) {
+            let built = self.repo.edit_tree(tree, &bases)?;
+            self.recorded = (tree, bases, built);
         }
         Ok(self.recorded.2)
     }
@@ -283,14 +316,49 @@ impl Disk {
         self.recovery.unfinished()
     }
 
+    /// Replaces a file that is its base.
     fn write(&mut self, path: &BStr, seen: OnDisk, file: Option<File>) -> Result<bool> {
-        let filter = self.filter(path)?;
-        let written = self.worktree.replace(path, seen, file, filter.as_deref())?;
-        if written {
-            self.behind.remove(path);
-            self.unsynced.insert(path.into());
+        let staged = self.stage(path, seen, file)?;
+        self.put(staged)
+    }
+
+    fn stage(&mut self, path: &BStr, seen: OnDisk, new: Option<File>) -> Result<Staged> {
+        let (filter, old) = (self.filter(path)?, self.base(path, self.repo.file(self.tree, path)?));
+        let is_disposable = self.is_derived(path, old);
+        let replacement = Replacement { path: path.into(), seen, old, new, is_disposable };
+        Ok(self.worktree.stage(replacement, filter.as_deref())?)
+    }
+
+    fn put(&mut self, staged: Staged) -> Result<bool> {
+        let Replacement { path, old, new, .. } = staged.replacement.clone();
+        let written = self.worktree.put(staged);
+        if !matches!(written, Ok(true)) {
+            self.pending.insert(path);
+            return Ok(written?);
         }
-        Ok(written)
+        if let Some(old) = old.filter(|old| new.is_some_and(|new| new != *old)) {
+            self.displace(path.as_ref(), old);
+        }
+        self.set_base(&path, new, self.repo.file(self.tree, path.as_ref())?);
+        self.unsynced.insert(path);
+        Ok(true)
+    }
+
+    /// Takes note that another writer has moved on from a version that may be open in an editor.
+    fn displace(&mut self, path: &BStr, version: File) {
+        if note_path(path).is_some_and(|it| it.is_markdown())
+            && !self.is_derived(path, Some(version))
+        {
+            self.rewrites.remember(path, version.id);
+        }
+    }
+
+    fn is_derived(&self, path: &BStr, version: Option<File>) -> bool {
+        let name = path.to_str_lossy();
+        let version = version.filter(|_| cairn_note::has_derived_name(&name));
+        version.is_some_and(|it| {
+            self.repo.read(it.id).is_ok_and(|it| cairn_note::is_derived(&name, &it))
+        })
     }
 
     fn filter(&self, path: &BStr) -> Result<Option<Arc<Filter>>> {

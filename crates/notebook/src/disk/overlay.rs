@@ -20,7 +20,8 @@ pub(super) struct Overlay {
     catalog: Option<Catalog>,
     files: OrdMap<NotePath, Option<Arc<[u8]>>>,
     doubted: BTreeSet<BString>,
-    holding_deletions: bool,
+    /// The deletions that nobody seems to have meant.
+    unmeant: BTreeSet<BString>,
 }
 
 impl Overlay {
@@ -32,23 +33,24 @@ impl Overlay {
 impl Disk {
     pub(crate) fn view(&mut self, head: &Snapshot) -> Snapshot {
         let mut doubted = std::mem::take(&mut self.overlay.doubted);
-        let is_deletion = |path| self.edits.get(path).is_some_and(|edit| edit.stat.is_none());
-        let may_flip =
-            doubted.iter().any(|path| self.overlay.holding_deletions || is_deletion(path));
-        if may_flip && self.is_holding_deletions(head) != self.overlay.holding_deletions {
-            self.overlay.holding_deletions ^= true;
-            doubted.extend(self.edits.keys().cloned());
+        let may_change =
+            |path| self.edits.contains_key(path) || self.overlay.unmeant.contains(path);
+        if doubted.iter().any(may_change) {
+            let unmeant = self.seemingly_unmeant(head);
+            doubted.extend(unmeant.symmetric_difference(&self.overlay.unmeant).cloned());
+            self.overlay.unmeant = unmeant;
         }
 
-        let Overlay { catalog, files, holding_deletions, .. } = &mut self.overlay;
+        let Overlay { catalog, files, unmeant, .. } = &mut self.overlay;
         for name in doubted {
             let Some(path) = note_path(name.as_ref()) else { continue };
             let edit = self.edits.get(&name).filter(|edit| match edit.standing {
                 _ if !path.is_markdown() || edit.stat.is_some() != edit.content.is_some() => false,
                 _ if edit.refusal.is_some() => false,
-                Standing::Saved => edit.stat.is_some() || !*holding_deletions,
+                Standing::Saved => !unmeant.contains(&name) && is_whole(head, edit),
                 Standing::Committed | Standing::OnCommit | Standing::Staged => true,
-                Standing::Ignored | Standing::OnceIgnored | Standing::OnceEncrypted => false,
+                Standing::Overlooked | Standing::Ignored => false,
+                Standing::OnceIgnored | Standing::OnceEncrypted => false,
             });
             let saved = edit.and_then(|edit| match self.behind.get(&name) {
                 Some(base) => merged(head, &path, *base, edit).map(Some),
@@ -72,6 +74,15 @@ impl Disk {
         let catalog = catalog.as_ref().unwrap_or(&head.catalog).clone();
         Snapshot { catalog, uncommitted: files.clone(), ..head.clone() }
     }
+}
+
+/// A file that is still open may be half written, unless all that it had is still there.
+fn is_whole(head: &Snapshot, edit: &Edit) -> bool {
+    let Some((content, base)) = edit.content.as_ref().zip(edit.base).filter(|_| edit.is_open)
+    else {
+        return true;
+    };
+    head.repo.read(base.id).is_ok_and(|base| content.bytes.starts_with(&base))
 }
 
 /// A save with what the head has done to the file since, so that it hides no acknowledged write.

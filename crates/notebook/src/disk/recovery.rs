@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use bstr::{BString, ByteSlice};
-use cairn_git::Id;
+use cairn_git::{Id, is_torn};
 use cairn_rules::note_path;
 
 use super::Content;
@@ -15,6 +15,9 @@ use crate::error::Result;
 use crate::filtered::smudged_in;
 use crate::message::{as_typed, inert};
 use crate::snapshot::Snapshot;
+
+/// Of the commit that records the files on disk, while some are not the head's.
+pub(crate) const RECORD_MESSAGE: &str = "The files on disk\n";
 
 pub(super) struct Recovery {
     recorded: Option<Id>,
@@ -78,7 +81,10 @@ impl Recovery {
             let Some(file) = repo.file(tree, path.as_ref())? else { return Ok(false) };
             Ok(file.id == found.id || is_torn(&found.text, &on_disk(tree, file.id)?))
         };
-        if matches(head.tree)? {
+        // The record is a child of the head of its day if files lagged, and they may have caught up.
+        let lagged = self.recorded.map(|it| repo.commit(it)).transpose()?;
+        let lagged = lagged.filter(|it| it.message == RECORD_MESSAGE);
+        if matches(head.tree)? || lagged.map_or(Ok(false), |it| matches(repo.tree_before(&it)?))? {
             return Ok(true);
         }
         let trailer = as_typed(&inert(&saved_trailer(path, found.id)));
@@ -95,11 +101,4 @@ impl Recovery {
 /// and merging them a second time would repeat their lines, or their conflict.
 pub(crate) fn saved_trailer(path: &BString, content: Id) -> String {
     format!("Cairn-Saved: {content} {}\n", cairn_note::one_line(&path.to_str_lossy()))
-}
-
-/// A disk keeps whole sectors, so a file cut anywhere else was cut by a person.
-fn is_torn(found: &[u8], whole: &[u8]) -> bool {
-    const SECTOR: usize = 512;
-    let kept = found.trim_end_with(|c| c == '\0');
-    kept.len() % SECTOR == 0 && whole.starts_with(kept)
 }

@@ -1,36 +1,31 @@
-//! Remembering which notes Cairn changed under people's editors, to recognise a stale buffer.
+//! Remembering the versions that other writers' changes have displaced since a person last saved a
+//! note. Their editor may still hold any of them.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
-use bstr::{BString, ByteSlice};
+use bstr::{BStr, ByteSlice};
 use cairn_git::{Id, Repository};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-
-/// After this long, undoing another writer's change is taken to be meant.
-const WINDOW: Duration = Duration::from_secs(120);
-
-/// Without a daemon, a save made within the window may be looked at much later.
-const MEMORY: Duration = Duration::from_secs(24 * 3600);
+use crate::stale::{VERSIONS, WINDOW};
 
 /// Bounds the file, which is written whole.
-const PER_NOTE: usize = 8;
 const NOTES: usize = 1000;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Rewrites {
-    notes: BTreeMap<String, Vec<Rewrite>>,
+    /// Oldest first.
+    notes: BTreeMap<String, Vec<Displaced>>,
     #[serde(skip)]
     unsaved: bool,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Rewrite {
+struct Displaced {
     before: String,
-    after: String,
     at: SystemTime,
 }
 
@@ -52,40 +47,36 @@ impl Rewrites {
         let mut latest: Vec<_> = self.notes.values().filter_map(|it| Some(it.last()?.at)).collect();
         latest.sort();
         let oldest = latest.iter().rev().nth(NOTES).copied();
-        self.notes.retain(|_, rewrites| {
-            let is_fresh = |it: &Rewrite| it.at.elapsed().unwrap_or_default() < MEMORY;
-            rewrites.last().is_some_and(|last| is_fresh(last) && Some(last.at) > oldest)
+        // Without a daemon, a save made within the window may be looked at much later.
+        let is_fresh = |it: &Displaced| it.at.elapsed().unwrap_or_default() < 2 * WINDOW;
+        self.notes.retain(|_, versions| {
+            versions.last().is_some_and(|last| is_fresh(last) && Some(last.at) > oldest)
         });
         repo.private_folder("cache")?;
         let bytes = serde_json::to_vec(self).map_err(Error::internal)?;
         std::fs::write(file(repo), bytes).map_err(Error::at(&file(repo)))
     }
 
-    pub(super) fn remember(&mut self, path: &BString, before: Id, after: Id) {
-        let rewrites = self.notes.entry(path.to_str_lossy().into_owned()).or_default();
-        let (before, after, at) = (before.to_string(), after.to_string(), SystemTime::now());
-        rewrites.push(Rewrite { before, after, at });
-        rewrites.drain(..rewrites.len().saturating_sub(PER_NOTE));
+    pub(super) fn remember(&mut self, path: &BStr, before: Id) {
+        let versions = self.notes.entry(path.to_string()).or_default();
+        let (before, at) = (before.to_string(), SystemTime::now());
+        versions.pop_if(|last| last.before == before);
+        versions.push(Displaced { before, at });
+        if versions.len() > VERSIONS {
+            // The first now stands for this one too, and lasts as long.
+            versions[0].at = versions.remove(1).at;
+        }
         self.unsaved = true;
     }
 
-    pub(super) fn forget(&mut self, path: &BString) {
+    pub(super) fn forget(&mut self, path: &BStr) {
         self.unsaved |= self.notes.remove(&*path.to_str_lossy()).is_some();
     }
 
-    /// Whether `saved`, written at `time`, undoes a change that had just reached the file.
-    pub(crate) fn is_stale(
-        &self,
-        repo: &Repository,
-        path: &BString,
-        saved: &[u8],
-        time: SystemTime,
-    ) -> bool {
-        let read = |id: &str| repo.read(id.parse().ok()?).ok();
-        let rewrites = self.notes.get(&*path.to_str_lossy()).into_iter().flatten();
-        rewrites.filter(|rewrite| time < rewrite.at + WINDOW).any(|rewrite| {
-            let texts = read(&rewrite.before).zip(read(&rewrite.after));
-            texts.is_some_and(|(before, after)| cairn_merge::undoes(&before, &after, saved))
-        })
+    /// The versions that an editor may have held at `time`, oldest first.
+    pub(super) fn earlier(&self, path: &BStr, time: SystemTime) -> Vec<Id> {
+        let versions = self.notes.get(&*path.to_str_lossy()).into_iter().flatten();
+        let recent = versions.filter(|version| time < version.at + WINDOW);
+        recent.filter_map(|version| version.before.parse().ok()).collect()
     }
 }

@@ -1,13 +1,14 @@
 //! Putting people's saves to the gate: which of them Cairn commits, and why not the others.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use bstr::{BStr, BString};
 use cairn_git::Attributes;
 use cairn_rules::{ATTRIBUTES_PATH, CONFIG_PATH, Capture, Change, Gate, Offer, Reason, Refusal};
-use cairn_rules::{Filtering, MASS_DELETION, is_mass_deletion, note_path};
+use cairn_rules::{Filtering, note_path};
 
+use super::vanished::Moves;
 use super::{Content, Disk, Edit, Standing};
 use crate::error::Result;
 use crate::moves::Removed;
@@ -25,10 +26,13 @@ pub(crate) struct Triage {
     pub(crate) left_out: Vec<(BString, String)>,
 }
 
-/// Whether many notes that vanished at once are meant to be gone.
+/// How sure it is that the person wants their saves committed now.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Deletions {
-    Unconfirmed,
+pub(crate) enum Taking {
+    /// Nobody has asked, so a file that is still open waits.
+    Unasked,
+    Asked,
+    /// The deletions that look like accidents are meant too.
     Confirmed,
 }
 
@@ -38,6 +42,8 @@ pub(crate) struct Passed {
     pub(crate) edit: Edit,
     /// What git is to store; `None` for a deletion.
     pub(crate) bytes: Option<Arc<[u8]>>,
+    /// Where a deleted file went, with its folder.
+    pub(crate) moved_to: Option<BString>,
 }
 
 /// Whether a file is read as soon as it is saved, and kept in memory: a note, or a file of rules.
@@ -73,10 +79,25 @@ impl Edit {
     /// Whether the person keeps the file to themselves, so that not even its digest may be told.
     pub(crate) fn is_private(&self) -> bool {
         matches!(self.standing, Standing::Ignored | Standing::OnceIgnored | Standing::OnceEncrypted)
+            || self.standing == Standing::Overlooked
             || self
                 .refusal
                 .as_ref()
                 .is_some_and(|refusal| matches!(refusal.reason, Reason::Private | Reason::Ignored))
+    }
+}
+
+impl Triage {
+    /// Moves the changes that the gate has refused to the files that are left out.
+    fn keep_passed(&mut self, changes: &mut Vec<Change>, verdicts: Vec<Result<(), Refusal>>) {
+        let mut verdicts = verdicts.into_iter();
+        changes.retain(|_| match verdicts.next() {
+            Some(Err(refused)) => {
+                self.left_out.push((refused.path.clone(), refusal::left_out(&refused)));
+                false
+            }
+            _ => true,
+        });
     }
 }
 
@@ -90,22 +111,39 @@ impl Content {
 
 impl Disk {
     /// Sorts the edits, as if all that pass were committed together.
-    pub(crate) fn triage(&self, head: &Snapshot, offer: Offer, deletions: Deletions) -> Triage {
+    pub(crate) fn triage(&self, head: &Snapshot, offer: Offer, taking: Taking) -> Triage {
         let (around, config) = (Around::new(head), self.config(head));
         let gate = Gate { config: &config, ..around.gate(offer) };
         let (mut triage, mut changes) = (Triage::default(), Vec::new());
+        let moves = self.folder_moves();
+        let carried = self.carried(&moves);
         for (path, edit) in &self.edits {
             let reason = match (edit.standing, &edit.refusal) {
                 (Standing::Committed | Standing::Ignored, _) => continue,
                 (Standing::Staged, _) => "it is staged, so it waits for your own commit".into(),
                 (Standing::OnCommit, _) => "it builds on a commit of yours, and waits along with that".into(),
+                (Standing::Overlooked, _) => {
+                    "git was told not to look at it; see `git update-index --no-skip-worktree --no-assume-unchanged`".into()
+                }
                 (Standing::OnceIgnored, _) => {
                     "git ignored its place until a rule went from .gitignore; ignore it again, or commit it to publish it".into()
                 }
                 (Standing::OnceEncrypted, _) => {
                     "its place was under a filter until a rule went from .gitattributes; put the rule back, or commit it to publish it in the clear".into()
                 }
+                (Standing::Saved, _) if carried.contains(path) => {
+                    changes.push(Change { follows_folder: true, ..edit.change(path) });
+                    continue;
+                }
                 (Standing::Saved, Some(refused)) if !edit.may_pass() => refusal::left_out(refused),
+                (Standing::Saved, _) if edit.is_open && taking == Taking::Unasked => {
+                    "a program has it open for writing; it is committed once that is closed, or by `cairn sync`".into()
+                }
+                (Standing::Saved, _)
+                    if edit.stat.is_none() && let Some(name) = self.placeholder(path.as_ref()) =>
+                {
+                    format!("a sync client has left {name} in its place, so it is not deleted; have that keep the folder on this machine")
+                }
                 (Standing::Saved, _) => {
                     changes.push(edit.change(path));
                     continue;
@@ -115,38 +153,27 @@ impl Disk {
         }
 
         self.find_moves(head, &mut changes);
-        let mut keep_passed = |changes: &mut Vec<Change>, verdicts: Vec<Result<(), Refusal>>| {
-            let mut verdicts = verdicts.into_iter();
-            changes.retain(|_| match verdicts.next() {
-                Some(Err(refused)) => {
-                    triage.left_out.push((refused.path.clone(), refusal::left_out(&refused)));
-                    false
-                }
-                _ => true,
-            });
-        };
         let verdicts = gate.sort(&changes);
-        keep_passed(&mut changes, verdicts);
+        triage.keep_passed(&mut changes, verdicts);
         // Only now are attachments read: those that a link publishes.
-        let check_unread = |change: &Change| match self
-            .edits
-            .get(&change.path)
-            .filter(|edit| edit.content.is_none())
-        {
-            Some(edit) => {
-                self.describe(&change.path, edit).map_or(Ok(()), |change| gate.check_file(&change))
-            }
-            None => Ok(()),
+        let check_unread = |change: &Change| {
+            let Some(edit) = self.edits.get(&change.path).filter(|edit| edit.content.is_none())
+            else {
+                return Ok(());
+            };
+            let (read, follows_folder) = (self.describe(&change.path, edit), change.follows_folder);
+            read.map_or(Ok(()), |read| gate.check_file(&Change { follows_folder, ..read }))
         };
         let verdicts = changes.iter().map(check_unread).collect();
-        keep_passed(&mut changes, verdicts);
+        triage.keep_passed(&mut changes, verdicts);
 
-        let is_direct = matches!(offer, Offer::Save);
-        if is_direct && deletions == Deletions::Unconfirmed && self.is_holding_deletions(head) {
-            let held = changes.extract_if(.., |change| change.new.is_none());
-            triage.held = held.map(|change| change.path).collect();
+        let (is_direct, count) = (matches!(offer, Offer::Save), changes.len());
+        if is_direct && taking != Taking::Confirmed {
+            self.hold_accidents(head, &moves, &mut changes, &mut triage);
+        }
+        if changes.len() < count {
             let verdicts = gate.sort(&changes);
-            keep_passed(&mut changes, verdicts);
+            triage.keep_passed(&mut changes, verdicts);
         }
         let passed = changes.into_iter().map(|change| change.path);
         if is_direct && config.capture == Capture::Commits {
@@ -161,10 +188,58 @@ impl Disk {
         triage
     }
 
+    /// Takes the deletions that nobody seems to have meant out of `changes`.
+    fn hold_accidents(
+        &self,
+        head: &Snapshot,
+        moves: &Moves,
+        changes: &mut Vec<Change>,
+        triage: &mut Triage,
+    ) {
+        let passed: HashSet<_> = changes.iter().map(|change| change.path.clone()).collect();
+        let mut mass = self.mass_deletion(head, moves);
+        let halves = match mass.is_empty() {
+            true => self.half_moves(moves, |path| !passed.contains(path)),
+            false => Moves::new(),
+        };
+        mass.retain(|path| moves.get(path).is_none_or(|to| !passed.contains(to)));
+        changes.retain(|Change { path, .. }| {
+            if let Some(to) = halves.get(path) {
+                let reason = format!(
+                    "it seems to have become {to}, which is left out; see to that, or delete it for everyone with `cairn sync --confirm-deletions`"
+                );
+                triage.left_out.push((path.clone(), reason));
+            } else if mass.contains(path) {
+                triage.held.push(path.clone());
+            }
+            !halves.contains_key(path) && !mass.contains(path)
+        });
+    }
+
+    /// Both paths of each shared file that is no note, and has gone unchanged with its folder.
+    fn carried(&self, moves: &Moves) -> BTreeSet<BString> {
+        let is_carried = |(from, to): &(&BString, &BString)| {
+            let (Some(old), Some(new)) = (self.edits.get(*from), self.edits.get(*to)) else {
+                return false;
+            };
+            let is_same = |(base, stat): (cairn_git::File, cairn_git::Stat)| {
+                let [filter, new_filter] = [from, to].map(|path| self.filter(path.as_ref()).ok());
+                filter == new_filter
+                    && self.worktree.read(to.as_ref(), &stat).is_ok_and(|bytes| {
+                        self.text(from.as_ref(), base.id).is_ok_and(|old| old == bytes)
+                    })
+            };
+            !is_text(to.as_ref())
+                && new.standing == Standing::Saved
+                && old.base.zip(new.stat.filter(|stat| stat.is_file)).is_some_and(is_same)
+        };
+        moves.iter().filter(is_carried).flat_map(|(from, to)| [from.clone(), to.clone()]).collect()
+    }
+
     /// The files that wait for review, with the attachments that only they link to.
     pub(crate) fn for_review(&self, head: &Snapshot) -> Vec<BString> {
         let around = Around::new(head);
-        let mut wanted = self.triage(head, Offer::ProposedSave, Deletions::Confirmed).wanted;
+        let mut wanted = self.triage(head, Offer::ProposedSave, Taking::Confirmed).wanted;
         let mut changes: Vec<_> =
             wanted.iter().filter_map(|path| Some(self.edits.get(path)?.change(path))).collect();
         self.find_moves(head, &mut changes);
@@ -184,10 +259,12 @@ impl Disk {
     ) -> Result<Vec<Passed>> {
         let (around, config) = (Around::new(head), self.config(head));
         let gate = Gate { config: &config, ..around.gate(offer) };
-        let mut changes = Vec::new();
+        let (mut changes, mut moves) = (Vec::new(), self.folder_moves());
+        let carried = self.carried(&moves);
         for path in paths {
             // A file may have gone since it was seen, and must not stop the rest.
             let change = self.edits.get(&path).and_then(|edit| self.describe(&path, edit).ok());
+            let change = change.map(|it| Change { follows_folder: carried.contains(&path), ..it });
             changes.extend(change.filter(|change| gate.check_file(change).is_ok()));
         }
         self.find_moves(head, &mut changes);
@@ -218,7 +295,7 @@ impl Disk {
                 }
                 (None, None) => None,
             };
-            passed.push(Passed { path, edit, bytes });
+            passed.push(Passed { moved_to: moves.remove(&path), path, edit, bytes });
         }
         Ok(passed)
     }
@@ -249,22 +326,5 @@ impl Disk {
             change.old,
             bytes.map(Into::into),
         )
-    }
-
-    pub(super) fn is_holding_deletions(&self, head: &Snapshot) -> bool {
-        if self.edits.len() <= MASS_DELETION {
-            return false;
-        }
-        let saved = || {
-            self.edits
-                .iter()
-                .filter(|(_, edit)| edit.standing == Standing::Saved && edit.refusal.is_none())
-        };
-        let deleted = saved().filter(|(_, edit)| edit.stat.is_none());
-        let deleted =
-            deleted.filter_map(|(path, _)| head.catalog.get(note_path(path.as_ref())?.as_str()));
-        let arrived: HashSet<_> =
-            saved().filter_map(|(_, edit)| Some(version_of(edit.content.as_ref()?.id))).collect();
-        is_mass_deletion(deleted.map(|entry| &**entry), &arrived)
     }
 }

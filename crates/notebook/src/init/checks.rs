@@ -48,6 +48,11 @@ pub(crate) fn check_folder(folder: &Path, choices: &InitOptions) -> Result<Optio
             code::KEEP_APART,
         ));
     }
+    if notebook.is_none() && repo.as_ref().is_some_and(|it| it.config_flag("core.sparseCheckout")) {
+        let message =
+            "this repository uses a sparse checkout, so Cairn cannot see what it would adopt";
+        return Err(Error::new(ErrorCode::Unsupported, message, "git sparse-checkout disable"));
+    }
     let with_commits =
         repo.as_ref().filter(|repo| repo.get_ref("HEAD").is_ok_and(|tip| tip.is_some()));
     let own = notebook.map(|place| place.branch).or_else(|| with_commits?.current_branch());

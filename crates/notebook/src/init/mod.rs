@@ -4,6 +4,7 @@ mod checks;
 mod clone;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use cairn_api::{ErrorCode, Status};
 use cairn_catalog::Derive;
@@ -17,6 +18,7 @@ pub(crate) use self::clone::{EMPTY_REMOTE, clone_repository};
 
 use crate::capture::Saves;
 use crate::commits::Commits;
+use crate::disk::Taking;
 use crate::engine::shared_part;
 use crate::error::{Error, Result};
 use crate::ledger::{cairn, signature};
@@ -172,14 +174,14 @@ fn set_up(
         if created {
             // In a repository with history, what is uncommitted may be a draft, and can wait.
             if is_first_commit {
-                engine.take_everything(Commits::Eligible, Saves::Wanted)?;
+                engine.take_everything(Commits::Eligible, Taking::Asked)?;
             } else {
                 engine.wait_for_git();
                 engine.take_commits(Commits::Eligible)?;
                 record_adopted_links(&engine.desk.snapshot())?;
             }
             engine.desk.alone(|writer| {
-                writer.capture(Saves::At(&[ATTRIBUTES_PATH.into()]))?;
+                writer.capture(Saves::At(&[ATTRIBUTES_PATH.into()], Duration::ZERO))?;
                 if writer.tip.take_over_from_commonwealth()? {
                     notices.push(crate::commonwealth::NOTICE.into());
                 }

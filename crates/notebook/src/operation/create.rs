@@ -83,7 +83,7 @@ impl Session<'_> {
         self.deliver(Scope::Write, options, directly, || self.propose(options, key, &plan))
     }
 
-    /// What is superseded must be in history as the caller read it.
+    /// What is superseded should be in history as the caller read it, unless a person is still at it.
     fn commit_saves_of(
         &self,
         references: &[String],
@@ -100,7 +100,11 @@ impl Session<'_> {
         })?;
         if !saved.is_empty() {
             self.engine.wait_for_git();
-            self.engine.desk.alone(|writer| writer.capture(Saves::At(&saved)))?;
+            let quiet = self.engine.settings().quiet();
+            self.engine.desk.alone(|writer| {
+                writer.capture(Saves::At(&saved, quiet))?;
+                saved.iter().try_for_each(|path| writer.require_committed(path))
+            })?;
         }
         Ok(())
     }

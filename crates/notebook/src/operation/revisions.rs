@@ -15,6 +15,7 @@ use cairn_rules::note_path;
 use super::Session;
 use super::files::{content_type, file_path, no_such_file};
 use crate::capture::Saves;
+use crate::disk::Taking;
 use crate::error::{Error, Result};
 use crate::filtered::smudged_in;
 use crate::ledger::is_write;
@@ -90,7 +91,7 @@ impl Session<'_> {
         self.require_owner()?;
         self.engine.wait_for_git();
         self.engine.find_saves()?;
-        Ok(self.engine.desk.alone(|writer| writer.capture(Saves::Wanted))? > 0)
+        Ok(self.engine.desk.alone(|writer| writer.capture(Saves::All(Taking::Asked)))? > 0)
     }
 }
 

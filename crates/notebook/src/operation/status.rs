@@ -10,7 +10,7 @@ use cairn_rules::{Offer, note_path};
 use super::{Publishing, Session};
 use crate::Role;
 use crate::commits::Verdict;
-use crate::disk::Deletions;
+use crate::disk::Taking;
 use crate::error::Result;
 use crate::proposal::Proposal;
 use crate::view::View;
@@ -80,7 +80,7 @@ impl Session<'_> {
                 (format!("Cairn will not push {commits}, because of {held}"), held.remedy())
             }
         };
-        Ok(warning("commits_waiting", message, next))
+        Ok(warning("commits_waiting", format!("{message}; the folder waits with them"), next))
     }
 
     /// Commits would count writes outside the grant, so a guest is told of files.
@@ -170,11 +170,19 @@ fn describe_obstacle(writer: &Writer, path: &bstr::BString, status: &Status) -> 
         (&writer.branch.name, writer.disk.as_ref().and_then(|disk| disk.edits.get(path)));
     if edit.is_some_and(|edit| edit.is_private()) {
         let message = format!(
-            "{branch} waits, because a shared {path} would take the place of your private file"
+            "{branch} and the folder wait, because a shared {path} would take the place of your private file"
         );
         return warning("branch_behind", message, "move your file to a name that stays private");
     }
-    let message = format!("{branch} waits for your change to {path}");
+    if edit.is_none() && writer.disk.as_ref().is_some_and(|disk| disk.unwritable() == Some(path)) {
+        let message = format!("{branch} and the folder wait, because {path} cannot be written");
+        return warning(
+            "branch_behind",
+            message,
+            "move away any file or folder that is in its way",
+        );
+    }
+    let message = format!("{branch} and the folder wait for your change to {path}");
     let next = match status.left_out.iter().find(|file| file.path == *path) {
         Some(file) => format!("undo it, or see to why it is left out: {}", file.reason),
         None => "commit or undo it, or run `cairn sync`".into(),
@@ -191,7 +199,7 @@ fn describe_folder(
 ) -> Result<Option<Id>> {
     let Some((disk, mut peers)) = writer.on_disk() else { return Ok(None) };
     let activity = disk.probe(&mut peers)?;
-    let mut triage = disk.triage(peers.head, Offer::Save, Deletions::Unconfirmed);
+    let mut triage = disk.triage(peers.head, Offer::Save, Taking::Unasked);
     triage.left_out.extend(disk.trouble.clone());
     let is_seen = |path: &bstr::BString| {
         view.sees_everything() || note_path(path.as_ref()).is_some_and(|path| view.sees(&path))
@@ -220,12 +228,15 @@ fn describe_folder(
     }
 
     let (warnings, branch) = (&mut status.warnings, &peers.branch.name);
-    let mut fork = None;
+    let (mut fork, is_idle) = (None, activity == Activity::Idle);
     match activity {
         Activity::Away(why) => warnings.push(warning(
             "paused",
             format!("{why}, so the folder is left alone; writes are still accepted and published"),
-            format!("finish, and return to {branch}; the folder then catches up"),
+            match disk.index.is_sparse() {
+                true => "run `git sparse-checkout reapply --no-sparse-index`".into(),
+                false => format!("finish, and return to {branch}; the folder then catches up"),
+            },
         )),
         Activity::Locked(lock) => warnings.push(warning(
             "locked",
@@ -234,10 +245,14 @@ fn describe_folder(
         )),
         _ => fork = peers.branch.fork.and(peers.branch.tip),
     }
+    if let Some(git) = peers.head.repo.running_git().filter(|_| is_idle && disk.is_behind()) {
+        let message = format!("{git} is running, so the branch and the folder wait");
+        warnings.push(warning("paused", message, "finish that; the folder then catches up"));
+    }
     if !triage.held.is_empty() {
         warnings.push(warning(
             "mass_deletion",
-            format!("{} vanished from the folder at once, which is not committed", count(triage.held.len(), "file")),
+            format!("{} vanished from the folder or were emptied at once, which is not committed", count(triage.held.len(), "file")),
             "`cairn sync --confirm-deletions` deletes them everywhere; `git checkout .` brings them back",
         ));
     }

@@ -3,8 +3,8 @@
 use cairn_api::{IndexReport, SyncOptions, SyncReport};
 
 use super::Session;
-use crate::capture::Saves;
 use crate::commits::Commits;
+use crate::disk::Taking;
 use crate::error::{Error, Result};
 use crate::{Role, Scope};
 
@@ -77,7 +77,7 @@ impl Session<'_> {
             engine.wait_for_git();
             engine.scan_folder()?;
         } else {
-            engine.take_everything(Commits::Quiet, Saves::Wanted)?;
+            engine.take_everything(Commits::Quiet, Taking::Unasked)?;
         }
         let stale = if check {
             let (head, view) = engine.desk.alone(|writer| {

@@ -1,13 +1,12 @@
 //! Replacing and deleting whole files.
 //!
 //! A whole text cannot be applied again to a newer one, so it has no use for the edit queue. All of
-//! it happens in one turn of the writer: look at the disk, judge, keep a person's save, commit.
+//! it happens in one turn of the writer: look at the disk, judge, commit.
 
 use std::time::Duration;
 
 use bstr::ByteSlice;
 use cairn_api::{ErrorCode, FileMeta, FileWrite, FileWritten, Origin, WriteOptions};
-use cairn_merge::Rival;
 use cairn_note::{ETag, Note, NotePath, is_derived};
 use cairn_rules::note_path;
 
@@ -19,18 +18,12 @@ use crate::error::{Error, Result};
 use crate::feed::{Cause, Glimpse};
 use crate::idempotency::Key;
 use crate::ledger::signature;
-use crate::merging::origin_of;
 use crate::occupant::Occupant;
 use crate::plan::{Destination, Plan};
 use crate::refusal::needs_review;
+use crate::stale::{self, StaleSave};
 use crate::view::{View, as_argument};
 use crate::writer::Writer;
-
-/// After this long, undoing another writer's change is taken to be meant.
-const STALE_WINDOW: Duration = Duration::from_secs(120);
-
-/// Each is compared with the whole text, in the writer's turn.
-const STALE_SUSPECTS: usize = 8;
 
 struct Upload<'a> {
     path: NotePath,
@@ -77,16 +70,39 @@ impl Session<'_> {
         let origin = origin.client_id(how.client_id.clone()).source(how.source.clone());
         let upload = Upload { path, bytes, how, origin, key };
 
-        let written = if how.propose {
-            self.propose_file(&upload)?
-        } else {
-            self.engine.wait_for_git();
-            self.engine.desk.alone(|writer| self.take_turn(writer, &upload))?
-        };
+        let written =
+            if how.propose { self.propose_file(&upload)? } else { self.write_directly(&upload)? };
         Ok(match etag {
             Some(etag) => written.etag(etag.to_string()),
             None => written,
         })
+    }
+
+    fn write_directly(&self, upload: &Upload) -> Result<FileWritten> {
+        let (engine, name) = (self.engine, upload.path.as_str().as_bytes().as_bstr());
+        engine.wait_for_git();
+        let is_conditional = upload.how.if_match.is_some() || upload.how.if_none_match.is_some();
+        let turn = engine.desk.alone(|writer| {
+            let must_wait = is_conditional && writer.in_flight.contains(name);
+            (!must_wait).then(|| self.take_turn(writer, upload)).transpose()
+        })?;
+        let mut written = match turn {
+            Some(written) => written,
+            // An edit of this file is being pushed, and the version that both name is its to use up.
+            None => {
+                let lane = engine.link.lane.try_lock_for(2 * engine.settings().publish_deadline());
+                let _lane =
+                    lane.ok_or_else(|| Error::busy(format!("an edit of {name} is under way")))?;
+                engine.desk.alone(|writer| self.take_turn(writer, upload))?
+            }
+        };
+        engine.update_folder();
+        let is_behind = |writer: &mut Writer| Ok(writer.disk.iter().any(|disk| disk.lacks(name)));
+        if written.warnings.is_empty() && engine.desk.alone(is_behind)? {
+            let warning = "the folder does not have this version yet; see `cairn status`";
+            written.warnings.push(warning.into());
+        }
+        Ok(written)
     }
 
     fn propose_file(&self, upload: &Upload) -> Result<FileWritten> {
@@ -111,11 +127,6 @@ impl Session<'_> {
         let mut written = FileWritten::default();
         let name = [path.as_str().into()];
         let mut occupant = writer.occupant(path, &self.caller.grant)?;
-        // Readers are not shown such a save, so nobody could name it in a precondition.
-        if matches!(occupant, Occupant::Save) && !path.is_markdown() {
-            writer.capture(Saves::At(&name))?;
-            occupant = writer.occupant(path, &self.caller.grant)?;
-        }
         let before = writer.view();
         let earlier =
             self.engine.keys.lock().find(&View::new(&writer.tip.now, self.caller), key)?;
@@ -128,10 +139,12 @@ impl Session<'_> {
                 return Err(no_such_file(path));
             }
             written.etag = shown.map(|it| ETag::of(&it).to_string()).unwrap_or_default();
-            if matches!(occupant, Occupant::Save) {
+            // Whoever names the very bytes of a save has read it, and means to replace it.
+            if matches!(occupant, Occupant::Save { is_open: false, .. }) && upload.names_a_version()
+            {
                 // A write that will be refused must not cut the person's quiet period short.
                 plan(&view, upload)?.check(&view, Destination::Branch)?;
-                writer.capture(Saves::At(&name))?;
+                writer.capture(Saves::At(&name, Duration::ZERO))?;
                 occupant = writer.occupant(path, &self.caller.grant)?;
                 // Committing it may have merged it with a change that it had kept off the disk.
                 let now = writer.view();
@@ -139,6 +152,9 @@ impl Session<'_> {
                 check_preconditions(upload, occupant.version(kept.as_deref()))?;
             }
             written.warnings.extend(occupant.make_way(path)?);
+            if upload.bytes.is_none() {
+                writer.require_committed(&name[0])?;
+            }
             let receipt = self.engine.write_once(
                 &mut writer.tip,
                 (self.caller, Destination::Branch),
@@ -149,11 +165,6 @@ impl Session<'_> {
             writer.accept_with(|writer| {
                 writer.upload = Some((path.clone(), upload.origin.clone()))
             })?;
-            let is_behind = writer.disk.as_ref().is_some_and(|it| it.lacks(name[0].as_ref()));
-            if is_behind && matches!(occupant, Occupant::Nobody) {
-                let warning = "the folder does not have this version yet; see `cairn status`";
-                written.warnings.push(warning.into());
-            }
         }
         let shown = self.engine.desk.feed.shown();
         let entry = shown.snapshot.catalog.get(path.as_str()).or(before.catalog.get(path.as_str()));
@@ -179,37 +190,33 @@ impl Session<'_> {
         // Of a person's saves only the last is in git.
         let read = |version: Option<&Glimpse>| repo.read(version?.blob).ok();
         let shown = self.engine.desk.feed.shown();
-        let is_stale = shown
-            .recent(STALE_WINDOW)
-            .filter(|change| change.path == *path)
-            .filter(|change| !is_own(&change.cause))
-            .filter_map(|change| Some((read(change.before.as_ref())?, change)))
-            .take(STALE_SUSPECTS)
-            .any(|(before, change)| {
-                let after = read(change.after.as_ref());
-                let after = after.as_ref().unwrap_or(&replaced);
-                // What an earlier write took out is not this one's doing.
-                cairn_merge::undoes(&before, after, bytes)
-                    && !cairn_merge::undoes(&before, after, &replaced)
-                    && before != replaced
-            });
-        if !is_stale {
-            return Ok(plan);
+        let changes = shown.recent(stale::WINDOW).filter(|change| change.path == *path);
+        let mut unseen: Vec<_> = changes.take_while(|change| !is_own(&change.cause)).collect();
+        unseen.reverse();
+        if unseen.len() > stale::VERSIONS {
+            unseen.drain(1..=unseen.len() - stale::VERSIONS);
         }
-        let name = path.as_str().as_bytes().as_bstr();
+        let earlier: Vec<_> = unseen.iter().filter_map(|it| read(it.before.as_ref())).collect();
+        let Some(at) = stale::opened_at(&earlier, &replaced, bytes) else { return Ok(plan) };
         let author = signature(&self.caller.name, &self.caller.email);
-        let kept = Rival { bytes, origin: origin_of(&author) };
-        let origin = origin_of(&repo.last_change(view.snapshot.commit, name)?.author);
-        for (name, bytes) in cairn_merge::keep_both(name, kept, Rival { bytes: &replaced, origin })
-        {
+        let name = path.as_str().into();
+        let save = StaleSave { path: name, author: &author, opened: &earlier[at], page: bytes };
+        for (name, bytes) in save.keep_both(view.snapshot)? {
             if let Some(path) = note_path(name.as_ref()) {
-                plan = plan.also(&path, Some(bytes));
+                plan = plan.also(&path, bytes);
             }
         }
-        let warning =
-            "this undid another writer's fresh change, which is kept; see `cairn conflicts`";
+        let warning = "this undid another writer's change, which is kept; see `cairn conflicts`";
         plan.warnings.push(warning.into());
         Ok(plan)
+    }
+}
+
+impl Upload<'_> {
+    /// Whether its precondition holds for one state of the file alone.
+    fn names_a_version(&self) -> bool {
+        self.how.if_none_match.is_some()
+            || self.how.if_match.as_ref().is_some_and(|it| it.trim() != "*")
     }
 }
 

@@ -106,6 +106,7 @@ impl<'a> Exchange<'a> {
             let news = outgoing.iter().filter(|(_, commit)| is_write(commit)).count();
             self.engine.link.check_outgoing(&self.engine.desk.snapshot(), outgoing)?;
             repo.flush(&[(refs::OUTGOING, offer)])?;
+            self.engine.prepare_for_push(offer)?;
             let Err(failure) = repo.remote(branch).push(offer, &self.patience) else {
                 self.tally.pushed += news;
                 self.tally.win = Some(Win { races_lost, attempt: began.elapsed() });

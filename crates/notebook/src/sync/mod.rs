@@ -25,6 +25,7 @@ use self::exchange::{Backoff, Exchange};
 use self::rest::{Rest, Win};
 use crate::capture::Saves;
 use crate::commits::{Commits, check_net_change};
+use crate::disk::Taking;
 use crate::engine::{Engine, UNCHECKED_CLONE};
 use crate::error::{Error, Result};
 
@@ -55,11 +56,11 @@ impl Engine {
             let message = "a rewrite cannot be both restored and accepted";
             return Err(Error::invalid(message, "choose one of --restore and --accept-rewrite"));
         }
-        let saves = if options.confirm_deletions { Saves::Confirmed } else { Saves::Wanted };
+        let taking = if options.confirm_deletions { Taking::Confirmed } else { Taking::Asked };
         // Whoever asks for review does not publish, by asking, a commit that a save could not.
         let proposes_commits = options.propose && commits == Commits::Synced;
         let commits = if proposes_commits { Commits::Eligible } else { commits };
-        let committed = self.take_everything(commits, saves)?;
+        let committed = self.take_everything(commits, taking)?;
         self.shelf.try_again();
         let proposal =
             if options.propose { self.propose_the_rest(proposes_commits)? } else { None };
@@ -108,11 +109,11 @@ impl Engine {
     }
 
     /// Takes in people's commits, and their saves at once. Returns how many files were saved.
-    pub(crate) fn take_everything(&self, commits: Commits, saves: Saves) -> Result<usize> {
+    pub(crate) fn take_everything(&self, commits: Commits, taking: Taking) -> Result<usize> {
         self.wait_for_git();
         self.find_saves()?;
         self.take_commits(commits)?;
-        self.desk.alone(|writer| writer.capture(saves))
+        self.desk.alone(|writer| writer.capture(Saves::All(taking)))
     }
 
     /// One exchange with the remote, if there is one.

@@ -116,7 +116,11 @@ impl Engine {
                 Err(error) => Finished { outcome: Err(error.clone()), offer: None },
             };
             let results = recalled.and_then(|()| self.accept_offer(offer, &edits));
+            self.land();
             drop(lane);
+            if !edits.is_empty() {
+                self.update_folder();
+            }
 
             let mut results =
                 results.unwrap_or_else(|error| vec![Err(error); edits.len()]).into_iter();
@@ -140,6 +144,8 @@ impl Engine {
                 (outcome, offer.map(|offer| offer.results))
             }
         };
+        self.land();
+        self.update_folder();
         match (outcome, results.into_iter().flatten().next()) {
             (_, Some(Err(refusal))) => Ok(Err(refusal)),
             (Err(failure), _) => Err(failure),
@@ -170,6 +176,12 @@ impl Engine {
         Ok(())
     }
 
+    /// Ends the flight of the edits that were offered, before the lane is given up.
+    fn land(&self) {
+        let _nothing_is_committed =
+            self.desk.alone(|writer| Ok(std::mem::take(&mut writer.in_flight)));
+    }
+
     /// An offer may have landed unseen, so it is that very commit that is accepted, to be merged
     /// like any other. Without one the edits are made here and now.
     fn accept_offer(
@@ -192,7 +204,10 @@ impl Engine {
         let (mut ledger, results) = self.desk.alone(|writer| {
             writer.tip.regenerate()?;
             writer.accept()?;
-            self.apply(writer, edits)
+            let (ledger, results) = self.apply(writer, edits)?;
+            let changes = self.repo.diff(writer.tip.now.tree, ledger.now.tree)?;
+            writer.in_flight.extend(changes.into_iter().map(|change| change.path));
+            Ok((ledger, results))
         })?;
         ledger.regenerate()?;
         Ok(Offer { commit: ledger.now.commit, results })
@@ -206,8 +221,14 @@ impl Engine {
     ) -> Result<(Ledger, Vec<Result<Written>>)> {
         let checks: Vec<_> = edits.iter().map(|edit| self.heed_saves(writer, edit)).collect();
         let mut ledger = writer.tip.clone();
-        let make = |(edit, check): (&&QueuedEdit, Result<Option<ETag>>)| {
+        let make = |(edit, check): (&&QueuedEdit, Result<Option<BString>>)| {
             let mut trial = ledger.clone();
+            // A version that was found in a save is gone once an earlier edit has changed the file.
+            let is_unchanged = |path: &BString| {
+                ledger.file(path.as_ref()).ok() == writer.tip.file(path.as_ref()).ok()
+            };
+            let check =
+                check.map(|saved| edit.if_match.filter(|_| !saved.iter().any(is_unchanged)));
             let written = self.write_once(
                 &mut trial,
                 (&edit.caller, Destination::Branch),
@@ -224,9 +245,10 @@ impl Engine {
         Ok((ledger, results))
     }
 
-    /// Commits people's saves of the files that an edit is about to touch, unless the edit would
-    /// be refused anyway. Returns the precondition that is left to check against the head.
-    fn heed_saves(&self, writer: &mut Writer, edit: &QueuedEdit) -> Result<Option<ETag>> {
+    /// Commits the finished saves of the files that an edit is about to touch, unless the edit would
+    /// be refused anyway. Returns the edit's file if that has a save which must wait: the edit has
+    /// then been judged against that, goes to the head, and is merged with it later.
+    fn heed_saves(&self, writer: &mut Writer, edit: &QueuedEdit) -> Result<Option<BString>> {
         let named = |snapshot: &Snapshot| {
             View::new(snapshot, &edit.caller)
                 .find_file(&edit.reference)
@@ -235,13 +257,13 @@ impl Engine {
         };
         let target = named(&writer.view()).or_else(|| named(&writer.tip.now));
         let name = BString::from(target.as_ref().map_or(&*edit.reference, |path| path.as_str()));
-        let Some((disk, mut peers)) = writer.on_disk() else { return Ok(edit.if_match) };
+        let Some((disk, mut peers)) = writer.on_disk() else { return Ok(None) };
         if cairn_note::NotePath::new(&name.to_string()).is_ok() {
             disk.examine(&mut peers, vec![name.clone()])?;
         }
         let snapshot = writer.view();
         if snapshot.uncommitted.is_empty() {
-            return Ok(edit.if_match);
+            return Ok(None);
         }
 
         let is_saved = |snapshot: &Snapshot| snapshot.uncommitted.contains_key(&*name.to_string());
@@ -249,24 +271,14 @@ impl Engine {
         let rehearsal =
             view.check_version(&edit.reference, edit.if_match).and_then(|()| (edit.plan)(&view));
         match rehearsal.and_then(|plan| plan.check(&view, Destination::Branch).map(|_| plan)) {
-            Ok(plan) => _ = writer.capture(Saves::At(&plan.paths()))?,
+            Ok(plan) => _ = writer.capture(Saves::At(&plan.paths(), self.settings().quiet()))?,
             Err(error) if is_saved(&snapshot) => return Err(error),
             Err(_) => {}
         }
         if !is_saved(&writer.view()) {
-            return Ok(edit.if_match);
+            return Ok(None);
         }
-        // The save is not Cairn's to commit. The edit goes to the head, and is merged with it later.
-        if named(&writer.tip.now).is_none() {
-            let next =
-                "try again once Cairn has taken it in; `cairn status` says what it waits for";
-            return Err(Error::new(
-                ErrorCode::EditFailed,
-                format!("{name} is in the folder, but is not committed to the notebook yet"),
-                next,
-            ));
-        }
-        Ok(None)
+        writer.require_committed(&name).map(|()| Some(name))
     }
 }
 

@@ -130,6 +130,12 @@ impl Disk {
                 let by_folder = changes.chunk_by(|one, other| one.0.parent() == other.0.parent());
                 by_folder.into_iter().try_for_each(|changes| self.rename(changes))
             }
+            Step::Exchange(one, other) => {
+                let changes =
+                    [(one.as_path(), self.find(other)), (other.as_path(), self.find(one))];
+                let by_folder = changes.chunk_by(|one, other| one.0.parent() == other.0.parent());
+                by_folder.into_iter().try_for_each(|changes| self.rename(changes))
+            }
             Step::Remove(path) => self.rename(&[(path, None)]),
             Step::Sync(path) => {
                 let number = self.find(path)?;

@@ -41,6 +41,7 @@ pub(super) enum Step {
         to: PathBuf,
         moves: bool,
     },
+    Exchange(PathBuf, PathBuf),
     Remove(PathBuf),
     Sync(PathBuf),
     /// The daemon begins its answer to a request.
@@ -118,6 +119,9 @@ impl Reader {
             "fsync" | "fdatasync" => Step::Sync(file()?),
             "mkdir" | "mkdirat" => Step::MakeFolder(named(0)?),
             "rmdir" | "unlink" | "unlinkat" => Step::Remove(named(0)?),
+            "renameat2" if arguments.ends_with("RENAME_EXCHANGE") => {
+                Step::Exchange(named(0)?, named(1)?)
+            }
             "link" | "linkat" | "rename" | "renameat" | "renameat2" => {
                 Step::Link { from: named(0)?, to: named(1)?, moves: name.starts_with("rename") }
             }

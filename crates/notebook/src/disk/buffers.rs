@@ -1,0 +1,58 @@
+//! Telling from which version a person made their text, when it is not the one that was on disk.
+
+use std::time::SystemTime;
+
+use bstr::BStr;
+use cairn_git::Id;
+use cairn_merge::undoes;
+
+use super::Disk;
+use crate::error::Result;
+use crate::stale;
+
+impl Disk {
+    /// The older version that `saved`, written at `time`, was made from instead of `base`.
+    pub(crate) fn opened_at(
+        &self,
+        path: &BStr,
+        [base, saved]: [Id; 2],
+        time: SystemTime,
+    ) -> Result<Option<Id>> {
+        let (ids, earlier) = self.earlier_texts(path, time);
+        if ids.is_empty() {
+            return Ok(None);
+        }
+        let (now, saved) = (self.text(path, base)?, self.text(path, saved)?);
+        // The branch went on without this file, which was open. Its owner never had the change, so
+        // they cannot have meant to take it back.
+        let on_disk = self.behind.get(path).copied().flatten().map(|file| file.id);
+        let unseen = ids.iter().position(|id| Some(*id) == on_disk);
+        let unseen = unseen.filter(|at| undoes(&earlier[*at], &now, &saved));
+        Ok(stale::opened_at(&earlier, &now, &saved).or(unseen).map(|at| ids[at]))
+    }
+
+    /// A save that holds the other writers' changes shows that its editor has seen them.
+    pub(super) fn heed_save(&mut self, path: &BStr, base: Id, saved: &[u8]) -> Result<()> {
+        let (_, earlier) = self.earlier_texts(path, SystemTime::now());
+        if !earlier.is_empty() {
+            let now = self.text(path, base)?;
+            if !earlier.iter().any(|text| undoes(text, &now, saved)) {
+                self.rewrites.forget(path);
+            }
+        }
+        Ok(())
+    }
+
+    /// A version that `git gc` has pruned is passed over.
+    fn earlier_texts(&self, path: &BStr, time: SystemTime) -> (Vec<Id>, Vec<Vec<u8>>) {
+        let ids = self.rewrites.earlier(path, time).into_iter();
+        ids.filter_map(|id| Some((id, self.text(path, id).ok()?))).unzip()
+    }
+
+    /// A version as people read it.
+    pub(super) fn text(&self, path: &BStr, version: Id) -> Result<Vec<u8>> {
+        let stored = self.repo.read(version)?;
+        let smudged = self.filter(path)?.and_then(|it| it.smudge(&self.repo, path, &stored).ok());
+        Ok(smudged.unwrap_or(stored))
+    }
+}

@@ -1,0 +1,249 @@
+//! Bringing the folder up to the head, so that git never takes Cairn's writes for a person's.
+//!
+//! A tracked file changes only together with the index and the branch. A new note's file is written
+//! *early*, and the index follows. git refuses to pull over an untracked file, so an early file that
+//! the index cannot follow is withdrawn before the remote has it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bstr::{BStr, BString, ByteSlice};
+use cairn_git::{Change, File, Id, OnDisk, Staged, Stat, folders_above};
+
+use super::{Disk, Peers, Standing, is_rule_file};
+use crate::error::Result;
+
+/// Fewer files than this are read again more cheaply than the index is written again.
+const WORTH_AN_INDEX: usize = 32;
+
+/// Each entry that the index is to get, with the file's stat if the disk will hold that version.
+pub(crate) type Entries = BTreeMap<BString, Option<(File, Option<Stat>)>>;
+
+pub(crate) enum CatchUp {
+    /// git is at work.
+    Later,
+    /// The branch cannot get past [`Disk::obstacle`].
+    Blocked,
+    Ready(Entries, Vec<Staged>),
+}
+
+impl Disk {
+    /// Prepares the files and the index entries for a move of the branch to the head.
+    pub(crate) fn plan_catch_up(&mut self, peers: &mut Peers) -> Result<CatchUp> {
+        let from = peers.branch.tip;
+        let mut changes = self.repo.diff(peers.branch.tree, peers.head.tree)?;
+        let is_persons = |change: &&Change| self.edits.contains_key(&change.path);
+        if let Some(change) = changes.iter().filter(is_persons).find(|it| self.stands_against(it)) {
+            return Ok(self.block(change.path.clone()));
+        }
+        for path in std::mem::take(&mut self.unvouched) {
+            let file = peers.branch.file(&self.repo, path.as_ref())?;
+            if file.is_some_and(|file| self.index.staged(path.as_ref()) == Some(file.id))
+                && file == self.repo.file(peers.head.tree, path.as_ref())?
+                && !self.edits.contains_key(&path)
+            {
+                changes.push(Change { path, old: file, new: file });
+            }
+        }
+        let looks = changes.iter().map(|change| self.look(change.path.as_ref()));
+        let looks = looks.collect::<Result<Vec<_>>>()?;
+        // Once the branch has moved, a file that `git clean` took would look deleted on purpose.
+        if !self.examine(peers, changes.iter().map(|change| change.path.clone()).collect())?
+            || peers.branch.tip != from
+        {
+            return Ok(CatchUp::Later);
+        }
+        let is_going = |it: &&Change| it.new.is_none() && self.is_due(&it.path);
+        let going: BTreeSet<_> =
+            changes.iter().filter(is_going).map(|it| it.path.clone()).collect();
+        for (change, seen) in changes.iter().zip(&looks).filter(|(it, _)| it.old != it.new) {
+            if self.stands_against(change) || !self.has_room_for(change, *seen, &going) {
+                return Ok(self.block(change.path.clone()));
+            }
+        }
+
+        // The rules say how the other files are written, so they cannot wait for them.
+        let (rules, others): (Vec<_>, Vec<_>) =
+            changes.into_iter().zip(looks).partition(|(it, _)| is_rule_file(it.path.as_ref()));
+        let (mut entries, mut files) = (Entries::new(), Vec::new());
+        for (Change { path, new, .. }, seen) in rules.into_iter().chain(others) {
+            let mut stat = if let OnDisk::File(stat) = seen { Some(stat) } else { None };
+            if self.is_due(&path) {
+                let seen = if seen == OnDisk::Obstructed { OnDisk::Absent } else { seen };
+                let staged = match self.stage(path.as_ref(), seen, new) {
+                    Ok(staged) => staged,
+                    Err(error) => {
+                        self.trouble = Some((path.clone(), error.to_string()));
+                        return Ok(self.block(path));
+                    }
+                };
+                stat = staged.stat();
+                match is_rule_file(path.as_ref()) && !self.is_below_any(&path, &going) {
+                    true => drop(self.put_files(vec![staged])),
+                    false => files.push(staged),
+                }
+            }
+            if seen != OnDisk::Impossible {
+                let stat = stat.filter(|_| !self.edits.contains_key(&path));
+                entries.insert(path, new.map(|file| (file, stat)));
+            }
+        }
+        // A file may be about to take a folder's place, or the other way round.
+        files.sort_by_key(|file| file.replacement.new.is_some());
+        self.obstacle = None;
+        Ok(CatchUp::Ready(entries, files))
+    }
+
+    fn block(&mut self, obstacle: BString) -> CatchUp {
+        self.obstacle = Some(obstacle);
+        CatchUp::Blocked
+    }
+
+    /// The obstacle, if it is a file of Cairn's that cannot be written or has no room.
+    pub(crate) fn unwritable(&self) -> Option<&BString> {
+        self.obstacle.as_ref().filter(|path| self.is_due(path))
+    }
+
+    /// Whether the file is Cairn's, and not the head's version yet.
+    fn is_due(&self, path: &BString) -> bool {
+        self.behind.contains_key(path) && !self.edits.contains_key(path)
+    }
+
+    /// Whether a person's work on a file keeps the branch from making `change` to it: their next
+    /// commit would silently undo the change. `git pull` stops at the same files.
+    pub(crate) fn stands_against(&self, change: &Change) -> bool {
+        let staged = self.index.staged(change.path.as_ref());
+        if [change.old, change.new].iter().all(|file| file.map(|it| it.id) != staged) {
+            return true;
+        }
+        let is_behind = self.behind.contains_key(&change.path);
+        let Some(edit) = self.edits.get(&change.path) else {
+            return is_behind
+                && self.trouble.as_ref().is_some_and(|(path, _)| *path == change.path);
+        };
+        // These may last for days, or are nobody's work, so they hold back only themselves.
+        let may_be_passed = || {
+            (edit.is_open && change.old.is_some())
+                || self.is_derived(change.path.as_ref(), edit.base)
+                || (edit.stat.is_none() && self.placeholder(change.path.as_ref()).is_some())
+        };
+        is_behind && !(edit.standing == Standing::Saved && !edit.is_private() && may_be_passed())
+    }
+
+    /// Whether all that stands in the way of a new file is `going`.
+    fn has_room_for(&self, change: &Change, seen: OnDisk, going: &BTreeSet<BString>) -> bool {
+        let path = &change.path;
+        match seen {
+            _ if change.new.is_none() || !self.is_due(path) => true,
+            OnDisk::Obstructed => self.is_below_any(path, going),
+            OnDisk::Absent => self.worktree.files_in(path.as_ref()).all(|it| going.contains(&it)),
+            OnDisk::File(_) | OnDisk::Impossible => true,
+        }
+    }
+
+    fn is_below_any(&self, path: &BString, files: &BTreeSet<BString>) -> bool {
+        let mut folders = folders_above(path.as_ref());
+        folders.any(|folder| files.contains(folder.trim_end_with(|c| c == '/').as_bstr()))
+    }
+
+    /// Whether a plan's files are still as they were when it was made.
+    pub(crate) fn is_as_planned(&self, files: &[Staged]) -> bool {
+        files.iter().map(|file| &file.replacement).all(|file| {
+            let is_same =
+                |now| now == file.seen || (now == OnDisk::Obstructed && file.old.is_none());
+            self.behind.get(&file.path) == Some(&file.old)
+                && self.look(file.path.as_ref()).is_ok_and(is_same)
+        })
+    }
+
+    /// Swaps the files in. One that cannot be is left behind, to be tried again. Returns the others.
+    pub(crate) fn put_files(&mut self, files: Vec<Staged>) -> Vec<BString> {
+        let mut written = Vec::new();
+        for file in files {
+            let path = file.replacement.path.clone();
+            match self.put(file) {
+                Ok(is_written) => written.extend(is_written.then(|| path.clone())),
+                Err(error) => self.trouble = Some((path.clone(), error.to_string())),
+            }
+            if is_rule_file(path.as_ref()) {
+                self.unexamined.insert(path.clone());
+            }
+            // Renaming has changed the file's stat.
+            self.unvouched.insert(path);
+        }
+        written
+    }
+
+    /// Takes note that the branch and the index have moved.
+    pub(crate) fn caught_up(&mut self, entries: &Entries) {
+        for (path, entry) in entries {
+            self.early.remove(path);
+            if let Some(base) = self.behind.get(path).copied().flatten()
+                && entry.is_none_or(|(file, _)| file != base)
+            {
+                self.displace(path.as_ref(), base);
+            }
+        }
+    }
+
+    /// Whether so many entries of the index lack their files' stat that it is worth writing anew.
+    pub(crate) fn wants_new_index(&self) -> bool {
+        self.unvouched.len() > WORTH_AN_INDEX
+    }
+
+    /// Whether some file waits for the branch to move.
+    pub(crate) fn is_behind(&self) -> bool {
+        !self.behind.is_empty()
+    }
+
+    pub(crate) fn has_early_files(&self) -> bool {
+        !self.early.is_empty()
+    }
+
+    /// Whether a new note's file may be written before git knows of it.
+    pub(super) fn may_write_early(&self, peers: &Peers) -> bool {
+        let is_blocked = self.obstacle.as_ref().is_some_and(|path| self.behind.contains_key(path));
+        (peers.branch.fork.is_none() && !is_blocked) || self.repo.remote_url().is_none()
+    }
+
+    /// Removes the early files that `tree` has, and that are still untracked and untouched. They
+    /// come back with the branch, or with the person's own pull.
+    pub(crate) fn withdraw(&mut self, tree: Id) -> Result<()> {
+        if self.early.is_empty() || self.repo.remote_url().is_none() {
+            return Ok(());
+        }
+        let index =
+            if self.index.is_current() { self.index.clone() } else { self.repo.index()?.into() };
+        for path in self.early.clone() {
+            let name: &BStr = path.as_ref();
+            if self.repo.file(tree, name)?.is_none() {
+                continue;
+            }
+            self.early.remove(&path);
+            let seen = self.look(name)?;
+            let head = self.repo.file(self.tree, name)?;
+            if index.staged(name).is_none() && self.is_untouched(name, head)? {
+                self.write(name, seen, None)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives each save that reached a replaced file its place back, to be merged like any other. If
+    /// the place holds a save too, it waits until that is committed.
+    pub(crate) fn bring_back_late_saves(&mut self, peers: &mut Peers) -> Result<()> {
+        for late in self.worktree.late_saves() {
+            let (path, name) = (&late.path, late.path.as_bstr());
+            let (seen, head) = (self.look(name)?, self.repo.file(self.tree, name)?);
+            if self.examine(peers, vec![path.clone()])?
+                && !self.edits.contains_key(path)
+                && self.worktree.bring_back(&late, seen, self.base(name, head))?
+            {
+                self.set_base(path, late.base, head);
+                self.early.remove(path);
+                late.base.into_iter().for_each(|base| self.displace(name, base));
+                self.examine(peers, vec![path.clone()])?;
+            }
+        }
+        Ok(())
+    }
+}
