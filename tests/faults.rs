@@ -6,8 +6,15 @@ use cairn_bench::{Crashes, Faults, RemoteKind, Sabotage};
 
 use crate::team::{Machine, skip};
 
-const SHORT: Faults =
-    Faults { seed: 1, remote: RemoteKind::Git, writes: 500, faults: 40, adders: 1, sabotage: None };
+const SHORT: Faults = Faults {
+    seed: 1,
+    remote: RemoteKind::Git,
+    writes: 500,
+    faults: 40,
+    adders: 1,
+    editors: 1,
+    sabotage: None,
+};
 
 const NAMESPACES: &str = "command -v faketime && unshare --user --map-root-user --mount true";
 

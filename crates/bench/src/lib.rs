@@ -35,6 +35,7 @@ mod mcp;
 mod minio;
 mod overload;
 mod pages;
+mod plain_git;
 mod samples;
 mod search;
 mod soak;
@@ -50,9 +51,6 @@ use clap::{Parser, ValueEnum};
 
 use crate::lab::Lab;
 pub use crate::trial::{Crashes, Faults, RemoteKind, Sabotage, Tally};
-
-/// A fault run starts afresh after so many writes, on the other kind of remote.
-const WRITES_PER_ROUND: usize = 5_000;
 
 /// Any failure ends the run, so errors are only ever printed.
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -91,6 +89,12 @@ pub struct Options {
     /// How many clients add notes to each daemon in `faults`; with fewer, more writes are edits
     #[arg(long, default_value_t = 8)]
     adders: usize,
+    /// How many clients edit, move, delete and resolve through each daemon in `faults`
+    #[arg(long, default_value_t = 1)]
+    editors: usize,
+    /// After how many writes `faults` starts afresh, with the next seed and the other kind of remote
+    #[arg(long, default_value_t = 5_000, value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
+    writes_per_seed: usize,
     /// How long `soak` runs
     #[arg(long, default_value_t = 60)]
     minutes: u64,
@@ -107,6 +111,8 @@ enum Scenario {
     Faults,
     /// Recovery from a kill or a power cut at every system call; needs `strace`
     Crashes,
+    /// How often a person's git commands succeed beside an agent that keeps writing
+    PlainGit,
     /// Floods and slow clients, under a cap on memory
     Overload,
     /// Memory under a long load
@@ -158,6 +164,7 @@ impl Options {
             Scenario::Crashes => {
                 Crashes { seed: self.seed, sample: None, skipped: None }.run(parent, cairn)?
             }
+            Scenario::PlainGit => plain_git::run(lab, sizes.unwrap_or(plain_git::SIZES))?,
             Scenario::Overload => overload::run(lab)?,
             Scenario::Soak => soak::run(lab, Duration::from_secs(self.minutes * 60))?,
             Scenario::Fleet => fleet::run(lab, &fleet::LOADS)?,
@@ -177,8 +184,8 @@ impl Options {
 
     /// Odd seeds have a git remote, and even ones a bucket.
     fn fault_rounds(&self, parent: &Path, cairn: &Path) -> Result<Tally> {
-        let (mut total, writes) = (Tally::default(), self.writes.min(WRITES_PER_ROUND));
-        for seed in (self.seed..).take(self.writes.div_ceil(WRITES_PER_ROUND)) {
+        let (mut total, writes) = (Tally::default(), self.writes.min(self.writes_per_seed));
+        for seed in (self.seed..).take(self.writes.div_ceil(self.writes_per_seed)) {
             let remote = if seed % 2 == 1 { RemoteKind::Git } else { RemoteKind::Bucket };
             let round = Faults {
                 seed,
@@ -186,6 +193,7 @@ impl Options {
                 writes,
                 faults: writes / 100,
                 adders: self.adders,
+                editors: self.editors,
                 sabotage: None,
             };
             let tally = round.run(parent, cairn)?;

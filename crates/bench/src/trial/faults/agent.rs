@@ -31,8 +31,8 @@ impl Agent<'_> {
     pub(super) fn edit_notes(mut self) -> Result<()> {
         while self.run.is_on() {
             match self.rng.u8(..20) {
-                0 => self.add_note(),
-                1 => _ = self.read(Request::Sync),
+                0 => _ = self.read(Request::Sync),
+                1..4 => self.add_note(),
                 _ => _ = self.choose_edit().and_then(|edit| self.write(&edit)),
             }
             pause(&mut self.rng, 0..200);

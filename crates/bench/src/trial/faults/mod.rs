@@ -6,6 +6,7 @@ mod link;
 mod machine;
 mod nemesis;
 mod people;
+mod savers;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -42,6 +43,8 @@ pub struct Faults {
     pub faults: usize,
     /// How many clients do nothing but add notes to each daemon.
     pub adders: usize,
+    /// How many clients edit, move, delete and resolve through each daemon.
+    pub editors: usize,
     /// A wrong that is done on purpose, and that the checker has to find.
     pub sabotage: Option<Sabotage>,
 }
@@ -170,13 +173,18 @@ impl<'a> Run<'a> {
             for _ in 0..self.plan.adders {
                 roles.push(Box::new(move |rng| agent(machine, false, rng).add_notes()));
             }
-            roles.push(Box::new(move |rng| agent(machine, false, rng).edit_notes()));
+            for _ in 0..self.plan.editors {
+                roles.push(Box::new(move |rng| agent(machine, false, rng).edit_notes()));
+            }
         }
         // One forwards to a daemon, or stands in while that is down. The other is always alone.
         for machine in &self.clones[2..] {
             roles.push(Box::new(move |rng| agent(machine, true, rng).edit_notes()));
         }
         roles.push(Box::new(|rng| self.save_files(rng)));
+        for page in 0..PAGES.len() {
+            roles.push(Box::new(move |rng| self.save_page(page, rng)));
+        }
         roles.push(Box::new(|rng| self.use_plain_git(rng)));
         roles.push(Box::new(|rng| self.use_a_checkout(rng)));
         for machine in self.machines().filter(|_| self.plan.faults > 0) {
