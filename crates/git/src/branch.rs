@@ -65,10 +65,14 @@ impl BranchMove {
             (Some((content, updated)), Some(index)) => {
                 let stat = Stat::of(content.path());
                 let index_lock = repo.lock(&repo.index_path(), content)?;
-                if !index.is_current() || repo.current_branch() != Some(self.branch) {
+                index_lock.sync()?;
+                // One that started during that sync may have read the index already.
+                if !index.is_current()
+                    || repo.current_branch() != Some(self.branch)
+                    || repo.running_git().is_some()
+                {
                     return Ok(false);
                 }
-                index_lock.sync()?;
                 put_files();
                 ref_lock.commit()?;
                 index_lock.commit()?;
