@@ -92,6 +92,18 @@ fn the_task_links_all_three_files_and_names_each_sides_author() {
 }
 
 #[test]
+fn a_side_is_by_whoever_wrote_the_clashing_line() {
+    let team = Team::with_note("plan.md", "port: 1\n");
+    team.a.save("plan.md", "port: 2\n").sync();
+    team.git_clone("Cara").commit("plan.md", "port: 2\n- logged\n").push_by_hand();
+
+    team.b.save("plan.md", "port: 3\n").sync();
+
+    assert_eq!(team.b.conflict()["authors"], json!(["External (Ana)", "External (Ben)"]));
+    assert_eq!(team.b.conflict_sides("plan.md"), ["port: 2\n- logged\n", "port: 3\n- logged\n"]);
+}
+
+#[test]
 fn siblings_add_nothing_to_the_graph() {
     let team = both_save("See nothing\n", "See elsewhere\n", "See [[other]]\n");
     team.b.save("other.md", "Other\n").sync();

@@ -132,6 +132,10 @@ fn merging_by_hand_replaces_nothing_that_was_not_seen() {
     let save =
         |page: &str| daemon.submit(&here, &[("text", "Sunday\n"), ("etag", field(page, "etag"))]);
 
+    let conflict = team.b.conflict();
+    let keep = [("keep", text(&conflict["sides"][1])), ("etag", field(&opened, "etag"))];
+    assert!(daemon.submit(&here, &keep).is(412).says("Tell Cara"));
+    assert_eq!(opened.matches(r#"name="etag""#).count(), 3, "each form sends its version");
     let again = save(&opened).is(412).output;
 
     assert!(again.contains("Tell Cara") && again.contains("Sunday"), "{again}");

@@ -37,6 +37,12 @@ wire! {
         /// Who wrote each of `sides`; empty text where that is not known.
         #[serde(default)]
         pub authors: Vec<String>,
+        /// For `delete`, who deleted or superseded the file, if that is known.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub removed_by: Option<String>,
+        /// The version to give as `if_match`: the contested file's, or one of all ends of a fork.
+        #[serde(default)]
+        pub etag: String,
     }
 
     /// The open conflicts.
@@ -55,6 +61,9 @@ wire! {
         /// Delete the contested file.
         #[serde(default, deserialize_with = "lenient::scalar")]
         pub delete: bool,
+        /// The `etag` of the contested file, or of the conflict, on which the choice was made.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub if_match: Option<String>,
         /// What every write can ask for.
         #[serde(flatten)]
         pub options: WriteOptions,

@@ -2,13 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use cairn_note::{ETag, NotePath};
 
 use crate::name::{Facet, Key};
 use crate::twin::Node;
-use crate::{Catalog, Entry, State};
+use crate::{Catalog, Entry};
 
 /// Something that waits for a person's or an agent's choice.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,7 +18,7 @@ pub struct Conflict {
     pub kind: ConflictKind,
     /// The task's title, or `fork: ` and the title of the shared predecessor.
     pub title: String,
-    /// The contested file, or a fork's shared predecessor.
+    /// Where the contested file is now, or a fork's shared predecessor.
     pub path: NotePath,
     /// The task that records it. Only a merge files one.
     pub task: Option<NotePath>,
@@ -61,18 +60,12 @@ impl Catalog {
             first.is_some_and(|first| self.forks().by_side.contains_key(&first.path))
         };
         let is_marked = self.entries.get(path).and_then(|it| it.note()?.markers.as_ref()).is_some();
-        is_marked
-            || self.open_tasks(Key::new(Facet::Dispute, path)).next().is_some()
-            || is_fork_end()
+        is_marked || self.is_disputed(path) || is_fork_end()
     }
 
     pub(crate) fn open_conflicts(&self) -> impl Iterator<Item = Conflict> {
-        let tasks = self.open_tasks(Key::list(Facet::ConflictTask));
         let marked = self.postings.entries(Key::list(Facet::Marked)).map(|page| marked_in(page));
-        tasks
-            .filter_map(|task| recorded_in(task))
-            .chain(marked)
-            .chain(self.forks().all.iter().cloned())
+        self.disputes().chain(marked).chain(self.forks().all.iter().cloned())
     }
 
     pub(crate) fn forks(&self) -> &Forks {
@@ -87,10 +80,6 @@ impl Catalog {
             }
             forks
         })
-    }
-
-    fn open_tasks(&self, key: Key) -> impl Iterator<Item = &Arc<Entry>> {
-        self.postings.entries(key).filter(|task| self.state(&task.path) == State::Current)
     }
 
     fn fork_at(&self, node: &Node) -> Option<Conflict> {
@@ -133,19 +122,4 @@ fn marked_in(page: &Entry) -> Conflict {
         task: None,
         sides: Vec::new(),
     }
-}
-
-fn recorded_in(task: &Entry) -> Option<Conflict> {
-    let record = task.meta()?.conflict.as_ref()?;
-    Some(Conflict {
-        id: task.path.id().to_string(),
-        kind: match record.kind {
-            cairn_note::ConflictKind::Edit => ConflictKind::Edit,
-            cairn_note::ConflictKind::Delete => ConflictKind::Delete,
-        },
-        title: task.title().to_owned(),
-        path: record.path.clone(),
-        task: Some(task.path.clone()),
-        sides: record.sides.clone(),
-    })
 }

@@ -37,6 +37,7 @@ mod collision;
 mod conflict;
 mod cycle;
 mod derived;
+mod dispute;
 mod entry;
 mod find;
 mod folder;

@@ -67,9 +67,9 @@ pub(crate) enum Facet {
     Link,
     /// The last segment of a name in its `supersedes`, `superseded_by` or `retracts`.
     Claim,
-    /// The path that an unfinished conflict task is about.
+    /// The name of the contested file, or of a side, in a task whose conflict may be open.
     Dispute,
-    /// It is an unfinished conflict task.
+    /// It is such a task.
     ConflictTask,
     /// It holds conflict markers.
     Marked,

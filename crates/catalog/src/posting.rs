@@ -8,7 +8,7 @@ use imbl::OrdSet;
 
 use crate::name::{Facet, Key, Name};
 use crate::resolve::{INDEXED_SEGMENTS, mentioned_names};
-use crate::{Entry, Version, claim, derived, twin};
+use crate::{Entry, Version, claim, derived, dispute, twin};
 
 #[derive(Clone)]
 struct Posting {
@@ -149,10 +149,7 @@ fn own_keys(entry: &Entry) -> Vec<Key> {
     keys.push(Name::new(&meta.title).key(Facet::Title));
     keys.extend(twin::key(entry));
     keys.extend(meta.markers.as_ref().map(|_| Key::list(Facet::Marked)));
-    if let Some(record) = meta.conflict.as_ref().filter(|_| !entry.is_finished()) {
-        keys.push(Key::list(Facet::ConflictTask));
-        keys.push(Key::new(Facet::Dispute, &record.path));
-    }
+    keys.extend(dispute::keys(entry));
     keys
 }
 

@@ -1,7 +1,7 @@
 //! A conflict as a value: all that its task has to say.
 
 use bstr::{BStr, BString, ByteSlice};
-use cairn_note::{ConflictKind, ConflictRecord, Note, NotePath};
+use cairn_note::{ConflictChoice, ConflictKind, ConflictRecord, Document, Note, NotePath};
 use chrono::{DateTime, Utc};
 
 use crate::file;
@@ -64,7 +64,20 @@ impl Conflict {
             }
         };
         let sides = sides.into_iter().map(|side| note_path(side)).collect::<Option<_>>()?;
-        Some(ConflictRecord { kind, path: note_path(&self.path)?, sides })
+        let choice = Some(ConflictChoice::Pending);
+        Some(ConflictRecord { kind, path: note_path(&self.path)?, sides, choice })
+    }
+
+    /// The places of the contested file and its siblings.
+    pub(crate) fn paths_mut(&mut self) -> impl Iterator<Item = &mut BString> {
+        let siblings = match &mut self.cause {
+            Cause::Edits(sides) | Cause::StaleSave(sides) | Cause::Names { sides, .. } => {
+                &mut sides[..]
+            }
+            Cause::FolderMoved { file, .. } => std::slice::from_mut(file),
+            Cause::FileMoved { .. } | Cause::Deleted { .. } | Cause::Superseded { .. } => &mut [],
+        };
+        siblings.iter_mut().map(|side| &mut side.path).chain([&mut self.path])
     }
 }
 
@@ -79,4 +92,17 @@ pub(crate) fn title(path: &BStr, bytes: &[u8]) -> String {
 /// The record in a file, if it is a conflict's task.
 pub(crate) fn record_in(path: &BStr, bytes: &[u8]) -> Option<ConflictRecord> {
     Note::parse(&note_path(path).filter(NotePath::is_markdown)?, bytes).meta.conflict
+}
+
+/// Whether two versions of a task differ only in their records. That is no conflict of its own:
+/// where the choices differ, the contested file gets one.
+pub(crate) fn differ_only_in_record(path: &BStr, [first, second]: [&[u8]; 2]) -> bool {
+    let rest = |task: &[u8]| {
+        record_in(path, task)?;
+        let document = Document::split(task.to_str().ok()?);
+        let mut fields = document.fields().ok()?;
+        fields.retain(|key, _| !key.starts_with("conflict_"));
+        Some((fields, document.body.to_owned()))
+    };
+    rest(first).is_some_and(|first| Some(first) == rest(second))
 }

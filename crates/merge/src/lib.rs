@@ -25,6 +25,7 @@
 //! assert_eq!(merge("Ship on Friday\n", "Ship on Tuesday\n"), None);
 //! ```
 
+mod choices;
 mod collision;
 mod conflict;
 mod diff;
@@ -39,6 +40,7 @@ mod moves;
 mod overlay;
 mod patch;
 mod reconcile;
+mod spelling;
 mod stale;
 mod supersession;
 mod task;
@@ -52,5 +54,5 @@ pub use merge::merge;
 pub use patch::Patch;
 pub use reconcile::{Reconciled, reconcile};
 pub use stale::{Rival, is_stale_task, keep_both, only_takes_back, undoes};
-pub use task::author_in_task;
+pub use task::{author_in_task, file_conflict, remover_in_task, task_after_moves};
 pub use trees::{Child, Content, Origin, Outcome, Side, Trees, Version};

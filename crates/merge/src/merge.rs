@@ -1,15 +1,20 @@
 //! The merge of three trees: the conflict table, path by path.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use bstr::{BStr, BString};
+use bstr::{BStr, BString, ByteSlice};
 use cairn_note::{ETag, sibling};
 
-use crate::conflict::{self, Cause};
-use crate::file::{self, CONFIG, merge_around_clashes, merge_file};
+use crate::choices::{self, Choices};
+use crate::conflict::{self, Cause, Kept};
+use crate::file::{self, CONFIG, merge_around_clashes};
 use crate::moves::{Sides, atomic_id};
 use crate::overlay::Overlay;
+use crate::trees::note_path;
 use crate::{Content, Outcome, Side, Trees, Version, collision, supersession};
+
+/// What two machines that filed one task both started from, as far as resolving changes it.
+const OPEN_TASK: &[u8] = b"---\nstatus: open\nconflict_choice: pending\n---\n";
 
 /// Brings the local side's changes into the published tree.
 ///
@@ -17,8 +22,9 @@ use crate::{Content, Outcome, Side, Trees, Version, collision, supersession};
 ///
 /// Only those of the store. Whatever the trees hold, there is an outcome.
 pub fn merge<T: Trees>(trees: &T) -> Result<Outcome<T::File>, T::Error> {
-    let sides = Sides::read(trees)?;
+    let mut sides = Sides::read(trees)?;
     let mut tree = Overlay::new(trees);
+    let choices = choices::compare(&tree, &mut sides)?;
     let mut shared = BTreeSet::new();
     for (path, change) in &sides.local {
         match sides.published.get(path) {
@@ -32,6 +38,7 @@ pub fn merge<T: Trees>(trees: &T) -> Result<Outcome<T::File>, T::Error> {
     let mut destinations = BTreeMap::new();
     for &path in &shared {
         let contest = Contest::at(trees, path, &sides, [moves[0].get(path), moves[1].get(path)])?;
+        let contest = Contest { choices: choices.get(path), ..contest };
         if contest.path != path {
             destinations.insert(path, contest.path);
             // Whoever moved the file may have put a new one in its place.
@@ -64,6 +71,8 @@ struct Contest<'a, F> {
     sources: [&'a BString; 2],
     /// Base, published and local.
     files: [Option<F>; 3],
+    /// If both sides resolved a conflict about it.
+    choices: Option<&'a Choices>,
 }
 
 impl<'a, F: Copy + Ord> Contest<'a, F> {
@@ -94,6 +103,7 @@ impl<'a, F: Copy + Ord> Contest<'a, F> {
         Ok(Contest {
             path: if sources[0] == path { sources[1] } else { sources[0] },
             sources,
+            choices: None,
             files: [
                 sides.local[path].before,
                 trees.file(Version::Published, sources[0].as_ref())?,
@@ -102,8 +112,10 @@ impl<'a, F: Copy + Ord> Contest<'a, F> {
         })
     }
 
+    /// The path whose last change on `side` tells who is behind that side, and since when.
     fn source(&self, side: Side) -> (Side, &'a BStr) {
-        (side, self.sources[side.index()].as_ref())
+        let task = self.choices.map(|choices| &choices.tasks[side.index()]);
+        (side, task.unwrap_or(self.sources[side.index()]).as_ref())
     }
 
     fn settle<T: Trees<File = F>>(&self, tree: &mut Overlay<T>) -> Result<(), T::Error> {
@@ -135,6 +147,12 @@ impl<'a, F: Copy + Ord> Contest<'a, F> {
         editor: Side,
     ) -> Result<(), T::Error> {
         let path: &BStr = self.path.as_ref();
+        let is_sibling =
+            |path: &&BString| note_path(path).is_some_and(|it| sibling::original(&it).is_some());
+        if self.sources[0] != self.sources[1] && self.sources.iter().all(is_sibling) {
+            // It only went along with its file, while its conflict was resolved.
+            return tree.set(path, Content::Removed);
+        }
         tree.set(path, Content::File(file))?;
         let bytes = tree.read(&Content::File(file))?.unwrap_or_default();
         if conflict::record_in(path, &bytes).is_some() {
@@ -154,42 +172,71 @@ impl<'a, F: Copy + Ord> Contest<'a, F> {
         local: F,
     ) -> Result<(), T::Error> {
         let path: &BStr = self.path.as_ref();
-        if base == Some(published) {
+        let stand_in = self.choices.and_then(|choices| choices.base.clone());
+        let base = stand_in.map_or(base.into(), Content::Bytes);
+        let mut sides = [published, local].map(Content::File);
+        if base == sides[0] {
             return tree.set(path, Content::File(local));
         }
         tree.set(path, Content::File(published))?;
-        if base == Some(local) || published == local {
+        if base == sides[1] || published == local {
             return Ok(());
         }
-        let [mut published, mut local] = [published, local].map(Content::File);
-        if let Some((first, second)) = tree.read(&published)?.zip(tree.read(&local)?) {
-            let merged = match tree.read(&base.into())? {
+        let mut clashing = [None, None];
+        if let Some((first, second)) = tree.read(&sides[0])?.zip(tree.read(&sides[1])?) {
+            let merged = match tree.read(&base)? {
                 Some(base) => merge_around_clashes(path, &base, &first, &second),
-                None => merge_new(tree, path, [&first, &second])?.map(|it| [it.clone(), it]),
+                None => merge_new(tree, path, [&first, &second])?,
             };
             if let Some([held, other]) = merged {
-                let is_settled = held == other;
+                let is_settled =
+                    held == other || conflict::differ_only_in_record(path, [&held, &other]);
+                if !is_settled {
+                    clashing = [own_line(&held, &other), own_line(&other, &held)];
+                }
                 if held != first && (is_settled || path != CONFIG) {
-                    published = Content::Bytes(held);
-                    tree.set(path, published.clone())?;
+                    sides[0] = Content::Bytes(held);
+                    tree.set(path, sides[0].clone())?;
                 }
                 if is_settled {
                     return Ok(());
                 }
                 if other != second {
-                    local = Content::Bytes(other);
+                    sides[1] = Content::Bytes(other);
                 }
             }
         }
         if path == CONFIG {
             return Ok(());
         }
+        let ([published, local], [first_line, second_line]) = (sides, clashing);
         let sides = [
-            tree.keep(path, published, self.source(Side::Published))?,
-            tree.keep(path, local, self.source(Side::Local))?,
+            self.keep(tree, Side::Published, published, first_line)?,
+            self.keep(tree, Side::Local, local, second_line)?,
         ];
         tree.report(path, Cause::Edits(sides), self.source(Side::Local))
     }
+
+    /// Writes a sibling. Its author is whoever wrote the clashing `line`, not who appended last.
+    fn keep<T: Trees<File = F>>(
+        &self,
+        tree: &mut Overlay<T>,
+        side: Side,
+        content: Content<F>,
+        line: Option<Vec<u8>>,
+    ) -> Result<Kept, T::Error> {
+        let mut kept = tree.keep(self.path.as_ref(), content, self.source(side))?;
+        if let Some(line) = line.filter(|_| self.choices.is_none()) {
+            kept.author = tree.trees.author_of(side, self.source(side).1, &line)?;
+        }
+        Ok(kept)
+    }
+}
+
+/// The first line of `text` that `other` lacks.
+fn own_line(text: &[u8], other: &[u8]) -> Option<Vec<u8>> {
+    let others: HashSet<_> = other.lines().collect();
+    text.lines().find(|line| !others.contains(line)).map(<[u8]>::to_vec)
 }
 
 /// Merges the published and local bytes of a file that the base lacks, if they are one file.
@@ -197,7 +244,7 @@ fn merge_new<T: Trees>(
     tree: &mut Overlay<T>,
     path: &BStr,
     [published, local]: [&[u8]; 2],
-) -> Result<Option<Vec<u8>>, T::Error> {
+) -> Result<Option<[Vec<u8>; 2]>, T::Error> {
     // A shortid is the digest of a note's first content, so a side that matches it is the base.
     let id = atomic_id(path);
     let shortid = id.as_ref().and_then(|id| id.shortid());
@@ -206,13 +253,17 @@ fn merge_new<T: Trees>(
     {
         if shortid.is_some_and(|shortid| ETag::of(first).short() == shortid) {
             drop_resolved_siblings(tree, path, first, side)?;
-            return Ok(Some(later.to_vec()));
+            return Ok(Some([later.to_vec(), later.to_vec()]));
         }
     }
-    let is_one_file = published == local
-        || file::is_rule_list(path)
-        || [published, local].iter().all(|bytes| conflict::record_in(path, bytes).is_some());
-    Ok(if is_one_file { merge_file(path, b"", published, local) } else { None })
+    let base = if [published, local].iter().all(|it| conflict::record_in(path, it).is_some()) {
+        OPEN_TASK
+    } else if published == local || file::is_rule_list(path) {
+        b""
+    } else {
+        return Ok(None);
+    };
+    Ok(merge_around_clashes(path, base, published, local))
 }
 
 /// Both sides filed `task`, and `resolver` went further. The siblings that it removed must not

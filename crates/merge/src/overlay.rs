@@ -5,9 +5,13 @@ use std::collections::{BTreeMap, HashMap};
 use bstr::{BStr, BString, ByteSlice};
 use cairn_note::limits::FOLDER_ENTRIES;
 use cairn_note::{is_derived, sibling};
+use chrono::TimeDelta;
 
 use crate::conflict::{self, Cause, Conflict, Kept};
 use crate::{Content, Outcome, Side, Trees, Version, task};
+
+/// How often one conflict can be filed anew. Commits are dated to the second, and tasks finer.
+const REPEATS: usize = 999;
 
 pub(crate) struct Overlay<'t, T: Trees> {
     pub(crate) trees: &'t T,
@@ -157,14 +161,33 @@ impl<'t, T: Trees> Overlay<'t, T> {
         Ok(())
     }
 
+    fn is_resolved_on_both_sides(&self, task: &BStr) -> Result<bool, T::Error> {
+        for side in Side::BOTH {
+            let bytes = self.read(&self.trees.file(side.into(), task)?.into())?;
+            if !bytes.and_then(|it| conflict::record_in(task, &it)).is_some_and(|it| it.is_chosen())
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// Files a task for each conflict.
     pub(crate) fn finish(mut self) -> Result<Outcome<T::File>, T::Error> {
         let mut tasks = Vec::new();
         let mut sizes: HashMap<String, usize> = HashMap::new();
-        for conflict in std::mem::take(&mut self.conflicts).into_values() {
-            let (mut scope, mut detours, mut level) = (String::new(), 0, 0);
+        for mut conflict in std::mem::take(&mut self.conflicts).into_values() {
+            let (mut scope, mut detours, mut level, mut repeats) = (String::new(), 0, 0, 0);
             while let Some((task, bytes)) = task::compose(&conflict, &scope, level) {
                 let path = BStr::new(task.as_str());
+                if self.is_resolved_on_both_sides(path)? {
+                    // The same texts have met again, and their new task needs a name of its own.
+                    conflict.time += TimeDelta::milliseconds(1);
+                    repeats += 1;
+                    if repeats <= REPEATS {
+                        continue;
+                    }
+                }
                 if self.is_file(path)? {
                     // Another machine met this conflict first, and may have resolved it since.
                     break;

@@ -22,7 +22,7 @@ pub(crate) fn report<T: Trees>(
     for editor in Side::BOTH {
         let mut edited: BTreeMap<String, Vec<&BString>> = BTreeMap::new();
         for (path, change) in sides.of(editor) {
-            if change.before.is_some() && change.after.is_some() {
+            if change.before.zip(change.after).is_some_and(|(before, after)| before != after) {
                 for name in names(path).into_iter().chain(names_after(path, destinations)) {
                     edited.entry(name).or_default().push(path);
                 }

@@ -1,11 +1,15 @@
 //! The task that tells people about a conflict.
 
-use bstr::{BStr, ByteSlice};
+use std::collections::BTreeMap;
+
+use bstr::{BStr, BString, ByteSlice};
+use cairn_note::edit::EditError;
 use cairn_note::limits::{FOLDER_ENTRIES, TITLE_CHARS};
-use cairn_note::{ConflictKind, Draft, Kind, NotePath, escape_text};
+use cairn_note::{ConflictKind, ConflictRecord, Draft, Kind, NotePath, escape_text, sibling};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
-use crate::conflict::{Cause, Conflict, Kept};
+use crate::Origin;
+use crate::conflict::{self, Cause, Conflict, Kept};
 
 const AUTHOR: &str = "Cairn";
 
@@ -43,6 +47,41 @@ pub(crate) fn compose(
     let task = draft.compose().ok()?;
     let entries_in = |folder: &str| if depth_of(folder) < depth { FOLDER_ENTRIES } else { 0 };
     Some((task.place(scope, entries_in).ok()?, task.bytes))
+}
+
+/// The siblings and the task for two texts of the file at `path`, which is to hold the first.
+pub fn file_conflict(path: &BStr, sides: [(Vec<u8>, Origin); 2]) -> BTreeMap<BString, Vec<u8>> {
+    let (title, time) = (conflict::title(path, &sides[0].0), sides[1].1.time);
+    let mut files = BTreeMap::new();
+    let sides = sides.map(|(bytes, Origin { author, .. })| {
+        let path = BString::from(sibling::name(path, &bytes));
+        files.insert(path.clone(), bytes);
+        Kept { path, author }
+    });
+    let conflict = Conflict { path: path.to_owned(), title, time, cause: Cause::Edits(sides) };
+    files.extend(compose(&conflict, "", 0).map(|(path, bytes)| (path.as_str().into(), bytes)));
+    files
+}
+
+/// The text of a task with the record `old`, once each of its files is at its `place`.
+pub fn task_after_moves(
+    task: &str,
+    old: &ConflictRecord,
+    place: impl Fn(&NotePath) -> NotePath,
+) -> Result<String, EditError> {
+    let (path, sides) = (place(&old.path), old.sides.iter().map(&place).collect());
+    let new = ConflictRecord { path, sides, ..old.clone() };
+    let label = |path: &NotePath| format!("[{}](", escape_text(path.as_str()));
+    let target = |path: &NotePath| format!("../{})", encoded(path.as_str()));
+    let mut text = new.write_into(task)?;
+    for (old, new) in old.paths().zip(new.paths()) {
+        text = text.replace(&label(old), &label(new)).replace(&target(old), &target(new));
+    }
+    Ok(text)
+}
+
+fn encoded(path: &str) -> String {
+    percent_encode(path.as_bytes(), ESCAPED_IN_LINKS).to_string()
 }
 
 /// What happened, with links that reach the root of the notebook through `up`.
@@ -96,13 +135,36 @@ fn account(conflict: &Conflict, up: &str) -> String {
 
 /// The author that a task's text names for the side at `path`.
 pub fn author_in_task(task: &str, path: &str) -> Option<String> {
-    let link_end = format!("{}), by ", percent_encode(path.as_bytes(), ESCAPED_IN_LINKS));
-    let mut listed = task.lines().filter(|line| line.starts_with("- "));
-    let (_, escaped) = listed.find_map(|line| line.split_once(&link_end))?;
-    let mut characters = escaped.chars();
-    let unescaped =
+    let link_end = format!("{})", encoded(path));
+    let listed = |line| between(line, &format!("{link_end}, by "), "");
+    let mut items = task.lines().filter(|line| line.starts_with("- "));
+    let changed =
+        || between(task, &format!("{link_end} was changed by "), " and, at the same time");
+    let moved = || between(task, "The folder kept the name. The file, by ", ", is now [");
+    items.find_map(listed).or_else(changed).or_else(moved).map(unescaped)
+}
+
+/// Who deleted or superseded the file, if the task is about that.
+pub fn remover_in_task(task: &str) -> Option<String> {
+    let deleted = between(task, "at the same time, deleted by ", ". The changed file stays.");
+    let superseded = || {
+        let successor = between(task, "superseded or retracted in ", ". The change stays")?;
+        Some(successor.rsplit_once("), by ")?.1)
+    };
+    deleted.or_else(superseded).map(unescaped)
+}
+
+/// An empty `end` stands for the end of the text.
+fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
+    let (_, rest) = text.split_once(start)?;
+    if end.is_empty() { Some(rest) } else { Some(rest.split_once(end)?.0) }
+}
+
+fn unescaped(text: &str) -> String {
+    let mut characters = text.chars();
+    let next =
         || characters.next().and_then(|c| if c == '\\' { characters.next() } else { Some(c) });
-    Some(std::iter::from_fn(unescaped).collect())
+    std::iter::from_fn(next).collect()
 }
 
 fn instructions(kind: Option<&ConflictKind>) -> &'static str {

@@ -93,6 +93,8 @@ pub trait Trees {
     -> Result<BTreeMap<BString, BString>, Self::Error>;
     /// The commit that last changed `path` on `side`, which may be the one that removed it.
     fn origin(&self, side: Side, path: &BStr) -> Result<Origin, Self::Error>;
+    /// The author of the commit on `side` that brought `line` into the file at `path`.
+    fn author_of(&self, side: Side, path: &BStr, line: &[u8]) -> Result<String, Self::Error>;
 }
 
 /// What a path holds after the merge.

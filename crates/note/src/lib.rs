@@ -50,7 +50,7 @@ mod spelling;
 mod tag;
 mod yaml;
 
-pub use conflict::{ConflictKind, ConflictRecord};
+pub use conflict::{ConflictChoice, ConflictKind, ConflictRecord};
 pub use date::parse as parse_date;
 pub use derived::{DERIVED_MARKER, has_derived_name, is_derived};
 pub use document::{Document, HeaderEntry};

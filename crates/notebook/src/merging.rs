@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::ledger::{Ledger, cairn};
 use crate::message::inert;
 use crate::move_log::{self, Moves};
+use crate::past;
 
 /// One side of a merge.
 #[derive(Clone, Copy)]
@@ -82,7 +83,9 @@ impl Ledger {
             return Ok(());
         }
         if bases.contains(&own) {
-            return self.move_to(other);
+            let before = self.now.catalog.clone();
+            self.move_to(other)?;
+            return self.follow_contested_files(&before, || Ok(bases));
         }
         let (published, local) = match side {
             Side::Published => (other, own),
@@ -102,9 +105,13 @@ impl Ledger {
         message: String,
     ) -> Result<()> {
         let commit = Commit { tree, parents, author, committer: cairn(), message: inert(&message) };
-        self.move_to(self.now.repo.put_commit(&commit)?)?;
+        let (repo, before) = (self.now.repo.clone(), self.now.catalog.clone());
+        self.move_to(repo.put_commit(&commit)?)?;
         self.doubt_derived();
-        Ok(())
+        self.follow_contested_files(&before, || match commit.parents[..] {
+            [published, local] => repo.merge_bases(published, local),
+            _ => Ok(commit.parents),
+        })
     }
 }
 
@@ -167,6 +174,15 @@ impl Trees for Sides<'_> {
                 move_log::moved_by(self.repo, std::slice::from_ref(commit), tree, paths)
             }
             (Source::Tree(..), _) => Ok(Moves::new()),
+        }
+    }
+
+    fn author_of(&self, side: Side, path: &BStr, line: &[u8]) -> cairn_git::Result<String> {
+        match self.side(side).1 {
+            Source::Commit(tip) => {
+                Ok(past::arrival(self.repo, tip, path, Some(line))?.0.author.name)
+            }
+            Source::Tree(..) | Source::Change(_) => Ok(self.origin(side, path)?.author),
         }
     }
 

@@ -8,6 +8,7 @@ use std::hash::Hash;
 
 use bstr::{BStr, BString};
 use cairn_git::{Change, Commit, Id, Repository, Result};
+use cairn_note::sibling;
 use cairn_rules::note_path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
@@ -39,25 +40,25 @@ pub(crate) fn recorded(message: &str) -> impl Iterator<Item = (BString, BString)
     pairs.map(move |(from, to)| (path(from), path(to)))
 }
 
-/// Where the file that `path` last held is at `tip`: `path` itself if it holds one now, and `None`
-/// if the file was deleted. History is read back to where the file left, so ask only about a path
-/// that has held one.
-pub(crate) fn destination(repo: &Repository, tip: Id, path: &BStr) -> Result<Option<BString>> {
-    if repo.file(repo.tree_of(tip)?, path)?.is_some() {
-        return Ok(Some(path.to_owned()));
-    }
-    Ok(destinations(repo, tip, &[path])?.remove(path))
+/// Where the files that `paths` last held are at `tip`, for those that were moved and not deleted.
+/// History is read back to where each left, so ask only about paths that have held a file.
+pub(crate) fn destinations(repo: &Repository, tip: Id, paths: &[&BStr]) -> Result<Moves> {
+    let history = repo.ancestry(tip).map(|step| step.map(|(_, commit)| commit));
+    destinations_in(repo, history, repo.tree_of(tip)?, paths)
 }
 
-/// As [`destination`], in one reading of history, for those of `paths` that `tip` lacks.
-pub(crate) fn destinations(repo: &Repository, tip: Id, paths: &[&BStr]) -> Result<Moves> {
-    let tree = repo.tree_of(tip)?;
+/// As [`destinations`], as far as `history` tells, which comes newest first and leads to `tree`.
+pub(crate) fn destinations_in(
+    repo: &Repository,
+    mut history: impl Iterator<Item = Result<Commit>>,
+    tree: Id,
+    paths: &[&BStr],
+) -> Result<Moves> {
     let mut sought = absent(repo, tree, paths)?;
-    let mut history = repo.ancestry(tip);
     // Newest first, each with the paths whose file it was the last to take away.
     let mut steps = Vec::new();
     while !sought.is_empty()
-        && let Some((_, commit)) = history.next().transpose()?
+        && let Some(commit) = history.next().transpose()?
     {
         let departures = departures(repo, &commit)?;
         let found: Vec<_> = departures.keys().filter_map(|it| sought.take(it)).collect();
@@ -90,6 +91,26 @@ pub(crate) fn moved_by(
         }
     }
     trail.ending_in(repo, tree)
+}
+
+/// Where the file at `path` in `commit` was in its parents, for each that has it.
+pub(crate) fn sources(
+    repo: &Repository,
+    commit: &Commit,
+    path: &BStr,
+) -> Result<Vec<(Id, BString)>> {
+    let mut sources = Vec::new();
+    for &id in &commit.parents {
+        let Some(parent) = repo.commit_if_present(id)? else { continue };
+        if repo.file(parent.tree, path)?.is_some() {
+            sources.push((id, path.to_owned()));
+        } else {
+            let mut moves = departures(repo, commit)?.into_iter();
+            let arrival = moves.find(|(_, to)| to.as_ref().is_some_and(|to| to == path));
+            sources.extend(arrival.map(|(from, _)| (id, from)));
+        }
+    }
+    Ok(sources)
 }
 
 /// Files on their way through history.
@@ -159,11 +180,14 @@ fn departures(repo: &Repository, commit: &Commit) -> Result<Departures> {
         let empty = repo.blob_id(b"")?;
         let blob = |change: &Change| Some(change.old.or(change.new)?.id).filter(|id| *id != empty);
         let name = |change: &Change| change.path.rsplit(|&it| it == b'/').next().map(Vec::from);
+        let is_sibling = |change: &Change| {
+            note_path(change.path.as_ref()).is_some_and(|path| sibling::original(&path).is_some())
+        };
         pair_off(&changes, &mut moves, atomic_id);
         pair_off(&changes, &mut moves, blob);
-        // Equal files in a renamed folder, such as a page and its sibling.
+        // Equal files in a renamed folder, and a page that is renamed along with its sibling.
         pair_off(&changes, &mut moves, |change| blob(change).zip(name(change)));
-        pair_off(&changes, &mut moves, blob);
+        pair_off(&changes, &mut moves, |change| Some((blob(change)?, is_sibling(change))));
     }
     departures.extend(moves.into_iter().map(|(from, to)| (from, Some(to))));
     Ok(departures)
@@ -241,9 +265,10 @@ mod tests {
         tip = git.commit(Some(tip), &[("c", "2")], &[]);
         // The commit does not bear this record out.
         tip = git.commit(Some(tip), &[("c", "3"), ("left", "y")], &[("gone", "left")]);
-        let place = |path: &str| destination(&git.repo, tip, path.into()).unwrap();
-        assert_eq!(["a", "b", "c"].map(place), ["c"; 3].map(|path| Some(path.into())));
-        assert_eq!(["gone", "never"].map(place), [None, None]);
+        let place =
+            |path: &str| destinations(&git.repo, tip, &[path.into()]).unwrap().into_values().next();
+        assert_eq!(["a", "b"].map(place), ["c"; 2].map(|path| Some(path.into())));
+        assert_eq!(["gone", "never", "c"].map(place), [None, None, None]);
     }
 
     #[test]

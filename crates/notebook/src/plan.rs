@@ -239,6 +239,9 @@ impl Engine {
             commit = Some(ledger.now.commit);
             let paths: Vec<_> = edits.keys().filter_map(|path| note_path(path.as_ref())).collect();
             Around::new(&before).record_links(&ledger.now.catalog, &paths, &caller.grant)?;
+            if destination == Destination::Branch && edits.values().any(Option::is_none) {
+                ledger.follow_contested_files(&before.catalog, || Ok(vec![before.commit]))?;
+            }
         }
         let after = View::new(&ledger.now, view.caller);
         let receipt = match plan.files.get(&plan.note) {

@@ -64,11 +64,10 @@ pub(crate) fn apply(
 ) -> Result<Catalog, Reason> {
     let (mut after, mut reached) = (before.clone(), BTreeSet::new());
     for (path, new) in files {
-        let versions = before.get(path.as_str()).into_iter().chain(*new);
-        reached.extend(
-            versions.filter_map(|entry| Some(entry.meta()?.conflict.as_ref()?.path.clone())),
-        );
         reached.extend(after.replace(path, new.cloned()));
+    }
+    for catalog in [before, &after] {
+        reached.extend(files.iter().flat_map(|(path, _)| catalog.disputed_through(path)));
     }
     if guards_review(gate) || guards_filters(gate) {
         // A fork makes the far ends of a chain contested.

@@ -94,13 +94,13 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// The note's own line, and that of the file it says is contested.
+    /// The note's own line, and those of the files that are contested because of it.
     fn lines(&mut self, path: &NotePath) {
-        for meta in self.versions(path).into_iter().flatten().filter_map(|entry| entry.meta()) {
+        if self.versions(path).into_iter().flatten().any(|entry| entry.meta().is_some()) {
             self.mark(File::Index, path.folder());
-            if let Some(record) = &meta.conflict {
-                self.mark(File::Index, record.path.folder());
-            }
+        }
+        for file in [self.before, self.after].iter().flat_map(|it| it.disputed_through(path)) {
+            self.mark(File::Index, file.folder());
         }
     }
 

@@ -71,6 +71,9 @@ const EXTRAS: &[&str] = &[
     "retracts: 2026-01-02-q-00000002",
     "retracts: 2026-01-05-t-00000005",
     "conflict: edit\nconflict_path: a/x.md",
+    "conflict: edit\nconflict_path: b/x.md\nconflict_sides: b/x-conflict-0123abcd.md",
+    "conflict: edit\nconflict_path: x.md\nconflict_sides: a/x-conflict-0123abcd.md\nstatus: done",
+    "conflict: delete\nconflict_path: b/2026-01-01-p-00000001.md",
 ];
 
 /// A path and its new text, or `None` to remove it.

@@ -128,7 +128,7 @@ fn a_cycle_is_ignored_and_reported() {
 }
 
 #[test]
-fn a_conflict_task_contests_its_file_until_it_is_done() {
+fn a_conflict_task_contests_its_file_until_it_is_resolved() {
     let record = "conflict: edit\nconflict_path: p.md\nconflict_sides: [p-conflict-0123abcd.md]";
     let task = atomic("task", 1, "Choose", record);
     let sibling = entry("p-conflict-0123abcd.md", "---\nsupersedes: p.md\n---");
@@ -139,6 +139,6 @@ fn a_conflict_task_contests_its_file_until_it_is_done() {
     assert_eq!(conflict.sides, paths([&sibling]));
     assert!(catalog.is_contested(&path("p.md")));
 
-    catalog.insert(atomic("task", 1, "Choose", &format!("{record}\nstatus: done")));
+    catalog.insert(atomic("task", 1, "Choose", &format!("{record}\nconflict_choice: side 1")));
     assert!(catalog.conflicts().is_empty() && !catalog.is_contested(&path("p.md")));
 }

@@ -2,6 +2,7 @@
 
 mod attributes;
 mod derived;
+mod disputes;
 mod files;
 mod fixture;
 mod incremental;

@@ -97,6 +97,11 @@ fn conflicts(open: &Conflicts, page: &mut Page) {
             let by = author.map(|author| format!("  (by {author})")).unwrap_or_default();
             page.line(format!("  side: {side}{by}"));
         }
+        conflict
+            .removed_by
+            .iter()
+            .for_each(|by| page.line(format!("  deleted or superseded by {by}")));
+        page.line(format!("  etag: {}", conflict.etag));
         conflict.task.iter().for_each(|task| page.line(format!("  task: {task}")));
         let id = conflict.id.rsplit('-').next().unwrap_or_default();
         page.line(format!("  next: cairn resolve {id} --keep SIDE, or {other_choice}"));

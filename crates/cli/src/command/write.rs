@@ -100,6 +100,9 @@ pub(crate) enum Command {
         /// Delete the contested file
         #[arg(long, group = "choice")]
         delete: bool,
+        /// The choice was made on this version of the contested file
+        #[arg(long, value_name = "ETAG")]
+        if_match: Option<String>,
         #[command(flatten)]
         delivery: Delivery,
     },
@@ -232,10 +235,10 @@ impl Command {
                 "deleted",
                 Box::new(|notebook| notebook.delete_note(reference, delivery.into(), if_match)),
             ),
-            Self::Resolve { id, keep, file, delete, delivery } => {
+            Self::Resolve { id, keep, file, delete, if_match, delivery } => {
                 let text = file.as_deref().map(read_text).transpose()?;
-                let resolution =
-                    Resolution::default().keep(keep).text(text).delete(delete).options(delivery);
+                let resolution = Resolution::default().keep(keep).text(text).delete(delete);
+                let resolution = resolution.if_match(if_match).options(delivery);
                 ("resolved", Box::new(|notebook| notebook.resolve(id, resolution)))
             }
         })

@@ -1,5 +1,6 @@
 //! The merge through its public interface.
 
+mod choices;
 mod clashes;
 mod frontmatter;
 mod lines;

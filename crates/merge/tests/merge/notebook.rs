@@ -70,6 +70,10 @@ impl<'a> Trees for Memory<'a> {
         Ok(asked.map(|&(_, from, to)| (from.into(), to.into())).collect())
     }
 
+    fn author_of(&self, side: Side, path: &BStr, _: &[u8]) -> Result<String, Infallible> {
+        Ok(self.origin(side, path)?.author)
+    }
+
     fn origin(&self, side: Side, path: &BStr) -> Result<Origin, Infallible> {
         let changed = self.0[0].get(path) != self.0[Version::from(side) as usize].get(path);
         assert!(changed, "no commit on {side:?} changed {path}");

@@ -11,7 +11,8 @@ use proptest::test_runner::RngSeed;
 use crate::notebook::{Tree, merge};
 
 /// Few enough that edits meet, and chosen to collide by case and as file against folder.
-const PATHS: &[&str] = &["a.md", "A.md", "b.md", "x", "x/a.md", "x/y/a.md", "run.sh", "tasks"];
+const PATHS: &[&str] =
+    &["a.md", "A.md", "b.md", "x", "x/a.md", "x/y/a.md", "X/b.md", "run.sh", "tasks"];
 
 /// Lines that repeat, and so mislead a diff.
 const FILLER: &[&str] = &["", "", "```", "---", "## Log", "- item", "  more", "text"];

@@ -54,7 +54,7 @@ fn the_displaced_text_gets_a_sibling_and_a_task() {
     saved
     plan-conflict-e2208f01.md:
     replaced
-    tasks/2026-12/2026-12-24-conflict-plan-0570bef8.md:
+    tasks/2026-12/2026-12-24-conflict-plan-f17ebac5.md:
     ---
     kind: task
     title: "conflict: plan"
@@ -64,6 +64,7 @@ fn the_displaced_text_gets_a_sibling_and_a_task() {
     conflict: edit
     conflict_path: plan.md
     conflict_sides: [plan-conflict-2f0bc36d.md, plan-conflict-e2208f01.md]
+    conflict_choice: pending
     ---
     [plan.md](../../plan.md) was saved from an editor that had not seen a recent change. It holds the first of these versions:
 

@@ -38,7 +38,7 @@ fn a_task_names_each_side_and_the_way_out() {
     let merged = conflict(PLAN, &Tree::new());
     let task = &merged.tasks[0];
     assert_snapshot!(format!("{task}\n{}", merged.files[BStr::new(task.as_str())]), @r#"
-    tasks/2026-12/2026-12-25-conflict-plan-32147f96.md
+    tasks/2026-12/2026-12-25-conflict-plan-203df6ce.md
     ---
     kind: task
     title: "conflict: plan"
@@ -48,6 +48,7 @@ fn a_task_names_each_side_and_the_way_out() {
     conflict: edit
     conflict_path: Q3 (draft)/plan.md
     conflict_sides: [Q3 (draft)/plan-conflict-cbb70da2.md, Q3 (draft)/plan-conflict-5a29d0af.md]
+    conflict_choice: pending
     ---
     Two changes to [Q3 (draft)/plan.md](../../Q3%20%28draft%29/plan.md) could not be merged. It holds the first of these versions:
 
@@ -57,6 +58,18 @@ fn a_task_names_each_side_and_the_way_out() {
     `cairn conflicts` shows this conflict's ID. Choose a version with `cairn resolve ID --keep SIDE`, where SIDE is its path, or give a text of your own with `cairn resolve ID --file FILE`.
     "#);
     assert_eq!(linked(&merged), ["port: 2\n", "port: 2\n", "port: 3\n"]);
+}
+
+#[test]
+fn a_task_tells_who_edited_and_who_removed() {
+    let (base, edited) = (tree(&[(PLAN, "1")]), tree(&[(PLAN, "2")]));
+    let superseded = tree(&[(PLAN, "1"), ("new.md", "---\nsupersedes: plan\n---\n")]);
+    for published in [Tree::new(), superseded] {
+        let merged = merge(&base, &published, &edited);
+        let task = merged.task(&merged.tasks[0]).body;
+        assert_eq!(cairn_merge::author_in_task(&task, PLAN).as_deref(), Some("Bo"));
+        assert_eq!(cairn_merge::remover_in_task(&task).as_deref(), Some("Ana"));
+    }
 }
 
 #[test]
@@ -107,8 +120,8 @@ fn two_machines_that_handle_one_conflict_alike_agree() {
     let filed = conflict(PLAN, &Tree::new());
     let task = BString::from(filed.tasks[0].as_str());
     let mut resolved = tree(&[(PLAN, "port: 2\n")]);
-    resolved
-        .insert(task.clone(), filed.files[&task].replace("status: open", "status: done").into());
+    let closed = filed.files[&task].replace("status: open", "status: done");
+    resolved.insert(task.clone(), closed.replace("choice: pending", "choice: side 1").into());
     let mut annotated = resolved.clone();
     annotated.get_mut(&task).unwrap().extend(b"Ana agreed.\n");
     let deleted = tree(&[(PLAN, "port: 2\n")]);

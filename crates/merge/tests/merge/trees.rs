@@ -193,6 +193,43 @@ fn names_that_differ_by_case_or_normalisation_conflict() {
 }
 
 #[test]
+fn folders_that_differ_by_case_or_normalisation_become_the_published_one() {
+    assert_snapshot!(check(&[], &[("Work/a.md", "a"), ("Work/Café/c.md", "c")], &[("work/b.md", "b"), ("work/cafe\u{301}/d.md", "d"), ("work/x/e.md", "e")]), @r#"
+    Work/Café/c.md: "c"
+    Work/Café/d.md: "d"
+    Work/a.md: "a"
+    Work/b.md: "b"
+    Work/x/e.md: "e"
+    "#);
+    assert_snapshot!(check(&[], &[("Work/a.md", "p")], &[("work/a.md", "l"), ("work/b.md", "b")]), @r#"
+    Work/a-conflict-148de9c5.md: "p"
+    Work/a-conflict-acac86c0.md: "l"
+    Work/a.md: "p"
+    Work/b.md: "b"
+    TASK conflict: a (Edit of Work/a.md: Work/a-conflict-148de9c5.md, Work/a-conflict-acac86c0.md)
+    "#);
+}
+
+#[test]
+fn a_folder_renamed_by_case_takes_edits_and_new_files_along() {
+    assert_snapshot!(check(&[("Work/a.md", "a")], &[("work/a.md", "a")], &[("Work/a.md", "A"), ("Work/b.md", "b")]), @r#"
+    work/a.md: "A"
+    work/b.md: "b"
+    "#);
+    assert_snapshot!(check(&[("Work/a.md", "a")], &[("Work/a.md", "A")], &[("work/a.md", "a")]), @r#"work/a.md: "A""#);
+}
+
+#[test]
+fn a_file_and_a_folder_that_differ_by_case_collide() {
+    assert_snapshot!(check(&[], &[("X/a.md", "a")], &[("x", "l")]), @r#"
+    X-conflict-acac86c0: "l"
+    X/a.md: "a"
+    TASK conflict: X-conflict-acac86c0 (Delete of X-conflict-acac86c0: X-conflict-acac86c0)
+    "#);
+    assert!(check(&[], &[("X", "p")], &[("x/a.md", "a")]).contains("TASK conflict: X (Edit of X"));
+}
+
+#[test]
 fn names_that_one_side_had_together_are_left_alone() {
     assert_snapshot!(check(&[("plan.md", "a")], &[("plan.md", "A")], &[("plan.md", "a"), ("Plan.md", "l")]), @r#"
     Plan.md: "l"

@@ -95,8 +95,12 @@ fn limits_are_refused_by_name() {
 #[test]
 fn a_conflict_task_survives_the_file_and_the_cache() {
     let sides = vec![path("a, [b]-conflict-0123abcd.md"), path("007")];
-    let conflict =
-        Some(ConflictRecord { kind: ConflictKind::Edit, path: path("a, [b].md"), sides });
+    let conflict = Some(ConflictRecord {
+        kind: ConflictKind::Edit,
+        path: path("a, [b].md"),
+        sides,
+        choice: Some(cairn_note::ConflictChoice::Side(1)),
+    });
     let draft =
         Draft { kind: Kind::Task, conflict, body: "[[a|b]] [c](d)".into(), ..draft("conflict: A") };
     let meta = read_back(&draft);

@@ -1,5 +1,6 @@
 //! What a caller can ask for. Each operation is written once, and runs in the writer's process.
 
+mod choice;
 mod context;
 mod create;
 mod edit;

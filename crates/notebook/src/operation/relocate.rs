@@ -1,11 +1,12 @@
-//! Moving a file, with the links to it and in it.
+//! Moving a file, with the links to it and in it, and with its conflicts.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cairn_api::ErrorCode;
-use cairn_catalog::{Catalog, Entry, Resolution};
+use cairn_catalog::{Catalog, Conflict, Entry, Resolution};
 use cairn_note::edit::{Retarget, retarget};
-use cairn_note::{NotePath, Target};
+use cairn_note::{NotePath, Target, sibling};
 
 use super::edit::{require_current, text_of};
 use super::parse_folder;
@@ -32,30 +33,23 @@ pub(super) fn plan(view: &View, entry: &Entry, destination: &str) -> Result<Plan
     if view.catalog.get(to.as_str()).is_some() {
         return Err(Error::new(ErrorCode::Exists, format!("{to} exists"), "choose another path"));
     }
-    if view.catalog.is_contested(from) {
-        let message = format!("{from} is part of an open conflict");
-        return Err(Error::new(
-            ErrorCode::EditFailed,
-            message,
-            "resolve it first: `cairn conflicts`",
-        ));
-    }
     // Its successor names it by id, and would lose sight of it.
     if from.id() != to.id() {
         require_current(view, entry)?;
     }
 
-    let mut bytes = view.snapshot.bytes(entry)?;
+    let bytes = view.snapshot.bytes(entry)?;
     let mut after = view.catalog.clone();
     after.remove(from);
     after.insert(Arc::new(Entry::read(to.clone(), entry.version, &bytes)));
     let the_move = Move { from, to, before: *view, after };
-    if let (true, Ok(text)) = (from.is_markdown(), std::str::from_utf8(&bytes)) {
-        bytes = retarget(text, |target| the_move.mend(from, to, target)).into_bytes();
-    }
-    plan = plan.put(from, None).put(to, Some(bytes)).moving(from, to);
+    plan = plan.put(from, None).put(to, Some(the_move.mended(bytes))).moving(from, to);
+    let mut conflicts = if view.catalog.is_contested(from) { view.conflicts() } else { Vec::new() };
+    conflicts.retain(|conflict| conflict.path == *from && conflict.task.is_some());
+    plan = the_move.take_along(plan, &conflicts)?;
 
-    for source in view.catalog.backlinks(from).iter().filter(|source| *source != from) {
+    let is_task = |path: &NotePath| conflicts.iter().any(|it| it.task.as_ref() == Some(path));
+    for source in view.catalog.backlinks(from).iter().filter(|it| *it != from && !is_task(it)) {
         let entry = view.catalog.get(source.as_str());
         let text = entry
             .filter(|_| view.caller.grant.allows(Scope::Write, source))
@@ -97,6 +91,45 @@ fn destination_of(view: &View, entry: &Entry, text: &str) -> Result<NotePath> {
 }
 
 impl Move<'_> {
+    /// A version of the moving file, with its links as they must be at the new place.
+    fn mended(&self, bytes: Vec<u8>) -> Vec<u8> {
+        match std::str::from_utf8(&bytes) {
+            Ok(text) if self.from.is_markdown() => {
+                retarget(text, |target| self.mend(self.from, self.to, target)).into_bytes()
+            }
+            _ => bytes,
+        }
+    }
+
+    /// Moves the siblings of the file's conflicts too, and tells their tasks.
+    fn take_along(&self, mut plan: Plan, conflicts: &[Conflict]) -> Result<Plan> {
+        let view = &self.before;
+        let mut places = BTreeMap::from([(self.from, self.to.clone())]);
+        for side in conflicts.iter().flat_map(|conflict| &conflict.sides) {
+            let is_due = !places.contains_key(side)
+                && sibling::original(side).is_some()
+                && view.caller.grant.allows(Scope::Write, side);
+            let Some(entry) = view.catalog.get(side.as_str()).filter(|_| is_due) else { continue };
+            let bytes = self.mended(view.snapshot.bytes(entry)?);
+            let name = sibling::name(self.to.as_str().as_bytes(), &bytes);
+            let place = NotePath::new(&String::from_utf8_lossy(&name))?;
+            if view.catalog.get(place.as_str()).is_none() {
+                plan = plan.also(side, None).also(&place, Some(bytes)).moving(side, &place);
+                places.insert(side, place);
+            }
+        }
+        for conflict in conflicts {
+            let Some((task, record)) = view.task_of(conflict) else { continue };
+            // The task may not have heard of an earlier move.
+            let now: BTreeMap<_, _> =
+                record.paths().zip([&conflict.path].into_iter().chain(&conflict.sides)).collect();
+            let place = |old: &NotePath| places.get(now[old]).unwrap_or(now[old]).clone();
+            let text = cairn_merge::task_after_moves(&text_of(view, task)?, record, place)?;
+            plan = plan.also(&task.path, Some(text.into_bytes()));
+        }
+        Ok(plan)
+    }
+
     /// How a link in the file that goes from `was` to `is` must be spelled to keep its meaning.
     fn mend(&self, was: &NotePath, is: &NotePath, target: &Target) -> Option<Retarget> {
         // Mending a link to a hidden file would spell out its path.

@@ -1,14 +1,17 @@
 //! Listing and settling conflicts.
 
 use cairn_api::{ConflictType, Conflicts, ErrorCode, Receipt, Resolution};
-use cairn_catalog::{Conflict, ConflictKind};
-use cairn_note::{Note, NotePath, edit, markers, sibling};
+use cairn_catalog::{Conflict, ConflictKind, Entry};
+use cairn_note::{ConflictChoice, ConflictRecord, ETag, Note, NotePath, edit, markers, sibling};
 
+use super::choice::{Contested, Typed, stale};
 use super::create::{draft, home, plan_draft};
 use super::edit::text_of;
-use super::{Queued, Session};
+use super::{Queued, Session, parse_if_match};
 use crate::Scope;
 use crate::error::{Error, Result};
+use crate::ledger::signature;
+use crate::merging::origin_of;
 use crate::plan::Plan;
 use crate::view::View;
 
@@ -28,12 +31,14 @@ impl Session<'_> {
                     ConflictKind::Fork => ConflictType::Fork,
                     ConflictKind::Markers => ConflictType::Markers,
                 };
-                let authors = authors(view, &conflict);
+                let task = view.task_of(&conflict).and_then(|(task, _)| text_of(view, task).ok());
+                let authors = authors(view, &conflict, task.as_deref());
+                let etag = version(view, &conflict)?.to_string();
                 let sides = match conflict.kind {
                     ConflictKind::Markers => marked_sides(view, &conflict.path),
                     _ => view.visible(conflict.sides),
                 };
-                cairn_api::Conflict::default()
+                Ok(cairn_api::Conflict::default()
                     .id(conflict.id)
                     .kind(kind)
                     .title(conflict.title)
@@ -41,8 +46,10 @@ impl Session<'_> {
                     .task(view.visible(conflict.task).pop())
                     .sides(sides)
                     .authors(authors)
+                    .removed_by(task.as_deref().and_then(cairn_merge::remover_in_task))
+                    .etag(etag))
             });
-            Ok(Conflicts::default().conflicts(conflicts.collect::<Vec<_>>()))
+            Ok(Conflicts::default().conflicts(conflicts.collect::<Result<Vec<_>>>()?))
         })
     }
 
@@ -59,14 +66,16 @@ impl Session<'_> {
                 return Err(Error::invalid("a resolution is exactly one choice", next));
             }
         };
+        // The queue would compare it with the task, which is what the id names.
+        let seen = parse_if_match(resolution.if_match.as_deref())?;
         let queued =
             Queued { scope, reference: id.clone(), if_match: None, options, request: &resolution };
         self.queue(queued, move |view| {
             let conflict = find(view, &id)?;
             match conflict.kind {
-                ConflictKind::Fork => plan_fork(view, &conflict, &choice),
-                ConflictKind::Markers => plan_markers(view, &conflict.path, &choice),
-                _ => plan_file(view, &conflict, &choice),
+                ConflictKind::Fork => plan_fork(view, &conflict, &choice, seen),
+                ConflictKind::Markers => plan_markers(view, &conflict, &choice, seen),
+                _ => plan_file(view, &conflict, &choice, seen),
             }
         })
     }
@@ -76,37 +85,40 @@ impl View<'_> {
     /// The open conflicts whose every side the caller may see.
     pub(crate) fn conflicts(&self) -> Vec<Conflict> {
         let mut conflicts = self.catalog.conflicts();
-        for Conflict { path, sides, .. } in &mut conflicts {
-            if let Some(moved) = self.moved_to(path) {
-                sides.iter_mut().filter(|side| *side == path).for_each(|it| it.clone_from(moved));
-                path.clone_from(moved);
-            }
-        }
         conflicts.retain(|it| it.sides.iter().chain([&it.path]).all(|path| self.sees(path)));
         conflicts
     }
 
-    /// Where the atomic note that was at `path` is now. A task records the path of its day, and a
-    /// machine that had not heard of the conflict may have moved the note since.
-    fn moved_to(&self, path: &NotePath) -> Option<&NotePath> {
-        let id = path.id();
-        let shortid = id.shortid().filter(|_| self.catalog.get(path.as_str()).is_none())?;
-        match self.catalog.find_among(shortid, &|other| other.id() == id)[..] {
-            [note] => Some(&note.path),
-            _ => None,
-        }
+    pub(super) fn task_of(&self, conflict: &Conflict) -> Option<(&Entry, &ConflictRecord)> {
+        let task = self.catalog.get(conflict.task.as_ref()?.as_str())?;
+        Some((task, task.meta()?.conflict.as_ref()?))
+    }
+
+    pub(super) fn bytes_at(&self, path: &NotePath) -> Result<Option<Vec<u8>>> {
+        self.catalog.get(path.as_str()).map(|entry| self.snapshot.bytes(entry)).transpose()
     }
 }
 
-/// Who wrote each side. A sibling is a copy, so only the conflict's task knows.
-fn authors(view: &View, conflict: &Conflict) -> Vec<String> {
-    let note = |path: &NotePath| view.catalog.get(path.as_str());
-    let task = conflict.task.as_ref().and_then(note).and_then(|task| text_of(view, task).ok());
-    let author = |side: &NotePath| match &task {
-        Some(task) => cairn_merge::author_in_task(task, side.as_str()),
-        None => note(side)?.meta()?.author.clone(),
+/// Who wrote each side. A sibling is a copy, so only the text of the conflict's `task` knows.
+fn authors(view: &View, conflict: &Conflict, task: Option<&str>) -> Vec<String> {
+    let author = |(index, side): (usize, &NotePath)| match task {
+        Some(task) => {
+            let as_filed = view.task_of(conflict)?.1.sides.get(index)?;
+            [side, as_filed].iter().find_map(|it| cairn_merge::author_in_task(task, it.as_str()))
+        }
+        None => view.catalog.get(side.as_str())?.meta()?.author.clone(),
     };
-    conflict.sides.iter().map(|side| author(side).unwrap_or_default()).collect()
+    conflict.sides.iter().enumerate().map(|side| author(side).unwrap_or_default()).collect()
+}
+
+/// The contested file's etag. What a fork contests are its ends, so there it covers them all.
+fn version(view: &View, conflict: &Conflict) -> Result<ETag> {
+    let etag = |path| Ok(ETag::of(&view.bytes_at(path)?.unwrap_or_default()));
+    if conflict.kind != ConflictKind::Fork {
+        return etag(&conflict.path);
+    }
+    let ends = conflict.sides.iter().map(|end| etag(end).map(|it: ETag| it.to_string()));
+    Ok(ETag::of(ends.collect::<Result<String>>()?.as_bytes()))
 }
 
 /// By its id, or by anything that names its task or its file.
@@ -134,68 +146,82 @@ fn find(view: &View, id: &str) -> Result<Conflict> {
     }
 }
 
-fn side<'a>(view: &View, conflict: &'a Conflict, name: &str) -> Result<&'a NotePath> {
+/// The index of the side that `name` means.
+fn side(view: &View, conflict: &Conflict, name: &str) -> Result<usize> {
     let named = view.find_file(name).ok().map(|entry| &entry.path);
-    conflict.sides.iter().find(|side| Some(*side) == named).ok_or_else(|| {
+    conflict.sides.iter().position(|side| Some(side) == named).ok_or_else(|| {
         let sides: Vec<_> = conflict.sides.iter().map(NotePath::as_str).collect();
         let message = format!("{name:?} is not a side of this conflict, or has been deleted");
         Error::invalid(message, format!("keep one of: {}", sides.join(", ")))
     })
 }
 
-fn plan_file(view: &View, conflict: &Conflict, choice: &Choice) -> Result<Plan> {
+fn plan_file(
+    view: &View,
+    conflict: &Conflict,
+    choice: &Choice,
+    seen: Option<ETag>,
+) -> Result<Plan> {
     let path = &conflict.path;
     view.require(Scope::Write, path)?;
-    let read = |path: &NotePath| {
-        view.catalog.get(path.as_str()).map(|it| view.snapshot.bytes(it)).transpose()
-    };
-    let current = read(path)?;
-    // The first side is what the file held when the conflict was filed.
-    let base = conflict.sides.first().map(read).transpose()?.flatten();
-    let with_later_changes = |chosen: &[u8]| match (&base, &current) {
-        (Some(base), Some(current)) if base != current => {
-            cairn_merge::merge_file(path.as_str().into(), base, current, chosen)
-        }
-        _ => Some(chosen.to_vec()),
-    };
-    let content = match choice {
-        Choice::Delete => None,
-        // Whoever wrote a whole text has seen the file, and what it replaces stays in history.
-        Choice::Text(text) => {
-            with_later_changes(text.as_bytes()).or(Some(text.clone().into_bytes()))
+    let file = Contested::new(view, conflict, seen)?;
+    let (content, rival, choice) = match choice {
+        Choice::Delete => file.may_delete().map(|()| (None, None, ConflictChoice::Deleted))?,
+        Choice::Text(typed) => {
+            let Typed { text, rival } = file.typed(typed.as_bytes())?;
+            let words = format!("text {}", ETag::of(typed.as_bytes()).short());
+            (Some(text), rival, ConflictChoice::Other(words))
         }
         Choice::Keep(name) => {
-            let chosen = read(side(view, conflict, name)?)?.unwrap_or_default();
-            Some(with_later_changes(&chosen).ok_or_else(|| {
-                let message =
-                    format!("the same lines of {path} have changed again since the conflict");
-                Error::new(
-                    ErrorCode::EditFailed,
-                    message,
-                    "give the whole text: `resolve ID --file F`",
-                )
-            })?)
+            let index = side(view, conflict, name)?;
+            (Some(file.keeping(index)?), None, ConflictChoice::Side(index))
         }
     };
 
     let mut plan = Plan::new(format!("Resolve the conflict in {path}"), path);
-    if content != current {
-        plan = plan.put(path, content);
+    if content != file.current {
+        plan = plan.put(path, content.clone());
     }
+    plan = closing(view, plan, conflict, choice)?;
+    if let Some((text, rival)) = content.zip(rival) {
+        let own = origin_of(&signature(&view.caller.name, &view.caller.email));
+        for (name, bytes) in cairn_merge::file_conflict(path.as_str().into(), [(text, own), rival])
+        {
+            let name = NotePath::new(&name.to_string())?;
+            plan = plan.also(&name, Some(bytes));
+        }
+        plan.warnings.push(format!(
+            "some lines of {path} had changed again since the conflict; they are kept in a new \
+             one, which `cairn conflicts` lists"
+        ));
+    }
+    Ok(plan)
+}
+
+/// Removes the siblings, and writes the choice into the task.
+fn closing(
+    view: &View,
+    mut plan: Plan,
+    conflict: &Conflict,
+    choice: ConflictChoice,
+) -> Result<Plan> {
     // Two conflicts about one file can share a side.
     let others: Vec<_> =
         view.catalog.conflicts().into_iter().filter(|it| it.id != conflict.id).collect();
     for side in &conflict.sides {
         let is_shared = others.iter().any(|other| other.sides.contains(side));
         if sibling::original(side).is_some()
+            && *side != conflict.path
             && !is_shared
             && view.caller.grant.allows(Scope::Write, side)
         {
             plan = plan.also(side, None);
         }
     }
-    if let Some(task) = conflict.task.as_ref().and_then(|task| view.catalog.get(task.as_str())) {
-        let closed = edit::set(&text_of(view, task)?, "status", &"done".into())?;
+    if let Some((task, record)) = view.task_of(conflict) {
+        let record = ConflictRecord { choice: Some(choice), ..record.clone() };
+        let closed =
+            edit::set(&record.write_into(&text_of(view, task)?)?, "status", &"done".into())?;
         plan = plan.also(&task.path, Some(closed.into_bytes()));
     }
     Ok(plan)
@@ -207,12 +233,21 @@ fn marked_sides(view: &View, path: &NotePath) -> Vec<String> {
     sides.into_iter().flatten().map(ToString::to_string).collect()
 }
 
-fn plan_markers(view: &View, path: &NotePath, choice: &Choice) -> Result<Plan> {
+fn plan_markers(
+    view: &View,
+    conflict: &Conflict,
+    choice: &Choice,
+    seen: Option<ETag>,
+) -> Result<Plan> {
+    let (path, file) = (&conflict.path, Contested::new(view, conflict, seen)?);
     let next = "give the whole text, without markers: `resolve ID --file F`";
     let text = match choice {
-        Choice::Delete => None,
-        Choice::Text(text) => Some(text.clone()),
+        Choice::Delete => file.require_fresh().map(|()| None)?,
+        Choice::Text(text) => {
+            Some(String::from_utf8(file.typed(text.as_bytes())?.text).map_err(|_| stale(path))?)
+        }
         Choice::Keep(name) => {
+            file.require_fresh()?;
             let sides = marked_sides(view, path);
             let side = name.parse().ok().filter(|_| sides.contains(name)).ok_or_else(|| {
                 let message = format!("{name:?} is not a side of this conflict");
@@ -230,9 +265,24 @@ fn plan_markers(view: &View, path: &NotePath, choice: &Choice) -> Result<Plan> {
 }
 
 /// A fork is settled by one note that supersedes all its ends.
-fn plan_fork(view: &View, conflict: &Conflict, choice: &Choice) -> Result<Plan> {
+fn plan_fork(
+    view: &View,
+    conflict: &Conflict,
+    choice: &Choice,
+    seen: Option<ETag>,
+) -> Result<Plan> {
+    if let Some(seen) = seen {
+        // One who read only a single note of the fork has only its etag to give.
+        let mut is_fresh = seen == version(view, conflict)?;
+        for note in conflict.sides.iter().chain([&conflict.path]) {
+            is_fresh |= view.bytes_at(note)?.is_some_and(|bytes| ETag::of(&bytes) == seen);
+        }
+        if !is_fresh {
+            return Err(stale(&conflict.path));
+        }
+    }
     let (model, text) = match choice {
-        Choice::Keep(name) => (Some(side(view, conflict, name)?), None),
+        Choice::Keep(name) => (conflict.sides.get(side(view, conflict, name)?), None),
         Choice::Text(text) => (conflict.sides.first(), Some(text)),
         Choice::Delete => {
             return Err(Error::invalid(

@@ -6,7 +6,7 @@ use utoipa_axum::routes;
 
 use crate::Daemon;
 use crate::auth::Access;
-use crate::extract::{Body, Segment, heed_key_header};
+use crate::extract::{Body, Segment, heed_key_header, if_match};
 use crate::failure::Failure;
 
 pub(super) fn routes() -> OpenApiRouter<Daemon> {
@@ -26,7 +26,7 @@ async fn list_conflicts(access: Access) -> Result<Json<Conflicts>, Failure> {
 #[utoipa::path(
     post,
     path = "/v1/conflicts/{id}/resolve",
-    params(("id" = String, Path)),
+    params(("id" = String, Path), ("If-Match" = Option<String>, Header)),
     request_body = Resolution,
     responses(
         (status = 200, body = Receipt, description = "The resolution is durable."),
@@ -40,5 +40,6 @@ async fn resolve_conflict(
     Body(mut resolution): Body<Resolution>,
 ) -> Result<Json<Receipt>, Failure> {
     heed_key_header(&headers, &mut resolution.options);
+    resolution.if_match = resolution.if_match.or_else(|| if_match(&headers));
     access.run(|notebook| notebook.resolve(id, resolution)).await.map(Json)
 }

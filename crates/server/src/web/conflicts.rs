@@ -63,7 +63,7 @@ pub(super) async fn resolve(Segment(id): Segment, Posted(visitor, form): Posted)
                 (None, None) => {
                     let (theirs, etag) = edit::read(visitor, &conflict.path).unwrap_or_default();
                     let text = form.text("text", &theirs);
-                    if form.given("etag").is_some_and(|seen| seen != etag) {
+                    if form.given("etag").is_some_and(|seen| seen != conflict.etag) {
                         let again = page(visitor, &conflict, &form, Some(&edit::outrun(&etag)));
                         return Ok(again.and(comparison(&theirs, &text)).into());
                     }
@@ -71,6 +71,7 @@ pub(super) async fn resolve(Segment(id): Segment, Posted(visitor, form): Posted)
                 }
                 (keep, delete) => Resolution::default().keep(keep).delete(delete.is_some()),
             };
+            let resolution = resolution.if_match(form.given("etag"));
             Ok(match visitor.notebook.resolve(conflict.id.clone(), resolution) {
                 Ok(it) => {
                     let is_gone = form.given("delete").is_some() || !address::is_note(&it.path);
@@ -82,10 +83,17 @@ pub(super) async fn resolve(Segment(id): Segment, Posted(visitor, form): Posted)
                         it.warnings,
                     )
                 }
-                Err(error) => page(visitor, &conflict, &form, Some(&error)).into(),
+                Err(error) => page(visitor, &conflict, &form, Some(&for_people(error))).into(),
             })
         })
         .await
+}
+
+fn for_people(mut error: Error) -> Error {
+    if error.code == ErrorCode::PreconditionFailed {
+        error.next = "look at it as it is now, then choose again".into();
+    }
+    error
 }
 
 fn find(visitor: &Visitor, id: &str) -> Result<Conflict, Error> {
@@ -109,7 +117,9 @@ fn account(conflict: &Conflict) -> String {
     let who = if authors.len() > 1 { authors.join(" and ") } else { "Two writers".into() };
     match conflict.kind {
         ConflictType::Delete => {
-            "One writer edited this while another deleted or replaced it.".into()
+            let editor = authors.first().unwrap_or(&"One writer");
+            let remover = conflict.removed_by.as_deref().unwrap_or("another");
+            format!("{editor} edited this while {remover} deleted or replaced it.")
         }
         ConflictType::Fork => format!("{who} corrected this fact in different ways."),
         _ => format!("{who} changed the same part of {}.", conflict.path),
@@ -131,14 +141,14 @@ fn parsed(path: &str, text: &str) -> Option<Note> {
 }
 
 fn page(visitor: &Visitor, conflict: &Conflict, form: &Fields, error: Option<&Error>) -> Page {
-    // Before the sides, so that its etag is never of a later version than what is shown.
-    let file = edit::read(visitor, &conflict.path).ok();
+    // The conflict was read first, so its etag is never of a later version than what is shown.
+    let file = edit::read(visitor, &conflict.path).ok().map(|(text, _)| text);
     let (texts, here) = (texts(visitor, conflict), address::of("conflicts", &conflict.id));
     let may_settle = visitor.may(Scope::Propose, Some(&conflict.path));
     let choice = |name: &str, value: &str, label: &str| {
         html! {
             @if may_settle {
-                form method="post" action=(here) { (visitor.form_key()) button.primary name=(name) value=(value) { (label) } }
+                form method="post" action=(here) { (visitor.form_key()) (seen(conflict)) button.primary name=(name) value=(value) { (label) } }
             }
         }
     };
@@ -158,9 +168,17 @@ fn page(visitor: &Visitor, conflict: &Conflict, form: &Fields, error: Option<&Er
                 section.card { h2 { "Deleted" } p.quiet { "The file goes, with the edit." } (choice("delete", "yes", "Delete it")) }
             }
         }
+        @if let (ConflictType::Edit, Some(now), Some(Some(first))) = (conflict.kind, &file, texts.first()) {
+            @if now != first { section.card { h2 { "The page now, with what has changed since" } (lines(now, first)) } }
+        }
         @if may_settle && texts.iter().all(Option::is_some) { (by_hand(visitor, conflict, &texts, file, form)) }
     };
     Page::new(subject(conflict), body).section("Conflicts").failed(error)
+}
+
+/// Every form says which version it was made on.
+fn seen(conflict: &Conflict) -> Markup {
+    html! { input type="hidden" name="etag" value=(conflict.etag); }
 }
 
 fn heading(conflict: &Conflict, at: usize) -> Markup {
@@ -222,10 +240,9 @@ fn by_hand(
     visitor: &Visitor,
     conflict: &Conflict,
     texts: &[Option<String>],
-    file: Option<(String, String)>,
+    current: Option<String>,
     form: &Fields,
 ) -> Markup {
-    let (current, etag) = file.unzip();
     let first = texts.first().cloned().flatten().unwrap_or_default();
     let (title, text) = match conflict.kind {
         _ if !form.get("text").is_empty() => (form.get("title").into(), form.get("text").into()),
@@ -239,7 +256,7 @@ fn by_hand(
         form.stack method="post" action=(address::of("conflicts", &conflict.id)) {
             h2 { "Or merge by hand" }
             (visitor.form_key())
-            input type="hidden" name="etag" value=(etag.unwrap_or_default());
+            (seen(conflict))
             @if conflict.kind == ConflictType::Fork { label { "The fact, in a sentence" input name="title" value=(title) required; } }
             label { "The text as it should be" (piece::text_area("text", &text, 12)) }
             p { button { "Save the merged text" } }

@@ -17,8 +17,11 @@ use super::store::{Notes, Store};
 use super::{Result, bound};
 
 /// Cairn's advice names commands, and an agent has tools instead.
-const TOOLS_FOR_COMMANDS: [(&str, &str); 2] =
-    [("`cairn conflicts`", "`list_conflicts`"), ("`cairn list --all`", "`list_notes` with `all`")];
+const TOOLS_FOR_COMMANDS: [(&str, &str); 3] = [
+    ("`cairn conflicts`", "`list_conflicts`"),
+    ("`cairn list --all`", "`list_notes` with `all`"),
+    ("`--if-match ETAG`", "`if_match`"),
+];
 
 struct Tool {
     name: &'static str,

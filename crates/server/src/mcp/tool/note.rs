@@ -143,12 +143,13 @@ pub(super) const TOOLS: &[Tool] = &[
     Tool {
         name: "resolve_conflict",
         effect: Effect::Changes,
-        about: "Settle a conflict, having read its sides, by keep, text or delete.",
+        about: "Read the sides, then keep, give text or delete; if_match its etag.",
         parameters: &[
             required("id", Name, ""),
             optional("keep", Name, "A path from `sides`"),
-            optional("text", Lines, "Merged text"),
+            optional("text", Lines, ""),
             optional("delete", Flag, ""),
+            optional("if_match", Name, ""),
             PUBLISH,
             PROPOSE,
             PROPOSAL,
