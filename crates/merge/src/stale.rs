@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use bstr::{BStr, BString, ByteSlice};
-use cairn_note::sibling;
 
-use crate::conflict::{self, Cause, Conflict, Kept};
+use crate::conflict::Cause;
 use crate::line::{self, Line};
 use crate::{Origin, hunk, task};
 
@@ -74,16 +73,6 @@ pub struct Rival<'a> {
 /// The two siblings and the task to write when a stale save, `kept`, replaces `displaced` at
 /// `path`. The file at `path` itself is not among them.
 pub fn keep_both(path: &BStr, kept: Rival, displaced: Rival) -> BTreeMap<BString, Vec<u8>> {
-    let title = conflict::title(path, kept.bytes);
-    let time = displaced.origin.time;
-    let mut files = BTreeMap::new();
-    let sides = [kept, displaced].map(|rival| {
-        let path = BString::from(sibling::name(path, rival.bytes));
-        files.insert(path.clone(), rival.bytes.to_vec());
-        Kept { path, author: rival.origin.author }
-    });
-    let conflict = Conflict { path: path.to_owned(), title, time, cause: Cause::StaleSave(sides) };
-    files
-        .extend(task::compose(&conflict, "", 0).map(|(path, bytes)| (path.as_str().into(), bytes)));
-    files
+    let sides = [kept, displaced].map(|rival| (rival.bytes.to_vec(), rival.origin));
+    task::files_for(path, sides, Cause::StaleSave)
 }

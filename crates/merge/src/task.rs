@@ -51,6 +51,15 @@ pub(crate) fn compose(
 
 /// The siblings and the task for two texts of the file at `path`, which is to hold the first.
 pub fn file_conflict(path: &BStr, sides: [(Vec<u8>, Origin); 2]) -> BTreeMap<BString, Vec<u8>> {
+    files_for(path, sides, Cause::Edits)
+}
+
+/// The two siblings and the task of a conflict that no merge of trees has met.
+pub(crate) fn files_for(
+    path: &BStr,
+    sides: [(Vec<u8>, Origin); 2],
+    cause: fn([Kept; 2]) -> Cause,
+) -> BTreeMap<BString, Vec<u8>> {
     let (title, time) = (conflict::title(path, &sides[0].0), sides[1].1.time);
     let mut files = BTreeMap::new();
     let sides = sides.map(|(bytes, Origin { author, .. })| {
@@ -58,7 +67,7 @@ pub fn file_conflict(path: &BStr, sides: [(Vec<u8>, Origin); 2]) -> BTreeMap<BSt
         files.insert(path.clone(), bytes);
         Kept { path, author }
     });
-    let conflict = Conflict { path: path.to_owned(), title, time, cause: Cause::Edits(sides) };
+    let conflict = Conflict { path: path.to_owned(), title, time, cause: cause(sides) };
     files.extend(compose(&conflict, "", 0).map(|(path, bytes)| (path.as_str().into(), bytes)));
     files
 }

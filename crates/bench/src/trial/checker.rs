@@ -44,10 +44,7 @@ fn violations(writes: &[Write], files: &Files) -> Vec<String> {
         }
     }
     let made = writes.iter().filter(|write| write.outcome != Outcome::Refused);
-    let may_be_gone: HashSet<_> = made.clone().flat_map(|write| &write.removes).collect();
-    // Machines that settle a conflict unaware of each other have each written the line that they kept.
-    let mut copies = HashMap::<Mark, usize>::new();
-    made.flat_map(|write| &write.restores).for_each(|mark| *copies.entry(*mark).or_default() += 1);
+    let may_be_gone: HashSet<_> = made.flat_map(|write| &write.removes).collect();
     let tasks: Vec<_> = files.values().filter(|text| text.contains("\nconflict_path:")).collect();
     let was_contested = |path: &&str| {
         tasks.iter().any(|task| task.contains(path.rsplit('/').next().unwrap_or(path)))
@@ -60,12 +57,12 @@ fn violations(writes: &[Write], files: &Files) -> Vec<String> {
             found.push(format!("{what}: {mark} is in {:?} after {write}", places_of(mark)));
         };
         for mark in &write.adds {
-            let (at, most) = (places_of(mark), copies.get(mark).copied().unwrap_or(1));
+            let at = places_of(mark);
             // A sibling is a copy of one side, so it may repeat what the note itself has.
             let in_notes = at.iter().filter(|path| !is_sibling(path)).count();
             if is_acknowledged && at.is_empty() && !may_be_gone.contains(mark) {
                 report("lost", mark);
-            } else if in_notes > most || at.chunk_by(|a, b| a == b).any(|file| file.len() > most) {
+            } else if in_notes > 1 || at.windows(2).any(|pair| pair[0] == pair[1]) {
                 report("doubled", mark);
             } else if write.outcome == Outcome::Refused && !at.is_empty() {
                 report("made though refused", mark);
@@ -111,9 +108,6 @@ mod tests {
         assert_eq!(verdicts(&[add(done), delete(Outcome::Unknown)], &[]), none);
         assert_eq!(verdicts(&[add(done), delete(Outcome::Refused)], &[]), ["lost"]);
         assert_eq!(verdicts(&[add(done)], &[("a.md", "mk0q mk0q")]), ["doubled"]);
-        let keep = || Write { restores: vec![mark], ..Write::default() };
-        assert_eq!(verdicts(&[add(done), keep()], &[("a.md", "mk0q mk0q")]), ["doubled"]);
-        assert_eq!(verdicts(&[add(done), keep(), keep()], &[("a.md", "mk0q mk0q")]), none);
         assert_eq!(verdicts(&[add(Outcome::Unknown)], &[note, ("b.md", "mk0q")]), ["doubled"]);
         assert_eq!(verdicts(&[add(Outcome::Refused)], &[note]), ["made though refused"]);
         assert_eq!(verdicts(&[add(done), delete(done)], &[note]), ["revived"]);

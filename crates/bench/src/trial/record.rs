@@ -29,8 +29,6 @@ pub(super) struct Write {
     pub(super) what: String,
     pub(super) adds: Vec<Mark>,
     pub(super) removes: Vec<Mark>,
-    /// What a resolution takes from a sibling into the note.
-    pub(super) restores: Vec<Mark>,
     /// What it removes has to stay away, unless a conflict says otherwise.
     pub(super) is_deletion: bool,
     pub(super) outcome: Outcome,

@@ -13,7 +13,7 @@ pub(super) enum Request {
     Replace { note: String, old: Mark, new: Mark },
     Move { note: String, folder: String },
     Delete { note: String, etag: String, seen: Vec<Mark> },
-    Resolve { id: String, keep: String, given_up: Vec<Mark>, restores: Vec<Mark> },
+    Resolve { id: String, keep: String, given_up: Vec<Mark> },
     Show(String),
     Conflicts,
     Sync,
@@ -116,10 +116,8 @@ impl Request {
             }
             Self::Show(_) | Self::Conflicts | Self::Sync => (format!("{self:?}"), vec![], vec![]),
         };
-        let restores =
-            if let Self::Resolve { restores, .. } = self { restores.clone() } else { vec![] };
         let is_deletion = matches!(self, Self::Delete { .. });
-        Write { what: format!("{what} by {writer}"), adds, removes, restores, is_deletion, outcome }
+        Write { what: format!("{what} by {writer}"), adds, removes, is_deletion, outcome }
     }
 
     /// The resolution of `conflict` that keeps one of its sides, which `show` reads.
@@ -134,9 +132,7 @@ impl Request {
         let kept = marks(&keep)?;
         let mut given_up = sides.iter().map(&mut marks).collect::<Option<Vec<_>>>()?.concat();
         given_up.retain(|mark| !kept.contains(mark));
-        let in_note = marks(sides.first()?)?;
-        let restores = kept.into_iter().filter(|mark| !in_note.contains(mark)).collect();
-        Some(Self::Resolve { id: text(&conflict["id"]), keep, given_up, restores })
+        Some(Self::Resolve { id: text(&conflict["id"]), keep, given_up })
     }
 }
 

@@ -292,10 +292,10 @@ impl Disk {
             self.displace(path.as_ref(), base);
         }
         let is_leftover = found != id(base) && found != id(branch);
-        if (branch == head || is_leftover)
-            && !self.write(path.as_ref(), on_disk, branch)?
-            && is_leftover
-        {
+        if branch != head && !is_leftover {
+            return Ok(());
+        }
+        if !self.write(path.as_ref(), on_disk, branch)? && is_leftover {
             self.recovery.begin([path.clone()]);
         }
         Ok(())
