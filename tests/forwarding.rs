@@ -1,6 +1,8 @@
 //! One writer per notebook, however many processes there are.
 
-use crate::team::{Machine, at_once};
+use rustix::process::Signal;
+
+use crate::team::{Machine, at_once, text};
 
 #[test]
 fn a_command_beside_a_daemon_goes_through_it() {
@@ -77,4 +79,27 @@ fn a_second_daemon_is_refused_and_the_first_carries_on() {
 
     assert!(second.says("already") && !second.says("listening on http"));
     assert_eq!(first.note(&ana.add("Still here").id).ok()["title"], "Still here");
+}
+
+#[test]
+fn a_suspended_writer_is_named_and_a_write_to_it_can_be_repeated() {
+    let ana = Machine::with_note("log.md", "# Log\n");
+    let daemon = ana.serve();
+    let append = ["append", "log.md", "- once"];
+    let commands: [&[&str]; 5] =
+        [&append, &["add", "A fact"], &["status"], &["doctor"], &["serve", "--listen=127.0.0.1:0"]];
+
+    daemon.signal(Signal::STOP);
+    let answers = at_once(commands.len(), |n| ana.cairn(commands[n]));
+    daemon.signal(Signal::CONT);
+
+    let remedy = format!("kill -CONT {}", daemon.id());
+    assert!(answers.iter().all(|answer| !answer.succeeded() && answer.says(&remedy)));
+    assert!(answers[..2].iter().all(|answer| answer.says("may yet be made")));
+    let error = answers[0].json();
+    let key = ["--idempotency-key", text(&error["error"]["idempotency_key"])];
+    ana.cairn(&[&append[..], &key].concat()).ok();
+    ana.cairn(commands[1]).ok();
+    daemon.stop();
+    assert_eq!((ana.read("log.md").matches("- once").count(), ana.list("id").len()), (1, 2));
 }

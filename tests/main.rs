@@ -25,6 +25,7 @@ mod conflicts;
 mod daemon;
 mod deletions;
 mod derived;
+mod displaced;
 mod edits;
 #[cfg(target_os = "linux")]
 mod faults;

@@ -184,13 +184,23 @@ impl Daemon {
         log.split_whitespace().find(|word| word.contains("/sign-in?")).unwrap().to_owned()
     }
 
+    pub(crate) fn id(&self) -> u32 {
+        self.process.id()
+    }
+
     pub(crate) fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.process), signal).unwrap();
     }
 
     #[track_caller]
-    pub(crate) fn stop_with(mut self, signal: Signal) -> ExitStatus {
+    pub(crate) fn stop_with(self, signal: Signal) -> ExitStatus {
         self.signal(signal);
+        self.exit()
+    }
+
+    /// Waits for it to end.
+    #[track_caller]
+    pub(crate) fn exit(mut self) -> ExitStatus {
         eventually("the daemon exits", || self.process.try_wait().unwrap().is_some());
         self.process.wait().unwrap()
     }

@@ -19,7 +19,8 @@ pub struct Error {
     /// With `unpublished`: the write, which is accepted and will not be lost.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub receipt: Option<Box<Receipt>>,
-    /// With `unpublished`: send it with the same request to try again without writing twice.
+    /// With `unpublished`, or `busy` for a write that got no answer: send it with the same request
+    /// to try again without writing twice.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub idempotency_key: Option<String>,
 }

@@ -19,6 +19,9 @@ pub enum Error {
         /// How to do without it.
         next: String,
     },
+    /// The repository is no longer where it was opened.
+    #[error("the notebook's folder, or its .git, was deleted, moved or replaced while in use")]
+    Displaced,
     /// Another program holds one of git's locks.
     #[error("{} is held by another program", .0.display())]
     Locked(PathBuf),

@@ -8,12 +8,14 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use gix::objs::Kind;
 use serde::{Deserialize, Serialize};
 
 use crate::durable::{remove_if_present, sync_folder};
 use crate::error::{At, Error, Result, from_gix};
+use crate::home::Home;
 use crate::objects::Splice;
 use crate::{Id, Repository};
 
@@ -29,13 +31,26 @@ pub struct Journal {
     /// Oldest first.
     segments: Vec<PathBuf>,
     next_number: u64,
-    /// The last segment, with its length, while it can be appended to.
-    open: Option<(std::fs::File, usize)>,
+    /// The last segment, while it can be appended to.
+    open: Option<Segment>,
+    home: Arc<Home>,
+}
+
+struct Segment {
+    file: std::fs::File,
+    length: usize,
+    home: Arc<Home>,
+}
+
+impl Drop for Segment {
+    fn drop(&mut self) {
+        self.home.segment_closed();
+    }
 }
 
 /// Segments that take no more records, to be discarded after the next flush.
 #[must_use]
-pub struct Sealed(Vec<PathBuf>);
+pub struct Sealed(Vec<PathBuf>, Arc<Home>);
 
 #[derive(Serialize, Deserialize)]
 struct Record<'a> {
@@ -89,7 +104,7 @@ impl Journal {
         }
         let next_number = numbered.last().map_or(0, |(number, _)| number + 1);
         let segments = numbered.into_iter().map(|(_, path)| path).collect();
-        Ok((Self { folder, segments, next_number, open: None }, head))
+        Ok((Self { folder, segments, next_number, open: None, home: repo.home.clone() }, head))
     }
 
     /// Durably records that the head moved, with every object stored since the last record.
@@ -119,39 +134,46 @@ impl Journal {
     }
 
     fn write(&mut self, frame: &[u8]) -> Result<()> {
-        let (mut file, length) = match self.open.take() {
-            Some(open) => open,
-            None => {
-                let path = self.folder.join(format!("{:010}.{EXTENSION}", self.next_number));
-                self.next_number += 1;
-                let file = std::fs::File::create_new(&path).at(&path)?;
-                self.segments.push(path);
-                sync_folder(&self.folder)?;
-                (file, 0)
-            }
-        };
-        if let Err(error) = file.write_all(frame).and_then(|()| file.sync_data()) {
+        self.home.check()?;
+        let mut segment = self.open.take().map_or_else(|| self.start_segment(), Ok)?;
+        let Segment { file, length, .. } = &mut segment;
+        let synced = file.write_all(frame).and_then(|()| file.sync_data()).at(&self.folder);
+        // Writing to a deleted file succeeds, so only this look shows that the record is kept.
+        if let Err(error) = self.home.check().and(synced) {
             // The caller is told that the write failed, so it should not turn up after a restart.
-            let _ = file.set_len(length as u64);
-            return Err(error).at(&self.folder);
+            let _ = file.set_len(*length as u64);
+            return Err(error);
         }
-        self.open = Some((file, length + frame.len()));
+        *length += frame.len();
+        self.home.segment_grew(*length as u64);
+        self.open = Some(segment);
         Ok(())
+    }
+
+    fn start_segment(&mut self) -> Result<Segment> {
+        let path = self.folder.join(format!("{:010}.{EXTENSION}", self.next_number));
+        self.next_number += 1;
+        let file = std::fs::File::create_new(&path).at(&path)?;
+        self.segments.push(path.clone());
+        sync_folder(&self.folder)?;
+        self.home.segment_opened(&path)?;
+        Ok(Segment { file, length: 0, home: self.home.clone() })
     }
 
     /// Hands over the segments that a flush of the present head makes needless. A short segment
     /// stays in use unless this is the `last` flush.
     pub fn seal(&mut self, last: bool) -> Sealed {
-        self.open.take_if(|(_, length)| last || *length > SEGMENT_BYTES);
+        self.open.take_if(|segment| last || segment.length > SEGMENT_BYTES);
         self.segments.retain(|segment| segment.exists());
         let sealed = self.segments.len().saturating_sub(usize::from(self.open.is_some()));
-        Sealed(self.segments[..sealed].to_vec())
+        Sealed(self.segments[..sealed].to_vec(), self.home.clone())
     }
 }
 
 impl Sealed {
     /// Deletes the segments. Call it only once the head's ref has caught up with them.
     pub fn discard(self) -> Result<()> {
+        self.1.check()?;
         self.0.iter().try_for_each(|segment| remove_if_present(segment))
     }
 }

@@ -39,6 +39,7 @@ mod fork;
 mod handles;
 mod health;
 mod history;
+mod home;
 mod ignores;
 mod index;
 mod journal;

@@ -93,13 +93,13 @@ impl Repository {
     }
 
     pub(crate) fn lock_ref(&self, name: &str, id: Id) -> Result<Lock> {
+        let mut content = shared_temporary(&self.private_folder("tmp")?, false)?;
         let target = self.common_dir.join(name);
         if let Some(folder) = target.parent().filter(|folder| !folder.is_dir()) {
             std::fs::create_dir_all(folder).at(folder)?;
             let parents = folder.ancestors().take_while(|path| *path != self.common_dir);
             parents.skip(1).try_for_each(sync_folder)?;
         }
-        let mut content = shared_temporary(&self.private_folder("tmp")?, false)?;
         let line = format!("{id}\n");
         content
             .write_all(line.as_bytes())

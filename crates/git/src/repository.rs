@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 use parking_lot::{Mutex, RwLock};
@@ -8,6 +9,7 @@ use crate::chronicle::Chronicle;
 use crate::command;
 use crate::error::{At, Error, Result, from_gix};
 use crate::handles::Handles;
+use crate::home::Home;
 use crate::index::Stat;
 use crate::listing::Listings;
 use crate::objects::Recent;
@@ -28,6 +30,7 @@ pub struct Repository {
     pub(crate) git_dir: PathBuf,
     pub(crate) common_dir: PathBuf,
     root: Option<PathBuf>,
+    pub(crate) home: Arc<Home>,
 }
 
 impl Repository {
@@ -63,10 +66,34 @@ impl Repository {
             git_dir: canonical(repo.git_dir())?,
             root: repo.workdir().map(canonical).transpose()?,
             common_dir,
+            home: Arc::default(),
             handles: Handles::new(repo).map_err(from_gix)?,
         };
+        opened.pin_folders()?;
         opened.check_supported()?;
         Ok(opened)
+    }
+
+    fn pin_folders(&self) -> Result<()> {
+        self.home.pin(&self.common_dir).and_then(|()| self.home.pin(self.location()))
+    }
+
+    /// Fails, from then on, once the repository is no longer where it was opened. It is cheap.
+    pub fn check_in_place(&self) -> Result<()> {
+        self.home.check()
+    }
+
+    /// Has [`Self::check_in_place`] also look at this file or folder below [`Self::private_dir`].
+    pub fn pin(&self, name: &str) -> Result<()> {
+        self.home.pin(&self.private_dir().join(name))
+    }
+
+    /// Makes this count as in place only while `earlier`, which was opened at the same path, does,
+    /// and the other way round.
+    pub fn share_pins(&mut self, earlier: &Self) -> Result<()> {
+        earlier.check_in_place()?;
+        self.home = earlier.home.clone();
+        self.pin_folders()
     }
 
     fn check_supported(&self) -> Result<()> {
@@ -93,7 +120,15 @@ impl Repository {
         Ok(git_dirs
             .filter(|git_dir| *git_dir != self.git_dir)
             .filter(|git_dir| branch_at(git_dir).as_deref() == Some(branch))
-            .find_map(|git_dir| Self::open(&git_dir).ok().filter(|repo| repo.root.is_some())))
+            .find_map(|git_dir| Self::open(&git_dir).ok().filter(Self::owns_its_worktree)))
+    }
+
+    /// A copy of a repository still names the linked worktrees of the original.
+    fn owns_its_worktree(&self) -> bool {
+        let Some(link) = self.root().map(|root| root.join(".git")) else { return false };
+        let named = gix::discover::path::from_gitdir_file(&link).unwrap_or(link);
+        self.git_dir == self.common_dir
+            || dunce::canonicalize(named).is_ok_and(|named| named == self.git_dir)
     }
 
     /// The top of the worktree; `None` in a bare repository.
@@ -113,6 +148,7 @@ impl Repository {
 
     /// A folder below [`Self::private_dir`], created durably when first needed.
     pub fn private_folder(&self, name: &str) -> Result<PathBuf> {
+        self.check_in_place()?;
         let folder = self.private_dir().join(name);
         if !folder.is_dir() {
             std::fs::create_dir_all(&folder).at(&folder)?;
@@ -178,7 +214,9 @@ impl Repository {
 
     /// git as a person runs it here, since every option would reach their hooks.
     pub(crate) fn plain_git(&self) -> Command {
-        let mut git = command::plain_git(self.location());
+        // Another repository may lie there by now. With no folder to run in, git does not start.
+        let folder = self.check_in_place().map_or(Path::new(""), |()| self.location());
+        let mut git = command::plain_git(folder);
         if self.root.as_ref().is_none_or(|root| !root.join(".git").exists()) {
             git.arg("--git-dir").arg(&self.git_dir);
         }

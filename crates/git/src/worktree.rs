@@ -192,6 +192,7 @@ impl Worktree {
     /// Makes a replacement atomically, unless the file has changed since it was seen or is open for
     /// writing. Returns whether it did. Nothing is synced: see [`Repository::sync_worktree`].
     pub fn put(&mut self, staged: Staged) -> Result<bool> {
+        self.repo.check_in_place()?;
         let Staged { replacement, content } = staged;
         let (path, seen) = (replacement.path.as_bstr(), replacement.seen);
         if matches!(seen, OnDisk::Obstructed | OnDisk::Impossible)

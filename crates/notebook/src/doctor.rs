@@ -15,7 +15,9 @@ use crate::error::{Error, Result};
 use crate::place::Place;
 use crate::refs;
 use crate::settings::Settings;
+use crate::socket::{self, NoReply};
 use crate::sync::{Link, explain};
+use crate::writer_lock;
 
 /// The first to know `core.fsync`.
 const OLDEST_GIT: [u32; 2] = [2, 36];
@@ -78,6 +80,7 @@ pub fn diagnose(folder: &Path) -> Diagnosis {
                 ))),
             ),
             ("settings", settings(&repo, &config)),
+            ("writer", writer(&repo)),
             ("identity", Ok(identity(&repo))),
             ("remote", remote(&repo, &branch)),
             ("attributes", attributes(&repo, &config)),
@@ -121,6 +124,15 @@ fn settings(repo: &Repository, config: &Config) -> Result<Verdict> {
     match config.problem.clone().or_else(|| Settings(repo).problem()) {
         Some(problem) => Err(Error::invalid(problem, "correct the setting")),
         None => Ok(Fine(format!("{} and git's cairn.* are sound", CONFIG_PATH))),
+    }
+}
+
+fn writer(repo: &Repository) -> Result<Verdict> {
+    match (socket::ping(repo), writer_lock::holder(repo)) {
+        (Ok(()), Some(id)) => Ok(Fine(format!("process {id} writes this notebook, and answers"))),
+        (Ok(()), None) => Ok(Fine("another process writes this notebook, and answers".into())),
+        (Err(NoReply::Absent(_)), _) => Ok(Fine("none is listening".into())),
+        (Err(NoReply::Silent), _) => Err(writer_lock::no_answer(repo)),
     }
 }
 

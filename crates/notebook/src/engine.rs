@@ -68,6 +68,7 @@ impl Engine {
             None => adopt_clone(&repo, &branch, first_head)?,
         };
         let (journal, head) = Journal::replay(&repo, Some(flushed))?;
+        repo.pin("state/journal")?;
         // Derived files are exact at every flush, so replaying the rest shows which are stale.
         let mut ledger = Ledger::load(&repo, flushed, &options.progress)?;
         ledger.move_to(head.unwrap_or(flushed))?;
@@ -202,6 +203,7 @@ impl Engine {
     /// Leaves the repository as plain git expects it. No request may be under way.
     pub(crate) fn stop(&self) -> Result<()> {
         self.stop_threads();
+        self.repo.check_in_place()?;
         if self.options.role == Role::Observer {
             return Ok(());
         }

@@ -58,6 +58,12 @@ impl From<cairn_git::Error> for Error {
         use cairn_git::Error as Git;
         match &error {
             Git::Unsupported { next, .. } => Self::new(ErrorCode::Unsupported, &error, next),
+            Git::Displaced => Self::new(
+                ErrorCode::Internal,
+                error,
+                "start Cairn, or the agent's session, again where the notebook is now; \
+                 an edit that was under way may have been made",
+            ),
             Git::Locked(_) => Self::busy(error),
             Git::Io { source, .. } if source.kind() == ErrorKind::StorageFull => {
                 Self::new(ErrorCode::Busy, error, "free some disk space, then try again")

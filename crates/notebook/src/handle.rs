@@ -76,6 +76,12 @@ impl Notebook {
         Ok(Tokens::load(self.clone(), owners)?)
     }
 
+    /// Fails once the notebook was deleted, moved or replaced, as every call does from then on.
+    /// A process that stays asks often, since this is also what frees a moved notebook's lock.
+    pub fn check_in_place(&self) -> Result<(), cairn_api::Error> {
+        Ok(self.seat.check_in_place()?)
+    }
+
     /// Stops waiting for the remote, so that the requests under way finish soon.
     pub fn interrupt(&self) {
         self.seat.interrupt();
@@ -111,14 +117,14 @@ macro_rules! operations {
             }
 
             /// A forwarded write is sent again if the writer dies, so it needs a key.
-            #[allow(unused_variables)]
-            fn with_key(mut self) -> Self {
-                match &mut self {
+            #[allow(unused_variables, unreachable_code)]
+            pub(crate) fn ensure_key(&mut self) -> Option<String> {
+                match self {
                     $(Self::$name { $($argument),* } => {
-                        $($options.idempotency_key.get_or_insert_with(fresh_key);)?
+                        $(return Some($options.idempotency_key.get_or_insert_with(fresh_key).clone());)?
+                        None
                     })*
                 }
-                self
             }
         }
 
@@ -127,9 +133,10 @@ macro_rules! operations {
             pub fn $name(&self, $($argument: $type),*) -> Result<$output, cairn_api::Error> {
                 if let Reached::Here(engine) = self.seat.reach()? {
                     let session = Session { engine: &engine, caller: &self.caller };
-                    return Ok(session.$name($($argument),*).map_err(|it| session.censor(it))?);
+                    let output = session.$name($($argument),*);
+                    return Ok(output.map_err(|it| self.seat.explain(session.censor(it)))?);
                 }
-                let request = Request::$name { $($argument),* }.with_key();
+                let request = Request::$name { $($argument),* };
                 let value = self.seat.forward(&self.caller, request)?;
                 Ok(serde_json::from_value(value).map_err(Error::internal)?)
             }
@@ -216,6 +223,26 @@ operations! {
     fn metrics() -> String;
     /// Rebuilds the derived files, or with `check` only compares them with a rebuild.
     fn index(check: bool) -> IndexReport;
+}
+
+impl Request {
+    /// Whether it changes notes.
+    pub(crate) fn is_write(&self) -> bool {
+        matches!(
+            self,
+            Self::create_note { .. }
+                | Self::retract_note { .. }
+                | Self::edit_note { .. }
+                | Self::delete_note { .. }
+                | Self::write_file { .. }
+                | Self::delete_file { .. }
+                | Self::reconcile { .. }
+                | Self::commit_at_writer { .. }
+                | Self::accept { .. }
+                | Self::reject { .. }
+                | Self::resolve { .. }
+        )
+    }
 }
 
 impl Handle {

@@ -74,6 +74,7 @@ mod token;
 mod view;
 mod watcher;
 mod writer;
+mod writer_lock;
 
 pub use cairn_catalog::Derive;
 pub use cairn_note::limits;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use cairn_api::ErrorCode;
 
 use crate::Notebook;
+use crate::error::Error;
 use crate::keeper::Signal;
 
 /// How soon a vacant seat is taken. A look costs one system call on the lock.
@@ -37,6 +38,11 @@ impl Notebook {
         let (seat, leaving) = (self.seat.clone(), residence.leaving.clone());
         thread::spawn(move || {
             for look in 0usize.. {
+                if let Err(Error(error)) = seat.check_in_place() {
+                    let folder = seat.repo.location().display();
+                    tracing::error!(%folder, "{error}; {}", error.next);
+                    break;
+                }
                 if look % LOOKS_PER_DISMISSAL == 0 && !seat.is_held() {
                     seat.dismiss_standby();
                 }
@@ -56,6 +62,9 @@ impl Residence {
     /// this is left running, for the process's exit to end: what was accepted is safe already.
     pub fn leave(self) {
         self.leaving.ring();
+        if self.notebook.check_in_place().is_err() {
+            return;
+        }
         let owner = self.notebook.handle(self.notebook.owner());
         let publish = move || {
             loop {

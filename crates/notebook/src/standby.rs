@@ -27,9 +27,8 @@ pub fn stand_by(folder: &Path) -> Result<(), cairn_api::Error> {
     }
     *seat.last_asked.lock() = Instant::now();
     while seat.is_held() && seat.last_asked.lock().elapsed() < Settings(&seat.repo).standby() {
-        // Closing writes files, which would bring back part of a notebook that is being deleted.
-        if !seat.repo.private_dir().join("lock").exists() {
-            return Ok(());
+        if seat.check_in_place().is_err() {
+            break;
         }
         std::thread::sleep(LOOK_EVERY);
     }

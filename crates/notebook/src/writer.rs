@@ -128,7 +128,8 @@ impl Desk {
         let mut writer = self.writer.lock();
         self.waiting.fetch_sub(1, Ordering::SeqCst);
 
-        let result = survive(|| work(&mut writer));
+        let is_in_place = self.repo.check_in_place().map_err(Error::from);
+        let result = is_in_place.and_then(|()| survive(|| work(&mut writer)));
         if writer.tip.now.commit == writer.accepted.now.commit {
             return result;
         }

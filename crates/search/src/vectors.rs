@@ -104,7 +104,8 @@ impl Vectors {
             write_record(version, &passages, &mut records)?;
             known.insert(**version, passages);
         }
-        self.file.parent().map(fs::create_dir_all).transpose()?;
+        // The cache may have been deleted. So may the whole notebook, which must not come back.
+        let _usually_there = self.file.parent().map(fs::create_dir);
         Ok(File::options().create(true).append(true).open(&self.file)?.write_all(&records)?)
     }
 

@@ -11,6 +11,9 @@ use tokio::net::TcpListener;
 
 use super::{Context, Outcome};
 
+/// How soon an idle daemon notices that its notebook was deleted, moved or replaced.
+const LOOK_EVERY: Duration = Duration::from_millis(250);
+
 #[derive(clap::Args)]
 #[command(
     after_help = "CAIRN_TOKEN, if set, is the owner's token. Otherwise the first start makes one."
@@ -62,7 +65,8 @@ impl Arguments {
         notebook.interrupt();
         // Waits for the requests that are still at work on the notebook.
         drop(runtime);
-        notebook.close().and(served).map(|()| ExitCode::SUCCESS)
+        let closed = notebook.close();
+        notebook.check_in_place().and(closed).and(served).map(|()| ExitCode::SUCCESS)
     }
 
     async fn serve(&self, context: &Context, notebook: &Notebook) -> Result<(), Error> {
@@ -88,8 +92,12 @@ impl Arguments {
         // Before saying that it is ready, so that a signal sent at once is a clean shutdown too.
         let (signal, notebook) = (stop_signal().map_err(failed)?, notebook.clone());
         let shutdown = async move {
-            signal.await;
-            tracing::info!("shutting down");
+            tokio::select! {
+                () = signal => tracing::info!("shutting down"),
+                error = displaced(&notebook) => {
+                    tracing::error!(folder = %notebook.location().display(), "{error}");
+                }
+            }
             notebook.interrupt();
         };
         let url = format!("http://{address}");
@@ -101,6 +109,15 @@ impl Arguments {
         context.output.print(&ready, |_, page| page.line(format!("listening on {url}")));
         cairn_server::serve(listener, tokens, sessions, &self.allow_host, shutdown).await;
         Ok(())
+    }
+}
+
+async fn displaced(notebook: &Notebook) -> Error {
+    loop {
+        if let Err(error) = notebook.check_in_place() {
+            return error;
+        }
+        tokio::time::sleep(LOOK_EVERY).await;
     }
 }
 

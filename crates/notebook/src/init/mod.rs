@@ -23,10 +23,11 @@ use crate::engine::shared_part;
 use crate::error::{Error, Result};
 use crate::ledger::{cairn, signature};
 use crate::place::Place;
-use crate::seat::{Reached, try_lock};
+use crate::seat::Reached;
 use crate::settings::Settings;
 use crate::snapshot::Snapshot;
 use crate::surroundings::Around;
+use crate::writer_lock::try_lock;
 use crate::{Notebook, Options, Role, code, config, refs, refusal};
 
 const DEFAULT_BRANCH: &str = "main";
