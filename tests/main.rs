@@ -47,6 +47,7 @@ mod review;
 mod saves;
 mod scenario;
 mod search;
+mod shared_branch;
 mod space;
 mod standby;
 mod sync;

@@ -72,6 +72,26 @@ fn the_readme() {
 }
 
 #[test]
+fn renaming_the_shared_branch() {
+    let team = Team::new();
+    let (unpublished, host) = (team.b.add("Unpublished"), team.remote.url());
+    let words = [
+        ("$EDITOR", "perl -pi -e s/main/trunk/"),
+        ("URL", host.trim_start_matches("file://")),
+        ("CLONE", &team.b.location()),
+    ];
+
+    follow(&team.a, "docs/configuration.md", &words);
+
+    assert_eq!(team.remote.git(&["branch", "--format=%(refname:short)"]).trim(), "trunk");
+    for clone in [&team.a, &team.b, &team.git_clone("Cy")] {
+        clone.sync();
+        assert!(clone.has(&unpublished.path) && clone.status()["branch"] == "trunk");
+        assert_eq!(clone.warning("config"), None);
+    }
+}
+
+#[test]
 fn the_pages_about_a_daemon() {
     let ana = Machine::alone();
     if !ana.has_program("curl") {

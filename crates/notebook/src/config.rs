@@ -4,16 +4,25 @@ use cairn_git::{Id, Repository};
 use cairn_rules::{CONFIG_PATH, Config};
 
 use crate::error::Result;
-use crate::refs;
+use crate::{refs, shared_branch};
 
 /// The configuration in a tree, if the tree is a notebook.
 pub(crate) fn in_tree(repo: &Repository, tree: Id) -> Result<Option<Config>> {
     Ok(text_in(repo, tree)?.map(|text| Config::read(&text)).transpose()?)
 }
 
+/// The configuration at `commit`, as this clone follows it.
+pub(crate) fn in_force(repo: &Repository, commit: Id) -> Result<Config> {
+    let config = with_earlier_restrictions(repo, commit)?;
+    Ok(match shared_branch::recorded(repo) {
+        Some(branch) => config.on_branch(branch),
+        None => config,
+    })
+}
+
 /// While the file is missing or has a problem, the restrictions of the versions before it hold,
 /// back to a sound one. They come from history, so every clone finds the same.
-pub(crate) fn in_force(repo: &Repository, commit: Id) -> Result<Config> {
+fn with_earlier_restrictions(repo: &Repository, commit: Id) -> Result<Config> {
     let mut config = match in_tree(repo, repo.tree_of(commit)?)? {
         Some(config) if config.problem.is_none() => return Ok(config),
         Some(config) => config,

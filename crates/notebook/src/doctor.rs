@@ -79,7 +79,7 @@ pub fn diagnose(folder: &Path) -> Diagnosis {
                     repo.location().display()
                 ))),
             ),
-            ("settings", settings(&repo, &config)),
+            ("settings", settings(&repo, &config.clone().on_branch(branch.clone()))),
             ("writer", writer(&repo)),
             ("identity", Ok(identity(&repo))),
             ("remote", remote(&repo, &branch)),

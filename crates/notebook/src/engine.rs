@@ -24,7 +24,7 @@ use crate::settle::Settled;
 use crate::sync::{Link, Queue};
 use crate::watcher::Watcher;
 use crate::writer::Desk;
-use crate::{Options, Role, config, refs};
+use crate::{Options, Role, config, refs, shared_branch};
 
 /// Locks are taken in the order of the fields: the link's lane, `settled`, then the desk.
 pub(crate) struct Engine {
@@ -63,6 +63,7 @@ impl Engine {
         let published = repo.get_ref(refs::PUBLISHED)?;
         let offered = repo.get_ref(refs::OUTGOING)?.filter(|offered| Some(*offered) != published);
         repo.remote(&branch).clean_up_after_crash(offered)?;
+        shared_branch::record(&repo, &branch)?;
         let flushed = match repo.get_ref(refs::HEAD)? {
             Some(head) => head,
             None => adopt_clone(&repo, &branch, first_head)?,

@@ -63,6 +63,7 @@ mod search;
 mod seat;
 mod settings;
 mod settle;
+mod shared_branch;
 mod snapshot;
 mod socket;
 mod stale;

@@ -6,7 +6,7 @@ use cairn_api::ErrorCode;
 use cairn_git::{Id, Repository};
 
 use crate::error::{Error, Result};
-use crate::{code, config, refs};
+use crate::{code, config, refs, shared_branch};
 
 /// A notebook's repository, as seen from the worktree that has its branch.
 pub(crate) struct Place {
@@ -35,10 +35,9 @@ impl Place {
             repo => repo?,
         };
         let config_at = |commit| config::in_tree(&repo, repo.tree_of(commit)?);
-        let current = repo.current_branch();
         let mut first_head = None;
         let branch = match repo.get_ref(refs::HEAD)? {
-            Some(head) => config_at(head)?.and_then(|config| config.branch).or(current),
+            Some(head) => shared_branch::choose(&repo, head)?,
             None => {
                 // After cloning a remote whose HEAD names no branch, nothing is checked out.
                 let checked_out = repo.get_ref("HEAD").unwrap_or_default();
@@ -47,11 +46,10 @@ impl Place {
                 {
                     candidates.extend(repo.remote(&name).tracked()?);
                 }
-                let found = candidates
-                    .into_iter()
-                    .find_map(|it| config_at(it).transpose().map(|c| (it, c)));
-                let Some((commit, config)) = found else { return Ok(None) };
-                let Some(branch) = config?.branch.or(current) else { return Ok(None) };
+                // One that cannot be read is reported by the choice of the branch.
+                let found = candidates.into_iter().find(|it| !matches!(config_at(*it), Ok(None)));
+                let Some(commit) = found else { return Ok(None) };
+                let Some(branch) = shared_branch::choose(&repo, commit)? else { return Ok(None) };
                 let tip = repo.branch_tip(&branch)?.or(repo.remote(&branch).tracked()?);
                 first_head = Some(tip.unwrap_or(commit));
                 if checked_out.is_none() {

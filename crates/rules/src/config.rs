@@ -116,6 +116,24 @@ impl Config {
         self
     }
 
+    /// This configuration in a clone that shares `branch`, where naming another is a problem.
+    #[must_use]
+    pub fn on_branch(mut self, branch: String) -> Self {
+        let wrong = self.wrong_branch(&branch);
+        self.problem = self.problem.or(wrong);
+        self.branch = Some(branch);
+        self
+    }
+
+    /// What is wrong, if this names another branch than `shared`.
+    pub fn wrong_branch(&self, shared: &str) -> Option<String> {
+        let named = self.branch.as_ref().filter(|named| *named != shared)?;
+        Some(format!(
+            "{CONFIG_PATH} names the branch {named:?}, but this notebook stays on {shared:?}, \
+             unless that is first renamed with `git branch -m`"
+        ))
+    }
+
     /// Whether putting this in place of `old` takes review. Where nothing is reviewed, a person may
     /// still excuse one value that only looks like a secret, as its refusal tells them to.
     pub(crate) fn loosens(&self, old: &Self) -> bool {
@@ -244,6 +262,15 @@ mod tests {
         ] {
             assert_eq!(read(new).loosens(&read(old)), loosens, "from {old:?} to {new:?}");
         }
+    }
+
+    #[test]
+    fn another_branch_is_a_problem_and_is_not_followed() {
+        let on_main = |text| read(text).on_branch("main".into());
+        let mistyped = on_main("branch = \"mian\"");
+        assert_eq!(mistyped.branch.as_deref(), Some("main"));
+        assert!(mistyped.problem.unwrap().contains("\"mian\""));
+        assert_eq!((on_main("branch = \"main\"").problem, on_main("").problem), (None, None));
     }
 
     #[test]

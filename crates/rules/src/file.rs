@@ -82,7 +82,7 @@ pub(crate) fn inspect(gate: &Gate, change: &Change) -> Verdict {
             return Err(Reason::Markers);
         }
     }
-    if change.path == CONFIG_PATH && !is_synced { readable_config(change) } else { Ok(()) }
+    if change.path == CONFIG_PATH && !is_synced { sound_config(gate, change) } else { Ok(()) }
 }
 
 fn is_hidden(path: &BStr) -> bool {
@@ -180,13 +180,19 @@ fn gains_markers(gate: &Gate, change: &Change, new: &Content) -> bool {
     line_of_markers(&new.text).is_some() && old().and_then(|old| line_of_markers(&old)).is_none()
 }
 
-fn readable_config(change: &Change) -> Verdict {
+fn sound_config(gate: &Gate, change: &Change) -> Verdict {
     let config = match &change.new {
         Some(new) => {
             Config::read(&new.text).map_err(|newer| Reason::BadConfig(newer.to_string()))?
         }
         None => Config::missing(),
     };
+    // A wrong name that has come from elsewhere does not stop a change to another setting.
+    let earlier = || Config::read(&gate.surroundings.text(&change.earlier()?)?).ok()?.branch;
+    let wrong = gate.config.branch.as_ref().and_then(|shared| config.wrong_branch(shared));
+    if let Some(problem) = wrong.filter(|_| earlier() != config.branch) {
+        return Err(Reason::BadConfig(problem));
+    }
     match (config.derived, config.problem) {
         (None, Some(problem)) => Err(Reason::BadConfig(problem)),
         _ => Ok(()),

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use cairn_git::{Attributes, Commit, Id, Repository};
 use cairn_merge::Side;
-use cairn_rules::{Grant, Offer, Reason, Refusal, is_mass_deletion, note_path};
+use cairn_rules::{CONFIG_PATH, Grant, Offer, Reason, Refusal, is_mass_deletion, note_path};
 
 use super::held::{Fault, Held};
 use super::leaks::{Filters, check_commit, is_derived, own_changes};
@@ -13,7 +13,7 @@ use crate::ledger::Ledger;
 use crate::moves::Removed;
 use crate::snapshot::{Snapshot, version_of};
 use crate::surroundings::Around;
-use crate::{config, offered};
+use crate::{config, offered, shared_branch};
 
 pub(super) struct Unshared {
     head: Ledger,
@@ -46,8 +46,11 @@ impl Unshared {
         &self.head.now.repo
     }
 
-    /// Without a remote nothing leaves. Should one be added, the push is checked again.
     pub(super) fn why_never_pushed(&self) -> Result<Option<Held>> {
+        if let Some(held) = self.wrong_branch()? {
+            return Ok(Some(held));
+        }
+        // Without a remote nothing leaves. Should one be added, the push is checked again.
         if self.repo().remote_url().is_none() {
             return Ok(None);
         }
@@ -62,6 +65,22 @@ impl Unshared {
             }
         }
         Ok(None)
+    }
+
+    /// The commit that made the configuration name another branch, unless a later one undoes that.
+    fn wrong_branch(&self) -> Result<Option<Held>> {
+        let repo = self.repo();
+        let theirs = config::in_tree(repo, repo.tree_of(self.tip)?)?;
+        let Some((theirs, shared)) = theirs.zip(self.head.now.config.branch.as_ref()) else {
+            return Ok(None);
+        };
+        let Some(problem) = theirs.wrong_branch(shared) else { return Ok(None) };
+        let has_it =
+            |id: &Id| shared_branch::named_at(repo, *id).is_ok_and(|it| it == theirs.branch);
+        let culprit =
+            self.own.iter().rfind(|(id, it)| has_it(id) && !it.parents.iter().any(has_it));
+        let refused = Refusal { path: CONFIG_PATH.into(), reason: Reason::BadConfig(problem) };
+        Ok(culprit.map(|(id, _)| Held { commit: Some(*id), fault: Fault::File(refused) }))
     }
 
     /// History is published commit by commit, so each is judged, and then what their merge does.
