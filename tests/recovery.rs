@@ -192,3 +192,30 @@ fn a_change_that_was_undone_before_a_crash_does_not_come_back_as_a_save() {
     assert_eq!(team.remote.read("mine.md"), "Ana's own\n");
     assert_eq!(ana.git(&["status", "--porcelain"]), "");
 }
+
+#[test]
+fn an_edit_whose_push_lands_late_is_not_doubled_by_a_retry_offline() {
+    let team = Team::with_note("log.md", "# Log\n");
+    let ana = &team.a;
+    let daemon = ana.serve();
+    team.remote.guard(&format!("kill -KILL {}; exit 1", daemon.id()));
+    let edit = json!({"op": "append", "text": "- once", "idempotency_key": "k"});
+    assert!(daemon.try_request("POST", "/v1/notes/log.md/edits", &[], &edit.to_string()).is_err());
+    drop(daemon);
+    let offer = ana.git(&["rev-parse", "refs/cairn/outgoing"]);
+
+    // Another push is tried and fails, and only then does the first one arrive.
+    team.remote.guard("exit 1");
+    ana.add("Meanwhile");
+    assert!(!ana.cairn(&["sync"]).succeeded());
+    team.remote.drop_guard();
+    ana.git(&["push", &team.remote.url(), &format!("{}:refs/heads/main", offer.trim())]);
+    team.b.cairn(&["append", "log.md", "- later"]).ok();
+    team.remote.offline(|| ana.serve().edit("log.md", edit).ok());
+
+    ana.sync();
+    assert_eq!(team.remote.read("log.md").matches("- once").count(), 1);
+    assert_eq!(team.remote.git(&["log", "--format=%B"]).matches("Idempotency-Key: k\n").count(), 1);
+    ana.cairn(&["append", "log.md", "- last"]).ok();
+    assert_eq!(ana.git(&["for-each-ref", "refs/cairn/unanswered"]), "");
+}

@@ -16,7 +16,7 @@ use crate::{Scope, message};
 const TRAILER: &str = "Cairn-Request: ";
 
 /// Bounds the history that is read. No client retries for this long.
-const KEPT_SECONDS: i64 = 30 * 24 * 3600;
+pub(crate) const KEPT_SECONDS: i64 = 30 * 24 * 3600;
 
 const KEY_BYTES: usize = 200;
 

@@ -12,6 +12,9 @@ pub(crate) const DISK: &str = "refs/cairn/disk";
 /// The commit last offered in a push, kept from `git gc` until its fate is known.
 pub(crate) const OUTGOING: &str = "refs/cairn/outgoing";
 
+/// Before its own id: an earlier offer with edits that the head lacks, while it may have landed.
+pub(crate) const UNANSWERED: &str = "refs/cairn/unanswered/";
+
 /// Before a proposal's id: its tip, for as long as the remote may lack it.
 pub(crate) const PROPOSED: &str = "refs/cairn/proposed/";
 

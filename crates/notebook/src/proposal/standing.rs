@@ -39,7 +39,7 @@ impl Engine {
             seen.inspect(|seen| self.delete_branch(DERIVED, *seen, patience));
             return Ok(());
         };
-        repo.flush(&[(crate::refs::OUTGOING, tip)])?;
+        self.record_offer(tip)?;
         match self.push(&*self.proposal_at(DERIVED, tip)?, seen, patience)? {
             Ok(()) | Err(RemoteError::Outrun(_)) => Ok(()),
             Err(error) => Err(explain(error)),

@@ -9,11 +9,11 @@ use cairn_merge::Side;
 
 use super::link::writes_between;
 use super::{QueuedEdit, Tally, Win};
+use crate::code;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::ledger::is_write;
 use crate::plan::Written;
-use crate::{code, refs};
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
 
@@ -77,7 +77,7 @@ impl<'a> Exchange<'a> {
                 offer.commit = self.engine.desk.snapshot().commit;
             }
         }
-        if !self.engine.is_stopping() {
+        if !self.engine.is_stopping() && self.engine.repo.check_in_place().is_ok() {
             self.engine.link.record(&outcome, start.elapsed());
         }
         Finished { outcome, offer }
@@ -105,7 +105,7 @@ impl<'a> Exchange<'a> {
             let outgoing = repo.commits_beyond(tip.as_slice(), offer)?;
             let news = outgoing.iter().filter(|(_, commit)| is_write(commit)).count();
             self.engine.link.check_outgoing(&self.engine.desk.snapshot(), outgoing)?;
-            repo.flush(&[(refs::OUTGOING, offer)])?;
+            self.engine.record_offer(offer)?;
             self.engine.prepare_for_push(offer)?;
             let Err(failure) = repo.remote(branch).push(offer, &self.patience) else {
                 self.tally.pushed += news;

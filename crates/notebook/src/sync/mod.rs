@@ -9,6 +9,7 @@ mod protection;
 mod queue;
 mod rest;
 mod rewrite;
+mod unanswered;
 
 use std::time::{Duration, Instant};
 

@@ -21,7 +21,6 @@ use crate::error::{Error, Result};
 use crate::idempotency::Key;
 use crate::ledger::Ledger;
 use crate::plan::{Destination, Plan, Written};
-use crate::refs;
 use crate::snapshot::Snapshot;
 use crate::view::View;
 use crate::writer::Writer;
@@ -151,29 +150,6 @@ impl Engine {
             (Err(failure), _) => Err(failure),
             (Ok(()), written) => written.ok_or_else(|| Error::internal("an edit was not made")),
         }
-    }
-
-    /// A crash or a full disk can come between offering an edit and accepting it. If one of `edits`
-    /// repeats such an edit, making it anew would double it wherever that push has landed.
-    fn recall_offer(&self, edits: &[&QueuedEdit]) -> Result<()> {
-        let Some(offered) = self.repo.get_ref(refs::OUTGOING)? else { return Ok(()) };
-        let head = self.desk.snapshot();
-        if !edits.iter().any(|edit| edit.key.is_given())
-            || self.repo.contains(head.commit, offered)?
-        {
-            return Ok(());
-        }
-        let commits = self.repo.commits_since(Some(head.commit), offered)?;
-        for QueuedEdit { caller, key, .. } in edits {
-            let is_in =
-                |text: &String| commits.iter().any(|commit| Key::is_in(text, &commit.message));
-            let is_new =
-                || matches!(self.keys.lock().find(&View::new(&head, caller), key), Ok(None));
-            if key.text.as_ref().is_some_and(is_in) && is_new() {
-                return self.desk.alone(|writer| writer.absorb(offered, Side::Local));
-            }
-        }
-        Ok(())
     }
 
     /// Ends the flight of the edits that were offered, before the lane is given up.
