@@ -66,7 +66,9 @@ struct Block {
 fn blocks(body: &str) -> Vec<Block> {
     let (mut blocks, mut open) = (Vec::<Block>::new(), Vec::new());
     let mut is_gathering = false;
-    for (event, span) in Parser::new_ext(body, DIALECT).into_offset_iter() {
+    for (event, span) in
+        Parser::new_ext(&crate::within_nesting_limits(body), DIALECT).into_offset_iter()
+    {
         let sort = match (&event, &open[..]) {
             (Event::Start(Tag::Heading { level, .. }), []) => Some(Sort::Heading(*level)),
             (Event::Start(Tag::Paragraph), []) => Some(Sort::Paragraph),
@@ -137,7 +139,8 @@ pub fn facts(text: &str) -> Vec<Fact> {
 /// The text with no link that needs the rest of its file, or of its folder.
 fn self_contained(body: &str) -> String {
     let (mut text, mut done) = (String::new(), 0);
-    let mut events = Parser::new_ext(body, DIALECT).into_offset_iter();
+    let shallow = crate::within_nesting_limits(body);
+    let mut events = Parser::new_ext(&shallow, DIALECT).into_offset_iter();
     while let Some((event, span)) = events.next() {
         let Event::Start(
             Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. },

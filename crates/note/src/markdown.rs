@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
-use crate::{Target, one_line, tag};
+use crate::{Target, one_line, tag, within_nesting_limits};
 
 /// Footnotes are on so that `[^1]: word` is no link to `word`. Tables are off so that the pipe
 /// in `| [[a|b]] |`, which many people leave unescaped, does not cut the link in two.
@@ -28,7 +28,7 @@ pub(crate) fn scan(body: &str, wants_heading: bool) -> Findings<'_> {
     let mut seen = HashSet::new();
     let mut prose = Prose::default();
     let mut heading: Option<String> = None;
-    for (event, span) in Parser::new_ext(body, DIALECT).into_offset_iter() {
+    for (event, span) in Parser::new_ext(&within_nesting_limits(body), DIALECT).into_offset_iter() {
         prose.follow(body, &event, span.clone(), &mut found.tags);
         match event {
             Event::Start(

@@ -9,7 +9,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use serde::{Deserialize, Serialize};
 
 use crate::NoteId;
-use crate::limits::{PATH_BYTES, SEGMENT_BYTES};
+use crate::limits::{PATH_BYTES, PATH_DEPTH, SEGMENT_BYTES};
 use crate::spelling::excerpt;
 
 /// Everything is encoded that could mean something to Markdown or in a URL.
@@ -23,8 +23,13 @@ const RESERVED: [&str; 4] = [".git", "git~1", ".cairn", "cairn~1"];
 
 /// The path of a file, relative to the notebook and unable to leave it. Its bytes are as given.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String")]
+#[serde(try_from = "Stored")]
 pub struct NotePath(Arc<str>);
+
+/// A path in a record of Cairn's own. One that is too deep must not make the rest unreadable.
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Stored(String);
 
 /// Why a path is refused. Each variant holds the path or the part of it that is at fault.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -47,6 +52,9 @@ pub enum PathError {
     /// It is longer than file systems allow.
     #[error("{0:?} is over the limit of {PATH_BYTES} bytes a path and {SEGMENT_BYTES} a name")]
     TooLong(String),
+    /// It lies below too many folders.
+    #[error("{0:?} is over the limit of {PATH_DEPTH} folders deep")]
+    TooDeep(String),
     /// It could not be checked out, or would not be seen, on every system.
     #[error("the name {name:?} {reason}")]
     NotPortable {
@@ -67,6 +75,7 @@ impl PathError {
             Self::Character(_) => "separate folders with / and leave out control characters",
             Self::Reserved(_) => "choose a path outside .git and .cairn",
             Self::TooLong(_) => "choose a shorter path",
+            Self::TooDeep(_) => "choose a path with fewer folders",
             Self::NotPortable { .. } => "choose a name made of letters, digits, spaces and dashes",
         }
         .into()
@@ -76,6 +85,13 @@ impl PathError {
 impl NotePath {
     /// Accepts the path of any file that may exist in a notebook.
     pub fn new(path: &str) -> Result<Self, PathError> {
+        if path.bytes().filter(|byte| *byte == b'/').count() > PATH_DEPTH {
+            return Err(PathError::TooDeep(excerpt(path)));
+        }
+        Self::at_any_depth(path)
+    }
+
+    fn at_any_depth(path: &str) -> Result<Self, PathError> {
         if path.is_empty() {
             return Err(PathError::Empty);
         }
@@ -236,5 +252,13 @@ impl TryFrom<String> for NotePath {
 
     fn try_from(path: String) -> Result<Self, PathError> {
         Self::new(&path)
+    }
+}
+
+impl TryFrom<Stored> for NotePath {
+    type Error = PathError;
+
+    fn try_from(path: Stored) -> Result<Self, PathError> {
+        Self::at_any_depth(&path.0)
     }
 }

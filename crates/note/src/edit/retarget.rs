@@ -53,7 +53,8 @@ fn links(body: &str) -> Vec<Link> {
         let target = Target::from_destination(destination)?;
         Some(Link { target, span: destination_span(body, within, after)?, alternative: None })
     };
-    let parser = Parser::new_ext(body, DIALECT);
+    let shallow = crate::within_nesting_limits(body);
+    let parser = Parser::new_ext(&shallow, DIALECT);
     let definitions = parser.reference_definitions().iter();
     let mut links: Vec<Link> =
         definitions.filter_map(|(_, link)| written(&link.dest, link.span.clone(), "]:")).collect();

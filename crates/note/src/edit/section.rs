@@ -79,8 +79,9 @@ impl<'a> Outline<'a> {
         let start = Document::split(text).body_start();
         let mut headings = Vec::<Heading>::new();
         let (mut depth, mut in_heading) = (0, false);
+        let shallow = crate::within_nesting_limits(&text[start..]);
         // Without tables, a `---` under one would turn its rows into a heading.
-        let parser = Parser::new_ext(&text[start..], DIALECT | Options::ENABLE_TABLES);
+        let parser = Parser::new_ext(&shallow, DIALECT | Options::ENABLE_TABLES);
         for (event, span) in parser.into_offset_iter() {
             match event {
                 Event::Start(Tag::Heading { level, .. }) if depth == 0 => {

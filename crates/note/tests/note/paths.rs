@@ -95,3 +95,13 @@ fn a_derived_file_needs_both_name_and_marker() {
     assert!(!is_derived("index.md", marked.as_bytes()));
     assert!(!is_derived("INDEX.md", b"# My own index"));
 }
+
+#[test]
+fn a_path_may_be_only_so_deep() {
+    let at_depth = |folders| NotePath::new(&("d/".repeat(folders) + "a.md"));
+    assert!(at_depth(cairn_note::limits::PATH_DEPTH).is_ok());
+    assert!(matches!(
+        at_depth(cairn_note::limits::PATH_DEPTH + 1),
+        Err(cairn_note::PathError::TooDeep(_))
+    ));
+}

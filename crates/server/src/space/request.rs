@@ -79,7 +79,9 @@ impl<S: Send + Sync> FromRequestParts<S> for FilePath {
             .map_err(|it| Refusal::new(ErrorCode::InvalidRequest, it.body_text()))?;
         let Err(error) = NotePath::new(&path) else { return Ok(Self(path)) };
         Err(Refusal(match error {
-            PathError::TooLong(_) => Error::new(ErrorCode::InvalidRequest, &error, error.next()),
+            PathError::TooLong(_) | PathError::TooDeep(_) => {
+                Error::new(ErrorCode::InvalidRequest, &error, error.next())
+            }
             _ => Error::new(ErrorCode::Forbidden, "Path not in space", error.next()),
         }))
     }

@@ -1,15 +1,16 @@
 //! A note's text as HTML that can do nothing: no script, no form, and no request to another site.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use cairn_api::Summary;
-use cairn_note::Target;
+use cairn_note::{Target, within_nesting_limits};
 use maud::{Markup, PreEscaped, html};
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 
-use super::address;
+use super::{address, nesting};
 
 const DIALECT: Options = Options::ENABLE_WIKILINKS
     .union(Options::ENABLE_FOOTNOTES)
@@ -41,24 +42,38 @@ static SANITIZER: LazyLock<ammonia::Builder> = LazyLock::new(|| {
 
 /// `links` says where each link to another file leads. The rest are shown as leading nowhere.
 pub(super) fn render(body: &str, links: &[(Target, Summary)]) -> Markup {
-    write(body, links, Parser::new_ext(body, DIALECT).into_offset_iter())
+    parse(body).and_then(|events| write(body, links, events)).unwrap_or_else(|| as_typed(body))
 }
 
 /// For a reviewer, who must see all that an agent would read: HTML, a comment too, is shown as text.
 pub(super) fn render_frankly(body: &str) -> Markup {
-    let events =
-        Parser::new_ext(body, DIALECT).into_offset_iter().map(|(event, span)| match event {
-            Event::Html(html) | Event::InlineHtml(html) => (Event::Code(html), span),
-            event => (event, span),
-        });
-    write(body, &[], events)
+    let frankly = |(event, span)| match event {
+        Event::Html(html) | Event::InlineHtml(html) => (Event::Code(html), span),
+        event => (event, span),
+    };
+    let shown = parse(body).and_then(|events| write(body, &[], events.map(frankly)));
+    shown.unwrap_or_else(|| as_typed(body))
 }
 
+/// `None` if its lists, quotes or tables are past the limits.
+fn parse(body: &str) -> Option<impl Iterator<Item = (Event<'_>, Range<usize>)>> {
+    let is_shallow = matches!(within_nesting_limits(body), Cow::Borrowed(_));
+    is_shallow.then(|| Parser::new_ext(body, DIALECT).into_offset_iter())
+}
+
+fn as_typed(body: &str) -> Markup {
+    html! {
+        p.alert { "This text is too deeply nested or tangled to be formatted, and is shown as it was typed." }
+        .prose dir="auto" { pre { (body) } }
+    }
+}
+
+/// `None` if the HTML is nested past the limit.
 fn write<'a>(
     body: &str,
     links: &[(Target, Summary)],
     mut events: impl Iterator<Item = (Event<'a>, Range<usize>)>,
-) -> Markup {
+) -> Option<Markup> {
     let links: HashMap<_, _> = links.iter().map(|(target, file)| (target, file)).collect();
     let (mut shown, mut closers) = (Vec::new(), Vec::new());
     while let Some((event, span)) = events.next() {
@@ -118,7 +133,9 @@ fn write<'a>(
     }
     let mut unsafe_html = String::new();
     pulldown_cmark::html::push_html(&mut unsafe_html, shown.into_iter());
-    html! { .prose dir="auto" { (PreEscaped(SANITIZER.clean(&unsafe_html).to_string())) } }
+    nesting::is_within_limits(&unsafe_html).then(
+        || html! { .prose dir="auto" { (PreEscaped(SANITIZER.clean(&unsafe_html).to_string())) } },
+    )
 }
 
 /// What to show in place of a wikilink's own text, where that is only a file's name.
@@ -164,6 +181,39 @@ mod tests {
         );
         assert!(html.contains(r#"<span class="unlinked">gone</span>"#), "{html}");
         assert!(html.contains(r#"<img src="/files/map.png""#), "{html}");
+    }
+
+    #[test]
+    fn a_text_that_is_nested_too_deeply_is_shown_as_typed() {
+        let many = |text: &str| text.repeat(3000);
+        let attributes = " a/a".repeat(4000);
+        let reopened: String = (0..100).map(|n| format!("<b id={n}>")).collect();
+        for body in [
+            many(">"),
+            many("- ") + "x",
+            many("*a **a ") + &many(" a** a*"),
+            many("<div>"),
+            many("<div><!--</div>-->"),
+            many("<li><dd>"),
+            format!("<table>{}", many("<b>x</b>")),
+            format!("<div{attributes}>"),
+            format!("<p>{reopened}{}", many("<p>x")),
+        ] {
+            let body = body + "\n\n<script>a()</script>";
+            let html = rendered(&body);
+            assert!(html.contains(&html! { pre { (body) } }.into_string()), "{body:.30}");
+        }
+    }
+
+    #[test]
+    fn a_long_text_and_a_deep_outline_are_formatted() {
+        let outline: String = (0..90).map(|level| "  ".repeat(level) + "- **é**\n").collect();
+        let unclosed = format!("<table>{}</table>", "<tr><td>a<br><td><p>b".repeat(2000));
+        let picture = format!("<img src='data:,{}'>", "abcd/".repeat(20_000));
+        for body in [outline, ">".repeat(100), unclosed, picture, "> *a* [b](#c)\n\n".repeat(2000)]
+        {
+            assert!(!rendered(&body).contains("<pre>"), "{body:.30}");
+        }
     }
 
     #[test]

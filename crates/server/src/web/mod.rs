@@ -10,6 +10,7 @@ mod history;
 mod layout;
 mod markdown;
 mod neighbours;
+mod nesting;
 mod note;
 mod overview;
 mod piece;
