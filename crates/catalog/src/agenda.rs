@@ -66,6 +66,9 @@ impl Catalog {
     }
 
     pub(crate) fn update_agenda(&mut self, entry: &Arc<Entry>) {
+        if place(entry).is_none() {
+            return;
+        }
         if self.is_listed(entry) { self.agenda.add(entry) } else { self.agenda.remove(entry) }
     }
 

@@ -5,17 +5,17 @@ use std::fmt;
 use std::ops::Bound;
 use std::sync::Arc;
 
-use cairn_note::NotePath;
+use cairn_note::{Meta, NotePath};
 use imbl::OrdMap;
 use imbl::ordmap::DiffItem;
 
-use crate::Entry;
 use crate::agenda::Agenda;
 use crate::derived::Changes;
 use crate::folder::{Folders, prefix};
 use crate::lineage::Lineage;
 use crate::posting::Postings;
 use crate::twin::Node;
+use crate::{Entry, claim};
 
 /// Every file of a notebook, and the relations between them. A clone is a snapshot.
 #[derive(Clone, Default)]
@@ -82,22 +82,38 @@ impl Catalog {
     /// Puts `new` at `path`, or with `None` forgets the file there. Returns every note whose state
     /// may have changed with it.
     pub fn replace(&mut self, path: &NotePath, new: Option<Arc<Entry>>) -> Vec<NotePath> {
-        let old = self.entries.get(path).cloned();
-        if old == new {
-            return Vec::new();
-        }
-        if old.iter().chain(&new).all(|entry| entry.is_derived()) {
+        self.replace_all([(path.clone(), new)])
+    }
+
+    /// As [`Self::replace`] for each file in turn. One change can concern every note of a chain or a
+    /// set of twins, and this looks at each of those once, however many of the files concern it.
+    pub fn replace_all(
+        &mut self,
+        files: impl IntoIterator<Item = (NotePath, Option<Arc<Entry>>)>,
+    ) -> Vec<NotePath> {
+        let (mut changes, mut paths, mut changed) =
+            (self.changes.take(), Vec::new(), BTreeSet::new());
+        for (path, new) in files {
+            let old = self.entries.get(&path).cloned();
+            if old == new {
+                continue;
+            }
+            if !old.iter().chain(&new).all(|entry| entry.is_derived()) {
+                changes.get_or_insert_with(|| Changes::since(self)).touch(&path);
+                let notes = old.iter().chain(&new).filter(|entry| entry.note().is_some());
+                changed.extend(notes.map(|entry| Node::of(entry)));
+                paths.push(path);
+            }
             self.swap(old, new);
-            return Vec::new();
         }
-        let mut changes = self.changes.take().unwrap_or_else(|| Changes::since(self));
-        let mut nodes = self.nodes_around(path);
-        self.swap(old, new);
-        nodes.extend(self.nodes_around(path));
-        changes.touch(path);
+        let mut nodes = self.update_claims_around(&paths);
+        nodes.extend(changed.iter().flat_map(|node| self.lineage.claims.parties(node)));
+        nodes.extend(changed);
         let restated: Vec<_> = self.restate(nodes).iter().map(|note| note.path.clone()).collect();
-        restated.iter().for_each(|note| changes.touch(note));
-        self.changes = Some(changes);
+        if let Some(changes) = &mut changes {
+            restated.iter().for_each(|note| changes.touch(note));
+        }
+        self.changes = changes;
         restated
     }
 
@@ -147,7 +163,15 @@ impl FromIterator<Arc<Entry>> for Catalog {
             entries,
             ..Self::default()
         };
-        catalog.restate(catalog.nodes_in_chains());
+        let is_in_chain = |entry: &&Arc<Entry>| {
+            let has_a_say =
+                |meta: &Meta| claim::all(meta).next().is_some() || entry.is_marked_superseded();
+            entry.meta().is_some_and(has_a_say) && entry.is_in_graph()
+        };
+        let notes: Vec<_> = catalog.entries.values().filter(is_in_chain).cloned().collect();
+        let mut nodes = catalog.update_claims_by(notes.iter().map(|it| it.path.clone()).collect());
+        nodes.extend(notes.iter().map(|note| Node::of(note)));
+        catalog.restate(nodes);
         catalog
     }
 }

@@ -1,21 +1,105 @@
 //! Claims: what a header says about other notes in `supersedes`, `superseded_by` and `retracts`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use cairn_note::{Meta, NotePath};
+use imbl::OrdMap;
 
 use crate::name::{Facet, Key, Name};
-use crate::posting::Mention;
 use crate::resolve::{Resolver, Tier};
 use crate::twin::Node;
 use crate::{Catalog, Entry};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Verb {
     Supersedes,
     SupersededBy,
     Retracts,
+}
+
+/// Which end of a claim a note is.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Role {
+    Claimant,
+    Subject,
+}
+
+/// A claim that means exactly one note.
+#[derive(Clone)]
+pub(crate) struct Claim {
+    verb: Verb,
+    pub(crate) claimant: Arc<Entry>,
+    pub(crate) subject: Arc<Entry>,
+}
+
+/// A node's part in a claim, and the paths of the claimant and the subject. Those are `None` only
+/// as the start of a range.
+type End = (Node, Role, Verb, Option<[NotePath; 2]>);
+
+/// The claims, resolved. Unlike links they are few, and asked about for every note in a list.
+#[derive(Clone, Default)]
+pub(crate) struct Claims {
+    by_claimant: OrdMap<NotePath, Vec<Claim>>,
+    by_end: OrdMap<End, Claim>,
+}
+
+impl Claim {
+    fn ends(&self) -> [End; 2] {
+        let paths = [&self.claimant, &self.subject].map(|it| it.path.clone());
+        [(&self.claimant, Role::Claimant), (&self.subject, Role::Subject)]
+            .map(|(entry, role)| (Node::of(entry), role, self.verb, Some(paths.clone())))
+    }
+
+    fn is(&self, other: &Self) -> bool {
+        self.verb == other.verb
+            && Arc::ptr_eq(&self.claimant, &other.claimant)
+            && Arc::ptr_eq(&self.subject, &other.subject)
+    }
+}
+
+impl Claims {
+    /// The claims of this sort that the members of `node` make, or are the subject of.
+    pub(crate) fn of(
+        &self,
+        node: &Node,
+        role: Role,
+        verb: Verb,
+    ) -> impl Iterator<Item = &Claim> + use<'_> {
+        let start = (node.clone(), role, verb, None);
+        (self.by_end.range(start.clone()..))
+            .take_while(move |(end, _)| (&end.0, end.1, end.2) == (&start.0, role, verb))
+            .map(|(_, claim)| claim)
+    }
+
+    /// The nodes at either end of every claim that `node` has a part in.
+    pub(crate) fn parties(&self, node: &Node) -> impl Iterator<Item = Node> + use<'_> {
+        let start = (node.clone(), Role::Claimant, Verb::Supersedes, None);
+        (self.by_end.range(start.clone()..))
+            .take_while(move |(end, _)| end.0 == start.0)
+            .flat_map(|(_, claim)| [Node::of(&claim.claimant), Node::of(&claim.subject)])
+    }
+
+    /// Records what the note at `path` claims now, and adds the nodes that this concerns to `nodes`.
+    fn set(&mut self, path: &NotePath, new: Vec<Claim>, nodes: &mut BTreeSet<Node>) {
+        let old = self.by_claimant.get(path).map_or(&[][..], Vec::as_slice);
+        if old.len() == new.len() && old.iter().zip(&new).all(|(old, new)| old.is(new)) {
+            return;
+        }
+        for end in self.by_claimant.remove(path).iter().flatten().flat_map(Claim::ends) {
+            self.by_end.remove(&end);
+            nodes.insert(end.0);
+        }
+        for claim in &new {
+            for end in claim.ends() {
+                nodes.insert(end.0.clone());
+                self.by_end.insert(end, claim.clone());
+            }
+        }
+        if !new.is_empty() {
+            self.by_claimant.insert(path.clone(), new);
+        }
+    }
 }
 
 impl Verb {
@@ -65,65 +149,33 @@ impl Catalog {
         }
     }
 
-    /// The notes that `entry` makes claims of this sort about.
-    pub(crate) fn subjects(&self, entry: &Entry, verb: Verb) -> Vec<&Arc<Entry>> {
-        let claims = entry.meta().into_iter().flat_map(all).filter(|(it, _)| *it == verb);
-        claims.filter_map(|(_, reference)| self.subject(entry, reference)).collect()
+    /// Resolves anew the claims that the files at `paths` make, and those that could be about them.
+    /// Returns the nodes that gained or lost one.
+    pub(crate) fn update_claims_around(&mut self, paths: &[NotePath]) -> BTreeSet<Node> {
+        let names: BTreeSet<_> = paths.iter().map(|path| key(path.name())).collect();
+        let others = names.into_iter().flat_map(|name| self.postings.entries(name));
+        let claimants = others.map(|entry| &entry.path).chain(paths).cloned().collect();
+        self.update_claims_by(claimants)
     }
 
-    /// The notes that make a claim of this sort about `entry`.
-    pub(crate) fn claimants(&self, entry: &Entry, verb: Verb) -> Vec<&Arc<Entry>> {
-        let is_about_entry = |&(claimant, ordinal): &Mention<'_>| {
-            nth(claimant, ordinal)
-                .filter(|(it, _)| *it == verb)
-                .and_then(|(_, reference)| self.subject(claimant, reference))
-                .is_some_and(|subject| subject.path == entry.path)
-        };
-        self.claims_on(&entry.path).filter(is_about_entry).map(|(claimant, _)| claimant).collect()
-    }
-
-    /// The nodes whose standing depends directly on what is, or is not, at `path`.
-    pub(crate) fn nodes_around(&self, path: &NotePath) -> BTreeSet<Node> {
-        let node = self.entries.get(path).map(|entry| Node::of(entry));
-        let members = node.map_or_else(Vec::new, |node| self.members(&node));
-        let made = members.iter().flat_map(|member| claims_by(member));
-        let paths = members.iter().map(|member| &member.path).chain([path]);
-        let received = paths.flat_map(|path| self.claims_on(path));
-        let mut nodes = self.parties(made.chain(received));
-        nodes.extend(members.first().map(|member| Node::of(member)));
+    /// As [`Self::update_claims_around`], for only the claims that these notes make.
+    pub(crate) fn update_claims_by(&mut self, claimants: BTreeSet<NotePath>) -> BTreeSet<Node> {
+        let (mut nodes, mut meanings) = (BTreeSet::new(), BTreeMap::new());
+        for path in claimants {
+            let mut claims = Vec::new();
+            if let Some(claimant) = self.entries.get(&path) {
+                for (verb, reference) in claimant.note().into_iter().flat_map(all) {
+                    // Many notes of one folder may name a note that has many namesakes.
+                    let asked = [path.folder(), claimant.scope(), reference].map(str::to_owned);
+                    let meant = meanings
+                        .entry(asked)
+                        .or_insert_with(|| self.subject(claimant, reference).cloned());
+                    let claim = |subject| Claim { verb, claimant: claimant.clone(), subject };
+                    claims.extend(meant.clone().map(claim));
+                }
+            }
+            self.lineage.claims.set(&path, claims, &mut nodes);
+        }
         nodes
     }
-
-    /// Every node that makes a claim or is the subject of one.
-    pub(crate) fn nodes_in_chains(&self) -> BTreeSet<Node> {
-        self.parties(self.entries.values().flat_map(claims_by))
-    }
-
-    fn parties<'a>(&'a self, claims: impl Iterator<Item = Mention<'a>>) -> BTreeSet<Node> {
-        let parties = claims.flat_map(|(claimant, ordinal)| {
-            let subject = nth(claimant, ordinal).and_then(|(_, it)| self.subject(claimant, it));
-            subject.into_iter().chain([claimant])
-        });
-        parties.map(|entry| Node::of(entry)).collect()
-    }
-
-    /// The claims that could be about a note at `path`.
-    fn claims_on(&self, path: &NotePath) -> impl Iterator<Item = Mention<'_>> + use<'_> {
-        self.postings.mentions(key(path.name()), "")
-    }
-}
-
-fn claims_by(entry: &Arc<Entry>) -> impl Iterator<Item = Mention<'_>> {
-    let count = entry.note().map_or(0, |meta| all(meta).count());
-    (0..count).map(move |ordinal| (entry, ordinal))
-}
-
-/// The claim at this position in [`all`], in constant time.
-fn nth(entry: &Entry, ordinal: usize) -> Option<(Verb, &String)> {
-    let meta = entry.meta()?;
-    let at = |verb, list, skipped: usize| Some((verb, <[String]>::get(list, ordinal - skipped)?));
-    let (first, second) = (meta.supersedes.len(), meta.superseded_by.len());
-    at(Verb::Supersedes, &meta.supersedes, 0)
-        .or_else(|| at(Verb::SupersededBy, &meta.superseded_by, first))
-        .or_else(|| at(Verb::Retracts, &meta.retracts, first + second))
 }

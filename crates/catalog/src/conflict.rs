@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use cairn_note::{ETag, NotePath};
 
+use crate::lineage::{Walked, distinct};
 use crate::name::{Facet, Key};
 use crate::twin::Node;
 use crate::{Catalog, Entry};
@@ -70,8 +71,9 @@ impl Catalog {
 
     pub(crate) fn forks(&self) -> &Forks {
         self.lineage.forks.get_or_init(|| {
+            let (branches, mut covered) = (self.branches_oldest_first(), Walked::default());
             let mut found: Vec<_> =
-                self.lineage.branches.iter().filter_map(|node| self.fork_at(node)).collect();
+                branches.iter().filter_map(|node| self.fork_at(node, &mut covered)).collect();
             // Widest first, so that a fork within a fork is listed once, with all its ends.
             found.sort_by_cached_key(|fork| (Reverse(fork.sides.len()), fork.path.clone()));
             let mut forks = Forks::default();
@@ -82,10 +84,19 @@ impl Catalog {
         })
     }
 
-    fn fork_at(&self, node: &Node) -> Option<Conflict> {
+    /// `covered` gathers the nodes whose ends are all sides of a fork that has been found.
+    fn fork_at(&self, node: &Node, covered: &mut Walked) -> Option<Conflict> {
+        if covered.0.contains(node) {
+            return None;
+        }
+        let mut walked = Walked::default();
         // Where the paths have met again the fork is healed, and any further on has its own branch.
-        let sides = self.ends(node, |open_paths| open_paths == 1);
+        let ends = self.ends(node, &mut walked, |open_paths| open_paths == 1);
+        let (count, sides) = (ends.len(), distinct(ends));
         let base = self.first_member(node).filter(|_| sides.len() > 1)?;
+        if sides.len() == count {
+            covered.0.extend(walked.0);
+        }
         Some(Conflict {
             id: format!("fork-{}", ETag::of(base.path.as_str().as_bytes()).short()),
             kind: ConflictKind::Fork,

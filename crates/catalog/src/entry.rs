@@ -87,6 +87,10 @@ impl Entry {
         self.meta().is_some_and(|meta| meta.status.as_deref() == Some("done"))
     }
 
+    pub(crate) fn is_marked_superseded(&self) -> bool {
+        self.meta().is_some_and(|meta| meta.status.as_deref() == Some("superseded"))
+    }
+
     pub(crate) fn is_tombstone(&self) -> bool {
         self.meta().is_some_and(|meta| !meta.retracts.is_empty())
     }

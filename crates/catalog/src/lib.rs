@@ -53,6 +53,6 @@ pub use catalog::Catalog;
 pub use conflict::{Conflict, ConflictKind};
 pub use derived::Derive;
 pub use entry::{Content, Entry, Version};
-pub use lineage::State;
+pub use lineage::{State, Walked};
 pub use problem::{Flaw, FlawKind};
 pub use resolve::Resolution;

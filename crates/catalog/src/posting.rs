@@ -1,13 +1,14 @@
 //! The one index: from keys to the files posted under them, in path order.
 
 use std::cmp::Ordering;
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use cairn_note::NotePath;
 use imbl::OrdSet;
 
 use crate::name::{Facet, Key, Name};
-use crate::resolve::{INDEXED_SEGMENTS, mentioned_names};
+use crate::resolve::{INDEXED_SEGMENTS, mentioned_names, without_twins};
 use crate::{Entry, Version, claim, derived, dispute, twin};
 
 #[derive(Clone)]
@@ -49,6 +50,12 @@ impl Eq for Posting {}
 /// A note, and the position of one of its links or claims.
 pub(crate) type Mention<'a> = (&'a Arc<Entry>, usize);
 
+/// The first two files under one key that are not twins.
+pub(crate) type Crowd = Arc<[Arc<Entry>]>;
+
+/// Up to this many files under one key are quicker to go through than to remember.
+const CROWD: usize = 16;
+
 /// A sorted array from the bulk build, and the changes since. The array takes half the memory of a
 /// persistent tree and far less time to make, which every one-shot command pays for.
 #[derive(Clone, Default)]
@@ -57,6 +64,8 @@ pub(crate) struct Postings {
     /// The paths whose postings in `built` no longer hold.
     retired: OrdSet<NotePath>,
     added: OrdSet<Posting>,
+    /// The answers of [`Self::without_twins`] for crowded keys, until the next change.
+    crowds: Arc<Mutex<BTreeMap<Key, Crowd>>>,
 }
 
 impl Postings {
@@ -71,10 +80,12 @@ impl Postings {
     }
 
     pub(crate) fn add(&mut self, entry: &Arc<Entry>) {
+        self.crowds = Arc::default();
         self.added.extend(postings(entry));
     }
 
     pub(crate) fn remove(&mut self, entry: &Arc<Entry>) {
+        self.crowds = Arc::default();
         if postings(entry).filter_map(|posting| self.added.remove(&posting)).count() == 0 {
             self.retired.insert(entry.path.clone());
         }
@@ -82,6 +93,14 @@ impl Postings {
 
     pub(crate) fn entries(&self, key: Key) -> impl Iterator<Item = &Arc<Entry>> {
         self.mentions(key, "").map(|(entry, _)| entry)
+    }
+
+    /// `None` if there are so few files under `key` that the caller may as well go through them.
+    pub(crate) fn without_twins(&self, key: Key) -> Option<Crowd> {
+        self.entries(key).nth(CROWD)?;
+        let mut crowds = self.crowds.lock().unwrap_or_else(PoisonError::into_inner);
+        let find = || without_twins(self.entries(key), 2).into_iter().cloned().collect();
+        Some(crowds.entry(key).or_insert_with(find).clone())
     }
 
     /// The postings under `key` of the files whose path starts with the text of `folder`.

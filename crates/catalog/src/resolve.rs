@@ -129,13 +129,32 @@ impl<'a> Resolver<'a, '_> {
 
     /// What `name` matches other than as a whole path. It is the same from every note.
     pub(crate) fn loose(self, name: &Name) -> Option<Match<'a>> {
-        let posted = |key: Key| self.catalog.postings.entries(key);
-        let is_indexed = name.segments() <= INDEXED_SEGMENTS;
-        let by_suffix = posted(name.tail_key(Facet::Suffix, INDEXED_SEGMENTS))
-            .filter(|entry| is_indexed || Name::of(&entry.path).ends_with(name));
-        self.gather(Tier::Suffix, by_suffix)
-            .or_else(|| self.gather(Tier::Alias, posted(name.key(Facet::Alias))))
-            .or_else(|| self.gather(Tier::Title, posted(name.key(Facet::Title))))
+        let suffix = name.tail_key(Facet::Suffix, INDEXED_SEGMENTS);
+        let by_suffix = if name.segments() <= INDEXED_SEGMENTS {
+            self.posted(Tier::Suffix, suffix)
+        } else {
+            let alike = self.catalog.postings.entries(suffix);
+            self.gather(Tier::Suffix, alike.filter(|entry| Name::of(&entry.path).ends_with(name)))
+        };
+        by_suffix
+            .or_else(|| self.posted(Tier::Alias, name.key(Facet::Alias)))
+            .or_else(|| self.posted(Tier::Title, name.key(Facet::Title)))
+    }
+
+    /// The files under `key`. A thousand twins are not gone through for each link to their title.
+    fn posted(self, tier: Tier, key: Key) -> Option<Match<'a>> {
+        let Catalog { postings, entries, .. } = self.catalog;
+        match postings.without_twins(key).as_deref() {
+            Some([only]) if (self.visible)(&only.path) => {
+                self.gather(tier, entries.get(&only.path).into_iter())
+            }
+            Some([one, other])
+                if self.limit == 2 && (self.visible)(&one.path) && (self.visible)(&other.path) =>
+            {
+                self.gather(tier, [one, other].into_iter().filter_map(|it| entries.get(&it.path)))
+            }
+            _ => self.gather(tier, postings.entries(key)),
+        }
     }
 
     fn outside(self, from: &NotePath, target: &Target) -> Option<(Match<'a>, bool)> {

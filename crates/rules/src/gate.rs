@@ -98,7 +98,7 @@ impl Gate<'_> {
     fn refuse_collisions(&self, candidates: &mut [Candidate]) {
         let mut names = self.catalog.clone();
         let removed = candidates.iter().filter(|candidate| candidate.change.new.is_none());
-        removed.filter_map(|candidate| candidate.path.as_ref()).for_each(|path| names.remove(path));
+        names.replace_all(removed.filter_map(|candidate| Some((candidate.path.clone()?, None))));
         let has_company = candidates.len() > 1;
         for Candidate { change, path, refused, .. } in candidates {
             let is_new = |path: &&NotePath| self.catalog.get(path.as_str()).is_none();
@@ -192,14 +192,15 @@ impl Gate<'_> {
     /// Only the links of notes that pass count. All attachments are in place meanwhile, so that a
     /// link leads where it does in the person's editor.
     fn refuse_unlinked(&self, candidates: &mut [Candidate]) {
-        let (mut after, mut changed) = (self.catalog.clone(), Vec::new());
+        let (mut after, mut changed, mut files) = (self.catalog.clone(), Vec::new(), Vec::new());
         for candidate in candidates.iter() {
             let Some(path) = &candidate.path else { continue };
             if candidate.refused.is_none() || !path.is_markdown() {
-                after.replace(path, candidate.entry.clone());
+                files.push((path.clone(), candidate.entry.clone()));
                 changed.push(path.clone());
             }
         }
+        after.replace_all(files);
         let person = Grant::everything();
         let links = Links::new([self.catalog, &after], &changed, &person, self.surroundings);
         for candidate in candidates.iter_mut() {

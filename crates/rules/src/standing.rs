@@ -7,7 +7,7 @@ use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use cairn_catalog::{Catalog, Entry, FlawKind, State};
+use cairn_catalog::{Catalog, Entry, FlawKind, State, Walked};
 use cairn_note::{Meta, NotePath};
 
 use crate::{Gate, Grant, Reason, Scope};
@@ -63,16 +63,17 @@ pub(crate) fn apply(
     files: &[Replacement],
 ) -> Result<Catalog, Reason> {
     let (mut after, mut reached) = (before.clone(), BTreeSet::new());
-    for (path, new) in files {
-        reached.extend(after.replace(path, new.cloned()));
-    }
+    reached.extend(after.replace_all(owned(files)));
     for catalog in [before, &after] {
         reached.extend(files.iter().flat_map(|(path, _)| catalog.disputed_through(path)));
     }
     if guards_review(gate) || guards_filters(gate) {
         // A fork makes the far ends of a chain contested.
-        let ends = |path| before.successors(path).into_iter().chain(after.successors(path));
-        let ends: Vec<_> = reached.iter().flat_map(ends).collect();
+        let mut ends = Vec::new();
+        for catalog in [before, &after] {
+            let mut walked = Walked::default();
+            ends.extend(reached.iter().flat_map(|it| catalog.further_successors(it, &mut walked)));
+        }
         reached.extend(ends);
     }
     for (path, _) in files {
@@ -80,6 +81,10 @@ pub(crate) fn apply(
     }
     reached.iter().try_for_each(|note| check_note(gate, [before, &after], note))?;
     Ok(after)
+}
+
+fn owned(files: &[Replacement]) -> Vec<(NotePath, Option<Arc<Entry>>)> {
+    files.iter().map(|&(path, new)| (path.clone(), new.cloned())).collect()
 }
 
 fn check_note(gate: &Gate, [before, after]: [&Catalog; 2], note: &NotePath) -> Result<(), Reason> {
@@ -150,7 +155,7 @@ pub(crate) fn unknown_claims<'a>(
     let made: HashSet<_> = old_metas.flat_map(claims).collect();
     let after = LazyCell::new(|| {
         let mut after = before.clone();
-        files.iter().for_each(|(path, new)| drop(after.replace(path, new.cloned())));
+        after.replace_all(owned(files));
         after
     });
     let unknown = |&(path, new): &Replacement<'a>| {

@@ -146,14 +146,20 @@ fn check(batches: &[Vec<Change>], derive: Derive) {
             // A restart: later changes then apply to a catalog that was built in bulk.
             catalog = catalog.entries("", None).cloned().collect();
         }
+        let mut replacements = Vec::new();
         for (at, text) in batch {
             if let Some(text) = text {
                 derived.remove(*at);
                 files.insert(*at, entry(at, text));
-                catalog.insert(entry(at, text));
+                replacements.push((path(at), Some(entry(at, text))));
             } else if files.remove(at).is_some() {
-                catalog.remove(&path(at));
+                replacements.push((path(at), None));
             }
+        }
+        if number % 2 == 0 {
+            catalog.replace_all(replacements);
+        } else {
+            replacements.into_iter().for_each(|(at, new)| drop(catalog.replace(&at, new)));
         }
         for stale in catalog.take_stale() {
             if let Some(text) = catalog.render(&stale, derive) {
@@ -182,7 +188,7 @@ proptest! {
 
     #[test]
     fn any_order_of_changes_gives_the_bytes_of_a_rebuild(
-        batches in vec(vec(change(), 1..3), 1..40),
+        batches in vec(vec(change(), 1..4), 1..40),
         derive in prop_oneof![4 => Just(Derive::All), 3 => Just(Derive::Kinds), 1 => Just(Derive::None)],
     ) {
         check(&batches, derive);

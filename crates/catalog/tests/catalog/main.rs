@@ -1,6 +1,7 @@
 //! The catalog, seen through its public interface.
 
 mod attributes;
+mod crowds;
 mod derived;
 mod disputes;
 mod files;

@@ -1,6 +1,6 @@
 //! Ranked search, and the notes most like a new one.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use cairn_api::{Hit, Hits, NewNote, Receipt, SearchQuery, Summary};
 use cairn_note::NotePath;
@@ -76,16 +76,9 @@ impl Session<'_> {
         let by_meaning =
             query.is_loose().then(|| self.engine.by_meaning(view, text, &mut warnings)).flatten();
 
-        let (mut successors, mut reached) = (Successors::new(view, filter), HashSet::new());
+        let mut successors = Successors::new(view, filter);
         // Of the many versions of one fact only the best counts, or they would crowd out the rest.
-        let mut admits = |path: &NotePath| {
-            let shown = successors.shown_for(path);
-            let known = reached.len();
-            shown.contains(path) || {
-                reached.extend(shown);
-                reached.len() > known
-            }
-        };
+        let mut admits = |path: &NotePath| successors.shows_more(path);
         // A note can come twice: for itself, and for what it replaces.
         let depth = (2 * limit).max(if by_meaning.is_some() { FUSION_DEPTH } else { 0 });
         let ranking = searcher.search(&query, depth, &mut admits)?;

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use cairn_api::State;
+use cairn_catalog::Walked;
 use cairn_note::NotePath;
 
 use super::{Filter, note_at};
@@ -14,11 +15,24 @@ pub(crate) struct Successors<'a> {
     filter: &'a Filter,
     /// Every version of a fact tends to match the same query, so a chain is walked only once.
     ends: HashMap<NotePath, Vec<NotePath>>,
+    walked: Walked,
 }
 
 impl<'a> Successors<'a> {
     pub(crate) fn new(view: &'a View<'a>, filter: &'a Filter) -> Self {
-        Self { view, filter, ends: HashMap::new() }
+        Self { view, filter, ends: HashMap::new(), walked: Walked::default() }
+    }
+
+    /// Whether the note may be shown itself, or leads to one that no note before it led to.
+    pub(crate) fn shows_more(&mut self, path: &NotePath) -> bool {
+        if self.admits(path) {
+            return true;
+        }
+        if !self.gives_way(path) {
+            return false;
+        }
+        let ends = self.view.catalog.further_successors(path, &mut self.walked);
+        ends.iter().any(|end| self.admits(end))
     }
 
     /// The note itself if it may be shown; else, if it is superseded, whichever of its successors
@@ -27,7 +41,7 @@ impl<'a> Successors<'a> {
         if self.admits(path) {
             return vec![path.clone()];
         }
-        if self.filter.all || !self.is_superseded(path) || !self.view.sees(path) {
+        if !self.gives_way(path) {
             return Vec::new();
         }
         let (mut trail, mut at) = (Vec::new(), path.clone());
@@ -50,6 +64,10 @@ impl<'a> Successors<'a> {
 
     fn admits(&self, path: &NotePath) -> bool {
         note_at(self.view.catalog, path).is_some_and(|entry| self.filter.admits(self.view, entry))
+    }
+
+    fn gives_way(&self, path: &NotePath) -> bool {
+        !self.filter.all && self.is_superseded(path) && self.view.sees(path)
     }
 
     fn is_superseded(&self, path: &NotePath) -> bool {
