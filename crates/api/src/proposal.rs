@@ -44,6 +44,9 @@ wire! {
         pub may_accept: bool,
         /// The caller may reject it, or add to it.
         pub may_reject: bool,
+        /// The limit that it is past, if any. It then lists no paths, and cannot be accepted.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub too_large: Option<String>,
     }
 
     /// The open proposals, oldest first.

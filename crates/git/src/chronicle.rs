@@ -158,7 +158,10 @@ impl Chronicle {
             }
             let number = self.commits.insert_full(id).0 as u32;
             if commit.parents.len() <= 1 {
-                self.record(number, &repo.diff(repo.tree_before(&commit)?, commit.tree)?);
+                self.record(
+                    number,
+                    &repo.diff_in_history(repo.tree_before(&commit)?, commit.tree)?,
+                );
             }
         }
         self.marks.push((tip, self.commits.len()));

@@ -10,6 +10,10 @@ use crate::{Id, Repository};
 /// The name of a folder's ignore rules.
 pub const IGNORE_FILE: &str = ".gitignore";
 
+/// How many folders down rules are looked for: well past the deepest note, and few enough that a
+/// fetched path of any depth costs little.
+pub(crate) const RULE_DEPTH: usize = 128;
+
 /// The ignore rules in force. It caches what it has read, so make a new one for each scan.
 pub struct Ignores<'a> {
     repo: &'a Repository,
@@ -74,8 +78,9 @@ impl Repository {
     }
 }
 
-/// The folders above `path` from the top down, each with its closing slash. The top itself is empty.
+/// The folders above `path` that may have rules for it, from the top down, each with its closing
+/// slash. The top itself is empty.
 pub fn folders_above(path: &BStr) -> impl Iterator<Item = &[u8]> {
-    let ends = path.find_iter("/").map(|slash| slash + 1);
+    let ends = path.find_iter("/").map(|slash| slash + 1).take(RULE_DEPTH);
     [0].into_iter().chain(ends).map(|end| path[..end].as_bytes())
 }

@@ -170,6 +170,10 @@ impl Index {
             let stat = stat.map(|stat| stat.inner).unwrap_or_default();
             let old = self.entry(path.as_ref());
             let mut flags = old.map_or(Flags::empty(), |old| old.flags & OVERLOOKED);
+            // git would take a file that the disk cannot hold for one that a person deleted.
+            if crate::worktree::is_too_long(root, path.as_ref()) {
+                flags.insert(Flags::SKIP_WORKTREE);
+            }
             flags.set(Flags::EXTENDED, flags.contains(Flags::SKIP_WORKTREE));
             state.dangerously_push_entry(stat, file.id, flags, mode, path.as_ref());
         }

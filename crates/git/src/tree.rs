@@ -1,13 +1,14 @@
-//! Reading, comparing and editing trees, at a cost that follows what is touched.
+//! Reading and editing trees, at a cost that follows what is touched.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use bstr::{BStr, BString, ByteSlice};
 use gix::objs::tree::{EntryKind, EntryRef};
 use gix::objs::{Kind, TreeRef};
 
 use crate::error::{Result, from_gix};
-use crate::listing::order;
+use crate::listing::Listing;
 use crate::objects::Splice;
 use crate::{Id, Repository};
 
@@ -87,17 +88,28 @@ impl Node {
         EntryRef { mode: kind.into(), filename, oid }
     }
 
-    fn file(self) -> Option<File> {
+    pub(crate) fn file(self) -> Option<File> {
         if let Self::File(file) = self { Some(file) } else { None }
     }
 
-    fn folder(self) -> Option<Id> {
+    pub(crate) fn folder(self) -> Option<Id> {
         if let Self::Folder(tree) = self { Some(tree) } else { None }
     }
 }
 
-fn join(folder: &BStr, name: &BStr) -> BString {
-    if folder.is_empty() { name.into() } else { bstr::join("/", [folder, name]).into() }
+/// A folder that is being edited.
+struct Draft<'a> {
+    name: &'a BStr,
+    tree: Id,
+    old: Arc<Listing>,
+    /// The new file, and the new folder, under each name that is to change.
+    wanted: BTreeMap<&'a BStr, Wanted>,
+}
+
+#[derive(Default)]
+struct Wanted {
+    file: Option<Option<File>>,
+    folder: Option<Option<Id>>,
 }
 
 impl Repository {
@@ -106,7 +118,7 @@ impl Repository {
         Id::empty_tree(self.hash)
     }
 
-    fn entries<'a>(&self, data: &'a [u8]) -> Result<Vec<EntryRef<'a>>> {
+    pub(crate) fn entries<'a>(&self, data: &'a [u8]) -> Result<Vec<EntryRef<'a>>> {
         Ok(TreeRef::from_bytes(data, self.hash).map_err(from_gix)?.entries)
     }
 
@@ -133,98 +145,56 @@ impl Repository {
         Ok(entries.iter().map(|entry| (entry.filename.to_owned(), Node::of(entry))).collect())
     }
 
-    /// Every file at or below `path`.
-    pub fn files(&self, tree: Id, path: &BStr) -> Result<Vec<(BString, File)>> {
-        let mut changes = Vec::new();
-        self.compare(path.to_owned(), None, self.node(tree, path)?, usize::MAX, &mut changes)?;
-        Ok(changes.into_iter().filter_map(|change| Some((change.path, change.new?))).collect())
-    }
-
-    /// The files that differ between two trees.
-    pub fn diff(&self, old: Id, new: Id) -> Result<Vec<Change>> {
-        self.diff_up_to(old, new, usize::MAX)
-    }
-
-    /// The first `limit` files of [`Self::diff`], at a cost that does not follow the rest.
-    pub fn diff_up_to(&self, old: Id, new: Id, limit: usize) -> Result<Vec<Change>> {
-        let mut changes = Vec::new();
-        let [old, new] = [old, new].map(|tree| Some(Node::Folder(tree)));
-        self.compare(BString::default(), old, new, limit, &mut changes)?;
-        Ok(changes)
-    }
-
-    /// Compares two files or two folders, either of which may be absent.
-    fn compare(
-        &self,
-        path: BString,
-        old: Option<Node>,
-        new: Option<Node>,
-        limit: usize,
-        changes: &mut Vec<Change>,
-    ) -> Result<()> {
-        if old == new || changes.len() >= limit {
-            return Ok(());
-        }
-        if let Some(Node::File(_)) = old.or(new) {
-            let [old, new] = [old, new].map(|node| node.and_then(Node::file));
-            changes.push(Change { path, old, new });
-            return Ok(());
-        }
-        let read = |node: Option<Node>| {
-            self.read(node.and_then(Node::folder).unwrap_or(self.empty_tree()))
-        };
-        let (old, new) = (read(old)?, read(new)?);
-        let mut old = self.entries(&old)?.into_iter().peekable();
-        let mut new = self.entries(&new)?.into_iter().peekable();
-        loop {
-            let (a, b) = match (old.peek(), new.peek()) {
-                (Some(a), Some(b)) if order(a, b).is_eq() => (old.next(), new.next()),
-                (Some(a), Some(b)) if order(a, b).is_gt() => (None, new.next()),
-                (Some(_), _) => (old.next(), None),
-                (None, _) => (None, new.next()),
-            };
-            let Some(name) = a.or(b).map(|entry| entry.filename) else { return Ok(()) };
-            if a != b {
-                let [a, b] = [a, b].map(|entry| entry.as_ref().map(Node::of));
-                self.compare(join(path.as_ref(), name), a, b, limit, changes)?;
-            }
-        }
-    }
-
     /// Stores `tree` with `edits` made. Folders come and go with their files.
     pub fn edit_tree(&self, tree: Id, edits: &Edits) -> Result<Id> {
-        let edits: Vec<_> = edits.iter().map(|(path, file)| (path.as_bstr(), *file)).collect();
-        match self.edit_folder(tree, &edits)? {
+        // A stack of its own, because a fetched path can be of any depth. In the order of `edits`,
+        // all that is in one folder comes together.
+        let (mut top, mut open) = (self.draft("".into(), tree)?, Vec::<Draft>::new());
+        for (path, file) in edits {
+            let mut folders: Vec<_> = path.split_str("/").map(BStr::new).collect();
+            let name = folders.pop().unwrap_or_default();
+            let shared =
+                open.iter().zip(&folders).take_while(|(it, name)| it.name == **name).count();
+            self.close_drafts(&mut top, &mut open, shared)?;
+            for &folder in &folders[shared..] {
+                let tree = open.last().unwrap_or(&top).old.get(folder).and_then(Node::folder);
+                open.push(self.draft(folder, tree.unwrap_or(self.empty_tree()))?);
+            }
+            open.last_mut().unwrap_or(&mut top).wanted.entry(name).or_default().file = Some(*file);
+        }
+        self.close_drafts(&mut top, &mut open, 0)?;
+        match self.store_draft(top)? {
             Some(tree) => Ok(tree),
             None => self.put(Kind::Tree, b"", None),
         }
     }
 
-    fn edit_folder(&self, tree: Id, edits: &[(&BStr, Option<File>)]) -> Result<Option<Id>> {
-        #[derive(Default)]
-        struct Wanted<'a> {
-            file: Option<Option<File>>,
-            below: Vec<(&'a BStr, Option<File>)>,
-        }
-        let mut wanted = BTreeMap::<&BStr, Wanted<'_>>::new();
-        for &(path, file) in edits {
-            match path.split_once_str("/") {
-                Some((name, rest)) => {
-                    wanted.entry(name.as_bstr()).or_default().below.push((rest.as_bstr(), file));
-                }
-                None => wanted.entry(path).or_default().file = Some(file),
-            }
-        }
+    fn draft<'a>(&self, name: &'a BStr, tree: Id) -> Result<Draft<'a>> {
+        Ok(Draft { name, tree, old: self.listing(tree)?, wanted: BTreeMap::new() })
+    }
 
-        let old = self.listing(tree)?;
+    /// Stores all but the outermost `kept` of the folders that are `open` below `top`.
+    fn close_drafts<'a>(
+        &self,
+        top: &mut Draft<'a>,
+        open: &mut Vec<Draft<'a>>,
+        kept: usize,
+    ) -> Result<()> {
+        while open.len() > kept
+            && let Some(draft) = open.pop()
+        {
+            let wanted = open.last_mut().unwrap_or(&mut *top).wanted.entry(draft.name).or_default();
+            wanted.folder = Some(self.store_draft(draft)?);
+        }
+        Ok(())
+    }
+
+    fn store_draft(&self, Draft { tree, old, wanted, .. }: Draft) -> Result<Option<Id>> {
         let mut nodes = BTreeMap::new();
-        for (name, Wanted { file, below }) in wanted {
+        for (name, Wanted { file, folder }) in wanted {
             let was = old.get(name);
-            let mut folder = was.and_then(Node::folder);
-            if !below.is_empty() {
-                folder = self.edit_folder(folder.unwrap_or(self.empty_tree()), &below)?;
-            }
             let file = file.unwrap_or(was.and_then(Node::file));
+            let folder = folder.unwrap_or(was.and_then(Node::folder));
             if file.is_some() && folder.is_some() {
                 return Err(crate::Error::Git(format!("{name} cannot be a file and a folder")));
             }

@@ -11,6 +11,7 @@ use tempfile::TempPath;
 
 use crate::durable::{is_absent, shared_temporary, sync_files, sync_folder};
 use crate::error::{At, Result, from_gix};
+use crate::ignores::RULE_DEPTH;
 use crate::line_ends::LineEnds;
 use crate::open_files::is_open_for_writing;
 use crate::replaced::Replaced;
@@ -92,7 +93,7 @@ impl Worktree {
     pub fn look(&self, path: &BStr) -> Result<OnDisk> {
         let mut full = self.root.clone();
         let mut found: Option<Stat> = None;
-        if !is_safe(path) {
+        if !is_safe(path) || self.is_too_long(path) {
             return Ok(OnDisk::Impossible);
         }
         for name in path.split_str("/") {
@@ -261,6 +262,11 @@ impl Worktree {
         Ok(made.at(scratch)?.into_temp_path())
     }
 
+    /// Whether a path is [`OnDisk::Impossible`] only for its length.
+    pub fn is_too_long(&self, path: &BStr) -> bool {
+        is_too_long(&self.root, path)
+    }
+
     fn full(&self, path: &BStr) -> Result<PathBuf> {
         Ok(self.root.join(gix::path::from_bstr(path).map_err(from_gix)?))
     }
@@ -282,6 +288,16 @@ fn exchange(aside: &Path, place: &Path) -> std::io::Result<()> {
     let is_linked = std::fs::hard_link(place, &link).is_ok();
     std::fs::rename(aside, place)?;
     if is_linked { std::fs::rename(link, aside) } else { Ok(()) }
+}
+
+/// Whether the system refuses a safe path as a whole, which no look at its first folders shows.
+pub(crate) fn is_too_long(root: &Path, path: &BStr) -> bool {
+    /// With any likely root, this is within every system's limit.
+    const SURELY_SHORT: usize = 255;
+    let look = || Stat::try_of(&root.join(path.to_path_lossy()));
+    path.len() > SURELY_SHORT
+        && is_safe(path)
+        && look().is_err_and(|it| it.kind() == ErrorKind::InvalidFilename)
 }
 
 /// A remote can send a tree that names `..` or `.git`, in any spelling that a file system folds.
@@ -314,9 +330,10 @@ impl Repository {
             };
             if !entry.file_type().is_dir() {
                 files.extend(Stat::of(entry.path()).map(|stat| (path, stat)));
-            } else if entry.file_name().as_encoded_bytes().starts_with(b".")
-                || entry.path().join(".git").exists()
-                || ignores.covers(path.as_ref(), true)
+            } else if entry.depth() <= RULE_DEPTH
+                && (entry.file_name().as_encoded_bytes().starts_with(b".")
+                    || entry.path().join(".git").exists()
+                    || ignores.covers(path.as_ref(), true))
             {
                 entries.skip_current_dir();
             }

@@ -5,14 +5,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use bstr::BString;
 use cairn_catalog::{Catalog, Entry};
 use cairn_git::{File, Id, Repository};
 use cairn_note::NotePath;
 use cairn_rules::note_path;
+use imbl::OrdSet;
 
-use crate::Progress;
 use crate::error::Result;
 use crate::snapshot::entry_for;
+use crate::{Progress, oversize};
 
 /// Raise the number whenever a note would parse differently: older caches are then ignored.
 const PARSER: &str = concat!(env!("CARGO_PKG_VERSION"), "/4");
@@ -20,16 +22,26 @@ const PARSER: &str = concat!(env!("CARGO_PKG_VERSION"), "/4");
 /// Parsing this many notes again at each start costs about as much as saving the cache once.
 const WORTH_SAVING: usize = 500;
 
-/// The parser's version, the tree, and its entries.
-type Stored = (String, String, Vec<Arc<Entry>>);
+/// The parser's version, the tree, and what it has.
+type Stored = (String, String, Files);
 
-pub(crate) fn load(repo: &Repository, tree: Id, progress: &Progress) -> Result<Catalog> {
+/// The entries, and the paths that are out of reach.
+type Files = (Vec<Arc<Entry>>, Vec<Vec<u8>>);
+
+/// Also returns the paths that are past the limits.
+pub(crate) fn load(
+    repo: &Repository,
+    tree: Id,
+    progress: &Progress,
+) -> Result<(Catalog, OrdSet<BString>)> {
     // `git gc` may have dropped the cached tree, which is one more way of having no cache.
-    let cached = read(repo).and_then(|(old, entries)| Some((repo.diff(old, tree).ok()?, entries)));
-    let (changes, mut entries) = match cached {
+    let cached = read(repo).and_then(|(old, files)| Some((repo.diff(old, tree).ok()?, files)));
+    let (changes, (mut entries, out_of_reach)) = match cached {
         Some(cached) => cached,
-        None => (repo.diff(repo.empty_tree(), tree)?, Vec::new()),
+        None => (repo.diff(repo.empty_tree(), tree)?, Files::default()),
     };
+    let mut out_of_reach = out_of_reach.into_iter().map(BString::from).collect();
+    changes.iter().for_each(|it| oversize::keep_track(&mut out_of_reach, &it.path, it.new));
     let changes: Vec<_> = changes
         .iter()
         .filter_map(|change| Some((note_path(change.path.as_ref())?, change.new)))
@@ -39,11 +51,11 @@ pub(crate) fn load(repo: &Repository, tree: Id, progress: &Progress) -> Result<C
     entries.extend(parse(repo, &changes, progress)?);
 
     if changes.len() >= WORTH_SAVING
-        && let Err(error) = write(repo, tree, &entries)
+        && let Err(error) = write(repo, tree, &entries, &out_of_reach)
     {
         tracing::warn!(%error, "cannot save the catalog's cache");
     }
-    Ok(entries.into_iter().collect())
+    Ok((entries.into_iter().collect(), out_of_reach))
 }
 
 fn parse(
@@ -77,12 +89,18 @@ fn path(repo: &Repository) -> PathBuf {
     repo.private_dir().join("cache/catalog")
 }
 
-fn read(repo: &Repository) -> Option<(Id, Vec<Arc<Entry>>)> {
-    let (parser, tree, entries): Stored = cairn_git::read_cache(&path(repo))?;
-    Some((tree.parse().ok().filter(|_| parser == PARSER)?, entries))
+fn read(repo: &Repository) -> Option<(Id, Files)> {
+    let (parser, tree, files): Stored = cairn_git::read_cache(&path(repo))?;
+    Some((tree.parse().ok().filter(|_| parser == PARSER)?, files))
 }
 
-fn write(repo: &Repository, tree: Id, entries: &[Arc<Entry>]) -> Result<()> {
+fn write(
+    repo: &Repository,
+    tree: Id,
+    entries: &[Arc<Entry>],
+    out_of_reach: &OrdSet<BString>,
+) -> Result<()> {
     repo.private_folder("cache")?;
-    Ok(cairn_git::write_cache(&path(repo), &(PARSER, tree.to_string(), entries))?)
+    let files = (entries, Vec::from_iter(out_of_reach.iter().map(|path| path.to_vec())));
+    Ok(cairn_git::write_cache(&path(repo), &(PARSER, tree.to_string(), files))?)
 }

@@ -12,7 +12,7 @@ use imbl::OrdSet;
 
 use crate::error::Result;
 use crate::snapshot::Snapshot;
-use crate::{Progress, cache, config, message};
+use crate::{Progress, cache, config, message, oversize};
 use cairn_rules::{ATTRIBUTES_PATH, CONFIG_PATH, note_path};
 
 const COMMITTER: (&str, &str) = ("Cairn", "cairn@localhost");
@@ -48,9 +48,11 @@ pub(crate) fn is_write(commit: &Commit) -> bool {
 impl Ledger {
     pub(crate) fn load(repo: &Arc<Repository>, commit: Id, progress: &Progress) -> Result<Self> {
         let tree = repo.tree_of(commit)?;
+        let (catalog, out_of_reach) = cache::load(repo, tree, progress)?;
         let now = Snapshot {
             config: config::in_force(repo, commit)?.into(),
-            catalog: cache::load(repo, tree, progress)?,
+            catalog,
+            out_of_reach,
             repo: repo.clone(),
             filtered: Default::default(),
             uncommitted: Default::default(),
@@ -78,10 +80,10 @@ impl Ledger {
             self.unfiltered = Some(catalog.clone());
         }
         let Some(unfiltered) = &mut self.unfiltered else { return };
-        for path in paths {
+        unfiltered.replace_all(paths.iter().map(|path| {
             let entry = catalog.get(path.as_str()).filter(|_| filtered.text_of(path).is_none());
-            unfiltered.replace(path, entry.cloned());
-        }
+            (path.clone(), entry.cloned())
+        }));
     }
 
     /// The notes that anybody who can read the repository can read.
@@ -138,19 +140,22 @@ impl Ledger {
         changes: impl Iterator<Item = (&'a BString, Option<File>)>,
     ) -> Result<()> {
         (self.now.commit, self.now.tree) = (commit, tree);
-        let (mut paths, mut has_new_attributes) = (Vec::new(), false);
+        let (mut files, mut has_new_attributes) = (Vec::new(), false);
         for (path, file) in changes {
             if path == CONFIG_PATH {
                 self.now.config = config::in_force(&self.now.repo, commit)?.into();
                 self.doubt_all_derived();
             }
             has_new_attributes |= path.ends_with_str(ATTRIBUTES_FILE);
-            let Some(path) = note_path(path.as_ref()) else { continue };
-            self.doubt_for(&path);
-            self.now.put_stored(&path, file)?;
-            self.doubt_for(&path);
-            paths.push(path);
+            match note_path(path.as_ref()) {
+                Some(path) => files.push((path, file)),
+                None => oversize::keep_track(&mut self.now.out_of_reach, path, file),
+            }
         }
+        let paths: Vec<_> = files.iter().map(|(path, _)| path.clone()).collect();
+        paths.iter().for_each(|path| self.doubt_for(path));
+        self.now.put_stored(&files)?;
+        paths.iter().for_each(|path| self.doubt_for(path));
         self.now.apply_filters(paths.iter().cloned())?;
         self.update_unfiltered(&paths);
         if has_new_attributes {

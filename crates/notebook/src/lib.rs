@@ -51,6 +51,7 @@ mod occupant;
 mod offered;
 mod operation;
 mod options;
+mod oversize;
 mod past;
 mod place;
 mod plan;

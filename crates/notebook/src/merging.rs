@@ -146,8 +146,17 @@ impl Trees for Sides<'_> {
     }
 
     fn children(&self, version: Version, folder: &BStr) -> cairn_git::Result<Vec<Child>> {
-        let child = |(name, node)| Child { name, is_folder: matches!(node, Node::Folder(_)) };
-        Ok(self.repo.children(self.tree(version), folder)?.into_iter().map(child).collect())
+        let mut children = Vec::new();
+        for (name, node) in self.repo.children(self.tree(version), folder)? {
+            // A folder without a file is in nobody's way, and may hold any number more.
+            if let Node::Folder(tree) = node
+                && self.repo.diff_up_to(self.repo.empty_tree(), tree, 1)?.is_empty()
+            {
+                continue;
+            }
+            children.push(Child { name, is_folder: matches!(node, Node::Folder(_)) });
+        }
+        Ok(children)
     }
 
     fn bytes(&self, file: File) -> cairn_git::Result<Vec<u8>> {

@@ -148,10 +148,11 @@ impl Observer {
         }
 
         let (mut ignores, earlier) = (Ignores::new(&repo)?, std::mem::take(&mut self.read));
+        let mut entries = Vec::new();
         for (path, stat) in found.into_iter().filter(|(path, _)| path.is_markdown()) {
             let (name, committed) = (path.as_str().into(), committed.get(path.as_str()));
             let Some(stat) = stat else {
-                shown.catalog.remove(&path);
+                entries.push((path.clone(), None));
                 shown.uncommitted.insert(path, None);
                 continue;
             };
@@ -174,7 +175,7 @@ impl Observer {
             };
             let is_private = committed.is_none() && cairn_rules::is_private(&reading.bytes);
             if !is_unchanged(reading.entry.version) && !is_private {
-                shown.catalog.insert(reading.entry.clone());
+                entries.push((path.clone(), Some(reading.entry.clone())));
                 shown.uncommitted.insert(path.clone(), Some(reading.bytes.clone()));
             }
             // File times are only as fine as the kernel's tick, so a fresh one proves nothing.
@@ -182,6 +183,7 @@ impl Observer {
                 self.read.insert(path, reading);
             }
         }
+        shown.catalog.replace_all(entries);
         Ok(())
     }
 }

@@ -62,9 +62,10 @@ pub(crate) fn cause(Refusal { path, reason }: &Refusal) -> String {
         Reason::NotRegular => "a symbolic link or a special file".into(),
         Reason::Litter => "an editor's temporary file".into(),
         Reason::Dotfile => "a dotfile".into(),
-        Reason::OddName => {
-            "its name is not valid UTF-8, or holds a character that a path may not".into()
-        }
+        Reason::OddName => match crate::oversize::of_path(path.as_ref()) {
+            Some(error) => format!("{error}; {}", error.next()),
+            None => "its name is not valid UTF-8, or holds a character that a path may not".into(),
+        },
         Reason::Markers => "it holds git's conflict markers".into(),
         Reason::BadConfig(problem) => problem.clone(),
         Reason::MassDeletion => {

@@ -1,10 +1,11 @@
 use std::sync::Arc;
 
+use bstr::BString;
 use cairn_catalog::{Catalog, Entry, Version};
 use cairn_git::{Attributes, File, Id, Repository};
 use cairn_note::{NotePath, limits};
 use cairn_rules::Config;
-use imbl::OrdMap;
+use imbl::{OrdMap, OrdSet};
 
 use crate::error::Result;
 use crate::filtered::{Filtered, smudged};
@@ -18,6 +19,9 @@ pub(crate) struct Snapshot {
     pub(crate) config: Arc<Config>,
     pub(crate) catalog: Catalog,
     pub(crate) filtered: Filtered,
+    /// The commit's files that are [past the limits](crate::oversize::of_path) on a path, and so
+    /// not in the catalog.
+    pub(crate) out_of_reach: OrdSet<BString>,
     /// What the catalog shows in place of the commit's files: people's saves and deletions that
     /// are not committed yet. They stay out of git, so that a withdrawn draft leaves no trace.
     pub(crate) uncommitted: OrdMap<NotePath, Option<Arc<[u8]>>>,
@@ -42,11 +46,15 @@ impl Snapshot {
         Id::from_bytes_or_panic(&version.0[..self.tree.as_bytes().len()])
     }
 
-    /// Tells the catalog of the file that git has at `path`, as it is stored. See
+    /// Tells the catalog of the files that git has at these paths, as they are stored. See
     /// [`Self::apply_filters`] for the rest.
-    pub(crate) fn put_stored(&mut self, path: &NotePath, file: Option<File>) -> Result<()> {
-        self.filtered.forget(path);
-        self.catalog.replace(path, entry_for(&self.repo, path, file)?);
+    pub(crate) fn put_stored(&mut self, files: &[(NotePath, Option<File>)]) -> Result<()> {
+        let mut entries = Vec::new();
+        for (path, file) in files {
+            self.filtered.forget(path);
+            entries.push((path.clone(), entry_for(&self.repo, path, *file)?));
+        }
+        self.catalog.replace_all(entries);
         Ok(())
     }
 
@@ -78,10 +86,11 @@ impl Snapshot {
                 }
                 None => entry_for(&repo, &path, repo.file(self.tree, path.as_str().into())?)?,
             };
-            self.catalog.replace(&path, entry);
-            changed.push(path);
+            changed.push((path, entry));
         }
-        Ok(changed)
+        let paths = changed.iter().map(|(path, _)| path.clone()).collect();
+        self.catalog.replace_all(changed);
+        Ok(paths)
     }
 }
 

@@ -23,12 +23,16 @@ use crate::connection::Waiting;
 use crate::failure::Failure;
 
 /// Requests being worked on. One whose client has hung up still counts.
-const REQUESTS: usize = 1024;
+pub(crate) const REQUESTS: usize = 1024;
 
 /// A read loads its file before the size is known, so reads take turns, and those that may be of
 /// an attachment take fewer.
 const READS: usize = 8;
 const DOWNLOADS: usize = 2;
+
+/// A read of proposals may fetch first. Those take turns apart from the rest, and only so many wait.
+const FETCHING_READS: usize = 8;
+const FETCHING_REQUESTS: usize = 128;
 
 /// For the bodies of requests, and again for those of answers. Two attachments fit.
 const BUDGET_BYTES: usize = 128 << 20;
@@ -44,6 +48,8 @@ pub(crate) struct Admission {
     requests: Arc<Semaphore>,
     reads: Semaphore,
     downloads: Semaphore,
+    fetching_reads: Semaphore,
+    fetching_requests: Semaphore,
     incoming: Arc<Semaphore>,
     outgoing: Arc<Semaphore>,
 }
@@ -77,14 +83,19 @@ impl Default for Admission {
     fn default() -> Self {
         let [requests, incoming, outgoing] =
             [REQUESTS, BUDGET_BYTES, BUDGET_BYTES].map(|it| Arc::new(Semaphore::new(it)));
-        let [reads, downloads] = [READS, DOWNLOADS].map(Semaphore::new);
-        Self { requests, reads, downloads, incoming, outgoing }
+        let [reads, downloads, fetching_reads, fetching_requests] =
+            [READS, DOWNLOADS, FETCHING_READS, FETCHING_REQUESTS].map(Semaphore::new);
+        Self { requests, reads, downloads, fetching_reads, fetching_requests, incoming, outgoing }
     }
 }
 
 fn is_attachment(route: &str) -> bool {
     let file = ["/.fs/", "/files/", "/.revisions/"].iter().find_map(|it| route.strip_prefix(it));
     file.is_some_and(|file| !file.is_empty() && !file.ends_with(".md"))
+}
+
+fn may_fetch(route: &str) -> bool {
+    route.strip_prefix("/v1").unwrap_or(route).split('/').nth(1) == Some("proposals")
 }
 
 fn busy() -> Failure {
@@ -124,9 +135,14 @@ impl Ticket {
                 Ok(response)
             };
         }
-        let Admission { reads, downloads, outgoing, .. } = &*self.admission;
+        let Admission { reads, downloads, fetching_reads, fetching_requests, outgoing, .. } =
+            &*self.admission;
         let is_download = is_attachment(request.uri().path());
-        let _turn = if is_download { downloads } else { reads }.acquire().await;
+        let (turns, _place) = match may_fetch(request.uri().path()) {
+            true => (fetching_reads, Some(fetching_requests.try_acquire().map_err(|_| busy())?)),
+            false => (if is_download { downloads } else { reads }, None),
+        };
+        let _turn = turns.acquire().await;
         if is_download && outgoing.available_permits() < ATTACHMENT_BYTES {
             return Err(busy());
         }

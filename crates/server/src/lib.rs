@@ -39,6 +39,13 @@ pub use host::HostName;
 pub use route::routes;
 pub use web::Sessions;
 
+/// A runtime to [`serve`] in, with a thread for every request that is admitted. With tokio's usual
+/// number, those that wait for a slow remote could take them all.
+pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    let threads = 2 * admission::REQUESTS;
+    tokio::runtime::Builder::new_multi_thread().max_blocking_threads(threads).enable_all().build()
+}
+
 /// What every handler shares.
 #[derive(Clone)]
 struct Daemon {

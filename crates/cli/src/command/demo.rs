@@ -39,7 +39,7 @@ struct Ready {
 
 impl Arguments {
     pub(super) fn run(self, context: &Context) -> Outcome {
-        let runtime = tokio::runtime::Runtime::new().map_err(failed)?;
+        let runtime = cairn_server::runtime().map_err(failed)?;
         // From the start, so that an early Ctrl-C tidies up too.
         let stopped = runtime.block_on(async { stop_signal().map(Box::pin) }).map_err(failed)?;
         let scratch = tempfile::Builder::new().prefix("cairn-demo-").tempdir().map_err(failed)?;

@@ -64,6 +64,7 @@ fn heading(proposal: &Proposal, page: &mut Page) {
     let unsent = if proposal.published { "" } else { ", only on this machine" };
     page.line(format!("{id}  {title}"));
     page.line(format!("  by {author} on {created:.10}{unsent}"));
+    proposal.too_large.iter().for_each(|why| page.line(format!("  too large to accept: {why}")));
     proposal.link.iter().for_each(|link| page.line(format!("  {link}")));
 }
 

@@ -59,7 +59,7 @@ impl Arguments {
             tracing::info!("made a notebook in {}", made.path.display());
             made.notices.iter().for_each(|notice| tracing::info!("{notice}"));
         }
-        let runtime = tokio::runtime::Runtime::new().map_err(failed)?;
+        let runtime = cairn_server::runtime().map_err(failed)?;
         let notebook = Notebook::open(&context.folder, options)?;
         let served = runtime.block_on(self.serve(context, &notebook));
         notebook.interrupt();

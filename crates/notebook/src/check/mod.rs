@@ -21,7 +21,7 @@ use crate::error::{Error, Result};
 use crate::ledger::Ledger;
 use crate::settings::Settings;
 use crate::snapshot::Snapshot;
-use crate::{Options, observer};
+use crate::{Options, observer, oversize};
 
 /// What `check` found.
 #[derive(Clone, Debug, Serialize)]
@@ -132,6 +132,7 @@ fn run(folder: &Path, base: Option<&str>, options: &Options) -> Result<Checked> 
         problems.extend(found);
     }
     problems.extend(subject.secrets_outside_the_catalog()?);
+    problems.extend(subject.paths_past_the_limits(base.is_some()));
     problems.extend(subject.rewritten_facts()?);
     problems.extend(subject.wrong_derived_files(base.is_none(), options)?);
     problems.sort();
@@ -180,6 +181,17 @@ impl Subject {
         let (catalog, id) = (&self.before.catalog, entry.path.id());
         let moved = || id.shortid().and_then(|_| catalog.find(id.as_str()).into_iter().next());
         catalog.get(entry.path.as_str()).or_else(moved)
+    }
+
+    fn paths_past_the_limits(&self, only_new: bool) -> impl Iterator<Item = Finding> {
+        let paths = self.now.now.out_of_reach.iter();
+        let paths =
+            paths.filter(move |path| !(only_new && self.before.out_of_reach.contains(*path)));
+        paths.filter_map(|path| {
+            let error = oversize::of_path(path.as_ref())?;
+            let message = format!("{error}, so it is not read; {}", error.next());
+            Some(Finding { path: path.to_string(), line: 1, rule: Rule::Misnamed, message })
+        })
     }
 
     /// A dotfile is no note, but is where credentials are most often kept.

@@ -81,6 +81,7 @@ struct Work<'a> {
 
 impl Session<'_> {
     pub(crate) fn pull_at_writer(&self, folder: PathBuf) -> crate::error::Result<CheckoutResult> {
+        let _place = self.engine.link.join_line()?;
         let pull = || {
             self.require_somewhere(Scope::Read)?;
             let mut work = Work::open(&self.engine.repo, &folder)?;
@@ -101,6 +102,7 @@ impl Session<'_> {
         folder: PathBuf,
         message: String,
     ) -> crate::error::Result<CheckoutResult> {
+        let _place = self.engine.link.join_line()?;
         Ok(self.commit(&folder, &message).map_err(|refusal| self.told(refusal)))
     }
 }

@@ -82,7 +82,7 @@ impl Disk {
                     false => files.push(staged),
                 }
             }
-            if seen != OnDisk::Impossible {
+            if seen != OnDisk::Impossible || self.worktree.is_too_long(path.as_ref()) {
                 let stat = stat.filter(|_| !self.edits.contains_key(&path));
                 entries.insert(path, new.map(|file| (file, stat)));
             }

@@ -42,6 +42,7 @@ impl Disk {
         }
 
         let Overlay { catalog, files, unmeant, .. } = &mut self.overlay;
+        let mut entries = Vec::new();
         for name in doubted {
             let Some(path) = note_path(name.as_ref()) else { continue };
             let edit = self.edits.get(&name).filter(|edit| match edit.standing {
@@ -64,11 +65,11 @@ impl Disk {
                 None if files.remove(&path).is_none() && catalog.is_none() => continue,
                 None => head.catalog.get(path.as_str()).cloned(),
             };
-            let catalog = catalog.get_or_insert_with(|| head.catalog.clone());
-            match entry {
-                Some(entry) => catalog.insert(entry),
-                None => catalog.remove(&path),
-            }
+            catalog.get_or_insert_with(|| head.catalog.clone());
+            entries.push((path, entry));
+        }
+        if let Some(catalog) = catalog {
+            catalog.replace_all(entries);
         }
         catalog.take_if(|_| files.is_empty());
         let catalog = catalog.as_ref().unwrap_or(&head.catalog).clone();

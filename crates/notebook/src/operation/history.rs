@@ -42,19 +42,12 @@ impl Session<'_> {
                         _ => return Err(error),
                     },
                 };
-            let paths: Vec<_> = path.iter().map(NotePath::as_str).collect();
-            let follow = path.is_some();
+            let path = path.as_ref().map(NotePath::as_str);
 
             let mut commits = Vec::new();
             let (mut skip, mut batch) = (0, limit * 2);
             let next = 'paging: loop {
-                let found = repo.log(cairn_git::LogQuery {
-                    tip,
-                    paths: &paths,
-                    follow,
-                    skip,
-                    limit: batch,
-                })?;
+                let found = repo.log(cairn_git::LogQuery { tip, path, skip, limit: batch })?;
                 for entry in &found {
                     skip += 1;
                     resume.take_if(|resume| *resume == entry.id);
@@ -88,7 +81,7 @@ fn shown(view: &View, entry: &cairn_git::LogEntry) -> Result<Option<LogEntry>> {
     if !view.sees_everything() && !paths.is_empty() {
         let repo = &view.snapshot.repo;
         let before = repo.tree_of(commit.parents.first().copied()).unwrap_or(repo.empty_tree());
-        let changes = repo.diff(before, commit.tree)?;
+        let changes = repo.diff_in_history(before, commit.tree)?;
         let seen: BTreeSet<_> =
             changes.iter().filter(|change| is_seen(view, change)).map(|it| &it.path).collect();
         paths.retain(|path| seen.contains(path));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cairn_api::{ErrorCode, ProposalDetail, Proposals, Review, Reviewed};
-use cairn_git::PROPOSAL_BRANCHES;
+use cairn_git::{Commit, Id, PROPOSAL_BRANCHES, Repository};
 use cairn_note::NotePath;
 use cairn_rules::note_path;
 
@@ -16,7 +16,7 @@ use crate::plan::Plan;
 use crate::proposal::Proposal;
 use crate::sync::QueuedEdit;
 use crate::view::View;
-use crate::{Role, Scope};
+use crate::{Role, Scope, oversize};
 
 /// A shorter start of a commit's id could fit the next commit too.
 const SHORTEST_COMMIT: usize = 7;
@@ -42,8 +42,9 @@ impl Session<'_> {
 
     pub(crate) fn accept(&self, id: String, review: Review) -> Result<Reviewed> {
         self.require_somewhere(Scope::Write)?;
-        let engine = self.engine;
+        let (engine, _place) = (self.engine, self.engine.link.join_line()?);
         let (proposal, reviewed) = self.under_review(&id, &review)?;
+        proposal.check_size()?;
         let (before, planned) = (self.conflict_count(), proposal.clone());
         let edit = QueuedEdit {
             caller: self.caller.clone(),
@@ -67,6 +68,7 @@ impl Session<'_> {
 
     pub(crate) fn reject(&self, id: String, review: Review) -> Result<Reviewed> {
         self.require_somewhere(Scope::Propose)?;
+        let _place = self.engine.link.join_line()?;
         let (proposal, reviewed) = self.under_review(&id, &review)?;
         View::new(&self.engine.desk.snapshot(), self.caller).require_say_in(&proposal)?;
         let _lane = self.engine.link.lane.lock();
@@ -141,7 +143,9 @@ fn plan_acceptance(view: &View, proposal: &Proposal) -> Result<Plan> {
     }
     // Anybody can push a branch of that name. The gate will judge its net change as a write, and
     // its commits, which join the shared history, must hold no credential either.
-    if let Some(held) = first_secret(view.snapshot, &repo.commits_beyond(&[head], proposal.tip)?)? {
+    let commits = repo.commits_beyond(&[head], proposal.tip)?;
+    check_history(repo, proposal, &commits)?;
+    if let Some(held) = first_secret(view.snapshot, &commits)? {
         let message = if view.sees_everything() {
             held.to_string()
         } else {
@@ -157,4 +161,18 @@ fn plan_acceptance(view: &View, proposal: &Proposal) -> Result<Plan> {
     let base = base_tree(repo, head, proposal.tip)?;
     let tree = merge(repo, base, Source::Commit(head), Source::Commit(proposal.tip))?;
     Ok(plan.merging(proposal.tip, tree))
+}
+
+/// A small net change can hide a commit that adds a billion files and one that removes them.
+fn check_history(repo: &Repository, proposal: &Proposal, commits: &[(Id, Commit)]) -> Result<()> {
+    let mut steps = Vec::new();
+    for (_, commit) in commits {
+        steps.push([repo.tree_before(commit)?, commit.tree]);
+        for other in commit.parents.iter().skip(1) {
+            steps.extend(repo.commit_if_present(*other)?.map(|other| [other.tree, commit.tree]));
+        }
+    }
+    let Some(how) = oversize::unfolding(repo, &steps)? else { return Ok(()) };
+    let message = format!("the history of proposal {} {how}", proposal.id);
+    Err(Error::new(ErrorCode::TooLarge, message, "reject it, or have its commits squashed"))
 }

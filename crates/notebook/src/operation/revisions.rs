@@ -176,7 +176,7 @@ impl View<'_> {
     ) -> Result<(Vec<FileChange>, bool)> {
         let mut files = BTreeMap::<NotePath, [Option<File>; 2]>::new();
         let mut is_whole = true;
-        for change in self.snapshot.repo.diff(from.tree, to.tree)? {
+        for change in self.snapshot.repo.diff_in_history(from.tree, to.tree)? {
             match note_path(change.path.as_ref()).filter(|path| self.sees(path)) {
                 Some(path) => _ = files.insert(path, [change.old, change.new]),
                 None => is_whole = self.sees_everything(),

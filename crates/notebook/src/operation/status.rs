@@ -51,6 +51,7 @@ impl Session<'_> {
             }
             status.warnings.extend(self.remote_warning(&status, self.publishing()?));
             status.warnings.extend(self.proposal_warning(&open)?);
+            status.warnings.extend(open.iter().find_map(|proposal| proposal.size_warning()));
             let (obstacle, fork) = engine.desk.alone(|writer| {
                 let fork = describe_folder(writer, view, &open, &mut status)?;
                 let obstacle = writer.obstacle()?;
@@ -146,6 +147,7 @@ impl Session<'_> {
         let problems = problems.chain(self.engine.forge_problem());
         let mut warnings: Vec<_> =
             problems.map(|it| warning("config", it, "correct the setting")).collect();
+        warnings.extend(crate::oversize::warning(view.snapshot));
         warnings.extend(self.engine.shelf.requests.problem(None).map(|problem| {
             let next = "for GitHub run `gh auth login`, for Gitea set CAIRN_FORGE_TOKEN; then `cairn sync`";
             warning("no_pull_request", problem, next)

@@ -49,6 +49,7 @@ impl Session<'_> {
         if options != SyncOptions::default() {
             self.require_owner()?;
         }
+        let _place = self.engine.link.join_line()?;
         if self.require_owner().is_err() {
             // People's quiet period is not a guest's to cut short, nor the counts theirs to know.
             self.engine.pass().map_err(|error| self.discreetly(error))?;

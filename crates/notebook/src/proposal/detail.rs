@@ -23,11 +23,22 @@ impl View<'_> {
             let mut versions = file.versions.iter().flatten().peekable();
             versions.peek().is_some() && versions.all(|entry| self.sees_as(entry))
         };
-        self.sees_everything() || proposal.files.iter().all(is_seen)
+        self.sees_everything() || (proposal.excess.is_none() && proposal.files.iter().all(is_seen))
     }
 
     /// Refuses unless the caller could have made every change directly.
     pub(crate) fn require_reviewer(&self, proposal: &Proposal) -> Result<()> {
+        let may_change_anything = || {
+            [Scope::Write, Scope::Delete].iter().all(|it| self.caller.grant.allows_everywhere(*it))
+        };
+        if proposal.excess.is_some() && !may_change_anything() {
+            let message = format!("proposal {} is too large to tell what it changes", proposal.id);
+            return Err(Error::new(
+                ErrorCode::Forbidden,
+                message,
+                "ask the notebook's owner to reject it",
+            ));
+        }
         for ProposedFile { change, versions } in &proposal.files {
             match versions {
                 [_, Some(new)] => self.require(Scope::Write, &new.path)?,
@@ -47,6 +58,7 @@ impl View<'_> {
     }
 
     pub(crate) fn require_acceptor(&self, proposal: &Proposal) -> Result<()> {
+        proposal.check_size()?;
         if self.caller.is_guest && proposal.is_by(self.caller) {
             let message = "a token cannot accept its own proposal";
             return Err(Error::new(ErrorCode::Forbidden, message, "ask someone else to review it"));
@@ -56,7 +68,7 @@ impl View<'_> {
 
     /// Who may reject a proposal may also add to it: its authors, and whoever could accept it.
     pub(crate) fn require_say_in(&self, proposal: &Proposal) -> Result<()> {
-        if proposal.id == DERIVED {
+        if proposal.id == DERIVED && proposal.excess.is_none() {
             let message = "this proposal carries the derived files, and Cairn keeps it up itself";
             return Err(Error::invalid(message, "accept it, or leave it open"));
         }
@@ -69,7 +81,7 @@ impl View<'_> {
     pub(crate) fn changes_in(&self, proposal: &Proposal) -> Result<Vec<ProposedChange>> {
         let mut catalog = self.catalog.clone();
         let new = proposal.files.iter().filter_map(|file| file.versions[1].clone());
-        new.for_each(|entry| catalog.insert(entry));
+        catalog.replace_all(new.map(|entry| (entry.path.clone(), Some(entry))));
         let after = View { catalog: &catalog, ..*self };
 
         let source_of = |file: &ProposedFile| {
@@ -155,6 +167,7 @@ impl Engine {
             .created(timestamp(created.unwrap_or_default()))
             .commit(proposal.tip.to_string())
             .paths(paths)
+            .too_large(proposal.excess.as_ref().map(|excess| format!("it {excess}")))
             .published(is_sent)
             // It gives the remote's address away.
             .link(self.link_to(&proposal.id).filter(|_| is_sent && view.sees_everything()))

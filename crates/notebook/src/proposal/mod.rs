@@ -16,18 +16,18 @@ mod writing;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use cairn_api::{ErrorCode, Warning};
 use cairn_catalog::Entry;
 use cairn_git::{Change, Commit, File, Id, PROPOSAL_MIRROR, Repository};
 use cairn_rules::note_path;
 use parking_lot::Mutex;
 
 use self::requests::Requests;
-use crate::Caller;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::ledger::{Ledger, signature};
-use crate::refs;
 use crate::snapshot::entry_for;
+use crate::{Caller, oversize, refs, shell_word};
 
 /// The id of the standing proposal, which carries the derived files to a protected branch.
 pub(crate) const DERIVED: &str = "derived";
@@ -64,6 +64,8 @@ pub(crate) struct Proposal {
     /// Oldest first, without merges.
     pub(crate) commits: Vec<Commit>,
     pub(crate) files: Vec<ProposedFile>,
+    /// The limit that it is past. Its files are then not read, and it can only be rejected.
+    pub(crate) excess: Option<String>,
 }
 
 pub(crate) struct ProposedFile {
@@ -162,6 +164,12 @@ impl Engine {
 impl Proposal {
     fn read(repo: &Repository, id: &str, base: Option<Id>, tip: Id) -> Result<Self> {
         let mut commits = repo.commits_since(base, tip)?;
+        let trees = [repo.tree_of(base)?, repo.tree_of(tip)?];
+        let excess = match id {
+            // It is as large as the notebook's derived files are.
+            DERIVED if commits.len() == 1 => oversize::unfolding(repo, &[trees])?,
+            _ => oversize::of_proposal(repo, trees, commits.len())?,
+        };
         commits.retain(|commit| commit.parents.len() <= 1);
         commits.reverse();
         let file = |change: Change| {
@@ -170,9 +178,22 @@ impl Proposal {
                 .map(|file| path.as_ref().map_or(Ok(None), |path| entry_for(repo, path, file)));
             Ok(ProposedFile { versions: [old?, new?], change })
         };
-        let changes = repo.diff(repo.tree_of(base)?, repo.tree_of(tip)?)?;
+        let changes = if excess.is_none() { repo.diff(trees[0], trees[1])? } else { Vec::new() };
         let files = changes.into_iter().map(file).collect::<Result<_>>()?;
-        Ok(Self { id: id.into(), tip, base, commits, files })
+        Ok(Self { id: id.into(), tip, base, commits, files, excess })
+    }
+
+    /// Refuses one that is past a limit.
+    pub(crate) fn check_size(&self) -> Result<()> {
+        let Some(excess) = &self.excess else { return Ok(()) };
+        let next =
+            format!("`cairn reject {}` closes it; propose less at a time", shell_word(&self.id));
+        Err(Error::new(ErrorCode::TooLarge, format!("proposal {} {excess}", self.id), next))
+    }
+
+    pub(crate) fn size_warning(&self) -> Option<Warning> {
+        let error = self.check_size().err()?.0;
+        Some(Warning::default().code("proposal_limit").message(error.message).next(error.next))
     }
 
     /// Whether merging it into `tree` would change nothing.
@@ -193,7 +214,7 @@ impl Proposal {
                 return Ok(false);
             }
         }
-        Ok(true)
+        Ok(self.excess.is_none())
     }
 
     /// Whether `caller` wrote any of it.

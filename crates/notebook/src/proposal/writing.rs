@@ -2,6 +2,7 @@
 //!
 //! It is planned on a trial copy of the head, like any other write, and that copy is then dropped.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use cairn_git::{Commit, Edits, Id, Repository, Signature};
@@ -38,6 +39,8 @@ impl Engine {
         let view = View::new(&head.now, &proposer);
         let mut open = self.open_proposals()?;
         let joined = joined(&open)?;
+        joined.iter().try_for_each(|proposal| proposal.check_size())?;
+        open.retain(|proposal| proposal.excess.is_none());
         open.retain(|proposal| proposal.is_by(caller) || view.sees_all_of(proposal));
         let is_joining = joined.is_some();
         let mut target = joined.or_else(|| holder_of(&open, key, &view, &plan));
@@ -88,10 +91,9 @@ impl Engine {
     fn twin_of(&self, commit: &Commit, open: &[Arc<Proposal>]) -> Result<Option<Arc<Proposal>>> {
         let changes = self.repo.diff(self.repo.tree_before(commit)?, commit.tree)?;
         let has_all = |proposal: &&Arc<Proposal>| {
-            changes.iter().all(|wanted| {
-                let mut held = proposal.files.iter().map(|file| &file.change);
-                held.any(|held| (&held.path, held.new) == (&wanted.path, wanted.new))
-            })
+            let held = proposal.files.iter().map(|file| (&file.change.path, file.change.new));
+            let held: HashSet<_> = held.collect();
+            changes.iter().all(|wanted| held.contains(&(&wanted.path, wanted.new)))
         };
         Ok(open.iter().find(has_all).cloned())
     }
@@ -113,8 +115,14 @@ impl Engine {
             }
         }
         let tip = repo.put_commit(&commit)?;
+        let proposal = self.proposal_at(&id, tip)?;
+        if let Some(excess) = &proposal.excess {
+            let message = format!("with this, the proposal {excess}");
+            let next = "spread the changes over several proposals";
+            return Err(Error::new(cairn_api::ErrorCode::TooLarge, message, next));
+        }
         repo.flush(&[(&outbox_ref(&id), tip)])?;
-        self.proposal_at(&id, tip)
+        Ok(proposal)
     }
 }
 

@@ -37,7 +37,7 @@ impl Snapshot {
 
     fn dated(&self, tree: Id, time: DateTime<Utc>) -> Result<Self> {
         let mut past = self.clone();
-        let changes = self.repo.diff(self.tree, tree)?;
+        let changes = self.repo.diff_in_history(self.tree, tree)?;
         let changed = changes.iter().filter_map(|change| note_path(change.path.as_ref()));
         // Before history begins, a page's own date is all there is to go by.
         let is_prehistory = tree == self.repo.empty_tree();
@@ -45,6 +45,7 @@ impl Snapshot {
             entry.meta().filter(|meta| meta.kind != Kind::Page || is_prehistory)?.created
         };
         let mut changed: BTreeSet<_> = changed.chain(self.uncommitted.keys().cloned()).collect();
+        let mut files = Vec::new();
         for path in changed.clone() {
             let is_dated_earlier = || {
                 let now = self.catalog.get(path.as_str());
@@ -54,17 +55,17 @@ impl Snapshot {
             if file.is_none() && is_dated_earlier() {
                 changed.remove(&path);
             } else {
-                past.put_stored(&path, file)?;
                 past.uncommitted.remove(&path);
+                files.push((path, file));
             }
         }
+        past.put_stored(&files)?;
         past.apply_filters(changed.into_iter())?;
         // A commit's time is in whole seconds, and a note's is finer.
-        for entry in self.catalog.entries("", None) {
-            if entry.path.id().shortid().is_some() && created(entry).is_some_and(|at| at > time) {
-                past.catalog.remove(&entry.path);
-            }
-        }
+        let later = self.catalog.entries("", None).filter(|entry| {
+            entry.path.id().shortid().is_some() && created(entry).is_some_and(|at| at > time)
+        });
+        past.catalog.replace_all(later.map(|entry| (entry.path.clone(), None)));
         Ok(past)
     }
 }

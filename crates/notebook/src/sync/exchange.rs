@@ -13,6 +13,7 @@ use crate::code;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::ledger::is_write;
+use crate::oversize;
 use crate::plan::Written;
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
@@ -150,7 +151,9 @@ impl<'a> Exchange<'a> {
         let Engine { repo, branch, link, desk, .. } = self.engine;
         let tip = repo.remote(branch).fetch(&self.patience).map_err(explain)?;
         if let Some(tip) = tip.filter(|tip| Some(*tip) != link.published()) {
-            code::check_merge(repo, branch, [desk.snapshot().commit, tip])?;
+            let head = desk.snapshot();
+            oversize::check_fetched(&head, link.published(), tip)?;
+            code::check_merge(repo, branch, [head.commit, tip])?;
         }
         Ok(tip)
     }

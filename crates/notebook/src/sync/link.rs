@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, SystemTime};
 
 use cairn_api::ErrorCode;
@@ -20,9 +20,14 @@ use crate::snapshot::Snapshot;
 const SLOW: Duration = Duration::from_secs(1);
 const KNOWN_DOWN_FOR: Duration = Duration::from_secs(30);
 
+/// The requests, edits aside, that may wait for the remote at once. Each holds a thread and a place
+/// at its door, and must leave enough of both for local work.
+const LINE: usize = 128;
+
 pub(crate) struct Link {
     /// Held for the whole of an exchange with the remote.
     pub(crate) lane: Mutex<()>,
+    in_line: AtomicUsize,
     published: Mutex<Option<Id>>,
     /// Kept on disk as well, for a `status` that runs in another process.
     failure: Mutex<Option<Failure>>,
@@ -41,12 +46,22 @@ struct Failure {
     took: Duration,
 }
 
+/// One request's place among those that wait for the remote.
+pub(crate) struct PlaceInLine<'a>(&'a AtomicUsize);
+
+impl Drop for PlaceInLine<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
 impl Link {
     pub(crate) fn load(repo: &Repository) -> Result<Self> {
         let failure_file = repo.private_folder("state")?.join("remote-failure.json");
         let failure = serde_json::from_slice(&std::fs::read(&failure_file).unwrap_or_default());
         Ok(Self {
             lane: Mutex::default(),
+            in_line: AtomicUsize::default(),
             published: Mutex::new(repo.get_ref(refs::PUBLISHED)?),
             failure: Mutex::new(failure.ok()),
             counted: Mutex::default(),
@@ -54,6 +69,17 @@ impl Link {
             was_used: AtomicBool::default(),
             failure_file,
         })
+    }
+
+    /// For a request that is about to wait for the lane.
+    pub(crate) fn join_line(&self) -> Result<PlaceInLine<'_>> {
+        let (ahead, place) =
+            (self.in_line.fetch_add(1, Ordering::Relaxed), PlaceInLine(&self.in_line));
+        if ahead < LINE {
+            Ok(place)
+        } else {
+            Err(Error::busy("too many requests are waiting for the remote"))
+        }
     }
 
     /// The remote's tip when it was last seen. The head contains it.

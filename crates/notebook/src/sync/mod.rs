@@ -159,6 +159,7 @@ impl Engine {
         if let Some(down) = self.link.known_down() {
             return Err(down);
         }
+        let _place = self.link.join_line()?;
         let deadline = Instant::now() + self.settings().publish_deadline();
         let _lane = match self.repo.remote_url() {
             Some(_) => self.link.lane.try_lock_until(deadline).ok_or_else(queue::too_slow)?,

@@ -67,7 +67,10 @@ pub(super) async fn decide(Segment(id): Segment, Posted(visitor, form): Posted) 
 fn origin(proposal: &Proposal) -> Markup {
     html! {
         (proposal.author) " · " (piece::ago(proposal.created.parse().unwrap_or_default()))
-        " · " (piece::count(proposal.paths.len(), "file"))
+        @match &proposal.too_large {
+            Some(why) => { " · too large to accept: " (why) },
+            None => { " · " (piece::count(proposal.paths.len(), "file")) },
+        }
         @if !proposal.published { " · only on this machine" }
     }
 }
@@ -90,8 +93,8 @@ fn page(visitor: &Visitor, detail: &ProposalDetail, error: Option<&Error>) -> Pa
             (visitor.form_key())
             input type="hidden" name="commit" value=(proposal.commit);
             @if proposal.may_accept { button.primary name="do" value="accept" { "Accept" } }
-            @if proposal.may_reject { button name="do" value="reject" { @if proposal.may_accept { "Reject" } @else { "Withdraw" } } }
-            @if !proposal.may_accept { span.quiet { "Someone else has to accept this." } }
+            @if proposal.may_reject { button name="do" value="reject" { @if proposal.may_accept || proposal.too_large.is_some() { "Reject" } @else { "Withdraw" } } }
+            @if !proposal.may_accept && proposal.too_large.is_none() { span.quiet { "Someone else has to accept this." } }
         }
     };
     Page::new(&proposal.title, body).section("Proposals").failed(error)
