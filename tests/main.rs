@@ -31,6 +31,7 @@ mod edits;
 mod faults;
 mod files;
 mod forwarding;
+mod limits;
 mod manual;
 mod mcp;
 mod moving_in;

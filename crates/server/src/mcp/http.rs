@@ -15,6 +15,8 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::sync::watch;
 
+use super::Workspace;
+use super::allowance::Taken;
 use super::server::Server;
 use super::store::{Source, Store};
 use crate::Daemon;
@@ -28,6 +30,7 @@ type Service = StreamableHttpService<Server, LocalSessionManager>;
 pub(crate) struct Endpoint {
     services: Arc<Mutex<HashMap<String, Service>>>,
     is_closed: watch::Sender<bool>,
+    checkouts: Taken,
 }
 
 impl Endpoint {
@@ -42,12 +45,15 @@ impl Endpoint {
             return service.clone();
         }
         services.retain(|token, _| tokens.authenticate(token).is_some());
-        services.entry(token.into()).or_insert(start(tokens.clone(), token.into())).clone()
+        let workspace = Workspace::rationed(self.checkouts.clone()).into();
+        services
+            .entry(token.into())
+            .or_insert(start(tokens.clone(), token.into(), workspace))
+            .clone()
     }
 }
 
-fn start(tokens: Arc<Tokens>, token: String) -> Service {
-    let workspace = Arc::<super::Workspace>::default();
+fn start(tokens: Arc<Tokens>, token: String, workspace: Arc<Workspace>) -> Service {
     let source = Source::new(move || {
         let next = "ask the notebook's owner for a new one";
         let expired = || Error::new(ErrorCode::Unauthorized, "the token is no longer valid", next);

@@ -3,6 +3,7 @@
 //! One [`Server`] speaks the protocol, over standard input and output or over HTTP. It works on a
 //! notebook here, or on one behind a [`Remote`] server.
 
+mod allowance;
 mod argument;
 mod bound;
 mod http;

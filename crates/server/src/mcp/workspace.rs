@@ -7,6 +7,8 @@ use cairn_api::CheckoutError;
 use cairn_notebook::Handle;
 use parking_lot::Mutex;
 
+use super::allowance::{Allowance, Taken, free_bytes};
+
 /// A fixed root that paths cannot leave, or else a private scratch folder, made when first needed.
 #[derive(Default)]
 pub struct Workspace {
@@ -14,6 +16,8 @@ pub struct Workspace {
     is_fixed: bool,
     /// The scratch checkouts, and the way to their baselines.
     used: Mutex<(BTreeSet<PathBuf>, Option<Handle>)>,
+    /// Where the disk is a server's, and not the agent's own.
+    allowance: Option<Mutex<Allowance>>,
 }
 
 impl Workspace {
@@ -24,7 +28,14 @@ impl Workspace {
             root: Some(dunce::canonicalize(root)?).into(),
             is_fixed: true,
             used: Mutex::default(),
+            allowance: None,
         })
+    }
+
+    /// A scratch folder for one of a server's tokens.
+    pub(super) fn rationed(taken: Taken) -> Self {
+        let allowance = Some(Allowance::new(taken).into());
+        Self { root: Mutex::default(), is_fixed: false, used: Mutex::default(), allowance }
     }
 
     /// The folder that `path` names; the root if it is empty.
@@ -53,6 +64,17 @@ impl Workspace {
                 "PATH_OUTSIDE_ROOT",
                 format!("`path` leaves the workspace {}", root.display()),
             ));
+        }
+        if let Some(allowance) = &self.allowance {
+            // If the files cannot be listed they cannot be pulled either, and that says why.
+            let files = handle.list_files(None).unwrap_or_default();
+            let sizes: Vec<_> = files.iter().map(|file| file.size).collect();
+            let reserved =
+                allowance.lock().reserve(&folder, &sizes, free_bytes(&root).unwrap_or(u64::MAX));
+            reserved.map_err(|why| {
+                let next = "use a folder that you have pulled already, or the file tools";
+                Box::new(refusal("WORKSPACE_FULL", why).next(next))
+            })?;
         }
         if !self.is_fixed {
             let mut used = self.used.lock();
