@@ -30,6 +30,7 @@ mod files;
 mod fleet;
 mod fts;
 mod lab;
+mod limits;
 mod locomo;
 mod mcp;
 mod minio;
@@ -131,6 +132,8 @@ enum Scenario {
     Search,
     /// Each web page in a large notebook, beside the same page in a small one
     Pages,
+    /// Awkward inputs at ten times their usual size, beside the usual
+    Limits,
     /// Recall on LoCoMo, beside SQLite's FTS5
     Locomo,
     /// Commits of many checkouts to one bucket; needs `minio`
@@ -174,6 +177,7 @@ impl Options {
             Scenario::Edit => edit::run(lab, sizes.unwrap_or(edit::SIZES))?,
             Scenario::Search => search::run(lab, sizes.unwrap_or(search::SIZES))?,
             Scenario::Pages => pages::run(lab, sizes.unwrap_or(pages::SIZES))?,
+            Scenario::Limits => limits::run(lab, sizes.map_or(limits::USUAL, |it| it[0]))?,
             Scenario::Bucket => bucket::run(lab)?,
             Scenario::Locomo => {
                 let data = self.data.as_deref().ok_or("give LoCoMo's file with --data")?;
