@@ -7,8 +7,8 @@ use serde_json::json;
 
 use crate::team::{Machine, Team, column, eventually, text};
 
-/// Pushes a commit whose folder `copies` names ten equal folders, so many levels deep. The innermost
-/// hold one note, or nothing.
+/// Pushes a commit with a folder that names ten equal folders, so many levels deep. The innermost
+/// hold one note, or nothing. It replaces any earlier such folder.
 fn push_copies(machine: &Machine, branch: &str, levels: usize, has_note: bool) {
     let script = format!(
         r#"set -e
@@ -17,7 +17,7 @@ fn push_copies(machine: &Machine, branch: &str, levels: usize, has_note: bool) {
         for _ in $(seq {levels}); do
             tree=$(for name in $(seq 10); do printf '040000 tree %s\t%s\n' "$tree" "$name"; done | git mktree)
         done
-        tree=$({{ git ls-tree origin/main | grep -v copies; printf '040000 tree %s\tcopies\n' "$tree"; }} | git mktree)
+        tree=$({{ git ls-tree origin/main | grep -v copies; printf '040000 tree %s\tcopies-{has_note}\n' "$tree"; }} | git mktree)
         git -c pack.useSparse=false push -q --no-thin origin "$(git commit-tree -p origin/main -m Copies "$tree")":refs/heads/{branch}"#
     );
     assert!(machine.run("sh", &["-c", &script]).succeeded());
@@ -46,7 +46,7 @@ fn a_file_that_is_too_deep_is_named_and_kept() {
 
 #[test]
 fn a_path_that_the_disk_cannot_hold_does_not_look_deleted() {
-    let (team, long) = (Team::new(), "folder/".repeat(600) + "a.md");
+    let (team, long) = (Team::new(), "folder/".repeat(584) + "a.md");
     let blob = team.b.git(&["rev-parse", "HEAD:.gitattributes"]);
     team.b.git(&["update-index", "--add", "--cacheinfo", &format!("100644,{blob},{long}")]);
     team.b.git(&["commit", "-qm", "Long"]);

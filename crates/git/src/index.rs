@@ -10,6 +10,9 @@ use gix::index::entry::{self, Flags, Stage};
 use crate::error::{Result, from_gix};
 use crate::{File, Id, Mode, Repository};
 
+/// gix cannot read an index that has a longer one.
+const LONGEST_PATH: usize = 4094;
+
 /// Without `dev`, as in git: it is not stable on network file systems.
 const EXACT: entry::stat::Options =
     entry::stat::Options { trust_ctime: true, check_stat: true, use_nsec: true, use_stdev: false };
@@ -159,7 +162,7 @@ impl Index {
             }
             updates.contains_key(path)
         });
-        for (path, update) in updates {
+        for (path, update) in updates.iter().filter(|(path, _)| path.len() <= LONGEST_PATH) {
             let Some((file, stat)) = update else { continue };
             let mode = match file.mode {
                 Mode::Regular => entry::Mode::FILE,
