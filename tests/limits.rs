@@ -87,7 +87,7 @@ fn a_billion_copies_on_the_shared_branch_are_refused_until_they_are_gone() {
     let note = team.a.add("Meanwhile");
 
     push_copies(&team.b, "main", 9, false);
-    assert_eq!(team.a.sync()["status"]["unpublished"], 0);
+    assert_eq!(team.a.sync()["unpublished"], 0);
     for arguments in [&["log"][..], &["log", &note.path]] {
         assert!(team.a.cairn(arguments).says("Meanwhile"));
     }

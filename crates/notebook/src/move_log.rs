@@ -161,7 +161,7 @@ fn departures(repo: &Repository, commit: &Commit) -> Result<Departures> {
     if commit.parents.len() != 1 {
         return Ok(Departures::new());
     }
-    let changes = repo.diff(repo.tree_before(commit)?, commit.tree)?;
+    let changes = repo.diff_in_history(repo.tree_before(commit)?, commit.tree)?;
     let by_path: HashMap<_, _> = changes.iter().map(|change| (&change.path, change)).collect();
     let removed = changes.iter().filter(|change| change.new.is_none());
     let mut departures: Departures = removed.map(|change| (change.path.clone(), None)).collect();
