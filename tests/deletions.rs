@@ -51,7 +51,7 @@ fn moving_many_notes_is_no_mass_deletion() {
 
 #[test]
 fn many_attachments_that_vanish_or_are_emptied_at_once_wait_too() {
-    let (ana, pictures) = (Machine::alone(), Vec::from_iter((0..21).map(|n| format!("{n}.png"))));
+    let (ana, pictures) = (Machine::alone(), Vec::from_iter((0..22).map(|n| format!("{n}.png"))));
     pictures.iter().for_each(|path| _ = ana.save(path, format!("\0{path}")));
     ana.save("album.md", String::from_iter(pictures.iter().map(|it| format!("![]({it})\n"))))
         .sync();
@@ -59,6 +59,8 @@ fn many_attachments_that_vanish_or_are_emptied_at_once_wait_too() {
 
     pictures[..10].iter().for_each(|path| _ = ana.save(path, ""));
     pictures[10..].iter().for_each(|path| _ = ana.remove(path));
+
+    ana.save("of the same size.png", "\0xx.png");
 
     assert!(warning(&ana.sync(), "mass_deletion").is_some() && ana.tip() == tip);
 }
@@ -144,4 +146,36 @@ fn what_git_is_told_not_to_look_at_is_neither_deleted_nor_published() {
     team.a.git(&["sparse-checkout", "disable"]);
     eventually("the whole folder is back", || team.a.is_clean() && team.a.has("hr/b.md"));
     assert!(team.a.read("hr/b.md").contains("More") && daemon.sync()["pushed"] == 0);
+}
+
+#[test]
+fn a_note_that_is_moved_out_of_sight_stays_unless_that_is_into_the_trash() {
+    let ana = Machine::alone();
+    ["a.md", "b.md", "d/c.md"].iter().for_each(|path| _ = ana.save(path, format!("About {path}")));
+    ana.save(".git/info/exclude", "own/\n").save("own/x", "").save(".trash/x", "").sync();
+
+    ana.rename("a.md", "own/a.md").rename("b.md", ".trash/b.md").rename("d", ".d").sync();
+
+    assert_eq!(["a.md", "b.md", "d/c.md"].map(|it| ana.has_committed(it)), [true, false, true]);
+}
+
+#[test]
+fn renaming_a_folder_does_not_publish_what_git_ignored_in_it() {
+    let ana = Machine::with_note("work/plan.md", "The plan\n");
+    ana.save(".git/info/exclude", "work/salary.md\n").save("work/salary.md", "A walrus\n");
+
+    ana.rename("work", "job").sync();
+    ana.sync();
+
+    assert!(ana.has_committed("job/plan.md") && !ana.stores("walrus"));
+}
+
+#[test]
+fn a_namesake_in_another_folder_is_no_move() {
+    let ana = Machine::with_note("acme/README.md", "Acme owes us money\n");
+    fs::remove_dir_all(ana.dir.join("acme")).unwrap();
+
+    ana.save("globex/README.md", "Globex is a new client\n").sync();
+
+    assert!(ana.has_committed("globex") && !ana.git(&["log"]).contains("Cairn-Moved"));
 }

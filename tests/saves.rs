@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 
 use crate::team::{Machine, Team, column, eventually, text};
 
@@ -81,7 +82,7 @@ fn a_program_that_keeps_a_file_open_loses_no_line_though_its_owner_syncs() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn committing_a_file_that_was_open_does_not_silently_undo_what_it_missed() {
+fn committing_a_file_that_was_open_does_not_undo_what_it_missed() {
     let ana = Machine::with_note("log.md", "- old\n");
     let file = File::options().append(true).open(ana.dir.join("log.md")).unwrap();
     ana.cairn(&["append", "log.md", "- agent"]).ok();
@@ -90,7 +91,93 @@ fn committing_a_file_that_was_open_does_not_silently_undo_what_it_missed() {
     drop(file);
     ana.sync();
 
+    assert!(ana.read("log.md") == "- old\n- agent\n" && ana.conflicts().is_empty());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn stashing_a_file_that_was_open_does_not_silently_undo_what_it_missed() {
+    let ana = Machine::with_note("log.md", "- old\n");
+    let _file = File::options().append(true).open(ana.dir.join("log.md")).unwrap();
+    ana.cairn(&["append", "log.md", "- agent"]).ok();
+    assert!(ana.warning("open_file").unwrap().contains("log.md"));
+
+    ana.git(&["stash"]);
+    ana.sync();
+    ana.git(&["stash", "pop"]);
+    ana.sync();
+
     assert_eq!(ana.conflict_sides("log.md"), ["- old\n", "- old\n- agent\n"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_whole_text_made_from_an_open_file_doubles_none_of_its_lines() {
+    let ana = Machine::with_note("log.md", "- old\n");
+    let daemon = ana.serve();
+    let mut file = File::options().append(true).open(ana.dir.join("log.md")).unwrap();
+    file.write_all(b"- [ ] one\n- two\n").unwrap();
+    daemon.comes_to_read("log.md", "- old\n- [ ] one\n- two\n");
+    let etag = daemon.note("log.md").header("etag").to_owned();
+
+    let put =
+        daemon.request("PUT", "/.fs/log.md", &[("If-Match", &etag)], "- old\n- [x] one\n- two\n");
+    assert_eq!(put.status, 200);
+    file.write_all(b"- three\n").unwrap();
+    drop(file);
+    daemon.sync();
+
+    assert_eq!(ana.read("log.md"), "- old\n- [x] one\n- two\n- three\n");
+}
+
+#[test]
+fn a_commit_on_top_of_a_save_that_the_branch_lacks_is_merged_from_that_save() {
+    let ana = Machine::with_note("held.md", "1\n");
+    ana.save("held.md", "2\n").git(&["add", "held.md"]);
+    ana.cairn(&["append", "held.md", "- agent"]).ok();
+    ana.save("diary.md", "- one\n").sync();
+    assert!(!ana.has_committed("diary.md"));
+
+    ana.commit("diary.md", "- One\n- two\n").sync();
+
+    assert!(ana.read("diary.md") == "- One\n- two\n" && ana.conflicts().is_empty());
+}
+
+#[test]
+fn only_the_owners_sync_cuts_a_save_short() {
+    let ana = Machine::with_note("plan.md", PLAN);
+    let (token, mut daemon) = (ana.token("bot", &[]), ana.serve());
+    daemon.token = Some(token);
+
+    ana.save("plan.md", "Half a thought");
+
+    assert!(daemon.sync()["committed"] == 0 && !ana.stores("Half a thought"));
+}
+
+#[test]
+fn a_stale_buffer_is_caught_after_a_plain_pull_and_across_a_move() {
+    let team = Team::with_note("plan.md", PLAN);
+    team.b.cairn(&["append", "plan.md", "- Ben"]).ok();
+    team.a.git(&["pull"]);
+    team.a.sync();
+
+    let saved = PLAN.replace("Body", "Mine");
+    team.a.save("plan.md", &saved).cairn(&["move", "plan.md", "new.md"]).ok();
+    team.a.sync();
+
+    assert_eq!(team.a.conflict_sides("new.md"), [saved.clone(), saved + "- Ben\n"]);
+    assert!(!team.a.has("plan.md"));
+}
+
+#[test]
+fn a_replaced_file_keeps_its_permissions() {
+    let ana = Machine::with_note("plan.md", PLAN);
+    std::fs::set_permissions(ana.dir.join("plan.md"), PermissionsExt::from_mode(0o600)).unwrap();
+
+    ana.cairn(&["append", "plan.md", "- agent"]).ok();
+
+    let mode = ana.dir.join("plan.md").metadata().unwrap().permissions().mode();
+    assert_eq!((ana.read("plan.md").contains("agent"), mode & 0o777), (true, 0o600));
 }
 
 #[test]

@@ -62,6 +62,8 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize]) -> Result<String> {
 /// How many of the person's tries succeeded, and how many writes the agent made meanwhile.
 fn measure(lab: &Lab, folder: &str, notes: usize, habit: &Habit) -> Result<(usize, usize)> {
     lab.notebook(folder, &mut Corpus::new(notes, Utc::now()), notes)?;
+    // As by default. It makes a push linger, and so likelier to meet the person's fetch.
+    lab.git(&format!("{folder}.git"), &["config", "receive.autoGc", "true"])?;
     [LOG, OWN].iter().try_for_each(|page| fs::write(lab.path(folder).join(page), "# Page\n"))?;
     lab::output(lab.cairn(folder).arg("sync"))?;
     let (daemon, is_done) = (Daemon::start(lab, folder)?, AtomicBool::new(false));

@@ -121,6 +121,10 @@ impl Index {
         self.entry(path).is_some_and(|entry| entry.flags.intersects(OVERLOOKED))
     }
 
+    pub(crate) fn inode(&self, path: &BStr) -> Option<u32> {
+        self.entry(path).map(|entry| entry.stat.ino)
+    }
+
     fn entry(&self, path: &BStr) -> Option<&gix::index::Entry> {
         self.file.entry_by_path_and_stage(path, Stage::Unconflicted)
     }

@@ -15,7 +15,7 @@ use crate::ignores::RULE_DEPTH;
 use crate::line_ends::LineEnds;
 use crate::open_files::is_open_for_writing;
 use crate::replaced::Replaced;
-use crate::{File, Filter, Id, Ignores, Index, LateSave, Mode, Repository, Stat};
+use crate::{File, Filter, Id, Ignores, Index, LateSave, Mode, Repository, Stat, folders_above};
 
 /// What is at a path on disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,6 +119,31 @@ impl Worktree {
         files.filter_map(|entry| self.repo.relative(entry.path()))
     }
 
+    /// Where the index's files at `paths` have been renamed to, if that is in or below a folder above
+    /// them that `may_enter` allows. It gives up after a while, as those may hold anything.
+    pub fn find_renamed(
+        &self,
+        index: &Index,
+        paths: &[&BString],
+        may_enter: impl Fn(&BStr) -> bool,
+    ) -> Vec<(BString, Stat)> {
+        const ENTRIES: usize = 20_000;
+        let inodes: BTreeSet<_> = paths.iter().filter_map(|it| index.inode(it.as_ref())).collect();
+        let folders: BTreeSet<_> = paths.iter().flat_map(|it| folders_above(it.as_ref())).collect();
+        let is_allowed = |entry: &walkdir::DirEntry| {
+            let path = self.repo.relative(entry.path()).unwrap_or_default();
+            entry.depth() != 1 || !entry.file_type().is_dir() || may_enter(path.as_ref())
+        };
+        let walks = folders.into_iter().rev().filter_map(|folder| self.full(folder.as_bstr()).ok());
+        let entries =
+            walks.flat_map(|it| walkdir::WalkDir::new(it).into_iter().filter_entry(is_allowed));
+        let files = entries.flatten().take(ENTRIES).filter_map(|entry| {
+            let stat = Stat::of(entry.path()).filter(|it| inodes.contains(&it.of_content().0))?;
+            Some((self.repo.relative(entry.path())?, stat))
+        });
+        files.collect()
+    }
+
     /// Whether a program is known to have the file open for writing.
     pub fn is_open(&self, path: &BStr) -> bool {
         self.full(path).is_ok_and(|full| is_open_for_writing(&full) == Some(true))
@@ -187,6 +212,13 @@ impl Worktree {
         }
         let mut content = shared_temporary(scratch, file.mode == Mode::Executable)?;
         content.write_all(&bytes).at(scratch)?;
+        // git knows only whether a file can be run. Who else may read it is its owner's choice.
+        if replacement.old.is_some_and(|old| old.mode == file.mode)
+            && let Ok(old) = self.full(path)?.symlink_metadata()
+            && old.is_file()
+        {
+            content.as_file().set_permissions(old.permissions()).at(scratch)?;
+        }
         Ok(Staged { replacement, content: Some(content.into_temp_path()) })
     }
 

@@ -18,12 +18,24 @@ pub fn undoes(before: &[u8], after: &[u8], saved: &[u8]) -> bool {
             counts.entry(line.text).or_default()[version] += 1;
         }
     }
-    let mut changed = counts.values().filter(|[before, after, _]| before != after).peekable();
-    let lacks_change = changed.peek().is_some()
-        && changed.all(|[before, after, saved]| saved.cmp(before) != after.cmp(before));
+    let [before, after, saved] = &versions;
+    let count = |line: &Line| counts.get(line.text).copied().unwrap_or_default();
+    let is_gained = |line: &&Line| matches!(count(line), [before, after, _] if after > before);
+    let is_lost = |line: &&Line| matches!(count(line), [before, after, _] if after < before);
+    let holds = |line: &Line| matches!(count(line), [b, a, saved] if saved.cmp(&b) == a.cmp(&b));
 
-    let [_, after, saved] = &versions;
-    let is_new = |line: &Line| counts.get(line.text).is_some_and(|[before, ..]| *before == 0);
+    let mut lacks_change = false;
+    for hunk in hunk::changes(before, after) {
+        let (old, new) = (&before[hunk.old], &after[hunk.new]);
+        let (gained, lost) = (new.iter().filter(is_gained), old.iter().filter(is_lost));
+        // A line that was reworded on both sides could have been so from either version.
+        if gained.clone().any(holds) || (new.is_empty() && lost.clone().any(holds)) {
+            return false;
+        }
+        lacks_change |=
+            lost.clone().any(|line| !holds(line)) || (lost.count() == 0 && gained.count() > 0);
+    }
+    let is_new = |line: &Line| !line.is_blank() && count(line)[0] == 0;
     lacks_change
         && !hunk::changes(after, saved).into_iter().any(|hunk| {
             let mut rewritten = after[hunk.old].iter().zip(&saved[hunk.new]);

@@ -1,25 +1,22 @@
-//! Taking in what people did in the folder: their saves, and their own commits.
+//! Committing people's saves.
 
 use std::collections::HashSet;
 use std::time::{Duration, SystemTime};
 
 use bstr::{BStr, BString, ByteSlice};
-use cairn_git::{Activity, Change, Commit, Edits, File, Id, Repository, Signature};
-use cairn_merge::Side;
+use cairn_git::{Activity, Commit, Edits, File, Repository, Signature};
 use cairn_note::one_line;
 use cairn_rules::{Grant, Offer, note_path};
 
-use crate::disk::{Arrival, Disk, Edit, Passed, Taking, saved_trailer};
+use crate::disk::{Disk, Edit, Passed, Taking, saved_trailer};
 use crate::error::Result;
 use crate::ledger::{Ledger, cairn, signature};
 use crate::merging::{Source, merge};
+use crate::move_log;
 use crate::settings::Settings;
-use crate::snapshot::Snapshot;
 use crate::stale::StaleSave;
 use crate::surroundings::Around;
-use crate::sync::squash;
 use crate::writer::Writer;
-use crate::{move_log, refs};
 
 /// Which saves to commit.
 #[derive(Clone, Copy)]
@@ -85,7 +82,12 @@ impl Writer {
             return Ok(0);
         }
         commit(&mut self.tip, &saved, author)?;
-        self.note_kept(&saved.files)?;
+        self.note_kept(&saved.files, |Disk { rewrites, .. }| {
+            saved.moves.iter().for_each(|(from, to)| rewrites.rename(from.as_ref(), to.as_ref()));
+            let moved: HashSet<_> = saved.moves.iter().map(|(_, to)| to).collect();
+            let written = saved.files.keys().filter(|path| !moved.contains(path));
+            written.for_each(|path| rewrites.forget(path.as_ref()));
+        })?;
         Ok(saved.files.len())
     }
 
@@ -116,18 +118,10 @@ impl Writer {
         if let Some((stat, bytes)) = edit.stat.zip(bytes) {
             let stored = self.tip.store(name, &bytes)?;
             file = Some(stored);
-            let opened = base
-                .filter(|_| head.is_some())
-                .map(|base| disk.opened_at(name, [base.id, stored.id], stat.modified()));
-            if let Some((opened, versions)) = opened.transpose()?.flatten().zip(base.zip(head)) {
-                let [opened, old, theirs] =
-                    [opened, versions.0.id, versions.1.id].map(|id| repo.read(id));
-                // What has come since, and never reached the file, is not in question.
-                let page = cairn_merge::merge_file(name, &old?, &theirs?, &bytes);
-                let page = page.as_deref().unwrap_or(&bytes);
-                let stale = StaleSave { path: name, author, opened: &opened?, page };
-                saved.extra.extend(keep_both(&stale, &self.tip.now)?);
-                saved.extra.insert(path.clone(), Some(self.tip.store(name, page)?));
+            let stale =
+                base.map(|it| self.if_stale(disk, (name, author), [it, stored], stat.modified()));
+            if let Some(files) = stale.transpose()?.flatten() {
+                saved.extra.extend(files);
                 base = head;
             } else {
                 base = likelier_base(repo, &bytes, base, self.branch.file(repo, name)?)?;
@@ -141,40 +135,47 @@ impl Writer {
         Ok(())
     }
 
-    /// Keeps what the person's own commits, which the tip has just taken in, undo unawares.
-    fn check_commits(&mut self, before: &Snapshot, tip: Id, changes: &[Change]) -> Result<()> {
-        let (Some(disk), (_, email)) = (&self.disk, Settings(&self.repo).identity()) else {
-            return Ok(());
+    /// What a save makes of the head if it is from a stale buffer: its note, siblings and a task.
+    fn if_stale(
+        &self,
+        disk: &Disk,
+        (path, author): (&BStr, &Signature),
+        [base, saved]: [File; 2],
+        time: SystemTime,
+    ) -> Result<Option<Edits>> {
+        let (repo, head) = (&self.repo, &self.tip.now);
+        let Some(opened) = disk.opened_at(path, [base.id, saved.id], time)? else {
+            return Ok(None);
         };
-        for Change { path, old, new } in changes {
-            let Some((old, new)) = old.zip(*new).filter(|(_, new)| new.is_regular()) else {
-                continue;
-            };
-            let name = path.as_bstr();
-            let Some(opened) = disk.opened_at(name, [old.id, new.id], SystemTime::now())? else {
-                continue;
-            };
-            // Their pull brings other people's commits too.
-            let author = self.repo.last_change(tip, name)?.author;
-            let Some(page) = self.tip.file(name)?.filter(|_| author.email == email) else {
-                continue;
-            };
-            let (opened, page) = (self.repo.read(opened)?, self.repo.read(page.id)?);
-            let stale = StaleSave { path: name, author: &author, opened: &opened, page: &page };
-            let files = keep_both(&stale, before)?;
-            if !files.is_empty() {
-                let message = format!("Keep both versions of {}\n", one_line(&path.to_str_lossy()));
-                self.tip.commit(&files, cairn(), message)?;
-            }
-        }
-        Ok(())
+        let place = match self.tip.file(path)? {
+            Some(_) => Some(path.to_owned()),
+            None => move_log::destinations(repo, head.commit, &[path])?.remove(path),
+        };
+        let Some(place) = place else { return Ok(None) };
+        let Some(theirs) = self.tip.file(place.as_ref())? else { return Ok(None) };
+        let [opened, base, theirs, saved] =
+            [opened, base.id, theirs.id, saved.id].map(|id| repo.read(id));
+        let saved = saved?;
+        // What has come since, and never reached the file, is not in question.
+        let page = cairn_merge::merge_file(path, &base?, &theirs?, &saved).unwrap_or(saved);
+        let stale = StaleSave { path: place.as_ref(), author, opened: &opened?, page: &page };
+        let mut files = stale.store_both(head)?;
+        files.insert(path.to_owned(), None);
+        files.insert(place.clone(), Some(self.tip.store(place.as_ref(), &page)?));
+        Ok(Some(files))
     }
 
     /// Accepts the tip, which holds these versions of people's files, and lets the files follow it.
-    fn note_kept(&mut self, versions: &Edits) -> Result<()> {
+    /// `when_durable` runs only if that succeeds, and before any file is touched.
+    pub(crate) fn note_kept(
+        &mut self,
+        versions: &Edits,
+        when_durable: impl FnOnce(&mut Disk),
+    ) -> Result<()> {
         self.accept_with(|writer| {
-            for (path, file) in versions {
-                writer.disk.iter_mut().for_each(|disk| disk.kept(path, *file));
+            if let Some(disk) = &mut writer.disk {
+                versions.iter().for_each(|(path, file)| disk.kept(path, *file));
+                when_durable(disk);
             }
         })?;
         self.branch.judge(&self.repo, self.head())?;
@@ -191,49 +192,6 @@ impl Writer {
             None => self.branch.refresh(&self.repo, self.head()).map(|_| true),
         }
     }
-
-    /// Takes in the person's commits, if the branch still ends at `tip`, which must be durable.
-    pub(crate) fn integrate(&mut self, tip: Id) -> Result<()> {
-        if !self.is_idle()? || self.branch.tip != Some(tip) {
-            return Ok(());
-        }
-        let Some(fork) = self.branch.fork else { return Ok(()) };
-        let (changes, before) =
-            (self.repo.diff(fork.base, self.branch.tree)?, self.tip.now.clone());
-        match fork.retired {
-            None => self.tip.join(tip, Side::Local)?,
-            Some(start) => {
-                let head = self.tip.now.commit;
-                squash(&mut self.tip, head, Some(start), tip)?;
-                self.accept()?;
-                self.repo.flush(&[(refs::RETIRED, tip)])?;
-            }
-        }
-        self.check_commits(&before, tip, &changes)?;
-        self.note_kept(&changes.into_iter().map(|change| (change.path, change.new)).collect())
-    }
-
-    /// Takes in a commit from the remote or from the edit queue.
-    pub(crate) fn absorb(&mut self, commit: Id, side: Side) -> Result<()> {
-        let before = self.tip.now.clone();
-        self.tip.join(commit, side)?;
-        self.accept_with(|writer| writer.arrival = Arrival::Fetched)?;
-        // It may have brought the person's commits, by way of their own push.
-        if let (Some(fork), Some(tip)) = (self.branch.fork, self.branch.tip)
-            && self.repo.contains(self.head(), tip)?
-        {
-            let changes = self.repo.diff(fork.base, self.branch.tree)?;
-            self.check_commits(&before, tip, &changes)?;
-            self.note_kept(&changes.into_iter().map(|change| (change.path, change.new)).collect())?;
-        }
-        Ok(())
-    }
-}
-
-fn keep_both(stale: &StaleSave, head: &Snapshot) -> Result<Edits> {
-    tracing::warn!(path = %stale.path, "a save undid another writer's change; see `cairn conflicts`");
-    let store = |bytes: Option<Vec<u8>>| bytes.map(|it| head.repo.put_file(&it)).transpose();
-    stale.keep_both(head)?.into_iter().map(|(path, bytes)| Ok((path, store(bytes)?))).collect()
 }
 
 fn commit(ledger: &mut Ledger, saved: &Saved, author: Signature) -> Result<()> {
@@ -275,7 +233,7 @@ fn commit(ledger: &mut Ledger, saved: &Saved, author: Signature) -> Result<()> {
 
 /// A person's `git pull` or `git reset` may have put the branch's version on disk unseen, just
 /// before they edited it. Whichever version the file is nearer to is what they started from.
-fn likelier_base(
+pub(crate) fn likelier_base(
     repo: &Repository,
     saved: &[u8],
     base: Option<File>,

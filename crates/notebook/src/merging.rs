@@ -96,6 +96,18 @@ impl Ledger {
         self.record(tree, vec![published, local], cairn(), "Merge\n".into())
     }
 
+    /// Takes in a person's commits, some of whose files they made from these `versions` and not from
+    /// those of the commit that they built on.
+    pub(crate) fn join_from(&mut self, other: Id, versions: &Edits) -> Result<()> {
+        if versions.is_empty() {
+            return self.join(other, Side::Local);
+        }
+        let (repo, own) = (self.now.repo.clone(), self.now.commit);
+        let base = repo.edit_tree(base_tree(&repo, own, other)?, versions)?;
+        let tree = merge(&repo, base, Source::Commit(own), Source::Commit(other))?;
+        self.record(tree, vec![own, other], cairn(), "Merge\n".into())
+    }
+
     /// Makes a commit of a merged tree the tip.
     pub(crate) fn record(
         &mut self,

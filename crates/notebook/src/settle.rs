@@ -82,15 +82,13 @@ impl Engine {
     /// Sees to it that no file of `offer` is untracked in the folder once the remote has it.
     pub(crate) fn prepare_for_push(&self, offer: Id) -> Result<()> {
         self.settle_if(|disk| disk.has_early_files());
+        self.let_git_finish();
         let (_no_move_is_planned, tree) = (self.settled.lock(), self.repo.tree_of(offer)?);
         self.desk.alone(|writer| writer.disk.as_mut().map_or(Ok(()), |disk| disk.withdraw(tree)))
     }
 
-    fn settle_if(&self, is_due: impl Fn(&Disk) -> bool) {
-        let is_due = || self.desk.alone(|writer| Ok(writer.disk.as_ref().is_some_and(&is_due)));
-        if !is_due().unwrap_or(false) {
-            return;
-        }
+    /// Waits a moment for a person's git command. Their fetch fails if `origin`'s ref moves under it.
+    pub(crate) fn let_git_finish(&self) {
         let deadline = Instant::now() + GIT_WAIT;
         let is_at_work = || {
             matches!(self.repo.activity(&self.branch), Activity::Recent(_))
@@ -99,6 +97,14 @@ impl Engine {
         while Instant::now() < deadline && is_at_work() {
             std::thread::sleep(GIT_WAIT / 25);
         }
+    }
+
+    fn settle_if(&self, is_due: impl Fn(&Disk) -> bool) {
+        let is_due = || self.desk.alone(|writer| Ok(writer.disk.as_ref().is_some_and(&is_due)));
+        if !is_due().unwrap_or(false) {
+            return;
+        }
+        self.let_git_finish();
         // Whoever has the lock is settling already, and may leave nothing to do.
         let settled = self.settled.lock();
         if is_due().unwrap_or(false)
@@ -297,7 +303,7 @@ impl Writer {
         (self.branch.tip, self.branch.tree) = (Some(to), self.repo.tree_of(to)?);
         if let Some(((disk, mut peers), index)) = self.on_disk().zip(index) {
             disk.index = index;
-            disk.caught_up(&entries);
+            disk.caught_up(&peers, &entries)?;
             disk.bring_back_late_saves(&mut peers)?;
         }
         Ok(self.repo.delete_ref(refs::RETIRED)?)

@@ -1,10 +1,10 @@
 //! Saves from an editor that had not seen another writer's change: telling one, and keeping both.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
-use bstr::{BStr, BString};
-use cairn_git::Signature;
+use bstr::{BStr, BString, ByteSlice};
+use cairn_git::{Edits, Signature};
 use cairn_merge::{Rival, merge_around_clashes, merge_file, only_takes_back, undoes};
 use cairn_note::NotePath;
 
@@ -28,6 +28,11 @@ pub(crate) fn opened_at(earlier: &[Vec<u8>], now: &[u8], saved: &[u8]) -> Option
     // The versions that are dropped from a full list are those after the first. Too old a one only
     // makes both sides seem to have made a change; too new a one would lose that change.
     (!is_meant).then_some(if at == 1 && earlier.len() >= VERSIONS { 0 } else { at })
+}
+
+pub(crate) fn has_a_line_of(text: &[u8], other: &[u8]) -> bool {
+    let lines: HashSet<_> = other.lines().filter(|line| !line.trim_ascii().is_empty()).collect();
+    text.lines().any(|line| lines.contains(line))
 }
 
 /// A stale save, with its texts as git stores them.
@@ -65,6 +70,16 @@ impl StaleSave<'_> {
         let new = cairn_merge::keep_both(path, kept, Rival { bytes: &with_theirs, origin });
         files.extend(new.into_iter().map(|(path, bytes)| (path, Some(bytes))));
         Ok(files)
+    }
+
+    /// As [`Self::keep_both`], with the files stored.
+    pub(crate) fn store_both(&self, head: &Snapshot) -> Result<Edits> {
+        let store = |bytes: Option<Vec<u8>>| bytes.map(|it| head.repo.put_file(&it)).transpose();
+        let files = self.keep_both(head)?;
+        if !files.is_empty() {
+            tracing::warn!(path = %self.path, "a save undid another's change; see `cairn conflicts`");
+        }
+        files.into_iter().map(|(path, bytes)| Ok((path, store(bytes)?))).collect()
     }
 
     /// Its files, and the texts of its sides.

@@ -15,6 +15,7 @@ fn a_save_without_the_change_but_with_another_is_stale() {
     assert!(check("a\nb\n", "a\nb\nnew\n", "A\nb\n"));
     assert!(check("a\nb\n", "a\nB\n", "A\r\nb\r\n"));
     assert!(check("a\nb\n", "a\n", "A\nb\n"));
+    assert!(check("is: draft\nb\n", "is: review\nb\nnew\n", "is: final\nb\n"));
     assert!(check("log\n", "log\n- item 1\n", "log\n- item 2\n"));
 }
 

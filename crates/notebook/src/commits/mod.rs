@@ -4,6 +4,7 @@
 //! over. `cairn sync` takes any commit that holds no credential, and no plain text under a filter.
 
 mod held;
+mod joining;
 mod leaks;
 mod unshared;
 

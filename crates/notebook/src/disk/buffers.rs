@@ -23,11 +23,10 @@ impl Disk {
             return Ok(None);
         }
         let (now, saved) = (self.text(path, base)?, self.text(path, saved)?);
-        // The branch went on without this file, which was open. Its owner never had the change, so
-        // they cannot have meant to take it back.
-        let on_disk = self.behind.get(path).copied().flatten().map(|file| file.id);
-        let unseen = ids.iter().position(|id| Some(*id) == on_disk);
-        let unseen = unseen.filter(|at| undoes(&earlier[*at], &now, &saved));
+        // Whoever never had a change cannot have meant to take it back.
+        let unseen = (0..ids.len()).find(|at| {
+            self.rewrites.was_left_at(path, ids[*at]) && undoes(&earlier[*at], &now, &saved)
+        });
         Ok(stale::opened_at(&earlier, &now, &saved).or(unseen).map(|at| ids[at]))
     }
 

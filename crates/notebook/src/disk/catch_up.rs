@@ -78,7 +78,10 @@ impl Disk {
                 };
                 stat = staged.stat();
                 match is_rule_file(path.as_ref()) && !self.is_below_any(&path, &going) {
-                    true => drop(self.put_files(vec![staged])),
+                    true => {
+                        self.put_files(vec![staged]);
+                        self.heed_rules(peers, &path)?;
+                    }
                     false => files.push(staged),
                 }
             }
@@ -164,9 +167,6 @@ impl Disk {
                 Ok(is_written) => written.extend(is_written.then(|| path.clone())),
                 Err(error) => self.trouble = Some((path.clone(), error.to_string())),
             }
-            if is_rule_file(path.as_ref()) {
-                self.unexamined.insert(path.clone());
-            }
             // Renaming has changed the file's stat.
             self.unvouched.insert(path);
         }
@@ -174,14 +174,23 @@ impl Disk {
     }
 
     /// Takes note that the branch and the index have moved.
-    pub(crate) fn caught_up(&mut self, entries: &Entries) {
+    pub(crate) fn caught_up(&mut self, peers: &Peers, entries: &Entries) -> Result<()> {
         for (path, entry) in entries {
             self.early.remove(path);
             if let Some(base) = self.behind.get(path).copied().flatten()
                 && entry.is_none_or(|(file, _)| file != base)
             {
-                self.displace(path.as_ref(), base);
+                self.leave_behind(path.as_ref(), base);
             }
+        }
+        entries.keys().try_for_each(|path| self.heed_rules(peers, path))
+    }
+
+    /// Notes a rule file's new text at once, or a person's later change would seem to be to the old.
+    fn heed_rules(&mut self, peers: &Peers, path: &BString) -> Result<()> {
+        match is_rule_file(path.as_ref()) {
+            true => self.exposed.follow_rules(peers.head, &peers.branch.name, path.as_ref()),
+            false => Ok(()),
         }
     }
 
@@ -193,6 +202,11 @@ impl Disk {
     /// Whether some file waits for the branch to move.
     pub(crate) fn is_behind(&self) -> bool {
         !self.behind.is_empty()
+    }
+
+    /// The files that lack another writer's change only because a program has them open.
+    pub(crate) fn held_open(&self) -> impl Iterator<Item = &BString> {
+        self.behind.keys().filter(|path| self.is_due(path) && self.worktree.is_open(path.as_ref()))
     }
 
     pub(crate) fn has_early_files(&self) -> bool {
@@ -240,7 +254,7 @@ impl Disk {
             {
                 self.set_base(path, late.base, head);
                 self.early.remove(path);
-                late.base.into_iter().for_each(|base| self.displace(name, base));
+                late.base.into_iter().for_each(|base| self.leave_behind(name, base));
                 self.examine(peers, vec![path.clone()])?;
             }
         }

@@ -91,9 +91,13 @@ impl Disk {
         if self.repo.activity(&peers.branch.name) != Activity::Idle || !self.index.is_current() {
             return Ok(false);
         }
+        let has_edits = found.iter().any(|(_, edit)| edit.is_some());
         for (path, edit) in found {
             self.unexamined.remove(&path);
             self.note_edit(path, edit);
+        }
+        if has_edits {
+            self.hold_once_ignored(|path| gate.surroundings.is_ignored(path))?;
         }
         Ok(true)
     }
@@ -195,6 +199,7 @@ impl Disk {
         };
         if let Some((content, base)) = content.as_ref().zip(base)
             && !edit.is_open
+            && edit.standing != Standing::Committed
             && !self.behind.contains_key(path)
         {
             self.heed_save(name, base.id, &content.text)?;
@@ -291,11 +296,21 @@ impl Disk {
         } else if let Some(base) = base.filter(|_| is_by_git) {
             self.displace(path.as_ref(), base);
         }
-        let is_leftover = found != id(base) && found != id(branch);
-        if branch != head && !is_leftover {
+        let leftover = found.filter(|found| ![base, branch].map(id).contains(&Some(*found)));
+        // A whole version may be a person's save, which should not leave their folder meanwhile.
+        let whole = leftover.filter(|id| self.repo.size(*id).is_ok_and(|size| size > 0));
+        if let Some(id) = whole {
+            self.set_base(
+                path,
+                Some(File { id, mode: head.map_or(Mode::Regular, |it| it.mode) }),
+                head,
+            );
+        }
+        let is_torn = leftover != whole;
+        if branch != head && !is_torn {
             return Ok(());
         }
-        if !self.write(path.as_ref(), on_disk, branch)? && is_leftover {
+        if !self.write(path.as_ref(), on_disk, branch)? && is_torn {
             self.recovery.begin([path.clone()]);
         }
         Ok(())

@@ -108,6 +108,16 @@ impl Exposed {
         if is_new { self.save(repo) } else { Ok(()) }
     }
 
+    pub(super) fn add_once_ignored<'a>(
+        &mut self,
+        repo: &Repository,
+        paths: impl Iterator<Item = &'a BString>,
+    ) -> Result<()> {
+        let known = self.once_ignored.0.len();
+        self.once_ignored.0.extend(paths.map(BString::to_string));
+        if self.once_ignored.0.len() > known { self.save(repo) } else { Ok(()) }
+    }
+
     /// For a file that history now has in the clear.
     pub(super) fn release(&mut self, repo: &Repository, path: &BStr) -> Result<()> {
         if self.once_ignored.release(path) | self.once_encrypted.release(path) {

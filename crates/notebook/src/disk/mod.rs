@@ -273,7 +273,7 @@ impl Disk {
     }
 
     /// The version of `path` that whatever is on disk was made from.
-    fn base(&self, path: &BStr, head: Option<File>) -> Option<File> {
+    pub(crate) fn base(&self, path: &BStr, head: Option<File>) -> Option<File> {
         self.behind.get(path).copied().unwrap_or(head)
     }
 
@@ -290,7 +290,6 @@ impl Disk {
     pub(crate) fn kept(&mut self, path: &BString, version: Option<File>) {
         self.behind.insert(path.clone(), version);
         self.unexamined.insert(path.clone());
-        self.rewrites.forget(path.as_ref());
     }
 
     /// The bases of the files that the head has left behind, as of now.
@@ -338,6 +337,7 @@ impl Disk {
         }
         if let Some(old) = old.filter(|old| new.is_some_and(|new| new != *old)) {
             self.displace(path.as_ref(), old);
+            self.rewrites.caught_up(path.as_ref());
         }
         self.set_base(&path, new, self.repo.file(self.tree, path.as_ref())?);
         self.unsynced.insert(path);
@@ -345,11 +345,20 @@ impl Disk {
     }
 
     /// Takes note that another writer has moved on from a version that may be open in an editor.
-    fn displace(&mut self, path: &BStr, version: File) {
+    pub(crate) fn displace(&mut self, path: &BStr, version: File) {
+        self.remember(path, version, false);
+    }
+
+    /// As [`Self::displace`], for a file that stays at that version.
+    fn leave_behind(&mut self, path: &BStr, version: File) {
+        self.remember(path, version, true);
+    }
+
+    fn remember(&mut self, path: &BStr, version: File, was_left: bool) {
         if note_path(path).is_some_and(|it| it.is_markdown())
             && !self.is_derived(path, Some(version))
         {
-            self.rewrites.remember(path, version.id);
+            self.rewrites.remember(path, version.id, was_left);
         }
     }
 

@@ -27,6 +27,9 @@ pub(crate) struct Rewrites {
 struct Displaced {
     before: String,
     at: SystemTime,
+    /// The branch went on while the file stayed at this version, so its owner never had the change.
+    #[serde(default)]
+    was_left: bool,
 }
 
 fn file(repo: &Repository) -> PathBuf {
@@ -54,14 +57,18 @@ impl Rewrites {
         });
         repo.private_folder("cache")?;
         let bytes = serde_json::to_vec(self).map_err(Error::internal)?;
-        std::fs::write(file(repo), bytes).map_err(Error::at(&file(repo)))
+        let (file, draft) = (file(repo), file(repo).with_added_extension("new"));
+        std::fs::write(&draft, bytes)
+            .and_then(|()| std::fs::rename(&draft, &file))
+            .map_err(Error::at(&file))
     }
 
-    pub(super) fn remember(&mut self, path: &BStr, before: Id) {
+    pub(super) fn remember(&mut self, path: &BStr, before: Id, was_left: bool) {
         let versions = self.notes.entry(path.to_string()).or_default();
         let (before, at) = (before.to_string(), SystemTime::now());
-        versions.pop_if(|last| last.before == before);
-        versions.push(Displaced { before, at });
+        let last = versions.pop_if(|last| last.before == before);
+        let was_left = was_left || last.is_some_and(|last| last.was_left);
+        versions.push(Displaced { before, at, was_left });
         if versions.len() > VERSIONS {
             // The first now stands for this one too, and lasts as long.
             versions[0].at = versions.remove(1).at;
@@ -69,7 +76,25 @@ impl Rewrites {
         self.unsaved = true;
     }
 
-    pub(super) fn forget(&mut self, path: &BStr) {
+    /// Takes note that Cairn itself has brought the file up to date.
+    pub(super) fn caught_up(&mut self, path: &BStr) {
+        let versions = self.notes.get_mut(&*path.to_str_lossy()).into_iter().flatten();
+        versions.for_each(|version| version.was_left = false);
+    }
+
+    pub(super) fn was_left_at(&self, path: &BStr, version: Id) -> bool {
+        let mut versions = self.notes.get(&*path.to_str_lossy()).into_iter().flatten();
+        versions.any(|it| it.was_left && it.before.parse::<Id>().is_ok_and(|id| id == version))
+    }
+
+    pub(crate) fn rename(&mut self, from: &BStr, to: &BStr) {
+        if let Some(versions) = self.notes.remove(&*from.to_str_lossy()) {
+            self.notes.insert(to.to_string(), versions);
+            self.unsaved = true;
+        }
+    }
+
+    pub(crate) fn forget(&mut self, path: &BStr) {
         self.unsaved |= self.notes.remove(&*path.to_str_lossy()).is_some();
     }
 

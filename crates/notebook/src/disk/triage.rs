@@ -126,7 +126,7 @@ impl Disk {
                     "git was told not to look at it; see `git update-index --no-skip-worktree --no-assume-unchanged`".into()
                 }
                 (Standing::OnceIgnored, _) => {
-                    "git ignored its place until a rule went from .gitignore; ignore it again, or commit it to publish it".into()
+                    "git ignored it until its folder was renamed or a rule went from .gitignore; ignore it again, or commit it to publish it".into()
                 }
                 (Standing::OnceEncrypted, _) => {
                     "its place was under a filter until a rule went from .gitattributes; put the rule back, or commit it to publish it in the clear".into()

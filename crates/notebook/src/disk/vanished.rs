@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use bstr::{BStr, BString, ByteSlice};
-use cairn_git::{OnDisk, folders_above};
+use cairn_git::{OnDisk, Stat, folders_above};
 use cairn_note::limits::NOTE_BYTES;
 use cairn_rules::{MASS_DELETION, is_litter, is_mass_deletion, note_path};
 
 use super::{Disk, Edit, Standing};
+use crate::error::Result;
 use crate::moves::phrases;
 use crate::snapshot::{Snapshot, version_of};
 
@@ -24,6 +25,9 @@ const PLACEHOLDERS: [(&str, &str); 6] = [
 
 /// A name that is in more folders than this, such as `index.md`, says little of where one went.
 const NAMESAKES: usize = 16;
+
+/// This many files may have the names of vanished ones by chance, as a `README.md` does.
+const COINCIDENCES: usize = 2;
 
 /// The new path of each file, by its old one.
 pub(super) type Moves = BTreeMap<BString, BString>;
@@ -42,9 +46,9 @@ impl Disk {
         self.edits.iter().filter(|(_, edit)| edit.base.is_none() && edit.stat.is_some())
     }
 
-    /// The files that went along with their folder, whatever has happened to their text. A folder
-    /// has moved to where most of its vanished files have turned up under the same names.
-    pub(super) fn folder_moves(&self) -> Moves {
+    /// Each folder that has moved, with where to and how many of its files show that. It has moved
+    /// to where most of its vanished files have turned up under the same names.
+    fn moved_folders(&self) -> HashMap<&[u8], (&[u8], usize)> {
         let (mut lost, mut homes) = (HashMap::<&[u8], usize>::new(), HashMap::<_, Vec<_>>::new());
         for (folder, rest) in self.vanished().flat_map(|(path, _)| splits(path)) {
             *lost.entry(folder).or_default() += 1;
@@ -67,14 +71,24 @@ impl Disk {
                 best.insert(from, (to, count));
             }
         }
-        let (mut moves, mut taken) = (Moves::new(), HashSet::new());
-        for (path, _) in self.vanished() {
-            let mut places =
-                splits(path).filter_map(|(from, rest)| Some([best.get(from)?.0, rest]));
-            let place = places.find_map(|place| {
-                let to = BString::from(place.concat());
+        best
+    }
+
+    /// The files that went along with their folder, whatever has happened to their text.
+    pub(super) fn folder_moves(&self) -> Moves {
+        let (folders, mut moves, mut taken) = (self.moved_folders(), Moves::new(), HashSet::new());
+        for (path, edit) in self.vanished() {
+            let place = splits(path).find_map(|(from, rest)| {
+                let (to, count) = folders.get(from)?;
+                let to = BString::from([to, rest].concat());
+                let Ok(OnDisk::File(stat)) = self.look(to.as_ref()) else { return None };
+                let is_alike = || {
+                    let mut old = OldFiles::default();
+                    old.add(path, self.text(path.as_ref(), edit.base?.id).ok()?);
+                    Some(!old.like(&self.worktree.read(to.as_ref(), &stat).ok()?).is_empty())
+                };
                 let is_new = self.repo.file(self.tree, to.as_ref()).is_ok_and(|it| it.is_none());
-                (is_new && matches!(self.look(to.as_ref()), Ok(OnDisk::File(_)))).then_some(to)
+                (is_new && (*count > COINCIDENCES || is_alike()?)).then_some(to)
             });
             moves.extend(place.filter(|to| taken.insert(to.clone())).map(|to| (path.clone(), to)));
         }
@@ -84,6 +98,31 @@ impl Disk {
     /// The new places of the files that went with their folder, some of which no scan would find.
     pub(crate) fn moved_with_folders(&self) -> Vec<BString> {
         self.folder_moves().into_values().collect()
+    }
+
+    /// Keeps out the files that git ignored until their folder was renamed. Nobody has offered them.
+    pub(super) fn hold_once_ignored(&mut self, is_ignored: impl Fn(&BStr) -> bool) -> Result<()> {
+        let moves = self.folder_moves();
+        let moved: HashSet<_> = moves.values().collect();
+        let origins: HashMap<_, _> =
+            self.moved_folders().into_iter().map(|(from, (to, _))| (to, from)).collect();
+        let new = self.arrived().take_while(|_| !origins.is_empty());
+        let exposed = new.filter(|(path, edit)| {
+            let was_ignored = |(to, rest)| {
+                origins.get(to).is_some_and(|from| is_ignored([*from, rest].concat().as_bstr()))
+            };
+            edit.standing == Standing::Saved
+                && !moved.contains(path)
+                && splits(*path).any(was_ignored)
+        });
+        let exposed: Vec<_> = exposed.map(|(path, edit)| (path.clone(), edit.clone())).collect();
+        self.exposed.add_once_ignored(&self.repo, exposed.iter().map(|(path, _)| path))?;
+        for (path, edit) in exposed {
+            self.overlay.doubt(&path);
+            self.edits
+                .insert(path, Edit { standing: Standing::OnceIgnored, content: None, ..edit });
+        }
+        Ok(())
     }
 
     /// What a sync client has left in place of the file.
@@ -104,14 +143,16 @@ impl Disk {
         }
         // Attachments have not been read, so for them the size has to do.
         let unread = self.arrived().filter(|(_, edit)| edit.content.is_none());
-        let sizes: HashSet<_> = unread.filter_map(|(_, edit)| Some(edit.stat?.size)).collect();
+        let mut sizes = HashMap::<_, usize>::new();
+        unread.filter_map(|(_, it)| it.stat).for_each(|it| *sizes.entry(it.size).or_default() += 1);
+        let mut has_arrived =
+            |size| sizes.get_mut(&size).filter(|it| **it > 0).map(|it| *it -= 1).is_some();
         let read = self.edits.values().filter(|edit| edit.refusal.is_none());
         let arrived = read.filter_map(|edit| Some(version_of(edit.content.as_ref()?.id))).collect();
         let deleted = gone.iter().filter(|path| !moves.contains_key(*path));
         let deleted =
             deleted.filter_map(|path| head.catalog.get(note_path(path.as_ref())?.as_str()));
-        let deleted =
-            deleted.filter(|entry| entry.path.is_markdown() || !sizes.contains(&entry.size));
+        let deleted = deleted.filter(|entry| entry.path.is_markdown() || !has_arrived(entry.size));
         if is_mass_deletion(deleted.map(|entry| &**entry), &arrived) {
             gone
         } else {
@@ -136,7 +177,10 @@ impl Disk {
             self.arrived().take_while(|_| !unexplained.is_empty()).filter(|(path, _)| {
                 is_left_out(path) && !moved.contains(path) && !is_litter(name_of(path))
             });
-        let candidates: Vec<_> = candidates.collect();
+        let mut candidates: Vec<_> =
+            candidates.filter_map(|(path, it)| Some((path.clone(), it.stat?))).collect();
+        candidates
+            .extend(self.out_of_sight(&Vec::from_iter(unexplained.iter().map(|(path, _)| *path))));
         if candidates.is_empty() {
             return halves;
         }
@@ -148,19 +192,40 @@ impl Disk {
                 self.text(path.as_ref(), base.id).into_iter().for_each(|text| old.add(path, text));
             }
         }
-        for (path, edit) in candidates {
-            let Some(stat) = edit.stat.filter(|stat| stat.is_file) else { continue };
+        for (path, stat) in candidates.iter().filter(|(_, stat)| stat.is_file) {
             let read = || {
                 let is_worth_it = old.by_size.contains_key(&stat.size)
                     || (stat.size <= 2 * NOTE_BYTES as u64
                         && (is_markdown(path) || old.stems.contains(stem_of(path))));
-                Some(is_worth_it.then(|| self.worktree.read(path.as_ref(), &stat))?.ok()?.into())
+                Some(is_worth_it.then(|| self.worktree.read(path.as_ref(), stat))?.ok()?.into())
             };
-            let text = edit.content.as_ref().map(|content| content.text.clone()).or_else(read);
+            let text = self
+                .edits
+                .get(path)
+                .and_then(|it| Some(it.content.as_ref()?.text.clone()))
+                .or_else(read);
             let sources = text.map(|text| old.like(&text)).unwrap_or_default();
             halves.extend(sources.into_iter().map(|from| (from.clone(), path.clone())));
         }
         halves
+    }
+
+    /// Where these files have been renamed to in places that no scan looks at, an editor's trash aside.
+    fn out_of_sight(&self, paths: &[&BString]) -> Vec<(BString, Stat)> {
+        let is_unshared =
+            |path: &BStr| self.repo.node(self.tree, path).is_ok_and(|it| it.is_none());
+        let may_enter = |folder: &BStr| {
+            let name = folder.rsplit_str("/").next().unwrap_or_default().to_ascii_lowercase();
+            name != b".git" && !name.contains_str("trash") && is_unshared(folder)
+        };
+        let mut found = self.worktree.find_renamed(&self.index, paths, may_enter);
+        found.retain(|(path, _)| {
+            !self.edits.contains_key(path)
+                && !self.unexamined.contains(path)
+                && is_unshared(path.as_ref())
+                && !is_litter(name_of(path))
+        });
+        found
     }
 
     /// The deletions that will be held back, as far as that shows without asking the gate.

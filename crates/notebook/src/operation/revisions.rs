@@ -91,7 +91,8 @@ impl Session<'_> {
         self.require_owner()?;
         self.engine.wait_for_git();
         self.engine.find_saves()?;
-        Ok(self.engine.desk.alone(|writer| writer.capture(Saves::All(Taking::Asked)))? > 0)
+        let taking = if self.caller.is_guest { Taking::Unasked } else { Taking::Asked };
+        Ok(self.engine.desk.alone(|writer| writer.capture(Saves::All(taking)))? > 0)
     }
 }
 

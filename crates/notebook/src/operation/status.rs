@@ -251,6 +251,12 @@ fn describe_folder(
         let message = format!("{git} is running, so the branch and the folder wait");
         warnings.push(warning("paused", message, "finish that; the folder then catches up"));
     }
+    if let Some(path) = disk.held_open().next() {
+        let message = format!(
+            "a program has {path} open for writing, so it lacks newer changes, and git shows it as modified"
+        );
+        warnings.push(warning("open_file", message, "close it there; the file then catches up"));
+    }
     if !triage.held.is_empty() {
         warnings.push(warning(
             "mass_deletion",

@@ -162,7 +162,20 @@ impl Session<'_> {
                 |view| self.keep_what_is_undone(view, upload, plan(view, upload)?),
             )?;
             written.warnings.extend(receipt.receipt.warnings);
+            // The new text was made from the save, which so must not be merged into it again.
+            let has_read_save = matches!(occupant, Occupant::Save { .. })
+                && upload.names_a_version()
+                && before.uncommitted.contains_key(path);
+            let save =
+                writer.disk.as_ref().and_then(|disk| disk.edits.get(&name[0])?.content.clone());
+            let save = save
+                .filter(|_| has_read_save)
+                .map(|it| writer.tip.store(name[0].as_ref(), &it.bytes));
+            let save = save.transpose()?;
             writer.accept_with(|writer| {
+                if let Some((disk, save)) = writer.disk.as_mut().zip(save) {
+                    disk.kept(&name[0], Some(save));
+                }
                 writer.upload = Some((path.clone(), upload.origin.clone()))
             })?;
         }

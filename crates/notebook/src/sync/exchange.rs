@@ -181,6 +181,9 @@ impl<'a> Exchange<'a> {
         if let Some(tip) = tip {
             desk.alone(|writer| writer.absorb(tip, Side::Published))?;
         }
+        if repo.remote(branch).tracked()? != tip {
+            self.engine.let_git_finish();
+        }
         link.set_published(repo, branch, tip)
     }
 }

@@ -51,7 +51,7 @@ pub(crate) struct Tally {
 }
 
 impl Engine {
-    /// One full pass, which cuts people's quiet period short.
+    /// One full pass. The owner's cuts the quiet period short.
     pub(crate) fn sync(&self, options: &SyncOptions, commits: Commits) -> Result<Tally> {
         if options.restore && options.accept_rewrite {
             let message = "a rewrite cannot be both restored and accepted";
@@ -61,7 +61,11 @@ impl Engine {
         // Whoever asks for review does not publish, by asking, a commit that a save could not.
         let proposes_commits = options.propose && commits == Commits::Synced;
         let commits = if proposes_commits { Commits::Eligible } else { commits };
-        let committed = self.take_everything(commits, taking)?;
+        let committed = match commits {
+            // Whoever may not cut short the time to amend may not cut short a save either.
+            Commits::Quiet if taking == Taking::Asked => self.take_commits(commits).map(|()| 0)?,
+            _ => self.take_everything(commits, taking)?,
+        };
         self.shelf.try_again();
         let proposal =
             if options.propose { self.propose_the_rest(proposes_commits)? } else { None };
