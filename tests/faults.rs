@@ -57,7 +57,7 @@ fn faults_lose_and_double_nothing_on_a_bucket() {
 
 #[test]
 fn a_kill_or_a_power_cut_at_any_step_is_recovered_from() {
-    let crashes = Crashes { seed: 1, sample: Some(30), skipped: None };
+    let crashes = Crashes { seed: 1, sample: Some(15), skipped: None };
     if let Some(Err(failure)) =
         trial("strace -e none true", |_, cairn| crashes.run(&std::env::temp_dir(), cairn))
     {

@@ -155,8 +155,10 @@ fn the_page_about_installing() {
     if !ana.has_program("npx") {
         return skip("Node.js is not installed");
     }
-    // The script packs what cargo has built, here the programs under test.
-    let built = Path::new(env!("CARGO_BIN_EXE_cairn")).parent().unwrap().display().to_string();
+    // The script packs what cargo has built, here the programs under test, less their symbols.
+    let built = ana.cd("../built").location();
+    let programs = [env!("CARGO_BIN_EXE_cairn"), env!("CARGO_BIN_EXE_git-remote-cairn")];
+    drop(ana.run("install", &["-s", programs[0], programs[1], &built]).is(0));
     let out = ana.cd("../downloads");
     drop(out.run(&format!("{ROOT}/release/archive"), &[&built, "."]).is(0));
     drop(out.run(&format!("{ROOT}/release/npm"), &["."]).is(0));

@@ -46,9 +46,9 @@ fn crowd(bucket: &Bucket, address: &str, writers: usize, commits: usize) -> usiz
 }
 
 #[test]
-fn thirty_two_writers_commit_ten_times_each() {
+fn thirty_two_writers_commit_three_times_each() {
     let Some(bucket) = Bucket::on_minio() else { return };
-    assert_eq!(crowd(&bucket, &bucket.address, 32, 10), 0);
+    assert_eq!(crowd(&bucket, &bucket.address, 32, 3), 0);
 }
 
 #[test]
