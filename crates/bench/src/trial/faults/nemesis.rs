@@ -12,6 +12,9 @@ use crate::Result;
 /// In libfaketime's words.
 const SKEWS: [&str; 6] = ["+5", "-5", "+1h", "-1h", "+3d", "-3d"];
 
+/// Beyond those of the plan. With more faults a run would spend its time on restarts, not on writes.
+const WRITES_PER_FAULT: usize = 100;
+
 impl Run<'_> {
     pub(super) fn trouble_link(&self, machine: &Machine, mut rng: Rng) -> Result<()> {
         let link = &machine.link.state;
@@ -70,7 +73,14 @@ impl Run<'_> {
 
     /// Lets things work for a while, and returns whether the run goes on.
     fn rest(&self, rng: &mut Rng) -> bool {
+        let is_enough = || {
+            self.record.faults().len()
+                >= self.plan.faults + self.record.acknowledged() / WRITES_PER_FAULT
+        };
         pause(rng, 200..5000);
+        while self.is_on() && is_enough() {
+            pause(rng, 200..5000);
+        }
         self.is_on()
     }
 }

@@ -39,7 +39,7 @@ impl Run<'_> {
     pub(super) fn use_plain_git(&self, mut rng: Rng) -> Result<()> {
         let git = |arguments: &[&str]| self.person.git(arguments);
         while self.is_on() {
-            pause(&mut rng, 100..1000);
+            self.pause_between_pushes(&mut rng);
             if git(&["fetch", "--quiet"]).is_err() {
                 continue;
             }
@@ -62,7 +62,7 @@ impl Run<'_> {
             self.worker.ask(&arguments).is_ok_and(|answer| answer["code"] == "OK")
         };
         while self.is_on() {
-            pause(&mut rng, 100..1000);
+            self.pause_between_pushes(&mut rng);
             let marks = self.edit_in(&self.worker.folder, &mut rng)?;
             let mut outcome = Outcome::Unknown;
             while outcome == Outcome::Unknown && self.is_on() {
@@ -76,6 +76,11 @@ impl Run<'_> {
             self.record.add(Write::adding("checkout by worker", &marks, outcome));
         }
         Ok(())
+    }
+
+    /// A daemon with many editors takes longer over a push, and needs gaps that it fits into.
+    fn pause_between_pushes(&self, rng: &mut Rng) {
+        pause(rng, 100..1000 * self.plan.editors.clamp(1, 10) as u64);
     }
 
     /// Makes one new page, and adds to one that everyone edits.
