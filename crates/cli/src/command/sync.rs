@@ -11,7 +11,7 @@ use crate::output::{Page, count};
 pub(crate) enum Command {
     /// Commit edits in the folder, fetch, merge and push
     Sync {
-        /// Commit the deletion of more than 20 notes at once
+        /// Commit the deletions that are held back as likely accidents
         #[arg(long)]
         confirm_deletions: bool,
         /// Publish the net change as one commit, when the remote refuses an earlier one

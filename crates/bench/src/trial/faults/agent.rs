@@ -30,10 +30,16 @@ impl Agent<'_> {
 
     pub(super) fn edit_notes(mut self) -> Result<()> {
         while self.run.is_on() {
-            match self.rng.u8(..20) {
-                0 => _ = self.read(Request::Sync),
-                1..4 => self.add_note(),
-                _ => _ = self.choose_edit().and_then(|edit| self.write(&edit)),
+            let editors = self.run.plan.editors.max(1) as u64;
+            if self.rng.u64(..20 * editors) == 0 {
+                self.read(Request::Sync);
+            } else if self.rng.u8(..5) == 0 {
+                self.add_note();
+            } else if let Some(receipt) = self.choose_edit().and_then(|edit| self.write(&edit))
+                && receipt["published"] == false
+            {
+                // Or a crowd would pile up edits faster than a push can ever carry them off.
+                pause(&mut self.rng, 0..200 * editors);
             }
             pause(&mut self.rng, 0..200);
         }

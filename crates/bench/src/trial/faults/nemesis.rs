@@ -6,14 +6,14 @@ use fastrand::Rng;
 use rustix::process::Signal;
 
 use super::machine::Machine;
-use super::{Run, pause};
+use super::{Faults, Run, pause};
 use crate::Result;
 
 /// In libfaketime's words.
 const SKEWS: [&str; 6] = ["+5", "-5", "+1h", "-1h", "+3d", "-3d"];
 
-/// Beyond those of the plan. With more faults a run would spend its time on restarts, not on writes.
-const WRITES_PER_FAULT: usize = 100;
+/// How many faults may be ahead of the writes. With more, a run would spend its time on restarts.
+const LEAD: usize = 40;
 
 impl Run<'_> {
     pub(super) fn trouble_link(&self, machine: &Machine, mut rng: Rng) -> Result<()> {
@@ -73,9 +73,9 @@ impl Run<'_> {
 
     /// Lets things work for a while, and returns whether the run goes on.
     fn rest(&self, rng: &mut Rng) -> bool {
+        let Faults { writes, faults, .. } = self.plan;
         let is_enough = || {
-            self.record.faults().len()
-                >= self.plan.faults + self.record.acknowledged() / WRITES_PER_FAULT
+            self.record.faults().len() >= LEAD + faults * self.record.acknowledged() / writes.max(1)
         };
         pause(rng, 200..5000);
         while self.is_on() && is_enough() {
