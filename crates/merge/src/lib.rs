@@ -40,6 +40,7 @@ mod moves;
 mod overlay;
 mod patch;
 mod reconcile;
+mod revived;
 mod spelling;
 mod stale;
 mod supersession;

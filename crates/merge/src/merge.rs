@@ -11,7 +11,7 @@ use crate::file::{self, CONFIG, merge_around_clashes};
 use crate::moves::{Sides, atomic_id};
 use crate::overlay::Overlay;
 use crate::trees::note_path;
-use crate::{Content, Outcome, Side, Trees, Version, collision, supersession};
+use crate::{Content, Outcome, Side, Trees, Version, collision, revived, supersession};
 
 /// What two machines that filed one task both started from, as far as resolving changes it.
 const OPEN_TASK: &[u8] = b"---\nstatus: open\nconflict_choice: pending\n---\n";
@@ -56,6 +56,12 @@ pub fn merge<T: Trees>(trees: &T) -> Result<Outcome<T::File>, T::Error> {
         if contest.path != path || !arrivals.contains(path) {
             contest.settle(&mut tree)?;
         }
+    }
+
+    for sources @ [path, other] in revived::in_two_places(&tree, &sides)? {
+        let files = [None, sides.published[path].after, sides.local[other].after];
+        tree.set(other.as_ref(), Content::Removed)?;
+        Contest { path, sources, files, choices: None }.settle(&mut tree)?;
     }
 
     supersession::report(&mut tree, &sides, &destinations)?;

@@ -264,3 +264,15 @@ fn a_file_may_replace_a_folder() {
     x: "l"
     "#);
 }
+
+#[test]
+fn a_note_that_outlived_its_deletion_in_two_places_is_one_note_but_two_new_ones_stay_two() {
+    let task =
+        format!("---\nconflict: delete\nconflict_path: {MOVED}\nconflict_sides: [{MOVED}]\n---\n");
+    let revived = check(&[], &[(FACT, "VPN")], &[(MOVED, "VPN"), ("task.md", &task)]);
+    assert!(
+        revived.contains(&format!("{FACT}: ")) && !revived.contains(&format!("{MOVED}: ")),
+        "{revived}"
+    );
+    assert_eq!(check(&[], &[(FACT, "VPN")], &[(MOVED, "VPN")]).lines().count(), 2);
+}
