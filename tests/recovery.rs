@@ -219,3 +219,23 @@ fn an_edit_whose_push_lands_late_is_not_doubled_by_a_retry_offline() {
     ana.cairn(&["append", "log.md", "- last"]).ok();
     assert_eq!(ana.git(&["for-each-ref", "refs/cairn/unanswered"]), "");
 }
+
+#[test]
+fn a_new_note_that_a_power_cut_emptied_comes_back_whatever_time_its_file_has() {
+    let ana = Machine::alone();
+    // With the index locked, git cannot learn of the note.
+    let daemon = ana.save(".git/index.lock", "").serve();
+    let note = daemon.add("Kept");
+    let text = ana.read(&note.path);
+    daemon.kill();
+    fs::remove_file(ana.dir.join(".git/index.lock")).unwrap();
+    // A clock that starts early after the cut makes every file look freshly written.
+    let file = fs::File::create(ana.dir.join(&note.path)).unwrap();
+    file.set_modified(std::time::SystemTime::now() + std::time::Duration::from_secs(3600)).unwrap();
+    drop(file);
+
+    ana.sync();
+
+    assert_eq!(ana.read(&note.path), text);
+    assert_eq!(ana.git(&["log", "--author=External", "--format=%s"]), "");
+}

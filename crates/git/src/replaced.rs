@@ -43,6 +43,7 @@ struct Record {
     /// The versions that it held and that took its place, as the bytes of their ids.
     old: Option<Vec<u8>>,
     new: Option<Vec<u8>>,
+    leftover: Option<Vec<u8>>,
     /// `None` if the file was too fresh for that to prove anything.
     stat: Option<(u32, u64, SystemTime)>,
     at: SystemTime,
@@ -92,6 +93,7 @@ impl Replaced {
             path: of.path.to_vec(),
             old: bytes(of.old),
             new: bytes(of.new),
+            leftover: of.leftover.map(|id| id.as_bytes().to_vec()),
             stat: (seen.touched() + TICK < at).then(|| seen.of_content()),
             is_disposable: of.is_disposable,
             at,
@@ -154,6 +156,9 @@ impl Record {
             return false;
         }
         let Ok(found) = std::fs::read(file) else { return true };
+        if repo.blob_id(&found).is_ok_and(|id| Some(id.as_bytes()) == self.leftover.as_deref()) {
+            return false;
+        }
         let ids = [&self.old, &self.new].into_iter().flatten();
         let mut versions = ids.filter_map(|id| repo.read(Id::try_from(&id[..]).ok()?).ok());
         !versions.any(|version| found == version || is_torn(&found, &version))

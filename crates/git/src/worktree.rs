@@ -39,6 +39,8 @@ pub struct Replacement {
     pub seen: OnDisk,
     /// The version that this was found to be.
     pub old: Option<File>,
+    /// The id of its bytes, if they are no version but what a crash left of one.
+    pub leftover: Option<Id>,
     /// `None` removes the file.
     pub new: Option<File>,
     /// It is generated, so no program is expected to keep it open.
@@ -279,7 +281,8 @@ impl Worktree {
     pub fn bring_back(&mut self, late: &LateSave, seen: OnDisk, old: Option<File>) -> Result<bool> {
         let content = Some(self.new_name(|link| std::fs::hard_link(&late.file, link))?);
         let (path, new) = (late.path.clone(), late.base);
-        let replacement = Replacement { path, seen, old, new, is_disposable: false };
+        let replacement =
+            Replacement { path, seen, old, new, leftover: None, is_disposable: false };
         let is_back = self.put(Staged { replacement, content })?;
         if is_back {
             self.replaced.forget(&late.file)?;

@@ -16,7 +16,14 @@ impl Scratch {
         fs::write(self.path("a.md"), "old\n").unwrap();
         let [old, new] = ["old\n", "new\n"].map(|it| self.repo.put_file(it.as_bytes()).ok());
         let (seen, new) = (worktree.look("a.md".into()).unwrap(), new.filter(|_| !removes));
-        let replacement = Replacement { path: "a.md".into(), seen, old, new, is_disposable: false };
+        let replacement = Replacement {
+            path: "a.md".into(),
+            seen,
+            old,
+            new,
+            leftover: None,
+            is_disposable: false,
+        };
         worktree.stage(replacement, None).unwrap()
     }
 
@@ -88,7 +95,14 @@ fn no_path_from_a_remote_is_written_outside_the_worktree() {
     for path in ["link/x", "../x", ".git/x", ".GIT/x", "a/.git/x", "GIT~1/x", ".g\u{200c}it/x"] {
         for new in [file, submodule].map(Some) {
             let (seen, old) = (OnDisk::Absent, None);
-            let creation = Replacement { path: path.into(), seen, old, new, is_disposable: false };
+            let creation = Replacement {
+                path: path.into(),
+                seen,
+                old,
+                new,
+                leftover: None,
+                is_disposable: false,
+            };
             let staged = worktree.stage(creation, None).unwrap();
             assert!(!worktree.put(staged).unwrap(), "{path}");
         }

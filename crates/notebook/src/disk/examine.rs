@@ -138,7 +138,8 @@ impl Disk {
             let readable = stat.filter(|_| !is_ignored && self.recovery.doubts(path));
             let content = readable.map(|stat| self.read(name, stat, &[])).transpose()?;
             if self.recovery.is_leftover(peers.head, path, content.as_ref())? {
-                return self.write(name, on_disk, None).map(|_| None);
+                let found = content.map(|content| content.id);
+                return self.write_over_leftover(name, on_disk, found, None).map(|_| None);
             }
             if stat.is_none() || is_ignored {
                 return Ok(None);
@@ -310,7 +311,7 @@ impl Disk {
         if branch != head && !is_torn {
             return Ok(());
         }
-        if !self.write(path.as_ref(), on_disk, branch)? && is_torn {
+        if !self.write_over_leftover(path.as_ref(), on_disk, leftover, branch)? && is_torn {
             self.recovery.begin([path.clone()]);
         }
         Ok(())

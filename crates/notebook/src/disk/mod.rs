@@ -321,10 +321,24 @@ impl Disk {
         self.put(staged)
     }
 
+    /// Replaces a file whose bytes, with the id `found`, were left by a crash.
+    fn write_over_leftover(
+        &mut self,
+        path: &BStr,
+        seen: OnDisk,
+        found: Option<Id>,
+        file: Option<File>,
+    ) -> Result<bool> {
+        let mut staged = self.stage(path, seen, file)?;
+        staged.replacement.leftover = found;
+        self.put(staged)
+    }
+
     fn stage(&mut self, path: &BStr, seen: OnDisk, new: Option<File>) -> Result<Staged> {
         let (filter, old) = (self.filter(path)?, self.base(path, self.repo.file(self.tree, path)?));
         let is_disposable = self.is_derived(path, old);
-        let replacement = Replacement { path: path.into(), seen, old, new, is_disposable };
+        let replacement =
+            Replacement { path: path.into(), seen, old, new, leftover: None, is_disposable };
         Ok(self.worktree.stage(replacement, filter.as_deref())?)
     }
 
