@@ -239,3 +239,33 @@ fn a_new_note_that_a_power_cut_emptied_comes_back_whatever_time_its_file_has() {
     assert_eq!(ana.read(&note.path), text);
     assert_eq!(ana.git(&["log", "--author=External", "--format=%s"]), "");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_open_file_does_not_undo_what_it_missed_though_a_crash_forgot_its_last_save() {
+    use std::io::Write;
+    for is_committed in [false, true] {
+        let ana = Machine::with_note("log.md", "Title\n\nLog\n");
+        let recorded = ana.git(&["rev-parse", "refs/cairn/disk"]);
+        let mut file = fs::File::options().append(true).open(ana.dir.join("log.md")).unwrap();
+        file.write_all(b"- one\n- two\n- three\n").unwrap();
+        ana.sync();
+        // The crash came before Cairn had recorded which version the file holds now.
+        ana.git(&["update-ref", "refs/cairn/disk", &recorded]);
+        file.write_all(b"- four\n").unwrap();
+        ana.cairn(&["append", "log.md", "- agent"]).ok();
+
+        drop(file);
+        if is_committed {
+            ana.git(&["commit", "--all", "--message", "Mine"]);
+        }
+        ana.sync();
+
+        let log = ana.read("log.md");
+        assert_eq!(
+            ["one", "three", "four", "agent"].map(|line| log.matches(line).count()),
+            [1; 4],
+            "{log}"
+        );
+    }
+}

@@ -121,6 +121,11 @@ impl Index {
         self.entry(path).is_some_and(|entry| entry.flags.intersects(OVERLOOKED))
     }
 
+    /// Whether `path` has an entry whose version has never been in the folder.
+    pub fn never_checked_out(&self, path: &BStr) -> bool {
+        self.entry(path).is_some_and(|entry| entry.stat.mtime.secs == 0)
+    }
+
     pub(crate) fn inode(&self, path: &BStr) -> Option<u32> {
         self.entry(path).map(|entry| entry.stat.ino)
     }

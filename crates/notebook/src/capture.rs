@@ -118,13 +118,14 @@ impl Writer {
         if let Some((stat, bytes)) = edit.stat.zip(bytes) {
             let stored = self.tip.store(name, &bytes)?;
             file = Some(stored);
+            let branch = self.branch.file(repo, name)?;
             let stale =
                 base.map(|it| self.if_stale(disk, (name, author), [it, stored], stat.modified()));
             if let Some(files) = stale.transpose()?.flatten() {
                 saved.extra.extend(files);
                 base = head;
-            } else {
-                base = likelier_base(repo, &bytes, base, self.branch.file(repo, name)?)?;
+            } else if !disk.has_missed_lines(name, [base, branch], &bytes)? {
+                base = likelier_base(repo, &bytes, base, branch)?;
             }
         }
         if base != head {

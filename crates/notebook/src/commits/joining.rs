@@ -79,6 +79,11 @@ impl Writer {
             let on_disk = disk.base(path.as_ref(), self.tip.file(path.as_ref())?);
             if let Some(new) = new.filter(|new| new.is_regular() && on_disk != *old)
                 && (old.is_none()
+                    || disk.has_missed_lines(
+                        path.as_ref(),
+                        [on_disk, *old],
+                        &self.repo.read(new.id)?,
+                    )?
                     || likelier_base(&self.repo, &self.repo.read(new.id)?, *old, on_disk)? != *old)
             {
                 bases.insert(path.clone(), on_disk);

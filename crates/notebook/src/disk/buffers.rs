@@ -1,9 +1,10 @@
 //! Telling from which version a person made their text, when it is not the one that was on disk.
 
+use std::collections::HashSet;
 use std::time::SystemTime;
 
-use bstr::BStr;
-use cairn_git::Id;
+use bstr::{BStr, ByteSlice};
+use cairn_git::{File, Id};
 use cairn_merge::undoes;
 
 use super::Disk;
@@ -28,6 +29,24 @@ impl Disk {
             self.rewrites.was_left_at(path, ids[*at]) && undoes(&earlier[*at], &now, &saved)
         });
         Ok(stale::opened_at(&earlier, &now, &saved).or(unseen).map(|at| ids[at]))
+    }
+
+    /// Whether the branch went on while the file stayed at `base`, and `saved` lacks lines that
+    /// it gained. Nobody can have removed those, however like the branch's version `saved` is: after
+    /// a crash, `base` can be older than the person's last save.
+    pub(crate) fn has_missed_lines(
+        &self,
+        path: &BStr,
+        [base, branch]: [Option<File>; 2],
+        saved: &[u8],
+    ) -> Result<bool> {
+        let (Some(base), Some(branch)) = (base, branch) else { return Ok(false) };
+        if !self.rewrites.was_left_at(path, base.id) && !self.index.never_checked_out(path) {
+            return Ok(false);
+        }
+        let (base, branch) = (self.repo.read(base.id)?, self.repo.read(branch.id)?);
+        let had: HashSet<_> = base.lines().chain(saved.lines()).collect();
+        Ok(branch.lines().any(|line| !had.contains(line)))
     }
 
     /// A save that holds the other writers' changes shows that its editor has seen them.
