@@ -198,7 +198,9 @@ impl Worktree {
     /// Writes the new file of a replacement, out of sight.
     pub fn stage(&mut self, replacement: Replacement, filter: Option<&Filter>) -> Result<Staged> {
         let (path, scratch) = (replacement.path.as_bstr(), &self.replaced.scratch);
-        let Some(file) = replacement.new.filter(|file| file.mode != Mode::Submodule) else {
+        // `put` refuses an unsafe path, for which git has no attributes to look up either.
+        let has_content = |file: &File| file.mode != Mode::Submodule && is_safe(path);
+        let Some(file) = replacement.new.filter(has_content) else {
             return Ok(Staged { replacement, content: None });
         };
         let bytes = self.repo.read(file.id)?;
