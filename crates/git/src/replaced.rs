@@ -156,7 +156,8 @@ impl Record {
             return false;
         }
         let Ok(found) = std::fs::read(file) else { return true };
-        if repo.blob_id(&found).is_ok_and(|id| Some(id.as_bytes()) == self.leftover.as_deref()) {
+        let is_found = |leftover| repo.blob_id(&found).is_ok_and(|id| id.as_bytes() == leftover);
+        if self.leftover.as_deref().is_some_and(is_found) {
             return false;
         }
         let ids = [&self.old, &self.new].into_iter().flatten();

@@ -109,3 +109,22 @@ fn no_path_from_a_remote_is_written_outside_the_worktree() {
     }
     assert!(!outside.path().join("x").exists() && !scratch.path(".git/x").exists());
 }
+
+#[test]
+fn what_a_crash_left_is_no_late_save_even_when_its_time_proves_nothing() {
+    for is_known in [true, false] {
+        let scratch = Scratch::new();
+        let mut worktree = scratch.worktree();
+        let mut staged = scratch.staged(&mut worktree, true);
+        staged.replacement.leftover =
+            staged.replacement.old.take().map(|old| old.id).filter(|_| is_known);
+        fs::hard_link(scratch.path("a.md"), scratch.path("other name")).unwrap();
+        staged.replacement.seen = worktree.look("a.md".into()).unwrap();
+        assert!(worktree.put(staged).unwrap());
+
+        let aside = fs::File::open(scratch.path("other name")).unwrap();
+        aside.set_modified(std::time::SystemTime::UNIX_EPOCH).unwrap();
+
+        assert_eq!(worktree.late_saves().is_empty(), is_known);
+    }
+}

@@ -77,14 +77,11 @@ impl Writer {
         let Some(disk) = &self.disk else { return Ok(bases) };
         for Change { path, old, new } in changes.iter().filter(|it| own.contains(&it.path)) {
             let on_disk = disk.base(path.as_ref(), self.tip.file(path.as_ref())?);
-            if let Some(new) = new.filter(|new| new.is_regular() && on_disk != *old)
-                && (old.is_none()
-                    || disk.has_missed_lines(
-                        path.as_ref(),
-                        [on_disk, *old],
-                        &self.repo.read(new.id)?,
-                    )?
-                    || likelier_base(&self.repo, &self.repo.read(new.id)?, *old, on_disk)? != *old)
+            let Some(new) = new.filter(|new| new.is_regular() && on_disk != *old) else { continue };
+            let text = self.repo.read(new.id)?;
+            if old.is_none()
+                || disk.has_missed_lines(path.as_ref(), [on_disk, *old], &text)?
+                || likelier_base(&self.repo, &text, *old, on_disk)? != *old
             {
                 bases.insert(path.clone(), on_disk);
             }

@@ -40,6 +40,7 @@ impl Disk {
         [base, branch]: [Option<File>; 2],
         saved: &[u8],
     ) -> Result<bool> {
+        let branch = branch.filter(|branch| Some(*branch) != base && branch.is_regular());
         let (Some(base), Some(branch)) = (base, branch) else { return Ok(false) };
         if !self.rewrites.was_left_at(path, base.id) && !self.index.never_checked_out(path) {
             return Ok(false);
