@@ -247,6 +247,9 @@ fn an_open_file_does_not_undo_what_it_missed_though_a_crash_forgot_its_last_save
         let mut file = fs::File::options().append(true).open(ana.dir.join("log.md")).unwrap();
         file.write_all(b"- one\n- two\n- three\n").unwrap();
         ana.sync();
+        ana.cairn(&["append", "log.md", "- between"]).ok();
+        file.write_all(b"- again\n").unwrap();
+        ana.sync();
         // The crash came before Cairn had recorded which version the file holds now.
         ana.git(&["update-ref", "refs/cairn/disk", &recorded]);
         file.write_all(b"- four\n").unwrap();
@@ -260,8 +263,9 @@ fn an_open_file_does_not_undo_what_it_missed_though_a_crash_forgot_its_last_save
 
         let log = ana.read("log.md");
         assert_eq!(
-            ["one", "three", "four", "agent"].map(|line| log.matches(line).count()),
-            [1; 4],
+            ["one", "three", "between", "again", "four", "agent"]
+                .map(|line| log.matches(line).count()),
+            [1; 6],
             "{log}"
         );
     }

@@ -54,6 +54,6 @@ pub use marked::{marked, marked_blocks};
 pub use merge::merge;
 pub use patch::Patch;
 pub use reconcile::{Reconciled, reconcile};
-pub use stale::{Rival, is_stale_task, keep_both, only_takes_back, undoes};
+pub use stale::{Rival, is_stale_task, keep_both, only_takes_back, undoes, with_merged_lines};
 pub use task::{author_in_task, file_conflict, remover_in_task, task_after_moves};
 pub use trees::{Child, Content, Origin, Outcome, Side, Trees, Version};

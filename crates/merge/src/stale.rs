@@ -12,12 +12,7 @@ use crate::{Origin, hunk, task};
 /// would. Someone who kept or built on part of the change has seen it.
 pub fn undoes(before: &[u8], after: &[u8], saved: &[u8]) -> bool {
     let versions = [before, after, saved].map(|text| line::split(line::without_bom(text)));
-    let mut counts: HashMap<&[u8], [usize; 3]> = HashMap::new();
-    for (version, lines) in versions.iter().enumerate() {
-        for line in lines.iter().filter(|line| !line.is_blank()) {
-            counts.entry(line.text).or_default()[version] += 1;
-        }
-    }
+    let counts = line_counts(&versions);
     let [before, after, saved] = &versions;
     let count = |line: &Line| counts.get(line.text).copied().unwrap_or_default();
     let is_gained = |line: &&Line| matches!(count(line), [before, after, _] if after > before);
@@ -60,6 +55,34 @@ pub fn only_takes_back(first: &[u8], now: &[u8], saved: &[u8]) -> bool {
             now[hunk.old].iter().all(|line| gain(line) > 0)
                 && saved[hunk.new].iter().all(|line| gain(line) < 0)
         })
+}
+
+/// `base` with the lines that `saved` adds to it and that `head` has already: the base for a save
+/// whose recorded one is too old, from which those lines would be merged a second time. A line that
+/// occurs more than once is left out, since two writers may each have added it.
+pub fn with_merged_lines(base: &[u8], saved: &[u8], head: &[u8]) -> Vec<u8> {
+    let versions = [base, saved, head].map(|text| line::split(line::without_bom(text)));
+    let (counts, [base, saved, _]) = (line_counts(&versions), &versions);
+    let is_merged = |line: &&Line| counts.get(line.text) == Some(&[0, 1, 1]);
+    let (mut lines, mut done) = (Vec::new(), 0);
+    for hunk in hunk::changes(base, saved) {
+        lines.extend_from_slice(&base[done..hunk.old.end]);
+        lines.extend(saved[hunk.new].iter().filter(is_merged));
+        done = hunk.old.end;
+    }
+    lines.extend_from_slice(&base[done..]);
+    line::join(&lines)
+}
+
+/// How often each line that is not blank occurs in each version.
+fn line_counts<'a>(versions: &[Vec<Line<'a>>; 3]) -> HashMap<&'a [u8], [usize; 3]> {
+    let mut counts: HashMap<&[u8], [usize; 3]> = HashMap::new();
+    for (version, lines) in versions.iter().enumerate() {
+        for line in lines.iter().filter(|line| !line.is_blank()) {
+            counts.entry(line.text).or_default()[version] += 1;
+        }
+    }
+    counts
 }
 
 /// Whether `new` is `old` with words added or its box ticked. A looser likeness would take two

@@ -119,12 +119,16 @@ impl Writer {
             let stored = self.tip.store(name, &bytes)?;
             file = Some(stored);
             let branch = self.branch.file(repo, name)?;
+            let was_left_behind = disk.has_missed_lines(name, [base, branch], &bytes)?;
+            if was_left_behind {
+                base = base_of_file_left_behind(repo, &bytes, [base, branch, head])?;
+            }
             let stale =
                 base.map(|it| self.if_stale(disk, (name, author), [it, stored], stat.modified()));
             if let Some(files) = stale.transpose()?.flatten() {
                 saved.extra.extend(files);
                 base = head;
-            } else if !disk.has_missed_lines(name, [base, branch], &bytes)? {
+            } else if !was_left_behind {
                 base = likelier_base(repo, &bytes, base, branch)?;
             }
         }
@@ -250,4 +254,21 @@ pub(crate) fn likelier_base(
         Ok(saved.symmetric_difference(&lines(&text)).count())
     };
     Ok(if distance(Some(branch))? < distance(base)? { Some(branch) } else { base })
+}
+
+/// The base for a file that the branch went past. If `saved` is nearer to the branch's version all
+/// the same, then `base` lacks an earlier save: a crash forgot it, or a sync cut a later one short.
+pub(crate) fn base_of_file_left_behind(
+    repo: &Repository,
+    saved: &[u8],
+    [base, branch, head]: [Option<File>; 3],
+) -> Result<Option<File>> {
+    let (Some(old), Some(head)) = (base, head.filter(|head| head.is_regular())) else {
+        return Ok(base);
+    };
+    if likelier_base(repo, saved, base, branch)? == base {
+        return Ok(base);
+    }
+    let text = cairn_merge::with_merged_lines(&repo.read(old.id)?, saved, &repo.read(head.id)?);
+    Ok(Some(File { mode: old.mode, ..repo.put_file(&text)? }))
 }

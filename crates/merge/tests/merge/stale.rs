@@ -75,3 +75,15 @@ fn the_displaced_text_gets_a_sibling_and_a_task() {
     `cairn conflicts` shows this conflict's ID. Choose a version with `cairn resolve ID --keep SIDE`, where SIDE is its path, or give a text of your own with `cairn resolve ID --file FILE`.
     "#);
 }
+
+#[test]
+fn lines_that_an_earlier_save_brought_are_not_merged_again_from_too_old_a_base() {
+    let [base, saved, head] =
+        ["Log\n\n", "Log\n\n- one\n- two\n- three\n", "Log\n\n- one\n- agent\n- two\n- later\n"]
+            .map(str::as_bytes);
+
+    let base = cairn_merge::with_merged_lines(base, saved, head);
+
+    let merged = cairn_merge::merge_file("log.md".into(), &base, head, saved).unwrap();
+    assert_eq!(merged, b"Log\n\n- one\n- agent\n- two\n- later\n- three\n");
+}

@@ -8,7 +8,7 @@ use cairn_git::{Change, Edits, Id};
 use cairn_merge::Side;
 use cairn_note::one_line;
 
-use crate::capture::likelier_base;
+use crate::capture::{base_of_file_left_behind, likelier_base};
 use crate::disk::Arrival;
 use crate::error::Result;
 use crate::ledger::cairn;
@@ -76,13 +76,16 @@ impl Writer {
         let mut bases = Edits::new();
         let Some(disk) = &self.disk else { return Ok(bases) };
         for Change { path, old, new } in changes.iter().filter(|it| own.contains(&it.path)) {
-            let on_disk = disk.base(path.as_ref(), self.tip.file(path.as_ref())?);
+            let head = self.tip.file(path.as_ref())?;
+            let on_disk = disk.base(path.as_ref(), head);
             let Some(new) = new.filter(|new| new.is_regular() && on_disk != *old) else { continue };
             let text = self.repo.read(new.id)?;
-            if old.is_none()
-                || disk.has_missed_lines(path.as_ref(), [on_disk, *old], &text)?
-                || likelier_base(&self.repo, &text, *old, on_disk)? != *old
-            {
+            if disk.has_missed_lines(path.as_ref(), [on_disk, *old], &text)? {
+                bases.insert(
+                    path.clone(),
+                    base_of_file_left_behind(&self.repo, &text, [on_disk, *old, head])?,
+                );
+            } else if old.is_none() || likelier_base(&self.repo, &text, *old, on_disk)? != *old {
                 bases.insert(path.clone(), on_disk);
             }
         }
