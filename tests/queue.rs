@@ -1,7 +1,6 @@
 //! The edit queue: edits are applied to the newest text, exactly once.
 
 use std::thread;
-use std::time::Duration;
 
 use serde_json::json;
 
@@ -56,24 +55,34 @@ fn an_edit_comes_after_a_finished_save_in_its_own_commit() {
 #[test]
 fn one_etag_lets_one_write_through_across_the_queue_and_the_file_api() {
     let team = Team::with_note("job.md", "owner: nobody\n");
+    let server = team.over_http();
     let daemon = team.a.serve();
     let etag = daemon.note("job.md").header("etag").to_owned();
     let guard = [("If-Match", etag.as_str())];
-    // The push lasts until the file API has had time to answer, should it not wait.
-    team.remote.guard("sleep 1");
+    let edit = json!({"op": "replace", "old": "nobody", "new": "Ana"}).to_string();
+    let put = || daemon.request("PUT", "/.fs/job.md", &guard, "owner: Ben\n").status;
+    server.set(Mode::HoldingPushes);
 
-    let statuses = at_once(2, |n| match n {
-        0 => {
-            let edit = json!({"op": "replace", "old": "nobody", "new": "Ana"}).to_string();
-            daemon.request("POST", "/v1/notes/job.md/edits", &guard, &edit).status
-        }
-        _ => {
-            eventually("the edit is being pushed", || team.remote.guarded_pushes() > 0);
-            daemon.request("PUT", "/.fs/job.md", &guard, "owner: Ben\n").status
-        }
+    let statuses = thread::scope(|scope| {
+        let edit = scope.spawn(|| daemon.request("POST", "/v1/notes/job.md/edits", &guard, &edit));
+        server.wait_until_holding();
+
+        // A write that gives up during the push shows that the file API waits for the edit.
+        team.a.git(&["config", "cairn.publishSeconds", "0.05"]);
+        assert_eq!(put(), 503);
+        team.a.git(&["config", "--unset", "cairn.publishSeconds"]);
+
+        let patient = scope.spawn(put);
+        let sentinel =
+            daemon.request("PUT", "/.fs/sentinel.md", &[("If-None-Match", "*")], "Later\n");
+        assert_eq!(sentinel.status, 200);
+        assert!(!patient.is_finished(), "the write did not wait for the edit");
+        server.set(Mode::Working);
+        [edit.join().unwrap().status, patient.join().unwrap()]
     });
 
-    assert_eq!((statuses, team.a.read("job.md")), (vec![200, 412], "owner: Ana\n".into()));
+    assert_eq!(statuses, [200, 412]);
+    assert_eq!(team.a.read("job.md"), "owner: Ana\n");
 }
 
 #[test]
@@ -182,12 +191,20 @@ fn waiting_edits_share_a_push() {
     let team = Team::with_note("log.md", LOG);
     let server = team.over_http();
     let daemon = team.a.serve();
-    server.set(Mode::Slow(Duration::from_millis(100)));
+    let append = |n: usize| daemon.append("log.md", &format!("- line {n}")).receipt();
+    server.set(Mode::HoldingPushes);
 
-    let edits = at_once(12, |n| daemon.append("log.md", &format!("- line {n}")).receipt());
+    let edits: Vec<_> = thread::scope(|scope| {
+        let mut edits = vec![scope.spawn(move || append(0))];
+        server.wait_until_holding();
+        edits.extend((1..12).map(|n| scope.spawn(move || append(n))));
+        eventually("the other edits wait", || daemon.metric("edit_queue_depth") == 11.0);
+        server.set(Mode::Working);
+        edits.into_iter().map(|edit| edit.join().unwrap()).collect()
+    });
 
     assert!(edits.iter().all(|edit| edit.published));
-    assert!(server.pushes() <= 4, "{} pushes", server.pushes());
+    assert_eq!(server.pushes(), 2);
     assert_eq!(team.remote.authors("log.md").len(), 1 + 12);
 }
 

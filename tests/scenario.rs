@@ -5,18 +5,19 @@ use std::env;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::team::{Machine, Team, at_once, eventually_within, files_under, text, throughout};
+use crate::team::{Machine, Team, at_once, eventually_within, files_under, text};
 
 /// A large collection takes a while in a debug build.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-fn share(notes: &Path, idle: Duration) {
+fn share(notes: &Path, idle_passes: usize) {
     let originals = files_under(notes);
     assert!(!originals.is_empty(), "{} holds no notes", notes.display());
     let team = adopt(&originals);
     let carl = team.git_clone("Carl");
-    let daemons =
-        [&team.a, &team.b].map(|m| m.configure("cairn.quietSeconds", "0.5").serve_and_sync());
+    let daemons = [&team.a, &team.b].map(|machine| {
+        machine.configure("cairn.quietSeconds", "0.5").count_fetches().serve_and_sync()
+    });
 
     let added: Vec<Vec<_>> =
         at_once(2, |d| (0..5).map(|n| daemons[d].add(&format!("Fact {d} {n}"))).collect());
@@ -53,12 +54,26 @@ fn share(notes: &Path, idle: Duration) {
         }
     }
     team.remote.git(&["fsck", "--strict"]);
-    throughout(idle, "nobody commits", || {
-        [team.remote.tip(), team.a.accepted(), team.b.accepted()].iter().all(|now| *now == tip)
-    });
+    assert_idle(&team, &tip, idle_passes);
     for daemon in daemons {
         daemon.stop();
     }
+}
+
+/// Neither daemon commits anything after `tip` until it is given something to commit.
+fn assert_idle(team: &Team, tip: &str, passes: usize) {
+    for pass in 0..passes {
+        at_once(2, |n| [&team.a, &team.b][n].wait_for_a_pass());
+        let tips = [team.remote.tip(), team.a.accepted(), team.b.accepted()];
+        assert_eq!(tips, [tip; 3], "somebody committed by pass {pass}");
+    }
+
+    // A save takes with it whatever else its daemon was about to commit.
+    for (machine, path) in [(&team.a, "Scenario/Ana last.md"), (&team.b, "Scenario/Ben last.md")] {
+        machine.save(path, "A sentinel.\n");
+        eventually_within(PATIENCE, "the sentinel is published", || team.remote.has(path));
+    }
+    assert_eq!(team.remote.writers_since(tip), ["External (Ben)", "External (Ana)"]);
 }
 
 /// Ana turns the files into a notebook and publishes it, and Ben joins.
@@ -122,7 +137,7 @@ fn two_daemons_and_plain_git_end_on_one_tree() {
         vault.save(&format!("Log/{}/Day {n}.md", n / 10), format!("After [[Day {}]].\n", n + 1));
     }
 
-    share(&vault.dir, Duration::from_secs(3));
+    share(&vault.dir, 10);
 }
 
 #[test]
@@ -130,5 +145,6 @@ fn two_daemons_and_plain_git_end_on_one_tree() {
 fn two_daemons_and_plain_git_end_on_one_tree_with_your_notes() {
     let notes = env::var_os("CAIRN_NOTES").expect("set CAIRN_NOTES to a folder of notes");
 
-    share(Path::new(&notes), Duration::from_secs(60));
+    // At four passes a second at most, these outlast the scan that a daemon makes every minute.
+    share(Path::new(&notes), 250);
 }

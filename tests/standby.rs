@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::time::Duration;
 
-use crate::team::{Machine, Team, column, eventually, throughout};
+use crate::team::{Machine, Team, column, eventually, skip, throughout};
 
 fn is_held(machine: &Machine) -> bool {
     File::open(machine.dir.join(".git/cairn/lock")).unwrap().try_lock().is_err()
@@ -27,10 +27,19 @@ fn commands_behave_as_without_it() {
     assert_eq!(column(&hits["hits"], "path"), ["draft.md"]);
     assert_eq!(team.a.status()["daemon"], false);
 
+    // Nothing shows when a standby would have pushed, so only time can tell that it does not.
     let before = (team.a.accepted(), team.remote.tip());
-    throughout(Duration::from_secs(2), "it neither commits nor pushes", || {
-        is_held(&team.a) && (team.a.accepted(), team.remote.tip()) == before
-    });
+    throughout(Duration::from_secs(2), "it does not push", || team.remote.tip() == before.1);
+    assert_eq!(team.a.accepted(), before.0);
+
+    // It takes in a pushed commit in the same turn in which a daemon would commit the draft.
+    team.a.commit("sentinel.md", "Pushed by hand\n").git(&["push"]);
+    let has_accepted = |path: &str| {
+        team.a.try_git(&["cat-file", "-e", &format!("refs/cairn/head:{path}")]).succeeded()
+    };
+    eventually("it has taken in the sentinel", || has_accepted("sentinel.md"));
+    assert!(!has_accepted("draft.md"), "it committed a save");
+    assert!(is_held(&team.a), "it left");
     team.a.sync();
     assert!(team.remote.has("draft.md") && !is_held(&team.a));
 }
@@ -48,10 +57,30 @@ fn it_gives_way_to_whoever_publishes() {
 }
 
 #[test]
-fn it_leaves_when_idle_and_a_small_notebook_has_none() {
+fn a_small_notebook_has_none() {
     let ana = Machine::with_note("plan.md", "Ship\n");
+    if !ana.has_program("ps") {
+        return skip("ps is not installed");
+    }
+    // A command starts its standby before it exits, so the process shows at once.
+    let has_standby = || {
+        let search = r#"ps -A -ww -o args= | grep ' [s]tandby -C ' | grep -F -e "$0""#;
+        ana.run("sh", &["-c", search, &ana.location()]).succeeded()
+    };
+
     ana.status();
-    throughout(Duration::from_secs(1), "no standby starts", || !is_held(&ana));
+    assert!(!has_standby(), "a standby was started");
+    assert!(!is_held(&ana));
+
+    ana.configure("cairn.standbyNotes", "1").status();
+    assert!(has_standby(), "a standby would have gone unseen");
+    ana.git(&["config", "cairn.standbySeconds", "0"]);
+    eventually("its process ends", || !has_standby());
+}
+
+#[test]
+fn it_leaves_when_idle() {
+    let ana = Machine::with_note("plan.md", "Ship\n");
     with_standby(&ana);
     ana.git(&["config", "cairn.standbySeconds", "0"]);
     eventually("it leaves", || !is_held(&ana));

@@ -5,7 +5,7 @@ use std::time::Duration;
 use rustix::process::Signal;
 use walkdir::WalkDir;
 
-use crate::team::{Machine, Team, eventually, eventually_within, throughout};
+use crate::team::{Machine, Team, eventually, eventually_within};
 
 #[test]
 fn a_save_is_readable_long_before_it_is_committed() {
@@ -124,7 +124,7 @@ fn a_flood_of_files_that_overflows_the_watcher_is_all_indexed_and_committed() {
 #[test]
 fn an_idle_daemon_writes_nothing_even_while_it_is_read() {
     let team = Team::with_note("docs/plan.md", "Plan\n");
-    let daemon = team.a.configure("cairn.quietSeconds", "0.1").serve_and_sync();
+    let daemon = team.a.configure("cairn.quietSeconds", "0.1").count_fetches().serve_and_sync();
     daemon.add("Its own write");
     daemon.sync();
     let state = || {
@@ -138,12 +138,20 @@ fn an_idle_daemon_writes_nothing_even_while_it_is_read() {
     };
     let before = state();
 
-    throughout(Duration::from_secs(3), "nothing is written", || {
+    for pass in 0..10 {
         team.a.files();
         daemon.note("docs/plan.md").ok();
-        state() == before
-    });
+        team.a.wait_for_a_pass();
+        assert_eq!(state(), before, "something was written by pass {pass}");
+    }
     assert_eq!(daemon.status()["uncommitted"], 0);
+
+    // The watcher reports in order, so whatever the reads set off is published by the time this is.
+    let tip = team.remote.tip();
+    team.a.save("sentinel.md", "Saved last\n");
+    eventually("the sentinel is published", || team.remote.has("sentinel.md"));
+    assert_eq!(team.remote.writers_since(&tip), ["External (Ana)"]);
+    assert_eq!(team.remote.authors("docs/plan.md").len(), 1);
 }
 
 #[test]

@@ -1,13 +1,6 @@
 //! What `/metrics` reports.
 
-use crate::team::{Daemon, Team, eventually};
-
-#[track_caller]
-fn metric(daemon: &Daemon, name: &str) -> f64 {
-    let text = daemon.get("/metrics").is(200).output;
-    let value = text.lines().find_map(|line| line.strip_prefix(&format!("cairn_{name} ")));
-    value.unwrap().parse().unwrap()
-}
+use crate::team::{Team, eventually};
 
 #[test]
 fn metrics_follow_writes_sync_and_conflicts() {
@@ -20,7 +13,7 @@ fn metrics_follow_writes_sync_and_conflicts() {
         daemon.add("One");
         team.b.add("Two, forwarded from the command line");
         daemon.append("plan.md", "More").ok();
-        eventually("the lag grows", || metric(&daemon, "sync_lag_seconds") >= 1.0);
+        eventually("the lag grows", || daemon.metric("sync_lag_seconds") >= 1.0);
     });
     for (name, value) in [
         ("acknowledge_seconds_count{kind=\"note\"}", 2.0),
@@ -30,11 +23,11 @@ fn metrics_follow_writes_sync_and_conflicts() {
         ("conflicts", 1.0),
         ("edit_queue_depth", 0.0),
     ] {
-        assert_eq!(metric(&daemon, name), value, "{name}");
+        assert_eq!(daemon.metric(name), value, "{name}");
     }
 
     daemon.sync();
     for name in ["sync_lag_seconds", "unpublished", "sync_failing"] {
-        assert_eq!(metric(&daemon, name), 0.0, "{name}");
+        assert_eq!(daemon.metric(name), 0.0, "{name}");
     }
 }

@@ -178,6 +178,14 @@ impl Daemon {
         self.get("/v1/status").ok()
     }
 
+    /// One value from `/metrics`, named without its prefix.
+    #[track_caller]
+    pub(crate) fn metric(&self, name: &str) -> f64 {
+        let text = self.get("/metrics").is(200).output;
+        let value = text.lines().find_map(|line| line.strip_prefix(&format!("cairn_{name} ")));
+        value.unwrap().parse().unwrap()
+    }
+
     /// The one-time link that it printed.
     pub(crate) fn sign_in_link(&self) -> String {
         let log = fs::read_to_string(&self.log).unwrap();

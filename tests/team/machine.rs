@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::site::{Site, run, write_script};
-use super::{Answer, Receipt, column, text, warning};
+use super::{Answer, Receipt, column, eventually, text, warning};
 
 #[derive(Clone)]
 pub(crate) struct Machine {
@@ -199,6 +199,21 @@ impl Machine {
     #[track_caller]
     pub(crate) fn proposals(&self) -> Vec<String> {
         column(&self.cairn(&["proposals"]).ok()["proposals"], "id")
+    }
+
+    /// Has each fetch from a remote on this disk leave a mark, for [`Self::wait_for_a_pass`].
+    pub(crate) fn count_fetches(&self) -> &Self {
+        let script = format!("echo >>{:?}; git-upload-pack", self.home.join("fetches"));
+        self.git(&["config", "remote.origin.uploadpack", &script]);
+        self
+    }
+
+    /// Waits until the daemon begins another sync pass, which shows that the one before is over.
+    #[track_caller]
+    pub(crate) fn wait_for_a_pass(&self) {
+        let fetches = || fs::read(self.home.join("fetches")).map_or(0, |marks| marks.len());
+        let before = fetches();
+        eventually("the daemon fetches again", || fetches() > before);
     }
 
     pub(crate) fn has_program(&self, name: &str) -> bool {

@@ -50,6 +50,12 @@ impl Remote {
         self.host.authors(path)
     }
 
+    /// The author of each write after `commit`, newest first. Cairn's own upkeep is no write.
+    pub(crate) fn writers_since(&self, commit: &str) -> Vec<String> {
+        let log = self.git(&["log", "--no-merges", "--format=%an", &format!("{commit}..HEAD")]);
+        log.lines().filter(|author| *author != "Cairn").map(Into::into).collect()
+    }
+
     /// The ids of the proposals that have a branch here.
     pub(crate) fn proposals(&self) -> Vec<String> {
         let list = ["for-each-ref", "--format=%(refname:lstrip=4)", "refs/heads/cairn/proposals/"];

@@ -24,7 +24,8 @@ pub(crate) fn eventually_within(limit: Duration, what: &str, mut holds: impl FnM
     }
 }
 
-/// Watches for a whole period that something stays true.
+/// Watches for a whole period that something stays true. It is only for a rule about time itself,
+/// since a slow daemon passes it by doing nothing. Otherwise wait for a second change to show.
 #[track_caller]
 pub(crate) fn throughout(period: Duration, what: &str, mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
