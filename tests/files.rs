@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::team::{Machine, Team, text};
+use crate::team::{Machine, Team, skip, text};
 
 #[test]
 fn one_odd_file_never_stops_the_rest() {
@@ -116,8 +116,10 @@ fn a_name_that_differs_only_in_case_is_refused_naming_both() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn a_pull_that_brings_names_equal_but_for_case_warns() {
+    if !cfg!(target_os = "linux") {
+        return skip("only Linux is sure to keep apart names that differ in case");
+    }
     let team = Team::with_note("plan.md", "Lower\n");
     team.b.commit("Plan.md", "Upper\n").push_by_hand();
 

@@ -27,7 +27,6 @@ mod deletions;
 mod derived;
 mod displaced;
 mod edits;
-#[cfg(target_os = "linux")]
 mod faults;
 mod files;
 mod forwarding;

@@ -5,7 +5,7 @@
 
 use serde_json::json;
 
-use crate::team::{Machine, Team, eventually, warning};
+use crate::team::{Machine, Team, eventually, skip, warning};
 
 fn team() -> Team {
     Team::with_notes(&[("plan.md", "port: 1\n"), ("log.md", "- one\n")])
@@ -243,9 +243,11 @@ fn the_folder_waits_for_a_persons_commit_so_that_they_can_pull() {
     assert!(team.a.has(&added.path) && team.a.read("log.md") == "- one\n- two\n");
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn the_branch_stands_still_while_git_commit_has_an_editor_open() {
+    if !cfg!(target_os = "linux") {
+        return skip("only Linux tells which git commands are running");
+    }
     let team = team();
     let (daemon, home) = (team.a.serve(), team.a.cd("../signals"));
     let wait = "touch ../signals/open; until test -e ../signals/done; do sleep 0.05; done";

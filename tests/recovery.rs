@@ -6,7 +6,7 @@ use std::{fs, thread};
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::team::{Daemon, Machine, Mode, Receipt, Team, at_once, eventually};
+use crate::team::{Daemon, Machine, Mode, Receipt, Team, at_once, eventually, skip};
 
 /// Writes from three threads, and kills the daemon once `count` writes are acknowledged.
 fn write_until_killed(daemon: Daemon, count: usize) -> Vec<Receipt> {
@@ -237,10 +237,12 @@ fn a_new_note_that_a_power_cut_emptied_comes_back() {
     assert_eq!(ana.git(&["log", "--author=External", "--format=%s"]), "");
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn an_open_file_does_not_undo_what_it_missed_though_a_crash_forgot_its_last_save() {
     use std::io::Write;
+    if !cfg!(target_os = "linux") {
+        return skip("only Linux tells which files are open");
+    }
     for is_committed in [false, true] {
         let ana = Machine::with_note("log.md", "Title\n\nLog\n");
         let recorded = ana.git(&["rev-parse", "refs/cairn/disk"]);

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 
-use crate::team::{Machine, Team, column, eventually, text};
+use crate::team::{Machine, Team, column, eventually, skip, text};
 
 const PLAN: &str = "Title\n\nBody\n\n- one\n";
 
@@ -39,9 +39,11 @@ fn a_fresh_save_follows_its_note_when_an_agent_moves_that() {
     );
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn a_file_that_is_open_is_not_taken_for_empty_and_holds_back_only_itself() {
+    if !cfg!(target_os = "linux") {
+        return skip("only Linux tells which files are open");
+    }
     let team = Team::with_notes(&[("log.md", "- old\n"), ("other.md", "- one\n")]);
     let daemon = team.a.configure("cairn.quietSeconds", "0").serve_and_sync();
     let mut file = File::create(team.a.dir.join("log.md")).unwrap();
@@ -62,9 +64,11 @@ fn a_file_that_is_open_is_not_taken_for_empty_and_holds_back_only_itself() {
     assert!(team.a.conflicts().is_empty());
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn a_program_that_keeps_a_file_open_loses_no_line_though_its_owner_syncs() {
+    if !cfg!(target_os = "linux") {
+        return skip("only Linux tells which files are open");
+    }
     let ana = Machine::with_note("log.md", "- old\n");
     let daemon = ana.serve();
     let mut file = File::options().append(true).open(ana.dir.join("log.md")).unwrap();
@@ -80,9 +84,11 @@ fn a_program_that_keeps_a_file_open_loses_no_line_though_its_owner_syncs() {
     assert!(ana.conflicts().is_empty() && ana.is_clean());
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn committing_a_file_that_was_open_does_not_undo_what_it_missed() {
+    if !cfg!(target_os = "linux") {
+        return skip("only Linux tells which files are open");
+    }
     let ana = Machine::with_note("log.md", "- old\n");
     let file = File::options().append(true).open(ana.dir.join("log.md")).unwrap();
     ana.cairn(&["append", "log.md", "- agent"]).ok();
@@ -94,9 +100,11 @@ fn committing_a_file_that_was_open_does_not_undo_what_it_missed() {
     assert!(ana.read("log.md") == "- old\n- agent\n" && ana.conflicts().is_empty());
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn stashing_a_file_that_was_open_does_not_silently_undo_what_it_missed() {
+    if !cfg!(target_os = "linux") {
+        return skip("only Linux tells which files are open");
+    }
     let ana = Machine::with_note("log.md", "- old\n");
     let _file = File::options().append(true).open(ana.dir.join("log.md")).unwrap();
     ana.cairn(&["append", "log.md", "- agent"]).ok();
@@ -110,9 +118,11 @@ fn stashing_a_file_that_was_open_does_not_silently_undo_what_it_missed() {
     assert_eq!(ana.conflict_sides("log.md"), ["- old\n", "- old\n- agent\n"]);
 }
 
-#[cfg(target_os = "linux")]
 #[test]
 fn a_whole_text_made_from_an_open_file_doubles_none_of_its_lines() {
+    if !cfg!(target_os = "linux") {
+        return skip("only Linux tells which files are open");
+    }
     let ana = Machine::with_note("log.md", "- old\n");
     let daemon = ana.serve();
     let mut file = File::options().append(true).open(ana.dir.join("log.md")).unwrap();
