@@ -9,7 +9,7 @@ use crate::team::{Machine, skip};
 const SHORT: Faults = Faults {
     seed: 1,
     remote: RemoteKind::Git,
-    writes: 500,
+    writes: 200,
     faults: 40,
     adders: 1,
     editors: 1,

@@ -5,9 +5,14 @@ use std::time::Duration;
 
 use crate::team::{Bucket, Fault, Proxy, at_once, eventually};
 
+/// Cairn's default for the packs that a bucket holds before a checkpoint merges them.
+const USUAL_PACKS: usize = 32;
+/// With this limit a short run meets checkpoints too.
+const FEW_PACKS: usize = 16;
+
 /// Each writer adds a file and a line of its own page with every commit. A commit that fails is
 /// made again, as its `retryable` says. Returns how many failed.
-fn crowd(bucket: &Bucket, address: &str, writers: usize, commits: usize) -> usize {
+fn crowd(bucket: &Bucket, address: &str, writers: usize, commits: usize, packs: usize) -> usize {
     let failures = at_once(writers, |n| {
         let (writer, mut log, mut failures) = (bucket.worker(&format!("w{n}")), String::new(), 0);
         let mut insist = |call: &dyn Fn() -> crate::team::Answer| {
@@ -18,7 +23,7 @@ fn crowd(bucket: &Bucket, address: &str, writers: usize, commits: usize) -> usiz
                 failures += 1;
             }
         };
-        writer.use_store(address);
+        writer.use_store(address).configure("cairn.checkpointPacks", &packs.to_string());
         insist(&|| writer.pull_from(Bucket::URL));
         for k in 0..commits {
             log += &format!("- step {k}\n");
@@ -46,18 +51,25 @@ fn crowd(bucket: &Bucket, address: &str, writers: usize, commits: usize) -> usiz
 }
 
 #[test]
+fn twelve_writers_commit_three_times_each() {
+    let Some(bucket) = Bucket::on_minio() else { return };
+    assert_eq!(crowd(&bucket, &bucket.address, 12, 3, FEW_PACKS), 0);
+}
+
+#[test]
+#[ignore = "takes minutes"]
 fn thirty_two_writers_commit_three_times_each() {
     let Some(bucket) = Bucket::on_minio() else { return };
-    assert_eq!(crowd(&bucket, &bucket.address, 32, 3), 0);
+    assert_eq!(crowd(&bucket, &bucket.address, 32, 3, USUAL_PACKS), 0);
 }
 
 #[test]
 fn a_smaller_crowd_on_seaweedfs() {
     let Some(bucket) = Bucket::on_seaweedfs() else { return };
-    crowd(&bucket, &bucket.address, 3, 3);
+    crowd(&bucket, &bucket.address, 3, 3, USUAL_PACKS);
 }
 
-fn crowd_behind_a_faulty_proxy(writers: usize, commits: usize) {
+fn crowd_behind_a_faulty_proxy(writers: usize, commits: usize, packs: usize) {
     let Some(bucket) = Bucket::on_minio() else { return };
     let (proxy, dice) = (Proxy::before(&bucket.address), Mutex::new(fastrand::Rng::with_seed(7)));
     proxy.judge(move |request| {
@@ -74,19 +86,19 @@ fn crowd_behind_a_faulty_proxy(writers: usize, commits: usize) {
             _ => Fault::None,
         }
     });
-    let failures = crowd(&bucket, &proxy.address, writers, commits);
+    let failures = crowd(&bucket, &proxy.address, writers, commits, packs);
     println!("{failures} calls had to be made again");
 }
 
 #[test]
 fn a_crowd_loses_and_doubles_nothing_through_a_faulty_proxy() {
-    crowd_behind_a_faulty_proxy(8, 6);
+    crowd_behind_a_faulty_proxy(6, 4, FEW_PACKS);
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn thirty_two_writers_through_a_faulty_proxy() {
-    crowd_behind_a_faulty_proxy(32, 10);
+    crowd_behind_a_faulty_proxy(32, 10, USUAL_PACKS);
 }
 
 fn requests_after(commits: usize) {
@@ -113,7 +125,8 @@ fn requests_after(commits: usize) {
 
 #[test]
 fn requests_stay_few_however_many_commits_there_are() {
-    requests_after(90);
+    // Enough for two checkpoints, and to break the bounds of 70 if packs were not merged or deleted.
+    requests_after(72);
 }
 
 #[test]

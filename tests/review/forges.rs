@@ -9,7 +9,7 @@ use crate::team::{Gitea, Team, at_once, column, eventually_within, text};
 const PATIENCE: Duration = Duration::from_secs(90);
 
 #[test]
-fn ten_proposals_from_three_clones_merge_in_any_order_on_a_protected_gitea() {
+fn six_proposals_from_three_clones_merge_in_any_order_on_a_protected_gitea() {
     let Some(forge) = Gitea::start() else { return };
     let clones = ["Ana", "Ben", "Cara"].map(|name| forge.member(name));
     clones[0].cairn(&["init", "--remote", &forge.url()]).ok();
@@ -19,13 +19,14 @@ fn ten_proposals_from_three_clones_merge_in_any_order_on_a_protected_gitea() {
     clones[1..].iter().for_each(|clone| drop(clone.cairn(&["clone", &forge.url(), "."]).ok()));
     let daemons = clones.each_ref().map(|clone| clone.serve_with(&["--sync-every", "2"]));
 
-    let mut notes = at_once(9, |n| daemons[n % 3].add(&format!("Fact number {n}")));
+    // With the correction, that is two proposals for each style of merge.
+    let mut notes = at_once(5, |n| daemons[n % 3].add(&format!("Fact number {n}")));
     notes.push(clones[1].supersede(&old, "The port is 443"));
 
     let is_derived = |pull: &Value| pull["head"]["ref"] == "cairn/proposals/derived";
     let mut pulls = forge.open_pull_requests();
     pulls.retain(|pull| !is_derived(pull));
-    assert_eq!(pulls.len(), 10);
+    assert_eq!(pulls.len(), 6);
     for note in &notes {
         let pull =
             pulls.iter().find(|pull| pull["html_url"].as_str() == note.link.as_deref()).unwrap();
@@ -68,7 +69,7 @@ fn ten_proposals_from_three_clones_merge_in_any_order_on_a_protected_gitea() {
     let onlooker = forge.member("Dan");
     onlooker.git(&["clone", "--quiet", &forge.url(), "."]);
     onlooker.cairn(&["index", "--check"]).ok();
-    assert_eq!(onlooker.list("title").len(), 10);
+    assert_eq!(onlooker.list("title").len(), 6);
 }
 
 #[test]
