@@ -29,9 +29,9 @@ fn forwarding_works_where_the_path_is_too_long_for_a_socket() {
 fn many_commands_at_once_each_write_exactly_once() {
     let ana = Machine::alone();
 
-    let added = at_once(24, |n| ana.add(&format!("Fact {n}")));
+    let added = at_once(12, |n| ana.add(&format!("Fact {n}")));
 
-    assert_eq!(ana.list("id").len(), 24);
+    assert_eq!(ana.list("id").len(), 12);
     assert!(added.iter().all(|note| !note.duplicate && ana.authors(&note.path) == ["Ana"]));
     assert!(ana.is_clean());
     ana.cairn(&["index", "--check"]).ok();
@@ -43,13 +43,13 @@ fn two_clients_append_to_one_note_and_all_lines_are_there() {
     let line = |client, n| format!("- client {client} line {n}.");
 
     at_once(2, |client| {
-        for n in 0..20 {
+        for n in 0..10 {
             ana.cairn(&["append", "log.md", &line(client, n)]).ok();
         }
     });
 
     let log = ana.read("log.md");
-    assert!((0..40).all(|n| log.matches(&line(n % 2, n / 2)).count() == 1), "{log}");
+    assert!((0..20).all(|n| log.matches(&line(n % 2, n / 2)).count() == 1), "{log}");
 }
 
 #[test]

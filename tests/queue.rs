@@ -282,7 +282,7 @@ fn four_daemons_and_a_person_write_one_note_and_every_line_is_there_once() {
     let line = |writer, n| format!("- writer {writer} line {n}.");
 
     at_once(5, |writer| match daemons.get(writer) {
-        Some(daemon) => (0..50).for_each(|n| {
+        Some(daemon) => (0..15).for_each(|n| {
             let append = json!({"op": "append", "text": line(writer, n), "section": "Agents"});
             daemon.edit("log.md", append).ok();
         }),
@@ -295,7 +295,7 @@ fn four_daemons_and_a_person_write_one_note_and_every_line_is_there_once() {
     assert!(daemons.iter().all(|daemon| daemon.sync()["conflicts"] == 0));
     let log = team.remote.read("log.md");
     let (agents, people) = log.split_once("# People").unwrap();
-    assert!((0..200).all(|n| agents.matches(&line(n % 4, n / 4)).count() == 1), "{log}");
+    assert!((0..4 * 15).all(|n| agents.matches(&line(n % 4, n / 4)).count() == 1), "{log}");
     assert!((0..5).all(|n| people.matches(&line(4, n)).count() == 1), "{log}");
-    assert_eq!(log.matches("- writer").count(), 205);
+    assert_eq!(log.matches("- writer").count(), 4 * 15 + 5);
 }

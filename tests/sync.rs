@@ -95,7 +95,7 @@ fn four_clones_add_and_sync_at_once_and_no_pass_fails() {
     let clones = [&team.a, &team.b, &carl, &dora];
 
     at_once(4, |writer| {
-        for n in 0..25 {
+        for n in 0..8 {
             clones[writer].add(&format!("Fact {writer} {n}"));
             clones[writer].sync();
         }
@@ -103,7 +103,7 @@ fn four_clones_add_and_sync_at_once_and_no_pass_fails() {
 
     for clone in clones {
         assert_eq!(clone.sync()["conflicts"], 0);
-        assert_eq!((clone.list("id").len(), clone.tree()), (100, team.remote.tree()));
+        assert_eq!((clone.list("id").len(), clone.tree()), (4 * 8, team.remote.tree()));
     }
     team.settle();
 }

@@ -1,5 +1,7 @@
 //! A daemon notices what people save, and nothing else.
 
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::time::Duration;
 
 use rustix::process::Signal;
@@ -94,8 +96,9 @@ fn a_renamed_folder_is_followed_and_still_watched() {
 
 #[test]
 fn a_flood_of_files_that_overflows_the_watcher_is_all_indexed_and_committed() {
-    // Two events each, and Linux queues 16,384 by default.
-    const FILES: usize = 9_000;
+    const FILES: usize = 1_500;
+    /// How many events Linux queues by default.
+    const QUEUED_EVENTS: usize = 16_384;
     let ana = Machine::alone();
     let path = |n: usize| format!("flood/{}/page {n}.md", n % 100);
     for n in 0..100 {
@@ -106,13 +109,20 @@ fn a_flood_of_files_that_overflows_the_watcher_is_all_indexed_and_committed() {
 
     // A stopped daemon reads no events, so the kernel's queue is sure to overflow.
     daemon.signal(Signal::STOP);
+    // Writing a byte over itself is a cheap event. Two files take turns, as equal events are merged.
+    let pages = [0, 1].map(|n| File::options().write(true).open(ana.dir.join(path(n))).unwrap());
+    for event in 0..QUEUED_EVENTS {
+        pages[event % 2].write_all_at(b"H", 0).unwrap();
+    }
+    drop(pages);
     for n in 100..FILES {
         ana.save(&path(n), format!("Page {n}\n"));
     }
     daemon.signal(Signal::CONT);
 
     // Asking for the status would keep the writer from the files, since it goes through them all.
-    eventually_within(Duration::from_secs(180), "the branch has every file", || {
+    // The limit is below a minute, after which the daemon would scan the folder anyway.
+    eventually_within(Duration::from_secs(50), "the branch has every file", || {
         ana.git(&["ls-tree", "-r", "--name-only", "HEAD"]).matches("/page ").count() == FILES
     });
     eventually("every file is committed", || {

@@ -46,7 +46,8 @@ fn a_long_note_comes_in_parts_that_make_up_the_whole() {
 
 #[test]
 fn a_common_word_in_many_notes_gives_a_bounded_reply() {
-    const NOTES: usize = 5_000;
+    // More than the largest page of 1,000 notes, and far more than fit in a reply.
+    const NOTES: usize = 1_500;
     let ana = Machine::before_init();
     for n in 0..NOTES {
         ana.save(&format!("pages/{}/{n}.md", n / 100), "The deploy is described in [[hub]].\n");
