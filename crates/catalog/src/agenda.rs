@@ -7,8 +7,7 @@ use cairn_note::{Kind, NotePath};
 use chrono::{DateTime, Utc};
 use imbl::OrdMap;
 
-use crate::twin::Node;
-use crate::{Catalog, Entry, State};
+use crate::Entry;
 
 /// Newest first, undated last, then by path.
 type Rank = (Reverse<Option<DateTime<Utc>>>, NotePath);
@@ -17,8 +16,8 @@ type Rank = (Reverse<Option<DateTime<Utc>>>, NotePath);
 /// versions. The rarer reasons not to list one are checked on reading.
 #[derive(Clone, Default)]
 pub(crate) struct Agenda {
-    work: OrdMap<Rank, Arc<Entry>>,
-    decisions: OrdMap<Rank, Arc<Entry>>,
+    pub(crate) work: OrdMap<Rank, Arc<Entry>>,
+    pub(crate) decisions: OrdMap<Rank, Arc<Entry>>,
 }
 
 #[derive(Clone, Copy)]
@@ -30,18 +29,16 @@ enum List {
 impl Agenda {
     pub(crate) fn of<'a>(entries: impl Iterator<Item = &'a Arc<Entry>>) -> Self {
         let mut agenda = Self::default();
-        entries.for_each(|entry| agenda.add(entry));
+        entries.for_each(|entry| agenda.update(entry, || true));
         agenda
     }
 
-    fn add(&mut self, entry: &Arc<Entry>) {
-        if let Some((list, rank)) = place(entry) {
+    /// Adds or removes `entry`. `is_listed` is asked only about work and decisions.
+    pub(crate) fn update(&mut self, entry: &Arc<Entry>, is_listed: impl FnOnce() -> bool) {
+        let Some((list, rank)) = place(entry) else { return };
+        if is_listed() {
             self.list(list).insert(rank, Arc::clone(entry));
-        }
-    }
-
-    pub(crate) fn remove(&mut self, entry: &Entry) {
-        if let Some((list, rank)) = place(entry) {
+        } else {
             self.list(list).remove(&rank);
         }
     }
@@ -51,29 +48,6 @@ impl Agenda {
             List::Work => &mut self.work,
             List::Decisions => &mut self.decisions,
         }
-    }
-}
-
-impl Catalog {
-    /// The current work-state notes and tasks that are not done, newest first.
-    pub fn active_work(&self) -> impl Iterator<Item = &Arc<Entry>> {
-        self.agenda.work.values().filter(|entry| self.is_listed(entry))
-    }
-
-    /// The current decisions, newest first.
-    pub fn decisions(&self) -> impl Iterator<Item = &Arc<Entry>> {
-        self.agenda.decisions.values().filter(|entry| self.is_listed(entry))
-    }
-
-    pub(crate) fn update_agenda(&mut self, entry: &Arc<Entry>) {
-        if place(entry).is_none() {
-            return;
-        }
-        if self.is_listed(entry) { self.agenda.add(entry) } else { self.agenda.remove(entry) }
-    }
-
-    fn is_listed(&self, entry: &Entry) -> bool {
-        !self.is_later_twin(entry) && self.state_of(&Node::of(entry)) == State::Current
     }
 }
 

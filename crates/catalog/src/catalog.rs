@@ -1,33 +1,31 @@
-//! The set of entries, and how a change reaches the indexes.
+//! The public methods. Each passes its question to the part of the graph that can answer it.
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::ops::Bound;
 use std::sync::Arc;
 
-use cairn_note::{Meta, NotePath};
-use imbl::OrdMap;
+use cairn_note::{ConflictRecord, Fingerprint, NotePath, Target};
 use imbl::ordmap::DiffItem;
 
-use crate::agenda::Agenda;
-use crate::derived::Changes;
-use crate::folder::{Folders, prefix};
-use crate::lineage::Lineage;
-use crate::posting::Postings;
+use crate::derived::{Changes, Layout, Renderer, attributes};
+use crate::entry::{in_path_order, sorted_paths};
+use crate::files::Files;
+use crate::find::find;
+use crate::folder::ancestors;
+use crate::graph::Graph;
+use crate::lineage::distinct;
+use crate::name::{Facet, Key};
+use crate::problem::Checker;
+use crate::resolve::{Resolver, Visible};
 use crate::twin::Node;
-use crate::{Entry, claim};
+use crate::{Conflict, Derive, Entry, Flaw, FlawKind, Resolution, State, Walked};
 
 /// Every file of a notebook, and the relations between them. A clone is a snapshot.
 #[derive(Clone, Default)]
 pub struct Catalog {
-    pub(crate) entries: OrdMap<NotePath, Arc<Entry>>,
-    pub(crate) postings: Postings,
-    pub(crate) folders: Folders,
-    pub(crate) lineage: Lineage,
-    pub(crate) agenda: Agenda,
+    graph: Graph,
     /// What has happened since [`Self::take_stale`].
-    pub(crate) changes: Option<Changes>,
-    note_count: usize,
+    changes: Option<Changes>,
 }
 
 impl Catalog {
@@ -43,7 +41,7 @@ impl Catalog {
 
     /// The file at exactly this path.
     pub fn get(&self, path: &str) -> Option<&Arc<Entry>> {
-        self.entries.get(path)
+        self.graph.files.entries.get(path)
     }
 
     /// The files at or below `under` (`""` for all), in path order, starting past `after`.
@@ -52,24 +50,23 @@ impl Catalog {
         under: &str,
         after: Option<&str>,
     ) -> impl Iterator<Item = &'a Arc<Entry>> + use<'a> {
-        let under = under.trim_end_matches('/');
-        let itself = self.get(under).filter(|_| after.is_none_or(|after| after < under));
-        let prefix = prefix(under);
-        let start = after.map_or(prefix.as_str(), |after| after.max(&prefix));
-        let below = self.entries.range::<_, str>((Bound::Excluded(start), Bound::Unbounded));
-        let below = below.take_while(move |(path, _)| path.as_str().starts_with(&prefix));
-        itself.into_iter().chain(below.map(|(_, entry)| entry))
+        self.graph.files.under(under, after)
+    }
+
+    /// How many files and subfolders are directly in `folder`, not counting derived files.
+    pub fn entries_in(&self, folder: &str) -> usize {
+        self.graph.files.folders.tally(folder.trim_end_matches('/')).children
     }
 
     /// How many notes there are, in any state, not counting siblings.
     pub fn note_count(&self) -> usize {
-        self.note_count
+        self.graph.files.note_count
     }
 
     /// The paths added, changed or removed since `earlier`, in order. What the two snapshots share
     /// is skipped without being read.
     pub fn changes_since(&self, earlier: &Catalog) -> Vec<NotePath> {
-        let differences = earlier.entries.diff(&self.entries);
+        let differences = earlier.graph.files.entries.diff(&self.graph.files.entries);
         differences
             .map(|difference| match difference {
                 DiffItem::Add(path, _)
@@ -91,88 +88,222 @@ impl Catalog {
         &mut self,
         files: impl IntoIterator<Item = (NotePath, Option<Arc<Entry>>)>,
     ) -> Vec<NotePath> {
-        let (mut changes, mut paths, mut changed) =
-            (self.changes.take(), Vec::new(), BTreeSet::new());
+        let (mut paths, mut changed) = (Vec::new(), BTreeSet::new());
         for (path, new) in files {
-            let old = self.entries.get(&path).cloned();
+            let old = self.graph.files.get(&path).cloned();
             if old == new {
                 continue;
             }
             if !old.iter().chain(&new).all(|entry| entry.is_derived()) {
-                changes.get_or_insert_with(|| Changes::since(self)).touch(&path);
+                self.changes.get_or_insert_with(|| Changes::since(&self.graph)).touch(&path);
                 let notes = old.iter().chain(&new).filter(|entry| entry.note().is_some());
                 changed.extend(notes.map(|entry| Node::of(entry)));
                 paths.push(path);
             }
-            self.swap(old, new);
+            self.graph.swap(old, new);
         }
-        let mut nodes = self.update_claims_around(&paths);
-        nodes.extend(changed.iter().flat_map(|node| self.lineage.claims.parties(node)));
-        nodes.extend(changed);
-        let restated: Vec<_> = self.restate(nodes).iter().map(|note| note.path.clone()).collect();
-        if let Some(changes) = &mut changes {
+        let restated = self.graph.update_around(&paths, changed);
+        if let Some(changes) = &mut self.changes {
             restated.iter().for_each(|note| changes.touch(note));
         }
-        self.changes = changes;
         restated
     }
 
-    /// Updates all that follows from the claims of and about `nodes`, and returns the notes whose
-    /// state may have changed.
-    fn restate(&mut self, mut nodes: BTreeSet<Node>) -> Vec<Arc<Entry>> {
-        self.update_lineage(&mut nodes);
-        let notes: Vec<_> = nodes.iter().flat_map(|node| self.members(node)).cloned().collect();
-        for note in &notes {
-            self.update_agenda(note);
-        }
-        notes
+    /// The path of a file or folder that stands in the way of a file at `path`: one that differs
+    /// from it, or from a folder it would create, only by case or normalisation, or that is a file
+    /// where it needs a folder, or the reverse. Derived files give way, so they do not count.
+    pub fn collision(&self, path: &NotePath) -> Option<String> {
+        let new_folders =
+            ancestors(path.as_str()).take_while(|folder| self.entries_in(folder) == 0);
+        self.graph.files.rivals(path, new_folders).next().map(str::to_owned)
     }
 
-    /// Updates all that follows from the file alone.
-    fn swap(&mut self, old: Option<Arc<Entry>>, new: Option<Arc<Entry>>) {
-        if let Some(old) = old {
-            self.postings.remove(&old);
-            self.folders.remove(&old);
-            self.agenda.remove(&old);
-            self.note_count -= usize::from(is_counted(&old));
-            self.entries.remove(&old.path);
-        }
-        if let Some(new) = new {
-            self.postings.add(&new);
-            self.folders.add(&new);
-            self.note_count += usize::from(is_counted(&new));
-            self.entries.insert(new.path.clone(), new);
-        }
+    /// The atomic notes with this scope and fingerprint, in path order and in any state.
+    pub fn equal_to(&self, scope: &str, fingerprint: Fingerprint) -> Vec<&Arc<Entry>> {
+        let keys =
+            [Facet::Twin, Facet::Finished].map(|facet| Key::new(facet, (scope, fingerprint)));
+        let equal = keys.into_iter().flat_map(|key| self.graph.files.postings.entries(key));
+        in_path_order(equal).collect()
     }
-}
 
-fn is_counted(entry: &Entry) -> bool {
-    entry.meta().is_some() && !entry.is_sibling()
+    /// The files that `reference` names; more than one means that it is ambiguous.
+    ///
+    /// The first of these to match wins: path, path without `.md`, id, shortid, stem, alias, title.
+    /// Case and normalisation are forgiven only if nothing matches exactly. Twins count as one.
+    pub fn find(&self, reference: &str) -> Vec<&Arc<Entry>> {
+        self.find_among(reference, &|_| true)
+    }
+
+    /// As [`Self::find`], as if only the `visible` files existed.
+    pub fn find_among(&self, reference: &str, visible: Visible) -> Vec<&Arc<Entry>> {
+        find(&self.graph.files, reference, visible)
+    }
+
+    /// Where a link in the note at `from` leads.
+    ///
+    /// A derived file, a sibling or a hidden file is found only when nothing else is.
+    pub fn resolve(&self, from: &NotePath, target: &Target) -> Resolution {
+        self.resolve_among(from, target, &|_| true)
+    }
+
+    /// As [`Self::resolve`], as if only the `visible` files existed.
+    pub fn resolve_among(&self, from: &NotePath, target: &Target, visible: Visible) -> Resolution {
+        Resolver::new(&self.graph.files).among(visible).up_to(usize::MAX).resolution(from, target)
+    }
+
+    /// The other files that the note at `path` links to, sorted.
+    pub fn links(&self, path: &NotePath) -> Vec<NotePath> {
+        self.links_among(path, &|_| true)
+    }
+
+    /// As [`Self::links`], as if only the `visible` files existed.
+    pub fn links_among(&self, path: &NotePath, visible: Visible) -> Vec<NotePath> {
+        Resolver::new(&self.graph.files).among(visible).targets(path)
+    }
+
+    /// The other notes that link to the file at `path`, sorted.
+    pub fn backlinks(&self, path: &NotePath) -> Vec<NotePath> {
+        self.backlinks_among(path, &|_| true)
+    }
+
+    /// As [`Self::backlinks`], as if only the `visible` files existed.
+    pub fn backlinks_among(&self, path: &NotePath, visible: Visible) -> Vec<NotePath> {
+        self.some_backlinks(path, visible, usize::MAX)
+    }
+
+    /// As [`Self::backlinks_among`], but it stops after `limit` links, however many there are.
+    pub fn some_backlinks(&self, path: &NotePath, visible: Visible, limit: usize) -> Vec<NotePath> {
+        let resolver = Resolver::new(&self.graph.files).among(visible);
+        let target = self.graph.files.get(path).into_iter();
+        sorted_paths(target.flat_map(|target| resolver.sources(target)).take(limit))
+    }
+
+    /// Whether the file at `path` still holds. Files that are not notes are current.
+    pub fn state(&self, path: &NotePath) -> State {
+        self.graph.lineage.state(&self.graph.files, path)
+    }
+
+    /// Whether this note is current and unfinished, and an equal one with a lesser path stands for
+    /// it.
+    pub fn is_shadowed(&self, path: &NotePath) -> bool {
+        let files = &self.graph.files;
+        files.get(path).is_some_and(|entry| files.is_later_twin(entry))
+            && self.state(path) == State::Current
+    }
+
+    /// The notes that directly supersede this one or a twin of it, sorted.
+    pub fn superseded_by(&self, path: &NotePath) -> Vec<NotePath> {
+        let Some(node) = self.graph.files.node(path) else { return Vec::new() };
+        sorted_paths(self.graph.lineage.replacements(&node))
+    }
+
+    /// The notes that this one supersedes or retracts, and those that do so to it, each sorted.
+    pub fn around_in_chain(&self, path: &NotePath) -> [Vec<NotePath>; 2] {
+        let Some(entry) = self.graph.files.get(path) else { return Default::default() };
+        self.graph.lineage.claims.around(entry).map(sorted_paths)
+    }
+
+    /// The current notes that this one's chain ends in, sorted. None, if nothing supersedes it.
+    pub fn successors(&self, path: &NotePath) -> Vec<NotePath> {
+        let Graph { files, lineage, .. } = &self.graph;
+        let Some(node) = files.node(path) else { return Vec::new() };
+        distinct(lineage.ends(files, &node, &mut Walked::default(), |_| false))
+    }
+
+    /// The current notes that this one's chain ends in, less those that an earlier call with the
+    /// same `walked` gave. Asking so about every note of a chain walks it once.
+    pub fn further_successors(&self, path: &NotePath, walked: &mut Walked) -> Vec<NotePath> {
+        let Graph { files, lineage, .. } = &self.graph;
+        let Some(node) = files.node(path) else { return Vec::new() };
+        // A current note is not marked as walked, since it may yet be reached as another's end.
+        if lineage.state_of(&node) == State::Current || !walked.0.insert(node.clone()) {
+            return Vec::new();
+        }
+        lineage.ends(files, &node, walked, |_| false).iter().map(|end| end.path.clone()).collect()
+    }
+
+    /// The current work-state notes and tasks that are not done, newest first.
+    pub fn active_work(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        self.graph.active_work()
+    }
+
+    /// The current decisions, newest first.
+    pub fn decisions(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        self.graph.decisions()
+    }
+
+    /// The open conflict tasks in path order, then the pages with markers, then the forks.
+    pub fn conflicts(&self) -> Vec<Conflict> {
+        self.graph.conflicts().collect()
+    }
+
+    /// Whether an open conflict task is about this file, it holds markers, or it ends a fork.
+    pub fn is_contested(&self, path: &NotePath) -> bool {
+        self.graph.is_contested(path)
+    }
+
+    /// The tasks whose conflicts may be open, depending on which files are there.
+    pub fn conflict_tasks(&self) -> impl Iterator<Item = (&Arc<Entry>, &ConflictRecord)> {
+        self.graph.disputes().tasks()
+    }
+
+    /// The files that a task contests, as far as that can depend on the file at `path`.
+    pub fn disputed_through(&self, path: &NotePath) -> Vec<NotePath> {
+        self.graph.disputes().through(path)
+    }
+
+    /// The problems of the file at `path`, as if only the `visible` files existed.
+    ///
+    /// Those that parsing found read `path:line: message`. Those between files (broken and ambiguous
+    /// links, dangling claims, cycles, colliding names) read `path: message` and quote their cause.
+    pub fn problems(&self, path: &NotePath, visible: &dyn Fn(&NotePath) -> bool) -> Vec<String> {
+        let spell = |Flaw { kind, message }| match kind {
+            FlawKind::Unreadable(line) => format!("{path}:{line}: {message}"),
+            _ => format!("{path}: {message}"),
+        };
+        self.flaws(path, visible).into_iter().map(spell).collect()
+    }
+
+    /// As [`Self::problems`], for a program to read.
+    pub fn flaws(&self, path: &NotePath, visible: &dyn Fn(&NotePath) -> bool) -> Vec<Flaw> {
+        Checker::new(&self.graph, visible).flaws(path)
+    }
+
+    /// The text of the derived file at `path`, or `None` if none belongs there.
+    pub fn render(&self, path: &NotePath, derive: Derive) -> Option<String> {
+        Renderer::new(&self.graph, derive).render(path)
+    }
+
+    /// Every path that has a derived file, or would have one under [`Derive::All`].
+    pub fn all_derived(&self) -> BTreeSet<NotePath> {
+        Layout { files: &self.graph.files, derive: Derive::All }.all()
+    }
+
+    /// People's pages that stand where a derived file would, sorted.
+    pub fn displaced(&self, derive: Derive) -> Vec<NotePath> {
+        Layout { files: &self.graph.files, derive }.displaced()
+    }
+
+    /// `existing`, the text of `.gitattributes`, with Cairn's block added or brought up to date, or
+    /// removed under [`Derive::None`]. Every other line is kept byte for byte.
+    pub fn attributes(&self, existing: &str, derive: Derive) -> String {
+        attributes(&self.graph.files, existing, derive)
+    }
+
+    /// The derived paths whose bytes, under any [`Derive`], may have changed since the last call.
+    /// Where [`Self::render`] gives `None` for one, its derived file must go.
+    ///
+    /// A path that holds a person's file is never among them, and inserting or removing a derived
+    /// file makes nothing stale.
+    pub fn take_stale(&mut self) -> BTreeSet<NotePath> {
+        self.changes.take().map(|changes| changes.stale(&self.graph)).unwrap_or_default()
+    }
 }
 
 /// Builds each index in one pass. Nothing is stale afterwards.
 impl FromIterator<Arc<Entry>> for Catalog {
     fn from_iter<I: IntoIterator<Item = Arc<Entry>>>(entries: I) -> Self {
-        let entries: OrdMap<NotePath, Arc<Entry>> =
-            entries.into_iter().map(|entry| (entry.path.clone(), entry)).collect();
-        let mut catalog = Self {
-            postings: Postings::of(entries.values()),
-            folders: Folders::of(entries.values()),
-            note_count: entries.values().filter(|entry| is_counted(entry)).count(),
-            agenda: Agenda::of(entries.values()),
-            entries,
-            ..Self::default()
-        };
-        let is_in_chain = |entry: &&Arc<Entry>| {
-            let has_a_say =
-                |meta: &Meta| claim::all(meta).next().is_some() || entry.is_marked_superseded();
-            entry.meta().is_some_and(has_a_say) && entry.is_in_graph()
-        };
-        let notes: Vec<_> = catalog.entries.values().filter(is_in_chain).cloned().collect();
-        let mut nodes = catalog.update_claims_by(notes.iter().map(|it| it.path.clone()).collect());
-        nodes.extend(notes.iter().map(|note| Node::of(note)));
-        catalog.restate(nodes);
-        catalog
+        Self { graph: Graph::of(Files::of(entries.into_iter())), changes: None }
     }
 }
 
@@ -180,7 +311,7 @@ impl fmt::Debug for Catalog {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Catalog")
-            .field("files", &self.entries.len())
+            .field("files", &self.graph.files.entries.len())
             .finish_non_exhaustive()
     }
 }

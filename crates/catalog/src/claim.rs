@@ -3,20 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use cairn_note::{Meta, NotePath};
+use cairn_note::NotePath;
 use imbl::OrdMap;
 
-use crate::name::{Facet, Key, Name};
-use crate::resolve::{Resolver, Tier};
+use crate::entry::{Entry, Verb};
+use crate::files::Files;
+use crate::keys::claim_key;
+use crate::resolve::Resolver;
 use crate::twin::Node;
-use crate::{Catalog, Entry};
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Verb {
-    Supersedes,
-    SupersededBy,
-    Retracts,
-}
 
 /// Which end of a claim a note is.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,8 +23,8 @@ pub(crate) enum Role {
 #[derive(Clone)]
 pub(crate) struct Claim {
     verb: Verb,
-    pub(crate) claimant: Arc<Entry>,
-    pub(crate) subject: Arc<Entry>,
+    claimant: Arc<Entry>,
+    subject: Arc<Entry>,
 }
 
 /// A node's part in a claim, and the paths of the claimant and the subject. Those are `None` only
@@ -46,7 +40,7 @@ pub(crate) struct Claims {
 
 impl Claim {
     fn ends(&self) -> [End; 2] {
-        let paths = [&self.claimant, &self.subject].map(|it| it.path.clone());
+        let paths = [&self.claimant, &self.subject].map(|entry| entry.path.clone());
         [(&self.claimant, Role::Claimant), (&self.subject, Role::Subject)]
             .map(|(entry, role)| (Node::of(entry), role, self.verb, Some(paths.clone())))
     }
@@ -80,7 +74,69 @@ impl Claims {
             .flat_map(|(_, claim)| [Node::of(&claim.claimant), Node::of(&claim.subject)])
     }
 
-    /// Records what the note at `path` claims now, and adds the nodes that this concerns to `nodes`.
+    /// The notes said to supersede `node`, by their own headers or by its.
+    pub(crate) fn later(&self, node: &Node) -> Vec<&Arc<Entry>> {
+        self.neighbours(node, Verb::SupersededBy, Verb::Supersedes)
+    }
+
+    /// The notes that `node` is said to supersede.
+    pub(crate) fn earlier(&self, node: &Node) -> Vec<&Arc<Entry>> {
+        self.neighbours(node, Verb::Supersedes, Verb::SupersededBy)
+    }
+
+    /// The notes that `entry` supersedes or retracts, and those that do so to it.
+    pub(crate) fn around(&self, entry: &Entry) -> [Vec<&Arc<Entry>>; 2] {
+        let node = Node::of(entry);
+        let retractions = |role| self.of(&node, role, Verb::Retracts);
+        let made = retractions(Role::Claimant).filter(|claim| claim.claimant.path == entry.path);
+        let received = retractions(Role::Subject).filter(|claim| claim.subject.path == entry.path);
+        let (mut before, mut after) = (self.earlier(&node), self.later(&node));
+        before.extend(made.map(|claim| &claim.subject));
+        after.extend(received.map(|claim| &claim.claimant));
+        [before, after]
+    }
+
+    fn neighbours(&self, node: &Node, made: Verb, received: Verb) -> Vec<&Arc<Entry>> {
+        let made = self.of(node, Role::Claimant, made).map(|claim| &claim.subject);
+        let received = self.of(node, Role::Subject, received).map(|claim| &claim.claimant);
+        made.chain(received).collect()
+    }
+
+    /// Resolves anew the claims that the files at `paths` make, and those that could be about them.
+    /// Returns the nodes that gained or lost one.
+    pub(crate) fn update_around(&mut self, files: &Files, paths: &[NotePath]) -> BTreeSet<Node> {
+        let names: BTreeSet<_> = paths.iter().map(|path| claim_key(path.name())).collect();
+        let others = names.into_iter().flat_map(|name| files.postings.entries(name));
+        let claimants = others.map(|entry| &entry.path).chain(paths).cloned().collect();
+        self.update_by(files, claimants)
+    }
+
+    /// As [`Self::update_around`], for only the claims that these notes make.
+    pub(crate) fn update_by(
+        &mut self,
+        files: &Files,
+        claimants: BTreeSet<NotePath>,
+    ) -> BTreeSet<Node> {
+        let (mut nodes, mut meanings) = (BTreeSet::new(), BTreeMap::new());
+        for path in claimants {
+            let mut claims = Vec::new();
+            if let Some(claimant) = files.get(&path) {
+                for (verb, reference) in claimant.claims() {
+                    // Many notes of one folder may name a note that has many namesakes.
+                    let asked = [path.folder(), claimant.scope(), reference].map(str::to_owned);
+                    let meant = meanings.entry(asked).or_insert_with(|| {
+                        Resolver::new(files).subject(claimant, reference).cloned()
+                    });
+                    let claim = |subject| Claim { verb, claimant: claimant.clone(), subject };
+                    claims.extend(meant.clone().map(claim));
+                }
+            }
+            self.set(&path, claims, &mut nodes);
+        }
+        nodes
+    }
+
+    /// Records what the note at `path` claims now, and adds the nodes concerned to `nodes`.
     fn set(&mut self, path: &NotePath, new: Vec<Claim>, nodes: &mut BTreeSet<Node>) {
         let old = self.by_claimant.get(path).map_or(&[][..], Vec::as_slice);
         if old.len() == new.len() && old.iter().zip(&new).all(|(old, new)| old.is(new)) {
@@ -99,83 +155,5 @@ impl Claims {
         if !new.is_empty() {
             self.by_claimant.insert(path.clone(), new);
         }
-    }
-}
-
-impl Verb {
-    pub(crate) fn header_key(self) -> &'static str {
-        match self {
-            Self::Supersedes => "supersedes",
-            Self::SupersededBy => "superseded_by",
-            Self::Retracts => "retracts",
-        }
-    }
-}
-
-pub(crate) fn all(meta: &Meta) -> impl Iterator<Item = (Verb, &String)> {
-    let list = |verb, references| std::iter::repeat(verb).zip(references);
-    list(Verb::Supersedes, &meta.supersedes)
-        .chain(list(Verb::SupersededBy, &meta.superseded_by))
-        .chain(list(Verb::Retracts, &meta.retracts))
-}
-
-/// The key that a reference shares with the path of every note it could mean.
-pub(crate) fn key(reference: &str) -> Key {
-    Name::new(reference).tail_key(Facet::Claim, 1)
-}
-
-impl<'a> Resolver<'a, '_> {
-    /// The notes that a claim could mean. Titles and aliases do not count: a new version of a fact
-    /// often keeps both.
-    pub(crate) fn claimed(self, claimant: &Entry, reference: &str) -> Vec<&'a Arc<Entry>> {
-        let found = Self { limit: usize::MAX, ..self }.wiki(&claimant.path, reference);
-        let found = found.filter(|found| found.tier <= Tier::Suffix);
-        let mut notes = found.map_or_else(Vec::new, |found| found.candidates);
-        notes.retain(|entry| entry.meta().is_some());
-        // The same bytes written under two scopes have one id.
-        if notes.iter().any(|entry| entry.scope() == claimant.scope()) {
-            notes.retain(|entry| entry.scope() == claimant.scope());
-        }
-        notes
-    }
-}
-
-impl Catalog {
-    /// The note that a claim means, if there is exactly one.
-    pub(crate) fn subject(&self, claimant: &Entry, reference: &str) -> Option<&Arc<Entry>> {
-        match self.resolver().claimed(claimant, reference)[..] {
-            [only] => Some(only),
-            _ => None,
-        }
-    }
-
-    /// Resolves anew the claims that the files at `paths` make, and those that could be about them.
-    /// Returns the nodes that gained or lost one.
-    pub(crate) fn update_claims_around(&mut self, paths: &[NotePath]) -> BTreeSet<Node> {
-        let names: BTreeSet<_> = paths.iter().map(|path| key(path.name())).collect();
-        let others = names.into_iter().flat_map(|name| self.postings.entries(name));
-        let claimants = others.map(|entry| &entry.path).chain(paths).cloned().collect();
-        self.update_claims_by(claimants)
-    }
-
-    /// As [`Self::update_claims_around`], for only the claims that these notes make.
-    pub(crate) fn update_claims_by(&mut self, claimants: BTreeSet<NotePath>) -> BTreeSet<Node> {
-        let (mut nodes, mut meanings) = (BTreeSet::new(), BTreeMap::new());
-        for path in claimants {
-            let mut claims = Vec::new();
-            if let Some(claimant) = self.entries.get(&path) {
-                for (verb, reference) in claimant.note().into_iter().flat_map(all) {
-                    // Many notes of one folder may name a note that has many namesakes.
-                    let asked = [path.folder(), claimant.scope(), reference].map(str::to_owned);
-                    let meant = meanings
-                        .entry(asked)
-                        .or_insert_with(|| self.subject(claimant, reference).cloned());
-                    let claim = |subject| Claim { verb, claimant: claimant.clone(), subject };
-                    claims.extend(meant.clone().map(claim));
-                }
-            }
-            self.lineage.claims.set(&path, claims, &mut nodes);
-        }
-        nodes
     }
 }

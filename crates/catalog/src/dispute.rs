@@ -3,82 +3,70 @@
 //! A task names the paths of its day. Whatever moved under the same name is found again here, from
 //! the files alone; the writer brings the task itself up to date.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use cairn_note::{ConflictRecord, NotePath};
 
+use crate::files::Files;
+use crate::keys::dispute_key;
+use crate::lineage::Lineage;
 use crate::name::{Facet, Key, Name};
-use crate::{Catalog, Conflict, ConflictKind, Entry, State};
+use crate::{Conflict, ConflictKind, Entry, State};
 
-/// The keys of a task whose conflict may be open.
-pub(crate) fn keys(task: &Entry) -> impl Iterator<Item = Key> {
-    let names = |record| ConflictRecord::paths(record).map(name_key);
-    let keys = move |record| names(record).chain([Key::list(Facet::ConflictTask)]);
-    unsettled_record(task).into_iter().flat_map(keys).collect::<BTreeSet<_>>().into_iter()
+/// The conflicts that tasks record, as the files and the notes' states leave them.
+#[derive(Clone, Copy)]
+pub(crate) struct Disputes<'a> {
+    pub(crate) files: &'a Files,
+    pub(crate) lineage: &'a Lineage,
 }
 
-fn name_key(path: &NotePath) -> Key {
-    Key::new(Facet::Dispute, path.name())
-}
-
-/// The record of a task, unless the task alone shows that its conflict is over.
-fn unsettled_record(task: &Entry) -> Option<&ConflictRecord> {
-    let record = task.note()?.conflict.as_ref().filter(|record| !record.is_chosen())?;
-    let has_siblings = record.kind == cairn_note::ConflictKind::Edit;
-    (is_waiting(task, record) || has_siblings).then_some(record)
-}
-
-/// Release 0.1.0 recorded no choice, and only marked the task done.
-fn is_waiting(task: &Entry, record: &ConflictRecord) -> bool {
-    record.choice.is_some() || !task.is_finished()
-}
-
-impl Catalog {
+impl<'a> Disputes<'a> {
     /// The tasks whose conflicts may be open, depending on which files are there.
-    pub fn conflict_tasks(&self) -> impl Iterator<Item = (&Arc<Entry>, &ConflictRecord)> {
+    pub(crate) fn tasks(self) -> impl Iterator<Item = (&'a Arc<Entry>, &'a ConflictRecord)> {
         self.tasks_under(Key::list(Facet::ConflictTask))
     }
 
     /// The files that a task contests, as far as that can depend on the file at `path`.
-    pub fn disputed_through(&self, path: &NotePath) -> Vec<NotePath> {
-        let record = self.entries.get(path).and_then(|entry| unsettled_record(entry));
+    pub(crate) fn through(self, path: &NotePath) -> Vec<NotePath> {
+        let record = self.files.get(path).and_then(|entry| entry.unresolved_record());
         let names = record.into_iter().flat_map(ConflictRecord::paths).chain([path]);
-        let conflicts = names.flat_map(|name| self.disputes_under(name_key(name)));
+        let conflicts = names.flat_map(|name| self.open_under(dispute_key(name)));
         conflicts.map(|conflict| conflict.path).collect()
     }
 
     /// The open conflicts that have a task, in the order of the tasks' paths.
-    pub(crate) fn disputes(&self) -> impl Iterator<Item = Conflict> {
-        self.disputes_under(Key::list(Facet::ConflictTask))
+    pub(crate) fn open(self) -> impl Iterator<Item = Conflict> {
+        self.open_under(Key::list(Facet::ConflictTask))
     }
 
-    pub(crate) fn is_disputed(&self, path: &NotePath) -> bool {
-        self.disputes_under(name_key(path)).any(|conflict| conflict.path == *path)
+    pub(crate) fn is_disputed(self, path: &NotePath) -> bool {
+        self.open_under(dispute_key(path)).any(|conflict| conflict.path == *path)
     }
 
-    fn tasks_under(&self, key: Key) -> impl Iterator<Item = (&Arc<Entry>, &ConflictRecord)> {
-        self.postings.entries(key).filter_map(|task| Some((task, unsettled_record(task)?)))
+    fn tasks_under(self, key: Key) -> impl Iterator<Item = (&'a Arc<Entry>, &'a ConflictRecord)> {
+        self.files.postings.entries(key).filter_map(|task| Some((task, task.unresolved_record()?)))
     }
 
-    fn disputes_under(&self, key: Key) -> impl Iterator<Item = Conflict> {
-        let current =
-            self.tasks_under(key).filter(|(it, _)| self.state(&it.path) == State::Current);
-        current.filter_map(|(task, record)| self.dispute(task, record))
+    fn open_under(self, key: Key) -> impl Iterator<Item = Conflict> {
+        let is_current =
+            move |task: &Entry| self.lineage.state(self.files, &task.path) == State::Current;
+        let current = self.tasks_under(key).filter(move |(task, _)| is_current(task));
+        current.filter_map(move |(task, record)| self.dispute(task, record))
     }
 
-    fn dispute(&self, task: &Entry, record: &ConflictRecord) -> Option<Conflict> {
+    fn dispute(self, task: &Entry, record: &ConflictRecord) -> Option<Conflict> {
         let mut sides: Vec<_> = record.sides.iter().map(|side| self.side_now(side)).collect();
         let path = self.file_now(record, &sides);
         sides.iter_mut().filter(|side| **side == &record.path).for_each(|side| *side = path);
 
         // A task that is done stays open for as long as there is something to choose between.
-        let exists = |side: &&NotePath| self.entries.contains_key(*side);
+        let exists = |side: &&NotePath| self.files.entries.contains_key(*side);
         let is_open = match (task.is_finished(), &record.choice) {
             (false, _) => true,
             (true, Some(_)) => sides.iter().any(exists),
             (true, None) => {
-                !sides.is_empty() && sides.iter().all(|it| exists(it) && !self.is_waited_on(it))
+                !sides.is_empty()
+                    && sides.iter().all(|side| exists(side) && !self.is_waited_on(side))
             }
         };
         is_open.then(|| Conflict {
@@ -95,14 +83,14 @@ impl Catalog {
     }
 
     /// Whether a task that waits for a choice has a side at this very path.
-    fn is_waited_on(&self, side: &NotePath) -> bool {
-        let mut tasks = self.tasks_under(name_key(side));
-        tasks.any(|(task, record)| is_waiting(task, record) && record.sides.contains(side))
+    fn is_waited_on(self, side: &NotePath) -> bool {
+        let mut tasks = self.tasks_under(dispute_key(side));
+        tasks.any(|(task, record)| task.awaits_choice(record) && record.sides.contains(side))
     }
 
     /// A sibling's name holds a digest of its text, so it is known in any folder.
-    fn side_now<'a>(&'a self, side: &'a NotePath) -> &'a NotePath {
-        if self.entries.contains_key(side) {
+    fn side_now(self, side: &'a NotePath) -> &'a NotePath {
+        if self.files.entries.contains_key(side) {
             return side;
         }
         let found = self.named_like(Name::of(side).tail_key(Facet::Sibling, 1), side);
@@ -110,9 +98,9 @@ impl Catalog {
     }
 
     /// An atomic note is known by its id, and any other file by the siblings that went with it.
-    fn file_now<'a>(&'a self, record: &'a ConflictRecord, sides: &[&NotePath]) -> &'a NotePath {
+    fn file_now(self, record: &'a ConflictRecord, sides: &[&NotePath]) -> &'a NotePath {
         let path = &record.path;
-        if self.entries.contains_key(path) {
+        if self.files.entries.contains_key(path) {
             return path;
         }
         let by_id = || {
@@ -121,23 +109,21 @@ impl Catalog {
         };
         let beside = |side: &&NotePath| {
             let place = format!("{}/{}", side.folder(), path.name());
-            Some(&self.get(place.trim_start_matches('/')).filter(|it| !it.is_derived())?.path)
+            let file = self.files.entries.get(place.trim_start_matches('/'))?;
+            (!file.is_derived()).then_some(&file.path)
         };
         let mut moved = sides.iter().filter(|side| !record.sides.contains(side));
         by_id().or_else(|| moved.find_map(beside)).unwrap_or(path)
     }
 
-    /// Those under `key` with the name of `path`. A hidden folder is some editor's trash.
-    fn named_like<'a>(
-        &'a self,
-        key: Key,
-        path: &'a NotePath,
-    ) -> impl Iterator<Item = &'a NotePath> {
-        let paths = self.postings.entries(key).map(|entry| &entry.path);
+    /// The files under `key` with the name of `path`. A hidden folder is some editor's trash.
+    fn named_like(self, key: Key, path: &'a NotePath) -> impl Iterator<Item = &'a NotePath> {
+        let paths = self.files.postings.entries(key).map(|entry| &entry.path);
         paths.filter(|other| other.name() == path.name() && !other.is_hidden())
     }
 }
 
 fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    items.next().filter(|_| items.next().is_none())
+    let first = items.next()?;
+    items.next().is_none().then_some(first)
 }

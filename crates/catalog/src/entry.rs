@@ -1,6 +1,11 @@
 //! What the catalog keeps of one file.
 
-use cairn_note::{Kind, Meta, Note, NotePath, is_derived, scope_of, sibling};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use cairn_note::{
+    ConflictKind, ConflictRecord, Kind, Meta, Note, NotePath, is_derived, scope_of, sibling,
+};
 use serde::{Deserialize, Serialize};
 
 /// Identifies a file's bytes. The catalog only carries it.
@@ -29,6 +34,24 @@ pub enum Content {
     Attachment,
     /// A file that Cairn generated.
     Derived,
+}
+
+/// What a header can claim about another note.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Verb {
+    Supersedes,
+    SupersededBy,
+    Retracts,
+}
+
+impl Verb {
+    pub(crate) fn header_key(self) -> &'static str {
+        match self {
+            Self::Supersedes => "supersedes",
+            Self::SupersededBy => "superseded_by",
+            Self::Retracts => "retracts",
+        }
+    }
 }
 
 impl Entry {
@@ -74,7 +97,8 @@ impl Entry {
 
     /// [`Self::meta`], for notes that are part of the graph.
     pub(crate) fn note(&self) -> Option<&Meta> {
-        self.meta().filter(|_| self.is_in_graph())
+        let meta = self.meta()?;
+        self.is_in_graph().then_some(meta)
     }
 
     /// [`Self::note`], for atomic notes. The name counts as well as the kind, so that a vault's own
@@ -103,4 +127,38 @@ impl Entry {
     pub(crate) fn title(&self) -> &str {
         self.meta().map_or(self.path.name(), |meta| &meta.title)
     }
+
+    /// The names in the `supersedes`, `superseded_by` and `retracts` of a note of the graph.
+    pub(crate) fn claims(&self) -> impl Iterator<Item = (Verb, &String)> {
+        let list = |verb, references| std::iter::repeat(verb).zip(references);
+        self.note().into_iter().flat_map(move |meta| {
+            list(Verb::Supersedes, &meta.supersedes)
+                .chain(list(Verb::SupersededBy, &meta.superseded_by))
+                .chain(list(Verb::Retracts, &meta.retracts))
+        })
+    }
+
+    /// The record of a conflict task, unless the task alone shows that its conflict is over.
+    pub(crate) fn unresolved_record(&self) -> Option<&ConflictRecord> {
+        let record = self.note()?.conflict.as_ref().filter(|record| !record.is_chosen())?;
+        let has_siblings = record.kind == ConflictKind::Edit;
+        (self.awaits_choice(record) || has_siblings).then_some(record)
+    }
+
+    /// A task of release 0.1.0 has no recorded choice, and is resolved once it is marked done.
+    pub(crate) fn awaits_choice(&self, record: &ConflictRecord) -> bool {
+        record.choice.is_some() || !self.is_finished()
+    }
+}
+
+/// Sorts `entries` and drops repeats.
+pub(crate) fn in_path_order<'a>(
+    entries: impl IntoIterator<Item = &'a Arc<Entry>>,
+) -> impl Iterator<Item = &'a Arc<Entry>> {
+    entries.into_iter().map(|entry| (&entry.path, entry)).collect::<BTreeMap<_, _>>().into_values()
+}
+
+/// The paths of `entries`, sorted and without repeats.
+pub(crate) fn sorted_paths<'a>(entries: impl IntoIterator<Item = &'a Arc<Entry>>) -> Vec<NotePath> {
+    in_path_order(entries).map(|entry| entry.path.clone()).collect()
 }

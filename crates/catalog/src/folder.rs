@@ -6,14 +6,14 @@ use std::sync::Arc;
 use cairn_note::fold;
 use imbl::{OrdMap, OrdSet};
 
+use crate::Entry;
 use crate::name::{Facet, Key};
-use crate::{Catalog, Entry};
 
 /// What a folder holds. Derived files are never counted.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Tally {
     /// Files and folders directly inside.
-    children: usize,
+    pub(crate) children: usize,
     /// Notes of the graph, at any depth.
     pub(crate) notes: usize,
     /// Atomic notes, at any depth, whose kind's folder this is.
@@ -29,7 +29,8 @@ pub(crate) struct Folders {
 
 impl Folders {
     pub(crate) fn of<'a>(entries: impl Iterator<Item = &'a Arc<Entry>>) -> Self {
-        let files: Vec<&Entry> = entries.map(|it| &**it).filter(|it| !it.is_derived()).collect();
+        let files: Vec<&Entry> =
+            entries.map(|entry| &**entry).filter(|entry| !entry.is_derived()).collect();
         let mut folders = Self::default();
         for neighbours in files.chunk_by(|one, other| one.path.folder() == other.path.folder()) {
             folders.add_neighbours(neighbours);
@@ -117,30 +118,6 @@ impl Folders {
     }
 }
 
-impl Catalog {
-    /// How many files and subfolders are directly in `folder`, not counting derived files.
-    pub fn entries_in(&self, folder: &str) -> usize {
-        self.folders.tally(folder.trim_end_matches('/')).children
-    }
-
-    /// The files directly in `folder`, in path order, without visiting those of its subfolders.
-    pub(crate) fn files_in(&self, folder: &str) -> impl Iterator<Item = &Arc<Entry>> + use<'_> {
-        let prefix = prefix(folder);
-        let from =
-            |start: &str| self.entries.range::<_, str>((Bound::Included(start), Bound::Unbounded));
-        let mut rest = from(&prefix);
-        std::iter::from_fn(move || {
-            loop {
-                let (path, entry) = rest.next()?;
-                match path.as_str().strip_prefix(&prefix)?.split_once('/') {
-                    Some((subfolder, _)) => rest = from(&past(&format!("{prefix}{subfolder}"))),
-                    None => return Some(entry),
-                }
-            }
-        })
-    }
-}
-
 /// What the path of everything in `folder` starts with.
 pub(crate) fn prefix(folder: &str) -> String {
     if folder.is_empty() { String::new() } else { format!("{folder}/") }
@@ -156,7 +133,7 @@ fn prefixes(path: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The least path that sorts after everything in `folder`: `0` follows `/`.
-fn past(folder: &str) -> String {
+pub(crate) fn past(folder: &str) -> String {
     format!("{folder}0")
 }
 

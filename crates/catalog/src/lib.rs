@@ -10,6 +10,11 @@
 //! postings, however many links it redirects. All collections are persistent, so a clone is a
 //! snapshot that costs nothing.
 //!
+//! Inside, each part knows only those before it. `Files` holds the entries with their postings and
+//! folders, and a `Resolver` follows names through them. `Lineage` holds the `Claims`, their
+//! `Cycles` and the states that result; `Forks` and `Disputes` find the conflicts. `Graph` keeps
+//! these in step, `Renderer` writes the derived files, and `Changes` says which are stale.
+//!
 //! ```
 //! use std::sync::Arc;
 //!
@@ -33,14 +38,18 @@
 mod agenda;
 mod catalog;
 mod claim;
-mod collision;
 mod conflict;
 mod cycle;
 mod derived;
+mod derived_file;
 mod dispute;
 mod entry;
+mod files;
 mod find;
 mod folder;
+mod fork;
+mod graph;
+mod keys;
 mod lineage;
 mod link;
 mod name;
@@ -51,7 +60,7 @@ mod twin;
 
 pub use catalog::Catalog;
 pub use conflict::{Conflict, ConflictKind};
-pub use derived::Derive;
+pub use derived_file::Derive;
 pub use entry::{Content, Entry, Version};
 pub use lineage::{State, Walked};
 pub use problem::{Flaw, FlawKind};

@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use cairn_note::NotePath;
 use imbl::OrdSet;
 
-use crate::name::{Facet, Key, Name};
-use crate::resolve::{INDEXED_SEGMENTS, mentioned_names, without_twins};
-use crate::{Entry, Version, claim, derived, dispute, twin};
+use crate::keys::{mentioned_keys, own_keys};
+use crate::name::Key;
+use crate::twin::without_twins;
+use crate::{Entry, Version};
 
 #[derive(Clone)]
 struct Posting {
@@ -51,10 +52,10 @@ impl Eq for Posting {}
 pub(crate) type Mention<'a> = (&'a Arc<Entry>, usize);
 
 /// The first two files under one key that are not twins.
-pub(crate) type Crowd = Arc<[Arc<Entry>]>;
+pub(crate) type FirstTwo = Arc<[Arc<Entry>]>;
 
 /// Up to this many files under one key are quicker to go through than to remember.
-const CROWD: usize = 16;
+const FEW: usize = 16;
 
 /// A sorted array from the bulk build, and the changes since. The array takes half the memory of a
 /// persistent tree and far less time to make, which every one-shot command pays for.
@@ -64,8 +65,8 @@ pub(crate) struct Postings {
     /// The paths whose postings in `built` no longer hold.
     retired: OrdSet<NotePath>,
     added: OrdSet<Posting>,
-    /// The answers of [`Self::without_twins`] for crowded keys, until the next change.
-    crowds: Arc<Mutex<BTreeMap<Key, Crowd>>>,
+    /// The answers of [`Self::without_twins`] for keys with many files, until the next change.
+    first_twos: Arc<Mutex<BTreeMap<Key, FirstTwo>>>,
 }
 
 impl Postings {
@@ -80,12 +81,12 @@ impl Postings {
     }
 
     pub(crate) fn add(&mut self, entry: &Arc<Entry>) {
-        self.crowds = Arc::default();
+        self.first_twos = Arc::default();
         self.added.extend(postings(entry));
     }
 
     pub(crate) fn remove(&mut self, entry: &Arc<Entry>) {
-        self.crowds = Arc::default();
+        self.first_twos = Arc::default();
         if postings(entry).filter_map(|posting| self.added.remove(&posting)).count() == 0 {
             self.retired.insert(entry.path.clone());
         }
@@ -96,11 +97,11 @@ impl Postings {
     }
 
     /// `None` if there are so few files under `key` that the caller may as well go through them.
-    pub(crate) fn without_twins(&self, key: Key) -> Option<Crowd> {
-        self.entries(key).nth(CROWD)?;
-        let mut crowds = self.crowds.lock().unwrap_or_else(PoisonError::into_inner);
+    pub(crate) fn without_twins(&self, key: Key) -> Option<FirstTwo> {
+        self.entries(key).nth(FEW)?;
+        let mut first_twos = self.first_twos.lock().unwrap_or_else(PoisonError::into_inner);
         let find = || without_twins(self.entries(key), 2).into_iter().cloned().collect();
-        Some(crowds.entry(key).or_insert_with(find).clone())
+        Some(first_twos.entry(key).or_insert_with(find).clone())
     }
 
     /// The postings under `key` of the files whose path starts with the text of `folder`.
@@ -117,7 +118,7 @@ impl Postings {
             .iter()
             .take_while(has_key)
             .filter(|posting| {
-                posting.entry.as_ref().is_some_and(|it| !self.retired.contains(&it.path))
+                posting.entry.as_ref().is_some_and(|entry| !self.retired.contains(&entry.path))
             });
         merge(built, self.added.range(start..).take_while(has_key))
             .filter_map(|posting| Some((posting.entry.as_ref()?, posting.ordinal as usize)))
@@ -142,42 +143,4 @@ fn postings(entry: &Arc<Entry>) -> impl Iterator<Item = Posting> {
         entry: Some(Arc::clone(entry)),
         ordinal,
     })
-}
-
-/// The keys by which `entry` can be found.
-fn own_keys(entry: &Entry) -> Vec<Key> {
-    let path = Name::of(&entry.path);
-    let mut keys = Vec::with_capacity(8);
-    if entry.is_derived() {
-        keys.push(Key::list(Facet::Derived));
-    } else if derived::is_namesake(&entry.path) {
-        keys.push(Key::list(Facet::Namesake));
-    }
-    if !entry.is_in_graph() {
-        keys.push(path.key(Facet::Outside));
-        keys.extend(entry.is_sibling().then(|| path.tail_key(Facet::Sibling, 1)));
-        return keys;
-    }
-    keys.push(path.key(Facet::Path));
-    let suffixes = 1..path.segments().min(INDEXED_SEGMENTS + 1);
-    keys.extend(suffixes.map(|segments| path.tail_key(Facet::Suffix, segments)));
-
-    let Some(meta) = entry.meta() else { return keys };
-    keys.extend(entry.path.id().shortid().map(|id| Name::new(id).key(Facet::Shortid)));
-    keys.extend(meta.aliases.iter().map(|alias| Name::new(alias).key(Facet::Alias)));
-    keys.push(Name::new(&meta.title).key(Facet::Title));
-    keys.extend(twin::key(entry));
-    keys.extend(meta.markers.as_ref().map(|_| Key::list(Facet::Marked)));
-    keys.extend(dispute::keys(entry));
-    keys
-}
-
-/// The keys of the names that `entry` links to or makes claims about.
-fn mentioned_keys(entry: &Entry) -> Vec<(Key, u32)> {
-    let Some(meta) = entry.note() else { return Vec::new() };
-    let links = meta.links.iter().zip(0..).flat_map(|(target, ordinal)| {
-        mentioned_names(&entry.path, target).map(move |name| (name.key(Facet::Link), ordinal))
-    });
-    let claims = claim::all(meta).map(|(_, reference)| claim::key(reference)).zip(0..);
-    links.chain(claims).collect()
 }

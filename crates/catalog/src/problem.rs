@@ -2,10 +2,13 @@
 
 use cairn_note::{NotePath, Target};
 
+use crate::cycle::Cycles;
+use crate::files::Files;
 use crate::folder::ancestors;
-use crate::resolve::Resolver;
+use crate::graph::Graph;
+use crate::resolve::{Resolver, Visible};
 use crate::twin::Node;
-use crate::{Catalog, Entry, Resolution, claim};
+use crate::{Entry, Resolution};
 
 /// Enough candidates to choose from, and few enough to read in one line.
 const CANDIDATES_SHOWN: usize = 10;
@@ -36,38 +39,38 @@ pub enum FlawKind {
     Collision,
 }
 
-impl Catalog {
-    /// The problems of the file at `path`, as if only the `visible` files existed.
-    ///
-    /// Those that parsing found read `path:line: message`. Those between files (broken and ambiguous
-    /// links, dangling claims, cycles, colliding names) read `path: message` and quote their cause.
-    pub fn problems(&self, path: &NotePath, visible: &dyn Fn(&NotePath) -> bool) -> Vec<String> {
-        let spell = |Flaw { kind, message }| match kind {
-            FlawKind::Unreadable(line) => format!("{path}:{line}: {message}"),
-            _ => format!("{path}: {message}"),
-        };
-        self.flaws(path, visible).into_iter().map(spell).collect()
+/// Finds flaws as if only some files existed.
+#[derive(Clone, Copy)]
+pub(crate) struct Checker<'a> {
+    files: &'a Files,
+    cycles: &'a Cycles,
+    resolver: Resolver<'a, 'a>,
+}
+
+impl<'a> Checker<'a> {
+    pub(crate) fn new(graph: &'a Graph, visible: Visible<'a>) -> Self {
+        let resolver = Resolver::new(&graph.files).among(visible).up_to(CANDIDATES_SHOWN + 1);
+        Self { files: &graph.files, cycles: &graph.lineage.cycles, resolver }
     }
 
-    /// As [`Self::problems`], for a program to read.
-    pub fn flaws(&self, path: &NotePath, visible: &dyn Fn(&NotePath) -> bool) -> Vec<Flaw> {
-        let Some(entry) = self.entries.get(path).filter(|it| !it.is_derived()) else {
+    pub(crate) fn flaws(self, path: &NotePath) -> Vec<Flaw> {
+        let Some(entry) = self.files.get(path).filter(|entry| !entry.is_derived()) else {
             return Vec::new();
         };
-        let reader = Resolver { catalog: self, visible, limit: CANDIDATES_SHOWN + 1 };
         let parsing = entry.meta().into_iter().flat_map(|meta| &meta.problems);
         let mut flaws: Vec<_> = parsing
-            .map(|it| (FlawKind::Unreadable(it.line as usize), it.message.clone()))
+            .map(|problem| (FlawKind::Unreadable(problem.line as usize), problem.message.clone()))
             .collect();
         if let Some(meta) = entry.note() {
-            flaws.extend(meta.links.iter().filter_map(|link| reader.link_problem(path, link)));
-            flaws.extend(claim::all(meta).filter_map(|(verb, reference)| {
-                let message = reader.claim_problem(entry, verb.header_key(), reference)?;
+            flaws.extend(meta.links.iter().filter_map(|link| self.link_problem(path, link)));
+            flaws.extend(entry.claims().filter_map(|(verb, reference)| {
+                let message = self.claim_problem(entry, verb.header_key(), reference)?;
                 Some((FlawKind::DanglingClaim(reference.into()), message))
             }));
-            flaws.extend(reader.cycle_problem(entry).map(|message| (FlawKind::Cycle, message)));
+            flaws.extend(self.cycle_problem(entry).map(|message| (FlawKind::Cycle, message)));
         }
-        let rivals = self.rivals(path, ancestors(path.as_str())).filter(|it| reader.can_see(it));
+        let rivals =
+            self.files.rivals(path, ancestors(path.as_str())).filter(|rival| self.can_see(rival));
         flaws.extend(rivals.take(CANDIDATES_SHOWN).map(|rival| {
             let message = format!(
                 "collides with \"{rival}\" on a disk that ignores case; rename one of them"
@@ -76,16 +79,14 @@ impl Catalog {
         }));
         flaws.into_iter().map(|(kind, message)| Flaw { kind, message }).collect()
     }
-}
 
-impl Resolver<'_, '_> {
     fn link_problem(self, from: &NotePath, link: &Target) -> Option<(FlawKind, String)> {
         let written = || match link {
             Target::Wiki { name, alternative: None } => format!("[[{name}]]"),
             Target::Wiki { name, alternative: Some(other) } => format!("[[{name}|{other}]]"),
             Target::Relative(destination) => format!("({destination})"),
         };
-        match self.resolution(from, link) {
+        match self.resolver.resolution(from, link) {
             Resolution::Found { .. } => None,
             Resolution::Missing if self.is_folder_link(from, link) => None,
             Resolution::Missing => Some((
@@ -111,7 +112,7 @@ impl Resolver<'_, '_> {
     }
 
     fn claim_problem(self, entry: &Entry, key: &str, reference: &str) -> Option<String> {
-        match &self.claimed(entry, reference)[..] {
+        match &self.resolver.claimed(entry, reference)[..] {
             [_] => None,
             [] => Some(format!("`{key}` names \"{reference}\", which is no note's id or path")),
             several => Some(format!(
@@ -122,9 +123,9 @@ impl Resolver<'_, '_> {
     }
 
     fn cycle_problem(self, entry: &Entry) -> Option<String> {
-        let cycle = self.catalog.lineage.cycles.around(&Node::of(entry));
+        let cycle = self.cycles.around(&Node::of(entry));
         let is_visible =
-            |node| self.catalog.members(node).iter().any(|it| (self.visible)(&it.path));
+            |node| self.files.members(node).iter().any(|member| self.resolver.sees(member));
         (!cycle.is_empty() && cycle.iter().all(is_visible)).then(|| {
             "is in a cycle of notes that supersede each other, which is ignored; \
              remove one `supersedes` or `superseded_by`"
@@ -133,7 +134,7 @@ impl Resolver<'_, '_> {
     }
 
     fn can_see(self, file_or_folder: &str) -> bool {
-        self.catalog.entries(file_or_folder, None).any(|entry| (self.visible)(&entry.path))
+        self.files.under(file_or_folder, None).any(|entry| self.resolver.sees(entry))
     }
 }
 

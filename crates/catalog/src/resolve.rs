@@ -1,18 +1,15 @@
 //! From the text of a link to the file it means.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use cairn_note::{NotePath, Target};
 
+use crate::entry::{Entry, sorted_paths};
+use crate::files::Files;
 use crate::folder::prefix;
+use crate::keys::{INDEXED_SEGMENTS, is_anchored};
 use crate::name::{Facet, Key, Name, without_md};
-use crate::twin::Node;
-use crate::{Catalog, Entry};
-
-/// How many segments of a path's end are indexed. Two tell thousands of `index.md` apart; a longer
-/// suffix is rare, and is checked against the few files that share its last two.
-pub(crate) const INDEXED_SEGMENTS: usize = 2;
+use crate::twin::without_twins;
 
 /// Which files a reader may know of.
 pub(crate) type Visible<'a> = &'a dyn Fn(&NotePath) -> bool;
@@ -45,7 +42,7 @@ pub(crate) enum Tier {
 /// The files, at least one and no two of them twins, that a name matches in its best tier.
 pub(crate) struct Match<'a> {
     pub(crate) tier: Tier,
-    pub(crate) candidates: Vec<&'a Arc<Entry>>,
+    candidates: Vec<&'a Arc<Entry>>,
 }
 
 impl<'a> Match<'a> {
@@ -60,32 +57,30 @@ impl<'a> Match<'a> {
 /// Resolves names as if only the `visible` files existed.
 #[derive(Clone, Copy)]
 pub(crate) struct Resolver<'a, 'v> {
-    pub(crate) catalog: &'a Catalog,
-    pub(crate) visible: Visible<'v>,
+    pub(crate) files: &'a Files,
+    visible: Visible<'v>,
     /// How many candidates to gather before giving up on an ambiguous name.
-    pub(crate) limit: usize,
-}
-
-impl Catalog {
-    /// Where a link in the note at `from` leads.
-    ///
-    /// A derived file, a sibling or a hidden file is found only when nothing else is.
-    pub fn resolve(&self, from: &NotePath, target: &Target) -> Resolution {
-        self.resolve_among(from, target, &|_| true)
-    }
-
-    /// As [`Self::resolve`], as if only the `visible` files existed.
-    pub fn resolve_among(&self, from: &NotePath, target: &Target, visible: Visible) -> Resolution {
-        Resolver { catalog: self, visible, limit: usize::MAX }.resolution(from, target)
-    }
-
-    /// A resolver that tells one match from several, at a cost that does not grow with them.
-    pub(crate) fn resolver(&self) -> Resolver<'_, 'static> {
-        Resolver { catalog: self, visible: &|_| true, limit: 2 }
-    }
+    limit: usize,
 }
 
 impl<'a> Resolver<'a, '_> {
+    /// Sees every file, and tells one match from several at a cost that does not grow with them.
+    pub(crate) fn new(files: &'a Files) -> Self {
+        Self { files, visible: &|_| true, limit: 2 }
+    }
+
+    pub(crate) fn among<'v>(self, visible: Visible<'v>) -> Resolver<'a, 'v> {
+        Resolver { files: self.files, visible, limit: self.limit }
+    }
+
+    pub(crate) fn up_to(self, limit: usize) -> Self {
+        Self { limit, ..self }
+    }
+
+    pub(crate) fn sees(self, entry: &Entry) -> bool {
+        (self.visible)(&entry.path)
+    }
+
     pub(crate) fn resolution(self, from: &NotePath, target: &Target) -> Resolution {
         let Some((found, by_alternative)) =
             self.link(from, target).or_else(|| self.outside(from, target))
@@ -94,9 +89,7 @@ impl<'a> Resolver<'a, '_> {
         };
         match found.only() {
             Some(entry) => Resolution::Found { path: entry.path.clone(), by_alternative },
-            None => {
-                Resolution::Ambiguous(found.candidates.iter().map(|it| it.path.clone()).collect())
-            }
+            None => Resolution::Ambiguous(sorted_paths(found.candidates)),
         }
     }
 
@@ -121,8 +114,30 @@ impl<'a> Resolver<'a, '_> {
             .or(by_name.map(|found| (found, false)))
     }
 
+    /// The notes that a claim could mean. Titles and aliases do not count: a new version of a fact
+    /// often keeps both.
+    pub(crate) fn claimed(self, claimant: &Entry, reference: &str) -> Vec<&'a Arc<Entry>> {
+        let found = self.up_to(usize::MAX).wiki(&claimant.path, reference);
+        let found = found.filter(|found| found.tier <= Tier::Suffix);
+        let mut notes = found.map_or_else(Vec::new, |found| found.candidates);
+        notes.retain(|entry| entry.meta().is_some());
+        // The same bytes written under two scopes have one id.
+        if notes.iter().any(|entry| entry.scope() == claimant.scope()) {
+            notes.retain(|entry| entry.scope() == claimant.scope());
+        }
+        notes
+    }
+
+    /// The note that a claim means, if there is exactly one.
+    pub(crate) fn subject(self, claimant: &Entry, reference: &str) -> Option<&'a Arc<Entry>> {
+        match self.claimed(claimant, reference)[..] {
+            [only] => Some(only),
+            _ => None,
+        }
+    }
+
     /// What one side of a wikilink matches.
-    pub(crate) fn wiki(self, from: &NotePath, text: &str) -> Option<Match<'a>> {
+    fn wiki(self, from: &NotePath, text: &str) -> Option<Match<'a>> {
         let by_path = self.wiki_path(Facet::Path, from, text);
         if is_anchored(text) { by_path } else { by_path.or_else(|| self.loose(&Name::new(text))) }
     }
@@ -133,7 +148,7 @@ impl<'a> Resolver<'a, '_> {
         let by_suffix = if name.segments() <= INDEXED_SEGMENTS {
             self.posted(Tier::Suffix, suffix)
         } else {
-            let alike = self.catalog.postings.entries(suffix);
+            let alike = self.files.postings.entries(suffix);
             self.gather(Tier::Suffix, alike.filter(|entry| Name::of(&entry.path).ends_with(name)))
         };
         by_suffix
@@ -143,16 +158,16 @@ impl<'a> Resolver<'a, '_> {
 
     /// The files under `key`. A thousand twins are not gone through for each link to their title.
     fn posted(self, tier: Tier, key: Key) -> Option<Match<'a>> {
-        let Catalog { postings, entries, .. } = self.catalog;
+        let Files { postings, entries, .. } = self.files;
         match postings.without_twins(key).as_deref() {
-            Some([only]) if (self.visible)(&only.path) => {
+            Some([only]) if self.sees(only) => {
                 self.gather(tier, entries.get(&only.path).into_iter())
             }
-            Some([one, other])
-                if self.limit == 2 && (self.visible)(&one.path) && (self.visible)(&other.path) =>
-            {
-                self.gather(tier, [one, other].into_iter().filter_map(|it| entries.get(&it.path)))
-            }
+            Some([one, other]) if self.limit == 2 && self.sees(one) && self.sees(other) => self
+                .gather(
+                    tier,
+                    [one, other].into_iter().filter_map(|entry| entries.get(&entry.path)),
+                ),
             _ => self.gather(tier, postings.entries(key)),
         }
     }
@@ -161,7 +176,7 @@ impl<'a> Resolver<'a, '_> {
         let wiki = |text: &str| {
             self.wiki_path(Facet::Outside, from, text).or_else(|| {
                 let key = Name::new(text).key(Facet::Sibling);
-                self.gather(Tier::Suffix, self.catalog.postings.entries(key))
+                self.gather(Tier::Suffix, self.files.postings.entries(key))
             })
         };
         match target {
@@ -190,11 +205,14 @@ impl<'a> Resolver<'a, '_> {
     /// The files at `prefix`, byte for byte, followed by `rest` in any spelling.
     fn path(self, facet: Facet, prefix: &str, rest: &str) -> Option<Match<'a>> {
         let path = format!("{prefix}{rest}");
-        let alike: Vec<_> = (self.catalog.postings.entries(Name::new(&path).key(facet)))
+        let alike: Vec<_> = (self.files.postings.entries(Name::new(&path).key(facet)))
             .filter(|entry| entry.path.as_str().starts_with(prefix))
             .collect();
         let among = |is_wanted: &dyn Fn(&str) -> bool| {
-            self.gather(Tier::Path, alike.iter().copied().filter(|it| is_wanted(it.path.as_str())))
+            self.gather(
+                Tier::Path,
+                alike.iter().copied().filter(|entry| is_wanted(entry.path.as_str())),
+            )
         };
         among(&|other| other == path)
             .or_else(|| among(&|other| without_md(other) == path))
@@ -202,33 +220,8 @@ impl<'a> Resolver<'a, '_> {
     }
 
     fn gather(self, tier: Tier, all: impl Iterator<Item = &'a Arc<Entry>>) -> Option<Match<'a>> {
-        let visible = all.filter(|entry| (self.visible)(&entry.path));
+        let visible = all.filter(|entry| self.sees(entry));
         let candidates = without_twins(visible, self.limit);
         (!candidates.is_empty()).then_some(Match { tier, candidates })
     }
-}
-
-/// Up to `limit` of `entries`, keeping the first of each set of twins.
-pub(crate) fn without_twins<'a>(
-    entries: impl Iterator<Item = &'a Arc<Entry>>,
-    limit: usize,
-) -> Vec<&'a Arc<Entry>> {
-    let mut seen = BTreeSet::new();
-    entries.filter(|entry| seen.insert(Node::of(entry))).take(limit).collect()
-}
-
-/// The names that a link is posted under: every file it could lead to answers to one of them.
-pub(crate) fn mentioned_names(from: &NotePath, target: &Target) -> impl Iterator<Item = Name> {
-    let path = |text: &str| Target::resolve_relative(from, text).as_ref().map(Name::of);
-    let wiki = |text: &str| if is_anchored(text) { path(text) } else { Some(Name::new(text)) };
-    let names = match target {
-        Target::Relative(destination) => [path(destination), None],
-        Target::Wiki { name, alternative } => [wiki(name), alternative.as_deref().and_then(wiki)],
-    };
-    names.into_iter().flatten()
-}
-
-/// Whether a wikilink says where its path starts, and so can mean nothing else.
-fn is_anchored(text: &str) -> bool {
-    ["/", "./", "../"].iter().any(|start| text.starts_with(start))
 }

@@ -1,11 +1,12 @@
 //! Twins: equal atomic notes, as when two machines record one fact. The graph sees them as one.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use cairn_note::{Fingerprint, NotePath};
+use cairn_note::NotePath;
 
+use crate::Entry;
 use crate::name::{Facet, Key};
-use crate::{Catalog, Entry, State};
 
 /// A set of twins, or a file that can have none.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,43 +32,11 @@ pub(crate) fn key(entry: &Entry) -> Option<Key> {
     Some(Key::new(facet, (entry.scope(), entry.atomic()?.fingerprint)))
 }
 
-impl Catalog {
-    /// The atomic notes with this scope and fingerprint, in path order and in any state.
-    pub fn equal_to(&self, scope: &str, fingerprint: Fingerprint) -> Vec<&Arc<Entry>> {
-        let mut equal: Vec<_> = [Facet::Twin, Facet::Finished]
-            .into_iter()
-            .flat_map(|facet| self.postings.entries(Key::new(facet, (scope, fingerprint))))
-            .collect();
-        equal.sort_by_key(|entry| &entry.path);
-        equal
-    }
-
-    /// Whether this note is current and unfinished, and an equal one with a lesser path stands for
-    /// it.
-    pub fn is_shadowed(&self, path: &NotePath) -> bool {
-        self.entries.get(path).is_some_and(|entry| self.is_later_twin(entry))
-            && self.state(path) == State::Current
-    }
-
-    pub(crate) fn is_later_twin(&self, entry: &Entry) -> bool {
-        self.first_member(&Node::of(entry)).is_some_and(|first| first.path != entry.path)
-    }
-
-    /// The notes that make up `node`, in path order. None, if they have all changed or gone.
-    pub(crate) fn members(&self, node: &Node) -> Vec<&Arc<Entry>> {
-        match node {
-            Node::Twins(key) => self.postings.entries(*key).collect(),
-            Node::Single(_) => self.first_member(node).into_iter().collect(),
-        }
-    }
-
-    /// The note that stands for `node`.
-    pub(crate) fn first_member(&self, node: &Node) -> Option<&Arc<Entry>> {
-        match node {
-            Node::Twins(key) => self.postings.entries(*key).next(),
-            Node::Single(path) => {
-                self.entries.get(path).filter(|it| it.note().is_some() && Node::of(it) == *node)
-            }
-        }
-    }
+/// Up to `limit` of `entries`, keeping the first of each set of twins.
+pub(crate) fn without_twins<'a>(
+    entries: impl Iterator<Item = &'a Arc<Entry>>,
+    limit: usize,
+) -> Vec<&'a Arc<Entry>> {
+    let mut seen = BTreeSet::new();
+    entries.filter(|entry| seen.insert(Node::of(entry))).take(limit).collect()
 }

@@ -4,51 +4,45 @@ use std::ops::Range;
 
 use cairn_note::NotePath;
 
-use super::{Derive, File};
-use crate::Catalog;
+use crate::derived_file::{Derive, File};
+use crate::files::Files;
+use crate::name::Facet;
 
 const BEGIN: &str = "# BEGIN cairn: generated, so edits inside this block are lost";
 const END: &str = "# END cairn";
 
-impl Catalog {
-    /// `existing`, the text of `.gitattributes`, with Cairn's block added or brought up to date, or
-    /// removed under [`Derive::None`]. Every other line is kept byte for byte.
-    pub fn attributes(&self, existing: &str, derive: Derive) -> String {
-        let text = existing.trim_start_matches('\u{feff}');
-        let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-        let mut block: String = self.block(derive).into_iter().map(|it| it + newline).collect();
+/// `existing` with the block that `derive` and the files call for.
+pub(crate) fn attributes(files: &Files, existing: &str, derive: Derive) -> String {
+    let text = existing.trim_start_matches('\u{feff}');
+    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let mut block: String = block(files, derive).into_iter().map(|line| line + newline).collect();
 
-        let mut result = existing[..existing.len() - text.len()].to_owned();
-        let mut copied = 0;
-        for old in blocks(text) {
-            result.push_str(&text[copied..old.start]);
-            result.push_str(&std::mem::take(&mut block));
-            copied = old.end;
-        }
-        result.push_str(&text[copied..]);
-        if !block.is_empty() && !text.is_empty() && !text.ends_with('\n') {
-            result.push_str(newline);
-        }
-        result + &block
+    let mut result = existing[..existing.len() - text.len()].to_owned();
+    let mut copied = 0;
+    for old in blocks(text) {
+        result.push_str(&text[copied..old.start]);
+        result.push_str(&std::mem::take(&mut block));
+        copied = old.end;
     }
+    result.push_str(&text[copied..]);
+    if !block.is_empty() && !text.is_empty() && !text.ends_with('\n') {
+        result.push_str(newline);
+    }
+    result + &block
+}
 
-    fn block(&self, derive: Derive) -> Vec<String> {
-        if derive == Derive::None {
-            return Vec::new();
-        }
-        let unions = File::ALL.into_iter().map(|file| {
-            let anchor = if file == File::Overview { "/" } else { "" };
-            format!("{anchor}{} merge=union", file.name())
-        });
-        // Names in another case are exempted too: git matches them where the disk ignores case.
-        let exemptions = self.namesakes().map(|path| format!("{} !merge", pattern(path)));
-        [BEGIN.to_owned()]
-            .into_iter()
-            .chain(unions)
-            .chain(exemptions)
-            .chain([END.to_owned()])
-            .collect()
+fn block(files: &Files, derive: Derive) -> Vec<String> {
+    if derive == Derive::None {
+        return Vec::new();
     }
+    let unions = File::ALL.into_iter().map(|file| {
+        let anchor = if file == File::Overview { "/" } else { "" };
+        format!("{anchor}{} merge=union", file.name())
+    });
+    // Names in another case are exempted too: git matches them where the disk ignores case.
+    let exemptions =
+        files.listed(Facet::Namesake).map(|entry| format!("{} !merge", pattern(&entry.path)));
+    [BEGIN.to_owned()].into_iter().chain(unions).chain(exemptions).chain([END.to_owned()]).collect()
 }
 
 /// The spans of Cairn's blocks; a hand merge can leave several. A marker without its partner is

@@ -3,8 +3,7 @@
 use cairn_note::limits::TITLE_CHARS;
 use cairn_note::{DERIVED_MARKER, NotePath, escape_text};
 
-use super::{Derive, File};
-use crate::{Catalog, Entry};
+use crate::Entry;
 
 /// A derived file being written.
 pub(super) struct Page(String);
@@ -14,8 +13,8 @@ impl Page {
         Self(format!("{DERIVED_MARKER}\n\n# {}\n", escape_text(heading)))
     }
 
-    pub(super) fn paragraph(&mut self, text: &str) {
-        self.0.extend(["\n", text, "\n"]);
+    pub(super) fn see_also(&mut self, label: &str, path: &NotePath, from: &str) {
+        self.0.extend(["\nSee also ", &link(label, path, from), ".\n"]);
     }
 
     /// Adds a list under its heading, if it has any lines.
@@ -58,28 +57,4 @@ pub(super) fn link_to(entry: &Entry, from: &str) -> String {
 /// A line's subject, followed by what there is to say about it.
 pub(super) fn remarked(subject: String, remarks: &[String]) -> String {
     if remarks.is_empty() { subject } else { format!("{subject} — {}", remarks.join(", ")) }
-}
-
-impl Catalog {
-    /// A line for each folder in `parent` that holds notes, leading to its index if it has one.
-    pub(super) fn folder_lines(
-        &self,
-        parent: &str,
-        derive: Derive,
-    ) -> impl Iterator<Item = String> {
-        let folders = self.folders.inside(parent).filter(|it| self.folders.tally(it).notes > 0);
-        folders.filter_map(move |folder| {
-            let itself = NotePath::new(folder).ok()?;
-            let label = format!("{}/", itself.name());
-            let target = self.derived_path(File::Index, folder, derive).unwrap_or(itself);
-            Some(link(&label, &target, parent))
-        })
-    }
-
-    /// The remarks on a note: its `standing`, else its status, and whether it is contested.
-    pub(super) fn remarks(&self, entry: &Entry, standing: Option<String>) -> Vec<String> {
-        let status = entry.meta().and_then(|meta| meta.status.as_deref()).map(text);
-        let contested = self.is_contested(&entry.path).then(|| "**contested**".to_owned());
-        standing.or(status).into_iter().chain(contested).collect()
-    }
 }

@@ -1,7 +1,7 @@
 //! Which derived files a batch of changes may have altered.
 //!
 //! A change only records the paths it touched. The consequences are worked out once per batch, by
-//! asking the same questions of the catalog as it was and as it is.
+//! asking the same questions of the graph as it was and as it is.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -9,38 +9,37 @@ use std::sync::Arc;
 use cairn_note::NotePath;
 use imbl::OrdSet;
 
-use super::File;
+use super::layout::is_taken;
+use super::render::source_text;
+use crate::Entry;
+use crate::derived_file::File;
+use crate::files::Files;
 use crate::folder::ancestors;
+use crate::graph::Graph;
 use crate::name::Name;
+use crate::resolve::Resolver;
 use crate::twin::Node;
-use crate::{Catalog, Entry};
 
 #[derive(Clone)]
 pub(crate) struct Changes {
-    before: Arc<Catalog>,
+    before: Arc<Graph>,
     /// The files that changed, and the notes whose state may have changed with them.
     touched: OrdSet<NotePath>,
 }
 
 impl Changes {
-    pub(crate) fn since(catalog: &Catalog) -> Self {
-        Self { before: Arc::new(catalog.clone()), touched: OrdSet::new() }
+    pub(crate) fn since(graph: &Graph) -> Self {
+        Self { before: Arc::new(graph.clone()), touched: OrdSet::new() }
     }
 
     pub(crate) fn touch(&mut self, path: &NotePath) {
         self.touched.insert(path.clone());
     }
-}
 
-impl Catalog {
-    /// The derived paths whose bytes, under any [`Derive`](crate::Derive), may have changed since
-    /// the last call. Where [`Self::render`] gives `None` for one, its derived file must go.
-    ///
-    /// A path that holds a person's file is never among them, and inserting or removing a derived
-    /// file makes nothing stale.
-    pub fn take_stale(&mut self) -> BTreeSet<NotePath> {
-        let Some(Changes { before, touched }) = self.changes.take() else { return BTreeSet::new() };
-        let mut comparison = Comparison { before: &before, after: self, stale: BTreeSet::new() };
+    /// The derived paths whose bytes may differ between the graph before the changes and `after`.
+    pub(crate) fn stale(self, after: &Graph) -> BTreeSet<NotePath> {
+        let Self { before, touched } = self;
+        let mut comparison = Comparison { before: &before, after, stale: BTreeSet::new() };
         let mut names_seen = BTreeSet::new();
         for path in &touched {
             comparison.place(path);
@@ -48,7 +47,8 @@ impl Catalog {
             comparison.links_from(path);
             comparison.links_to(path, &mut names_seen);
         }
-        let folders: BTreeSet<_> = touched.iter().flat_map(|it| ancestors(it.as_str())).collect();
+        let folders: BTreeSet<_> =
+            touched.iter().flat_map(|path| ancestors(path.as_str())).collect();
         for folder in folders {
             comparison.folder(folder);
         }
@@ -59,14 +59,14 @@ impl Catalog {
         let paths = comparison.stale.into_iter().filter_map(|(file, folder)| file.path_in(&folder));
         paths
             .filter(|path| !path.is_hidden())
-            .filter(|path| self.entries.get(path).is_none_or(|entry| entry.is_derived()))
+            .filter(|path| after.files.get(path).is_none_or(|entry| entry.is_derived()))
             .collect()
     }
 }
 
 struct Comparison<'a> {
-    before: &'a Catalog,
-    after: &'a Catalog,
+    before: &'a Graph,
+    after: &'a Graph,
     stale: BTreeSet<(File, String)>,
 }
 
@@ -80,11 +80,12 @@ impl<'a> Comparison<'a> {
 
     /// The file at `path` as it was and as it is, where it is part of the graph.
     fn versions(&self, path: &NotePath) -> [Option<&'a Arc<Entry>>; 2] {
-        [self.before, self.after].map(|it| it.entries.get(path).filter(|entry| entry.is_in_graph()))
+        [self.before, self.after]
+            .map(|graph| graph.files.get(path).filter(|entry| entry.is_in_graph()))
     }
 
     /// A person's file can overwrite a derived one and be gone again within the batch, leaving both
-    /// catalogs alike but the place empty.
+    /// graphs alike but the place empty.
     fn place(&mut self, path: &NotePath) {
         let folders = ancestors(path.as_str()).filter_map(|folder| NotePath::new(folder).ok());
         for taken in folders.chain([path.clone()]) {
@@ -99,15 +100,17 @@ impl<'a> Comparison<'a> {
         if self.versions(path).into_iter().flatten().any(|entry| entry.meta().is_some()) {
             self.mark(File::Index, path.folder());
         }
-        for file in [self.before, self.after].iter().flat_map(|it| it.disputed_through(path)) {
+        for file in
+            [self.before, self.after].iter().flat_map(|graph| graph.disputes().through(path))
+        {
             self.mark(File::Index, file.folder());
         }
     }
 
     fn links_from(&mut self, path: &NotePath) {
-        let [old, new] = [self.before, self.after].map(|catalog| {
-            let shown = catalog.entries.get(path).and_then(|entry| catalog.source_text(entry, ""));
-            (shown, BTreeSet::from_iter(catalog.links(path)))
+        let [old, new] = [self.before, self.after].map(|graph| {
+            let shown = graph.files.get(path).and_then(|entry| source_text(graph, entry, ""));
+            (shown, BTreeSet::from_iter(Resolver::new(&graph.files).targets(path)))
         });
         let targets = if old.0 == new.0 { &old.1 ^ &new.1 } else { &old.1 | &new.1 };
         for target in targets {
@@ -127,17 +130,19 @@ impl<'a> Comparison<'a> {
             }
         }
         let (before, after) = (self.before, self.after);
-        let meaning = |catalog: &'a Catalog, name: &Name| {
-            let found = catalog.resolver().loose(name)?;
+        let meaning = |graph: &'a Graph, name: &Name| {
+            let found = Resolver::new(&graph.files).loose(name)?;
             Some((found.tier, found.only().map(|entry| &entry.path)))
         };
         for entry in versions.into_iter().flatten() {
             let has_moved = |name: &Name| {
                 names_seen.insert(name.clone()) && meaning(before, name) != meaning(after, name)
             };
-            // A link that only the old catalog has is in a touched note, and is dealt with there.
-            for mention in after.mentions_of(entry, has_moved) {
-                let [old, new] = [before, after].map(|it| it.follow(mention).map(|it| &it.path));
+            // A link that only the old graph has is in a touched note, and is dealt with there.
+            for mention in Resolver::new(&after.files).mentions_of(entry, has_moved) {
+                let [old, new] = [before, after].map(|graph| {
+                    Resolver::new(&graph.files).follow(mention).map(|target| &target.path)
+                });
                 if old != new {
                     for target in old.into_iter().chain(new) {
                         self.mark(File::Backlinks, target.folder());
@@ -149,11 +154,11 @@ impl<'a> Comparison<'a> {
 
     /// Whether the folder gets derived files at all, which its parent's index also shows.
     fn folder(&mut self, folder: &str) {
-        let (before, after) = (self.before, self.after);
-        let differs = |fact: &dyn Fn(&Catalog) -> bool| fact(before) != fact(after);
-        let mut has_changed = differs(&|it| it.folders.tally(folder).notes > 0)
-            || differs(&|it| it.is_taken(File::Index, folder));
-        if differs(&|it| it.folders.tally(folder).of_its_kind > 0) {
+        let (before, after) = (&self.before.files, &self.after.files);
+        let differs = |fact: &dyn Fn(&Files) -> bool| fact(before) != fact(after);
+        let mut has_changed = differs(&|files| files.folders.tally(folder).notes > 0)
+            || differs(&|files| is_taken(files, File::Index, folder));
+        if differs(&|files| files.folders.tally(folder).of_its_kind > 0) {
             has_changed = true;
             for below in before.folders.tree(folder).chain(after.folders.tree(folder)) {
                 self.mark(File::Backlinks, below);
@@ -167,11 +172,11 @@ impl<'a> Comparison<'a> {
 
     /// A fork's other ends can be far from the change that opened or healed it.
     fn forks(&mut self) {
-        if Arc::ptr_eq(&self.before.lineage.forks, &self.after.lineage.forks) {
+        if self.before.shares_forks_with(self.after) {
             return;
         }
-        let [old, new] =
-            [self.before, self.after].map(|it| BTreeSet::from_iter(it.forks().by_side.keys()));
+        let [old, new] = [self.before, self.after]
+            .map(|graph| BTreeSet::from_iter(graph.forks().by_side.keys()));
         for side in old.symmetric_difference(&new) {
             self.mark(File::Index, side.folder());
         }

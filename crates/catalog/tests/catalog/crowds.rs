@@ -20,7 +20,8 @@ fn note(number: usize, title: &str, header: &str) -> Arc<Entry> {
 /// Adds them at once, which must restate each once and give what a rebuild does.
 fn arrived(notes: &[Arc<Entry>]) -> Catalog {
     let mut catalog = Catalog::default();
-    let restated = catalog.replace_all(notes.iter().map(|it| (it.path.clone(), Some(it.clone()))));
+    let restated =
+        catalog.replace_all(notes.iter().map(|note| (note.path.clone(), Some(note.clone()))));
     assert_eq!(restated.len(), notes.len());
     let rebuilt: Catalog = notes.iter().cloned().collect();
     assert_eq!(rendered(&catalog, Derive::All), rendered(&rebuilt, Derive::All));
@@ -34,7 +35,7 @@ fn a_link_to_many_twins_leads_to_the_first_that_the_reader_sees() {
     let (mut catalog, page) = (arrived(&notes), path("page.md"));
 
     assert_eq!(catalog.links(&page), [notes[0].path.clone()]);
-    assert_eq!(catalog.links_among(&page, &|it| *it != notes[0].path), [notes[1].path.clone()]);
+    assert_eq!(catalog.links_among(&page, &|path| *path != notes[0].path), [notes[1].path.clone()]);
     catalog.insert(entry("rival.md", "# Status"));
     assert_eq!(catalog.links(&page), []);
 }
@@ -46,9 +47,9 @@ fn retracting_one_of_many_twins_retracts_them_all() {
         (arrived(&notes), note(MANY, "No", &format!("retracts: {}", id(7))));
 
     catalog.insert(tombstone.clone());
-    assert!(notes.iter().all(|it| catalog.state(&it.path) == State::Retracted));
+    assert!(notes.iter().all(|note| catalog.state(&note.path) == State::Retracted));
     catalog.remove(&tombstone.path);
-    assert!(notes.iter().all(|it| catalog.state(&it.path) == State::Current));
+    assert!(notes.iter().all(|note| catalog.state(&note.path) == State::Current));
 }
 
 #[test]
@@ -60,7 +61,8 @@ fn a_chain_that_forks_at_every_step_is_one_conflict_and_is_walked_once() {
 
     let [fork] = &catalog.conflicts()[..] else { panic!("not one conflict") };
     assert_eq!((&fork.path, fork.sides.len()), (&notes[0].path, MANY / 2 + 1));
-    let ends = notes.iter().rev().flat_map(|it| catalog.further_successors(&it.path, &mut walked));
+    let ends =
+        notes.iter().rev().flat_map(|note| catalog.further_successors(&note.path, &mut walked));
     let mut ends: Vec<_> = ends.collect();
     ends.sort();
     assert_eq!(ends, fork.sides);

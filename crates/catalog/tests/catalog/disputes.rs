@@ -50,7 +50,8 @@ fn a_task_that_is_done_and_has_no_siblings_of_its_own_stays_closed() {
     let mut catalog = with(&edit_task(1, "status: done"), &["d/p.md", SIDES[0], SIDES[1]]);
     let again = edit_task(2, "conflict_choice: pending");
     catalog.insert(again.clone());
-    let tasks: Vec<_> = catalog.conflicts().into_iter().filter_map(|it| it.task).collect();
+    let tasks: Vec<_> =
+        catalog.conflicts().into_iter().filter_map(|conflict| conflict.task).collect();
     assert_eq!(tasks, std::slice::from_ref(&again.path));
 }
 

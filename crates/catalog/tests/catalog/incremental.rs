@@ -106,11 +106,11 @@ fn change() -> impl Strategy<Value = Change> {
 
 /// All that the catalog says, apart from the derived files.
 fn answers(catalog: &Catalog) -> Vec<String> {
-    let files = paths(catalog.entries("", None).filter(|it| it.meta().is_some()));
-    let each = files.iter().map(|it| {
-        let lineage = (catalog.state(it), catalog.successors(it), catalog.is_contested(it));
-        let around = (catalog.problems(it, &|_| true), catalog.entries_in(it.folder()));
-        format!("{it}: {lineage:?} {around:?}")
+    let files = paths(catalog.entries("", None).filter(|entry| entry.meta().is_some()));
+    let each = files.iter().map(|path| {
+        let lineage = (catalog.state(path), catalog.successors(path), catalog.is_contested(path));
+        let around = (catalog.problems(path, &|_| true), catalog.entries_in(path.folder()));
+        format!("{path}: {lineage:?} {around:?}")
     });
     let agenda = (paths(catalog.active_work()), paths(catalog.decisions()));
     each.chain([format!("{agenda:?} {:?} {}", catalog.conflicts(), catalog.note_count())]).collect()
@@ -126,7 +126,8 @@ fn check_definitions(catalog: &Catalog) {
         .flat_map(|to| catalog.backlinks(to).into_iter().map(|from| (from, to.clone())));
     assert_eq!(BTreeSet::from_iter(forwards), BTreeSet::from_iter(backwards));
 
-    let forks: Vec<_> = catalog.conflicts().into_iter().filter(|it| it.task.is_none()).collect();
+    let forks: Vec<_> =
+        catalog.conflicts().into_iter().filter(|conflict| conflict.task.is_none()).collect();
     for ends in files.iter().map(|file| catalog.successors(file)) {
         assert!(ends.iter().all(|end| catalog.state(end) == State::Current));
         assert!(ends.len() < 2 || ends.iter().all(|end| catalog.is_contested(end)), "{ends:?}");

@@ -27,7 +27,8 @@ fn a_wikilink_tries_path_then_suffix_then_alias_then_title() {
         ("title.md", "# Plan"),
     ];
     for best in 0..tiers.len() {
-        let files: Vec<_> = tiers[best..].iter().map(|(at, it)| format!("== {at}\n{it}")).collect();
+        let files: Vec<_> =
+            tiers[best..].iter().map(|(at, text)| format!("== {at}\n{text}")).collect();
         check("[[plan]]", &files.join("\n"), &[tiers[best].0]);
     }
 }

@@ -1,0 +1,171 @@
+//! What `NOTEBOOK.md`, and a folder's `INDEX.md` and `BACKLINKS.md`, say.
+
+use cairn_note::NotePath;
+
+use super::layout::Layout;
+use super::page::{Page, link, link_to, remarked, text};
+use crate::derived_file::{Derive, File};
+use crate::entry::in_path_order;
+use crate::files::Files;
+use crate::graph::Graph;
+use crate::resolve::Resolver;
+use crate::twin::Node;
+use crate::{Conflict, ConflictKind, Entry, State};
+
+/// A section's length: about a screenful, and cheap for an agent to read at the start of a task.
+const NOTES_SHOWN: usize = 20;
+/// Folders are the way to everything else, and their lines are short.
+const FOLDERS_SHOWN: usize = 50;
+/// Nearly every fork has two ends; this keeps the line of any other short.
+const SIDES_SHOWN: usize = 5;
+
+pub(crate) struct Renderer<'a> {
+    graph: &'a Graph,
+    files: &'a Files,
+    layout: Layout<'a>,
+}
+
+impl<'a> Renderer<'a> {
+    pub(crate) fn new(graph: &'a Graph, derive: Derive) -> Self {
+        Self { graph, files: &graph.files, layout: Layout { files: &graph.files, derive } }
+    }
+
+    pub(crate) fn render(&self, path: &NotePath) -> Option<String> {
+        let folder = path.folder();
+        let file = File::at(path).filter(|file| file.name() == path.name())?;
+        self.layout.path(file, folder)?;
+        Some(match file {
+            File::Overview => self.render_overview(),
+            File::Index => self.render_index(folder),
+            File::Backlinks => self.render_backlinks(folder),
+        })
+    }
+
+    /// `NOTEBOOK.md` is one page, however large the notebook.
+    fn render_overview(&self) -> String {
+        let line = |entry: &Entry| remarked(link_to(entry, ""), &self.remarks(entry, None));
+        let conflicts = self.graph.conflicts().map(|conflict| self.conflict_line(&conflict));
+        let is_work = |entry: &Entry| entry.meta().is_some_and(|meta| meta.conflict.is_none());
+        let work = self.graph.active_work().filter(|entry| is_work(entry)).map(|entry| line(entry));
+        let decisions = self.graph.decisions().map(|entry| line(entry));
+        let folders = self.folder_lines("");
+
+        let mut page = Page::new("Notebook");
+        page.section("Open conflicts", cut(conflicts, NOTES_SHOWN, "`cairn conflicts`"));
+        page.section("Active work", cut(work, NOTES_SHOWN, "`cairn list`"));
+        page.section("Latest decisions", cut(decisions, NOTES_SHOWN, "`cairn list`"));
+        page.section("Folders", cut(folders, FOLDERS_SHOWN, "the top folder"));
+        if let Some(index) = self.layout.path(File::Index, "") {
+            page.see_also("the index of the top folder", &index, "");
+        }
+        page.finish()
+    }
+
+    fn conflict_line(&self, conflict: &Conflict) -> String {
+        // A task can outlive the file that it is about.
+        let file = |path: &NotePath| match self.files.get(path) {
+            Some(entry) if !entry.is_derived() => link_to(entry, ""),
+            _ => text(path.as_str()),
+        };
+        if let Some(task) = &conflict.task {
+            return format!("{} — about {}", file(task), file(&conflict.path));
+        }
+        if conflict.kind == ConflictKind::Markers {
+            return format!("{} — holds conflict markers", file(&conflict.path));
+        }
+        let shown = conflict.sides.iter().take(SIDES_SHOWN).map(file);
+        let others = (conflict.sides.len() > SIDES_SHOWN).then(|| "others".to_owned());
+        let sides = shown.chain(others).collect::<Vec<_>>().join(" and by ");
+        format!("{} — superseded by {sides}", link(&conflict.title, &conflict.path, ""))
+    }
+
+    fn render_index(&self, folder: &str) -> String {
+        let mut page = Page::new(&format!("Index of {}", place(folder)));
+        page.section("Folders", self.folder_lines(folder));
+        let notes = self.files.in_folder(folder).filter(|entry| entry.note().is_some());
+        let notes = notes.filter(|note| !self.files.is_later_twin(note));
+        page.section("Notes", notes.map(|entry| self.index_line(entry)));
+        if let Some(backlinks) = self.layout.path(File::Backlinks, folder) {
+            page.see_also("what links here", &backlinks, folder);
+        }
+        page.finish()
+    }
+
+    fn index_line(&self, entry: &Entry) -> String {
+        let (node, folder) = (Node::of(entry), entry.path.folder());
+        let lineage = &self.graph.lineage;
+        let state = match lineage.state_of(&node) {
+            State::Current | State::Sibling => None,
+            State::Retracted => Some(retraction(entry).to_owned()),
+            State::Superseded => Some(match in_path_order(lineage.replacements(&node)).next() {
+                Some(later) => format!("superseded by {}", link_to(later, folder)),
+                None => "superseded".to_owned(),
+            }),
+        };
+        let link = link_to(entry, folder);
+        let is_struck = state.is_some() && !entry.is_tombstone();
+        remarked(if is_struck { format!("~~{link}~~") } else { link }, &self.remarks(entry, state))
+    }
+
+    fn render_backlinks(&self, folder: &str) -> String {
+        let mut page = Page::new(&format!("Links into {}", place(folder)));
+        page.list(self.files.in_folder(folder).flat_map(|target| {
+            let subject = link_to(target, folder);
+            in_path_order(Resolver::new(self.files).sources(target))
+                .filter_map(|source| source_text(self.graph, source, folder))
+                .map(move |source| format!("{subject} ← {source}"))
+        }));
+        page.finish()
+    }
+
+    /// A line for each folder in `parent` that holds notes, leading to its index if it has one.
+    fn folder_lines(&self, parent: &str) -> impl Iterator<Item = String> {
+        let folders = &self.files.folders;
+        let with_notes = folders.inside(parent).filter(|folder| folders.tally(folder).notes > 0);
+        with_notes.filter_map(move |folder| {
+            let itself = NotePath::new(folder).ok()?;
+            let label = format!("{}/", itself.name());
+            let target = self.layout.path(File::Index, folder).unwrap_or(itself);
+            Some(link(&label, &target, parent))
+        })
+    }
+
+    /// The remarks on a note: its `state`, else its status, and whether it is contested.
+    fn remarks(&self, entry: &Entry, state: Option<String>) -> Vec<String> {
+        let status = entry.meta().and_then(|meta| meta.status.as_deref()).map(text);
+        let contested = self.graph.is_contested(&entry.path).then(|| "**contested**".to_owned());
+        state.or(status).into_iter().chain(contested).collect()
+    }
+}
+
+/// How the `BACKLINKS.md` of `folder` shows a note that links there, if it does.
+pub(super) fn source_text(graph: &Graph, source: &Entry, folder: &str) -> Option<String> {
+    if graph.files.is_later_twin(source) {
+        return None;
+    }
+    let link = link_to(source, folder);
+    Some(match graph.lineage.state_of(&Node::of(source)) {
+        State::Superseded => format!("{link} — superseded"),
+        State::Retracted => format!("{link} — {}", retraction(source)),
+        State::Current | State::Sibling => link,
+    })
+}
+
+/// The first `limit` lines and, if there are more, one that says where to see them.
+fn cut(
+    lines: impl Iterator<Item = String>,
+    limit: usize,
+    rest: &str,
+) -> impl Iterator<Item = String> {
+    lines.take(limit + 1).enumerate().map(move |(index, line)| {
+        if index < limit { line } else { format!("…and more: see {rest}") }
+    })
+}
+
+fn retraction(entry: &Entry) -> &'static str {
+    if entry.is_tombstone() { "retraction" } else { "retracted" }
+}
+
+fn place(folder: &str) -> &str {
+    if folder.is_empty() { "the top folder" } else { folder }
+}
