@@ -169,7 +169,7 @@ impl Config {
             let odd = text
                 .lines()
                 .nth(line - 1)
-                .and_then(|it| it.chars().find(|c| "\u{a0}“”‘’".contains(*c)));
+                .and_then(|line| line.chars().find(|c| "\u{a0}“”‘’".contains(*c)));
             let hint = odd
                 .map(|c| format!("; type a plain space or quote for its U+{:04X}", u32::from(c)));
             format!(

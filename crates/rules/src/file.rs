@@ -6,8 +6,8 @@ use cairn_note::{NotePath, limits};
 
 use crate::secret::{self, Finding};
 use crate::{
-    CONFIG_PATH, Change, Config, Content, Earlier, Filtering, Gate, Grant, Offer, Reason, Scope,
-    Where,
+    CONFIG_PATH, Change, Config, Content, Earlier, Filtering, Gate, Grant, Offer, Reason, Refusal,
+    Scope, Where,
 };
 use crate::{is_private, line_of_markers};
 
@@ -24,8 +24,22 @@ pub fn is_litter(name: &[u8]) -> bool {
         || ends.iter().any(|end| name.ends_with_str(end))
 }
 
+impl Gate<'_> {
+    /// The part of [`Self::check_file`] that needs no bytes, so that a file which is refused anyway
+    /// need not be read.
+    pub fn screen(&self, change: &Change) -> Result<(), Refusal> {
+        screen(self, change).map_err(|reason| Refusal::of(change, reason))
+    }
+
+    /// The part of [`Self::check`] that looks at one file alone.
+    pub fn check_file(&self, change: &Change) -> Result<(), Refusal> {
+        self.screen(change)?;
+        inspect(self, change).map_err(|reason| Refusal::of(change, reason))
+    }
+}
+
 /// What can be told without the file's bytes.
-pub(crate) fn screen(gate: &Gate, change: &Change) -> Verdict {
+fn screen(gate: &Gate, change: &Change) -> Verdict {
     let path = change.note_path();
     match gate.offer {
         Offer::Synced => return Ok(()),
@@ -46,7 +60,10 @@ pub(crate) fn screen(gate: &Gate, change: &Change) -> Verdict {
     if new.size > limit as u64 && new.size > old.map_or(0, |old| old.size) {
         return Err(Reason::TooLarge(limit));
     }
-    if let Some(path) = path.filter(|_| change.old.is_none() && gate.offer.grant().is_some()) {
+    if let Some(path) = path
+        && change.old.is_none()
+        && gate.offer.grant().is_some()
+    {
         new_place(gate, &path)?;
     }
     let is_new = change.old.is_none() && !change.is_bookkeeping;
@@ -57,7 +74,7 @@ pub(crate) fn screen(gate: &Gate, change: &Change) -> Verdict {
 }
 
 /// What [`screen`] leaves: the filter, and the bytes.
-pub(crate) fn inspect(gate: &Gate, change: &Change) -> Verdict {
+fn inspect(gate: &Gate, change: &Change) -> Verdict {
     let note = change.note_path().filter(NotePath::is_markdown);
     match (&change.filter, &note) {
         (Some(filter), _) if filter.outcome == Filtering::Unavailable => {
@@ -190,7 +207,9 @@ fn sound_config(gate: &Gate, change: &Change) -> Verdict {
     // A wrong name that has come from elsewhere does not stop a change to another setting.
     let earlier = || Config::read(&gate.surroundings.text(&change.earlier()?)?).ok()?.branch;
     let wrong = gate.config.branch.as_ref().and_then(|shared| config.wrong_branch(shared));
-    if let Some(problem) = wrong.filter(|_| earlier() != config.branch) {
+    if let Some(problem) = wrong
+        && earlier() != config.branch
+    {
         return Err(Reason::BadConfig(problem));
     }
     match (config.derived, config.problem) {

@@ -170,10 +170,13 @@ impl Grant {
     /// Each prefix at which access changes, in order, with the scopes that hold there. The empty
     /// prefix is the whole notebook.
     pub fn rules(&self) -> Vec<(&str, Vec<Scope>)> {
-        let prefixes: BTreeSet<_> = self.layers().flat_map(|it| it.rules.keys()).collect();
+        let prefixes: BTreeSet<_> = self.prefixes().collect();
         let scopes_at = |prefix| {
-            let is_implied = move |it| it == Scope::Propose && self.covers(Scope::Write, prefix);
-            Scope::NAMED.into_iter().filter(move |it| self.covers(*it, prefix) && !is_implied(*it))
+            let is_implied =
+                move |scope| scope == Scope::Propose && self.covers(Scope::Write, prefix);
+            Scope::NAMED
+                .into_iter()
+                .filter(move |scope| self.covers(*scope, prefix) && !is_implied(*scope))
         };
         prefixes.into_iter().map(|prefix| (prefix.as_str(), scopes_at(prefix).collect())).collect()
     }
@@ -187,7 +190,7 @@ impl Grant {
 
     /// Whether any path has `scope`.
     pub fn allows_somewhere(&self, scope: Scope) -> bool {
-        self.layers().flat_map(|it| it.rules.keys()).any(|prefix| self.covers(scope, prefix))
+        self.prefixes().any(|prefix| self.covers(scope, prefix))
     }
 
     /// Whether `path` has `scope`. A sibling holds its original's text, so it shares its access.
@@ -198,11 +201,16 @@ impl Grant {
 
     /// Where new notes go by default: the one folder that can be written, if there is just one.
     pub fn home(&self) -> &str {
-        let prefixes = self.layers().flat_map(|it| it.rules.keys());
+        let folders = self.prefixes().filter(|prefix| !prefix.ends_with(".md"));
         let writable: BTreeSet<_> =
-            prefixes.filter(|it| !it.ends_with(".md") && self.covers(Scope::Write, it)).collect();
-        let outermost = writable.first().filter(|top| writable.iter().all(|it| is_under(it, top)));
+            folders.filter(|folder| self.covers(Scope::Write, folder)).collect();
+        let outermost =
+            writable.first().filter(|top| writable.iter().all(|prefix| is_under(prefix, top)));
         outermost.map_or("", |prefix| prefix)
+    }
+
+    fn prefixes(&self) -> impl Iterator<Item = &String> {
+        self.layers().flat_map(|layer| layer.rules.keys())
     }
 
     fn layers(&self) -> impl Iterator<Item = &Self> {
@@ -213,7 +221,7 @@ impl Grant {
     /// many disks it is the same file.
     fn covers(&self, scope: Scope, path: &str) -> bool {
         self.layers().all(|layer| {
-            layer.decides(scope, path, nfc) && layer.decides(scope, path, |it| fold(it).into())
+            layer.decides(scope, path, nfc) && layer.decides(scope, path, |name| fold(name).into())
         })
     }
 
@@ -231,7 +239,8 @@ impl Grant {
 /// A prefix covers its folder and its namesake page, by whole segments.
 fn is_under(path: &str, prefix: &str) -> bool {
     let rest = path.strip_prefix(prefix);
-    prefix.is_empty() || rest.is_some_and(|it| matches!(it, "" | ".md") || it.starts_with('/'))
+    prefix.is_empty()
+        || rest.is_some_and(|rest| matches!(rest, "" | ".md") || rest.starts_with('/'))
 }
 
 fn parse_prefix(text: &str) -> Result<String, GrantError> {

@@ -11,6 +11,7 @@
 
 mod allowed;
 mod change;
+mod commit;
 mod config;
 mod file;
 mod gate;
@@ -27,9 +28,10 @@ pub use allowed::Allowed;
 pub use change::{
     Change, Content, Earlier, Filter, Filtering, Move, Offer, Surroundings, note_path,
 };
+pub use commit::{MASS_DELETION, is_mass_deletion};
 pub use config::{CONFIG_PATH, Capture, Config, NewerFormat};
 pub use file::{ATTRIBUTES_PATH, is_litter};
-pub use gate::{Gate, MASS_DELETION, is_mass_deletion};
+pub use gate::Gate;
 pub use grant::{Caller, Grant, GrantError, Scope};
 pub use links::{FileLink, links_made};
 pub use markers::line_of_markers;

@@ -13,7 +13,7 @@ pub fn line_of_markers(text: &[u8]) -> Option<usize> {
             first.get_or_insert(number);
         }
     }
-    first.filter(|_| wanted.len() == 0)
+    if wanted.len() == 0 { first } else { None }
 }
 
 #[cfg(test)]

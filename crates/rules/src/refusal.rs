@@ -3,8 +3,8 @@
 use bstr::BString;
 use cairn_note::{NotePath, PathError};
 
-use crate::Scope;
 use crate::secret::Finding;
+use crate::{Change, Scope};
 
 /// A file that may not be published, and the reason.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -85,6 +85,12 @@ pub enum Reason {
     BadConfig(String),
     /// It is one of many files that vanish at once.
     MassDeletion,
+}
+
+impl Refusal {
+    pub(crate) fn of(change: &Change, reason: Reason) -> Self {
+        Self { path: change.path.clone(), reason }
+    }
 }
 
 impl Reason {

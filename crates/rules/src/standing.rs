@@ -10,7 +10,7 @@ use std::sync::Arc;
 use cairn_catalog::{Catalog, Entry, FlawKind, State, Walked};
 use cairn_note::{Meta, NotePath};
 
-use crate::{Gate, Grant, Reason, Scope};
+use crate::{Gate, Reason, Scope};
 
 /// A file of the catalog, and what it would hold. `None` removes it.
 pub(crate) type Replacement<'a> = (&'a NotePath, Option<&'a Arc<Entry>>);
@@ -37,24 +37,6 @@ impl Standing {
     }
 }
 
-/// Whether the offer could be refused for its effect on any note. Mostly not, and then nothing needs
-/// to be worked out.
-pub(crate) fn matters(gate: &Gate) -> bool {
-    confined_grant(gate).is_some() || guards_review(gate) || guards_filters(gate)
-}
-
-fn confined_grant<'a>(gate: &Gate<'a>) -> Option<&'a Grant> {
-    gate.offer.grant().filter(|grant| !grant.allows_everywhere(Scope::Write))
-}
-
-pub(crate) fn guards_review(gate: &Gate) -> bool {
-    gate.offer.is_direct() && !gate.config.review.is_empty()
-}
-
-fn guards_filters(gate: &Gate) -> bool {
-    gate.offer.grant().is_some() && gate.surroundings.has_filtered_notes()
-}
-
 /// `before` with `files` replaced, unless that changes the standing of a note which the offer may
 /// not change.
 pub(crate) fn apply(
@@ -67,12 +49,14 @@ pub(crate) fn apply(
     for catalog in [before, &after] {
         reached.extend(files.iter().flat_map(|(path, _)| catalog.disputed_through(path)));
     }
-    if guards_review(gate) || guards_filters(gate) {
+    if gate.guards_review() || gate.guards_filters() {
         // A fork makes the far ends of a chain contested.
         let mut ends = Vec::new();
         for catalog in [before, &after] {
             let mut walked = Walked::default();
-            ends.extend(reached.iter().flat_map(|it| catalog.further_successors(it, &mut walked)));
+            ends.extend(
+                reached.iter().flat_map(|note| catalog.further_successors(note, &mut walked)),
+            );
         }
         reached.extend(ends);
     }
@@ -89,7 +73,7 @@ fn owned(files: &[Replacement]) -> Vec<(NotePath, Option<Arc<Entry>>)> {
 
 fn check_note(gate: &Gate, [before, after]: [&Catalog; 2], note: &NotePath) -> Result<(), Reason> {
     let Some(entry) = before.get(note.as_str()) else { return Ok(()) };
-    if confined_grant(gate).is_some_and(|grant| !grant.allows(Scope::Write, note))
+    if gate.confined_grant().is_some_and(|grant| !grant.allows(Scope::Write, note))
         && before.state(note) != after.state(note)
     {
         return Err(Reason::ForbiddenEffect(note.clone()));
@@ -97,13 +81,13 @@ fn check_note(gate: &Gate, [before, after]: [&Catalog; 2], note: &NotePath) -> R
     let has_changed = || Standing::of(before, note) != Standing::of(after, note);
     // A tombstone or a fork's resolution would repeat its words outside the filter.
     if let Some(filter) = gate.surroundings.filter_on(note)
-        && guards_filters(gate)
+        && gate.guards_filters()
         && note.is_markdown()
         && has_changed()
     {
         return Err(Reason::FilteredNote { note: note.clone(), filter: filter.into() });
     }
-    if guards_review(gate) && gate.config.review.covers(entry) && has_changed() {
+    if gate.guards_review() && gate.config.review.covers(entry) && has_changed() {
         return Err(Reason::NeedsReview(note.as_str().into()));
     }
     Ok(())
@@ -116,7 +100,7 @@ pub(crate) fn check_claims(
     file: Replacement,
     all: &[Replacement],
 ) -> Result<(), Reason> {
-    let Some(grant) = confined_grant(gate) else { return Ok(()) };
+    let Some(grant) = gate.confined_grant() else { return Ok(()) };
     let require = |path: &NotePath| match grant.allows(Scope::Write, path) {
         true => Ok(()),
         false => Err(Reason::Forbidden(Scope::Write, path.clone())),

@@ -5,10 +5,10 @@ use std::sync::OnceLock;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
-use super::Spot;
 use super::address::{Parameter, Queries};
 use super::random::{is_placeholder, is_random};
 use super::sieve::Sieve;
+use super::spot::Spot;
 use super::value::is_of_token;
 
 pub(super) const PRIVATE_KEY: &str = "private-key";

@@ -7,9 +7,10 @@ use bstr::ByteSlice;
 
 use super::address::Queries;
 use super::label::{self, Kind, Label, is_one_of};
+use super::spot::Spot;
+use super::table;
 use super::value::{self, Accept};
 use super::walk::{PREPOSITIONS, REACH, Walk, rest_of_name};
-use super::{Spot, table};
 
 pub(super) const RULE: &str = "assigned-secret";
 

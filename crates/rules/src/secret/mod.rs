@@ -12,6 +12,7 @@ mod labelled;
 mod plain;
 mod random;
 mod sieve;
+mod spot;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -20,7 +21,6 @@ mod walk;
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::ops::Range;
 
 use bstr::ByteSlice;
 use cairn_note::ETag;
@@ -28,6 +28,7 @@ use encoding_rs::UTF_8;
 
 use self::address::Queries;
 use self::plain::Plain;
+use self::spot::Spot;
 
 /// As in git, this much of a file decides whether it is binary.
 const BINARY_WITHIN: usize = 8000;
@@ -110,14 +111,6 @@ fn is_binary(bytes: &[u8]) -> bool {
     };
     let characters = || head.chars().filter(|character| *character != '\0');
     head.contains('\0') && characters().filter(is_unreadable).count() * 16 >= characters().count()
-}
-
-/// Where a rule found a credential in the plain text.
-struct Spot {
-    rule: &'static str,
-    span: Range<usize>,
-    /// The part that is fingerprinted.
-    value: Range<usize>,
 }
 
 impl Spot {

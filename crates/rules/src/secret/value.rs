@@ -206,7 +206,7 @@ fn is_algorithm(word: &[u8]) -> bool {
         let is_size = name.is_empty() && part.len() <= 4;
         is_size
             || (part.len() - name.len() <= 5
-                && ALGORITHMS.iter().any(|it| name.eq_ignore_ascii_case(it.as_bytes())))
+                && ALGORITHMS.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes())))
     })
 }
 

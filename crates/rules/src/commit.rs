@@ -1,0 +1,291 @@
+//! The rules that look at all of a commit's files together.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use cairn_catalog::{Content, Entry, Version};
+use cairn_note::NotePath;
+
+use crate::links::Links;
+use crate::standing::{self, Replacement};
+use crate::{CONFIG_PATH, Change, Config, Gate, Grant, Move, Offer, Reason, Refusal};
+
+/// More files than this vanishing at once is likelier an accident than a decision.
+pub const MASS_DELETION: usize = 20;
+
+/// A change, with the verdict so far.
+struct Candidate<'a> {
+    change: &'a Change,
+    /// `None` for a file that the catalog would not know.
+    path: Option<NotePath>,
+    /// What the catalog would hold. It is parsed only if a rule needs it.
+    entry: Option<Arc<Entry>>,
+    refused: Option<Reason>,
+}
+
+impl Gate<'_> {
+    /// Judges one commit by every rule.
+    pub fn check(&self, changes: &[Change]) -> Result<(), Refusal> {
+        changes.iter().try_for_each(|change| self.check_file(change))?;
+        first(self.sort(changes))?;
+        self.check_filters_are_kept(changes)
+    }
+
+    /// The part of [`Self::check`] that asks whether the changes need review.
+    pub fn check_review(&self, changes: &[Change]) -> Result<(), Refusal> {
+        if self.config.review.is_empty() && changes.iter().all(|change| change.path != CONFIG_PATH)
+        {
+            return Ok(());
+        }
+        let mut candidates = candidates(changes);
+        parse(&mut candidates);
+        self.refuse_reviewed_files(&mut candidates);
+        self.refuse_effects(&mut candidates);
+        self.refuse_unknown_claims(&mut candidates);
+        first(verdicts(candidates))
+    }
+
+    /// The part of [`Self::check`] that looks at the files together. It gives a verdict on each, and
+    /// those that it does not refuse may be committed without the rest. An attachment's bytes are
+    /// not looked at.
+    pub fn sort(&self, changes: &[Change]) -> Vec<Result<(), Refusal>> {
+        let mut candidates = candidates(changes);
+        if matches!(self.offer, Offer::Synced) {
+            return verdicts(candidates);
+        }
+        let has_attachments = candidates.iter().any(|candidate| self.needs_link(candidate));
+        if has_attachments || self.guards_effects() {
+            parse(&mut candidates);
+        }
+        self.refuse_collisions(&mut candidates);
+        refuse_moves_out_of_filters(&mut candidates);
+        self.refuse_claims(&mut candidates);
+        self.refuse_reviewed_files(&mut candidates);
+        self.refuse_effects(&mut candidates);
+        self.refuse_unknown_claims(&mut candidates);
+        if has_attachments {
+            self.refuse_unlinked(&mut candidates);
+        }
+        verdicts(candidates)
+    }
+
+    /// New names must not clash with each other either, but may take the place of old ones.
+    fn refuse_collisions(&self, candidates: &mut [Candidate]) {
+        let mut names = self.catalog.clone();
+        let removed = candidates.iter().filter(|candidate| candidate.change.new.is_none());
+        names.replace_all(removed.filter_map(|candidate| Some((candidate.path.clone()?, None))));
+        let has_company = candidates.len() > 1;
+        for Candidate { change, path, refused, .. } in candidates {
+            let is_new = |path: &&NotePath| self.catalog.get(path.as_str()).is_none();
+            let (Some(path), Some(_)) = (path.as_ref().filter(is_new), &change.new) else {
+                continue;
+            };
+            *refused = names.collision(path).map(Reason::Collision);
+            if refused.is_none() && has_company {
+                names.insert(Entry::attachment(path.clone(), Version([0; 32]), 0).into());
+            }
+        }
+    }
+
+    fn refuse_claims(&self, candidates: &mut [Candidate]) {
+        let all = replacements(candidates);
+        let check = |candidate: &Candidate| {
+            if candidate.change.is_bookkeeping {
+                return None;
+            }
+            standing::check_claims(self, candidate.replacement()?, &all).err()
+        };
+        let reasons: Vec<_> = candidates.iter().map(check).collect();
+        refuse(candidates, reasons);
+    }
+
+    fn refuse_reviewed_files(&self, candidates: &mut [Candidate]) {
+        let policy = &self.config.review;
+        let check = |candidate: &Candidate| {
+            let Candidate { change, path, entry, .. } = candidate;
+            if change.path == CONFIG_PATH
+                && let Some(new) = &change.new
+                && Config::read(&new.text).is_ok_and(|new| new.loosens(self.config))
+            {
+                return Some(Reason::LoosensRules);
+            }
+            let old = path.as_ref().and_then(|path| self.catalog.get(path.as_str()));
+            let is_covered = policy.covers_everything()
+                || old.into_iter().chain(entry).any(|entry| policy.covers(entry));
+            (is_covered && !change.is_bookkeeping).then(|| Reason::NeedsReview(change.path.clone()))
+        };
+        if self.offer.is_direct() {
+            let reasons: Vec<_> = candidates.iter().map(check).collect();
+            refuse(candidates, reasons);
+        }
+    }
+
+    /// The files are tried together, since the halves of a move are harmless only so. If that fails,
+    /// each is added in turn to find those at fault.
+    fn refuse_effects(&self, candidates: &mut [Candidate]) {
+        // A write through a door is made whole or not at all.
+        let is_whole = self.offer.grant().is_some();
+        let is_refused = is_whole && candidates.iter().any(|candidate| candidate.refused.is_some());
+        if is_refused || !self.guards_effects() {
+            return;
+        }
+        let Err(reason) = standing::apply(self, self.catalog, &replacements(candidates)) else {
+            return;
+        };
+        if is_whole {
+            return refuse(candidates, std::iter::repeat(Some(reason)));
+        }
+        let mut so_far = self.catalog.clone();
+        let add = |candidate: &Candidate| {
+            let after = standing::apply(self, &so_far, &[candidate.replacement()?]);
+            after.map(|after| so_far = after).err()
+        };
+        let reasons: Vec<_> = candidates.iter().map(add).collect();
+        refuse(candidates, reasons);
+    }
+
+    fn refuse_unknown_claims(&self, candidates: &mut [Candidate]) {
+        if !self.guards_review() {
+            return;
+        }
+        let unknown = standing::unknown_claims(self.catalog, &replacements(candidates));
+        let reason = |candidate: &Candidate| {
+            let name = unknown.get(candidate.path.as_ref()?)?;
+            (!candidate.change.is_bookkeeping).then(|| Reason::UnknownClaim(name.clone()))
+        };
+        let reasons: Vec<_> = candidates.iter().map(reason).collect();
+        refuse(candidates, reasons);
+    }
+
+    /// A door names the file that it writes, but a save is taken only if it belongs to the notes.
+    fn needs_link(&self, candidate: &Candidate) -> bool {
+        let is_attachment =
+            |path: &NotePath| !path.is_markdown() && !self.config.include.is_match(path.as_str());
+        self.offer.is_save()
+            && !candidate.change.follows_folder
+            && candidate.path.as_ref().is_some_and(is_attachment)
+    }
+
+    /// Only the links of notes that pass count. All attachments are in place meanwhile, so that a
+    /// link leads where it does in the person's editor.
+    fn refuse_unlinked(&self, candidates: &mut [Candidate]) {
+        let (mut after, mut changed, mut files) = (self.catalog.clone(), Vec::new(), Vec::new());
+        for candidate in candidates.iter() {
+            let Some(path) = &candidate.path else { continue };
+            if candidate.refused.is_none() || !path.is_markdown() {
+                files.push((path.clone(), candidate.entry.clone()));
+                changed.push(path.clone());
+            }
+        }
+        after.replace_all(files);
+        let person = Grant::everything();
+        let links = Links::new([self.catalog, &after], &changed, &person, self.surroundings);
+        for candidate in candidates.iter_mut().filter(|candidate| self.needs_link(candidate)) {
+            let Some(path) = &candidate.path else { continue };
+            // If the deletion may be published, the new name must be, or the team loses the file.
+            if candidate
+                .change
+                .moved
+                .as_ref()
+                .is_some_and(|moved| links.check(&moved.from, true).is_ok())
+            {
+                continue;
+            }
+            // It outranks review, since `sync --propose` would not take the file either.
+            if let Err(reason) = links.check(path, candidate.change.old.is_some()) {
+                candidate.refused = Some(reason);
+            }
+        }
+    }
+
+    /// A move through a door would publish in the clear what the filter had encrypted.
+    fn check_filters_are_kept(&self, changes: &[Change]) -> Result<(), Refusal> {
+        if self.offer.grant().is_none() {
+            return Ok(());
+        }
+        for source in changes.iter().filter(|change| change.new.is_none()) {
+            let Some(filter) = &source.filter else { continue };
+            let text = source.earlier().and_then(|old| self.surroundings.text(&old));
+            let is_bare_copy = |change: &&Change| {
+                change.filter != source.filter
+                    && change.new.as_ref().is_some_and(|new| text.as_deref() == Some(&new.text))
+            };
+            if let Some(copy) = changes.iter().find(is_bare_copy) {
+                return Err(Refusal::of(copy, Reason::LeavesFilter(filter.name.clone())));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Renaming an encrypted folder would publish it in the clear. The old name stays too, so that the
+/// team does not lose the file meanwhile.
+fn refuse_moves_out_of_filters(candidates: &mut [Candidate]) {
+    let mut halves = HashMap::new();
+    for Candidate { change, path, .. } in candidates.iter() {
+        if let Some((path, Move { from, leaves_filter: Some(filter) })) =
+            path.as_ref().zip(change.moved.as_ref())
+        {
+            halves.extend([path, from].map(|half| (half.clone(), filter.clone())));
+        }
+    }
+    let reason = |candidate: &Candidate| {
+        halves.get(candidate.path.as_ref()?).cloned().map(Reason::LeavesFilter)
+    };
+    let reasons: Vec<_> = candidates.iter().map(reason).collect();
+    refuse(candidates, reasons);
+}
+
+/// Whether too many files vanish at once. One whose bytes have `arrived` elsewhere was only moved.
+pub fn is_mass_deletion<'a>(
+    deleted: impl Iterator<Item = &'a Entry>,
+    arrived: &HashSet<Version>,
+) -> bool {
+    let vanished = deleted
+        .filter(|entry| entry.content != Content::Derived && !arrived.contains(&entry.version));
+    vanished.count() > MASS_DELETION
+}
+
+impl Candidate<'_> {
+    /// What it does to the catalog, unless it is refused.
+    fn replacement(&self) -> Option<Replacement<'_>> {
+        self.refused.is_none().then_some((self.path.as_ref()?, self.entry.as_ref()))
+    }
+}
+
+fn candidates(changes: &[Change]) -> Vec<Candidate<'_>> {
+    let candidate =
+        |change| Candidate { change, path: Change::note_path(change), entry: None, refused: None };
+    changes.iter().map(candidate).collect()
+}
+
+fn parse(candidates: &mut [Candidate]) {
+    for Candidate { change, path, entry, .. } in candidates {
+        *entry = path.as_ref().and_then(|path| change.entry(path));
+    }
+}
+
+fn replacements<'a>(candidates: &'a [Candidate]) -> Vec<Replacement<'a>> {
+    candidates.iter().filter_map(Candidate::replacement).collect()
+}
+
+/// Gives each candidate that has passed so far its reason, if it has one.
+fn refuse(candidates: &mut [Candidate], reasons: impl IntoIterator<Item = Option<Reason>>) {
+    for (candidate, reason) in candidates.iter_mut().zip(reasons) {
+        candidate.refused = candidate.refused.take().or(reason);
+    }
+}
+
+fn verdicts(candidates: Vec<Candidate>) -> Vec<Result<(), Refusal>> {
+    let verdict = |Candidate { change, refused, .. }| match refused {
+        Some(reason) => Err(Refusal::of(change, reason)),
+        None => Ok(()),
+    };
+    candidates.into_iter().map(verdict).collect()
+}
+
+/// A change that needs review can still be made, so any other refusal is the one to tell.
+fn first(verdicts: Vec<Result<(), Refusal>>) -> Result<(), Refusal> {
+    let refusals = verdicts.into_iter().filter_map(Result::err);
+    refusals.min_by_key(|refusal| refusal.reason.needs_review()).map_or(Ok(()), Err)
+}
