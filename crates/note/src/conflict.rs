@@ -117,6 +117,7 @@ impl ConflictRecord {
             (PATH, self.path.as_str().into()),
             (SIDES, self.sides.iter().map(NotePath::as_str).collect()),
         ];
-        fields.into_iter().chain(self.choice.as_ref().map(|it| (CHOICE, it.to_string().into())))
+        let choice = self.choice.as_ref().map(|choice| (CHOICE, choice.to_string().into()));
+        fields.into_iter().chain(choice)
     }
 }

@@ -92,7 +92,10 @@ impl<'a> Document<'a> {
             if let Some((key, _)) = split_key(line) {
                 entries.push(HeaderEntry { key: key.into(), span });
                 in_entry = true;
-            } else if let Some(entry) = entries.last_mut().filter(|_| in_entry && continues(line)) {
+            } else if in_entry
+                && continues(line)
+                && let Some(entry) = entries.last_mut()
+            {
                 entry.span.end = span.end;
             } else if !line.trim_start().starts_with('#') {
                 strays.push(span.start);

@@ -5,18 +5,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{NotePath, date, etag};
+use crate::{date, etag};
 
 /// An atomic note's stem, which stays the same when it moves, or any other page's path.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct NoteId(Arc<str>);
 
 impl NoteId {
-    pub(crate) fn of(path: &NotePath) -> Self {
-        let is_atomic = path.is_markdown() && shortid(path.stem()).is_some();
-        Self::from(if is_atomic { path.stem() } else { path.as_str() })
-    }
-
     /// The whole id.
     pub fn as_str(&self) -> &str {
         &self.0
@@ -28,7 +23,7 @@ impl NoteId {
     }
 }
 
-fn shortid(stem: &str) -> Option<&str> {
+pub(crate) fn shortid(stem: &str) -> Option<&str> {
     let (_, rest) = date::strip_day(stem)?;
     let (slug, digits) = rest.strip_prefix('-')?.rsplit_once('-')?;
     (!slug.is_empty() && !slug.contains('/') && etag::is_short(digits)).then_some(digits)

@@ -85,7 +85,7 @@ fn blocks(body: &str) -> Vec<Block> {
             (Event::Start(tag), block) => {
                 let is_block =
                     matches!(tag, Tag::Paragraph | Tag::List(_) | Tag::Item | Tag::CodeBlock(_));
-                is_gathering &= !is_block || block.is_none_or(|it| it.words.is_empty());
+                is_gathering &= !is_block || block.is_none_or(|block| block.words.is_empty());
                 open.push(tag);
             }
             (Event::End(_), _) => _ = open.pop(),
@@ -197,8 +197,10 @@ fn opening(words: &str) -> String {
 pub fn record(name: &NotePath, text: &str) -> Option<Record> {
     let stem = name.stem().to_lowercase();
     let numbered = stem.trim_start_matches("adr").trim_start_matches(['-', '_', ' ']);
-    let number =
-        first_number(numbered).filter(|_| numbered.starts_with(|c: char| c.is_ascii_digit()))?;
+    if !numbered.starts_with(|c: char| c.is_ascii_digit()) {
+        return None;
+    }
+    let number = first_number(numbered)?;
     let note = Note::parse(name, text.replace("\r\n", "\n").as_bytes());
     let lower = note.body.to_lowercase();
     let status = note.meta.status.or_else(|| labelled(&lower, "status"));
@@ -207,7 +209,7 @@ pub fn record(name: &NotePath, text: &str) -> Option<Record> {
     let heading = blocks(&note.body)
         .into_iter()
         .next()
-        .filter(|it| matches!(it.sort, Sort::Heading(HeadingLevel::H1)));
+        .filter(|block| matches!(block.sort, Sort::Heading(HeadingLevel::H1)));
     let status = status.unwrap_or_default();
     let after = |words: &str| first_number(status.split_once(words)?.1);
     Some(Record {
@@ -215,7 +217,7 @@ pub fn record(name: &NotePath, text: &str) -> Option<Record> {
         title: without_number(&note.meta.title, number).into(),
         body: format!(
             "{}\n",
-            self_contained(&note.body[heading.map_or(0, |it| it.span.end)..]).trim()
+            self_contained(&note.body[heading.map_or(0, |heading| heading.span.end)..]).trim()
         ),
         supersedes: after("supersedes").or_else(|| first_number(&labelled(&lower, "supersedes")?)),
         superseded_by: after("superseded by"),
@@ -238,7 +240,7 @@ fn labelled(text: &str, label: &str) -> Option<String> {
         let value = rest
             .trim_start_matches(['*', '_'])
             .strip_prefix(':')
-            .map(|it| it.trim_matches(['*', '_', ' ']));
+            .map(|value| value.trim_matches(['*', '_', ' ']));
         match value.filter(|value| !value.is_empty()) {
             Some(value) => return Some(value.into()),
             None if line.starts_with('#') => {
@@ -262,7 +264,6 @@ fn without_number(title: &str, number: u64) -> &str {
     let words = rest.trim_start_matches(|c: char| c.is_ascii_digit());
     let is_numbered =
         rest[..rest.len() - words.len()].parse() == Ok(number) && words.starts_with(is_filler);
-    Some(words.trim_start_matches(is_filler))
-        .filter(|it| is_numbered && !it.is_empty())
-        .unwrap_or(title)
+    let words = words.trim_start_matches(is_filler);
+    if is_numbered && !words.is_empty() { words } else { title }
 }

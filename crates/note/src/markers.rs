@@ -9,7 +9,7 @@ const CLOSE: &str = ">>>>>>> SB ";
 
 /// Whether some line starts as a hunk does, however it goes on. Such a text is not merged again.
 pub fn are_in(text: &str) -> bool {
-    text.lines().any(|line| line.strip_prefix(OPEN).is_some_and(|it| it.starts_with("sha256:")))
+    text.lines().any(|line| line.strip_prefix(OPEN).is_some_and(|rest| rest.starts_with("sha256:")))
 }
 
 /// Adds one hunk: the first side, the base and the second side, each with the tag of its whole text.
@@ -39,7 +39,7 @@ pub fn sides(text: &str) -> Option<[ETag; 2]> {
 pub fn keep(text: &str, side: ETag) -> Option<String> {
     let (mut kept, mut done) = (String::new(), 0);
     for hunk in hunks(text) {
-        let chosen = hunk.texts[hunk.sides.iter().position(|it| *it == side)?]?;
+        let chosen = hunk.texts[hunk.sides.iter().position(|tag| *tag == side)?]?;
         kept.extend([&text[done..hunk.start], chosen]);
         done = hunk.end;
     }

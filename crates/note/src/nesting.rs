@@ -54,7 +54,8 @@ impl Tables {
         let missing = if self.columns > 0 { self.columns.saturating_sub(cells()) } else { 0 };
         self.missing_cells += missing;
         if row.bytes().all(|byte| b"|-: \t".contains(&byte))
-            && let Some(dash) = line.find('-').filter(|_| row.contains('|'))
+            && let Some(dash) = line.find('-')
+            && row.contains('|')
         {
             self.dashes.push(start + dash);
             self.columns = self.columns.max(cells());
@@ -89,7 +90,7 @@ fn marker_too_deep(line: &[u8]) -> Option<usize> {
 fn marker_length(text: &[u8]) -> Option<usize> {
     let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
     let length = match (digits, &text[digits..]) {
-        (0, [b'[', b'^', ..]) => return Some(text.windows(2).position(|it| it == b"]:")? + 2),
+        (0, [b'[', b'^', ..]) => return Some(text.windows(2).position(|pair| pair == b"]:")? + 2),
         (0, [b'-' | b'+' | b'*', ..]) | (1.., [b'.' | b')', ..]) => digits + 1,
         _ => return None,
     };
@@ -134,7 +135,10 @@ mod tests {
             let body = table.concat().repeat(3);
             let text = within_nesting_limits(&body);
             let events = Parser::new_ext(&text, pulldown_cmark::Options::ENABLE_TABLES);
-            assert_eq!(events.filter(|it| matches!(it, Event::Start(Tag::Table(_)))).count(), 1);
+            assert_eq!(
+                events.filter(|event| matches!(event, Event::Start(Tag::Table(_)))).count(),
+                1
+            );
         }
     }
 

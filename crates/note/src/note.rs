@@ -85,8 +85,8 @@ impl Note {
         let mut found = markdown::scan(body, title.is_none());
         let names_itself =
             kind != Kind::Page && header.text("id").is_some_and(|id| id == path.stem());
-        for name in RELATIONS.iter().filter(|_| names_itself).flat_map(|key| header.references(key))
-        {
+        let relations = if names_itself { &RELATIONS[..] } else { &[] };
+        for name in relations.iter().flat_map(|key| header.references(key)) {
             let link = Target::Wiki { name, alternative: None };
             if !found.links.contains(&link) {
                 found.links.push(link);

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
-use crate::NoteId;
+use crate::id::{NoteId, shortid};
 use crate::limits::{PATH_BYTES, PATH_DEPTH, SEGMENT_BYTES};
 use crate::spelling::excerpt;
 
@@ -174,7 +174,8 @@ impl NotePath {
 
     /// The id of the note at this path.
     pub fn id(&self) -> NoteId {
-        NoteId::of(self)
+        let is_atomic = self.is_markdown() && shortid(self.stem()).is_some();
+        NoteId::from(if is_atomic { self.stem() } else { self.as_str() })
     }
 
     /// The destination of a Markdown link to this file from a page in `folder`.

@@ -29,7 +29,7 @@ make setup
 #[test]
 fn each_item_and_paragraph_is_a_fact_with_its_context() {
     let found = facts(MEMORY);
-    let found: Vec<_> = found.iter().map(|it| (&*it.title, &*it.body)).collect();
+    let found: Vec<_> = found.iter().map(|fact| (&*fact.title, &*fact.body)).collect();
     assert_eq!(
         found,
         [
