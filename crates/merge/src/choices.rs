@@ -53,14 +53,15 @@ pub(crate) fn compare<T: Trees>(
         let Some(local) = local.get(&path) else { continue };
         let Some(file) = tree.trees.file(Version::Base, path.as_ref())? else { continue };
         let both = [&published[..], &local[..]];
-        let deletes = both.map(|it| it.iter().any(|it| it.choice == ConflictChoice::Deleted));
+        let deletes =
+            both.map(|tasks| tasks.iter().any(|task| task.choice == ConflictChoice::Deleted));
         let base = base_for(tree, path.as_ref(), both)?;
         if base.is_some() || deletes[0] != deletes[1] {
             for changes in [&mut sides.published, &mut sides.local] {
                 let unchanged = Change { before: Some(file), after: Some(file) };
                 changes.entry(path.clone()).or_insert(unchanged);
             }
-            found.insert(path, Choices { tasks: both.map(|it| it[0].task.clone()), base });
+            found.insert(path, Choices { tasks: both.map(|tasks| tasks[0].task.clone()), base });
         }
     }
     Ok(found)
@@ -81,7 +82,9 @@ fn resolved<T: Trees>(
             let (path, bytes) = (note_path(task), tree.read(&file.into())?);
             Ok(path.zip(bytes).and_then(|(path, bytes)| Note::parse(&path, &bytes).meta.conflict))
         };
-        let Some(record) = read(change.before)?.filter(|it| !it.is_chosen()) else { continue };
+        let Some(record) = read(change.before)?.filter(|record| !record.is_chosen()) else {
+            continue;
+        };
         let Some(closed) = read(change.after)?.filter(ConflictRecord::is_chosen) else { continue };
         if let Some(choice) = closed.choice {
             let of_file = found.entry(record.path.as_str().into()).or_default();
@@ -107,11 +110,11 @@ fn base_for<T: Trees>(
             let [first, second] = &record.sides[..] else { continue };
             let siblings = read(first.as_str().into())?.zip(read(second.as_str().into())?);
             let other = siblings
-                .filter(|(first, second)| ![first, second].iter().any(|it| it.contains(&0)))
+                .filter(|(first, second)| ![first, second].iter().any(|bytes| bytes.contains(&0)))
                 .and_then(|(first, second)| merge_around_clashes(path, &first, &text, &second));
             let Some([_, other]) = other else {
-                if both.iter().copied().flatten().any(|it| it.task == *task && it.choice != *choice)
-                {
+                let mut all = both.into_iter().flatten();
+                if all.any(|other| other.task == *task && other.choice != *choice) {
                     return Ok(Some(NO_TEXT.into()));
                 }
                 continue;
@@ -126,9 +129,10 @@ fn base_for<T: Trees>(
 
     let (mut base, mut done, mut differs) = (Vec::new(), 0, false);
     for (&(start, end), (choice, second)) in &disputed[0] {
-        let Some(local) = disputed[1].get(&(start, end)).filter(|_| start >= done) else {
+        let Some(local) = disputed[1].get(&(start, end)) else { continue };
+        if start < done {
             continue;
-        };
+        }
         let first: Vec<_> = lines[start..end].iter().map(|line| line.text.to_vec()).collect();
         let instead = if *choice != local.0 {
             let shown = if first.is_empty() { second } else { &first };

@@ -30,10 +30,9 @@ pub(crate) fn separate<T: Trees>(
     if newcomers.is_empty() {
         return Ok(());
     }
-    let standing = sides.published.iter().filter(|(_, change)| change.after.is_some());
-    let by_folded_name: BTreeMap<_, _> = standing
-        .filter_map(|(path, _)| Some((fold(path.to_str().ok()?), path.as_bstr())))
-        .collect();
+    let present = sides.published.iter().filter(|(_, change)| change.after.is_some());
+    let by_folded_name: BTreeMap<_, _> =
+        present.filter_map(|(path, _)| Some((fold(path.to_str().ok()?), path.as_bstr()))).collect();
 
     let mut folders: BTreeMap<BString, Vec<(&BStr, &BStr)>> = BTreeMap::new();
     for (path, source) in newcomers {
@@ -41,7 +40,7 @@ pub(crate) fn separate<T: Trees>(
             folders.entry(file).or_default().push((path, source));
         } else if let Some(inside) = tree.file_under(path)? {
             move_file(tree, (path, source), inside.as_ref())?;
-        } else if let Some(&twin) = path.to_str().ok().and_then(|it| by_folded_name.get(&fold(it)))
+        } else if let Some(&twin) = path.to_str().ok().and_then(|name| by_folded_name.get(&fold(name)))
             && tree.is_file(twin)?
             // Names that the local side already had together are not this merge's doing.
             && tree.trees.file(Version::Local, twin)?.is_none()

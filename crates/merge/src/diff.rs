@@ -55,7 +55,8 @@ fn search(old: &[Token], new: &[Token], tokens: u32) -> Vec<Hunk> {
             // A hunk that could stand in several places takes the same one on both sides.
             diff.postprocess_with(old, new, NoSliderHeuristic);
             let widen = |range: Range<u32>| range.start as usize..range.end as usize;
-            diff.hunks().map(|it| Hunk { old: widen(it.before), new: widen(it.after) }).collect()
+            let hunks = diff.hunks();
+            hunks.map(|hunk| Hunk { old: widen(hunk.before), new: widen(hunk.after) }).collect()
         }
         _ => vec![whole],
     }
@@ -76,7 +77,7 @@ fn anchors(old: &[Token], new: &[Token], tokens: u32) -> Vec<[usize; 2]> {
     let partner = |position: usize| in_new[old[position].0 as usize];
     let mut pile_tops: Vec<usize> = Vec::new();
     let mut previous = vec![None; old.len()];
-    for position in (0..old.len()).filter(|&it| counts[old[it].0 as usize] == [1, 1]) {
+    for position in (0..old.len()).filter(|&at| counts[old[at].0 as usize] == [1, 1]) {
         let pile = pile_tops.partition_point(|&top| partner(top) < partner(position));
         previous[position] = pile_tops[..pile].last().copied();
         match pile_tops.get_mut(pile) {

@@ -66,15 +66,14 @@ fn merge_favouring(path: &BStr, versions: [&[u8]; 3], favoured: Option<Side>) ->
 }
 
 fn merge_note(documents: [Document; 3], favoured: Option<Side>) -> Option<Vec<u8>> {
-    let body = text::merge(
-        documents.each_ref().map(|it| it.body.as_bytes()),
-        Union::OfInsertions,
-        favoured,
-    )?;
+    let bodies = documents.each_ref().map(|document| document.body.as_bytes());
+    let body = text::merge(bodies, Union::OfInsertions, favoured)?;
     let header = header::merge(&documents, favoured)?;
-    let [base, published, local] = documents.each_ref().map(|it| !it.open.is_empty());
+    let [base, published, local] = documents.each_ref().map(|document| !document.open.is_empty());
     let is_fenced = line::pick(base, published, local)? || !header.is_empty();
-    let Some(fenced) = documents[1..].iter().find(|it| is_fenced && !it.open.is_empty()) else {
+    let Some(fenced) =
+        documents[1..].iter().find(|document| is_fenced && !document.open.is_empty())
+    else {
         return Some(body);
     };
     let ended = |fence: &str| line::join(&line::split(fence.as_bytes()));
@@ -94,5 +93,5 @@ pub(crate) fn name(path: &BStr) -> &[u8] {
 }
 
 fn has_extension(path: &BStr, extension: &str) -> bool {
-    path.rsplit_once_str(".").is_some_and(|(_, it)| it.eq_ignore_ascii_case(extension.as_bytes()))
+    path.rsplit_once_str(".").is_some_and(|(_, end)| end.eq_ignore_ascii_case(extension.as_bytes()))
 }

@@ -71,7 +71,9 @@ fn merge_by_key(outlines: [Outline; 3], favoured: Option<Side>) -> Option<String
     let mut entries = BTreeMap::new();
     for (name, (key, _)) in outlines[1..].iter().flat_map(|outline| &outline.entries) {
         if !entries.contains_key(name.as_str()) {
-            let texts = outlines.each_ref().map(|it| it.entries.get(name).map_or("", |it| it.1));
+            let texts = outlines
+                .each_ref()
+                .map(|outline| outline.entries.get(name).map_or("", |entry| entry.1));
             let merged = merge_entry(key, texts, None)
                 .or_else(|| merge_entry(key, texts, Some(favoured?)))
                 .or_else(|| ended(texts[1 + favoured?.index()]));
@@ -79,7 +81,8 @@ fn merge_by_key(outlines: [Outline; 3], favoured: Option<Side>) -> Option<String
         }
     }
     let mut merged = String::new();
-    let order = merge_lines(outlines.each_ref().map(|it| it.text.as_str()), Union::Always, None)?;
+    let order =
+        merge_lines(outlines.each_ref().map(|outline| outline.text.as_str()), Union::Always, None)?;
     for line in order.split_inclusive('\n') {
         if line.starts_with(PLACEHOLDER) {
             // Both sides may have placed the key. It goes where it comes first.
@@ -133,7 +136,8 @@ fn comments(entry: &str) -> impl Iterator<Item = &str> {
     entry.lines().filter_map(|line| {
         let start = if line.starts_with('#') { 0 } else { line.find(" #")? + 1 };
         let (before, comment) = line.split_at(start);
-        let is_quoted = ['"', '\''].iter().any(|&it| before.contains(it) && comment.contains(it));
+        let is_quoted =
+            ['"', '\''].iter().any(|&quote| before.contains(quote) && comment.contains(quote));
         (!is_quoted).then_some(comment)
     })
 }

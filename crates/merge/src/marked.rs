@@ -46,7 +46,11 @@ pub fn marked_blocks(text: &[u8]) -> Vec<RangeInclusive<usize>> {
             Some(0) if !has_middle => start = Some(number),
             Some(1) => has_middle = start.is_some(),
             Some(2) => {
-                blocks.extend(start.take().filter(|_| has_middle).map(|start| start..=number));
+                if let Some(start) = start.take()
+                    && has_middle
+                {
+                    blocks.push(start..=number);
+                }
                 has_middle = false;
             }
             _ => {}

@@ -54,14 +54,14 @@ pub fn merge<T: Trees>(trees: &T) -> Result<Outcome<T::File>, T::Error> {
     let arrivals: BTreeSet<_> = destinations.values().copied().collect();
     for (path, contest) in contests {
         if contest.path != path || !arrivals.contains(path) {
-            contest.settle(&mut tree)?;
+            contest.merge(&mut tree)?;
         }
     }
 
     for sources @ [path, other] in revived::in_two_places(&tree, &sides)? {
         let files = [None, sides.published[path].after, sides.local[other].after];
         tree.set(other.as_ref(), Content::Removed)?;
-        Contest { path, sources, files, choices: None }.settle(&mut tree)?;
+        Contest { path, sources, files, choices: None }.merge(&mut tree)?;
     }
 
     supersession::report(&mut tree, &sides, &destinations)?;
@@ -124,7 +124,7 @@ impl<'a, F: Copy + Ord> Contest<'a, F> {
         (side, task.unwrap_or(self.sources[side.index()]).as_ref())
     }
 
-    fn settle<T: Trees<File = F>>(&self, tree: &mut Overlay<T>) -> Result<(), T::Error> {
+    fn merge<T: Trees<File = F>>(&self, tree: &mut Overlay<T>) -> Result<(), T::Error> {
         let path: &BStr = self.path.as_ref();
         // A derived file is nobody's work and is made again afterwards, so it counts as absent.
         let mut files = self.files;
@@ -140,21 +140,22 @@ impl<'a, F: Copy + Ord> Contest<'a, F> {
             [None, Some(file), None] | [None, None, Some(file)] => {
                 tree.set(path, Content::File(file))
             }
-            [Some(_), Some(file), None] => self.outlive(tree, file, Side::Published),
-            [Some(_), None, Some(file)] => self.outlive(tree, file, Side::Local),
+            [Some(_), Some(file), None] => self.keep_edited(tree, file, Side::Published),
+            [Some(_), None, Some(file)] => self.keep_edited(tree, file, Side::Local),
         }
     }
 
     /// Keeps the file that `editor` changed and the other side deleted.
-    fn outlive<T: Trees<File = F>>(
+    fn keep_edited<T: Trees<File = F>>(
         &self,
         tree: &mut Overlay<T>,
         file: F,
         editor: Side,
     ) -> Result<(), T::Error> {
         let path: &BStr = self.path.as_ref();
-        let is_sibling =
-            |path: &&BString| note_path(path).is_some_and(|it| sibling::original(&it).is_some());
+        let is_sibling = |path: &&BString| {
+            note_path(path).is_some_and(|path| sibling::original(&path).is_some())
+        };
         if self.sources[0] != self.sources[1] && self.sources.iter().all(is_sibling) {
             // It only went along with its file, while its conflict was resolved.
             return tree.set(path, Content::Removed);
@@ -165,7 +166,8 @@ impl<'a, F: Copy + Ord> Contest<'a, F> {
             // Closing a task and deleting it mean the same.
             return Ok(());
         }
-        let author = |side| tree.trees.origin(side, self.source(side).1).map(|it| it.author);
+        let author =
+            |side| tree.trees.origin(side, self.source(side).1).map(|origin| origin.author);
         let cause = Cause::Deleted { editor: author(editor)?, deleter: author(editor.other())? };
         tree.report(path, cause, self.source(editor.other()))
     }
@@ -195,16 +197,16 @@ impl<'a, F: Copy + Ord> Contest<'a, F> {
                 None => merge_new(tree, path, [&first, &second])?,
             };
             if let Some([held, other]) = merged {
-                let is_settled =
+                let is_merged =
                     held == other || conflict::differ_only_in_record(path, [&held, &other]);
-                if !is_settled {
+                if !is_merged {
                     clashing = [own_line(&held, &other), own_line(&other, &held)];
                 }
-                if held != first && (is_settled || path != CONFIG) {
+                if held != first && (is_merged || path != CONFIG) {
                     sides[0] = Content::Bytes(held);
                     tree.set(path, sides[0].clone())?;
                 }
-                if is_settled {
+                if is_merged {
                     return Ok(());
                 }
                 if other != second {
@@ -232,7 +234,9 @@ impl<'a, F: Copy + Ord> Contest<'a, F> {
         line: Option<Vec<u8>>,
     ) -> Result<Kept, T::Error> {
         let mut kept = tree.keep(self.path.as_ref(), content, self.source(side))?;
-        if let Some(line) = line.filter(|_| self.choices.is_none()) {
+        if let Some(line) = line
+            && self.choices.is_none()
+        {
             kept.author = tree.trees.author_of(side, self.source(side).1, &line)?;
         }
         Ok(kept)
@@ -262,7 +266,8 @@ fn merge_new<T: Trees>(
             return Ok(Some([later.to_vec(), later.to_vec()]));
         }
     }
-    let base = if [published, local].iter().all(|it| conflict::record_in(path, it).is_some()) {
+    let base = if [published, local].iter().all(|bytes| conflict::record_in(path, bytes).is_some())
+    {
         OPEN_TASK
     } else if published == local || file::is_rule_list(path) {
         b""

@@ -57,8 +57,8 @@ impl<F: Copy + Ord> Sides<F> {
         let (changes, others) = (self.of(side), self.of(side.other()));
         // A new file may have taken the place of a moved one. That matters only to an edit.
         let shared = changes.iter().filter(|(path, own)| {
-            let other = others.get(*path).filter(|_| own.before.is_some());
-            other.is_some_and(|other| own.after.is_none() || other.after.is_some())
+            let matters = |other: &Change<F>| own.after.is_none() || other.after.is_some();
+            own.before.is_some() && others.get(*path).is_some_and(matters)
         });
         let shared: Vec<_> = shared.map(|(path, _)| path.as_bstr()).collect();
         if shared.is_empty() {
@@ -81,7 +81,8 @@ impl<F: Copy + Ord> Sides<F> {
     ) -> Result<BTreeMap<&BString, &BString>, T::Error> {
         let (changes, others) = (self.of(side), self.of(side.other()));
         let mut moves = BTreeMap::new();
-        if !changes.iter().any(|(path, it)| it.after.is_none() && others.contains_key(path)) {
+        if !changes.iter().any(|(path, change)| change.after.is_none() && others.contains_key(path))
+        {
             return Ok(moves);
         }
         let by_id = pairs(changes, |path, _| atomic_id(path));

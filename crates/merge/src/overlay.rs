@@ -164,8 +164,8 @@ impl<'t, T: Trees> Overlay<'t, T> {
     fn is_resolved_on_both_sides(&self, task: &BStr) -> Result<bool, T::Error> {
         for side in Side::BOTH {
             let bytes = self.read(&self.trees.file(side.into(), task)?.into())?;
-            if !bytes.and_then(|it| conflict::record_in(task, &it)).is_some_and(|it| it.is_chosen())
-            {
+            let record = bytes.and_then(|bytes| conflict::record_in(task, &bytes));
+            if !record.is_some_and(|record| record.is_chosen()) {
                 return Ok(false);
             }
         }

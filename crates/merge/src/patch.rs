@@ -24,8 +24,8 @@ impl<'a> Patch<'a> {
     /// Compares by line. A binary file has no lines.
     pub fn between(old: Option<&'a [u8]>, new: Option<&'a [u8]>) -> Self {
         let versions = [old, new];
-        let is_binary =
-            versions.iter().flatten().any(|it| it.iter().take(SNIFFED_BYTES).any(|&b| b == 0));
+        let mut starts = versions.iter().flatten().flat_map(|text| text.iter().take(SNIFFED_BYTES));
+        let is_binary = starts.any(|&byte| byte == 0);
         let lines: [Vec<_>; 2] = versions.map(|bytes| {
             bytes.filter(|_| !is_binary).unwrap_or_default().lines_with_terminator().collect()
         });

@@ -97,12 +97,12 @@ pub(crate) fn merge<'a>(versions: [&'a str; 3], split: fn(&str) -> Vec<&str>) ->
     // For each side, a position in the base and the one that matches it there.
     let mut aligned = [(0, 0); 2];
     let mut done = 0;
-    while let Some(start) = hunks.iter_mut().filter_map(|it| Some(it.peek()?.old.start)).min() {
+    while let Some(start) = hunks.iter_mut().filter_map(|side| Some(side.peek()?.old.start)).min() {
         let at = |(base, side): (usize, usize), position: usize| side + position - base;
-        let starts = aligned.map(|it| at(it, start));
+        let starts = aligned.map(|pair| at(pair, start));
         let mut end = start;
         while let Some((side, hunk)) =
-            (0..2).find_map(|side| Some((side, hunks[side].next_if(|it| it.old.start <= end)?)))
+            (0..2).find_map(|side| Some((side, hunks[side].next_if(|hunk| hunk.old.start <= end)?)))
         {
             end = end.max(hunk.old.end);
             aligned[side] = (hunk.old.end, hunk.new.end);
@@ -135,8 +135,8 @@ fn repeats_a_key(pieces: &[Piece], [first, _, second]: [&str; 3]) -> bool {
             Piece::Agreed(text) => *text,
             Piece::Contested(texts) => texts[side],
         });
-        counts(&kept.collect::<String>())
-            .iter()
-            .any(|(key, count)| *count > 1 && before.iter().all(|it| it.get(key) < Some(count)))
+        counts(&kept.collect::<String>()).iter().any(|(key, count)| {
+            *count > 1 && before.iter().all(|earlier| earlier.get(key) < Some(count))
+        })
     })
 }

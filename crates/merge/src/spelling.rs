@@ -16,8 +16,8 @@ pub(crate) fn unify<T: Trees>(
     sides: &Sides<T::File>,
 ) -> Result<BTreeMap<BString, BString>, T::Error> {
     let mut published = HashMap::new();
-    let standing = sides.published.iter().filter(|(_, change)| change.after.is_some());
-    for path in standing.filter_map(|(path, _)| path.to_str().ok()) {
+    let present = sides.published.iter().filter(|(_, change)| change.after.is_some());
+    for path in present.filter_map(|(path, _)| path.to_str().ok()) {
         // A known folder's own folders are known too.
         _ = starts(path).all(|start| published.insert(fold(start), start) != Some(start));
     }
@@ -26,7 +26,8 @@ pub(crate) fn unify<T: Trees>(
     let added = tree.changes.iter().filter(|(_, content)| **content != Content::Removed);
     for path in added.filter_map(|(path, _)| path.to_str().ok()) {
         for own in starts(path) {
-            let Some(&theirs) = published.get(&fold(own)).filter(|it| **it != own) else {
+            let Some(&theirs) = published.get(&fold(own)).filter(|spelling| **spelling != own)
+            else {
                 continue;
             };
             if own == path && tree.is_file(theirs.into())? {
@@ -60,7 +61,8 @@ pub(crate) fn unify<T: Trees>(
             path.clone_from(place);
         }
     }
-    tree.conflicts = conflicts.into_values().map(|it| (it.path.clone(), it)).collect();
+    tree.conflicts =
+        conflicts.into_values().map(|conflict| (conflict.path.clone(), conflict)).collect();
     Ok(made)
 }
 

@@ -23,7 +23,8 @@ pub(crate) fn report<T: Trees>(
         let mut edited: BTreeMap<String, Vec<&BString>> = BTreeMap::new();
         for (path, change) in sides.of(editor) {
             if change.before.zip(change.after).is_some_and(|(before, after)| before != after) {
-                for name in names(path).into_iter().chain(names_after(path, destinations)) {
+                let moved = destinations.get(path).copied();
+                for name in [path].into_iter().chain(moved).flat_map(|path| names(path)) {
                     edited.entry(name).or_default().push(path);
                 }
             }
@@ -32,7 +33,7 @@ pub(crate) fn report<T: Trees>(
             continue;
         }
         for (successor, change) in sides.of(editor.other()) {
-            let known = sides.of(editor).get(successor).map_or(change.before, |it| it.after);
+            let known = sides.of(editor).get(successor).map_or(change.before, |own| own.after);
             let replaced = replaced_by(tree, successor, change.after)?;
             if replaced.is_empty() {
                 continue;
@@ -68,10 +69,9 @@ fn is_unseen_edit<T: Trees>(
         return Ok(false);
     }
     let edit = meta(tree, path, tree.trees.file(editor.into(), path)?)?;
-    Ok(!tree.is_derived(path, &merged)?
-        && edit.is_none_or(|it| {
-            it.status.as_deref() != Some("superseded") && it.superseded_by.is_empty()
-        }))
+    let agrees =
+        |edit: Meta| edit.status.as_deref() == Some("superseded") || !edit.superseded_by.is_empty();
+    Ok(!tree.is_derived(path, &merged)? && !edit.is_some_and(agrees))
 }
 
 /// The folded names of the notes that `file` supersedes or retracts.
@@ -101,8 +101,4 @@ fn names(path: &[u8]) -> Vec<String> {
     let without_extension = path.as_str().rsplit_once('.').map(|(start, _)| start);
     let names = [Some(path.as_str()), without_extension, Some(path.stem()), id.shortid()];
     names.into_iter().flatten().map(fold).collect()
-}
-
-fn names_after(path: &BString, destinations: &BTreeMap<&BString, &BString>) -> Vec<String> {
-    destinations.get(path).map(|moved| names(moved)).unwrap_or_default()
 }

@@ -98,7 +98,8 @@ fn account(conflict: &Conflict, up: &str) -> String {
     let text = |path: &BStr| escape_text(&path.to_str_lossy());
     let link =
         |path: &BStr| format!("[{}]({up}{})", text(path), percent_encode(path, ESCAPED_IN_LINKS));
-    let kept = |it: &Kept| format!("{}, by {}", link(it.path.as_ref()), escape_text(&it.author));
+    let kept =
+        |side: &Kept| format!("{}, by {}", link(side.path.as_ref()), escape_text(&side.author));
     let both = |[first, second]: &[Kept; 2]| {
         format!("It holds the first of these versions:\n\n- {}\n- {}", kept(first), kept(second))
     };

@@ -74,7 +74,8 @@ fn opposite_choices_are_a_new_conflict_and_equal_ones_are_none() {
 #[test]
 fn what_came_with_an_opposite_choice_is_merged() {
     let filed = filed(["- day: Mon\n", "- day: Fri\n", "- day: Tue\n"]);
-    let [mut published, mut local] = [0, 1].map(|it| resolved(&filed, &filed.tasks[0], Some(it)));
+    let [mut published, mut local] =
+        [0, 1].map(|side| resolved(&filed, &filed.tasks[0], Some(side)));
     published.extend(page("- day: Fri\n- ana\n"));
     local.extend(page("- day: Tue\n- bo\n"));
     let merged = merge(&filed.files, &published, &local);

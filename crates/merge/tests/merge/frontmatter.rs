@@ -6,7 +6,8 @@ use crate::check;
 
 /// Merges three headers, given without their fences.
 fn header(base: &str, published: &str, local: &str) -> String {
-    let [base, published, local] = [base, published, local].map(|it| format!("---\n{it}\n---\n"));
+    let [base, published, local] =
+        [base, published, local].map(|header| format!("---\n{header}\n---\n"));
     check(&base, &published, &local).replace("---\n", "")
 }
 

@@ -47,7 +47,8 @@ impl<'a> Trees for Memory<'a> {
 
     fn children(&self, version: Version, folder: &BStr) -> Result<Vec<Child>, Infallible> {
         let prefix = [folder.as_bytes(), b"/"].concat();
-        let inside = self.0[version as usize].keys().filter_map(|it| it.strip_prefix(&prefix[..]));
+        let inside =
+            self.0[version as usize].keys().filter_map(|path| path.strip_prefix(&prefix[..]));
         let children: BTreeMap<_, _> = inside
             .map(|rest| rest.split_once_str("/").map_or((rest, false), |(name, _)| (name, true)))
             .collect();

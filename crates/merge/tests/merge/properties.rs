@@ -94,8 +94,8 @@ fn lines(tree: &Tree) -> impl Iterator<Item = &[u8]> {
 fn header() -> impl Strategy<Value = String> {
     let value = select(&[" 1", " 2", " [a]", " [a, b]", "\n  - a\n  - c", "\n  k: v", " a, d"][..]);
     let entries = btree_map(select(&["tags", "status", "owner"][..]), value, 0..4);
-    let entries =
-        entries.prop_map(|it| Vec::from_iter(it.iter().map(|(k, v)| format!("{k}:{v}\n"))));
+    let entries = entries
+        .prop_map(|entries| Vec::from_iter(entries.iter().map(|(k, v)| format!("{k}:{v}\n"))));
     entries.prop_shuffle().prop_map(|entries| format!("---\n{}---\n", entries.concat()))
 }
 
@@ -106,8 +106,8 @@ proptest! {
     fn no_added_line_is_lost_and_no_marker_appears(base in base(), a in edits(), b in edits()) {
         let (published, local) = (edited(&base, &a, "new by Ana"), edited(&base, &b, "new by Bo"));
         let merged = merge(&base, &published, &local);
-        for added in lines(&published).chain(lines(&local)).filter(|it| it.starts_with(b"new")) {
-            prop_assert!(lines(&merged.files).any(|it| it == added), "lost {}", added.as_bstr());
+        for added in lines(&published).chain(lines(&local)).filter(|line| line.starts_with(b"new")) {
+            prop_assert!(lines(&merged.files).any(|line| line == added), "lost {}", added.as_bstr());
         }
         for marker in ["<<<<<<<", "=======", ">>>>>>>"] {
             prop_assert!(!lines(&merged.files).any(|line| line.contains_str(marker)));

@@ -70,7 +70,7 @@ fn a_side_whose_start_is_unclear_is_not_guessed() {
     let (base, mut sides) = ("Old\n=======\nx\n", ["One\n", "Two\n"]);
     sides.sort_by_key(|side| tag(side).hex());
     let marked = merge(base, sides[0], sides[1]).text;
-    assert_eq!(sides.map(|it| markers::keep(&marked, tag(it))), [Some(sides[0].into()), None]);
+    assert_eq!(sides.map(|side| markers::keep(&marked, tag(side))), [Some(sides[0].into()), None]);
 }
 
 /// Few and repeated, so that edits meet and a diff is misled.
@@ -114,7 +114,7 @@ proptest! {
         let merged = merge(&base.concat(), &one, &other);
         let words = one.split_whitespace().chain(other.split_whitespace());
         for word in words.filter(|word| word.starts_with('o')) {
-            let count = merged.text.split_whitespace().filter(|it| *it == word).count();
+            let count = merged.text.split_whitespace().filter(|other| *other == word).count();
             prop_assert_eq!(count, 1, "{} in {:?}", word, merged.text);
         }
         prop_assert_eq!(merged.hunks > 0, markers::sides(&merged.text).is_some());
