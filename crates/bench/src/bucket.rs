@@ -70,16 +70,13 @@ impl Store<'_> {
         let seconds = start.elapsed().as_secs_f64();
 
         self.cairn(&["clone", &url, &folder(writers)])?;
-        let (mut all, mut failed) = (Samples::default(), 0);
-        for (samples, failures, paths) in results {
-            if let Some(lost) =
-                paths.iter().find(|it| !self.lab.path(&folder(writers)).join(it).exists())
-            {
-                return Err(format!("{lost} is not in a fresh clone").into());
-            }
-            all.extend(samples);
-            failed += failures;
+        let (fresh, mut paths) =
+            (self.lab.path(&folder(writers)), results.iter().flat_map(|(_, _, paths)| paths));
+        if let Some(lost) = paths.find(|path| !fresh.join(path).exists()) {
+            return Err(format!("{lost} is not in a fresh clone").into());
         }
+        let failed: usize = results.iter().map(|(_, failures, _)| failures).sum();
+        let all: Samples = results.into_iter().map(|(samples, ..)| samples).collect();
         let pace = if every.is_zero() { "flat out" } else { "one a minute" };
         let (count, median, p99) = (all.count(), all.median(), all.percentile(99));
         let rate = count as f64 / seconds;

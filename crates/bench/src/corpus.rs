@@ -29,13 +29,13 @@ pub(crate) struct Corpus {
 }
 
 /// One note, both as a request would give it and as a file.
-pub(crate) struct Specimen {
+pub(crate) struct SampleNote {
     pub(crate) draft: Draft,
     pub(crate) path: NotePath,
     pub(crate) bytes: Vec<u8>,
 }
 
-impl Specimen {
+impl SampleNote {
     /// The body of `POST /v1/notes`, or the arguments of `remember`.
     pub(crate) fn request(&self) -> serde_json::Value {
         let Draft { kind, title, body, tags, .. } = &self.draft;
@@ -65,11 +65,11 @@ impl Corpus {
         self.paths.last()
     }
 
-    pub(crate) fn next_notes(&mut self, count: usize) -> Result<Vec<Specimen>> {
+    pub(crate) fn next_notes(&mut self, count: usize) -> Result<Vec<SampleNote>> {
         (0..count).map(|_| self.next_note()).collect()
     }
 
-    pub(crate) fn next_note(&mut self) -> Result<Specimen> {
+    pub(crate) fn next_note(&mut self) -> Result<SampleNote> {
         self.clock += self.interval;
         let kind = match self.rng.u8(..100) {
             0..60 => Kind::Memory,
@@ -100,7 +100,7 @@ impl Corpus {
             entry = folder;
         }
         self.paths.push(path.clone());
-        Ok(Specimen { draft, path, bytes: note.bytes })
+        Ok(SampleNote { draft, path, bytes: note.bytes })
     }
 
     fn body(&mut self) -> String {

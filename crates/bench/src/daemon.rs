@@ -27,7 +27,7 @@ pub(crate) struct Daemon {
 pub(crate) struct Client {
     pub(crate) url: String,
     pub(crate) token: String,
-    pub(crate) agent: Agent,
+    agent: Agent,
 }
 
 impl Daemon {

@@ -52,7 +52,7 @@ fn measure(lab: &Lab, trial: usize, notes: usize) -> Result<[Samples; 2]> {
         if receipt["published"] != true || !lab.committed(&remotes[0], path)?.contains(&line) {
             return Err(format!("an edit was answered before the remote had it: {receipt}").into());
         }
-        lab.settle(&notebook, path, &line)?;
+        lab.wait_for_write(&notebook, path, &line)?;
         git.time(|| {
             lab.git(&plain, &["pull", "--quiet", "--rebase"])?;
             let mut file = OpenOptions::new().append(true).open(lab.path(&plain).join(path))?;

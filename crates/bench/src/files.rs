@@ -49,11 +49,11 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize]) -> Result<String> {
 /// Two daemons on equal notebooks take turns, and only the second has readers.
 fn measure(lab: &Lab, trial: usize, notes: usize) -> Result<[Samples; 3]> {
     eprintln!("files: loading {notes} notes");
-    let [seed, alone, followed] = ["seed", "alone", "followed"].map(|it| format!("{it}-{trial}"));
+    let [seed, alone, followed] =
+        ["seed", "alone", "followed"].map(|name| format!("{name}-{trial}"));
     lab.import(&seed, &mut Corpus::new(notes, Utc::now()), notes)?;
     let start = |folder: &str| {
-        lab.git("", &["clone", &seed, folder])?;
-        lab.git(folder, &["remote", "remove", "origin"])?;
+        lab.clone_detached(&seed, folder)?;
         lab.adopt(folder)?;
         Daemon::start(lab, folder)
     };
@@ -95,28 +95,24 @@ fn play(lab: &Lab, folders: [&str; 2], daemons: &[Daemon; 2]) -> Result<[Samples
                 times[1].time(|| put(daemon, PAGE, &page, ("If-Match", &etag)))?;
             } else {
                 let note = json!({"title": format!("Note {number}"), "body": text(number)});
-                let receipt = times[contender].time(|| daemon.post("/v1/notes", &note, 201))?;
-                path = receipt["path"].as_str().ok_or("a receipt has no path")?.into();
+                path = times[contender].time(|| daemon.add(&note))?;
             }
         }
-        lab.settle(folder, &path, &text(number))?;
+        lab.wait_for_write(folder, &path, &text(number))?;
     }
     put(&daemons[1], LAST_FILE, "Done", ("If-None-Match", "*"))?;
     Ok(times)
 }
 
 fn put(daemon: &Daemon, path: &str, text: &str, condition: (&str, &str)) -> Result<()> {
-    let request = daemon.agent.put(format!("{}/.fs/{path}", daemon.url));
-    let request = request.header("Authorization", format!("Bearer {}", daemon.token));
-    let mut response = request.header(condition.0, condition.1).send(text)?;
-    let answer = response.body_mut().read_to_string()?;
-    if response.status() != 200 {
-        return Err(format!("PUT {path} answered {}: {answer}", response.status()).into());
+    match daemon.send("PUT", &format!("/.fs/{path}"), &[condition], text.as_bytes())? {
+        (200, _) => Ok(()),
+        (status, answer) => Err(format!("PUT {path} answered {status}: {answer}").into()),
     }
-    Ok(())
 }
 
-/// The resumable stream, because it sends every event where `/.events` may send one `resync`.
+/// Follows the resumable stream, because it sends every event where `/.events` may send one
+/// `resync`.
 fn follow(daemon: &Daemon) -> Result<TcpStream> {
     let (host, token) = (daemon.url.trim_start_matches("http://"), &daemon.token);
     let mut stream = TcpStream::connect(host)?;

@@ -78,11 +78,10 @@ fn measure(lab: &Lab, count: usize, delay: f64) -> Result<String> {
         Ok(delays)
     })?;
 
-    let calls = |hook: &str| fs::read(lab.path(&remote).join(hook)).map(|it| it.len() as f64);
+    let calls = |hook: &str| fs::read(lab.path(&remote).join(hook)).map(|bytes| bytes.len() as f64);
     let (offered, taken) = (calls("pre-receive")?, calls("post-receive")?);
     let slowest = delays.iter().map(Samples::median).fold(0.0, f64::max) / 1000.0;
-    let mut all = Samples::default();
-    delays.into_iter().for_each(|delays| all.extend(delays));
+    let all = Samples::from_iter(delays);
     Ok(format!(
         "| {count} | {delay} | {:.0} | {:.1} | {:.0}% | {:.1} | {:.1} | {slowest:.1} |\n",
         count as f64 / EVERY.as_secs_f64(),

@@ -34,12 +34,8 @@ impl Fts {
         let mut fts = Fts { _shell: Process(shell), input, output };
         fts.run("CREATE VIRTUAL TABLE notes USING fts5(path UNINDEXED, text, tokenize = 'porter unicode61'); BEGIN;")?;
         for (path, text) in notes {
-            writeln!(
-                fts.input,
-                "INSERT INTO notes VALUES ({}, {});",
-                literal(path),
-                literal(text)
-            )?;
+            let (path, text) = (literal(path), literal(text));
+            writeln!(fts.input, "INSERT INTO notes VALUES ({path}, {text});")?;
         }
         fts.run("COMMIT;")?;
         Ok(fts)
@@ -49,8 +45,8 @@ impl Fts {
     pub(crate) fn search(&mut self, query: &str, limit: usize) -> Result<Vec<String>> {
         let query = query.to_lowercase();
         let words = query.split(|c: char| !c.is_alphanumeric());
-        let words =
-            words.filter(|word| !word.is_empty() && !STOP_WORDS.split(' ').any(|it| it == *word));
+        let words = words
+            .filter(|word| !word.is_empty() && !STOP_WORDS.split(' ').any(|stop| stop == *word));
         let any = words.map(|word| format!("\"{word}\"")).collect::<Vec<_>>().join(" OR ");
         if any.is_empty() {
             return Ok(Vec::new());

@@ -23,7 +23,7 @@ const GIT_CONFIG: &str = "\
 [receive]\nautoGc = false\n";
 
 /// Far more than any background work takes, even a fleet's catching up after faults.
-const PATIENCE: Duration = Duration::from_secs(180);
+const WAIT_LIMIT: Duration = Duration::from_secs(180);
 const POLL: Duration = Duration::from_millis(50);
 
 /// A process that does not outlive its owner.
@@ -118,16 +118,20 @@ impl Lab {
             if number % at_once == 0 {
                 let (author, time) = (&note.draft.author, note.draft.created.timestamp());
                 writeln!(stream, "commit refs/heads/main")?;
-                writeln!(
-                    stream,
-                    "committer {author} <bench@example.com> {time} +0000\ndata 7\nImport"
-                )?;
+                writeln!(stream, "committer {author} <bench@example.com> {time} +0000")?;
+                writeln!(stream, "data 7\nImport")?;
             }
             writeln!(stream, "M 100644 inline {}\ndata {}", note.path, note.bytes.len())?;
             stream.write_all(&note.bytes)?;
         }
         drop(stream.into_inner()?);
         if import.wait()?.success() { Ok(()) } else { Err("git fast-import failed".into()) }
+    }
+
+    /// Clones `seed` into `folder`, and leaves the clone without a remote.
+    pub(crate) fn clone_detached(&self, seed: &str, folder: &str) -> Result<()> {
+        self.git("", &["clone", "--quiet", seed, folder])?;
+        self.git(folder, &["remote", "remove", "origin"]).map(drop)
     }
 
     /// Makes a notebook of the clone in `folder`, with every derived file.
@@ -137,15 +141,12 @@ impl Lab {
 
     /// Writes out what loading left in the page cache, which the first fsyncs would else pay for.
     pub(crate) fn flush(&self) -> Result<()> {
-        if cfg!(unix) {
-            output(&mut Command::new("sync"))?;
-        }
-        Ok(())
+        output(&mut Command::new("sync")).map(drop)
     }
 
     /// Waits for the end of a daemon's background work, which would slow whatever is timed next:
     /// until the branch has `text` in the file at `path`, and the git index is released.
-    pub(crate) fn settle(&self, folder: &str, path: &str, text: &str) -> Result<()> {
+    pub(crate) fn wait_for_write(&self, folder: &str, path: &str, text: &str) -> Result<()> {
         wait_until(&format!("the write to {path} reaches the branch"), || {
             Ok(self.committed(folder, path).is_ok_and(|file| file.contains(text))
                 && !self.path(folder).join(".git/index.lock").exists())
@@ -178,7 +179,7 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        // These fail only if it is gone already.
+        // Killing and waiting fail only if the process is gone already.
         _ = self.0.kill();
         _ = self.0.wait();
     }
@@ -187,7 +188,7 @@ impl Drop for Process {
 pub(crate) fn wait_until(what: &str, mut holds: impl FnMut() -> Result<bool>) -> Result<()> {
     let start = Instant::now();
     while !holds()? {
-        if start.elapsed() > PATIENCE {
+        if start.elapsed() > WAIT_LIMIT {
             return Err(format!("waited in vain until {what}").into());
         }
         thread::sleep((start.elapsed() / 10).max(POLL));
@@ -213,10 +214,9 @@ pub(crate) fn build_cairn() -> Result<PathBuf> {
     cargo.current_dir(env!("CARGO_MANIFEST_DIR")).stderr(Stdio::inherit());
     cargo.args(["build", "--release", "--package", "cairn", "--bins"]);
     let messages = output(cargo.arg("--message-format=json-render-diagnostics"))?;
-    let mut messages = messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    let binary =
-        messages.find(|it| it["target"]["name"] == "cairn" && it["executable"].is_string());
-    let binary = binary.and_then(|message| message["executable"].as_str().map(PathBuf::from));
+    let binary = (messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()))
+        .filter(|message| message["target"]["name"] == "cairn")
+        .find_map(|message| message["executable"].as_str().map(PathBuf::from));
     Ok(binary.ok_or("cargo built no binary; name one with --cairn")?)
 }
 

@@ -154,7 +154,7 @@ fn texts(lab: &Lab, usual: usize) -> Result<String> {
                 page.time(|| daemon.page(&format!("/notes/{path}"), &[]))?;
             }
         }
-        let [write, page] = [0, 1].map(|it| ratio(&times[0][it], &times[1][it]));
+        let [write, page] = [0, 1].map(|step| ratio(&times[0][step], &times[1][step]));
         writeln!(report, "| {name} | {write} | {page} |")?;
     }
     daemon.stop().map(|()| report)

@@ -12,6 +12,7 @@ use crate::Result;
 use crate::daemon::Daemon;
 use crate::fts::Fts;
 use crate::lab::Lab;
+use crate::samples::Samples;
 
 const HITS: usize = 5;
 
@@ -27,7 +28,7 @@ enum Grain {
 }
 
 #[derive(Default)]
-struct Exam {
+struct Dataset {
     /// Each a path, which says nothing, and a text.
     notes: Vec<(String, String)>,
     questions: Vec<Question>,
@@ -48,23 +49,23 @@ pub(crate) fn run(lab: &Lab, data: &Path, model: Option<&str>) -> Result<String>
          |---|--:|--:|---|--:|--:|--:|\n"
     );
     for (name, grain) in [("session", Grain::Session), ("turn", Grain::Turn)] {
-        let exam = Exam::read(&conversations, grain).ok_or("this is not a LoCoMo file")?;
-        let mut row = |search: &str, marks: String| {
-            let (notes, questions) = (exam.notes.len(), exam.questions.len());
-            table += &format!("| {name} | {notes} | {questions} | {search} | {marks} |\n");
+        let dataset = Dataset::read(&conversations, grain).ok_or("this is not a LoCoMo file")?;
+        let mut row = |search: &str, scores: String| {
+            let (notes, questions) = (dataset.notes.len(), dataset.questions.len());
+            table += &format!("| {name} | {notes} | {questions} | {search} | {scores} |\n");
         };
-        let mut fts = Fts::load(&lab.path(&format!("{name}.db")), &exam.notes)?;
-        row("FTS5", exam.sit(|query| fts.search(query, HITS))?);
+        let mut fts = Fts::load(&lab.path(&format!("{name}.db")), &dataset.notes)?;
+        row("FTS5", dataset.score(|query| fts.search(query, HITS))?);
 
         lab.git("", &["init", name])?;
-        for (path, text) in &exam.notes {
+        for (path, text) in &dataset.notes {
             fs::write(lab.path(name).join(path), text)?;
         }
         lab.git(name, &["add", "."])?;
         lab.git(name, &["commit", "--message", "Import"])?;
         lab.adopt(name)?;
         let daemon = Daemon::start(lab, name)?;
-        row("Cairn", exam.sit(|query| daemon.search(query, HITS))?);
+        row("Cairn", dataset.score(|query| daemon.search(query, HITS))?);
 
         if let Some(model) = model {
             drop(daemon);
@@ -72,7 +73,7 @@ pub(crate) fn run(lab: &Lab, data: &Path, model: Option<&str>) -> Result<String>
             let (daemon, start) = (Daemon::start(lab, name)?, Instant::now());
             wait_for_embeddings(&daemon)?;
             eprintln!("embedded a note per {name} in {:.0?}", start.elapsed());
-            row("Cairn with embeddings", exam.sit(|query| daemon.search(query, HITS))?);
+            row("Cairn with embeddings", dataset.score(|query| daemon.search(query, HITS))?);
         }
     }
     Ok(table)
@@ -88,46 +89,45 @@ fn wait_for_embeddings(daemon: &Daemon) -> Result<()> {
     Ok(())
 }
 
-impl Exam {
+impl Dataset {
     /// A note is the session's date, then `speaker: text` lines. A question whose evidence names
     /// no turn is left out.
-    fn read(conversations: &[Value], grain: Grain) -> Option<Exam> {
-        let mut exam = Exam::default();
+    fn read(conversations: &[Value], grain: Grain) -> Option<Dataset> {
+        let mut dataset = Dataset::default();
         for (number, sample) in conversations.iter().enumerate() {
-            let (conversation, mut homes) = (&sample["conversation"], HashMap::new());
+            let (conversation, mut path_of_turn) = (&sample["conversation"], HashMap::new());
             for session in (1..).map(|session| format!("session_{session}")) {
                 let Some(turns) = conversation[&session].as_array() else { break };
                 let date = conversation[format!("{session}_date_time")].as_str()?;
                 for turns in turns.chunks(if grain == Grain::Turn { 1 } else { usize::MAX }) {
                     let (path, mut text) =
-                        (format!("n{}.md", exam.notes.len()), format!("{date}\n"));
+                        (format!("n{}.md", dataset.notes.len()), format!("{date}\n"));
                     for turn in turns {
                         text +=
                             &format!("{}: {}\n", turn["speaker"].as_str()?, turn["text"].as_str()?);
-                        homes.insert(turn["dia_id"].as_str()?, path.clone());
+                        path_of_turn.insert(turn["dia_id"].as_str()?, path.clone());
                     }
-                    exam.notes.push((path, text));
+                    dataset.notes.push((path, text));
                 }
             }
             for question in sample["qa"].as_array()? {
                 let labels = question["evidence"].as_array()?.iter().filter_map(Value::as_str);
                 let turns = labels.flat_map(|label| label.split([' ', ',', ';']));
                 let evidence: BTreeSet<_> =
-                    turns.filter_map(|turn| homes.get(turn).cloned()).collect();
+                    turns.filter_map(|turn| path_of_turn.get(turn).cloned()).collect();
                 if !evidence.is_empty() {
                     let text = question["question"].as_str()?.to_owned();
                     let is_held_out = number + HELD_OUT >= conversations.len();
-                    exam.questions.push(Question { text, evidence, is_held_out });
+                    dataset.questions.push(Question { text, evidence, is_held_out });
                 }
             }
         }
-        Some(exam).filter(|exam| !exam.questions.is_empty())
+        Some(dataset).filter(|dataset| !dataset.questions.is_empty())
     }
 
     /// The last three cells of a row.
-    fn sit(&self, mut search: impl FnMut(&str) -> Result<Vec<String>>) -> Result<String> {
-        let (mut all, mut held_out, mut times) =
-            (Vec::new(), Vec::new(), crate::samples::Samples::default());
+    fn score(&self, mut search: impl FnMut(&str) -> Result<Vec<String>>) -> Result<String> {
+        let (mut all, mut held_out, mut times) = (Vec::new(), Vec::new(), Samples::default());
         for question in &self.questions {
             let hits = times.time(|| search(&question.text))?;
             let found = hits.iter().filter(|hit| question.evidence.contains(*hit)).count();
@@ -135,7 +135,7 @@ impl Exam {
             all.push(recall);
             held_out.extend(question.is_held_out.then_some(recall));
         }
-        let mean = |marks: Vec<f64>| marks.iter().sum::<f64>() / marks.len() as f64;
+        let mean = |scores: Vec<f64>| scores.iter().sum::<f64>() / scores.len() as f64;
         Ok(format!("{:.3} | {:.3} | {:.2}", mean(all), mean(held_out), times.median()))
     }
 }
@@ -155,9 +155,9 @@ mod tests {
             (Grain::Session, "1 May\nAna: Hi\nAna: Bye\n", "1.000"),
             (Grain::Turn, "1 May\nAna: Hi\n", "0.500"),
         ] {
-            let exam = Exam::read(&sample, grain).ok_or("unread")?;
-            assert_eq!(exam.notes[0].1, text);
-            assert!(exam.sit(|_| Ok(vec!["n0.md".into()]))?.starts_with(recall));
+            let dataset = Dataset::read(&sample, grain).ok_or("unread")?;
+            assert_eq!(dataset.notes[0].1, text);
+            assert!(dataset.score(|_| Ok(vec!["n0.md".into()]))?.starts_with(recall));
         }
         Ok(())
     }

@@ -57,12 +57,12 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize], basic_memory: Option<&Path>) -> Re
         .to_owned();
     for &notes in sizes {
         eprintln!("mcp: loading {notes} notes");
-        let [seed, served, alone] = ["seed", "served", "alone"].map(|it| format!("{it}-{notes}"));
+        let [seed, served, alone] =
+            ["seed", "served", "alone"].map(|name| format!("{name}-{notes}"));
         let mut corpus = Corpus::new(notes, Utc::now());
         lab.import(&seed, &mut corpus, notes)?;
         for folder in [&served, &alone] {
-            lab.git("", &["clone", &seed, folder])?;
-            lab.git(folder, &["remote", "remove", "origin"])?;
+            lab.clone_detached(&seed, folder)?;
             lab.adopt(folder)?;
         }
         lab.flush()?;
@@ -106,7 +106,7 @@ fn time_writes(
                 written.push((path.to_owned(), note.draft.body));
             }
             for (path, body) in &written {
-                lab.settle(if door == Door::Writer { alone } else { served }, path, body)?;
+                lab.wait_for_write(if door == Door::Writer { alone } else { served }, path, body)?;
             }
         }
     }
@@ -139,7 +139,7 @@ fn time_starts(lab: &Lab, notes: usize, folder: &str, rival: Option<&Path>) -> R
     for round in 0..=ROUNDS {
         for (_, _, program, samples, tools) in &mut contenders {
             let start =
-                || program.map_or_else(|| cairn_mcp(lab, folder), |it| basic_memory(lab, it));
+                || program.map_or_else(|| cairn_mcp(lab, folder), |rival| basic_memory(lab, rival));
             // The first start fills caches, and makes basic-memory's database.
             let mut agent = if round == 0 { start()? } else { samples.time(start)? };
             let list = agent.request("tools/list", &json!({}))?;

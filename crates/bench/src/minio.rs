@@ -12,10 +12,11 @@ pub(crate) fn start(lab: &Lab) -> Result<(Process, SocketAddr)> {
     fs::create_dir_all(lab.path("minio/notes"))?;
     let (server, address) = Process::listening(|address| {
         let mut server = lab.program("minio");
-        server.envs(
-            ["UPDATE", "BROWSER", "CALLHOME_ENABLE"].map(|it| (format!("MINIO_{it}"), "off")),
-        );
+        let features = ["MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"];
+        server.envs(features.map(|feature| (feature, "off")));
         server.envs([("MINIO_ROOT_USER", KEY), ("MINIO_ROOT_PASSWORD", KEY)]);
+        server.args(["server", "--quiet", "--address", &address.to_string()]);
+        server.arg(lab.path("minio"));
         server
             .args(["server", "--quiet", "--address", &address.to_string()])
             .arg(lab.path("minio"));

@@ -59,11 +59,13 @@ pub(crate) fn run(lab: &Lab) -> Result<String> {
             stall(&daemon, 200, &head("GET /.fs/large.bin", 0))
         }),
         ("200 that upload 40 MiB, over and over", &|| {
-            flood(&daemon, 200, |it| it.write_all(&upload))
+            flood(&daemon, 200, |stream| stream.write_all(&upload))
         }),
-        ("2,000 that add notes", &|| flood(&daemon, 2000, |it| it.write_all(note(500).as_bytes()))),
+        ("2,000 that add notes", &|| {
+            flood(&daemon, 2000, |stream| stream.write_all(note(500).as_bytes()))
+        }),
         ("200 that add notes of 3 MiB", &|| {
-            flood(&daemon, 200, |it| it.write_all(note(3 << 20).as_bytes()))
+            flood(&daemon, 200, |stream| stream.write_all(note(3 << 20).as_bytes()))
         }),
     ];
 
@@ -108,7 +110,9 @@ fn connect(daemon: &Daemon) -> std::io::Result<TcpStream> {
 }
 
 fn stall(daemon: &Daemon, clients: usize, start: &str) -> Result<Answers> {
-    let begin = |_| connect(daemon).and_then(|mut it| it.write_all(start.as_bytes()).map(|()| it));
+    let begin = |_| {
+        connect(daemon).and_then(|mut stream| stream.write_all(start.as_bytes()).map(|()| stream))
+    };
     let _open: Vec<_> = (0..clients).map(begin).collect();
     thread::sleep(LENGTH);
     Ok(Answers::default())
@@ -136,8 +140,6 @@ fn flood(
         }
         Ok((refusals, served))
     })?;
-    Ok(each.into_iter().fold(Answers::default(), |(mut all, total), (refusals, served)| {
-        all.extend(refusals);
-        (all, total + served)
-    }))
+    let served = each.iter().map(|(_, served)| served).sum();
+    Ok((each.into_iter().map(|(refusals, _)| refusals).collect(), served))
 }

@@ -76,7 +76,7 @@ fn prepare(lab: &Lab, size: usize) -> Result<(Daemon, Vec<Page>, Samples)> {
     let each = |page: &str| spread().map(|path| format!("/{page}/{path}")).collect();
     let (_, queries) = notes_and_queries(Corpus::new(size, end), size)?;
     let searches = |rest: &str| {
-        queries.iter().map(|it| format!("/search?q={}{rest}", it.replace(' ', "+"))).collect()
+        queries.iter().map(|query| format!("/search?q={}{rest}", query.replace(' ', "+"))).collect()
     };
     let pages = [
         ("Overview", vec!["/".into()]),

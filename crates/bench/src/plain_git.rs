@@ -44,16 +44,15 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize]) -> Result<String> {
         "### Plain git beside an agent\n\n\
          | Notes | The person runs | Pause (ms) | Succeed at once, of {TRIES} | Agent's writes |\n|--:|---|--:|--:|--:|\n"
     );
-    for (trial, (notes, habit)) in
-        sizes.iter().flat_map(|n| HABITS.iter().map(move |it| (n, it))).enumerate()
-    {
+    let trials = sizes.iter().flat_map(|notes| HABITS.iter().map(move |habit| (notes, habit)));
+    for (trial, (notes, habit)) in trials.enumerate() {
         let (successes, writes) = measure(lab, &format!("cairn-{trial}"), *notes, habit)?;
         let commands: Vec<_> =
-            habit.commands.iter().map(|it| format!("`git {}`", it.join(" "))).collect();
+            habit.commands.iter().map(|words| format!("`git {}`", words.join(" "))).collect();
+        let (commands, pause) = (commands.join(", "), habit.pause);
         report += &format!(
-            "| {notes} | {} | up to {} | {successes} | {writes} |\n",
-            commands.join(", "),
-            habit.pause
+            "| {notes} | {commands} | up to {pause} | {successes} | {writes} |
+"
         );
     }
     Ok(report)

@@ -24,10 +24,6 @@ impl Samples {
         self.0.push(time);
     }
 
-    pub(crate) fn extend(&mut self, other: Self) {
-        self.0.extend(other.0);
-    }
-
     pub(crate) fn count(&self) -> usize {
         self.0.len()
     }
@@ -49,6 +45,12 @@ impl Samples {
         let (count, median, p99) = (self.0.len(), self.median(), self.percentile(99));
         let ratio = median / cairn.median();
         format!("| {notes} | {operation} | {count} | {median:.2} | {p99:.2} | {ratio:.2} |\n")
+    }
+}
+
+impl FromIterator<Samples> for Samples {
+    fn from_iter<I: IntoIterator<Item = Samples>>(all: I) -> Self {
+        Self(all.into_iter().flat_map(|samples| samples.0).collect())
     }
 }
 

@@ -29,8 +29,7 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize]) -> Result<String> {
 fn measure(lab: &Lab, size: usize) -> Result<String> {
     let (seed, folder, end) = (format!("seed-{size}.git"), format!("notes-{size}"), Utc::now());
     lab.import(&seed, &mut Corpus::new(size, end), size)?;
-    lab.git("", &["clone", "--quiet", &seed, &folder])?;
-    lab.git(&folder, &["remote", "remove", "origin"])?;
+    lab.clone_detached(&seed, &folder)?;
     lab.git(&folder, &["config", "cairn.standbySeconds", "0"])?;
     lab.adopt(&folder)?;
     let (notes, queries) = notes_and_queries(Corpus::new(size, end), size)?;

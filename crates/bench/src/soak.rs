@@ -36,7 +36,9 @@ pub(crate) fn run(lab: &Lab, length: Duration) -> Result<String> {
             daemon.page(&format!("/notes/{path}"), &[])?;
             added.push_back(path);
             writes += 1;
-            if let Some(old) = (added.len() > KEPT).then(|| added.pop_front()).flatten() {
+            if added.len() > KEPT
+                && let Some(old) = added.pop_front()
+            {
                 let route = format!("/v1/notes/{}", old.replace('/', "%2F"));
                 match daemon.send("DELETE", &route, &[], b"")? {
                     (200, _) => writes += 1,
@@ -48,7 +50,8 @@ pub(crate) fn run(lab: &Lab, length: Duration) -> Result<String> {
             turns += 1;
             thread::sleep((EVERY * turns).saturating_sub(start.elapsed()));
         }
-        let [resident, own] = [resident, own].map(|it| it.iter().sum::<f64>() / it.len() as f64);
+        let [resident, own] =
+            [resident, own].map(|readings| readings.iter().sum::<f64>() / readings.len() as f64);
         let minutes = start.elapsed().as_secs_f64() / 60.0;
         let row = format!("| {minutes:.0} | {writes} | {resident:.0} | {own:.0} |\n");
         eprint!("{row}");

@@ -68,12 +68,8 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize], basic_memory: Option<&Path>) -> Re
         table.times(&measure, &trial.times.git, &trial.times.cairn, AtLeast(least));
     }
     let (most, writes) = (large.notes, &large.times.cairn);
-    table.times(
-        &format!("A write at {most} ÷ at {}", small.notes),
-        writes,
-        &small.times.cairn,
-        AtMost(1.5),
-    );
+    let measure = format!("A write at {most} ÷ at {}", small.notes);
+    table.times(&measure, writes, &small.times.cairn, AtMost(1.5));
     let tail = (writes.percentile(99), writes.median());
     table.ratio(&format!("Its p99 ÷ its median, at {most}"), tail, "ms", AtMost(10.0));
     table.times("A write ÷ write, fsync and rename", writes, &large.times.disk, AtMost(5.0));
@@ -134,12 +130,8 @@ fn idle_sync(lab: &Lab, table: &mut Table, trial: &Trial) -> Result<()> {
         cairn.time(sync)?;
         git.time(|| lab.git(&trial.plain, &["fetch", "--quiet"]))?;
     }
-    table.times(
-        &format!("An idle sync ÷ `git fetch`, at {}", trial.notes),
-        &cairn,
-        &git,
-        AtMost(2.0),
-    );
+    let measure = format!("An idle sync ÷ `git fetch`, at {}", trial.notes);
+    table.times(&measure, &cairn, &git, AtMost(2.0));
     lab.git(&trial.notebook, &["remote", "remove", "origin"]).map(drop)
 }
 
@@ -209,12 +201,8 @@ fn first_index(lab: &Lab, table: &mut Table, trial: Trial) -> Result<()> {
         sqlite.time(|| Fts::load(&lab.path(&format!("{round}.db")), &notes))?;
         cairn.time(|| output(lab.cairn(&trial.notebook).args(["search", &queries[0]])))?;
     }
-    table.times(
-        &format!("Indexing {} notes with no cache ÷ FTS5", trial.notes),
-        &cairn,
-        &sqlite,
-        AtMost(2.0),
-    );
+    let measure = format!("Indexing {} notes with no cache ÷ FTS5", trial.notes);
+    table.times(&measure, &cairn, &sqlite, AtMost(2.0));
     Ok(())
 }
 
@@ -227,7 +215,8 @@ fn packed_size(lab: &Lab, table: &mut Table, writes: usize) -> Result<()> {
     for (how, command) in [("as Cairn leaves it", "count-objects"), ("after `git gc`", "gc")] {
         lab.git("grown", &[command])?;
         let files = walkdir::WalkDir::new(lab.path("grown/.git/objects")).into_iter().flatten();
-        let packed: u64 = files.filter_map(|it| it.metadata().ok()).map(|it| it.len()).sum();
+        let packed: u64 =
+            files.filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum();
         let measure = format!("The repository after {writes} writes ÷ the notes, {how}");
         table.ratio(&measure, (packed as f64 / 1e6, bytes as f64 / 1e6), "MB", AtMost(3.0));
     }

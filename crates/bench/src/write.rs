@@ -8,7 +8,7 @@ use std::path::Path;
 use chrono::Utc;
 
 use crate::Result;
-use crate::corpus::{Corpus, Specimen};
+use crate::corpus::{Corpus, SampleNote};
 use crate::daemon::Daemon;
 use crate::lab::Lab;
 use crate::samples::{Samples, TABLE_HEAD};
@@ -88,12 +88,12 @@ pub(crate) struct Trial<'a> {
 impl<'a> Trial<'a> {
     fn load(lab: &'a Lab, notes: usize) -> Result<Self> {
         eprintln!("write: loading {notes} notes");
-        let [seed, notebook, plain] = ["seed", "cairn", "git"].map(|it| format!("{it}-{notes}"));
+        let [seed, notebook, plain] =
+            ["seed", "cairn", "git"].map(|name| format!("{name}-{notes}"));
         let mut corpus = Corpus::new(notes, Utc::now());
         lab.import(&seed, &mut corpus, notes)?;
         for folder in [&notebook, &plain] {
-            lab.git("", &["clone", &seed, folder])?;
-            lab.git(folder, &["remote", "remove", "origin"])?;
+            lab.clone_detached(&seed, folder)?;
         }
         lab.adopt(&notebook)?;
         let daemon = Daemon::start(lab, &notebook)?;
@@ -111,7 +111,7 @@ impl<'a> Trial<'a> {
             self.written.push((self.notebook.clone(), path, note.draft.body.clone()));
         }
         if let Some((notebook, path, body)) = self.written.last() {
-            self.lab.settle(notebook, path, body)?;
+            self.lab.wait_for_write(notebook, path, body)?;
         }
 
         let files = self.lab.path(&format!("files-{}", self.notes));
@@ -147,7 +147,7 @@ impl<'a> Trial<'a> {
 }
 
 /// About the least that any store of files can do for a write.
-fn save_durably(folder: &Path, note: &Specimen) -> Result<()> {
+fn save_durably(folder: &Path, note: &SampleNote) -> Result<()> {
     let temporary = folder.join("new");
     let mut file = File::create(&temporary)?;
     file.write_all(&note.bytes)?;

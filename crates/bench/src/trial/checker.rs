@@ -16,9 +16,8 @@ type Files = BTreeMap<String, String>;
 /// Fails unless the worktree at `folder` holds what the writes call for.
 pub(super) fn check_folder(writes: &[Write], folder: &Path) -> Result<()> {
     let mut files = Files::new();
-    for entry in
-        walkdir::WalkDir::new(folder).into_iter().filter_entry(|it| it.file_name() != ".git")
-    {
+    let walk = walkdir::WalkDir::new(folder).into_iter();
+    for entry in walk.filter_entry(|entry| entry.file_name() != ".git") {
         let entry = entry?;
         if entry.file_type().is_file() {
             let path = entry.path().strip_prefix(folder)?.display().to_string();
@@ -68,7 +67,8 @@ fn violations(writes: &[Write], files: &Files) -> Vec<String> {
                 report("made though refused", mark);
             }
         }
-        for mark in write.removes.iter().filter(|_| write.is_deletion && is_acknowledged) {
+        let deleted = if write.is_deletion && is_acknowledged { &write.removes[..] } else { &[] };
+        for mark in deleted {
             if places_of(mark).iter().any(|path| !is_sibling(path) && !was_contested(path)) {
                 report("revived", mark);
             }

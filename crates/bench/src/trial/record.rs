@@ -113,10 +113,9 @@ impl fmt::Display for Record {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut lines: Vec<_> =
             self.writes.lock().iter().map(|(at, write)| (*at, write.to_string())).collect();
-        let faults = self.faults.lock();
-        lines.extend(
-            faults.iter().map(|(at, machine, kind)| (*at, format!("Fault: {machine} {kind}"))),
-        );
+        for (at, machine, kind) in self.faults.lock().iter() {
+            lines.push((*at, format!("Fault: {machine} {kind}")));
+        }
         lines.sort();
         lines
             .iter()

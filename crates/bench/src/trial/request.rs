@@ -34,6 +34,11 @@ pub(super) fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().into()
 }
 
+/// The arguments of a command that is to answer in JSON.
+pub(super) fn with_json(words: &[&str]) -> Vec<String> {
+    words.iter().chain(&["--json"]).map(|word| word.to_string()).collect()
+}
+
 impl Request {
     /// A new memory that holds `mark` and nothing else.
     pub(super) fn fact(mark: Mark, supersedes: Option<String>) -> Self {
@@ -59,11 +64,10 @@ impl Request {
                 headers.push(("If-Match", etag));
                 ("DELETE", at(note, ""), Value::Null)
             }
-            Self::Resolve { id, keep, .. } => (
-                "POST",
-                format!("/v1/conflicts/{}/resolve", id.replace('/', "%2F")),
-                json!({"keep": keep}),
-            ),
+            Self::Resolve { id, keep, .. } => {
+                let route = format!("/v1/conflicts/{}/resolve", id.replace('/', "%2F"));
+                ("POST", route, json!({"keep": keep}))
+            }
             Self::Show(note) => ("GET", at(note, ""), Value::Null),
             Self::Conflicts => ("GET", "/v1/conflicts".into(), Value::Null),
             Self::Sync => ("POST", "/v1/sync".into(), json!({})),
@@ -73,19 +77,13 @@ impl Request {
     }
 
     pub(super) fn arguments(&self, key: &str) -> Vec<String> {
-        let words =
-            |words: &[&str]| words.iter().chain(&["--json"]).map(|it| it.to_string()).collect();
-        let write = |first: &[&str]| words(&[first, &["--idempotency-key", key]].concat());
+        let write = |first: &[&str]| with_json(&[first, &["--idempotency-key", key]].concat());
         match self {
             Self::Add { mark, kind, body, supersedes } => {
                 let verb = supersedes.as_ref().map_or(vec!["add"], |old| vec!["supersede", old]);
-                write(
-                    &[
-                        &verb[..],
-                        &[&title(*mark), "--kind", kind, "--body", body, "--in", &folder(*mark)],
-                    ]
-                    .concat(),
-                )
+                let (title, folder) = (title(*mark), folder(*mark));
+                let rest = [&title, "--kind", kind, "--body", body, "--in", &folder];
+                write(&[&verb[..], &rest].concat())
             }
             Self::Append { note, mark } => write(&["append", note, &line(*mark)]),
             Self::Replace { note, old, new } => {
@@ -94,9 +92,9 @@ impl Request {
             Self::Move { note, folder } => write(&["move", note, folder]),
             Self::Delete { note, etag, .. } => write(&["delete", note, "--if-match", etag]),
             Self::Resolve { id, keep, .. } => write(&["resolve", id, "--keep", keep]),
-            Self::Show(note) => words(&["show", note]),
-            Self::Conflicts => words(&["conflicts"]),
-            Self::Sync => words(&["sync"]),
+            Self::Show(note) => with_json(&["show", note]),
+            Self::Conflicts => with_json(&["conflicts"]),
+            Self::Sync => with_json(&["sync"]),
         }
     }
 

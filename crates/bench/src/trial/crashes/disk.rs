@@ -155,9 +155,8 @@ impl Disk {
             Rng::with_seed(if let Crash::UnevenPowerCut(seed) = crash { seed } else { 0 });
         let mut image = Image::default();
         let mut left = HashMap::new();
-        let mut next = Vec::from_iter(
-            self.find(&self.root.join(folder)).map(|it| (PathBuf::from(folder), it)),
-        );
+        let top = self.find(&self.root.join(folder));
+        let mut next = Vec::from_iter(top.map(|number| (PathBuf::from(folder), number)));
         while let Some((path, number)) = next.pop() {
             match &self.nodes[number] {
                 Node::Folder(states) => {
@@ -219,7 +218,7 @@ impl Image {
     /// The first path at which the two differ.
     pub(super) fn difference<'a>(&'a self, other: &'a Self) -> Option<&'a PathBuf> {
         let content =
-            |image: &'a Self, path| image.0.get(path).map(|it| it.as_ref().map(|it| &it.1));
+            |image: &'a Self, path| image.0.get(path).map(|node| node.as_ref().map(|file| &file.1));
         self.0
             .keys()
             .chain(other.0.keys())

@@ -13,16 +13,13 @@ use std::path::Path;
 use fastrand::Rng;
 
 use self::disk::{Crash, Disk, Image};
-use self::script::{Recording, STAGE};
+use self::script::{CLONE, REMOTE, Recording, STAGE};
 use self::trace::Step;
 use super::checker::check_folder;
 use super::record::{Outcome, Write};
 use super::request::Request;
 use crate::Result;
 use crate::lab::{Lab, at_once, output};
-
-const CLONE: &str = "ana";
-const REMOTE: &str = "remote.git";
 
 /// After so many, a thread gives up.
 const FAILURES_EACH: usize = 8;
@@ -91,7 +88,7 @@ impl Crashes {
             for (name, crash) in crashes {
                 // The remote is another machine, where git lives on to tidy up.
                 let mut image = disk.image(REMOTE, Crash::Kill);
-                image.0.retain(|path, _| path.extension().is_none_or(|it| it != "lock"));
+                image.0.retain(|path, _| !is_lock(path));
                 image.0.extend(disk.image(CLONE, crash).0);
                 let telling = Vec::from_iter(image.0.iter().filter(|(path, _)| matters(path)));
                 if seen.insert(hasher.hash_one((telling, answered))) {
@@ -104,14 +101,13 @@ impl Crashes {
         fs::write(lab.path("steps.txt"), listing)?;
 
         let [replayed, real] =
-            [&*disk, &Disk::of(&lab.path(STAGE))?].map(|it| it.image("", Crash::Kill));
+            [&*disk, &Disk::of(&lab.path(STAGE))?].map(|disk| disk.image("", Crash::Kill));
         if let Some(path) = replayed.difference(&real) {
             return Err(format!("the trace does not account for {}", path.display()).into());
         }
         if answered != requests.len() {
-            return Err(
-                format!("the trace has {answered} answers to {} requests", requests.len()).into()
-            );
+            let asked = requests.len();
+            return Err(format!("the trace has {answered} answers to {asked} requests").into());
         }
         rng.shuffle(&mut others);
         always.extend(others.into_iter().take(self.sample.unwrap_or(usize::MAX)));
@@ -119,15 +115,18 @@ impl Crashes {
     }
 }
 
+fn is_lock(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "lock")
+}
+
 /// Whether a change to this file makes a new state. Nothing reads scratch files after a crash.
 fn matters(path: &Path) -> bool {
     let text = path.to_string_lossy();
-    match path.starts_with(REMOTE) {
-        true => text.contains("/refs/"),
-        false => {
-            !["/cairn/tmp", "/cairn-socket-", "/tmp_", "/.tmp"].iter().any(|it| text.contains(it))
-        }
+    if path.starts_with(REMOTE) {
+        return text.contains("/refs/");
     }
+    let scratch = ["/cairn/tmp", "/cairn-socket-", "/tmp_", "/.tmp"];
+    !scratch.iter().any(|part| text.contains(part))
 }
 
 /// The client repeats its request while the remote is out of reach. One sync must do the rest.
@@ -146,9 +145,8 @@ fn recover(lab: &Lab, recording: &Recording, state: &State) -> Result<()> {
         let repeated =
             output(lab.cairn(&clone).args(request.arguments(&script::key(state.answered))));
         fs::rename(root.join("away"), root.join(REMOTE))?;
-        writes.push(
-            request.as_write(CLONE, repeated.map_or(Outcome::Unknown, |_| Outcome::Acknowledged)),
-        );
+        let outcome = repeated.map_or(Outcome::Unknown, |_| Outcome::Acknowledged);
+        writes.push(request.as_write(CLONE, outcome));
     }
     cairn(&["sync"])?;
 
@@ -164,12 +162,10 @@ fn recover(lab: &Lab, recording: &Recording, state: &State) -> Result<()> {
     let saves = git(&["log", "--author=External", "--format=%s"])?;
     expect("the number of saves", saves.lines().count().to_string(), "2")?;
     let mut files = walkdir::WalkDir::new(lab.path(&clone).join(".git")).into_iter().flatten();
-    let is_gits_lock = |path: &Path| {
-        path.extension().is_some_and(|it| it == "lock")
-            && !path.to_string_lossy().contains("/cairn/cache/")
-    };
+    let is_gits_lock =
+        |path: &Path| is_lock(path) && !path.to_string_lossy().contains("/cairn/cache/");
     let lock = files.find(|file| is_gits_lock(file.path()));
-    expect("a lock", lock.map(|it| it.path().display().to_string()).unwrap_or_default(), "")?;
+    expect("a lock", lock.map(|file| file.path().display().to_string()).unwrap_or_default(), "")?;
     git(&["fsck", "--strict"])?;
     cairn(&["search", "fact"])?;
     cairn(&["index", "--check"])?;

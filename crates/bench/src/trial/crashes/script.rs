@@ -6,7 +6,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 use super::disk::Disk;
-use super::{CLONE, REMOTE, trace};
+use super::trace;
 use crate::Result;
 use crate::daemon::Daemon;
 use crate::lab::{Lab, output};
@@ -15,6 +15,8 @@ use crate::trial::request::{Request, line, outcome_of, text};
 
 /// The folder that holds the clone and its remote.
 pub(super) const STAGE: &str = "stage";
+pub(super) const CLONE: &str = "ana";
+pub(super) const REMOTE: &str = "remote.git";
 
 pub(super) struct Recording {
     /// As it was before the daemon started.
@@ -33,7 +35,7 @@ pub(super) fn key(request: usize) -> String {
 /// With `skipped`, that system call returns success without being made.
 pub(super) fn record(lab: &Lab, skipped: Option<&str>) -> Result<Recording> {
     let record = Record::new();
-    set_the_stage(lab, &record)?;
+    set_up(lab, &record)?;
     let disk = Disk::of(&lab.path(STAGE))?;
 
     let mut strace = lab.program("strace");
@@ -61,7 +63,7 @@ pub(super) fn record(lab: &Lab, skipped: Option<&str>) -> Result<Recording> {
 }
 
 /// The clone has a save and a commit of its owner's, and the remote has another's changes.
-fn set_the_stage(lab: &Lab, record: &Record) -> Result<()> {
+fn set_up(lab: &Lab, record: &Record) -> Result<()> {
     let (ana, remote) = (format!("{STAGE}/{CLONE}"), format!("{STAGE}/{REMOTE}"));
     let save = |folder: &str, path: &str| -> Result<()> {
         let (path, mark) = (lab.path(folder).join(path), record.mark());

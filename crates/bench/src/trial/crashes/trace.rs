@@ -69,7 +69,8 @@ pub(super) fn read(trace: &str) -> Result<Vec<Step>> {
 /// The strings between `open` and `close`.
 fn strings(text: &str, open: char, close: char) -> Vec<Vec<u8>> {
     let (mut rest, mut found) = (text, Vec::new());
-    while let Some((inner, after)) = rest.split_once(open).and_then(|(_, it)| it.split_once(close))
+    while let Some((inner, after)) =
+        rest.split_once(open).and_then(|(_, after)| after.split_once(close))
     {
         found.push(hex::decode(inner.replace("\\x", "")).unwrap_or_default());
         rest = after;
@@ -105,7 +106,7 @@ impl Reader {
                 Step::Create { path: named(0)?, truncates: arguments.contains("O_TRUNC") }
             }
             "write" | "writev" | "sendto"
-                if texts.first().is_some_and(|it| it.starts_with(b"HTTP/1.1 ")) =>
+                if texts.first().is_some_and(|text| text.starts_with(b"HTTP/1.1 ")) =>
             {
                 Step::Answer
             }

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use super::machine::Machine;
-use super::{PAGES, Run, pause};
+use super::run::{PAGES, Run, pause};
 use crate::Result;
 use crate::trial::record::{Mark, Outcome};
 use crate::trial::request::{Reply, Request, outcome_of, text};
@@ -88,7 +88,7 @@ impl Agent<'_> {
     fn choose_resolution(&mut self, mark: Mark) -> Option<Request> {
         let open = self.read(Request::Conflicts)?;
         let (forks, others): (Vec<_>, Vec<_>) =
-            open["conflicts"].as_array()?.iter().partition(|it| it["type"] == "fork");
+            open["conflicts"].as_array()?.iter().partition(|conflict| conflict["type"] == "fork");
         let Some(conflict) = self.rng.choice(others) else {
             // Keeping an end of a fork would copy its mark, so a newer note takes its place.
             return Some(Request::fact(mark, Some(text(&self.rng.choice(forks)?["sides"][0]))));

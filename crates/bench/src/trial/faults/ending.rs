@@ -1,10 +1,10 @@
-//! After the faults: the machines must come level by themselves, hold everything, and fall quiet.
+//! After the faults: the machines must converge by themselves, hold everything, and fall quiet.
 
 use std::time::Duration;
 use std::{fs, thread};
 
 use super::machine::Machine;
-use super::{PAGES, Run, Sabotage};
+use super::run::{PAGES, Run, Sabotage};
 use crate::Result;
 use crate::lab::{output, wait_until};
 use crate::trial::checker::check_folder;
@@ -17,13 +17,13 @@ const QUIET: Duration = Duration::from_secs(3);
 impl Run<'_> {
     /// Returns how many conflicts were filed.
     pub(super) fn end(&self) -> Result<usize> {
-        self.come_level()?;
+        self.converge()?;
         if let Some(sabotage) = self.plan.sabotage {
             self.sabotage(sabotage)?;
         }
-        let tip = self.come_level()?;
+        let tip = self.converge()?;
         thread::sleep(QUIET);
-        if self.come_level()? != tip {
+        if self.converge()? != tip {
             return Err("the machines go on making commits, though nobody writes".into());
         }
 
@@ -36,7 +36,8 @@ impl Run<'_> {
         for machine in &self.clones {
             machine.git(&["fsck", "--strict", "--no-dangling"])?;
         }
-        if let Some(machine) = self.machines().find(|it| it.log().contains("panicked at")) {
+        if let Some(machine) = self.machines().find(|machine| machine.log().contains("panicked at"))
+        {
             return Err(format!("Cairn panicked on {}", machine.name).into());
         }
         let tasks = self.lab.git("fresh", &["grep", "-l", "^conflict_path:"]);
@@ -44,18 +45,18 @@ impl Run<'_> {
     }
 
     /// Waits until each clone has the remote's tip checked out, and returns that.
-    fn come_level(&self) -> Result<String> {
+    fn converge(&self) -> Result<String> {
         let (mut tip, mut laggard) = (String::new(), None);
         let level = wait_until("all clones are equal", || {
             // Only the machine without a daemon has to be told.
             let _shown_if_it_lasts = self.clones[3].ask(&Request::Sync.arguments(""));
             tip = self.person.git(&["ls-remote", "origin", "refs/heads/main"])?;
-            let is_level = |machine: &&Machine| {
+            let has_converged = |machine: &&Machine| {
                 machine.git(&["rev-parse", "HEAD"]).is_ok_and(|head| tip.starts_with(head.trim()))
-                    && machine.git(&["status", "--porcelain"]).is_ok_and(|it| it.is_empty())
+                    && machine.git(&["status", "--porcelain"]).is_ok_and(|text| text.is_empty())
                     && status(machine)["unpublished"] == 0
             };
-            laggard = self.clones.iter().find(|machine| !is_level(machine));
+            laggard = self.clones.iter().find(|machine| !has_converged(machine));
             Ok(laggard.is_none())
         });
         match (level, laggard) {
@@ -78,7 +79,7 @@ impl Run<'_> {
         match sabotage {
             Sabotage::DoubledRetry => self.clones[3].ask(&append.arguments("second")).map(drop),
             Sabotage::DroppedSide => {
-                self.come_level()?;
+                self.converge()?;
                 fs::write(self.person.folder.join("mine.md"), "Mine\n")?;
                 git(&["add", "mine.md"])?;
                 git(&["commit", "--quiet", "--message", "Mine"])?;

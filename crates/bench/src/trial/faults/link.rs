@@ -65,7 +65,7 @@ fn relay(client: &TcpStream, remote: &TcpStream, state: &State) -> io::Result<()
 
 /// Whether these bytes ask git to move a branch, or swap a bucket's manifest.
 fn is_push(bytes: &[u8]) -> bool {
-    let has = |words: &[u8]| bytes.windows(words.len()).any(|it| it == words);
+    let has = |words: &[u8]| bytes.windows(words.len()).any(|window| window == words);
     has(b" report-status") || (bytes.starts_with(b"PUT ") && has(b"/current HTTP/"))
 }
 

@@ -9,7 +9,6 @@ use std::process::{Command, Stdio};
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::RemoteKind;
 use super::link::Link;
 use crate::daemon::Daemon;
 use crate::lab::{Lab, Process, output};
@@ -17,6 +16,15 @@ use crate::trial::request::Reply;
 use crate::{Result, minio};
 
 const ROOMY: &str = "size=4g";
+
+/// The kinds of remote.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RemoteKind {
+    /// `git daemon`.
+    Git,
+    /// MinIO.
+    Bucket,
+}
 
 pub(super) struct Remote {
     kind: RemoteKind,
@@ -54,10 +62,8 @@ impl Remote {
                     let mut server = lab.program(program);
                     server.args(["--listen=127.0.0.1", &format!("--port={}", address.port())]);
                     server.args(["--export-all", "--enable=receive-pack", "--max-connections=0"]);
-                    server.arg(format!(
-                        "--base-path={}",
-                        lab.path("").components().as_path().display()
-                    ));
+                    let base = lab.path("");
+                    server.arg(format!("--base-path={}", base.components().as_path().display()));
                     server.arg(lab.path("remote.git"));
                     server
                 })?
@@ -111,9 +117,8 @@ impl<'a> Machine<'a> {
 
     pub(super) fn cairn(&self) -> Command {
         let mut cairn = self.env();
-        cairn
-            .env("FAKETIME_TIMESTAMP_FILE", self.file("clock"))
-            .env("FAKETIME_CACHE_DURATION", "1");
+        cairn.env("FAKETIME_TIMESTAMP_FILE", self.file("clock"));
+        cairn.env("FAKETIME_CACHE_DURATION", "1");
         cairn.env("FAKETIME_DONT_FAKE_MONOTONIC", "1").env("NO_FAKE_STAT", "1");
         cairn.arg(format!("LD_PRELOAD={}", self.clock_library)).arg(self.lab.cairn_path());
         cairn
@@ -168,20 +173,12 @@ impl<'a> Machine<'a> {
         let mut size = ROOMY.into();
         if let Some(bytes) = bytes {
             let used = output(self.env().args(["df", "--output=used", "--block-size=1", "."]))?;
-            size = format!(
-                "size={}",
-                used.lines().last().unwrap_or("").trim().parse::<u64>()? + bytes
-            );
+            let used: u64 = used.lines().last().unwrap_or("").trim().parse()?;
+            size = format!("size={}", used + bytes);
         }
         let mut remount = self.env();
-        remount.args([
-            "mount",
-            "--options-source=disable",
-            "-o",
-            &format!("remount,{size}"),
-            "tmpfs",
-        ]);
-        output(remount.arg(&self.folder)).map(drop)
+        remount.args(["mount", "--options-source=disable", "-o", &format!("remount,{size}")]);
+        output(remount.arg("tmpfs").arg(&self.folder)).map(drop)
     }
 }
 

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use rustix::process::Signal;
 
 use super::machine::Machine;
-use super::{Faults, Run, pause};
+use super::run::{Faults, Run, pause};
 use crate::Result;
 
 /// In libfaketime's words.
@@ -16,7 +16,7 @@ const SKEWS: [&str; 6] = ["+5", "-5", "+1h", "-1h", "+3d", "-3d"];
 const LEAD: usize = 40;
 
 impl Run<'_> {
-    pub(super) fn trouble_link(&self, machine: &Machine, mut rng: Rng) -> Result<()> {
+    pub(super) fn inject_into_link(&self, machine: &Machine, mut rng: Rng) -> Result<()> {
         let link = &machine.link.state;
         while self.rest(&mut rng) {
             let (is_cut, lost) = (rng.bool(), link.lost_replies.load(SeqCst));
@@ -33,7 +33,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    pub(super) fn trouble_machine(&self, machine: &Machine, mut rng: Rng) -> Result<()> {
+    pub(super) fn inject_into_machine(&self, machine: &Machine, mut rng: Rng) -> Result<()> {
         // Plain git is not what is on trial.
         while machine.name != self.person.name && self.rest(&mut rng) {
             let struck = |kind| self.record.add_fault(machine.name, kind);

@@ -1,0 +1,165 @@
+//! The command line, and the scenario that it chooses.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::builder::RangedU64ValueParser;
+use clap::{Parser, ValueEnum};
+
+use crate::lab::{self, Lab};
+use crate::{
+    Crashes, Faults, RemoteKind, Result, Tally, bucket, edit, files, fleet, limits, locomo, mcp,
+    overload, pages, plain_git, search, soak, targets, write,
+};
+
+/// Measures Cairn beside plain git.
+#[derive(Parser)]
+#[command(bin_name = "cargo bench -p cairn-bench --")]
+pub struct Options {
+    /// What to measure
+    #[arg(value_enum, default_value = "targets")]
+    scenario: Scenario,
+    /// Notebook sizes, separated by commas [default: the scenario's own]
+    #[arg(long, value_delimiter = ',', value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
+    notes: Option<Vec<usize>>,
+    /// The binary to measure [default: a release build of this workspace]
+    #[arg(long, value_name = "PATH")]
+    cairn: Option<PathBuf>,
+    /// The basic-memory program, as an absolute path, to measure beside Cairn
+    #[arg(long, value_name = "PATH")]
+    basic_memory: Option<PathBuf>,
+    /// A folder on the disk to measure [default: inside cargo's target folder]
+    #[arg(long)]
+    dir: Option<PathBuf>,
+    /// LoCoMo's JSON file, as an absolute path
+    #[arg(long, value_name = "PATH", required_if_eq("scenario", "locomo"))]
+    data: Option<PathBuf>,
+    /// Measure recall with embeddings too, by the default model or this one
+    #[arg(long, value_name = "MODEL", num_args = 0..=1, default_missing_value = "true")]
+    embeddings: Option<String>,
+    /// For `faults` and `crashes`
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// How many acknowledged writes `faults` goes on for, with a fault for each hundred
+    #[arg(long, default_value_t = 100_000)]
+    writes: usize,
+    /// How many clients add notes to each daemon in `faults`; with fewer, more writes are edits
+    #[arg(long, default_value_t = 8)]
+    adders: usize,
+    /// How many clients edit, move, delete and resolve through each daemon in `faults`
+    #[arg(long, default_value_t = 1)]
+    editors: usize,
+    /// After how many writes `faults` starts afresh, with the next seed and the other kind of remote
+    #[arg(long, default_value_t = 5_000, value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
+    writes_per_seed: usize,
+    /// How long `soak` runs
+    #[arg(long, default_value_t = 60)]
+    minutes: u64,
+    /// Passed by `cargo bench`.
+    #[arg(long = "bench", hide = true)]
+    _bench: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Scenario {
+    /// The figures that Cairn is meant to reach, in one table
+    Targets,
+    /// A team at work while machines fail; needs `faketime`, `minio` and user namespaces
+    Faults,
+    /// Recovery from a kill or a power cut at every system call; needs `strace`
+    Crashes,
+    /// How often a person's git commands succeed beside an agent that keeps writing
+    PlainGit,
+    /// Floods and slow clients, under a cap on memory
+    Overload,
+    /// Memory under a long load
+    Soak,
+    /// Daemons on one remote, and how long a note takes to reach them all
+    Fleet,
+    /// A durable new note, beside `git add` and `git commit`
+    Write,
+    /// A conditional PUT beside a new note, and a new note with 500 event readers
+    Files,
+    /// `remember` over MCP beside the HTTP write, and the time to answer `initialize`
+    Mcp,
+    /// A published append, beside `git pull --rebase`, `git commit` and `git push`
+    Edit,
+    /// The speed of search and of indexing, beside SQLite's FTS5 and `git grep`
+    Search,
+    /// Each web page in a large notebook, beside the same page in a small one
+    Pages,
+    /// Awkward inputs at ten times their usual size, beside the usual
+    Limits,
+    /// Recall on LoCoMo, beside SQLite's FTS5
+    Locomo,
+    /// Commits of many checkouts to one bucket; needs `minio`
+    Bucket,
+}
+
+impl Options {
+    /// Runs the chosen scenario and prints its tables, working under `default_dir` unless
+    /// `--dir` was given. That should be a real disk: on a tmpfs, fsync costs nothing.
+    pub fn run(self, default_dir: &Path) -> Result<()> {
+        let cairn = match &self.cairn {
+            Some(path) => path.clone(),
+            None => lab::build_cairn()?,
+        };
+        let parent = self.dir.as_deref().unwrap_or(default_dir);
+        let lab = Lab::new(parent, &cairn)?;
+        let report = self.report(&lab, parent, &cairn).map_err(|error| match self.scenario {
+            // These keep a folder of their own.
+            Scenario::Faults | Scenario::Crashes => error,
+            _ => format!("{error}\nThe notebooks and logs are in {}", lab.keep().display()).into(),
+        })?;
+        println!("{report}");
+        Ok(())
+    }
+
+    fn report(&self, lab: &Lab, parent: &Path, cairn: &Path) -> Result<String> {
+        let (sizes, rival) = (self.notes.as_deref(), self.basic_memory.as_deref());
+        Ok(match self.scenario {
+            Scenario::Targets => targets::run(lab, sizes.unwrap_or(write::SIZES), rival)?,
+            Scenario::Faults => self.fault_rounds(parent, cairn)?.to_string(),
+            Scenario::Crashes => {
+                Crashes { seed: self.seed, sample: None, skipped: None }.run(parent, cairn)?
+            }
+            Scenario::PlainGit => plain_git::run(lab, sizes.unwrap_or(plain_git::SIZES))?,
+            Scenario::Overload => overload::run(lab)?,
+            Scenario::Soak => soak::run(lab, Duration::from_secs(self.minutes * 60))?,
+            Scenario::Fleet => fleet::run(lab, &fleet::LOADS)?,
+            Scenario::Write => write::run(lab, sizes.unwrap_or(write::SIZES))?,
+            Scenario::Files => files::run(lab, sizes.unwrap_or(files::SIZES))?,
+            Scenario::Mcp => mcp::run(lab, sizes.unwrap_or(mcp::SIZES), rival)?,
+            Scenario::Edit => edit::run(lab, sizes.unwrap_or(edit::SIZES))?,
+            Scenario::Search => search::run(lab, sizes.unwrap_or(search::SIZES))?,
+            Scenario::Pages => pages::run(lab, sizes.unwrap_or(pages::SIZES))?,
+            Scenario::Limits => limits::run(lab, sizes.map_or(limits::USUAL, |sizes| sizes[0]))?,
+            Scenario::Bucket => bucket::run(lab)?,
+            Scenario::Locomo => {
+                let data = self.data.as_deref().ok_or("give LoCoMo's file with --data")?;
+                locomo::run(lab, data, self.embeddings.as_deref())?
+            }
+        })
+    }
+
+    /// Odd seeds have a git remote, and even ones a bucket.
+    fn fault_rounds(&self, parent: &Path, cairn: &Path) -> Result<Tally> {
+        let (mut total, writes) = (Tally::default(), self.writes.min(self.writes_per_seed));
+        for seed in (self.seed..).take(self.writes.div_ceil(self.writes_per_seed)) {
+            let remote = if seed % 2 == 1 { RemoteKind::Git } else { RemoteKind::Bucket };
+            let round = Faults {
+                seed,
+                remote,
+                writes,
+                faults: writes / 100,
+                adders: self.adders,
+                editors: self.editors,
+                sabotage: None,
+            };
+            let tally = round.run(parent, cairn)?;
+            eprintln!("seed {seed}, {remote:?}: {tally}");
+            total.add(tally);
+        }
+        Ok(total)
+    }
+}
