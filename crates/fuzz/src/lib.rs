@@ -132,7 +132,7 @@ fn merges(base: &str, one: &str, other: &str) {
         let merged = String::from_utf8(merged).expect("three texts merge to a text");
         let is_new = |letter: &char| ['§', '¶'].contains(letter) && !base.contains(*letter);
         assert!(
-            one.chars().chain(other.chars()).filter(is_new).all(|it| merged.contains(it)),
+            one.chars().chain(other.chars()).filter(is_new).all(|new| merged.contains(new)),
             "{merged:?}"
         );
     }
@@ -160,7 +160,12 @@ fn queries(query: &str, text: &str) {
     let found = notes.search(&Query::parse(query), 1, |_| true).expect("any text is a query");
     assert!(found.hits.iter().all(|hit| hit.score.is_finite()));
     let snippet = found.highlighter.snippet(&note.body);
-    assert!(snippet.highlights.iter().all(|it| it.start < it.end && it.end <= snippet.text.len()));
+    assert!(
+        snippet
+            .highlights
+            .iter()
+            .all(|span| span.start < span.end && span.end <= snippet.text.len())
+    );
     notes.similar(query, 1, |_| true).expect("any text can be compared");
 }
 
@@ -177,8 +182,10 @@ fn manifests(text: &str) {
     let sha256 = ETag::of(manifest.to_string().as_bytes()).hex();
     let sealed =
         serde_json::json!({"format": 1, "sha256": sha256, "manifest": manifest}).to_string();
-    for names in
-        [text, &sealed].map(|it| cairn_bucket::names_in_manifest(it.as_bytes())).iter().flatten()
+    for names in [text, &sealed]
+        .map(|json| cairn_bucket::names_in_manifest(json.as_bytes()))
+        .iter()
+        .flatten()
     {
         // They go into git's line protocol, or into an object's key.
         let is_safe = |name: &String| match name.strip_prefix("packs/") {

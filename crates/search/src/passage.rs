@@ -31,8 +31,9 @@ impl Searcher {
             let (segment, _) = self.locate(group[0].0.doc);
             let mut cursors = Vec::new();
             for matched in matches {
-                cursors
-                    .extend(Cursor::open(segment, BODY, &matched.phrase)?.map(|it| (it, matched)));
+                cursors.extend(
+                    Cursor::open(segment, BODY, &matched.phrase)?.map(|cursor| (cursor, matched)),
+                );
             }
             for (candidate, _) in group {
                 let (_, doc) = self.locate(candidate.doc);

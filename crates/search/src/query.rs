@@ -161,8 +161,9 @@ fn add(clauses: &mut Vec<Clause>, clause: Clause) {
 fn words(text: &str) -> Vec<Word> {
     let mut all = Vec::new();
     word::split(text, &mut all);
-    let is_pair =
-        |at: Option<usize>| at.and_then(|at| all.get(at)).is_some_and(|it| it.shape == Shape::Pair);
+    let is_pair = |at: Option<usize>| {
+        at.and_then(|at| all.get(at)).is_some_and(|word| word.shape == Shape::Pair)
+    };
     let is_asked = |(at, word): &(usize, &Word)| match word.shape {
         Shape::Whole | Shape::Pair => true,
         Shape::Part => false,

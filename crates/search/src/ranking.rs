@@ -98,5 +98,5 @@ fn by_rank(
 
 fn hits(mut found: Vec<(Candidate, NotePath)>, limit: usize) -> Vec<Hit> {
     found.sort_unstable_by(by_rank);
-    found.into_iter().take(limit).map(|(it, path)| Hit { path, score: it.score }).collect()
+    found.into_iter().take(limit).map(|(best, path)| Hit { path, score: best.score }).collect()
 }

@@ -3,12 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use cairn_note::NotePath;
+use cairn_note::{Note, NotePath};
 use tantivy::schema::Field;
 use tantivy::tokenizer::TokenizerManager;
 use tantivy::{DocId, SegmentReader};
 
-use crate::Change;
 use crate::error::Result;
 use crate::schema::{self, ANALYZER, HEADER, PATH, ZONES};
 use crate::segment::Segment;
@@ -51,7 +50,10 @@ impl Searcher {
     }
 
     /// These notes after `changes`, which name each path once and are indexed in memory.
-    pub fn with(&self, changes: impl IntoIterator<Item = Change>) -> Result<Self> {
+    pub fn with(
+        &self,
+        changes: impl IntoIterator<Item = (NotePath, Option<Note>)>,
+    ) -> Result<Self> {
         let tokenizers = TokenizerManager::default();
         tokenizers.register(ANALYZER, Analyzer::default());
         let mut layer = tantivy::Index::builder()

@@ -62,7 +62,10 @@ impl Highlighter {
         word::split(text, &mut words);
         let mut places: HashMap<&str, Vec<Word>> = HashMap::new();
         places.extend(
-            self.matches.iter().flat_map(|it| &it.phrase).map(|(_, term)| (&**term, Vec::new())),
+            self.matches
+                .iter()
+                .flat_map(|matched| &matched.phrase)
+                .map(|(_, term)| (&**term, Vec::new())),
         );
         let (mut analyzer, mut term) = (Analyzer::default(), String::new());
         for word in words {
@@ -78,8 +81,8 @@ impl Highlighter {
             for start in &places[first.as_str()] {
                 let end = matched.phrase.iter().try_fold(0, |_, (offset, term)| {
                     let words = &places[term.as_str()];
-                    let at =
-                        words.binary_search_by_key(&(start.position + offset), |it| it.position);
+                    let at = words
+                        .binary_search_by_key(&(start.position + offset), |word| word.position);
                     Some(words[at.ok()?].bytes.end)
                 });
                 found.extend(end.map(|end| ((start.position, matched), start.bytes.start..end)));

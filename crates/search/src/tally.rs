@@ -45,8 +45,9 @@ impl Tally {
 
     /// How many documents have at least `least`, which is above zero.
     pub(crate) fn count(&self, least: f32) -> usize {
-        let in_block =
-            |block: usize| self.blocks[block].iter().map(|it| u32::from(*it >= least)).sum::<u32>();
+        let in_block = |block: usize| {
+            self.blocks[block].iter().map(|score| u32::from(*score >= least)).sum::<u32>()
+        };
         self.touched().map(in_block).sum::<u32>() as usize
     }
 
@@ -75,17 +76,20 @@ impl Tally {
     /// of those that tie.
     pub(crate) fn take_highest(&mut self, count: usize) -> Vec<(Doc, f32)> {
         // The bits of numbers that are not negative are in the same order as the numbers.
-        let peak =
-            |block: usize| self.blocks[block].iter().fold(0, |peak, it| it.to_bits().max(peak));
+        let peak = |block: usize| {
+            self.blocks[block].iter().fold(0, |peak, score| score.to_bits().max(peak))
+        };
         let mut peaks: Vec<_> = self.touched().map(|block| (peak(block), block)).collect();
         let cut = peaks.len().checked_sub(count.max(1));
         let floor =
-            cut.map_or(0, |cut| peaks.select_nth_unstable_by_key(cut, |it| it.0).1.0).max(1);
+            cut.map_or(0, |cut| peaks.select_nth_unstable_by_key(cut, |peak| peak.0).1.0).max(1);
 
         let mut highest = Vec::new();
         for (_, block) in peaks.into_iter().filter(|(peak, _)| *peak >= floor) {
-            let lanes =
-                self.blocks[block].iter_mut().enumerate().filter(|(_, it)| it.to_bits() >= floor);
+            let lanes = self.blocks[block]
+                .iter_mut()
+                .enumerate()
+                .filter(|(_, score)| score.to_bits() >= floor);
             highest
                 .extend(lanes.map(|(lane, number)| (block * LANES + lane, std::mem::take(number))));
         }
@@ -107,8 +111,8 @@ mod tests {
         while left > 0 {
             let batch = tally.take_highest(10);
             assert!(batch.len() >= left.min(10));
-            assert!(batch.iter().all(|(doc, it)| *it == number(*doc) && *it < lowest));
-            lowest = batch.iter().map(|(_, it)| *it).fold(lowest, f32::min);
+            assert!(batch.iter().all(|(doc, score)| *score == number(*doc) && *score < lowest));
+            lowest = batch.iter().map(|(_, score)| *score).fold(lowest, f32::min);
             left -= batch.len();
         }
         assert_eq!(tally.take_highest(10), []);

@@ -54,7 +54,7 @@ impl Searcher {
             return Ok(BTreeSet::new());
         }
         let mut terms = self.completions(term)?;
-        terms.retain(|it| it != term && it.chars().count() <= length + LONGEST_ENDING);
+        terms.retain(|other| other != term && other.chars().count() <= length + LONGEST_ENDING);
         terms.extend(beginnings(term, SHORTEST_RELATIVE.max(length - LONGEST_CUT)));
         terms.retain(|term| is_spelled(term) && !is_stop_word(term));
         Ok(terms)
