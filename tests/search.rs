@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use cairn_search::{DEFAULT_MODEL, Hub};
+use cairn_embed::{DEFAULT_MODEL, Hub};
 use serde_json::{Value, json};
 
 use crate::team::{Machine, Team, at_once, column, eventually, skip, text};

@@ -1,4 +1,4 @@
-//! Ranked search over notes, by their words and, with a model, by their meaning.
+//! Ranked search over notes, by their words.
 //!
 //! The crate knows nothing of git, grants or which notes are current. Notes come in by path, and
 //! the caller says which of them a search may see and show.
@@ -7,7 +7,7 @@
 //! - A [`Searcher`] is a fixed set of notes. [`Searcher::with`] lays changes over it in memory, so
 //!   a search sees the latest write, or a past day, without touching the disk.
 //! - [`Query::parse`] accepts any text.
-//! - A [`Model`] from a [`Hub`] fills [`Vectors`], and [`fuse`] joins the two rankings.
+//! - [`fuse`] joins a ranking by words with one by meaning, which the caller brings.
 //!
 //! tantivy stores the postings. The scoring is done here, since tantivy's BM25 has fixed
 //! parameters, sums fields instead of blending them, and counts notes that the caller may not see.
@@ -26,14 +26,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod bert;
 mod english;
 mod error;
 mod frequency;
 mod fusion;
-mod hub;
 mod index;
-mod model;
 mod passage;
 mod query;
 mod ranking;
@@ -44,17 +41,13 @@ mod segment;
 mod snippet;
 mod tally;
 mod term;
-mod vectors;
 mod vocabulary;
 mod word;
 
 pub use error::Error;
 pub use fusion::{FUSION_DEPTH, fuse};
-pub use hub::Hub;
 pub use index::{Change, Index};
-pub use model::{DEFAULT_MODEL, Embedding, Model};
 pub use query::Query;
 pub use ranking::{Hit, Ranking};
 pub use searcher::Searcher;
 pub use snippet::{Highlighter, Snippet};
-pub use vectors::{Vectors, Version};

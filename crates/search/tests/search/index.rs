@@ -45,7 +45,7 @@ fn a_failed_save_changes_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let mut index = Index::open(folder.path());
     save(&mut index, [note("a", "apple")], "1");
-    let changes = [Ok(deletion("a")), Err(Error::Model("unreadable".into()))];
+    let changes = [Ok(deletion("a")), Err(Error::Io(std::io::Error::other("unreadable")))];
     assert!(index.save(changes, "2").is_err());
     let index = Index::open(folder.path());
     assert_eq!((index.marker(), &*found(&index.searcher(), "apple")), (Some("1"), "a"));

@@ -1,8 +1,7 @@
 //! The crate through its public interface.
 
-mod hub;
+mod fusion;
 mod index;
-mod meaning;
 mod queries;
 mod ranking;
 

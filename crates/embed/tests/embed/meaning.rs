@@ -3,29 +3,26 @@
 use std::collections::HashSet;
 use std::fs;
 
-use cairn_search::{DEFAULT_MODEL, Hit, Hub, Model, Vectors, fuse};
+use cairn_embed::{DEFAULT_MODEL, Hub, Model, Vectors};
 
-use crate::note;
+use crate::{closeness, note};
 
-/// The real model: always in CI, and elsewhere only if that takes no download.
-fn model() -> Option<Model> {
+/// A real model: always in CI, and elsewhere only if that takes no download.
+fn model(name: &str) -> Option<Model> {
     let hub = Hub::from_env();
-    if std::env::var_os("CI").is_none() && hub.cached(DEFAULT_MODEL).is_none() {
-        eprintln!("skipped: {DEFAULT_MODEL} is not cached; set CI=1 to download it");
+    if std::env::var_os("CI").is_none() && hub.cached(name).is_none() {
+        eprintln!("skipped: {name} is not cached; set CI=1 to download it");
         return None;
     }
-    Some(
-        Model::load(&hub.fetch(DEFAULT_MODEL, &|_, _| true).expect("the download"))
-            .expect("the model"),
-    )
+    Some(Model::load(&hub.fetch(name, &|_, _| true).expect("the download")).expect("the model"))
 }
 
 #[test]
 fn vectors_capture_meaning_and_survive_a_torn_file() {
-    let Some(model) = model() else { return };
+    let Some(model) = model(DEFAULT_MODEL) else { return };
     let folder = tempfile::tempdir().unwrap();
     let texts = ["Invoices are due monthly.", "My puppy chews shoes."];
-    let notes = [0, 1].map(|n| ([n as u8; 32], note("a", texts[n]).1.unwrap()));
+    let notes = [0, 1].map(|n| ([n as u8; 32], note(texts[n])));
     let in_use = HashSet::from([[0; 32], [1; 32]]);
     let open = || Vectors::open(folder.path(), &model, &in_use).unwrap();
     open().add(&model, &notes, || true).unwrap();
@@ -58,20 +55,24 @@ fn a_model_that_cannot_be_had_is_named_with_the_cause() {
     assert!(Model::load(folder.path()).err().unwrap().to_string().contains("\"mpnet\""));
 }
 
+/// The expected cosines come from the same weights, run text by text in NumPy with 64-bit numbers.
+/// Vectors on disk stay valid only while these hold.
 #[test]
-fn fusion_prefers_agreement_and_drops_what_is_merely_average() {
-    let hits = |scores: &[(&str, f32)]| {
-        scores.iter().map(|(name, score)| Hit { path: note(name, "").0, score: *score }).collect()
-    };
-    let by_words = hits(&[("words", 9.0), ("both", 7.0)]);
-    let by_meaning = hits(&[
-        ("barred", 0.85),
-        ("neither", 0.70),
-        ("words", 0.72),
-        ("both", 0.84),
-        ("meaning", 0.85),
-    ]);
-    let fused = fuse(by_words, by_meaning, |path| path.stem() != "barred");
-    let names: Vec<_> = fused.iter().map(|hit| hit.path.stem()).collect();
-    assert_eq!((names[0], names.len(), names.contains(&"neither")), ("both", 3, false));
+fn real_models_agree_with_reference_values() {
+    let texts = ["Invoices are due monthly.", "My puppy chews shoes.", &"1, 2, 3; ".repeat(9)];
+    // The second query is longer than a model is shown.
+    let queries = ["when to pay bills", &"my dog, 1 ".repeat(100)];
+    let mini = "sentence-transformers/all-MiniLM-L6-v2";
+    for (name, expected) in [
+        (mini, [[0.4624, -0.0305, 0.0300], [0.0312, 0.2829, 0.3604]]),
+        (DEFAULT_MODEL, [[0.8244, 0.7117, 0.7999], [0.7427, 0.7501, 0.8342]]),
+    ] {
+        let Some(model) = model(name) else { continue };
+        for (query, expected) in queries.into_iter().zip(expected) {
+            let found = closeness(&model, query, &texts).unwrap();
+            // Rounding to a byte for each dimension accounts for this much.
+            let is_close = (0..3).all(|text| (found[text] - expected[text]).abs() < 0.002);
+            assert!(is_close, "{name}: {found:?} is not {expected:?}");
+        }
+    }
 }

@@ -7,8 +7,8 @@ use std::{env, fs};
 
 use ureq::Agent;
 
-use crate::error::{Error, Result};
 use crate::model::{CONFIG, POOLING, TOKENIZER, WEIGHTS};
+use crate::{Error, Result};
 
 /// The weights come last, so a snapshot that has them is complete.
 const FILES: [&str; 4] = [CONFIG, TOKENIZER, POOLING, WEIGHTS];
@@ -80,7 +80,7 @@ impl Hub {
         let probe = probe.build().call().map_err(|error| failed(&error))?;
         let commit = probe.headers().get("x-repo-commit").and_then(|commit| commit.to_str().ok());
         let commit =
-            commit.filter(|it| !it.is_empty() && it.bytes().all(|byte| byte.is_ascii_hexdigit()));
+            commit.filter(|id| !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit()));
         let commit = commit.ok_or_else(|| failed(&"the hub names no commit for it"))?;
 
         let folder = home.join("snapshots").join(commit);

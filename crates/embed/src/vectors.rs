@@ -10,8 +10,7 @@ use cairn_note::{Note, one_line};
 use parking_lot::RwLock;
 use sha2::{Digest, Sha256};
 
-use crate::error::Result;
-use crate::{Embedding, Model};
+use crate::{Embedding, Model, Result};
 
 /// Raise the number whenever a note would be cut differently.
 const FORMAT: u32 = 1;
@@ -85,7 +84,7 @@ impl Vectors {
         let cut: Vec<_> = notes.iter().map(|(version, note)| (version, passages(note))).collect();
         let texts = cut.iter().flat_map(|(_, passages)| passages).map(String::as_str);
         let mut new: Vec<_> =
-            texts.filter(|it| !self.known.read().passages.contains_key(&hash(it))).collect();
+            texts.filter(|text| !self.known.read().passages.contains_key(&hash(text))).collect();
         new.sort_unstable();
         new.dedup();
         for batch in new.chunks(BATCH) {

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::{fs, thread};
 
-use cairn_search::Hub;
+use cairn_embed::Hub;
 
 /// Serves every file with the same bytes, and breaks off the weights the first time.
 fn flaky_hub() -> std::io::Result<String> {

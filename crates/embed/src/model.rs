@@ -4,14 +4,12 @@ use std::fmt::Display;
 use std::fs;
 use std::path::Path;
 
-use candle_core::{DType, Device};
-use candle_nn::VarBuilder;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokenizers::{Tokenizer, TruncationParams};
 
 use crate::bert::{Bert, Config};
-use crate::error::{Error, Result};
+use crate::{Error, Result};
 
 /// The model that `embeddings = true` stands for.
 pub const DEFAULT_MODEL: &str = "intfloat/e5-small-v2";
@@ -31,8 +29,8 @@ const QUERY_BYTES: usize = 4096;
 pub struct Model {
     bert: Bert,
     tokenizer: Tokenizer,
-    /// The first token stands for the text, instead of the mean of all.
-    pools_first: bool,
+    /// How many tokens stand for a text: the first, or all.
+    pooled: usize,
     /// What the model was trained to see before a query, and before a passage.
     prompts: [&'static str; 2],
     /// Half of the cores, so that embedding a whole notebook leaves room for its writers.
@@ -60,34 +58,29 @@ impl Model {
 
         let config = json(CONFIG)?;
         if config["model_type"] != "bert" {
-            return Err(bad(
-                CONFIG,
-                &format!("its model_type is {}, not \"bert\"", config["model_type"]),
-            ));
+            let cause = format!("its model_type is {}, not \"bert\"", config["model_type"]);
+            return Err(bad(CONFIG, &cause));
         }
         let config: Config = serde_json::from_value(config).map_err(|error| bad(CONFIG, &error))?;
         let mut tokenizer =
             Tokenizer::from_bytes(read(TOKENIZER)?).map_err(|error| bad(TOKENIZER, &error))?;
         let max_length = MOST_TOKENS.min(config.max_position_embeddings);
         let truncation = TruncationParams { max_length, ..Default::default() };
-        tokenizer
-            .with_padding(None)
-            .with_truncation(Some(truncation))
-            .map_err(|error| bad(TOKENIZER, &error))?;
+        tokenizer.with_padding(None);
+        tokenizer.with_truncation(Some(truncation)).map_err(|error| bad(TOKENIZER, &error))?;
 
         let weights = read(WEIGHTS)?;
-        let bert = VarBuilder::from_slice_safetensors(&weights, DType::F32, &Device::Cpu)
-            .and_then(|weights| Bert::load(&config, &weights));
+        let pools_first =
+            folder.join(POOLING).exists() && json(POOLING)?["pooling_mode_cls_token"] == true;
         // The E5 family says only in its model cards that it needs these.
         let is_e5 = folder.to_string_lossy().split(['/', '\\', '-', '_']).any(|part| part == "e5");
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let background = rayon::ThreadPoolBuilder::new().num_threads(cores.div_ceil(2)).build();
         Ok(Self {
             background: background.map_err(std::io::Error::other)?,
-            bert: bert.map_err(|error| bad(WEIGHTS, &error))?,
+            bert: Bert::load(config, &weights).map_err(|error| bad(WEIGHTS, &error))?,
             tokenizer,
-            pools_first: folder.join(POOLING).exists()
-                && json(POOLING)?["pooling_mode_cls_token"] == true,
+            pooled: if pools_first { 1 } else { max_length },
             prompts: if is_e5 { ["query: ", "passage: "] } else { ["", ""] },
             checksum: crc32fast::hash(&weights) ^ u32::from(is_e5),
         })
@@ -107,14 +100,11 @@ impl Model {
     fn embed(&self, prompt: &str, texts: &[&str]) -> Result<Vec<Embedding>> {
         let encodings =
             texts.iter().map(|text| self.tokenizer.encode_fast(format!("{prompt}{text}"), true));
-        let encodings: Vec<_> =
-            encodings.collect::<Result<_, _>>().map_err(|error| Error::Model(error.to_string()))?;
+        let failed = |error: tokenizers::Error| Error::Model(error.to_string());
+        let encodings: Vec<_> = encodings.collect::<Result<_, _>>().map_err(failed)?;
         let tokens: Vec<_> = encodings.iter().map(|encoding| encoding.get_ids()).collect();
-        let pool = |rows: candle_core::Tensor| {
-            let row = if self.pools_first { rows.get(0)? } else { rows.mean(0)? };
-            Ok(Embedding::new(&row.to_vec1()?))
-        };
-        self.bert.encode(&tokens)?.into_iter().map(pool).collect()
+        let sums = self.bert.encode(&tokens, self.pooled).map_err(failed)?;
+        Ok(sums.iter().map(|sum| Embedding::new(sum)).collect())
     }
 }
 

@@ -1,0 +1,24 @@
+//! What notes and queries mean. A [`Model`] from a [`Hub`] fills [`Vectors`], which say how close a
+//! note is to a query. The crate knows nothing of paths or of ranking.
+
+mod bert;
+mod hub;
+mod model;
+mod vectors;
+
+pub use hub::Hub;
+pub use model::{DEFAULT_MODEL, Embedding, Model};
+pub use vectors::{Vectors, Version};
+
+/// A failure of the model or of its cache.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A cache file cannot be read or written.
+    #[error("the search cache failed: {0}")]
+    Io(#[from] std::io::Error),
+    /// The model cannot be fetched, loaded or run.
+    #[error("{0}")]
+    Model(String),
+}
+
+type Result<T, E = Error> = std::result::Result<T, E>;
