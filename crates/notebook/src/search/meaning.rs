@@ -7,7 +7,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cairn_catalog::{Catalog, Entry};
-use cairn_search::{DEFAULT_MODEL, Hit, Hub, Model, Vectors};
+use cairn_embed::{DEFAULT_MODEL, Hub, Model, Vectors};
+use cairn_search::Hit;
 use parking_lot::Mutex;
 
 use super::note_at;

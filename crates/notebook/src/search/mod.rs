@@ -146,3 +146,10 @@ impl From<cairn_search::Error> for Error {
         Self::new(cairn_api::ErrorCode::Internal, error, next)
     }
 }
+
+impl From<cairn_embed::Error> for Error {
+    fn from(error: cairn_embed::Error) -> Self {
+        let next = "check the disk; `.git/cairn/cache` can be deleted, and is then rebuilt";
+        Self::new(cairn_api::ErrorCode::Internal, error, next)
+    }
+}
