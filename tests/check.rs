@@ -8,7 +8,9 @@ use crate::team::{Machine, Team, text};
 #[track_caller]
 fn problems(machine: &Machine, options: &[&str]) -> Vec<String> {
     let answer = machine.cairn(&[&["check"], options].concat());
-    let spell = |it: &Value| format!("{}:{} {}", text(&it["path"]), it["line"], text(&it["rule"]));
+    let spell = |found: &Value| {
+        format!("{}:{} {}", text(&found["path"]), found["line"], text(&found["rule"]))
+    };
     let found: Vec<_> = answer.json()["problems"].as_array().unwrap().iter().map(spell).collect();
     drop(answer.is((!found.is_empty()).into()));
     found

@@ -24,7 +24,8 @@ const KEYWORDS: &str = "additionalProperties allOf annotations application/json 
     in inputSchema items maximum minimum oneOf parameters post properties put requestBody required responses schema type";
 
 fn releases() -> Vec<PathBuf> {
-    let found: Vec<_> = fs::read_dir(FIXTURES).unwrap().map(|it| it.unwrap().path()).collect();
+    let found: Vec<_> =
+        fs::read_dir(FIXTURES).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(!found.is_empty());
     found
 }

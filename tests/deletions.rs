@@ -53,7 +53,7 @@ fn moving_many_notes_is_no_mass_deletion() {
 fn many_attachments_that_vanish_or_are_emptied_at_once_wait_too() {
     let (ana, pictures) = (Machine::alone(), Vec::from_iter((0..22).map(|n| format!("{n}.png"))));
     pictures.iter().for_each(|path| _ = ana.save(path, format!("\0{path}")));
-    ana.save("album.md", String::from_iter(pictures.iter().map(|it| format!("![]({it})\n"))))
+    ana.save("album.md", String::from_iter(pictures.iter().map(|name| format!("![]({name})\n"))))
         .sync();
     let tip = ana.tip();
 
@@ -84,7 +84,7 @@ fn a_note_stays_while_what_it_has_become_is_left_out() {
     assert!(
         ["become mine.md", "become other.txt", "sync client"]
             .iter()
-            .all(|it| left_out.contains(it))
+            .all(|path| left_out.contains(path))
     );
     assert_eq!(ana.show("private.md")["body"], text("private"));
     ana.cairn(&["sync", "--confirm-deletions"]).ok();
@@ -156,7 +156,7 @@ fn a_note_that_is_moved_out_of_sight_stays_unless_that_is_into_the_trash() {
 
     ana.rename("a.md", "own/a.md").rename("b.md", ".trash/b.md").rename("d", ".d").sync();
 
-    assert_eq!(["a.md", "b.md", "d/c.md"].map(|it| ana.has_committed(it)), [true, false, true]);
+    assert_eq!(["a.md", "b.md", "d/c.md"].map(|path| ana.has_committed(path)), [true, false, true]);
 }
 
 #[test]

@@ -28,7 +28,10 @@ first() { "$CAIRN" "$1" --json | grep -o "\"$2\":\[*\"[^\"]*" | head -1 | cut -d
 fn blocks(page: &str) -> Vec<String> {
     let text = fs::read_to_string(Path::new(ROOT).join(page)).unwrap();
     let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-    blocks.filter(|block| !NOT_RUN.iter().any(|it| block.starts_with(it))).map(Into::into).collect()
+    blocks
+        .filter(|block| !NOT_RUN.iter().any(|start| block.starts_with(start)))
+        .map(Into::into)
+        .collect()
 }
 
 /// Runs a page's blocks in one shell, with `words` put in place of their placeholders.
@@ -53,8 +56,9 @@ fn follow(machine: &Machine, page: &str, words: &[(&str, &str)]) {
 fn every_page_that_shows_commands_has_a_test_here() {
     let docs = fs::read_dir(Path::new(ROOT).join("docs")).unwrap();
     let pages = docs.map(|file| format!("docs/{}", file.unwrap().file_name().display()));
-    for page in
-        pages.chain(["README.md".into(), "CONTRIBUTING.md".into()]).filter(|it| it.ends_with(".md"))
+    for page in pages
+        .chain(["README.md".into(), "CONTRIBUTING.md".into()])
+        .filter(|page| page.ends_with(".md"))
     {
         let is_followed = include_str!("manual.rs").matches(&format!("\"{page}\",")).count() > 0;
         assert!(is_followed || blocks(&page).is_empty(), "{page}");

@@ -60,7 +60,7 @@ fn a_commonwealth_repository_keeps_its_notes_and_gives_up_its_indexes() {
 
     let is_generated = |text: &[u8]| text.starts_with(b"# Index");
     for (path, bytes) in
-        before.iter().filter(|(path, it)| path.ends_with(".md") && !is_generated(it))
+        before.iter().filter(|(path, text)| path.ends_with(".md") && !is_generated(text))
     {
         assert_eq!(&ana.bytes(path), bytes, "{path}");
     }
@@ -91,7 +91,7 @@ fn a_dry_run_touches_nothing_and_names_what_init_then_does() {
     let after = ana.files();
     assert_eq!(
         plan["added"],
-        json!(Vec::from_iter(after.keys().filter(|it| !before.contains_key(*it))))
+        json!(Vec::from_iter(after.keys().filter(|path| !before.contains_key(*path))))
     );
     assert_eq!(
         plan["changed"],

@@ -1,10 +1,8 @@
 //! Remotes that are offline, empty, protected, choosy or rewritten.
 
-use std::time::Duration;
-
 use serde_json::json;
 
-use crate::team::{Receipt, Team, eventually, text, throughout, warning};
+use crate::team::{Receipt, Team, eventually, text, warning};
 
 const PROTECT_MAIN: &str =
     r#"[ "$ref" != refs/heads/main ] || { echo "main takes pull requests only" >&2; exit 1; }"#;
@@ -83,14 +81,12 @@ fn a_protected_branch_keeps_the_commits_and_shows_the_remotes_words() {
 }
 
 #[test]
-fn a_refused_daemon_backs_off_and_still_takes_in_what_others_publish() {
+fn a_refused_daemon_still_takes_in_what_others_publish() {
     let team = Team::new();
     team.remote.guard(PROTECT_MAIN);
     let daemon = team.a.serve_with(&["--sync-every", "0.1"]);
     daemon.add("Kept");
     eventually("a push is refused", || team.remote.guarded_pushes() > 0);
-
-    throughout(Duration::from_secs(3), "few pushes are made", || team.remote.guarded_pushes() < 8);
 
     team.b.commit("reviewed.md", "Merged on the forge\n").git(&["push", "origin", "main:pr"]);
     team.remote.git(&["update-ref", "refs/heads/main", "pr"]);

@@ -227,7 +227,8 @@ fn context_holds_work_decisions_matches_and_their_links_within_the_budget() {
 
     let context = ana.cairn(&["context", "deploy"]).ok();
 
-    let sections = ["notes", "linked", "work", "decisions"].map(|it| column(&context[it], "title"));
+    let sections =
+        ["notes", "linked", "work", "decisions"].map(|name| column(&context[name], "title"));
     assert_eq!(
         sections,
         [["Deploys need the VPN"], ["runbook"], ["Renew the certificate"], ["Use Postgres"]]

@@ -1,9 +1,8 @@
 //! The process that keeps a large notebook loaded between commands.
 
 use std::fs::{self, File};
-use std::time::Duration;
 
-use crate::team::{Machine, Team, column, eventually, skip, throughout};
+use crate::team::{Machine, Team, column, eventually, skip};
 
 fn is_held(machine: &Machine) -> bool {
     File::open(machine.dir.join(".git/cairn/lock")).unwrap().try_lock().is_err()
@@ -26,11 +25,6 @@ fn commands_behave_as_without_it() {
     let hits = team.a.save("draft.md", "A quokka\n").cairn(&["search", "quokka"]).ok();
     assert_eq!(column(&hits["hits"], "path"), ["draft.md"]);
     assert_eq!(team.a.status()["daemon"], false);
-
-    // Nothing shows when a standby would have pushed, so only time can tell that it does not.
-    let before = (team.a.accepted(), team.remote.tip());
-    throughout(Duration::from_secs(2), "it does not push", || team.remote.tip() == before.1);
-    assert_eq!(team.a.accepted(), before.0);
 
     // It takes in a pushed commit in the same turn in which a daemon would commit the draft.
     team.a.commit("sentinel.md", "Pushed by hand\n").git(&["push"]);

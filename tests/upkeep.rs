@@ -10,10 +10,14 @@ use crate::team::{Machine, Team, skip, text};
 /// The checks that are not `ok`, each with its remedy.
 fn findings(machine: &Machine, status: i32) -> Vec<(String, String)> {
     let report = machine.cairn(&["doctor"]).is(status).json();
-    let unwell = report["checks"].as_array().unwrap().iter().filter(|it| it["health"] != "ok");
+    let unwell =
+        report["checks"].as_array().unwrap().iter().filter(|check| check["health"] != "ok");
     unwell
-        .map(|it| {
-            (text(&it["name"]).into(), format!("{} {}", text(&it["message"]), text(&it["next"])))
+        .map(|check| {
+            (
+                text(&check["name"]).into(),
+                format!("{} {}", text(&check["message"]), text(&check["next"])),
+            )
         })
         .collect()
 }

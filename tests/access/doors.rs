@@ -249,8 +249,9 @@ impl Scene {
             ana.save(&format!("mine/{name}.md"), format!("To {name}\n"));
         }
         ana.sync();
-        let forks = ana.conflicts().into_iter().filter(|it| text(&it["path"]).starts_with("mine/"));
-        let forks = forks.map(|it| text(&it["id"]).replace('/', "%2F")).collect();
+        let forks =
+            ana.conflicts().into_iter().filter(|fork| text(&fork["path"]).starts_with("mine/"));
+        let forks = forks.map(|fork| text(&fork["id"]).replace('/', "%2F")).collect();
         ana.cairn(&["append", &format!("mine/{IN_MINE}.md"), "Lately"]).ok();
         let (commit, mut daemon) = (ana.tip(), ana.serve());
         let propose = |folder: &str, title: String| {
@@ -310,7 +311,7 @@ impl Scene {
         let (head, mut reply) = http.run(request.body(body).unwrap()).unwrap().into_parts();
         assert!(!head.status.is_server_error(), "{route} answered {}", head.status);
         let is_endless =
-            head.headers.get("content-type").is_some_and(|it| it == "text/event-stream");
+            head.headers.get("content-type").is_some_and(|kind| kind == "text/event-stream");
         let told = if is_endless { String::new() } else { reply.read_to_string().unwrap() };
         // Without a session these are malformed, which only a caller with a token is told.
         let went_through = match template {

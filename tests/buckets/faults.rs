@@ -11,7 +11,7 @@ fn times_committed(bucket: &Bucket, checker: &str, subject: &str) -> usize {
         .git_clone(checker)
         .git(&["log", "--format=%s"])
         .lines()
-        .filter(|it| *it == subject)
+        .filter(|line| *line == subject)
         .count()
 }
 

@@ -96,7 +96,7 @@ fn taking_another_notebooks_entry_is_pointed_out() {
     other.cairn(&["init"]).ok();
 
     let said = [&ana, &ana, &other]
-        .map(|it| it.cairn_plain(&["setup", "cursor", "--write"]).is(0).says("--name"));
+        .map(|machine| machine.cairn_plain(&["setup", "cursor", "--write"]).is(0).says("--name"));
 
     assert_eq!(said, [false, false, true]);
 }

@@ -34,7 +34,9 @@ impl Space {
         let state = Arc::new(Mutex::new(State { files, ..State::default() }));
         let space = Self { url: format!("http://{}", listener.local_addr().unwrap()), state };
         let state = space.state.clone();
-        thread::spawn(move || listener.incoming().flatten().for_each(|it| _ = answer(&state, it)));
+        thread::spawn(move || {
+            listener.incoming().flatten().for_each(|peer| _ = answer(&state, peer))
+        });
         space
     }
 
@@ -48,7 +50,7 @@ fn answer(state: &Mutex<State>, mut connection: TcpStream) -> io::Result<()> {
     let lines = reader.by_ref().lines().map_while(Result::ok);
     let head = lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
     let lower = head.to_lowercase();
-    let length = lower.lines().find_map(|it| it.strip_prefix("content-length: ")?.parse().ok());
+    let length = lower.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
     let [method, target, ..] = head.split(' ').collect::<Vec<_>>()[..] else { return Ok(()) };
@@ -63,7 +65,8 @@ fn answer(state: &Mutex<State>, mut connection: TcpStream) -> io::Result<()> {
         json!({"name": name, "created": 1, "lastModified": 2, "contentType": "text/markdown",
             "size": bytes.len(), "perm": "rw"})
     };
-    let found = |it: Option<Vec<u8>>| it.map_or((404, "404 page not found".into()), |it| (200, it));
+    let found =
+        |body: Option<Vec<u8>>| body.map_or((404, "404 page not found".into()), |body| (200, body));
     let (status, body) = match (method, target.strip_prefix("/.fs/")) {
         // Some proxies repeat the request in their error pages.
         _ if !lower.contains(&format!("bearer {TOKEN}")) => (401, head.clone().into_bytes()),

@@ -39,7 +39,7 @@ fn six_proposals_from_three_clones_merge_in_any_order_on_a_protected_gitea() {
     assert!(
         ["<table>", "The port is 80", "Corrected."]
             .iter()
-            .all(|it| text(&correction["body"]).contains(it))
+            .all(|words| text(&correction["body"]).contains(words))
     );
 
     fastrand::Rng::with_seed(8).shuffle(&mut pulls);

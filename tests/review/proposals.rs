@@ -162,10 +162,10 @@ fn a_lost_reply_and_every_kind_of_retry_make_one_proposal() {
             machine.cairn(&keyed).receipt(),
             machine.cairn(&keyed[..4]).receipt(),
         ];
-        assert!(again.iter().all(|it| it.duplicate), "{again:?}");
+        assert!(again.iter().all(|receipt| receipt.duplicate), "{again:?}");
         assert_eq!(
-            again.map(|it| it.proposal),
-            [&note, &edit, &edit].map(|it| it.proposal.clone())
+            again.map(|receipt| receipt.proposal),
+            [&note, &edit, &edit].map(|receipt| receipt.proposal.clone())
         );
     }
     assert_eq!(team.remote.proposals().len(), 2);

@@ -25,7 +25,9 @@ impl Stream {
     fn fields(&mut self) -> HashMap<String, String> {
         let lines = self.0.by_ref().map(Result::unwrap).take_while(|line| !line.is_empty());
         let fields = lines.inspect(|line| println!("{line}"));
-        fields.map(|it| it.split_once(": ").map(|(k, v)| (k.into(), v.into())).unwrap()).collect()
+        fields
+            .map(|line| line.split_once(": ").map(|(k, v)| (k.into(), v.into())).unwrap())
+            .collect()
     }
 
     /// The next change to anything but a derived file, which come when they will.

@@ -59,7 +59,7 @@ impl Daemon {
 
     #[track_caller]
     fn listed(&self, path: &str) -> Option<Value> {
-        self.get("/.fs").ok().as_array().unwrap().iter().find(|it| it["name"] == path).cloned()
+        self.get("/.fs").ok().as_array().unwrap().iter().find(|file| file["name"] == path).cloned()
     }
 
     /// For bytes and streams, which [`Daemon::request`] does not carry.

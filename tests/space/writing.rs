@@ -96,7 +96,10 @@ fn of_sixteen_racing_writes_exactly_one_wins() {
             at_once(16, |n| daemon.fs("PUT", "plan.md", &[("If-Match", &tag)], &text(n)).status);
 
         assert_eq!(statuses.iter().filter(|status| **status == 412).count(), 15, "{statuses:?}");
-        assert_eq!(ana.read("plan.md"), text(statuses.iter().position(|it| *it == 200).unwrap()));
+        assert_eq!(
+            ana.read("plan.md"),
+            text(statuses.iter().position(|status| *status == 200).unwrap())
+        );
     }
 }
 

@@ -199,7 +199,9 @@ impl Agent {
             while let Ok(line) = self.inbox.try_recv() {
                 self.take(&line);
             }
-            self.heard.iter().any(|it| it["method"] == method && it["params"]["uri"] == json!(uri))
+            self.heard
+                .iter()
+                .any(|heard| heard["method"] == method && heard["params"]["uri"] == json!(uri))
         });
     }
 

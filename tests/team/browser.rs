@@ -69,7 +69,7 @@ impl Browser {
     #[track_caller]
     pub(crate) fn click(&self, section: Option<&str>, words: &str) -> &Self {
         let within =
-            section.map_or(String::new(), |it| format!("//section[h2[contains(., '{it}')]]"));
+            section.map_or(String::new(), |title| format!("//section[h2[contains(., '{title}')]]"));
         let target = format!("{within}//*[self::a or self::button][contains(., '{words}')]");
         self.act_on(&target, "click", json!({}))
     }
@@ -86,7 +86,7 @@ impl Browser {
     pub(crate) fn press(&self, keys: &str) -> &Self {
         let strokes = keys
             .chars()
-            .flat_map(|key| ["keyDown", "keyUp"].map(|it| json!({"type": it, "value": key})));
+            .flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({"type": kind, "value": key})));
         let keyboard =
             json!({"type": "key", "id": "keyboard", "actions": strokes.collect::<Vec<_>>()});
         self.send("/actions", json!({"actions": [keyboard]}));
@@ -107,7 +107,7 @@ impl Browser {
             let answer =
                 call("POST", &format!("{}/execute/sync", self.session), &[], &script).unwrap();
             answer.succeeded()
-                && answer.json()["value"].as_str().is_some_and(|it| it.contains(words))
+                && answer.json()["value"].as_str().is_some_and(|value| value.contains(words))
         });
         self
     }

@@ -32,7 +32,7 @@ pub(crate) use remote::Remote;
 use site::Site;
 pub(crate) use site::{login_name, skip};
 pub(crate) use ssh::SshServer;
-pub(crate) use waiting::{at_once, eventually, eventually_within, throughout};
+pub(crate) use waiting::{at_once, eventually, eventually_within};
 pub(crate) use worktree::files_under;
 
 /// Ana (`a`) and Ben (`b`), each with a clone of one notebook.

@@ -93,7 +93,7 @@ fn relay(
         Fault::Delay(time) => thread::sleep(*time),
         // The signature covers the conditions, so only a bucket that is open to all takes this.
         Fault::Unconditional => {
-            head.retain(|it| !it.starts_with("if-") && !it.starts_with("authorization"))
+            head.retain(|line| !line.starts_with("if-") && !line.starts_with("authorization"))
         }
         _ => {}
     }

@@ -24,17 +24,6 @@ pub(crate) fn eventually_within(limit: Duration, what: &str, mut holds: impl FnM
     }
 }
 
-/// Watches for a whole period that something stays true. It is only for a rule about time itself,
-/// since a slow daemon passes it by doing nothing. Otherwise wait for a second change to show.
-#[track_caller]
-pub(crate) fn throughout(period: Duration, what: &str, mut holds: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while start.elapsed() < period {
-        thread::sleep(LONGEST_PAUSE);
-        assert!(holds(), "after {:?} it is no longer true that {what}", start.elapsed());
-    }
-}
-
 /// Runs `work(0)` to `work(count - 1)` on threads that start together.
 pub(crate) fn at_once<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
     let start = Barrier::new(count);

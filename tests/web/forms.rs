@@ -40,7 +40,9 @@ fn a_note_is_added_corrected_and_withdrawn() {
     assert_eq!(ana.show(&second)["state"], "retracted");
     let page = daemon.page(&format!("/notes/{first}"));
     assert!(
-        ["no longer holds", "Port 443", "Retracted: Port 443"].iter().all(|it| page.contains(it)),
+        ["no longer holds", "Port 443", "Retracted: Port 443"]
+            .iter()
+            .all(|words| page.contains(words)),
         "{page}"
     );
 }

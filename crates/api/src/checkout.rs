@@ -1,5 +1,8 @@
 //! The results of `pull` and `commit`, in the shapes that slivingdoc's users know.
 
+/// What a pull or a commit comes to.
+pub type CheckoutResult = Result<Checkout, Box<CheckoutError>>;
+
 wire! {
     /// A pull or a commit that succeeded.
     #[serde(rename_all = "camelCase")]

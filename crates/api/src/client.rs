@@ -1,22 +1,17 @@
+use std::io::{BufRead, BufReader, Read};
+
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use ureq::RequestBuilder;
+use ureq::http::StatusCode;
 
-use crate::{
-    Conflicts, Context, ContextQuery, EditNote, Error, ErrorBody, ErrorCode, Hits, Links,
-    ListQuery, Log, LogQuery, NewNote, Note, NoteList, Receipt, Resolution, Retraction,
-    SearchQuery, Status, SyncOptions, SyncReport, WriteOptions,
-};
-use crate::{Events, ProposalDetail, Proposals, Review, Reviewed};
+use crate::{Error, ErrorBody, ErrorCode, Event, Events};
 
 /// A 4 MiB note of control characters, escaped as JSON, with room to spare.
 const REPLY_BYTES: u64 = 64 << 20;
 
-/// The body of an answer that is known to be an error.
-#[derive(serde::Deserialize)]
-enum Infallible {}
+const CHECK_THE_ADDRESS: &str = "check the address, and that `cairn serve` is running there";
 
 /// A blocking client for a daemon's `/v1`. Clones share their connections.
 ///
@@ -50,67 +45,6 @@ impl Client {
         Self { agent: config.build().into(), ..self }
     }
 
-    /// Adds a note, or supersedes others with it.
-    pub fn create_note(&self, note: &NewNote) -> Result<Receipt, Error> {
-        self.post("/notes", note, None)
-    }
-
-    /// Reads a note.
-    pub fn read_note(&self, reference: &str) -> Result<Note, Error> {
-        self.get(&note_route(reference, ""), &())
-    }
-
-    /// Lists one page of notes.
-    pub fn list_notes(&self, query: &ListQuery) -> Result<NoteList, Error> {
-        self.get("/notes", query)
-    }
-
-    /// Finds the notes that best answer a query.
-    pub fn search(&self, query: &SearchQuery) -> Result<Hits, Error> {
-        self.get("/search", query)
-    }
-
-    /// Says what an agent should know now.
-    pub fn context(&self, query: &ContextQuery) -> Result<Context, Error> {
-        self.get("/context", query)
-    }
-
-    /// Lists a note's links and backlinks.
-    pub fn links(&self, reference: &str) -> Result<Links, Error> {
-        self.get(&note_route(reference, "/links"), &())
-    }
-
-    /// Edits a note, provided that its `etag` is `if_match`, if that is given.
-    pub fn edit_note(
-        &self,
-        reference: &str,
-        edit: &EditNote,
-        if_match: Option<&str>,
-    ) -> Result<Receipt, Error> {
-        self.post(&note_route(reference, "/edits"), edit, if_match)
-    }
-
-    /// Withdraws a fact.
-    pub fn retract_note(&self, reference: &str, retraction: &Retraction) -> Result<Receipt, Error> {
-        self.post(&note_route(reference, "/retract"), retraction, None)
-    }
-
-    /// Deletes a note, provided that its `etag` is `if_match`, if that is given.
-    pub fn delete_note(
-        &self,
-        reference: &str,
-        options: &WriteOptions,
-        if_match: Option<&str>,
-    ) -> Result<Receipt, Error> {
-        let request = self.agent.delete(self.url(&note_route(reference, "")));
-        self.read(self.headers(request, if_match).query_pairs(pairs(options)).call())
-    }
-
-    /// Lists one page of history.
-    pub fn log(&self, query: &LogQuery) -> Result<Log, Error> {
-        self.get("/log", query)
-    }
-
     /// Follows changes after a cursor, or from now without one, for as long as the daemon runs.
     ///
     /// Each item has at most one event, and the cursor to resume from.
@@ -118,112 +52,84 @@ impl Client {
         &self,
         after: Option<&str>,
     ) -> Result<impl Iterator<Item = Events> + use<>, Error> {
-        let request = self.headers(self.agent.get(self.url("/events")), None);
-        match request.query_pairs(after.map(|after| ("after", after))).call() {
-            Ok(response) if response.status().is_success() => {
-                Ok(crate::event::read_stream(response.into_body().into_reader()))
-            }
-            failure => self.read::<Infallible>(failure).map(|never| match never {}),
-        }
+        let query = serde_json::json!({ "after": after });
+        Ok(read_stream(self.outgoing("GET", "/events").query(&query).open()?.into_reader()))
     }
 
-    /// Lists the open conflicts.
-    pub fn conflicts(&self) -> Result<Conflicts, Error> {
-        self.get("/conflicts", &())
-    }
-
-    /// Settles a conflict.
-    pub fn resolve(&self, id: &str, resolution: &Resolution) -> Result<Receipt, Error> {
-        self.post(&format!("/conflicts/{}/resolve", segment(id)), resolution, None)
-    }
-
-    /// Lists the open proposals.
-    pub fn proposals(&self) -> Result<Proposals, Error> {
-        self.get("/proposals", &())
-    }
-
-    /// Shows what a proposal would change.
-    pub fn proposal(&self, id: &str) -> Result<ProposalDetail, Error> {
-        self.get(&format!("/proposals/{}", segment(id)), &())
-    }
-
-    /// Makes a proposal part of the notebook.
-    pub fn accept(&self, id: &str, review: &Review) -> Result<Reviewed, Error> {
-        self.post(&format!("/proposals/{}/accept", segment(id)), review, None)
-    }
-
-    /// Closes a proposal without taking it.
-    pub fn reject(&self, id: &str, review: &Review) -> Result<Reviewed, Error> {
-        self.post(&format!("/proposals/{}/reject", segment(id)), review, None)
-    }
-
-    /// Commits edits in the folder, fetches, merges and pushes.
-    pub fn sync(&self, options: &SyncOptions) -> Result<SyncReport, Error> {
-        self.post("/sync", options, None)
-    }
-
-    /// Says how the notebook is doing.
-    pub fn status(&self) -> Result<Status, Error> {
-        self.get("/status", &())
-    }
-
-    fn url(&self, route: &str) -> String {
-        format!("{}{route}", self.base)
-    }
-
-    fn headers<B>(&self, request: RequestBuilder<B>, if_match: Option<&str>) -> RequestBuilder<B> {
+    pub(crate) fn outgoing(&self, method: &str, route: &str) -> Outgoing<'_> {
+        let request = ureq::http::Request::builder().method(method);
         let request = request.header("Authorization", &self.authorization);
-        match if_match {
-            Some(etag) => request.header("If-Match", etag),
-            None => request,
-        }
+        Outgoing { client: self, request, url: format!("{}{route}", self.base), body: None }
     }
 
-    fn get<T: DeserializeOwned>(&self, route: &str, query: &impl Serialize) -> Result<T, Error> {
-        let request = self.headers(self.agent.get(self.url(route)), None);
-        self.read(request.query_pairs(pairs(query)).call())
-    }
-
-    fn post<T: DeserializeOwned>(
-        &self,
-        route: &str,
-        body: &impl Serialize,
-        if_match: Option<&str>,
-    ) -> Result<T, Error> {
-        self.read(self.headers(self.agent.post(self.url(route)), if_match).send_json(body))
-    }
-
-    fn read<T: DeserializeOwned>(
-        &self,
-        response: Result<ureq::http::Response<ureq::Body>, ureq::Error>,
-    ) -> Result<T, Error> {
-        let next = "check the address, and that `cairn serve` is running there";
-        let mut response = response.map_err(|error| {
-            Error::new(ErrorCode::Offline, format!("cannot reach {}: {error}", self.base), next)
-        })?;
-        let status = response.status();
-        let body = response.body_mut().with_config().limit(REPLY_BYTES);
-        let answer = if status.is_success() {
-            body.read_json().map(Ok)
-        } else {
-            body.read_json().map(|ErrorBody { error }| Err(error))
-        };
-        answer.unwrap_or_else(|error| {
+    fn read<T: DeserializeOwned>(&self, status: StatusCode, body: ureq::Body) -> Result<T, Error> {
+        body.into_with_config().limit(REPLY_BYTES).read_json().map_err(|error| {
             let message =
                 format!("{} answered {status}, but not as Cairn does: {error}", self.base);
             let code =
                 if status.is_server_error() { ErrorCode::Offline } else { ErrorCode::Internal };
-            Err(Error::new(code, message, next))
+            Error::new(code, message, CHECK_THE_ADDRESS)
         })
     }
 }
 
-fn segment(text: &str) -> String {
-    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
+/// A request that is being put together.
+pub(crate) struct Outgoing<'a> {
+    client: &'a Client,
+    request: ureq::http::request::Builder,
+    url: String,
+    body: Option<String>,
 }
 
-fn note_route(reference: &str, rest: &str) -> String {
-    format!("/notes/{}{rest}", segment(reference))
+impl Outgoing<'_> {
+    pub(crate) fn path(self, segment: &str) -> Self {
+        let segment = escaped(segment);
+        Self { url: self.url.replace("{ref}", &segment).replace("{id}", &segment), ..self }
+    }
+
+    pub(crate) fn query(mut self, query: &impl Serialize) -> Self {
+        for (at, (name, value)) in pairs(query).iter().enumerate() {
+            self.url += &format!("{}{name}={}", if at == 0 { '?' } else { '&' }, escaped(value));
+        }
+        self
+    }
+
+    pub(crate) fn body(self, body: &impl Serialize) -> Self {
+        let request = self.request.header("Content-Type", "application/json");
+        Self { request, body: Some(serde_json::json!(body).to_string()), ..self }
+    }
+
+    pub(crate) fn if_match(self, etag: Option<&str>) -> Self {
+        let Some(etag) = etag else { return self };
+        Self { request: self.request.header("If-Match", etag), ..self }
+    }
+
+    pub(crate) fn send<T: DeserializeOwned>(self) -> Result<T, Error> {
+        self.client.read(StatusCode::OK, self.open()?)
+    }
+
+    /// The body of a successful answer.
+    fn open(self) -> Result<ureq::Body, Error> {
+        let Self { client, request, url, body } = self;
+        let run = || match body {
+            Some(body) => client.agent.run(request.uri(url).body(body)?),
+            None => client.agent.run(request.uri(url).body(())?),
+        };
+        let response = run().map_err(|error| {
+            let message = format!("cannot reach {}: {error}", client.base);
+            Error::new(ErrorCode::Offline, message, CHECK_THE_ADDRESS)
+        })?;
+        let (status, body) = (response.status(), response.into_body());
+        if status.is_success() {
+            Ok(body)
+        } else {
+            Err(client.read::<ErrorBody>(status, body)?.error)
+        }
+    }
+}
+
+fn escaped(text: &str) -> String {
+    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
 }
 
 fn pairs(query: &impl Serialize) -> Vec<(String, String)> {
@@ -234,4 +140,25 @@ fn pairs(query: &impl Serialize) -> Vec<(String, String)> {
         other => Some((name, other.to_string())),
     };
     fields.into_iter().filter_map(pair).collect()
+}
+
+/// Reads server-sent events as Cairn writes them: each field on one line, and the data last.
+fn read_stream(stream: impl Read) -> impl Iterator<Item = Events> {
+    let (mut name, mut id) = (String::new(), String::new());
+    BufReader::new(stream).lines().map_while(Result::ok).filter_map(move |line| {
+        match line.split_once(": ")? {
+            ("event", value) => name = value.into(),
+            ("id", value) => id = value.into(),
+            ("data", data) => {
+                let (name, page) = (std::mem::take(&mut name), Events::default().cursor(&id));
+                return Some(match serde_json::from_str::<Event>(data) {
+                    Ok(event) => page.events([event]),
+                    // A change that cannot be read is one that was missed.
+                    Err(_) => page.resync(matches!(name.as_str(), "" | "resync")),
+                });
+            }
+            _ => {}
+        }
+        None
+    })
 }

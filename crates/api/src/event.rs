@@ -1,5 +1,3 @@
-use std::io::{BufRead, BufReader, Read};
-
 use serde::{Deserialize, Serialize};
 
 /// What happened to a file. A move is one of each.
@@ -68,25 +66,4 @@ wire! {
         /// Events were missed, so whatever the reader holds must be read again.
         pub resync: bool,
     }
-}
-
-/// Reads server-sent events as Cairn writes them: each field on one line, and the data last.
-pub(crate) fn read_stream(stream: impl Read) -> impl Iterator<Item = Events> {
-    let (mut name, mut id) = (String::new(), String::new());
-    BufReader::new(stream).lines().map_while(Result::ok).filter_map(move |line| {
-        match line.split_once(": ")? {
-            ("event", value) => name = value.into(),
-            ("id", value) => id = value.into(),
-            ("data", data) => {
-                let (name, page) = (std::mem::take(&mut name), Events::default().cursor(&id));
-                return Some(match serde_json::from_str::<Event>(data) {
-                    Ok(event) => page.events([event]),
-                    // A change that cannot be read is one that was missed.
-                    Err(_) => page.resync(matches!(name.as_str(), "" | "resync")),
-                });
-            }
-            _ => {}
-        }
-        None
-    })
 }

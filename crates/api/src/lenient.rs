@@ -29,6 +29,15 @@ where
     serde_json::from_value(value).map_err(D::Error::custom)
 }
 
+/// A value, unless it is of a kind that only a later release knows.
+pub(crate) fn known<'de, D, T>(input: D) -> Result<Option<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: DeserializeOwned,
+{
+    Ok(serde_json::from_value(Value::deserialize(input)?).ok())
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::{from_value, json};

@@ -26,32 +26,44 @@ macro_rules! wire {
     )*};
 }
 
+mod browse;
 mod checkout;
+#[cfg(feature = "client")]
 mod client;
 mod conflict;
 mod context;
+mod define;
 mod error;
 mod event;
 mod file;
 mod history;
 mod lenient;
 mod note;
+mod operations;
 mod proposal;
 mod reconcile;
 mod revision;
+mod route;
 mod search;
 mod status;
 mod write;
 
-pub use checkout::{Checkout, CheckoutError, CheckoutFile, Faulty, Lines, Recovery};
+pub use browse::{FolderPage, NotePage, RecentWrite, Waiting};
+pub use cairn_error::{ErrorCode, Step};
+pub use checkout::{
+    Checkout, CheckoutError, CheckoutFile, CheckoutResult, Faulty, Lines, Recovery,
+};
+#[cfg(feature = "client")]
 pub use client::Client;
 pub use conflict::{Conflict, ConflictType, Conflicts, Resolution};
 pub use context::{Context, ContextItem, ContextQuery};
-pub use error::{Error, ErrorBody, ErrorCode};
+pub use define::{Effect, Needs};
+pub use error::{Error, ErrorBody};
 pub use event::{Action, Event, Events, Origin, OriginKind};
 pub use file::{FileContent, FileMeta, FileWrite, FileWritten};
 pub use history::{Log, LogEntry, LogQuery};
 pub use note::{Links, ListQuery, Note, NoteList, State, Summary};
+pub use operations::{Operations, Reply, Request, routes};
 pub use proposal::{
     Proposal, ProposalDetail, Proposals, ProposedAction, ProposedChange, ReplacedNote, Review,
     Reviewed,
@@ -60,6 +72,7 @@ pub use reconcile::{Reconcile, Reconciled, Reconciliation};
 pub use revision::{
     Comparison, FileChange, FileStatus, Moment, Revision, RevisionQuery, Revisions,
 };
+pub use route::{Description, Incoming, Route};
 pub use search::{Hit, Hits, SearchQuery};
-pub use status::{IndexReport, LeftOut, Status, SyncOptions, SyncReport, Warning};
+pub use status::{IndexReport, LeftOut, Publishing, Status, SyncOptions, SyncReport, Warning};
 pub use write::{Edit, EditNote, NewNote, Receipt, Retraction, WriteOptions};

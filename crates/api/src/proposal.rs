@@ -118,7 +118,8 @@ wire! {
 impl ProposalDetail {
     /// How many of the proposal's files are in none of `changes`, because there are too many.
     pub fn files_not_shown(&self) -> usize {
-        let moves = self.changes.iter().filter(|it| it.action == ProposedAction::Move).count();
+        let moves =
+            self.changes.iter().filter(|change| change.action == ProposedAction::Move).count();
         self.proposal.paths.len().saturating_sub(self.changes.len() + moves)
     }
 }

@@ -80,3 +80,14 @@ wire! {
         pub stale: Vec<String>,
     }
 }
+
+/// How accepted writes reach the remote.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Publishing {
+    /// They do not: there is none.
+    NoRemote,
+    /// With the next sync or edit that someone asks for.
+    OnRequest,
+    /// Soon, by themselves.
+    InBackground,
+}

@@ -102,7 +102,7 @@ impl Store {
     /// checkpoint before replaced. What this one `replaced` stays until the next, for slow readers.
     async fn sweep(&self, manifest: &Manifest, replaced: &[Pack]) -> Result<()> {
         for name in self.list(PACKS).await? {
-            let is_swept = generation_of(&name).is_some_and(|it| it <= manifest.swept);
+            let is_swept = generation_of(&name).is_some_and(|number| number <= manifest.swept);
             if is_swept && manifest.packs.iter().chain(replaced).all(|pack| pack.name != name) {
                 self.delete(&format!("{PACKS}/{name}")).await?;
             }

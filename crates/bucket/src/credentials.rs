@@ -9,8 +9,9 @@ use std::time::Duration;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
 use serde::Deserialize;
 
-use crate::error::{Fault, Result};
+use crate::error::{Error, Result};
 use crate::profile::Settings;
+use cairn_git::Fault;
 
 /// The hosts at which ECS and EKS hand out credentials, and loopback.
 const CONTAINER_HOSTS: [&str; 6] =
@@ -79,7 +80,7 @@ impl<'a> Source<'a> {
             return Ok(Self::Cli(settings.profile_name()));
         }
         if let Some(keys) =
-            Keys::whole(KEYS.map(|it| settings.key(&it.to_lowercase())), "the profile")?
+            Keys::whole(KEYS.map(|name| settings.key(&name.to_lowercase())), "the profile")?
         {
             return Ok(Self::Keys(keys));
         }
@@ -100,16 +101,16 @@ impl<'a> Source<'a> {
             });
             if !is_safe {
                 let message = "a container's credentials must come over https or from its own host";
-                return Err(Fault::BadSetting.because(message));
+                return Err(Error::new(Fault::BadSetting, message));
             }
             let token = settings.variable("AWS_CONTAINER_AUTHORIZATION_TOKEN");
             let token_file = settings.variable("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE");
             return Ok(Self::Container { url, token, token_file });
         }
         let is_disabled = settings.variable("AWS_EC2_METADATA_DISABLED");
-        if is_disabled.is_some_and(|it| it.eq_ignore_ascii_case("true")) {
+        if is_disabled.is_some_and(|value| value.eq_ignore_ascii_case("true")) {
             let message = "no AWS credentials are set, and AWS_EC2_METADATA_DISABLED rules out an instance role";
-            return Err(Fault::AccessDenied.because(message));
+            return Err(Error::new(Fault::AccessDenied, message));
         }
         let endpoint =
             settings.either("AWS_EC2_METADATA_SERVICE_ENDPOINT", "ec2_metadata_service_endpoint");
@@ -150,9 +151,10 @@ impl<'a> Source<'a> {
         // The HTTP client would panic at these, and quote them.
         let texts = [&keys.access_key_id].into_iter().chain(&keys.session_token);
         if !texts.flat_map(|text| text.bytes()).all(|byte| byte.is_ascii_graphic()) {
-            return Err(
-                Fault::AccessDenied.because("the AWS credentials hold a space or an odd character")
-            );
+            return Err(Error::new(
+                Fault::AccessDenied,
+                "the AWS credentials hold a space or an odd character",
+            ));
         }
         let builder = builder
             .with_access_key_id(keys.access_key_id)
@@ -170,15 +172,20 @@ impl Keys {
                 secret_access_key: secret.into(),
                 session_token: token.map(Into::into),
             })),
-            _ => Err(Fault::AccessDenied.because(format!("{place} has only half of an AWS key"))),
+            _ => {
+                Err(Error::new(Fault::AccessDenied, format!("{place} has only half of an AWS key")))
+            }
         }
     }
 
     /// What the program prints is never shown, since it may be the very keys.
     fn printed_by(program: &mut Command, what: &str) -> Result<Self> {
-        let output = program.stdin(Stdio::null()).output().ok().filter(|it| it.status.success());
+        let output = program.stdin(Stdio::null()).output().ok().filter(|run| run.status.success());
         output.and_then(|output| serde_json::from_slice(&output.stdout).ok()).ok_or_else(|| {
-            Fault::AccessDenied.because(format!("{what} gave no credentials; run it to see why"))
+            Error::new(
+                Fault::AccessDenied,
+                format!("{what} gave no credentials; run it to see why"),
+            )
         })
     }
 
@@ -188,10 +195,10 @@ impl Keys {
         let agent: ureq::Agent = config.timeout_global(Some(CONTAINER_PATIENCE)).build().into();
         let request = token
             .into_iter()
-            .fold(agent.get(url), |it, token| it.header("Authorization", token.trim()));
+            .fold(agent.get(url), |call, token| call.header("Authorization", token.trim()));
         let keys = request.call().and_then(|mut response| response.body_mut().read_json());
         keys.map_err(|_| {
-            Fault::AccessDenied.because("the container's endpoint gave no credentials")
+            Error::new(Fault::AccessDenied, "the container's endpoint gave no credentials")
         })
     }
 }
@@ -257,7 +264,7 @@ mod tests {
             "CONTAINER_CREDENTIALS_RELATIVE_URI=@elsewhere.invalid/",
         ] {
             assert!(
-                settings(variables).and_then(|it| Source::choose(&it).map(drop)).is_err(),
+                settings(variables).and_then(|given| Source::choose(&given).map(drop)).is_err(),
                 "{variables}"
             );
         }

@@ -1,112 +1,29 @@
-use std::fmt;
+use cairn_git::Fault;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-const SPEAKER: &str = "git-remote-cairn: ";
-
 /// Why a bucket could not be read or written. It never holds a credential.
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{SPEAKER}{message} [{fault}]; {}", fault.next())]
+#[error("{}{message} [{fault}]; {}", Fault::SPEAKER, fault.next())]
 pub struct Error {
     pub(crate) fault: Fault,
     message: String,
 }
 
-/// The kinds of [`Error`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fault {
-    /// The address, an AWS setting or the repository cannot be used.
-    BadSetting,
-    /// There are no credentials, or the store does not accept them.
-    AccessDenied,
-    /// The store takes no more bytes.
-    StorageFull,
-    /// The store does not honour conditional writes.
-    IncompatibleStore,
-    /// A newer Cairn wrote the manifest.
-    UpgradeRequired,
-    /// The manifest is damaged, or gone while its packs remain.
-    ManifestInvalid,
-    /// A pack is damaged or gone.
-    PackInvalid,
-    /// The store did not answer.
-    Unavailable,
-    /// A swap got no answer, and neither did the attempts to find out what became of it.
-    PublicationUnproven,
-}
-
-impl Fault {
-    const ALL: [Self; 9] = [
-        Self::BadSetting,
-        Self::AccessDenied,
-        Self::StorageFull,
-        Self::IncompatibleStore,
-        Self::UpgradeRequired,
-        Self::ManifestInvalid,
-        Self::PackInvalid,
-        Self::Unavailable,
-        Self::PublicationUnproven,
-    ];
-
-    /// The fault in what a failed git command printed, if the helper was the cause.
-    pub fn named_in(words: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|fault| words.contains(&format!("[{fault}]")))
-    }
-
-    /// The same, with the helper's own message picked out from among git's.
-    pub fn quoted_in(words: &str) -> Option<(Self, &str)> {
-        let fault = Self::named_in(words)?;
-        let tag = format!("[{fault}]");
-        let through_tag = &words[..words.find(&tag)? + tag.len()];
-        Some((fault, through_tag.rsplit(SPEAKER).next()?))
-    }
-
-    /// What to do about it.
-    pub fn next(self) -> &'static str {
-        match self {
-            Self::BadSetting => "correct that, and try again",
-            Self::AccessDenied => "check the AWS credentials, and the policy of the bucket",
-            Self::StorageFull => "make room in the bucket, or raise its quota",
-            Self::IncompatibleStore => "use a store that honours If-Match and If-None-Match on PUT",
-            Self::UpgradeRequired => "upgrade Cairn",
-            Self::ManifestInvalid | Self::PackInvalid => {
-                "put the object back from a backup, or empty the prefix and publish again from a \
-                 clone with `cairn sync --restore`"
-            }
-            Self::Unavailable => "check the endpoint, and try again",
-            Self::PublicationUnproven => "fetch to see whether it arrived",
-        }
-    }
-
-    pub(crate) fn because(self, message: impl ToString) -> Error {
-        Error { fault: self, message: message.to_string() }
-    }
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::BadSetting => "BAD_SETTING",
-            Self::AccessDenied => "ACCESS_DENIED",
-            Self::StorageFull => "STORAGE_FULL",
-            Self::IncompatibleStore => "INCOMPATIBLE_STORE",
-            Self::UpgradeRequired => "UPGRADE_REQUIRED",
-            Self::ManifestInvalid => "MANIFEST_INVALID",
-            Self::PackInvalid => "PACK_INVALID",
-            Self::Unavailable => "UNAVAILABLE",
-            Self::PublicationUnproven => "PUBLICATION_UNPROVEN",
-        })
+impl Error {
+    pub(crate) fn new(fault: Fault, message: impl ToString) -> Self {
+        Self { fault, message: message.to_string() }
     }
 }
 
 impl From<cairn_git::Error> for Error {
     fn from(error: cairn_git::Error) -> Self {
-        Fault::BadSetting.because(error)
+        Error::new(Fault::BadSetting, error)
     }
 }
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        Fault::BadSetting.because(error)
+        Error::new(Fault::BadSetting, error)
     }
 }

@@ -3,9 +3,10 @@
 use cairn_git::{Id, Transfer};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use crate::error::{Fault, Result};
+use crate::error::{Error, Result};
 use crate::manifest::{Current, Pack, sha256};
 use crate::store::Store;
+use cairn_git::Fault;
 
 const AT_ONCE: usize = 8;
 /// Packs are held in memory until git has them, this much at a time.
@@ -58,7 +59,8 @@ impl Store {
             if repo.is_complete(wanted) {
                 return Ok(());
             }
-            let incomplete = || Fault::PackInvalid.because("the packs lack part of the history");
+            let incomplete =
+                || Error::new(Fault::PackInvalid, "the packs lack part of the history");
             lacking = vec![doubtful.pop().ok_or_else(incomplete)?];
         }
     }
@@ -69,8 +71,8 @@ impl Store {
     ) -> Result<Vec<Vec<u8>>> {
         let download = async |pack: &Pack| match self.get(&pack.key(), pack.size).await? {
             Some((bytes, _)) if sha256(&bytes) == pack.sha256 => Ok(bytes),
-            Some(_) => Err(Fault::PackInvalid.because("a pack does not match its checksum")),
-            None => Err(Fault::PackInvalid.because("a pack that the manifest names is gone")),
+            Some(_) => Err(Error::new(Fault::PackInvalid, "a pack does not match its checksum")),
+            None => Err(Error::new(Fault::PackInvalid, "a pack that the manifest names is gone")),
         };
         stream::iter(packs).map(download).buffered(AT_ONCE).try_collect().await
     }

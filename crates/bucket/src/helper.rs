@@ -7,10 +7,11 @@ use cairn_git::{Id, Transfer};
 use tokio::runtime::Runtime;
 
 use crate::Location;
-use crate::error::{Fault, Result};
+use crate::error::{Error, Result};
 use crate::manifest::Current;
 use crate::push::Update;
 use crate::store::Store;
+use cairn_git::Fault;
 
 /// Answers git's commands about the bucket at `location`. `git_dir` is absent for `git ls-remote`.
 pub fn converse(
@@ -41,7 +42,7 @@ pub fn converse(
             "list" => runtime.block_on(helper.list(argument == "for-push"))?,
             "fetch" => runtime.block_on(helper.fetch(&batch()))?,
             "push" => runtime.block_on(helper.push(&batch()))?,
-            _ => return Err(Fault::BadSetting.because(format!("git asked for {verb:?}"))),
+            _ => return Err(Error::new(Fault::BadSetting, format!("git asked for {verb:?}"))),
         };
         writeln!(answers, "{answer}").and_then(|()| answers.flush())?;
     }
@@ -64,7 +65,7 @@ struct Helper {
 
 impl Helper {
     fn repo(&self) -> Result<&Transfer> {
-        self.repo.as_ref().ok_or_else(|| Fault::BadSetting.because("git named no repository"))
+        self.repo.as_ref().ok_or_else(|| Error::new(Fault::BadSetting, "git named no repository"))
     }
 
     fn option(&mut self, option: &str) -> &'static str {
@@ -97,15 +98,15 @@ impl Helper {
     /// Each refspec is `[+]SOURCE:REF`, with no source for a deletion.
     async fn push(&mut self, refspecs: &[String]) -> Result<String> {
         let repo = self.repo()?;
-        let specs: Vec<_> = refspecs.iter().filter_map(|it| it.rsplit_once(':')).collect();
+        let specs: Vec<_> = refspecs.iter().filter_map(|spec| spec.rsplit_once(':')).collect();
         let sources =
             repo.look_up(specs.iter().map(|(source, _)| source.trim_start_matches('+')))?;
         let mut updates = Vec::new();
         for ((source, name), new) in specs.into_iter().zip(sources) {
             if new.is_none() && !source.trim_start_matches('+').is_empty() {
-                return Err(Fault::BadSetting.because(format!("{source} names nothing here")));
+                return Err(Error::new(Fault::BadSetting, format!("{source} names nothing here")));
             }
-            let has_lease = self.leases.iter().any(|it| it.starts_with(&format!("{name}:")));
+            let has_lease = self.leases.iter().any(|lease| lease.starts_with(&format!("{name}:")));
             updates.push(Update {
                 name: name.into(),
                 new,

@@ -6,7 +6,8 @@
 //! of notes, and keeps no state of its own. `docs/buckets.md` has the layout.
 //!
 //! ```
-//! use cairn_bucket::{Fault, Location};
+//! use cairn_bucket::Location;
+//! use cairn_git::Fault;
 //!
 //! let location: Location = "cairn::s3://team-notes/shared/".parse()?;
 //! assert_eq!(location.to_string(), "s3://team-notes/shared");
@@ -30,7 +31,7 @@ mod push;
 mod store;
 
 pub use checkpoint::{CHECKPOINT_FLAG, checkpoint};
-pub use error::{Error, Fault};
+pub use error::Error;
 pub use helper::converse;
 pub use location::Location;
 pub use manifest::names_in_manifest;

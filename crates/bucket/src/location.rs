@@ -3,7 +3,8 @@ use std::str::FromStr;
 
 use object_store::path::Path;
 
-use crate::error::{Error, Fault};
+use crate::error::Error;
+use cairn_git::Fault;
 
 /// A bucket, and the prefix in it that holds one repository.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,8 +19,10 @@ impl FromStr for Location {
     /// A refusal does not repeat the address, in case someone put a key in it.
     fn from_str(url: &str) -> Result<Self, Error> {
         let refusal = || {
-            Fault::BadSetting
-                .because("a bucket's address is s3://BUCKET/PREFIX, with no credentials")
+            Error::new(
+                Fault::BadSetting,
+                "a bucket's address is s3://BUCKET/PREFIX, with no credentials",
+            )
         };
         let rest = url.trim_start_matches("cairn::").strip_prefix("s3://").ok_or_else(refusal)?;
         let (bucket, prefix) = rest.split_once('/').unwrap_or((rest, ""));

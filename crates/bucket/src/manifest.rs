@@ -7,8 +7,9 @@ use object_store::UpdateVersion;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::error::{Fault, Result};
+use crate::error::{Error, Result};
 use crate::store::{Store, Swap};
+use cairn_git::Fault;
 
 /// The version of the layout that this Cairn reads and writes.
 const FORMAT: u64 = 1;
@@ -119,11 +120,11 @@ impl Manifest {
     }
 
     fn decode(bytes: &[u8]) -> Result<Self> {
-        let damaged = |why: &str| Fault::ManifestInvalid.because(format!("the manifest {why}"));
+        let damaged = |why: &str| Error::new(Fault::ManifestInvalid, format!("the manifest {why}"));
         let json: serde_json::Value = serde_json::from_slice(bytes).unwrap_or_default();
         if let Some(format) = json["format"].as_u64().filter(|format| *format > FORMAT) {
             let message = format!("the bucket has format {format}, and this Cairn knows {FORMAT}");
-            return Err(Fault::UpgradeRequired.because(message));
+            return Err(Error::new(Fault::UpgradeRequired, message));
         }
         let envelope = Envelope::deserialize(json).map_err(|_| damaged("is not Cairn's"))?;
         if sha256(envelope.manifest.to_string().as_bytes()) != envelope.sha256 {
@@ -131,9 +132,9 @@ impl Manifest {
         }
         // Names are handed to git a line at a time.
         let is_ref = |name: &String| name.starts_with("refs/") && !name.contains(|c| c <= ' ');
-        let is_sound = |it: &Self| {
-            it.refs.keys().chain(&it.head).all(is_ref)
-                && it.packs.iter().all(|pack| generation_of(&pack.name).is_some())
+        let is_sound = |read: &Self| {
+            read.refs.keys().chain(&read.head).all(is_ref)
+                && read.packs.iter().all(|pack| generation_of(&pack.name).is_some())
         };
         Self::deserialize(envelope.manifest)
             .ok()
@@ -162,7 +163,7 @@ impl Store {
             found = self.get(KEY, 0).await?;
         }
         let gone =
-            || Fault::ManifestInvalid.because("the manifest is gone, but its packs are there");
+            || Error::new(Fault::ManifestInvalid, "the manifest is gone, but its packs are there");
         let (bytes, version) = found.ok_or_else(gone)?;
         Ok(Current { manifest: Manifest::decode(&bytes)?, version: Some(version) })
     }
@@ -176,8 +177,10 @@ impl Store {
     pub(crate) async fn swap(&self, old: &Current, new: Manifest) -> Result<Current> {
         let (bytes, mut attempts) = (new.encode(), Store::attempts());
         let unproven = |why: &str| {
-            Fault::PublicationUnproven
-                .because(format!("the push may or may not have arrived: {why}"))
+            Error::new(
+                Fault::PublicationUnproven,
+                format!("the push may or may not have arrived: {why}"),
+            )
         };
         loop {
             if let Swap::Done(version) = self.put_if(KEY, &bytes, old.version.clone()).await? {

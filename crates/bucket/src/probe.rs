@@ -3,9 +3,10 @@
 
 use object_store::UpdateVersion;
 
-use crate::error::{Fault, Result};
+use crate::error::{Error, Result};
 use crate::manifest::{Manifest, sha256};
 use crate::store::{Store, Swap};
+use cairn_git::Fault;
 
 /// Enough for the proxies and gateways of any one team.
 const REMEMBERED: usize = 16;
@@ -50,9 +51,10 @@ impl Store {
         let mut attempts = Self::attempts();
         while matches!(self.put_if(key, bytes, old.clone()).await?, Swap::Unknown) {
             if !attempts.pause().await {
-                return Err(
-                    Fault::Unavailable.because("the store does not answer a conditional PUT")
-                );
+                return Err(Error::new(
+                    Fault::Unavailable,
+                    "the store does not answer a conditional PUT",
+                ));
             }
         }
         Ok(())
@@ -64,7 +66,10 @@ impl Store {
             .await?
             .filter(|(bytes, version)| bytes == wanted && version.e_tag.is_some());
         let refusal = || {
-            Fault::IncompatibleStore.because(format!("the store {fault}, so it would lose pushes"))
+            Error::new(
+                Fault::IncompatibleStore,
+                format!("the store {fault}, so it would lose pushes"),
+            )
         };
         found.map(|(_, version)| version).ok_or_else(refusal)
     }

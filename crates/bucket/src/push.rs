@@ -2,9 +2,10 @@
 
 use cairn_git::{Id, Transfer};
 
-use crate::error::{Fault, Result};
+use crate::error::{Error, Result};
 use crate::manifest::{Current, Manifest, Pack, Refs, Tip};
 use crate::store::Store;
+use cairn_git::Fault;
 
 /// Each lost swap is another branch's progress, and costs two small requests.
 const SWAPS: usize = 100;
@@ -46,8 +47,11 @@ impl Store {
         let mut verdicts: Vec<_> = updates.iter().map(judge).collect();
         let (mut current, mut pack, mut probed) = (listed.clone(), None, None);
         for _ in 0..SWAPS {
-            let open: Vec<_> =
-                updates.iter().zip(&mut verdicts).filter(|(_, it)| it.is_none()).collect();
+            let open: Vec<_> = updates
+                .iter()
+                .zip(&mut verdicts)
+                .filter(|(_, verdict)| verdict.is_none())
+                .collect();
             if open.is_empty() {
                 break;
             }
@@ -78,7 +82,7 @@ impl Store {
                 };
             }
         }
-        Ok((verdicts.into_iter().map(|it| it.unwrap_or(OUTRUN)).collect(), current))
+        Ok((verdicts.into_iter().map(|verdict| verdict.unwrap_or(OUTRUN)).collect(), current))
     }
 
     async fn upload(
@@ -87,7 +91,8 @@ impl Store {
         next: &Manifest,
         updates: impl Iterator<Item = &Update>,
     ) -> Result<Option<Pack>> {
-        let tips: Refs = updates.filter_map(|it| Some((it.name.clone(), Tip(it.new?)))).collect();
+        let tips: Refs =
+            updates.filter_map(|update| Some((update.name.clone(), Tip(update.new?)))).collect();
         let known = repo.look_up(next.refs.values().map(|tip| tip.0))?;
         let (new, known): (Vec<_>, Vec<_>) =
             (tips.values().map(|tip| tip.0).collect(), known.into_iter().flatten().collect());
@@ -101,14 +106,18 @@ fn check_pushable(repo: &Transfer, manifest: &Manifest, updates: &[Update]) -> R
     if repo.is_shallow()? {
         let message =
             "a shallow clone lacks history that the bucket needs; run `git fetch --unshallow`";
-        return Err(Fault::BadSetting.because(message));
+        return Err(Error::new(Fault::BadSetting, message));
     }
     let held = manifest.refs.values().next().map(|tip| tip.0.kind());
-    if updates.iter().filter_map(|it| it.new).any(|new| held.is_some_and(|held| held != new.kind()))
+    if updates
+        .iter()
+        .filter_map(|update| update.new)
+        .any(|new| held.is_some_and(|held| held != new.kind()))
     {
-        return Err(
-            Fault::BadSetting.because("this repository and the bucket use different hashes")
-        );
+        return Err(Error::new(
+            Fault::BadSetting,
+            "this repository and the bucket use different hashes",
+        ));
     }
     Ok(())
 }

@@ -12,8 +12,9 @@ use object_store::{
 
 use crate::Location;
 use crate::credentials::Source;
-use crate::error::{Error, Fault, Result};
+use crate::error::{Error, Result};
 use crate::profile::Settings;
+use cairn_git::Fault;
 
 /// A request gets this long, and more for its bytes at the slowest rate worth waiting for.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -72,8 +73,9 @@ impl Store {
             .with_timeout_disabled();
         if let Some(file) = settings.either("AWS_CA_BUNDLE", "ca_bundle") {
             let bundle =
-                std::fs::read(file).ok().and_then(|it| Certificate::from_pem_bundle(&it).ok());
-            let unreadable = || Fault::BadSetting.because(format!("{file} holds no certificates"));
+                std::fs::read(file).ok().and_then(|pem| Certificate::from_pem_bundle(&pem).ok());
+            let unreadable =
+                || Error::new(Fault::BadSetting, format!("{file} holds no certificates"));
             client = bundle
                 .ok_or_else(unreadable)?
                 .into_iter()
@@ -99,7 +101,7 @@ impl Store {
             builder = builder.with_endpoint(endpoint);
         }
         let s3 =
-            source.apply(builder)?.build().map_err(|error| Fault::BadSetting.because(error))?;
+            source.apply(builder)?.build().map_err(|error| Error::new(Fault::BadSetting, error))?;
         Ok(Self { s3, location: location.clone(), endpoint: endpoint.unwrap_or_default() })
     }
 
@@ -167,7 +169,7 @@ impl Store {
     pub(crate) async fn list(&self, folder: &str) -> Result<Vec<String>> {
         let list = async || self.s3.list(Some(&self.path(folder))).try_collect::<Vec<_>>().await;
         let found = self.persist(0, list).await?;
-        Ok(found.iter().filter_map(|it| it.location.filename()).map(Into::into).collect())
+        Ok(found.iter().filter_map(|meta| meta.location.filename()).map(Into::into).collect())
     }
 
     async fn persist<T>(
@@ -192,7 +194,8 @@ impl Store {
         use object_store::Error::{PermissionDenied, Unauthenticated};
         let words = error.to_string();
         let code = words.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<'));
-        let code = code.map(|(code, _)| code).filter(|it| it.chars().all(char::is_alphanumeric));
+        let code =
+            code.map(|(code, _)| code).filter(|code| code.chars().all(char::is_alphanumeric));
         let status = words.split_once("status code: ").and_then(|(_, rest)| rest.get(..3));
         let fault = match (code.unwrap_or_default(), status) {
             (code, _) if FULL.iter().any(|full| code.ends_with(full)) => Fault::StorageFull,
@@ -205,24 +208,30 @@ impl Store {
                 Fault::AccessDenied
             }
             _ if words.contains(" redirect") => {
-                return Fault::BadSetting
-                    .because("the bucket is in another region; set AWS_REGION");
+                return Error::new(
+                    Fault::BadSetting,
+                    "the bucket is in another region; set AWS_REGION",
+                );
             }
             _ => Fault::Unavailable,
         };
-        let root = std::iter::successors(Some(error as &dyn std::error::Error), |it| it.source());
-        fault.because(match code.or(status) {
-            Some("NoSuchBucket") => {
-                format!(
-                    "{} answered NoSuchBucket; create it, or check its name and the endpoint",
-                    self.location
-                )
-            }
-            Some(answer) => format!("{} answered {answer}", self.location),
-            None => {
-                format!("{} cannot be reached: {}", self.location, root.last().unwrap_or(error))
-            }
-        })
+        let root =
+            std::iter::successors(Some(error as &dyn std::error::Error), |cause| cause.source());
+        Error::new(
+            fault,
+            match code.or(status) {
+                Some("NoSuchBucket") => {
+                    format!(
+                        "{} answered NoSuchBucket; create it, or check its name and the endpoint",
+                        self.location
+                    )
+                }
+                Some(answer) => format!("{} answered {answer}", self.location),
+                None => {
+                    format!("{} cannot be reached: {}", self.location, root.last().unwrap_or(error))
+                }
+            },
+        )
     }
 }
 

@@ -4,18 +4,14 @@ use std::io::Read;
 use std::path::Path;
 
 use cairn_api::{Error, ErrorCode};
-use cairn_notebook::limits::NOTE_BYTES;
+use cairn_note::limits::NOTE_BYTES;
+
+use crate::error::invalid;
 
 /// Reads a file, or stdin for `-`, stopping as soon as it is too long for a note.
 pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
     let name = if path == "-" { "the input".into() } else { path.display().to_string() };
-    let unreadable = |error| {
-        Error::new(
-            ErrorCode::InvalidRequest,
-            format!("cannot read {name}: {error}"),
-            "check the path",
-        )
-    };
+    let unreadable = |error| invalid(format!("cannot read {name}: {error}"), "check the path");
     let source: Box<dyn Read> = match path == "-" {
         true => Box::new(std::io::stdin()),
         false => Box::new(std::fs::File::open(path).map_err(unreadable)?),
@@ -28,6 +24,6 @@ pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
     }
     String::from_utf8(bytes).map_err(|error| {
         let message = format!("{name} is not UTF-8: {}", error.utf8_error());
-        Error::new(ErrorCode::InvalidRequest, message, "save it as UTF-8")
+        invalid(message, "save it as UTF-8")
     })
 }

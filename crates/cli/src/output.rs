@@ -2,10 +2,14 @@
 
 use std::fmt::Write as _;
 use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
 
 use cairn_api::{Error, ErrorBody, State, Status, Summary};
 use cairn_note::is_direction_override;
 use serde::Serialize;
+
+/// The exit status EX_TEMPFAIL of sysexits.h.
+pub(crate) const TRY_AGAIN: u8 = 75;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Output {
@@ -35,6 +39,12 @@ impl Output {
             describe(&mut page);
             let _ = std::io::stderr().write_all(page.0.as_bytes());
         }
+    }
+
+    /// Prints `error`, and returns the exit status that goes with it.
+    pub(crate) fn fail(self, error: &Error) -> ExitCode {
+        self.error(error);
+        if error.retryable { ExitCode::from(TRY_AGAIN) } else { ExitCode::FAILURE }
     }
 
     pub(crate) fn error(self, error: &Error) {
@@ -148,10 +158,8 @@ impl Page {
             self.line(format!("{} to commit", count(status.uncommitted, "saved file")));
         }
         if status.conflicts > 0 {
-            self.line(format!(
-                "{}: see `cairn conflicts`",
-                count(status.conflicts, "open conflict")
-            ));
+            let conflicts = count(status.conflicts, "open conflict");
+            self.line(format!("{conflicts}: see `cairn conflicts`"));
         }
         if status.proposals > 0 {
             self.line(format!("{}: see `cairn proposals`", count(status.proposals, "proposal")));

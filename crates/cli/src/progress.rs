@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use cairn_notebook::Progress;
+use cairn_host::Progress;
 use indicatif::{ProgressBar, ProgressStyle};
 
 /// Fewer steps are over before a bar could be read.

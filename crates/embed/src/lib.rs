@@ -22,3 +22,9 @@ pub enum Error {
 }
 
 type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl From<Error> for cairn_error::Error {
+    fn from(error: Error) -> Self {
+        Self::internal(error)
+    }
+}

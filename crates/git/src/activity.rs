@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::lock::lock_path;
-use crate::{Repository, Stat, processes};
+use crate::lock::{is_own, lock_path};
+use crate::{Repository, RunningGit, Stat, processes};
 
 /// Commands such as `git stash` and `git pull` are several steps with no lock held in between.
 const MOMENT: Duration = Duration::from_millis(500);
@@ -35,31 +35,31 @@ pub enum Activity {
     Away(String),
 }
 
-impl Repository {
+impl Activity {
     /// Looks at git's folder: a dozen system calls, whatever the size of the repository.
-    pub fn activity(&self, branch: &str) -> Activity {
+    pub fn of(repo: &Repository, branch: &str) -> Self {
         if let Some((_, what)) =
-            OPERATIONS.iter().find(|(name, _)| self.git_dir.join(name).exists())
+            OPERATIONS.iter().find(|(name, _)| repo.dirs.git_dir.join(name).exists())
         {
-            return Activity::Away(format!("{what} is in progress"));
+            return Self::Away(format!("{what} is in progress"));
         }
-        match self.current_branch() {
+        match repo.dirs.current_branch() {
             Some(current) if current == branch => {}
-            Some(other) => return Activity::Away(format!("branch {other} is checked out")),
-            None => return Activity::Away("HEAD is detached".into()),
+            Some(other) => return Self::Away(format!("branch {other} is checked out")),
+            None => return Self::Away("HEAD is detached".into()),
         }
-        let index = self.index_path();
+        let index = repo.dirs.index_path();
         let lock = lock_path(&index);
         if lock.exists() {
-            return Activity::Locked(lock);
+            return Self::Locked(lock);
         }
         // A time in the future says that the clock is wrong, not that git is running.
         let age = Stat::of(&index).and_then(|stat| stat.modified().elapsed().ok());
-        match age.filter(|age| *age < MOMENT && !self.is_own(&index, &index)) {
-            Some(age) if !processes::ARE_VISIBLE => Activity::Recent(MOMENT - age),
-            Some(age) if age < BETWEEN_COMMANDS => Activity::Recent(BETWEEN_COMMANDS - age),
-            Some(_) if self.running_git().is_some() => Activity::Recent(BETWEEN_COMMANDS / 4),
-            _ => Activity::Idle,
+        match age.filter(|age| *age < MOMENT && !is_own(&repo.dirs, &index, &index)) {
+            Some(age) if !processes::ARE_VISIBLE => Self::Recent(MOMENT - age),
+            Some(age) if age < BETWEEN_COMMANDS => Self::Recent(BETWEEN_COMMANDS - age),
+            Some(_) if RunningGit::find(&repo).is_some() => Self::Recent(BETWEEN_COMMANDS / 4),
+            _ => Self::Idle,
         }
     }
 }

@@ -10,9 +10,8 @@ use gix::worktree::Stack;
 use gix::worktree::stack::state::attributes::Source;
 
 use crate::error::{Error, Result, from_gix};
-use crate::ignores::folders_above;
-use crate::objects::Store;
-use crate::{Filter, Id, Repository};
+use crate::ignores::rule_files;
+use crate::{Filter, Id, Index, Repository, folders_above};
 
 /// The name of a folder's attributes.
 pub const ATTRIBUTES_FILE: &str = ".gitattributes";
@@ -51,8 +50,9 @@ impl<'a> Attributes<'a> {
             _ => self.read_stacks(path)?,
         };
         for stack in &mut self.stacks.insert((folder.into(), stacks)).1 {
-            if let Some(name) = filter_name(stack, path, &Store(self.repo))? {
-                let set_up = |name: &BString| Filter::named(self.repo, &name.to_str_lossy()).into();
+            if let Some(name) = filter_name(stack, path, &*self.repo.objects)? {
+                let set_up =
+                    |name: &BString| Filter::named(&self.repo.config, &name.to_str_lossy()).into();
                 return Ok(Some(self.filters.entry(name).or_insert_with_key(set_up).clone()));
             }
         }
@@ -68,7 +68,7 @@ impl<'a> Attributes<'a> {
             let inherited = match found {
                 Some(inherited) => inherited,
                 None if self.may_filter.is_empty() => {
-                    self.repo.attribute_files_outside()?.iter().any(|file| speaks_of_filters(file))
+                    attribute_files_outside(self.repo)?.iter().any(|file| speaks_of_filters(file))
                 }
                 None => false,
             };
@@ -84,23 +84,28 @@ impl<'a> Attributes<'a> {
 
     fn has_filter_rule(&self, folder: &BStr) -> Result<bool> {
         let rules = BString::from([folder.as_bytes(), ATTRIBUTES_FILE.as_bytes()].concat());
-        if self.repo.root().is_some_and(|root| speaks_of_filters(&root.join(rules.to_path_lossy())))
+        if self
+            .repo
+            .dirs
+            .root()
+            .is_some_and(|root| speaks_of_filters(&root.join(rules.to_path_lossy())))
         {
             return Ok(true);
         }
-        let committed = self.repo.file(self.tree, rules.as_ref())?.filter(|file| file.is_regular());
-        let text = committed.map(|file| self.repo.read(file.id)).transpose()?;
+        let committed =
+            self.repo.objects.file(self.tree, rules.as_ref())?.filter(|file| file.is_regular());
+        let text = committed.map(|file| self.repo.objects.read(file.id)).transpose()?;
         Ok(text.is_some_and(|text| text.contains_str(FILTER)))
     }
 
     fn read_stacks(&self, path: &BStr) -> Result<[Stack; 2]> {
-        let committed = self.repo.rule_files(self.tree, path, ATTRIBUTES_FILE)?;
+        let committed = rule_files(self.repo, self.tree, path, ATTRIBUTES_FILE)?;
         let stack = |source: Source| {
-            let source = source.adjust_for_bare(self.repo.root().is_none());
+            let source = source.adjust_for_bare(self.repo.dirs.root().is_none());
             let read = |gix: &gix::Repository| {
                 gix.attributes_only(&committed, source).map(|stack| stack.detach())
             };
-            self.repo.configured(read).map_err(from_gix)
+            self.repo.config.with(read).map_err(from_gix)
         };
         Ok([stack(Source::WorktreeThenIdMapping)?, stack(Source::IdMapping)?])
     }
@@ -123,45 +128,42 @@ fn speaks_of_filters(file: &Path) -> bool {
     std::fs::read(file).is_ok_and(|text| text.contains_str(FILTER))
 }
 
-impl Repository {
-    /// The attributes of the system, the user and this clone.
-    fn attribute_files_outside(&self) -> Result<Vec<PathBuf>> {
-        let mut files = self.configured(|gix| gix.attribute_global_paths()).map_err(from_gix)?;
-        files.push(self.common_dir.join("info/attributes"));
-        Ok(files)
-    }
+/// The attributes of the system, the user and this clone.
+fn attribute_files_outside(repo: &Repository) -> Result<Vec<PathBuf>> {
+    let mut files = repo.config.with(|gix| gix.attribute_global_paths()).map_err(from_gix)?;
+    files.push(repo.dirs.common_dir.join("info/attributes"));
+    Ok(files)
+}
 
-    /// Changes whenever this clone's own set-up of filters may have, as by `git-crypt unlock`.
-    pub fn filter_set_up(&self) -> [Option<crate::Stat>; 2] {
-        ["config", "info/attributes"].map(|name| crate::Stat::of(&self.common_dir.join(name)))
-    }
+/// Changes whenever this clone's own set-up of filters may have, as by `git-crypt unlock`.
+pub fn filter_set_up(repo: &Repository) -> [Option<crate::Stat>; 2] {
+    ["config", "info/attributes"].map(|name| crate::Stat::of(&repo.dirs.common_dir.join(name)))
+}
 
-    /// Refuses a worktree whose attributes name a filter that is not set up or does not run.
-    pub fn check_filters(&self) -> Result<()> {
-        let Some(root) = self.root() else { return Ok(()) };
-        let index = self.index()?;
-        let tracked = index.file.entries().iter().map(|entry| entry.path(&index.file));
-        let nested = tracked.filter(|path| path.ends_with(b"/.gitattributes"));
-        let files = nested.map(|path| root.join(path.to_path_lossy()));
-        for file in
-            files.chain([root.join(ATTRIBUTES_FILE), self.common_dir.join("info/attributes")])
-        {
-            let text = std::fs::read(file).unwrap_or_default();
-            let rules = text.lines().filter(|line| !line.trim_start().starts_with(b"#"));
-            let names = rules
-                .flat_map(|rule| rule.fields())
-                .filter_map(|word| word.strip_prefix(b"filter="));
-            for name in names.map(|name| name.to_str_lossy()) {
-                if !Filter::named(self, &name).is_installed(self) {
-                    return Err(Error::Unsupported {
-                        what: format!(
-                            ".gitattributes names the filter \"{name}\", which cannot be run here"
-                        ),
-                        next: Filter::how_to_set_up(&name),
-                    });
-                }
+/// Refuses a worktree whose attributes name a filter that is not set up or does not run.
+pub fn check_filters(repo: &Repository) -> Result<()> {
+    let Some(root) = repo.dirs.root() else { return Ok(()) };
+    let index = Index::read(&repo)?;
+    let tracked = index.file.entries().iter().map(|entry| entry.path(&index.file));
+    let nested = tracked.filter(|path| path.ends_with(b"/.gitattributes"));
+    let files = nested.map(|path| root.join(path.to_path_lossy()));
+    for file in
+        files.chain([root.join(ATTRIBUTES_FILE), repo.dirs.common_dir.join("info/attributes")])
+    {
+        let text = std::fs::read(file).unwrap_or_default();
+        let rules = text.lines().filter(|line| !line.trim_start().starts_with(b"#"));
+        let names =
+            rules.flat_map(|rule| rule.fields()).filter_map(|word| word.strip_prefix(b"filter="));
+        for name in names.map(|name| name.to_str_lossy()) {
+            if !Filter::named(&repo.config, &name).is_installed() {
+                return Err(Error::Unsupported {
+                    what: format!(
+                        ".gitattributes names the filter \"{name}\", which cannot be run here"
+                    ),
+                    next: Filter::how_to_set_up(&name),
+                });
             }
         }
-        Ok(())
     }
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! Running the user's own `git`.
 
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
@@ -9,6 +9,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
+use crate::pipe::{self, Chunk};
 
 /// Set by git for its hooks. Inherited from one, they would aim our commands at its repository.
 const LOCATION_VARIABLES: [&str; 7] = [
@@ -125,8 +126,9 @@ pub fn run_patiently(command: &mut Command, patience: &Patience) -> Result<Outpu
     }
     let mut child = spawn(command)?;
     let (sender, chunks) = mpsc::channel();
-    forward(child.stdout.take(), 0, sender.clone());
-    forward(child.stderr.take(), 1, sender);
+    let has_ended = Arc::new(AtomicBool::new(false));
+    pipe::forward(child.stdout.take(), 0, sender.clone(), has_ended.clone());
+    pipe::forward(child.stderr.take(), 1, sender, has_ended.clone());
 
     let mut streams = [Vec::new(), Vec::new()];
     let mut heard = Instant::now();
@@ -137,14 +139,9 @@ pub fn run_patiently(command: &mut Command, patience: &Patience) -> Result<Outpu
                 heard = Instant::now();
             }
             Err(RecvTimeoutError::Disconnected) => break None,
-            // An ssh control master outlives git and keeps the pipes open.
-            Err(RecvTimeoutError::Timeout) if matches!(child.try_wait(), Ok(Some(_))) => {
-                while let Ok((stream, bytes)) = chunks.recv_timeout(POLL) {
-                    streams[stream].extend(bytes);
-                }
-                break None;
+            Err(RecvTimeoutError::Timeout) => {
+                has_ended.store(matches!(child.try_wait(), Ok(Some(_))), Ordering::SeqCst);
             }
-            Err(RecvTimeoutError::Timeout) => {}
         }
         if patience.cancelled.load(Ordering::Relaxed) {
             break Some("stopped because Cairn is shutting down".to_owned());
@@ -159,22 +156,9 @@ pub fn run_patiently(command: &mut Command, patience: &Patience) -> Result<Outpu
         stop(&mut child, &chunks);
     }
     let success = child.wait().is_ok_and(|status| status.success());
+    has_ended.store(true, Ordering::SeqCst);
     let [stdout, stderr] = streams.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     Ok(Output { success, stdout, stderr: format!("{stderr}\n{}", gave_up.unwrap_or_default()) })
-}
-
-type Chunk = (usize, Vec<u8>);
-
-fn forward(pipe: Option<impl Read + Send + 'static>, stream: usize, sender: mpsc::Sender<Chunk>) {
-    let Some(mut pipe) = pipe else { return };
-    std::thread::spawn(move || {
-        let mut buffer = [0; 4096];
-        while let Ok(count @ 1..) = pipe.read(&mut buffer) {
-            if sender.send((stream, buffer[..count].to_vec())).is_err() {
-                break;
-            }
-        }
-    });
 }
 
 /// Errors are dropped because each means that the process has already ended.

@@ -2,7 +2,7 @@ use gix::objs::signature::{Format, sign};
 use gix::objs::{CommitRef, Kind, WriteTo};
 
 use crate::error::{Error, Result, from_gix};
-use crate::{Id, Repository};
+use crate::{Id, Objects};
 
 /// A commit, as far as Cairn reads and writes one.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,7 +51,7 @@ impl Signature {
     }
 }
 
-impl Repository {
+impl Objects {
     /// Stores a commit, signed if `cairn.signingKey` is set.
     pub fn put_commit(&self, commit: &Commit) -> Result<Id> {
         let mut object = gix::objs::Commit {
@@ -76,15 +76,15 @@ impl Repository {
 
     /// `commit.gpgSign` is passed over on purpose: a person's key may wait for their touch.
     fn signer(&self) -> Option<sign::Options> {
-        let key = self.config("cairn.signingKey")?;
-        let (format, setting, default) = match self.config("gpg.format").as_deref() {
+        let key = self.config.get("cairn.signingKey")?;
+        let (format, setting, default) = match self.config.get("gpg.format").as_deref() {
             Some("ssh") => (Format::Ssh, "gpg.ssh.program", "ssh-keygen"),
             Some("x509") => (Format::X509, "gpg.x509.program", "gpgsm"),
             _ => (Format::OpenPgp, "gpg.program", "gpg"),
         };
         Some(sign::Options {
             format,
-            program: self.config(setting).unwrap_or_else(|| default.into()).into(),
+            program: self.config.get(setting).unwrap_or_else(|| default.into()).into(),
             program_arguments: Vec::new(),
             signing_key: key.into(),
             environment: Vec::new(),
@@ -109,14 +109,17 @@ impl Repository {
         commit.into().map_or(Ok(self.empty_tree()), |id| Ok(self.commit(id)?.tree))
     }
 
-    /// The name and email that `git commit` would use, as far as they are set.
-    pub fn identity(&self) -> (Option<String>, Option<String>) {
-        let setting = |variable: &str, key: &str| {
-            let from_environment = std::env::var(variable).ok().filter(|text| !text.is_empty());
-            from_environment
-                .or_else(|| self.config(&format!("author.{key}")))
-                .or_else(|| self.config(&format!("user.{key}")))
-        };
-        (setting("GIT_AUTHOR_NAME", "name"), setting("GIT_AUTHOR_EMAIL", "email"))
+    /// Reads a commit that a shallow clone may lack.
+    pub fn commit_if_present(&self, id: Id) -> Result<Option<Commit>> {
+        match self.commit(id) {
+            Err(Error::Missing(_)) => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
+    /// The tree of a commit's first parent; the empty tree if there is none here.
+    pub fn tree_before(&self, commit: &Commit) -> Result<Id> {
+        let parent = commit.parents.first().map(|id| self.commit_if_present(*id)).transpose()?;
+        Ok(parent.flatten().map_or(self.empty_tree(), |parent| parent.tree))
     }
 }

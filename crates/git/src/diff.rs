@@ -9,7 +9,7 @@ use bstr::{BStr, BString};
 
 use crate::error::Result;
 use crate::listing::order;
-use crate::{Change, File, Id, Node, Repository};
+use crate::{Change, File, Id, Node, Objects};
 
 /// What two trees have under one name: files or folders, but never one of each.
 pub(crate) type Pair = [Option<Node>; 2];
@@ -28,7 +28,7 @@ struct Level {
     changes_before: usize,
 }
 
-impl Repository {
+impl Objects {
     /// Every file at or below `path`.
     pub fn files(&self, tree: Id, path: &BStr) -> Result<Vec<(BString, File)>> {
         let changes = self.compare(path, [None, self.node(tree, path)?], usize::MAX, usize::MAX)?;
@@ -42,13 +42,13 @@ impl Repository {
 
     /// The first `limit` files of [`Self::diff`], at a cost that does not follow the rest.
     pub fn diff_up_to(&self, old: Id, new: Id, limit: usize) -> Result<Vec<Change>> {
-        self.compare("".into(), [old, new].map(|it| Some(Node::Folder(it))), limit, usize::MAX)
+        self.compare("".into(), [old, new].map(|id| Some(Node::Folder(id))), limit, usize::MAX)
     }
 
     /// As [`Self::diff`], for commits that only history has and that nobody has [weighed](crate::Scale).
     /// If they name the same folders over and over, the later copies are left out.
     pub fn diff_in_history(&self, old: Id, new: Id) -> Result<Vec<Change>> {
-        let trees = [old, new].map(|it| Some(Node::Folder(it)));
+        let trees = [old, new].map(|id| Some(Node::Folder(id)));
         self.compare("".into(), trees, usize::MAX, REPEATS_IN_HISTORY)
     }
 

@@ -36,7 +36,9 @@ pub(crate) fn sync_files(paths: &[PathBuf]) -> Result<()> {
         let start = |share| std::thread::Builder::new().spawn_scoped(scope, move || sync(share));
         let others = shares.map(|share| start(share).at(&share[0])).collect::<Result<Vec<_>>>()?;
         sync(own)?;
-        others.into_iter().try_for_each(|it| it.join().unwrap_or_else(|bug| resume_unwind(bug)))
+        others
+            .into_iter()
+            .try_for_each(|other| other.join().unwrap_or_else(|bug| resume_unwind(bug)))
     })
 }
 
@@ -69,6 +71,17 @@ pub fn is_torn(found: &[u8], whole: &[u8]) -> bool {
     const SECTOR: usize = 512;
     let kept = found.trim_end_with(|c| c == '\0');
     kept.len() % SECTOR == 0 && whole.starts_with(kept)
+}
+
+/// The files with one of these extensions. A folder that is not there has none.
+pub(crate) fn files_in(folder: &Path, extensions: &[&str]) -> std::io::Result<Vec<PathBuf>> {
+    let entries = match std::fs::read_dir(folder) {
+        Err(error) if is_absent(&error) => return Ok(Vec::new()),
+        entries => entries?,
+    };
+    let mut files = entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    files.retain(|file| extensions.iter().any(|end| file.extension() == Some(end.as_ref())));
+    Ok(files)
 }
 
 pub(crate) fn remove_if_present(path: &Path) -> Result<()> {

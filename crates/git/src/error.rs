@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
-use crate::Id;
+use cairn_error::ErrorCode;
+use gix::ObjectId as Id;
 
 /// The result of anything that touches the repository.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -39,6 +40,23 @@ pub enum Error {
     /// git, gix or a program that they run refused, in its own words.
     #[error("{0}")]
     Git(String),
+}
+
+impl From<Error> for cairn_error::Error {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Unsupported { what, next } => Self::new(ErrorCode::Unsupported, what, next),
+            Error::Displaced => Self::new(
+                ErrorCode::Internal,
+                error,
+                "start Cairn, or the agent's session, again where the notebook is now; \
+                 an edit that was under way may have been made",
+            ),
+            Error::Locked(_) => Self::busy(error),
+            Error::Io { path, source } => Self::at(&path)(source),
+            _ => Self::internal(error),
+        }
+    }
 }
 
 /// Attaches the path that `std::io::Error` leaves out.

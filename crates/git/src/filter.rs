@@ -1,32 +1,41 @@
 //! Running one of git's clean and smudge filters, such as git-crypt's or LFS's.
 
 use std::io::Read;
+use std::sync::Arc;
 
 use bstr::{BStr, ByteSlice};
 use gix::filter::plumbing::Driver;
 use gix::filter::plumbing::driver::{Operation, State, apply};
 
-use crate::Repository;
+use crate::Config;
 use crate::error::{Error, Result, from_gix};
 
 /// How a file that LFS keeps starts in git. Its pointer is under this many bytes.
 const LFS_POINTER: (&str, usize) = ("version https://git-lfs.github.com/spec/", 1024);
 
 /// A filter that the attributes name, with the commands that git's configuration gives it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Filter {
     /// As in `filter=NAME`.
     pub name: String,
     process: Option<String>,
     clean: Option<String>,
     smudge: Option<String>,
+    config: Arc<Config>,
+}
+
+impl PartialEq for Filter {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.name, &self.process, &self.clean, &self.smudge)
+            == (&other.name, &other.process, &other.clean, &other.smudge)
+    }
 }
 
 impl Filter {
-    pub(crate) fn named(repo: &Repository, name: &str) -> Self {
+    pub(crate) fn named(config: &Arc<Config>, name: &str) -> Self {
         let [process, clean, smudge] =
-            ["process", "clean", "smudge"].map(|key| repo.config(&format!("filter.{name}.{key}")));
-        Self { name: name.into(), process, clean, smudge }
+            ["process", "clean", "smudge"].map(|key| config.get(&format!("filter.{name}.{key}")));
+        Self { name: name.into(), process, clean, smudge, config: config.clone() }
     }
 
     /// Whether anything is set to clean files. Without that git stores them as they are: in the
@@ -60,12 +69,15 @@ impl Filter {
         stored.lines().find_map(|line| line.strip_prefix(b"size ")?.to_str().ok()?.parse().ok())
     }
 
-    pub(crate) fn is_installed(&self, repo: &Repository) -> bool {
+    pub(crate) fn is_installed(&self) -> bool {
         let is_found = |command: &String| {
             let program = command.split_whitespace().next().unwrap_or_default();
             let mut probe = std::process::Command::new("sh");
             probe.args(["-c", r#"command -v "$0""#, program.trim_matches(['"', '\''])]);
-            probe.current_dir(repo.location()).output().is_ok_and(|output| output.status.success())
+            probe
+                .current_dir(self.config.dirs.location())
+                .output()
+                .is_ok_and(|output| output.status.success())
         };
         self.is_set_up()
             && [&self.process, &self.clean, &self.smudge].into_iter().flatten().all(is_found)
@@ -73,33 +85,27 @@ impl Filter {
 
     /// A file as git is to store it. Where git would fall back to the bytes as they are, because the
     /// filter is missing or fails, this is an error.
-    pub fn clean(&self, repo: &Repository, path: &BStr, bytes: &[u8]) -> Result<Vec<u8>> {
-        let cleaned = self.run(repo, Operation::Clean, path, bytes)?;
+    pub fn clean(&self, path: &BStr, bytes: &[u8]) -> Result<Vec<u8>> {
+        let cleaned = self.run(Operation::Clean, path, bytes)?;
         cleaned.ok_or_else(|| self.failure(path, "it is not set up"))
     }
 
     /// A stored file as it lies in a folder. Without a command for that, it lies there as stored.
-    pub fn smudge(&self, repo: &Repository, path: &BStr, stored: &[u8]) -> Result<Vec<u8>> {
-        Ok(self.run(repo, Operation::Smudge, path, stored)?.unwrap_or_else(|| stored.into()))
+    pub fn smudge(&self, path: &BStr, stored: &[u8]) -> Result<Vec<u8>> {
+        Ok(self.run(Operation::Smudge, path, stored)?.unwrap_or_else(|| stored.into()))
     }
 
     /// `None` if the filter has no command for the operation.
-    fn run(
-        &self,
-        repo: &Repository,
-        operation: Operation,
-        path: &BStr,
-        mut input: &[u8],
-    ) -> Result<Option<Vec<u8>>> {
+    fn run(&self, operation: Operation, path: &BStr, mut input: &[u8]) -> Result<Option<Vec<u8>>> {
         let [process, clean, smudge] = [&self.process, &self.clean, &self.smudge]
             .map(|command| command.clone().map(Into::into));
         let driver =
             Driver { name: self.name.as_str().into(), process, clean, smudge, required: true };
         // A long-running filter serves one file at a time, so each caller has one to itself.
-        let idle = repo.filter_processes.lock().take();
+        let idle = self.config.idle_filters.lock().take();
         let mut processes = match idle {
             Some(processes) => processes,
-            None => State::new(repo.configured(|gix| gix.command_context()).map_err(from_gix)?),
+            None => State::new(self.config.with(|gix| gix.command_context()).map_err(from_gix)?),
         };
         let context = apply::Context { rela_path: path, ref_name: None, treeish: None, blob: None };
         let mut output = None;
@@ -110,7 +116,7 @@ impl Filter {
                 .map_err(|error| self.failure(path, error))?;
         }
         // After a failure it is in no known state, and is dropped instead.
-        *repo.filter_processes.lock() = Some(processes);
+        *self.config.idle_filters.lock() = Some(processes);
         Ok(output)
     }
 

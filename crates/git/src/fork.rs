@@ -2,21 +2,21 @@
 
 use crate::command::{self, Patience};
 use crate::error::Result;
-use crate::{Id, Repository};
+use crate::{Id, Remote, is_branch_name};
 
 /// How many more commits each try fetches. A pull request is seldom older than the first.
 const DEPTHS: [u32; 3] = [64, 4096, 1 << 20];
 
-impl Repository {
+impl Remote {
     /// The commit that `name` means here or, for a branch, on `origin`, fetched if need be.
     pub fn find_commit(&self, name: &str, patience: &Patience) -> Result<Option<Id>> {
         let tracking = format!("refs/remotes/origin/{}", name.trim_start_matches("origin/"));
-        let known = || [name, &tracking].iter().find_map(|name| self.ask(name, "^{commit}"));
+        let known = || [name, &tracking].iter().find_map(|name| self.commit_named(name));
         if let Some(branch) = tracking.strip_prefix("refs/remotes/origin/")
             && known().is_none()
-            && Self::is_branch_name(branch)
+            && is_branch_name(branch)
         {
-            let depth = self.is_shallow().then(|| format!("--depth={}", DEPTHS[0]));
+            let depth = self.dirs.is_shallow().then(|| format!("--depth={}", DEPTHS[0]));
             self.fetch_more(depth, &[format!("refs/heads/{branch}:{tracking}")], patience)?;
         }
         Ok(known())
@@ -25,29 +25,25 @@ impl Repository {
     /// The newest commit that both have. A shallow clone is deepened until it shows one.
     pub fn fork_point(&self, a: Id, b: Id, patience: &Patience) -> Result<Option<Id>> {
         // A forge checks a pull request out as a merge into its base, which needs no history.
-        if self.commit(a)?.parents.contains(&b) {
+        if self.objects.commit(a)?.parents.contains(&b) {
             return Ok(Some(b));
         }
         let (tips, mut depths) = ([a, b].map(|id| id.to_string()), DEPTHS.iter());
         loop {
-            let base = command::run(self.git().arg("merge-base").args(&tips), b"");
+            let base = command::run(self.dirs.git().arg("merge-base").args(&tips), b"");
             let base = base.ok().and_then(|line| Id::from_hex(line.trim_ascii()).ok());
-            let Some(depth) = depths.next().filter(|_| base.is_none() && self.is_shallow()) else {
+            let Some(depth) = depths.next().filter(|_| base.is_none() && self.dirs.is_shallow())
+            else {
                 return Ok(base);
             };
             self.fetch_more(Some(format!("--deepen={depth}")), &tips, patience)?;
         }
     }
 
-    fn ask(&self, name: &str, suffix: &str) -> Option<Id> {
-        let mut parse = self.git();
-        parse.args(["rev-parse", "--verify", "--end-of-options", &format!("{name}{suffix}")]);
+    fn commit_named(&self, name: &str) -> Option<Id> {
+        let mut parse = self.dirs.git();
+        parse.args(["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]);
         Id::from_hex(command::run(&mut parse, b"").ok()?.trim_ascii()).ok()
-    }
-
-    /// Whether history is cut off.
-    pub fn is_shallow(&self) -> bool {
-        self.common_dir.join("shallow").exists()
     }
 
     /// Whether it worked shows in what the repository has afterwards.
@@ -57,7 +53,7 @@ impl Repository {
         what: &[String],
         patience: &Patience,
     ) -> Result<()> {
-        let mut fetch = self.remote("").git();
+        let mut fetch = self.git();
         fetch.args(["fetch", "--progress", "--no-tags", "--no-write-fetch-head"]).args(depth);
         command::run_patiently(fetch.arg("origin").args(what), patience).map(drop)
     }

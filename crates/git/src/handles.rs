@@ -12,17 +12,17 @@ use std::sync::Arc;
 use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 use parking_lot::Mutex;
 
-use crate::pack::files_in;
+use crate::durable::files_in;
 
 /// Per reading thread. Successive versions of a tree are deltas of one another.
 const DELTA_CACHE_BYTES: usize = 4 << 20;
 
 pub(crate) struct Handles {
-    current: Mutex<Arc<Edition>>,
+    current: Mutex<Arc<PackSet>>,
 }
 
 /// One of gix's stores, and its idle handles.
-struct Edition {
+struct PackSet {
     /// What was there before gix first looked.
     sources: BTreeSet<PathBuf>,
     shared: gix::ThreadSafeRepository,
@@ -34,7 +34,7 @@ impl Handles {
     pub(crate) fn new(repo: gix::Repository) -> gix::error::Result<Self> {
         let shared = repo.into_sync();
         let sources = sources(shared.objects.path())?;
-        Ok(Self { current: Arc::new(Edition { sources, shared, idle: Mutex::default() }).into() })
+        Ok(Self { current: Arc::new(PackSet { sources, shared, idle: Mutex::default() }).into() })
     }
 
     /// Lends a handle that sees only the packs already known.
@@ -64,12 +64,12 @@ impl Handles {
         }
     }
 
-    fn current(&self) -> Arc<Edition> {
+    fn current(&self) -> Arc<PackSet> {
         self.current.lock().clone()
     }
 }
 
-impl Edition {
+impl PackSet {
     fn reopened(&self, sources: BTreeSet<PathBuf>) -> io::Result<Self> {
         let mut shared = self.shared.clone();
         shared.objects = gix::odb::Store::try_from(&*self.shared.objects)?.into();

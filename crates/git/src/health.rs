@@ -18,23 +18,23 @@ pub fn git_version() -> Result<String> {
     Ok(said.fields().nth(2).unwrap_or_default().to_str_lossy().into_owned())
 }
 
-impl Repository {
-    /// git's lock files that have lain for a while.
-    pub fn stale_locks(&self) -> Vec<PathBuf> {
-        let top =
-            [&self.git_dir, &self.common_dir].map(|it| walkdir::WalkDir::new(it).max_depth(1));
-        let files = top.into_iter().chain([walkdir::WalkDir::new(self.common_dir.join("refs"))]);
-        let is_stale = |path: &PathBuf| {
-            let age = crate::Stat::of(path).and_then(|stat| stat.modified().elapsed().ok());
-            path.extension().is_some_and(|it| it == "lock") && age.is_some_and(|age| age > STALE)
-        };
-        let paths = files.flatten().flatten().map(|file| file.into_path()).filter(is_stale);
-        Vec::from_iter(paths.collect::<std::collections::BTreeSet<_>>())
-    }
+/// git's lock files that have lain for a while.
+pub fn stale_locks(repo: &Repository) -> Vec<PathBuf> {
+    let top = [&repo.dirs.git_dir, &repo.dirs.common_dir]
+        .map(|folder| walkdir::WalkDir::new(folder).max_depth(1));
+    let files = top.into_iter().chain([walkdir::WalkDir::new(repo.dirs.common_dir.join("refs"))]);
+    let is_stale = |path: &PathBuf| {
+        let age = crate::Stat::of(path).and_then(|stat| stat.modified().elapsed().ok());
+        path.extension().is_some_and(|ending| ending == "lock")
+            && age.is_some_and(|age| age > STALE)
+    };
+    let paths = files.flatten().flatten().map(|file| file.into_path()).filter(is_stale);
+    Vec::from_iter(paths.collect::<std::collections::BTreeSet<_>>())
+}
 
-    /// The value that git's attributes give `attribute` at `path`.
-    pub fn attribute(&self, attribute: &str, path: &str) -> Result<String> {
-        let said = command::run(self.git().args(["check-attr", "-z", attribute, "--", path]), b"")?;
-        Ok(said.split_str("\0").nth(2).unwrap_or_default().to_str_lossy().into_owned())
-    }
+/// The value that git's attributes give `attribute` at `path`.
+pub fn attribute(repo: &Repository, attribute: &str, path: &str) -> Result<String> {
+    let said =
+        command::run(repo.dirs.git().args(["check-attr", "-z", attribute, "--", path]), b"")?;
+    Ok(said.split_str("\0").nth(2).unwrap_or_default().to_str_lossy().into_owned())
 }

@@ -2,32 +2,55 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
+use std::sync::Arc;
 
-use bstr::BStr;
+use bstr::{BStr, BString};
 use gix::revision::plumbing::{Graph, merge_base};
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
-use crate::error::{Error, Result, from_gix};
-use crate::objects::Store;
-use crate::{Commit, Id, Repository};
+use crate::error::{Result, from_gix};
+use crate::history_index::HistoryIndex;
+use crate::{Change, Commit, Id, Objects};
 
-impl Repository {
+/// A repository's commits, as a graph.
+pub struct History {
+    objects: Arc<Objects>,
+    /// Loaded when it is first needed.
+    index: Mutex<Option<HistoryIndex>>,
+}
+
+/// What one commit did to one file.
+pub struct Touch {
+    /// The commit's name.
+    pub id: Id,
+    /// The commit.
+    pub commit: Commit,
+    /// The file, under the name that it had then.
+    pub change: Change,
+    /// Where it was moved from, unchanged.
+    pub from: Option<BString>,
+}
+
+impl History {
+    pub(crate) fn new(objects: Arc<Objects>) -> Self {
+        Self { objects, index: Mutex::default() }
+    }
+
     /// The best common ancestors of two commits; none for unrelated histories.
     pub fn merge_bases(&self, a: Id, b: Id) -> Result<Vec<Id>> {
-        let bases = merge_base(a, &[b], &mut Graph::new(Store(self), None)).map_err(from_gix)?;
+        let bases = merge_base(a, &[b], &mut Graph::new(&*self.objects, None)).map_err(from_gix)?;
         Ok(bases.into_iter().flatten().collect())
     }
 
-    /// Whether `commit` is `tip` or one of its ancestors.
-    pub fn contains(&self, tip: Id, commit: Id) -> Result<bool> {
+    /// Whether `commit` is `tip` or one of its ancestors. No tip contains nothing.
+    pub fn contains(&self, tip: impl Into<Option<Id>>, commit: Id) -> Result<bool> {
+        let Some(tip) = tip.into() else { return Ok(false) };
         Ok(tip == commit || self.merge_bases(commit, tip)?.contains(&commit))
     }
 
-    /// Reads a commit that a shallow clone may lack.
-    pub fn commit_if_present(&self, id: Id) -> Result<Option<Commit>> {
-        match self.commit(id) {
-            Err(Error::Missing(_)) => Ok(None),
-            result => result.map(Some),
-        }
+    /// The newest commit that both have, or one of them if there are several.
+    pub fn merge_base(&self, a: Id, b: Id) -> Result<Option<Id>> {
+        Ok(self.merge_bases(a, b)?.first().copied())
     }
 
     /// The commits that `tip` has and `known` lacks, newest first.
@@ -53,7 +76,7 @@ impl Repository {
         loop {
             for (id, hide) in next.drain(..) {
                 if hidden.get(&id).is_none_or(|was_hidden| hide && !was_hidden)
-                    && let Some(commit) = self.commit_if_present(id)?
+                    && let Some(commit) = self.objects.commit_if_present(id)?
                 {
                     hidden.insert(id, hide);
                     // Among commits of one second, hiding goes first so that it catches up.
@@ -83,7 +106,7 @@ impl Repository {
         let mut step = move || {
             for id in std::mem::take(&mut next) {
                 if seen.insert(id)
-                    && let Some(commit) = self.commit_if_present(id)?
+                    && let Some(commit) = self.objects.commit_if_present(id)?
                 {
                     // Many commits share a second, and the one found first is the nearer.
                     queue.insert((commit.committer.time, Reverse(seen.len())), (id, commit));
@@ -98,12 +121,12 @@ impl Repository {
 
     /// The commit that made `path` what it is at `tip`.
     pub fn last_change(&self, tip: Id, path: &BStr) -> Result<Commit> {
-        let mut commit = self.commit(tip)?;
-        let node = self.node(commit.tree, path)?;
+        let mut commit = self.objects.commit(tip)?;
+        let node = self.objects.node(commit.tree, path)?;
         'older: loop {
             for &parent in &commit.parents {
-                if let Some(parent) = self.commit_if_present(parent)?
-                    && self.node(parent.tree, path)? == node
+                if let Some(parent) = self.objects.commit_if_present(parent)?
+                    && self.objects.node(parent.tree, path)? == node
                 {
                     commit = parent;
                     continue 'older;
@@ -111,5 +134,52 @@ impl Repository {
             }
             return Ok(commit);
         }
+    }
+
+    /// Does now what the next question about history would have to, for as long as it `is_wanted`.
+    pub fn read_ahead(&self, tip: Id, is_wanted: impl Fn() -> bool) -> Result<()> {
+        self.index_at(tip, &is_wanted).map(drop)
+    }
+
+    /// As [`Self::contains`], at a cost that does not follow the age of `commit`.
+    pub fn has(&self, tip: Id, commit: Id) -> Result<bool> {
+        Ok(self.index_at(tip, &|| true)?.has(commit))
+    }
+
+    /// The commits up to `tip` that changed a file, newest first, through moves that kept its
+    /// bytes. Merges are left out. Each is read only when it is reached.
+    pub fn of_file(
+        &self,
+        tip: Id,
+        path: &BStr,
+    ) -> Result<impl Iterator<Item = Result<Touch>> + use<'_>> {
+        let candidates = self.index_at(tip, &|| true)?.candidates(path);
+        let read = move |(id, path, from): (Id, BString, _)| {
+            let commit = self.objects.commit(id)?;
+            let old = self.objects.file(self.objects.tree_before(&commit)?, path.as_ref())?;
+            let new = self.objects.file(commit.tree, path.as_ref())?;
+            // Two paths can share a checksum.
+            Ok((old != new).then_some(Touch {
+                id,
+                commit,
+                change: Change { path, old, new },
+                from,
+            }))
+        };
+        Ok(candidates.into_iter().filter_map(move |candidate| read(candidate).transpose()))
+    }
+
+    fn index_at(
+        &self,
+        tip: Id,
+        is_wanted: &dyn Fn() -> bool,
+    ) -> Result<MappedMutexGuard<'_, HistoryIndex>> {
+        let mut held = self.index.lock();
+        // It is put back only when it is whole.
+        let mut index =
+            held.take().or_else(|| HistoryIndex::load(&self.objects)).unwrap_or_default();
+        let is_ancestor = |mark| self.contains(tip, mark).unwrap_or(false);
+        index.move_to(&self.objects, tip, is_ancestor, is_wanted)?;
+        Ok(MutexGuard::map(held, |held| held.insert(index)))
     }
 }

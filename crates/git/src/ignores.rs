@@ -1,18 +1,13 @@
 //! What git's ignore rules say about a path.
 
-use bstr::{BStr, BString, ByteSlice};
+use bstr::{BStr, BString};
 use gix::worktree::stack::state::ignore::Source;
 
 use crate::error::{Result, from_gix};
-use crate::objects::Store;
-use crate::{Id, Repository};
+use crate::{Id, Repository, folders_above};
 
 /// The name of a folder's ignore rules.
 pub const IGNORE_FILE: &str = ".gitignore";
-
-/// How many folders down rules are looked for: well past the deepest note, and few enough that a
-/// fetched path of any depth costs little.
-pub(crate) const RULE_DEPTH: usize = 128;
 
 /// The ignore rules in force. It caches what it has read, so make a new one for each scan.
 pub struct Ignores<'a> {
@@ -23,64 +18,52 @@ pub struct Ignores<'a> {
 impl<'a> Ignores<'a> {
     /// Reads the rules of the worktree, the repository and the user.
     pub fn new(repo: &'a Repository) -> Result<Self> {
-        Self::with(repo, &gix::index::State::new(repo.hash))
+        Self::with(repo, &gix::index::State::new(repo.objects.hash))
     }
 
     /// For the files beside `path`. The rules that `tree` holds stand in where a folder on disk has
     /// none, as in a bare repository.
     pub fn beside(repo: &'a Repository, tree: Id, path: &BStr) -> Result<Self> {
-        Self::with(repo, &repo.rule_files(tree, path, IGNORE_FILE)?)
+        Self::with(repo, &rule_files(repo, tree, path, IGNORE_FILE)?)
     }
 
     /// `committed` has the rules for folders that have none on disk.
     fn with(repo: &'a Repository, committed: &gix::index::State) -> Result<Self> {
         let source =
-            Source::WorktreeThenIdMappingIfNotSkipped.adjust_for_bare(repo.root().is_none());
+            Source::WorktreeThenIdMappingIfNotSkipped.adjust_for_bare(repo.dirs.root().is_none());
         let stack = repo
-            .configured(|gix| gix.excludes(committed, None, source).map(|stack| stack.detach()));
+            .config
+            .with(|gix| gix.excludes(committed, None, source).map(|stack| stack.detach()));
         Ok(Self { repo, stack: stack.map_err(from_gix)? })
     }
 
     /// Whether git would ignore `path` if it were untracked.
     pub fn covers(&mut self, path: &BStr, is_folder: bool) -> bool {
         let mode = is_folder.then_some(gix::index::entry::Mode::DIR);
-        self.stack.at_entry(path, mode, &Store(self.repo)).is_ok_and(|entry| entry.is_excluded())
+        self.stack.at_entry(path, mode, &*self.repo.objects).is_ok_and(|entry| entry.is_excluded())
     }
 }
 
-impl Repository {
-    /// The files called `name` that `tree` has in the folders above `path`, as an index, which is how
-    /// gix is told of rules that are not on disk.
-    pub(crate) fn rule_files(
-        &self,
-        tree: Id,
-        path: &BStr,
-        name: &str,
-    ) -> Result<gix::index::State> {
-        use gix::index::entry::{Flags, Mode};
+/// The files called `name` that `tree` has in the folders above `path`, as an index, which is how
+/// gix is told of rules that are not on disk.
+pub(crate) fn rule_files(
+    repo: &Repository,
+    tree: Id,
+    path: &BStr,
+    name: &str,
+) -> Result<gix::index::State> {
+    use gix::index::entry::{Flags, Mode};
 
-        let mut index = gix::index::State::new(self.hash);
-        for folder in folders_above(path) {
-            let rules = BString::from([folder, name.as_bytes()].concat());
-            if let Some(file) = self.file(tree, rules.as_ref())?.filter(|file| file.is_regular()) {
-                let stat = Default::default();
-                index.dangerously_push_entry(
-                    stat,
-                    file.id,
-                    Flags::empty(),
-                    Mode::FILE,
-                    rules.as_ref(),
-                );
-            }
+    let mut index = gix::index::State::new(repo.objects.hash);
+    for folder in folders_above(path) {
+        let rules = BString::from([folder, name.as_bytes()].concat());
+        if let Some(file) =
+            repo.objects.file(tree, rules.as_ref())?.filter(|file| file.is_regular())
+        {
+            let stat = Default::default();
+            index.dangerously_push_entry(stat, file.id, Flags::empty(), Mode::FILE, rules.as_ref());
         }
-        index.sort_entries();
-        Ok(index)
     }
-}
-
-/// The folders above `path` that may have rules for it, from the top down, each with its closing
-/// slash. The top itself is empty.
-pub fn folders_above(path: &BStr) -> impl Iterator<Item = &[u8]> {
-    let ends = path.find_iter("/").map(|slash| slash + 1).take(RULE_DEPTH);
-    [0].into_iter().chain(ends).map(|end| path[..end].as_bytes())
+    index.sort_entries();
+    Ok(index)
 }

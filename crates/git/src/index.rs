@@ -1,74 +1,20 @@
 //! git's index: what a person has staged, and a cache of what each file on disk holds.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::path::Path;
 
 use bstr::{BStr, BString};
 use gix::index::entry::{self, Flags, Stage};
 
 use crate::error::{Result, from_gix};
-use crate::{File, Id, Mode, Repository};
+use crate::path::is_too_long;
+use crate::stat::EXACT;
+use crate::{File, Id, Mode, Repository, Stat};
 
 /// gix cannot read an index that has a longer one.
 const LONGEST_PATH: usize = 4094;
 
-/// Without `dev`, as in git: it is not stable on network file systems.
-const EXACT: entry::stat::Options =
-    entry::stat::Options { trust_ctime: true, check_stat: true, use_nsec: true, use_stdev: false };
-
 const OVERLOOKED: Flags = Flags::SKIP_WORKTREE.union(Flags::ASSUME_VALID);
-
-/// What the file system says of a file. It changes whenever the file does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stat {
-    inner: entry::Stat,
-    /// In bytes.
-    pub size: u64,
-    /// The path is a regular file.
-    pub is_file: bool,
-    /// The path is a folder.
-    pub is_folder: bool,
-}
-
-impl Stat {
-    /// Looks at a path without following a symbolic link.
-    pub fn of(path: &Path) -> Option<Self> {
-        Self::try_of(path).ok()
-    }
-
-    pub(crate) fn try_of(path: &Path) -> std::io::Result<Self> {
-        let metadata = gix::index::fs::Metadata::from_path_no_follow(path)?;
-        Ok(Self {
-            inner: entry::Stat::from_fs(&metadata).unwrap_or_default(),
-            size: metadata.len(),
-            is_file: metadata.is_file(),
-            is_folder: metadata.is_dir(),
-        })
-    }
-
-    /// When the content last changed.
-    pub fn modified(&self) -> SystemTime {
-        let entry::stat::Time { secs, nsecs } = self.inner.mtime;
-        SystemTime::UNIX_EPOCH + Duration::new(secs.into(), nsecs)
-    }
-
-    /// When the file last changed in any way, if only by getting its name.
-    pub fn touched(&self) -> SystemTime {
-        let entry::stat::Time { secs, nsecs } = self.inner.ctime;
-        SystemTime::UNIX_EPOCH + Duration::new(secs.into(), nsecs)
-    }
-
-    /// What a write changes, and a rename does not.
-    pub(crate) fn of_content(&self) -> (u32, u64, SystemTime) {
-        (self.inner.ino, self.size, self.modified())
-    }
-
-    /// Unlike `==`, passes over the change of link count that taking a lock causes.
-    fn is_same_content(&self, other: &Self) -> bool {
-        self.inner.matches(&other.inner, entry::stat::Options { trust_ctime: false, ..EXACT })
-    }
-}
 
 /// The index as it was at one moment.
 pub struct Index {
@@ -77,21 +23,16 @@ pub struct Index {
     unmerged: bool,
 }
 
-impl Repository {
-    pub(crate) fn index_path(&self) -> PathBuf {
-        self.git_dir.join("index")
-    }
-
-    /// Reads the index; an absent one is empty.
-    pub fn index(&self) -> Result<Index> {
-        let path = self.index_path();
-        let stat = Stat::of(&path);
-        let file = gix::index::File::at_or_default(path, self.hash, true, Default::default());
-        Ok(Index::new(file.map_err(from_gix)?, stat))
-    }
-}
-
 impl Index {
+    /// Reads the index; an absent one is empty.
+    pub fn read(repo: &Repository) -> Result<Self> {
+        let path = repo.dirs.index_path();
+        let stat = Stat::of(&path);
+        let file =
+            gix::index::File::at_or_default(path, repo.objects.hash, true, Default::default());
+        Ok(Self::new(file.map_err(from_gix)?, stat))
+    }
+
     pub(crate) fn new(file: gix::index::File, stat: Option<Stat>) -> Self {
         let unmerged = file.entries().iter().any(|entry| entry.stage() != Stage::Unconflicted);
         Self { file, stat, unmerged }
@@ -183,7 +124,7 @@ impl Index {
             let old = self.entry(path.as_ref());
             let mut flags = old.map_or(Flags::empty(), |old| old.flags & OVERLOOKED);
             // git would take a file that the disk cannot hold for one that a person deleted.
-            if crate::worktree::is_too_long(root, path.as_ref()) {
+            if is_too_long(root, path.as_ref()) {
                 flags.insert(Flags::SKIP_WORKTREE);
             }
             flags.set(Flags::EXTENDED, flags.contains(Flags::SKIP_WORKTREE));

@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::durable::{remove_if_present, sync_folder};
 use crate::error::{At, Error, Result, from_gix};
-use crate::home::Home;
 use crate::objects::Splice;
+use crate::pins::Pins;
 use crate::{Id, Repository};
 
 /// Starting a segment costs a second sync, so one is reused until it is this long.
@@ -33,24 +33,24 @@ pub struct Journal {
     next_number: u64,
     /// The last segment, while it can be appended to.
     open: Option<Segment>,
-    home: Arc<Home>,
+    pins: Arc<Pins>,
 }
 
 struct Segment {
     file: std::fs::File,
     length: usize,
-    home: Arc<Home>,
+    pins: Arc<Pins>,
 }
 
 impl Drop for Segment {
     fn drop(&mut self) {
-        self.home.segment_closed();
+        self.pins.segment_closed();
     }
 }
 
 /// Segments that take no more records, to be discarded after the next flush.
 #[must_use]
-pub struct Sealed(Vec<PathBuf>, Arc<Home>);
+pub struct Sealed(Vec<PathBuf>, Arc<Pins>);
 
 #[derive(Serialize, Deserialize)]
 struct Record<'a> {
@@ -72,7 +72,7 @@ impl Journal {
     /// Opens the journal and restores the commits that came after `flushed`, the head as its ref
     /// has it. Returns the true head.
     pub fn replay(repo: &Repository, flushed: Option<Id>) -> Result<(Self, Option<Id>)> {
-        let folder = repo.private_folder("state/journal")?;
+        let folder = repo.dirs.private_folder("state/journal")?;
         let mut numbered = Vec::new();
         for entry in std::fs::read_dir(&folder).at(&folder)? {
             let path = entry.at(&folder)?.path();
@@ -104,13 +104,13 @@ impl Journal {
         }
         let next_number = numbered.last().map_or(0, |(number, _)| number + 1);
         let segments = numbered.into_iter().map(|(_, path)| path).collect();
-        Ok((Self { folder, segments, next_number, open: None, home: repo.home.clone() }, head))
+        Ok((Self { folder, segments, next_number, open: None, pins: repo.dirs.pins.clone() }, head))
     }
 
     /// Durably records that the head moved, with every object stored since the last record.
     pub fn append(&mut self, repo: &Repository, from: Option<Id>, to: Id) -> Result<()> {
         let mut fresh: Vec<_> = {
-            let recent = repo.recent.read();
+            let recent = repo.objects.recent.read();
             let fresh = recent.objects.iter().rev().take_while(|(_, object)| !object.journaled);
             fresh.map(|(id, object)| (*id, object.clone())).collect()
         };
@@ -124,7 +124,7 @@ impl Journal {
         let record = Record { from, to: to.as_bytes(), objects: objects.collect() };
         self.write(&frame(&record)?)?;
 
-        let mut recent = repo.recent.write();
+        let mut recent = repo.objects.recent.write();
         for (id, _) in &fresh {
             if let Some(object) = recent.objects.get_mut(id) {
                 object.journaled = true;
@@ -134,18 +134,18 @@ impl Journal {
     }
 
     fn write(&mut self, frame: &[u8]) -> Result<()> {
-        self.home.check()?;
+        self.pins.check()?;
         let mut segment = self.open.take().map_or_else(|| self.start_segment(), Ok)?;
         let Segment { file, length, .. } = &mut segment;
         let synced = file.write_all(frame).and_then(|()| file.sync_data()).at(&self.folder);
         // Writing to a deleted file succeeds, so only this look shows that the record is kept.
-        if let Err(error) = self.home.check().and(synced) {
+        if let Err(error) = self.pins.check().and(synced) {
             // The caller is told that the write failed, so it should not turn up after a restart.
             let _ = file.set_len(*length as u64);
             return Err(error);
         }
         *length += frame.len();
-        self.home.segment_grew(*length as u64);
+        self.pins.segment_grew(*length as u64);
         self.open = Some(segment);
         Ok(())
     }
@@ -156,17 +156,22 @@ impl Journal {
         let file = std::fs::File::create_new(&path).at(&path)?;
         self.segments.push(path.clone());
         sync_folder(&self.folder)?;
-        self.home.segment_opened(&path)?;
-        Ok(Segment { file, length: 0, home: self.home.clone() })
+        self.pins.segment_opened(&path)?;
+        Ok(Segment { file, length: 0, pins: self.pins.clone() })
+    }
+
+    /// Ends the open segment however short it is, since no write will follow.
+    pub fn close_segment(&mut self) {
+        self.open = None;
     }
 
     /// Hands over the segments that a flush of the present head makes needless. A short segment
-    /// stays in use unless this is the `last` flush.
-    pub fn seal(&mut self, last: bool) -> Sealed {
-        self.open.take_if(|segment| last || segment.length > SEGMENT_BYTES);
+    /// stays in use.
+    pub fn seal(&mut self) -> Sealed {
+        self.open.take_if(|segment| segment.length > SEGMENT_BYTES);
         self.segments.retain(|segment| segment.exists());
         let sealed = self.segments.len().saturating_sub(usize::from(self.open.is_some()));
-        Sealed(self.segments[..sealed].to_vec(), self.home.clone())
+        Sealed(self.segments[..sealed].to_vec(), self.pins.clone())
     }
 }
 
@@ -185,7 +190,7 @@ impl Stored<'_> {
         let mut splice = None;
         if let Some((base, head, tail)) = self.splice {
             let base = parse_id(base)?;
-            let old = match repo.read(base) {
+            let old = match repo.objects.read(base) {
                 // Only a trial that was dropped can rest on an object that `git gc` has pruned.
                 Err(Error::Missing(_)) => return Ok(()),
                 old => old?,
@@ -193,7 +198,7 @@ impl Stored<'_> {
             data = [&old[..head], self.data, &old[old.len() - tail..]].concat().into();
             splice = Some(Splice { base, head, tail });
         }
-        repo.put(kind, &data, splice).map(drop)
+        repo.objects.put(kind, &data, splice).map(drop)
     }
 }
 

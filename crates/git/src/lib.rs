@@ -1,5 +1,8 @@
 //! Durable objects, refs, the worktree and remotes: the only crate that knows gix or runs git.
 //!
+//! A [`Repository`] is only the bundle of its parts: [`Dirs`], [`Config`], [`Objects`], [`Refs`],
+//! [`History`] and [`Remote`]. The writer adds a [`Journal`], the [`Index`] and the [`Files`].
+//!
 //! It knows nothing of notes. What it adds to gix is durability, which gix leaves to its caller.
 //! New objects are first held in memory. [`Journal::append`] makes them durable with one
 //! `fdatasync`, and [`Repository::flush`] later moves them into a pack where git can see them.
@@ -8,15 +11,14 @@
 //! use cairn_git::{Commit, Journal, Repository, Signature};
 //!
 //! let folder = tempfile::tempdir()?;
-//! Repository::create(folder.path(), "main")?;
-//! let repo = Repository::discover(folder.path())?;
+//! let repo = Repository::create(folder.path(), "main")?;
 //! let (mut journal, _) = Journal::replay(&repo, None)?;
 //!
-//! let file = repo.put_file(b"Ship on Monday\n")?;
-//! let tree = repo.edit_tree(repo.empty_tree(), &[("plan.md".into(), Some(file))].into())?;
+//! let file = repo.objects.put_file(b"Ship on Monday\n")?;
+//! let tree = repo.objects.edit_tree(repo.objects.empty_tree(), &[("plan.md".into(), Some(file))].into())?;
 //! let ana = Signature::new("Ana", "ana@example.com", 0);
 //! let (author, committer, message) = (ana.clone(), ana, "Plan\n".to_owned());
-//! let head = repo.put_commit(&Commit { tree, parents: vec![], author, committer, message })?;
+//! let head = repo.objects.put_commit(&Commit { tree, parents: vec![], author, committer, message })?;
 //! journal.append(&repo, None, head)?;
 //!
 //! // A process that starts after a crash finds the commit, though no ref names it yet.
@@ -26,70 +28,92 @@
 //! ```
 
 mod activity;
+mod address;
 mod attributes;
-mod branch;
+mod branch_move;
 mod cache;
-mod chronicle;
+mod clone;
 mod command;
 mod commit;
+mod config;
 mod diff;
+mod dirs;
 mod durable;
 mod error;
+mod fault;
+mod files;
 mod filter;
 mod fork;
 mod handles;
 mod health;
 mod history;
-mod home;
+mod history_index;
 mod ignores;
 mod index;
 mod journal;
 mod line_ends;
 mod listing;
 mod lock;
-mod log;
+mod node;
 mod objects;
 mod open_files;
 mod pack;
+mod path;
+mod pins;
+mod pipe;
 mod processes;
-mod proposal;
+mod recovery;
 mod refs;
 mod remote;
+mod remote_error;
 mod replaced;
+mod replacement;
 mod repository;
 mod rule_files;
 mod scale;
+mod stat;
 #[cfg(test)]
 mod tests;
 mod transfer;
 mod tree;
-mod worktree;
+mod walk;
 
 pub use activity::Activity;
-pub use attributes::{ATTRIBUTES_FILE, Attributes};
-pub use branch::BranchMove;
+pub use address::spelled_for_git;
+pub use attributes::{ATTRIBUTES_FILE, Attributes, check_filters, filter_set_up};
+pub use branch_move::BranchMove;
 pub use cache::{read_cache, write_cache};
-pub use chronicle::Touch;
+pub use clone::{CloneKind, clone_into, has_branch_at};
 pub use command::{Output, Patience, run_patiently};
 pub use commit::{Commit, Signature};
+pub use config::Config;
+pub use dirs::Dirs;
 pub use durable::{is_torn, shared_temporary, sync_folder, write_durably};
 pub use error::{Error, Result};
+pub use fault::Fault;
+pub use files::{Files, Staged};
 pub use filter::Filter;
-pub use health::git_version;
-pub use ignores::{IGNORE_FILE, Ignores, folders_above};
-pub use index::{Index, Stat};
+pub use health::{attribute, git_version, stale_locks};
+pub use history::{History, Touch};
+pub use ignores::{IGNORE_FILE, Ignores};
+pub use index::Index;
 pub use journal::{Journal, Sealed};
-pub use log::{LogEntry, LogQuery};
+pub use node::{Change, Edits, File, Mode, Node};
+pub use objects::Objects;
+pub use path::folders_above;
 pub use processes::RunningGit;
-pub use proposal::{PROPOSAL_BRANCHES, PROPOSAL_MIRROR};
-pub use remote::{CloneKind, Remote, RemoteError, spelled_for_git};
+pub use recovery::clean_up_after_crash;
+pub use refs::{Refs, is_branch_name};
+pub use remote::{PROPOSAL_BRANCHES, PROPOSAL_MIRROR, Remote};
+pub use remote_error::RemoteError;
 pub use replaced::LateSave;
+pub use replacement::{OnDisk, Replacement};
 pub use repository::Repository;
 pub use rule_files::RuleFiles;
 pub use scale::{Scale, Weight};
+pub use stat::Stat;
 pub use transfer::{Transfer, merge_packs};
-pub use tree::{Change, Edits, File, Mode, Node};
-pub use worktree::{OnDisk, Replacement, Staged, Worktree};
+pub use walk::{sync_files_of, walk};
 
 /// The name of a git object.
-pub type Id = gix::ObjectId;
+pub use gix::ObjectId as Id;

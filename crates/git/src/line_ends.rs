@@ -8,7 +8,6 @@ use gix::filter::plumbing::pipeline::convert::to_worktree;
 use gix::worktree::stack::state::attributes;
 
 use crate::error::{Result, from_gix};
-use crate::objects::Store;
 use crate::{Id, Repository};
 
 /// git's built-in conversions: line ends, and with them `ident` and `working-tree-encoding`. A
@@ -20,8 +19,8 @@ pub(crate) struct LineEnds {
 
 impl LineEnds {
     pub(crate) fn new(repo: &Repository) -> Result<Self> {
-        let no_index = gix::index::State::new(repo.hash);
-        repo.configured(|gix| {
+        let no_index = gix::index::State::new(repo.objects.hash);
+        repo.config.with(|gix| {
             let stack = gix.attributes_only(&no_index, attributes::Source::WorktreeThenIdMapping);
             let pipeline = gix::filter::Pipeline::new(gix, stack.map_err(from_gix)?.detach());
             let (mut pipeline, stack) = pipeline.map_err(from_gix)?.into_parts();
@@ -38,12 +37,14 @@ impl LineEnds {
         bytes: &[u8],
         staged: Option<Id>,
     ) -> Result<Vec<u8>> {
-        let entry = self.stack.at_entry(path, None, &Store(repo)).map_err(from_gix)?;
+        let entry = self.stack.at_entry(path, None, &*repo.objects).map_err(from_gix)?;
         let outcome = self.pipeline.convert_to_git(
             bytes,
             &gix::path::from_bstr(path).map_err(from_gix)?,
             &mut |_, attributes| _ = entry.matching_attributes(attributes),
-            &mut |buffer| Ok(staged.and_then(|id| repo.read(id).ok()).map(|old| *buffer = old)),
+            &mut |buffer| {
+                Ok(staged.and_then(|id| repo.objects.read(id).ok()).map(|old| *buffer = old))
+            },
         );
         read_all(outcome.map_err(from_gix)?)
     }
@@ -54,7 +55,7 @@ impl LineEnds {
         path: &BStr,
         bytes: &[u8],
     ) -> Result<Vec<u8>> {
-        let entry = self.stack.at_entry(path, None, &Store(repo)).map_err(from_gix)?;
+        let entry = self.stack.at_entry(path, None, &*repo.objects).map_err(from_gix)?;
         let outcome = self.pipeline.convert_to_worktree(
             bytes,
             path,

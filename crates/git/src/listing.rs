@@ -13,7 +13,7 @@ use gix::objs::TreeRefIter;
 use gix::objs::tree::{EntryKind, EntryRef, name_order};
 
 use crate::error::{Result, from_gix};
-use crate::{Id, Node, Repository};
+use crate::{Id, Node};
 
 const CACHED_BYTES: usize = 2 << 20;
 
@@ -57,7 +57,7 @@ impl Slot {
 }
 
 impl Listing {
-    fn decode(data: &[u8], hash: gix::hash::Kind) -> Result<Self> {
+    pub(crate) fn decode(data: &[u8], hash: gix::hash::Kind) -> Result<Self> {
         let entries = TreeRefIter::from_bytes(data, hash).collect::<Result<Vec<_>, _>>();
         let mut entries = entries.map_err(from_gix)?;
         // Some programs have written trees out of order.
@@ -82,14 +82,17 @@ impl Listing {
             name_length: entry.filename.len() as u32,
             kind: entry.mode.kind(),
         });
-        [mode, &b" "[..], entry.filename, b"\0", id].iter().for_each(|it| self.data.extend(*it));
+        [mode, &b" "[..], entry.filename, b"\0", id]
+            .iter()
+            .for_each(|part| self.data.extend(*part));
     }
 
     fn copy(&mut self, from: &Self, slots: &[Slot]) {
         let (Some(first), Some(last)) = (slots.first(), slots.last()) else { return };
         let here = self.data.len();
-        self.slots
-            .extend(slots.iter().map(|it| Slot { start: it.start - first.start + here, ..*it }));
+        self.slots.extend(
+            slots.iter().map(|slot| Slot { start: slot.start - first.start + here, ..*slot }),
+        );
         self.data.extend(&from.data[first.start..last.end()]);
     }
 
@@ -124,12 +127,13 @@ impl Listing {
         };
         let removed = nodes.keys().filter_map(|name| Some((self.position(name)?, None)));
         let mut steps: Vec<_> =
-            added.iter().map(|it| (place(it), Some(it))).chain(removed).collect();
+            added.iter().map(|entry| (place(entry), Some(entry))).chain(removed).collect();
         // The sort is stable, so what goes in before an entry comes before that entry's removal.
         steps.sort_by_key(|(place, _)| *place);
 
-        let room =
-            added.iter().map(|it| "100644 \0".len() + it.filename.len() + it.oid.as_bytes().len());
+        let room = added
+            .iter()
+            .map(|entry| "100644 \0".len() + entry.filename.len() + entry.oid.as_bytes().len());
         let mut new =
             Self::with_room(self.data.len() + room.sum::<usize>(), self.slots.len() + added.len());
         let mut done = 0;
@@ -152,6 +156,10 @@ pub(crate) fn order(a: &EntryRef<'_>, b: &EntryRef<'_>) -> Ordering {
 }
 
 impl Listings {
+    pub(crate) fn get(&self, tree: Id) -> Option<Arc<Listing>> {
+        self.by_id.get(&tree).cloned()
+    }
+
     pub(crate) fn keep(&mut self, tree: Id, listing: Arc<Listing>) {
         let bytes = listing.bytes();
         if self.by_id.insert(tree, listing).is_none() {
@@ -162,16 +170,5 @@ impl Listings {
             let dropped = self.oldest_first.pop_front().and_then(|id| self.by_id.remove(&id));
             self.bytes -= dropped.map_or(0, |listing| listing.bytes());
         }
-    }
-}
-
-impl Repository {
-    pub(crate) fn listing(&self, tree: Id) -> Result<Arc<Listing>> {
-        if let Some(listing) = self.listings.lock().by_id.get(&tree) {
-            return Ok(listing.clone());
-        }
-        let listing = Arc::new(Listing::decode(&self.read(tree)?, self.hash)?);
-        self.listings.lock().keep(tree, listing.clone());
-        Ok(listing)
     }
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use crate::Repository;
+use crate::Dirs;
 use crate::durable::{remove_if_present, sync_folder};
 use crate::error::{At, Error, Result};
 
@@ -26,6 +26,30 @@ pub(crate) struct Lock {
 }
 
 impl Lock {
+    /// Locks `target`, to be replaced by `content`, which must already be synced.
+    pub(crate) fn take(dirs: &Dirs, target: &Path, content: NamedTempFile) -> Result<Self> {
+        let (path, record) = (lock_path(target), record_path(dirs, target));
+        if path.exists() {
+            return Err(Error::Locked(path));
+        }
+        let records = dirs.private_folder("state/locks")?;
+        content.persist(&record).map_err(|failure| failure.error).at(&record)?;
+        if !target.starts_with(dirs.common_dir.join(OWN_REFS[0])) {
+            sync_folder(&records)?;
+        }
+        match std::fs::hard_link(&record, &path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(Error::Locked(path)),
+            Err(error) => Err(error).at(&path),
+            Ok(()) => Ok(Self { path, target: target.to_owned(), held: true }),
+        }
+    }
+
+    /// The lock on `target` that a killed Cairn left, if there is one.
+    pub(crate) fn abandoned(dirs: &Dirs, target: &Path) -> Option<Self> {
+        let path = lock_path(target);
+        is_own(dirs, target, &path).then(|| Self { path, target: target.to_owned(), held: true })
+    }
+
     /// Makes the lock outlast a power cut.
     pub(crate) fn sync(&self) -> Result<()> {
         sync_folder(self.target.parent().unwrap_or(&self.target))
@@ -54,51 +78,28 @@ pub(crate) fn lock_path(target: &Path) -> PathBuf {
     target.with_added_extension("lock")
 }
 
-impl Repository {
-    fn record_path(&self, target: &Path) -> PathBuf {
-        let relative = target.strip_prefix(&self.common_dir).unwrap_or(target);
-        let parts: Vec<_> = relative.iter().map(|part| part.to_string_lossy()).collect();
-        self.private_dir().join("state/locks").join(parts.join(SEPARATOR))
-    }
+fn record_path(dirs: &Dirs, target: &Path) -> PathBuf {
+    let relative = target.strip_prefix(&dirs.common_dir).unwrap_or(target);
+    let parts: Vec<_> = relative.iter().map(|part| part.to_string_lossy()).collect();
+    dirs.private_dir().join("state/locks").join(parts.join(SEPARATOR))
+}
 
-    /// Locks `target`, to be replaced by `content`, which must already be synced.
-    pub(crate) fn lock(&self, target: &Path, content: NamedTempFile) -> Result<Lock> {
-        let (path, record) = (lock_path(target), self.record_path(target));
-        if path.exists() {
-            return Err(Error::Locked(path));
-        }
-        let records = self.private_folder("state/locks")?;
-        content.persist(&record).map_err(|failure| failure.error).at(&record)?;
-        if !target.starts_with(self.common_dir.join(OWN_REFS[0])) {
-            sync_folder(&records)?;
-        }
-        match std::fs::hard_link(&record, &path) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(Error::Locked(path)),
-            Err(error) => Err(error).at(&path),
-            Ok(()) => Ok(Lock { path, target: target.to_owned(), held: true }),
-        }
-    }
+/// Whether `file` is what Cairn last wrote in order to replace `target`.
+pub(crate) fn is_own(dirs: &Dirs, target: &Path, file: &Path) -> bool {
+    same_file::is_same_file(record_path(dirs, target), file).unwrap_or(false)
+}
 
-    /// Whether `file` is what Cairn last wrote in order to replace `target`.
-    pub(crate) fn is_own(&self, target: &Path, file: &Path) -> bool {
-        same_file::is_same_file(self.record_path(target), file).unwrap_or(false)
+pub(crate) fn release_abandoned(dirs: &Dirs) -> Result<()> {
+    let records = dirs.private_folder("state/locks")?;
+    for record in std::fs::read_dir(&records).at(&records)?.flatten() {
+        let relative = record.file_name().to_string_lossy().replace(SEPARATOR, "/");
+        drop(Lock::abandoned(dirs, &dirs.common_dir.join(relative)));
     }
+    let folders = OWN_REFS.map(|refs| walkdir::WalkDir::new(dirs.common_dir.join(refs)));
+    let files = folders.into_iter().flatten().flatten().map(|file| file.into_path());
+    files.filter(|file| is_lock(file)).try_for_each(|lock| remove_if_present(&lock))
+}
 
-    /// The lock on `target` that a killed Cairn left, if there is one.
-    pub(crate) fn abandoned_lock(&self, target: &Path) -> Option<Lock> {
-        let path = lock_path(target);
-        self.is_own(target, &path).then(|| Lock { path, target: target.to_owned(), held: true })
-    }
-
-    pub(crate) fn release_own_locks(&self) -> Result<()> {
-        let records = self.private_folder("state/locks")?;
-        for record in std::fs::read_dir(&records).at(&records)?.flatten() {
-            let relative = record.file_name().to_string_lossy().replace(SEPARATOR, "/");
-            drop(self.abandoned_lock(&self.common_dir.join(relative)));
-        }
-        let folders = OWN_REFS.map(|it| walkdir::WalkDir::new(self.common_dir.join(it)));
-        let files = folders.into_iter().flatten().flatten().map(|file| file.into_path());
-        let mut locks = files.filter(|file| file.extension().is_some_and(|it| it == "lock"));
-        locks.try_for_each(|lock| remove_if_present(&lock))
-    }
+pub(crate) fn is_lock(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension == "lock")
 }

@@ -4,9 +4,23 @@ use std::sync::Arc;
 
 use gix::objs::{Find, FindHeader, Kind};
 use indexmap::IndexMap;
+use parking_lot::{Mutex, RwLock};
 
 use crate::error::{Error, Result, from_gix};
-use crate::{File, Id, Mode, Repository};
+use crate::handles::Handles;
+use crate::listing::Listings;
+use crate::{Config, File, Id, Mode};
+
+/// A repository's files, trees and commits.
+pub struct Objects {
+    pub(crate) config: Arc<Config>,
+    pub(crate) hash: gix::hash::Kind,
+    handles: Arc<Handles>,
+    /// Held while recent objects move into a pack, and before `recent`.
+    pub(crate) packing: Mutex<()>,
+    pub(crate) recent: RwLock<Recent>,
+    pub(crate) listings: Mutex<Listings>,
+}
 
 /// Objects that so far exist only in memory and in the journal, oldest first.
 #[derive(Default)]
@@ -50,7 +64,17 @@ impl Splice {
     }
 }
 
-impl Repository {
+impl Objects {
+    pub(crate) fn new(config: Arc<Config>, handles: Arc<Handles>, hash: gix::hash::Kind) -> Self {
+        let (packing, recent, listings) = Default::default();
+        Self { config, hash, handles, packing, recent, listings }
+    }
+
+    /// The tree with nothing in it.
+    pub fn empty_tree(&self) -> Id {
+        Id::empty_tree(self.hash)
+    }
+
     /// Stores the content of a regular file.
     pub fn put_file(&self, bytes: &[u8]) -> Result<File> {
         Ok(File { id: self.put(Kind::Blob, bytes, None)?, mode: Mode::Regular })
@@ -75,7 +99,7 @@ impl Repository {
     /// The bytes of an object.
     pub fn read(&self, id: Id) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        Store(self).try_find(&id, &mut bytes).map_err(from_gix)?.ok_or(Error::Missing(id))?;
+        self.try_find(&id, &mut bytes).map_err(from_gix)?.ok_or(Error::Missing(id))?;
         // Applying deltas leaves spare room.
         bytes.shrink_to_fit();
         Ok(bytes)
@@ -90,35 +114,31 @@ impl Repository {
         Ok(header.ok_or(Error::Missing(id))?.size)
     }
 
-    /// The memory held by objects that await [`Self::flush`].
+    /// The memory held by objects that are in no pack yet.
     pub fn unflushed_bytes(&self) -> usize {
         self.recent.read().bytes
     }
 }
 
-/// Both layers, for gix's algorithms.
-#[derive(Clone, Copy)]
-pub(crate) struct Store<'a>(pub(crate) &'a Repository);
-
-impl Find for Store<'_> {
+impl Find for Objects {
     fn try_find<'a>(
         &self,
         id: &gix::oid,
         buffer: &'a mut Vec<u8>,
     ) -> gix::error::Result<Option<gix::objs::Data<'a>>> {
-        let object_hash = self.0.hash;
+        let object_hash = self.hash;
         buffer.clear();
-        if let Some(object) = self.0.recent.read().objects.get(&id.to_owned()) {
+        if let Some(object) = self.recent.read().objects.get(&id.to_owned()) {
             buffer.extend_from_slice(&object.data);
             return Ok(Some(gix::objs::Data { kind: object.kind, object_hash, data: buffer }));
         }
-        if id == self.0.empty_tree() {
+        if id == self.empty_tree() {
             return Ok(Some(gix::objs::Data { kind: Kind::Tree, object_hash, data: buffer }));
         }
         let find = |repo: &gix::Repository| {
             repo.objects.try_find(id, buffer).map(|found| found.map(|object| object.kind))
         };
-        let kind = self.0.handles.find(find)?;
+        let kind = self.handles.find(find)?;
         Ok(kind.map(|kind| gix::objs::Data { kind, object_hash, data: buffer }))
     }
 }

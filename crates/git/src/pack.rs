@@ -1,7 +1,7 @@
 //! Moving recent objects into packs, and keeping the packs few.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use bstr::ByteSlice;
 use gix::objs::Kind;
@@ -9,10 +9,10 @@ use gix::odb::pack::data::{Version, entry::Header, header};
 use gix::zlib::stream::deflate::{Compress, FlushCompress};
 use gix::zlib::{Compression, Status};
 
-use crate::durable::{is_absent, remove_if_present, sync_folder};
+use crate::durable::{files_in, remove_if_present, sync_folder};
 use crate::error::{At, Result, from_gix};
 use crate::objects::{Object, Splice};
-use crate::{Id, Repository, command};
+use crate::{Id, Objects, command};
 
 /// git's own default. Reading an object costs a step for each link of its chain.
 const DELTA_CHAIN: usize = 50;
@@ -23,14 +23,14 @@ const PACKS: usize = 32;
 /// Written into the `.keep` files that are Cairn's to remove.
 const KEEP_REASON: &str = "cairn flush";
 
-impl Repository {
-    /// Puts all recent objects into a durable pack and then, never earlier, points `refs` at them.
-    pub fn flush(&self, refs: &[(&str, Id)]) -> Result<()> {
-        let _one_at_a_time = self.flushing.lock();
+impl Objects {
+    /// Puts all recent objects into a durable pack, and keeps that from `git gc` during `name_them`.
+    pub(crate) fn pack(&self, name_them: impl FnOnce() -> Result<()>) -> Result<()> {
+        let _one_at_a_time = self.packing.lock();
         let objects: Vec<_> =
             self.recent.read().objects.iter().map(|(id, object)| (*id, object.clone())).collect();
         let keep = if objects.is_empty() { None } else { Some(self.write_pack(&objects)?) };
-        let moved = refs.iter().try_for_each(|(name, id)| self.set_ref(name, *id));
+        let moved = name_them();
         keep.iter().try_for_each(|keep| remove_if_present(keep))?;
         moved?;
 
@@ -49,7 +49,10 @@ impl Repository {
         pack.extend_from_slice(name.as_bytes());
 
         let keep = format!("--keep={KEEP_REASON}");
-        command::run(self.git().args(["index-pack", "--stdin", "--threads=1", &keep]), &pack)?;
+        command::run(
+            self.config.dirs.git().args(["index-pack", "--stdin", "--threads=1", &keep]),
+            &pack,
+        )?;
         self.sync_packs()?;
         Ok(self.pack_folder().join(format!("pack-{name}.keep")))
     }
@@ -58,7 +61,7 @@ impl Repository {
     pub fn secure(&self, known: Option<Id>, tip: Id) -> Result<()> {
         let revisions =
             format!("{tip}\n{}", known.map(|id| format!("^{id}\n")).unwrap_or_default());
-        let mut pack = self.git();
+        let mut pack = self.config.dirs.git();
         pack.args(["pack-objects", "--revs", "--incremental", "--non-empty", "--window=0", "-q"]);
         command::run(pack.arg(self.pack_folder().join("pack")), revisions.as_bytes())?;
         self.sync_packs()
@@ -73,7 +76,7 @@ impl Repository {
     /// its cost follows what was written since the last time.
     pub fn keep_packed(&self) -> Result<()> {
         if self.pack_files("pack").len() > PACKS + self.pack_files("keep").len() {
-            let mut repack = self.git();
+            let mut repack = self.config.dirs.git();
             repack.args(["repack", "-d", "-l", "-n", "-q", "--geometric=2", "--threads=1"]);
             command::run(repack.arg("--no-write-bitmap-index"), b"")?;
         }
@@ -92,19 +95,8 @@ impl Repository {
     }
 
     fn pack_folder(&self) -> PathBuf {
-        self.common_dir.join("objects/pack")
+        self.config.dirs.common_dir.join("objects/pack")
     }
-}
-
-/// The files with one of these extensions. A folder that is not there has none.
-pub(crate) fn files_in(folder: &Path, extensions: &[&str]) -> std::io::Result<Vec<PathBuf>> {
-    let entries = match std::fs::read_dir(folder) {
-        Err(error) if is_absent(&error) => return Ok(Vec::new()),
-        entries => entries?,
-    };
-    let mut files = entries.map(|it| Ok(it?.path())).collect::<std::io::Result<Vec<_>>>()?;
-    files.retain(|file| extensions.iter().any(|it| file.extension() == Some(it.as_ref())));
-    Ok(files)
 }
 
 /// A pack without its trailing checksum. gix can write packs, but computes no deltas.

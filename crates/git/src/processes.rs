@@ -47,22 +47,22 @@ impl fmt::Display for RunningGit {
     }
 }
 
-impl Repository {
+impl RunningGit {
     /// Costs a system call for each process on the machine, and finds none where there is no `/proc`.
-    pub fn running_git(&self) -> Option<RunningGit> {
-        let root = self.root()?;
+    pub fn find(repo: &Repository) -> Option<Self> {
+        let root = repo.dirs.root()?;
         std::fs::read_dir("/proc").ok()?.flatten().find_map(|entry| {
             let process = entry.file_name().to_str()?.parse().ok()?;
             // git goes to the top of the worktree, wherever it was started.
             std::fs::read_link(entry.path().join("cwd")).ok().filter(|folder| folder == root)?;
             let command = writing_command(&std::fs::read(entry.path().join("cmdline")).ok()?)?;
             // One whose hook runs Cairn is waiting for it.
-            ancestors().all(|it| it != process).then_some(RunningGit { command, process })
+            ancestors().all(|pid| pid != process).then_some(RunningGit { command, process })
         })
     }
 }
 
-/// Whether [`Repository::running_git`] can find anything here.
+/// Whether [`RunningGit::find`] can find anything here.
 pub(crate) const ARE_VISIBLE: bool = cfg!(target_os = "linux");
 
 fn writing_command(command_line: &[u8]) -> Option<&'static str> {

@@ -1,21 +1,35 @@
 use std::collections::BTreeMap;
 use std::io::Write;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bstr::ByteSlice;
 
 use crate::durable::{shared_temporary, sync_folder};
 use crate::error::{At, Error, Result, from_gix};
+use crate::handles::Handles;
 use crate::lock::Lock;
-use crate::{Id, Repository, command};
+use crate::{Dirs, Id};
 
 /// `git gc` locks each ref for an instant while it packs them.
 const LOCK_ATTEMPTS: u32 = 20;
 const LOCK_PAUSE: Duration = Duration::from_millis(5);
 
-impl Repository {
+/// Whether git allows this as the name of a branch.
+pub fn is_branch_name(branch: &str) -> bool {
+    let name = format!("refs/heads/{branch}");
+    !branch.starts_with('-') && gix::validate::reference::name(name.as_str().into()).is_ok()
+}
+
+/// A repository's refs.
+pub struct Refs {
+    pub(crate) dirs: Arc<Dirs>,
+    pub(crate) handles: Arc<Handles>,
+}
+
+impl Refs {
     /// Where a ref points, by its full name.
-    pub fn get_ref(&self, name: &str) -> Result<Option<Id>> {
+    pub fn get(&self, name: &str) -> Result<Option<Id>> {
         self.handles.with(|repo| match repo.try_find_reference(name).map_err(from_gix)? {
             Some(mut found) => Ok(Some(found.follow_to_object().map_err(from_gix)?.detach())),
             None => Ok(None),
@@ -23,7 +37,7 @@ impl Repository {
     }
 
     /// The refs whose names start with `prefix`, by the rest of their names.
-    pub fn refs_under(&self, prefix: &str) -> Result<BTreeMap<String, Id>> {
+    pub fn under(&self, prefix: &str) -> Result<BTreeMap<String, Id>> {
         self.handles.with(|repo| {
             let refs = repo.references().map_err(from_gix)?;
             // One that is deleted while they are being listed is an error here, and is left out.
@@ -38,12 +52,12 @@ impl Repository {
 
     /// The tip of a local branch.
     pub fn branch_tip(&self, branch: &str) -> Result<Option<Id>> {
-        self.get_ref(&format!("refs/heads/{branch}"))
+        self.get(&format!("refs/heads/{branch}"))
     }
 
     /// How long ago a local branch moved. One that `git gc` has packed counts as very old.
     pub fn branch_age(&self, branch: &str) -> Duration {
-        let stat = crate::Stat::of(&self.common_dir.join("refs/heads").join(branch));
+        let stat = crate::Stat::of(&self.dirs.common_dir.join("refs/heads").join(branch));
         stat.map_or(Duration::MAX, |stat| stat.modified().elapsed().unwrap_or_default())
     }
 
@@ -64,40 +78,39 @@ impl Repository {
         })
     }
 
-    /// Whether git allows this as the name of a branch.
-    pub fn is_branch_name(branch: &str) -> bool {
-        let name = format!("refs/heads/{branch}");
-        !branch.starts_with('-') && gix::validate::reference::name(name.as_str().into()).is_ok()
-    }
-
     /// Durably points a ref at an object that is itself durable.
-    pub fn set_ref(&self, name: &str, id: Id) -> Result<()> {
-        if self.get_ref(name)? == Some(id) {
+    pub fn set(&self, name: &str, id: Id) -> Result<()> {
+        if self.get(name)? == Some(id) {
             return Ok(());
         }
         for _ in 1..LOCK_ATTEMPTS {
-            match self.lock_ref(name, id) {
+            match self.lock(name, id) {
                 Err(Error::Locked(_)) => std::thread::sleep(LOCK_PAUSE),
                 lock => return lock?.commit(),
             }
         }
-        self.lock_ref(name, id)?.commit()
+        self.lock(name, id)?.commit()
     }
 
     /// Deletes a ref, if it exists.
-    pub fn delete_ref(&self, name: &str) -> Result<()> {
-        if self.get_ref(name)?.is_some() {
-            command::run(self.git().args(["update-ref", "-d", name]), b"")?;
+    pub fn delete(&self, name: &str) -> Result<()> {
+        if self.get(name)?.is_some() {
+            self.dirs.run(&["update-ref", "-d", name])?;
         }
         Ok(())
     }
 
-    pub(crate) fn lock_ref(&self, name: &str, id: Id) -> Result<Lock> {
-        let mut content = shared_temporary(&self.private_folder("tmp")?, false)?;
-        let target = self.common_dir.join(name);
+    /// Makes `HEAD` name `branch`. Only for a repository that has no commit checked out.
+    pub fn start_on(&self, branch: &str) -> Result<()> {
+        self.dirs.run(&["symbolic-ref", "HEAD", &format!("refs/heads/{branch}")]).map(drop)
+    }
+
+    pub(crate) fn lock(&self, name: &str, id: Id) -> Result<Lock> {
+        let mut content = shared_temporary(&self.dirs.private_folder("tmp")?, false)?;
+        let target = self.dirs.common_dir.join(name);
         if let Some(folder) = target.parent().filter(|folder| !folder.is_dir()) {
             std::fs::create_dir_all(folder).at(folder)?;
-            let parents = folder.ancestors().take_while(|path| *path != self.common_dir);
+            let parents = folder.ancestors().take_while(|path| *path != self.dirs.common_dir);
             parents.skip(1).try_for_each(sync_folder)?;
         }
         let line = format!("{id}\n");
@@ -105,6 +118,6 @@ impl Repository {
             .write_all(line.as_bytes())
             .and_then(|()| content.as_file().sync_all())
             .at(&target)?;
-        self.lock(&target, content)
+        Lock::take(&self.dirs, &target, content)
     }
 }

@@ -62,7 +62,7 @@ pub struct LateSave {
 impl Replaced {
     /// Takes over what the last run set aside. Only the writer may call it.
     pub(crate) fn open(repo: &Repository, root: &Path) -> Result<Self> {
-        let folder = repo.private_folder("state/replaced")?;
+        let folder = repo.dirs.private_folder("state/replaced")?;
         let device = |path: &Path| {
             gix::index::fs::Metadata::from_path_no_follow(path).map(|found| found.dev()).ok()
         };
@@ -71,16 +71,19 @@ impl Replaced {
         let files: Vec<_> = files.collect();
         let mut records: Vec<Record> = files
             .iter()
-            .filter(|file| file.extension().is_some_and(|it| it == RECORD_EXTENSION))
+            .filter(|file| file.extension().is_some_and(|ending| ending == RECORD_EXTENSION))
             .filter_map(|file| postcard::from_bytes(&std::fs::read(file).ok()?).ok())
             .filter(|record: &Record| !record.name.is_empty())
             .collect();
         records.sort_by_key(|record| record.at);
         let names: HashSet<_> = records.iter().map(|record| record.name.as_str()).collect();
         let is_recorded = |file: &&PathBuf| {
-            file.file_stem().and_then(|it| it.to_str()).is_some_and(|it| names.contains(it))
+            file.file_stem().and_then(|stem| stem.to_str()).is_some_and(|stem| names.contains(stem))
         };
-        files.iter().filter(|file| !is_recorded(file)).try_for_each(|it| remove_if_present(it))?;
+        files
+            .iter()
+            .filter(|file| !is_recorded(file))
+            .try_for_each(|file| remove_if_present(file))?;
         Ok(Self { folder, scratch, records })
     }
 
@@ -156,12 +159,13 @@ impl Record {
             return false;
         }
         let Ok(found) = std::fs::read(file) else { return true };
-        let is_found = |leftover| repo.blob_id(&found).is_ok_and(|id| id.as_bytes() == leftover);
+        let is_found =
+            |leftover| repo.objects.blob_id(&found).is_ok_and(|id| id.as_bytes() == leftover);
         if self.leftover.as_deref().is_some_and(is_found) {
             return false;
         }
         let ids = [&self.old, &self.new].into_iter().flatten();
-        let mut versions = ids.filter_map(|id| repo.read(Id::try_from(&id[..]).ok()?).ok());
+        let mut versions = ids.filter_map(|id| repo.objects.read(Id::try_from(&id[..]).ok()?).ok());
         !versions.any(|version| found == version || is_torn(&found, &version))
     }
 }

@@ -30,17 +30,17 @@ impl<'a> RuleFiles<'a> {
         repo: &'a Repository,
         files: impl IntoIterator<Item = (&'a BStr, &'a [u8])>,
     ) -> Result<Self> {
-        let (mut index, mut texts) = (gix::index::State::new(repo.hash), HashMap::new());
+        let (mut index, mut texts) = (gix::index::State::new(repo.objects.hash), HashMap::new());
         for (path, text) in files {
-            let id = repo.blob_id(text)?;
+            let id = repo.objects.blob_id(text)?;
             index.dangerously_push_entry(Default::default(), id, Flags::empty(), Mode::FILE, path);
             texts.insert(id, text);
         }
         index.sort_entries();
-        let ignores = repo.configured(|gix| {
+        let ignores = repo.config.with(|gix| {
             gix.excludes(&index, None, ignore::Source::IdMapping).map(|stack| stack.detach())
         });
-        let attributes = repo.configured(|gix| {
+        let attributes = repo.config.with(|gix| {
             gix.attributes_only(&index, attributes::Source::IdMapping).map(|stack| stack.detach())
         });
         let (ignores, attributes) = (ignores.map_err(from_gix)?, attributes.map_err(from_gix)?);
@@ -55,7 +55,7 @@ impl<'a> RuleFiles<'a> {
     /// The filter on the file at `path`.
     pub fn filter(&mut self, path: &BStr) -> Result<Option<Filter>> {
         let name = filter_name(&mut self.attributes, path, &self.texts)?;
-        Ok(name.map(|name| Filter::named(self.repo, &name.to_str_lossy())))
+        Ok(name.map(|name| Filter::named(&self.repo.config, &name.to_str_lossy())))
     }
 }
 

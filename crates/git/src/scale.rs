@@ -9,7 +9,7 @@ use bstr::BString;
 
 use crate::diff::{Folders, Pair};
 use crate::error::Result;
-use crate::{File, Id, Mode, Node, Repository};
+use crate::{File, Id, Mode, Node, Objects};
 
 /// An amount of change. Each count stops at its largest value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,7 +26,7 @@ pub struct Weight {
 
 /// Weighs changes, and remembers what it has read.
 pub struct Scale<'a> {
-    repo: &'a Repository,
+    objects: &'a Objects,
     folders: HashMap<Folders, Weight>,
     sizes: HashMap<Id, u64>,
     stored: Weight,
@@ -67,8 +67,8 @@ impl Weight {
 
 impl<'a> Scale<'a> {
     /// Reads nothing until it is asked.
-    pub fn new(repo: &'a Repository) -> Self {
-        Self { repo, folders: HashMap::new(), sizes: HashMap::new(), stored: Weight::default() }
+    pub fn new(objects: &'a Objects) -> Self {
+        Self { objects, folders: HashMap::new(), sizes: HashMap::new(), stored: Weight::default() }
     }
 
     /// The files and bytes of all that has been weighed, counting each git object once.
@@ -103,18 +103,18 @@ impl<'a> Scale<'a> {
     }
 
     fn enter(&self, folders: Folders) -> Result<Level> {
-        let rest = self.repo.differences(folders)?.into_iter();
+        let rest = self.objects.differences(folders)?.into_iter();
         Ok(Level { folders, rest, inside: Weight::default() })
     }
 
     fn size(&mut self, file: Option<File>) -> Result<u64> {
-        let Some(File { id, .. }) = file.filter(|it| it.mode != Mode::Submodule) else {
+        let Some(File { id, .. }) = file.filter(|file| file.mode != Mode::Submodule) else {
             return Ok(0);
         };
         if let Some(size) = self.sizes.get(&id) {
             return Ok(*size);
         }
-        let size = self.repo.size(id)?;
+        let size = self.objects.size(id)?;
         self.sizes.insert(id, size);
         self.stored.bytes += size;
         Ok(size)
@@ -126,12 +126,11 @@ mod tests {
     use gix::objs::Kind;
 
     use super::*;
-    use crate::Edits;
+    use crate::{Edits, Repository};
 
     fn scratch() -> (tempfile::TempDir, Repository) {
         let folder = tempfile::tempdir().unwrap();
-        Repository::create(folder.path(), "main").unwrap();
-        let repo = Repository::discover(folder.path()).unwrap();
+        let repo = Repository::create(folder.path(), "main").unwrap();
         (folder, repo)
     }
 
@@ -139,35 +138,38 @@ mod tests {
     fn repeated(repo: &Repository, tree: Id, levels: usize) -> Id {
         (0..levels).fold(tree, |tree, _| {
             let entry = |n| [format!("40000 {n}\0").as_bytes(), tree.as_bytes()].concat();
-            repo.put(Kind::Tree, &Vec::from_iter((0..10).flat_map(entry)), None).unwrap()
+            repo.objects.put(Kind::Tree, &Vec::from_iter((0..10).flat_map(entry)), None).unwrap()
         })
     }
 
     fn with_file(repo: &Repository, path: &str) -> Id {
-        let edits = Edits::from([(path.into(), Some(repo.put_file(b"text").unwrap()))]);
-        repo.edit_tree(repo.empty_tree(), &edits).unwrap()
+        let edits = Edits::from([(path.into(), Some(repo.objects.put_file(b"text").unwrap()))]);
+        repo.objects.edit_tree(repo.objects.empty_tree(), &edits).unwrap()
     }
 
     #[test]
     fn a_trillion_files_are_weighed_and_passed_over_without_being_listed() {
         let (_folder, repo) = scratch();
-        let (tree, mut scale) = (repeated(&repo, with_file(&repo, "a.md"), 12), Scale::new(&repo));
+        let (tree, mut scale) =
+            (repeated(&repo, with_file(&repo, "a.md"), 12), Scale::new(&repo.objects));
 
-        let weight = scale.weigh(repo.empty_tree(), tree).unwrap();
+        let weight = scale.weigh(repo.objects.empty_tree(), tree).unwrap();
 
         assert_eq!((weight.files, weight.bytes), (10u64.pow(12), 4 * 10u64.pow(12)));
         assert_eq!((scale.stored().paths(), scale.stored().bytes), (121, 4));
-        assert_eq!(repo.diff_up_to(repo.empty_tree(), tree, 3).unwrap().len(), 3);
-        assert!(repo.diff_in_history(repo.empty_tree(), tree).unwrap().len() < 10_000);
+        assert_eq!(repo.objects.diff_up_to(repo.objects.empty_tree(), tree, 3).unwrap().len(), 3);
+        assert!(
+            repo.objects.diff_in_history(repo.objects.empty_tree(), tree).unwrap().len() < 10_000
+        );
     }
 
     #[test]
     fn a_trillion_empty_folders_are_no_change() {
         let (_folder, repo) = scratch();
-        let tree = repeated(&repo, repo.empty_tree(), 12);
+        let tree = repeated(&repo, repo.objects.empty_tree(), 12);
 
-        assert_eq!(repo.diff(repo.empty_tree(), tree).unwrap(), []);
-        let weight = Scale::new(&repo).weigh(repo.empty_tree(), tree).unwrap();
+        assert_eq!(repo.objects.diff(repo.objects.empty_tree(), tree).unwrap(), []);
+        let weight = Scale::new(&repo.objects).weigh(repo.objects.empty_tree(), tree).unwrap();
         assert!(weight.paths() == 0 && weight.empty_folders > 10u64.pow(12));
     }
 
@@ -176,8 +178,14 @@ mod tests {
         let ((_folder, repo), path) = (scratch(), "d/".repeat(20_000) + "a.md");
         let tree = with_file(&repo, &path);
 
-        assert_eq!(repo.files(tree, "".into()).unwrap()[0].0, path);
-        assert_eq!(Scale::new(&repo).weigh(repo.empty_tree(), tree).unwrap().paths(), 20_001);
-        assert_eq!(repo.edit_tree(tree, &[(path.into(), None)].into()).unwrap(), repo.empty_tree());
+        assert_eq!(repo.objects.files(tree, "".into()).unwrap()[0].0, path);
+        assert_eq!(
+            Scale::new(&repo.objects).weigh(repo.objects.empty_tree(), tree).unwrap().paths(),
+            20_001
+        );
+        assert_eq!(
+            repo.objects.edit_tree(tree, &[(path.into(), None)].into()).unwrap(),
+            repo.objects.empty_tree()
+        );
     }
 }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::{BranchMove, Commit, Id, Journal, Repository, Signature, command};
+use crate::{BranchMove, Commit, Id, Index, Journal, Repository, Signature, command};
 
 const HEAD: &str = "refs/cairn/head";
 
-mod worktree;
+mod files;
 
 struct Scratch {
     folder: tempfile::TempDir,
@@ -26,20 +26,26 @@ impl Scratch {
     }
 
     fn git(&self, arguments: &[&str]) -> String {
-        String::from_utf8(command::run(self.repo.git().args(arguments), b"").unwrap()).unwrap()
+        String::from_utf8(command::run(self.repo.dirs.git().args(arguments), b"").unwrap()).unwrap()
     }
 
     fn commit(&self, parent: Option<Id>, path: &str, text: &str) -> Id {
-        let edits = [(path.into(), Some(self.repo.put_file(text.as_bytes()).unwrap()))].into();
-        let tree = self.repo.edit_tree(self.repo.tree_of(parent).unwrap(), &edits).unwrap();
+        let edits =
+            [(path.into(), Some(self.repo.objects.put_file(text.as_bytes()).unwrap()))].into();
+        let tree = self
+            .repo
+            .objects
+            .edit_tree(self.repo.objects.tree_of(parent).unwrap(), &edits)
+            .unwrap();
         let (parents, message) = (Vec::from_iter(parent), "Write\n".into());
         self.repo
+            .objects
             .put_commit(&Commit { tree, parents, author: ana(), committer: ana(), message })
             .unwrap()
     }
 
     fn path(&self, relative: &str) -> std::path::PathBuf {
-        self.repo.location().join(relative)
+        self.repo.dirs.location().join(relative)
     }
 }
 
@@ -71,7 +77,10 @@ fn a_journal_cut_at_any_byte_gives_back_exactly_its_whole_records() {
             assert_eq!(Journal::replay(&restarted, None).unwrap().1, expected, "cut at {length}");
         }
     }
-    assert_eq!(restarted.files(restarted.tree_of(head).unwrap(), "".into()).unwrap().len(), 4);
+    assert_eq!(
+        restarted.objects.files(restarted.objects.tree_of(head).unwrap(), "".into()).unwrap().len(),
+        4
+    );
 }
 
 #[test]
@@ -97,7 +106,7 @@ fn git_reads_our_packs_and_a_write_stores_about_its_own_size() {
             format!("month/{:08x}-a-name-as-long-as-a-real-one.md", n.wrapping_mul(0x9e37_79b9));
         head = Some(scratch.commit(head, &name, &name));
     }
-    let unpacked = scratch.repo.unflushed_bytes() as u64;
+    let unpacked = scratch.repo.objects.unflushed_bytes() as u64;
     scratch.repo.flush(&[(HEAD, head.unwrap())]).unwrap();
 
     scratch.git(&["fsck", "--strict"]);
@@ -116,17 +125,17 @@ fn an_object_is_never_taken_for_one_of_a_pack_that_has_gone() {
         let (mut head, mut trees) = (None, Vec::new());
         for n in 0..30 {
             head = Some(scratch.commit(head, &format!("round {round:02}, note {n:02}.md"), "text"));
-            let tree = repo.tree_of(head).unwrap();
-            trees.push((tree, repo.read(tree).unwrap()));
+            let tree = repo.objects.tree_of(head).unwrap();
+            trees.push((tree, repo.objects.read(tree).unwrap()));
         }
         repo.flush(&[]).unwrap();
         for (tree, bytes) in &trees {
-            assert!(repo.read(*tree).unwrap() == *bytes, "round {round} misread {tree}");
+            assert!(repo.objects.read(*tree).unwrap() == *bytes, "round {round} misread {tree}");
         }
 
         scratch.git(&["gc", "--quiet", "--prune=now"]);
-        let never_stored = repo.blob_id(b"never stored").unwrap();
-        assert!(matches!(repo.read(never_stored), Err(crate::Error::Missing(_))));
+        let never_stored = repo.objects.blob_id(b"never stored").unwrap();
+        assert!(matches!(repo.objects.read(never_stored), Err(crate::Error::Missing(_))));
     }
 }
 
@@ -138,13 +147,14 @@ fn a_new_pack_is_found_however_many_went_before_it() {
         let scratch = Scratch::new();
         let (repo, folder) = (&scratch.repo, scratch.path(".git/objects/pack"));
         let packed = |text: &str| {
-            let file = repo.put_file(text.as_bytes()).unwrap();
+            let file = repo.objects.put_file(text.as_bytes()).unwrap();
             repo.flush(&[]).unwrap();
             file.id
         };
-        let files =
-            || Vec::from_iter(std::fs::read_dir(&folder).unwrap().map(|it| it.unwrap().path()));
-        repo.put_file(b"makes its pack the larger").unwrap();
+        let files = || {
+            Vec::from_iter(std::fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()))
+        };
+        repo.objects.put_file(b"makes its pack the larger").unwrap();
         packed("goes");
         for file in files() {
             for n in 2..places {
@@ -153,11 +163,11 @@ fn a_new_pack_is_found_however_many_went_before_it() {
             }
         }
         let going = files();
-        assert_eq!(repo.read(packed("stays")).unwrap(), b"stays");
+        assert_eq!(repo.objects.read(packed("stays")).unwrap(), b"stays");
 
         going.iter().for_each(|file| std::fs::remove_file(file).unwrap());
 
-        assert_eq!(repo.read(packed("new")).unwrap(), b"new", "after {places} packs");
+        assert_eq!(repo.objects.read(packed("new")).unwrap(), b"new", "after {places} packs");
     }
 }
 
@@ -166,29 +176,32 @@ fn a_pack_that_a_borrowed_repository_gains_is_found() {
     let (lender, borrower) = (Scratch::new(), Scratch::new());
     let objects = lender.path(".git/objects").display().to_string();
     std::fs::write(borrower.path(".git/objects/info/alternates"), objects).unwrap();
-    let blob = lender.repo.put_file(b"lent").unwrap().id;
-    assert!(matches!(borrower.repo.size(blob), Err(crate::Error::Missing(_))));
+    let blob = lender.repo.objects.put_file(b"lent").unwrap().id;
+    assert!(matches!(borrower.repo.objects.size(blob), Err(crate::Error::Missing(_))));
 
     lender.repo.flush(&[]).unwrap();
 
-    assert_eq!(borrower.repo.size(blob).unwrap(), 4);
+    assert_eq!(borrower.repo.objects.size(blob).unwrap(), 4);
 }
 
 #[test]
 fn a_file_and_a_folder_can_take_each_others_place() {
     let scratch = Scratch::new();
     let repo = &scratch.repo;
-    let file = Some(repo.put_file(b"x").unwrap());
+    let file = Some(repo.objects.put_file(b"x").unwrap());
     let tree = |base, edits: &[(&str, _)]| {
-        repo.edit_tree(base, &edits.iter().map(|(path, file)| ((*path).into(), *file)).collect())
+        repo.objects
+            .edit_tree(base, &edits.iter().map(|(path, file)| ((*path).into(), *file)).collect())
     };
-    let before = tree(repo.empty_tree(), &[("a", file), ("a.md", file), ("b/c", file)]).unwrap();
+    let before =
+        tree(repo.objects.empty_tree(), &[("a", file), ("a.md", file), ("b/c", file)]).unwrap();
     let after = tree(before, &[("a", None), ("a/b", file), ("b/c", None), ("b", file)]).unwrap();
 
-    let changed: Vec<_> = repo.diff(before, after).unwrap().into_iter().map(|it| it.path).collect();
+    let changed: Vec<_> =
+        repo.objects.diff(before, after).unwrap().into_iter().map(|change| change.path).collect();
     assert_eq!(changed, ["a", "a/b", "b", "b/c"]);
     assert_eq!(
-        ["a/b", "a.md", "b", "a"].map(|it| repo.file(after, it.into()).unwrap()),
+        ["a/b", "a.md", "b", "a"].map(|path| repo.objects.file(after, path.into()).unwrap()),
         [file, file, file, None]
     );
     assert!(tree(after, &[("b/c", file)]).is_err());
@@ -199,12 +212,12 @@ fn edited_trees_are_those_that_git_makes() {
     const NAMES: [&str; 10] = ["a", "a/b", "a/c/d", "a.md", "a-", "a0", "b/a", "b.", "b", "é"];
     let (scratch, mut rng) = (Scratch::new(), fastrand::Rng::with_seed(1));
     let repo = &scratch.repo;
-    let (mut tree, mut files) = (repo.empty_tree(), crate::Edits::new());
+    let (mut tree, mut files) = (repo.objects.empty_tree(), crate::Edits::new());
     for round in 0..60 {
-        let file = repo.put_file(&[round]).unwrap();
+        let file = repo.objects.put_file(&[round]).unwrap();
         let mut edit = |_| (NAMES[rng.usize(..NAMES.len())].into(), rng.bool().then_some(file));
         let edits: crate::Edits = (0..3).map(&mut edit).collect();
-        let Ok(edited) = repo.edit_tree(tree, &edits) else { continue };
+        let Ok(edited) = repo.objects.edit_tree(tree, &edits) else { continue };
         files.extend(edits);
         files.retain(|_, file| file.is_some());
         tree = edited;
@@ -215,7 +228,8 @@ fn edited_trees_are_those_that_git_makes() {
             format!("100644 {}\t{path}\n", file.unwrap().id)
         };
         let lines: String = files.iter().map(line).collect();
-        command::run(repo.git().args(["update-index", "--index-info"]), lines.as_bytes()).unwrap();
+        command::run(repo.dirs.git().args(["update-index", "--index-info"]), lines.as_bytes())
+            .unwrap();
         assert_eq!(scratch.git(&["write-tree"]).trim(), tree.to_string(), "{files:?}");
     }
 }
@@ -224,11 +238,12 @@ fn edited_trees_are_those_that_git_makes() {
 fn a_tree_that_is_out_of_order_is_edited_into_a_sound_one() {
     let scratch = Scratch::new();
     let (repo, name) = (&scratch.repo, |n: u8| format!("a-name-as-long-as-a-real-one-{n}.md"));
-    let file = repo.put_file(b"x").unwrap();
+    let file = repo.objects.put_file(b"x").unwrap();
     let entry = |n| [b"100644 ", name(n).as_bytes(), b"\0", file.id.as_bytes()].concat();
-    let tree = repo.put(gix::objs::Kind::Tree, &[3, 2, 1].map(entry).concat(), None).unwrap();
+    let tree =
+        repo.objects.put(gix::objs::Kind::Tree, &[3, 2, 1].map(entry).concat(), None).unwrap();
 
-    let edited = repo.edit_tree(tree, &[(name(3).into(), None)].into()).unwrap();
+    let edited = repo.objects.edit_tree(tree, &[(name(3).into(), None)].into()).unwrap();
     repo.flush(&[]).unwrap();
 
     let listed = scratch.git(&["ls-tree", "--name-only", &edited.to_string()]);
@@ -239,10 +254,10 @@ fn a_tree_that_is_out_of_order_is_edited_into_a_sound_one() {
 fn after_a_crash_our_own_locks_go_and_a_persons_stay() {
     let scratch = Scratch::new();
     let head = scratch.commit(None, "a.md", "1");
-    std::mem::forget(scratch.repo.lock_ref("refs/heads/main", head).unwrap());
+    std::mem::forget(scratch.repo.refs.lock("refs/heads/main", head).unwrap());
     std::fs::write(scratch.path(".git/index.lock"), "").unwrap();
 
-    scratch.restarted().clean_up_after_crash("main").unwrap();
+    crate::clean_up_after_crash(&scratch.restarted(), "main", None).unwrap();
 
     assert!(!scratch.path(".git/refs/heads/main.lock").exists());
     assert!(scratch.path(".git/index.lock").exists());
@@ -253,15 +268,16 @@ fn a_crash_between_the_branch_and_the_index_is_finished() {
     let scratch = Scratch::new();
     let (repo, head) = (&scratch.repo, scratch.commit(None, "a.md", "1"));
     repo.flush(&[(HEAD, head)]).unwrap();
-    let file = repo.file(repo.tree_of(head).unwrap(), "a.md".into()).unwrap().unwrap();
+    let file =
+        repo.objects.file(repo.objects.tree_of(head).unwrap(), "a.md".into()).unwrap().unwrap();
     let (mut index, updates) =
-        (Arc::new(repo.index().unwrap()), [("a.md".into(), Some((file, None)))]);
+        (Arc::new(Index::read(&repo).unwrap()), [("a.md".into(), Some((file, None)))]);
     let prepared = BranchMove::prepare(repo, "main", (None, head), Some(&index), &updates.into());
     assert!(prepared.unwrap().apply(repo, Some(&mut index), &ana(), || {}).unwrap());
     // Undoing the last rename gives the state that the crash leaves.
     std::fs::rename(scratch.path(".git/index"), scratch.path(".git/index.lock")).unwrap();
 
-    scratch.restarted().clean_up_after_crash("main").unwrap();
+    crate::clean_up_after_crash(&scratch.restarted(), "main", None).unwrap();
 
     assert_eq!(scratch.git(&["diff", "--cached", "--name-only"]), "");
     assert!(!scratch.path(".git/index.lock").exists());

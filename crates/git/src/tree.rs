@@ -4,98 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bstr::{BStr, BString, ByteSlice};
-use gix::objs::tree::{EntryKind, EntryRef};
+use gix::objs::tree::EntryRef;
 use gix::objs::{Kind, TreeRef};
 
 use crate::error::{Result, from_gix};
 use crate::listing::Listing;
 use crate::objects::Splice;
-use crate::{Id, Repository};
-
-/// What a tree entry that is not a folder holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct File {
-    /// The content.
-    pub id: Id,
-    /// How to read it.
-    pub mode: Mode,
-}
-
-/// The kinds of file that git tells apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Mode {
-    /// An ordinary file.
-    Regular,
-    /// An ordinary file that can be run.
-    Executable,
-    /// The content is the link's target.
-    Symlink,
-    /// The id names a commit of another repository.
-    Submodule,
-}
-
-/// An entry of a tree.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Node {
-    /// A file.
-    File(File),
-    /// A folder, with its tree.
-    Folder(Id),
-}
-
-/// A path that two trees disagree on.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change {
-    /// From the top of the tree, with `/`.
-    pub path: BString,
-    /// The file in the first tree.
-    pub old: Option<File>,
-    /// The file in the second.
-    pub new: Option<File>,
-}
-
-/// The new file for each path; `None` removes it.
-pub type Edits = BTreeMap<BString, Option<File>>;
-
-impl File {
-    /// Whether the content is a file's bytes, not a link or a submodule.
-    pub fn is_regular(self) -> bool {
-        matches!(self.mode, Mode::Regular | Mode::Executable)
-    }
-}
-
-impl Node {
-    pub(crate) fn of(entry: &EntryRef<'_>) -> Self {
-        let id = entry.oid.to_owned();
-        let mode = match entry.mode.kind() {
-            EntryKind::Tree => return Self::Folder(id),
-            EntryKind::Blob => Mode::Regular,
-            EntryKind::BlobExecutable => Mode::Executable,
-            EntryKind::Link => Mode::Symlink,
-            EntryKind::Commit => Mode::Submodule,
-        };
-        Self::File(File { id, mode })
-    }
-
-    pub(crate) fn entry<'a>(&'a self, filename: &'a BStr) -> EntryRef<'a> {
-        let (kind, oid) = match self {
-            Self::Folder(id) => (EntryKind::Tree, id),
-            Self::File(File { id, mode: Mode::Regular }) => (EntryKind::Blob, id),
-            Self::File(File { id, mode: Mode::Executable }) => (EntryKind::BlobExecutable, id),
-            Self::File(File { id, mode: Mode::Symlink }) => (EntryKind::Link, id),
-            Self::File(File { id, mode: Mode::Submodule }) => (EntryKind::Commit, id),
-        };
-        EntryRef { mode: kind.into(), filename, oid }
-    }
-
-    pub(crate) fn file(self) -> Option<File> {
-        if let Self::File(file) = self { Some(file) } else { None }
-    }
-
-    pub(crate) fn folder(self) -> Option<Id> {
-        if let Self::Folder(tree) = self { Some(tree) } else { None }
-    }
-}
+use crate::{Edits, File, Id, Node, Objects};
 
 /// A folder that is being edited.
 struct Draft<'a> {
@@ -112,12 +27,7 @@ struct Wanted {
     folder: Option<Option<Id>>,
 }
 
-impl Repository {
-    /// The tree with nothing in it.
-    pub fn empty_tree(&self) -> Id {
-        Id::empty_tree(self.hash)
-    }
-
+impl Objects {
     pub(crate) fn entries<'a>(&self, data: &'a [u8]) -> Result<Vec<EntryRef<'a>>> {
         Ok(TreeRef::from_bytes(data, self.hash).map_err(from_gix)?.entries)
     }
@@ -154,7 +64,7 @@ impl Repository {
             let mut folders: Vec<_> = path.split_str("/").map(BStr::new).collect();
             let name = folders.pop().unwrap_or_default();
             let shared =
-                open.iter().zip(&folders).take_while(|(it, name)| it.name == **name).count();
+                open.iter().zip(&folders).take_while(|(level, name)| level.name == **name).count();
             self.close_drafts(&mut top, &mut open, shared)?;
             for &folder in &folders[shared..] {
                 let tree = open.last().unwrap_or(&top).old.get(folder).and_then(Node::folder);
@@ -167,6 +77,15 @@ impl Repository {
             Some(tree) => Ok(tree),
             None => self.put(Kind::Tree, b"", None),
         }
+    }
+
+    fn listing(&self, tree: Id) -> Result<Arc<Listing>> {
+        if let Some(listing) = self.listings.lock().get(tree) {
+            return Ok(listing);
+        }
+        let listing = Arc::new(Listing::decode(&self.read(tree)?, self.hash)?);
+        self.listings.lock().keep(tree, listing.clone());
+        Ok(listing)
     }
 
     fn draft<'a>(&self, name: &'a BStr, tree: Id) -> Result<Draft<'a>> {

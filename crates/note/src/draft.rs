@@ -185,3 +185,14 @@ impl Composed {
         Ok(path)
     }
 }
+
+impl From<DraftError> for cairn_error::Error {
+    fn from(error: DraftError) -> Self {
+        use cairn_error::ErrorCode::{InvalidRequest, TooLarge};
+        Self::new(
+            if error.is_too_large() { TooLarge } else { InvalidRequest },
+            &error,
+            error.next(),
+        )
+    }
+}

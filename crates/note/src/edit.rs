@@ -119,3 +119,10 @@ fn within_limit(before: &str, after: String) -> Result<String, EditError> {
         Ok(after)
     }
 }
+
+impl From<EditError> for cairn_error::Error {
+    fn from(error: EditError) -> Self {
+        use cairn_error::ErrorCode::{EditFailed, TooLarge};
+        Self::new(if error.is_too_large() { TooLarge } else { EditFailed }, &error, error.next())
+    }
+}

@@ -24,6 +24,17 @@ pub enum Target {
     Relative(String),
 }
 
+/// One spelling for each target.
+impl std::fmt::Display for Target {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Wiki { name, alternative: None } => write!(f, "[[{name}]]"),
+            Self::Wiki { name, alternative: Some(other) } => write!(f, "[[{name}|{other}]]"),
+            Self::Relative(destination) => write!(f, "({destination})"),
+        }
+    }
+}
+
 impl Target {
     /// The path that a decoded `destination` in the note `from` names. A leading `/` is the top
     /// of the notebook. `None` if it leaves the notebook.

@@ -263,3 +263,9 @@ impl TryFrom<Stored> for NotePath {
         Self::at_any_depth(&path.0)
     }
 }
+
+impl From<PathError> for cairn_error::Error {
+    fn from(error: PathError) -> Self {
+        Self::invalid(&error, error.next())
+    }
+}

@@ -2,17 +2,13 @@
 
 use std::time::Instant;
 
-use cairn_git::Id;
+use cairn_error::{Error, Result};
+use cairn_git::{Id, Repository};
 use parking_lot::Mutex;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-
-use crate::Scope;
-use crate::engine::Engine;
-use crate::error::{Error, Result};
-use crate::operation::Session;
 
 type Label = [(&'static str, &'static str); 1];
 
@@ -31,55 +27,39 @@ impl Default for Metrics {
     }
 }
 
-impl Session<'_> {
-    /// Runs a write of some `kind`, and counts how long it took to be acknowledged.
-    pub(crate) fn timed<T>(
-        &self,
-        kind: &'static str,
-        write: impl FnOnce() -> Result<T>,
-    ) -> Result<T> {
-        let (start, acknowledged) = (Instant::now(), &self.engine.metrics.acknowledged);
-        write().inspect(|_| {
-            acknowledged.get_or_create(&[("kind", kind)]).observe(start.elapsed().as_secs_f64());
-        })
+impl Metrics {
+    /// Counts a write of some `kind` that arrived at `start` and is acknowledged now.
+    pub(crate) fn acknowledged(&self, kind: &'static str, start: Instant) {
+        self.acknowledged.get_or_create(&[("kind", kind)]).observe(start.elapsed().as_secs_f64());
     }
 
-    /// Takes no turn at the writer, so that it answers when that is stuck.
-    pub(crate) fn metrics(&self) -> Result<String> {
-        self.require(self.caller.grant.allows_everywhere(Scope::Read))?;
-        let Engine { desk, queue, link, repo, metrics, .. } = self.engine;
-        let now = desk.snapshot();
-        let unpublished = match repo.remote_url() {
-            Some(_) => link.unpublished(repo, now.commit)?,
-            None => 0,
-        };
-        let lag = if unpublished == 0 { 0 } else { self.seconds_behind(now.commit)? };
-
+    /// Those times and these gauges, each with its name and its help, as OpenMetrics text.
+    pub(crate) fn encode(&self, gauges: &[(&str, &str, usize)]) -> Result<String> {
         let mut registry = Registry::with_prefix("cairn");
         let help = "Time from a write's arrival to its acknowledgement";
-        registry.register("acknowledge_seconds", help, metrics.acknowledged.clone());
-        for (name, help, value) in [
-            ("write_queue_depth", "Requests waiting for the writer", desk.waiting()),
-            ("edit_queue_depth", "Edits waiting for their turn with the remote", queue.depth()),
-            ("unpublished", "Accepted changes that the remote lacks", unpublished),
-            ("sync_lag_seconds", "Age of the oldest change that the remote lacks", lag),
-            ("sync_failing", "1 if the last exchange failed", link.failure().is_some().into()),
-            ("conflicts", "Open conflicts", now.catalog.conflicts().len()),
-            ("notes", "Notes and pages", now.catalog.note_count()),
-        ] {
-            registry.register(name, help, ConstGauge::new(value as i64));
+        registry.register("acknowledge_seconds", help, self.acknowledged.clone());
+        for (name, help, value) in gauges {
+            registry.register(*name, *help, ConstGauge::new(*value as i64));
         }
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &registry).map_err(Error::internal)?;
         Ok(text)
     }
 
-    fn seconds_behind(&self, head: Id) -> Result<usize> {
-        let Engine { link, repo, metrics, .. } = self.engine;
-        let (published, mut oldest) = (link.published(), metrics.oldest.lock());
+    /// The age of the oldest commit that `published` lacks.
+    pub(crate) fn seconds_behind(
+        &self,
+        repo: &Repository,
+        published: Option<Id>,
+        head: Id,
+    ) -> Result<usize> {
+        let mut oldest = self.oldest.lock();
         if oldest.is_none_or(|(tip, _)| tip != published) {
-            let times =
-                repo.commits_since(published, head)?.into_iter().map(|it| it.committer.time);
+            let times = repo
+                .history
+                .commits_since(published, head)?
+                .into_iter()
+                .map(|commit| commit.committer.time);
             *oldest = times.min().map(|time| (published, time));
         }
         let age = oldest.map_or(0, |(_, time)| chrono::Utc::now().timestamp().saturating_sub(time));

@@ -1,8 +1,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Told how far long work has come: what it is, how much is done, and of how much.
-pub type Progress = Arc<dyn Fn(&str, u64, u64) + Send + Sync>;
+use cairn_embed::Hub;
+use cairn_store::{Clock, Progress};
+use cairn_sync::{Git, Transport};
 
 /// What kind of process opens a notebook.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,6 +21,13 @@ pub enum Role {
     Observer,
 }
 
+impl Role {
+    /// Whether such a process watches and syncs by itself.
+    pub fn stays(self) -> bool {
+        self != Self::Command
+    }
+}
+
 /// How to open a notebook.
 #[derive(Clone)]
 pub struct Options {
@@ -31,6 +39,14 @@ pub struct Options {
     pub interactive: bool,
     /// Where to report long work.
     pub progress: Progress,
+    /// For Gitea's API, in place of git's own credentials.
+    pub forge_token: Option<String>,
+    /// Where a model for embeddings is downloaded from, if anywhere.
+    pub hub: Option<Hub>,
+    /// The time, which a test can put forward.
+    pub clock: Clock,
+    /// The way to the remote, which a test can replace.
+    pub transport: Arc<dyn Transport>,
 }
 
 impl Default for Options {
@@ -40,6 +56,10 @@ impl Default for Options {
             sync_every: Some(Duration::from_secs(15)),
             interactive: false,
             progress: Arc::new(|_, _, _| {}),
+            forge_token: None,
+            hub: None,
+            clock: Clock::default(),
+            transport: Arc::new(Git),
         }
     }
 }

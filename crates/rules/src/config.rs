@@ -196,6 +196,12 @@ impl Config {
     }
 }
 
+impl From<NewerFormat> for cairn_error::Error {
+    fn from(error: NewerFormat) -> Self {
+        Self::new(cairn_error::ErrorCode::Unsupported, error, "upgrade Cairn")
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -260,6 +260,12 @@ fn parse_prefix(text: &str) -> Result<String, GrantError> {
     }
 }
 
+impl From<GrantError> for cairn_error::Error {
+    fn from(error: GrantError) -> Self {
+        Self::invalid(&error, &error.next)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

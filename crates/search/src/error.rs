@@ -12,3 +12,10 @@ pub enum Error {
 }
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl From<Error> for cairn_error::Error {
+    fn from(error: Error) -> Self {
+        let next = "check the disk; `.git/cairn/cache` can be deleted, and is then rebuilt";
+        Self::new(cairn_error::ErrorCode::Internal, error, next)
+    }
+}

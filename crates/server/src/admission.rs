@@ -13,14 +13,14 @@ use axum::http::Method;
 use axum::middleware::Next;
 use axum::response::Response;
 use cairn_api::{Error, ErrorCode};
-use cairn_notebook::limits::ATTACHMENT_BYTES;
+use cairn_note::limits::ATTACHMENT_BYTES;
+use cairn_web::http::Failure;
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout_at};
 
 use crate::connection::Waiting;
-use crate::failure::Failure;
 
 /// Requests being worked on. One whose client has hung up still counts.
 pub(crate) const REQUESTS: usize = 1024;
@@ -82,7 +82,7 @@ struct Charged {
 impl Default for Admission {
     fn default() -> Self {
         let [requests, incoming, outgoing] =
-            [REQUESTS, BUDGET_BYTES, BUDGET_BYTES].map(|it| Arc::new(Semaphore::new(it)));
+            [REQUESTS, BUDGET_BYTES, BUDGET_BYTES].map(|permits| Arc::new(Semaphore::new(permits)));
         let [reads, downloads, fetching_reads, fetching_requests] =
             [READS, DOWNLOADS, FETCHING_READS, FETCHING_REQUESTS].map(Semaphore::new);
         Self { requests, reads, downloads, fetching_reads, fetching_requests, incoming, outgoing }
@@ -90,7 +90,8 @@ impl Default for Admission {
 }
 
 fn is_attachment(route: &str) -> bool {
-    let file = ["/.fs/", "/files/", "/.revisions/"].iter().find_map(|it| route.strip_prefix(it));
+    let file =
+        ["/.fs/", "/files/", "/.revisions/"].iter().find_map(|start| route.strip_prefix(start));
     file.is_some_and(|file| !file.is_empty() && !file.ends_with(".md"))
 }
 
@@ -112,11 +113,11 @@ pub(crate) async fn admit(
     let (place, bytes, is_refused) = Default::default();
     let ticket = Ticket { admission, waiting: waiting.clone(), place, bytes, is_refused };
     ticket.take_place().ok_or_else(busy)?;
-    // In a task of its own, because the work goes on if the client hangs up, and so must its ticket.
+    // The request gets its own task: the work goes on if the client hangs up, and so must its ticket.
     let answer = tokio::spawn(Arc::new(ticket).serve(request, next)).await;
     waiting.end();
     waiting.begin();
-    answer.map_err(|bug| Error::new(ErrorCode::Internal, bug, "report it, with Cairn's log"))?
+    answer.map_err(|panic| Error::from(cairn_error::Error::bug(panic)))?
 }
 
 impl Ticket {
@@ -129,11 +130,8 @@ impl Ticket {
     async fn serve(self: Arc<Self>, request: Request, next: Next) -> Result<Response, Failure> {
         if ![Method::GET, Method::HEAD].contains(request.method()) {
             let response = next.run(request.map(|body| self.clone().metered(body))).await;
-            return if self.is_refused.load(Ordering::Relaxed) {
-                Err(busy())
-            } else {
-                Ok(response)
-            };
+            let is_refused = self.is_refused.load(Ordering::Relaxed);
+            return if is_refused { Err(busy()) } else { Ok(response) };
         }
         let Admission { reads, downloads, fetching_reads, fetching_requests, outgoing, .. } =
             &*self.admission;
@@ -158,12 +156,8 @@ impl Ticket {
     }
 
     fn metered(self: Arc<Self>, body: Body) -> Body {
-        let upload = Upload {
-            ticket: self,
-            chunks: body.into_data_stream(),
-            due: Instant::now() + GRACE,
-            received: 0,
-        };
+        let (chunks, due) = (body.into_data_stream(), Instant::now() + GRACE);
+        let upload = Upload { ticket: self, chunks, due, received: 0 };
         Body::from_stream(stream::try_unfold(upload, Upload::next))
     }
 }
@@ -179,11 +173,11 @@ impl Upload {
         let Some(chunk) = chunk.transpose()? else { return Ok(None) };
         self.received += chunk.len();
         if self.received > FREE_BYTES {
-            match self.ticket.admission.incoming.clone().try_acquire_many_owned(chunk.len() as u32)
-            {
-                Ok(charge) => self.ticket.bytes.lock().push(charge),
-                Err(_) => return Err(self.refuse()),
-            }
+            let budget = self.ticket.admission.incoming.clone();
+            let Ok(charge) = budget.try_acquire_many_owned(chunk.len() as u32) else {
+                return Err(self.refuse());
+            };
+            self.ticket.bytes.lock().push(charge);
         }
         // What a fast start has earned cannot be spent on a long stall.
         let earned = Duration::from_secs_f64(chunk.len() as f64 / BYTES_A_SECOND);
@@ -195,10 +189,8 @@ impl Upload {
     fn refuse(self) -> axum::Error {
         self.ticket.is_refused.store(true, Ordering::Relaxed);
         // Most clients read no answer until they have sent everything.
-        tokio::spawn(timeout_at(
-            self.due,
-            self.chunks.all(|chunk| std::future::ready(chunk.is_ok())),
-        ));
+        let drained = self.chunks.all(|chunk| std::future::ready(chunk.is_ok()));
+        tokio::spawn(timeout_at(self.due, drained));
         axum::Error::new(busy().0)
     }
 }

@@ -1,14 +1,12 @@
 //! Turning a request's token into its caller's access.
 
 use axum::extract::FromRequestParts;
-use axum::http::HeaderMap;
-use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use cairn_api::{Error, ErrorCode};
-use cairn_notebook::Handle;
+use cairn_host::Handle;
+use cairn_web::http::{Failure, bearer};
 
-use crate::Daemon;
-use crate::failure::{Failure, bug};
+use crate::daemon::Daemon;
 
 /// The only way for a handler to reach the notebook, so none can forget to ask for a token.
 pub(crate) struct Access(Handle);
@@ -26,17 +24,13 @@ impl FromRequestParts<Daemon> for Access {
     }
 }
 
-pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
-}
-
 impl Access {
     /// Runs blocking work on the notebook. It goes on to its end even if the client hangs up.
     pub(crate) async fn run<T: Send + 'static>(
         self,
         work: impl FnOnce(&Handle) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Failure> {
-        Ok(tokio::task::spawn_blocking(move || work(&self.0)).await.map_err(bug)??)
+        let done = tokio::task::spawn_blocking(move || work(&self.0)).await;
+        Ok(done.map_err(|panic| Error::from(cairn_error::Error::bug(panic)))??)
     }
 }

@@ -12,8 +12,7 @@ use axum::http::uri::Authority;
 use axum::middleware::Next;
 use axum::response::Response;
 use cairn_api::{Error, ErrorCode};
-
-use crate::failure::Failure;
+use cairn_web::http::Failure;
 
 /// A name by which the server is reached, on any port, besides `localhost` and its addresses.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,9 +56,9 @@ fn admit(allowed: &[HostName], request: &Request) -> Result<(), Failure> {
         Err(Error::new(ErrorCode::Forbidden, message, next).into())
     };
     let values = |name| request.headers().get_all(name).iter().map(|value| value.as_bytes());
-    let target = request.uri().authority().map(|it| it.as_str().as_bytes());
+    let target = request.uri().authority().map(|authority| authority.as_str().as_bytes());
     for host in values(HOST).chain(target) {
-        let name = Authority::try_from(host).map(|it| HostName::of(&it));
+        let name = Authority::try_from(host).map(|authority| HostName::of(&authority));
         if !name.is_ok_and(|name| name.is_fixed() || allowed.contains(&name)) {
             return refuse("Host");
         }

@@ -11,7 +11,7 @@ const BAD_USAGE: u8 = 2;
 
 fn main() -> ExitCode {
     let arguments: Vec<_> =
-        std::env::args_os().skip(1).map(|it| it.to_string_lossy().into_owned()).collect();
+        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     let git_dir = std::env::var_os("GIT_DIR").map(PathBuf::from);
     let outcome = match &arguments[..] {
         [flag, url, most]

@@ -2,9 +2,9 @@
 
 use std::process::ExitCode;
 
-use cairn_notebook::{Checked, Finding};
+use cairn_setup::{Checked, Finding};
 
-use super::{Context, Outcome};
+use crate::context::{Context, Outcome};
 use crate::output::{Output, Page, count};
 
 #[derive(clap::Args)]
@@ -27,11 +27,10 @@ enum Format {
 impl Arguments {
     pub(super) fn run(self, context: &Context) -> Outcome {
         let output = Output { json: context.output.json || self.format == Format::Json };
-        let checked =
-            cairn_notebook::check(&context.folder, self.base.as_deref(), &context.options);
+        let checked = cairn_setup::check(&context.folder, self.base.as_deref(), &context.options);
         let checked = match checked {
             Ok(checked) => checked,
-            Err(error) => return Ok(crate::fail(output, &error)),
+            Err(error) => return Ok(output.fail(&error.into())),
         };
         output.print(&checked, |checked, page| describe(checked, self.format, page));
         Ok(if checked.problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use cairn_api::{Checkout, CheckoutError, Error};
-use cairn_notebook::{Caller, CheckoutResult, Origins};
+use cairn_api::{Checkout, CheckoutError, CheckoutResult};
+use cairn_rules::Caller;
+use cairn_setup::{Origins, Verb};
 
-use super::{Context, Outcome, close};
-use crate::output::{Page, count};
+use crate::context::{Context, Outcome, close, origins};
+use crate::error::invalid;
+use crate::output::{Page, TRY_AGAIN, count};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -46,12 +48,12 @@ impl Command {
         };
         let verb = if message.is_some() { "committed" } else { "pulled" };
 
-        let origins = Origins::new(context.options.clone())?;
+        let origins = origins(context.options.clone())?;
         match place.work(context, &origins, message) {
             Ok(done) => context.output.print(&done, |done, page| describe(verb, done, page)),
             Err(error) => {
                 explain(context, &error);
-                return Ok(crate::failure(error.retryable));
+                return Ok(if error.retryable { TRY_AGAIN.into() } else { ExitCode::FAILURE });
             }
         }
         Ok(ExitCode::SUCCESS)
@@ -66,15 +68,16 @@ impl Place {
         message: Option<String>,
     ) -> CheckoutResult {
         let remote = self.remote.as_deref().filter(|url| !url.is_empty());
-        let notebook = origins.open(&self.dir, remote, &context.folder, message.is_none())?;
+        let verb = if message.is_some() { Verb::Commit } else { Verb::Pull };
+        let host = origins.open(&self.dir, remote, &context.folder, verb)?;
         let result = origins.grant(&self.dir, &self.prefix, &self.read_only).and_then(|grant| {
-            let handle = notebook.handle(Caller { grant, ..notebook.owner() });
+            let handle = host.handle(Caller { grant, ..host.owner() });
             match message {
                 Some(message) => handle.commit(&self.dir, &message),
                 None => handle.pull(&self.dir),
             }
         });
-        close(&notebook);
+        close(&host);
         result
     }
 }
@@ -104,12 +107,12 @@ fn explain(context: &Context, error: &CheckoutError) {
     } else {
         format!("{} ({})", error.message, error.reason)
     };
-    context.output.error(&Error::new(cairn_api::ErrorCode::InvalidRequest, message, &error.next));
+    context.output.error(&invalid(message, &error.next));
     context.output.remark(|page| {
         for file in &error.files {
-            file.ranges
-                .iter()
-                .for_each(|it| page.line(format!("  {}:{}-{}", file.path, it.start, it.end)));
+            file.ranges.iter().for_each(|lines| {
+                page.line(format!("  {}:{}-{}", file.path, lines.start, lines.end))
+            });
         }
     });
 }

@@ -9,12 +9,12 @@ use std::process::ExitCode;
 use std::{fs, io};
 
 use cairn_api::{Error, ErrorCode};
-use cairn_notebook::Notebook;
 use clap::ValueEnum;
 use serde::Serialize;
 
 use self::client::Client;
-use super::{Context, Outcome, mcp};
+use super::mcp;
+use crate::context::{Context, Outcome};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -41,7 +41,8 @@ struct Setup {
 
 /// Clients put it into tools' names, where models allow no other characters.
 fn server_name(text: &str) -> Result<String, &'static str> {
-    let is_plain = text.bytes().all(|it| it.is_ascii_alphanumeric() || matches!(it, b'-' | b'_'));
+    let is_plain =
+        text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'));
     (is_plain && !text.is_empty()).then(|| text.into()).ok_or("use letters, digits, - and _")
 }
 
@@ -49,13 +50,13 @@ impl Arguments {
     pub(super) fn run(self, context: &Context) -> Outcome {
         let mut flags = self.server.flags()?;
         let [is_named, is_remote, has_own_clone] = [mcp::AGENT, mcp::URL, mcp::REMOTE]
-            .map(|(wanted, _)| flags.iter().any(|(it, _)| *it == wanted));
+            .map(|(wanted, _)| flags.iter().any(|(flag, _)| *flag == wanted));
         let client = self.client.to_possible_value().filter(|_| !is_named);
         flags.extend(client.map(|client| (mcp::AGENT.0, client.get_name().to_owned())));
         let program = std::env::current_exe().map_err(at("the cairn program".as_ref()))?;
         let mut arguments = vec!["mcp".to_owned()];
         if !is_remote && !has_own_clone {
-            let notebook = Notebook::open(&context.folder, context.options.clone())?;
+            let notebook = context.open()?;
             let folder = std::path::absolute(notebook.location());
             arguments.extend(["-C".into(), as_text(&folder.map_err(at(notebook.location()))?)?]);
         }
@@ -79,8 +80,9 @@ impl Arguments {
             let new = with_server(&old)?;
             if new != old {
                 // Putting nothing into an entry changes the file only if that has to be made.
-                is_replaced =
-                    format.put(&old, &self.name, &Default::default()).is_ok_and(|it| it == old);
+                is_replaced = format
+                    .put(&old, &self.name, &Default::default())
+                    .is_ok_and(|probed| probed == old);
                 replace(&path, &new).map_err(at(&path))?;
             }
         }

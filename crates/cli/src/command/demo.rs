@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::serve::{failed, stop_signal};
-use super::{Context, Outcome};
+use crate::context::{Context, Outcome};
 
 const PLAN: &str = "Launch plan.md";
 
@@ -52,13 +52,8 @@ impl Arguments {
         };
 
         let root = scratch.path();
-        run(isolated("git", root).args([
-            "init",
-            "--quiet",
-            "--bare",
-            "--initial-branch=main",
-            "remote.git",
-        ]))?;
+        let init = ["init", "--quiet", "--bare", "--initial-branch=main", "remote.git"];
+        run(isolated("git", root).args(init))?;
         let (ana, ben) = (Writer::join(root, "Ana")?, Writer::join(root, "Ben")?);
         tell(format!("Ana and Ben each have a clone and a daemon, in {}", root.display()));
         union(&ana, &ben, &mut tell)?;
@@ -72,7 +67,7 @@ impl Arguments {
                 return page.line("To start a notebook of your own: cairn -C notebook serve --init");
             }
             page.line("Look around, and settle the conflict. Ctrl-C ends the demo and removes its folder.");
-            [&ana, &ben].iter().for_each(|it| page.line(format!("   as {}: {}", it.name, it.sign_in)));
+            [&ana, &ben].iter().for_each(|writer| page.line(format!("   as {}: {}", writer.name, writer.sign_in)));
         });
         if !self.exit {
             runtime.block_on(stopped);
@@ -114,11 +109,8 @@ fn queued_edits(ana: &Writer, ben: &Writer, tell: &mut impl FnMut(String)) -> Re
     );
     let append = |writer: &Writer, text: &str| {
         let edit = Edit::Append { text: text.into(), section: Some("Log".into()) };
-        writer.client.edit_note(
-            PLAN,
-            &EditNote::new(edit, WriteOptions::default().publish(true)),
-            None,
-        )
+        let edit = EditNote::new(edit, WriteOptions::default().publish(true));
+        writer.client.edit_note(PLAN, &edit, None)
     };
     std::thread::scope(|scope| {
         let bens = scope.spawn(|| append(ben, "- Ben booked the review"));
@@ -158,14 +150,12 @@ fn isolated(program: impl AsRef<std::ffi::OsStr>, folder: &Path) -> Command {
     let mut command = Command::new(program);
     let names = env::vars_os().map(|(name, _)| name);
     for name in names
-        .filter(|it| ["GIT_", "CAIRN_"].iter().any(|own| it.to_string_lossy().starts_with(own)))
+        .filter(|name| ["GIT_", "CAIRN_"].iter().any(|own| name.to_string_lossy().starts_with(own)))
     {
         command.env_remove(name);
     }
-    command
-        .env("GIT_CONFIG_GLOBAL", folder.join("no-config"))
-        .current_dir(folder)
-        .stdin(Stdio::null());
+    command.env("GIT_CONFIG_GLOBAL", folder.join("no-config"));
+    command.current_dir(folder).stdin(Stdio::null());
     command
 }
 

@@ -2,12 +2,12 @@
 
 use std::process::ExitCode;
 
-use cairn_notebook::Health;
+use cairn_setup::Health;
 
-use super::Context;
+use crate::context::Context;
 
 pub(super) fn run(context: &Context) -> ExitCode {
-    let diagnosis = cairn_notebook::diagnose(&context.folder);
+    let diagnosis = cairn_setup::diagnose(&context.folder);
     context.output.print(&diagnosis, |diagnosis, page| {
         for check in &diagnosis.checks {
             let health = match check.health {

@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use cairn_api::{Error, ErrorCode, ListQuery, NewNote, WriteOptions};
+use cairn_api::{Error, ErrorCode, ListQuery, NewNote, Operations, WriteOptions};
+use cairn_host::Handle;
 use cairn_note::NotePath;
 use cairn_note::import::{self, Record};
-use cairn_notebook::{Handle, is_private};
+use cairn_rules::is_private;
 use serde::Serialize;
 
-use super::{Context, Outcome};
+use crate::context::{Context, Outcome};
+use crate::error::invalid;
 use crate::input::read_text;
 use crate::output::{Page, count};
 
@@ -69,12 +71,8 @@ impl Arguments {
         let mut report = Report::default();
         let items = self.paths.iter().map(|path| read(path, &mut report.skipped));
         let items = items.collect::<Result<Vec<_>, _>>()?;
-        let report = context.as_owner(|notebook| {
-            items
-                .into_iter()
-                .flatten()
-                .try_for_each(|item| self.add(notebook, item, &mut report))?;
-            Ok(report)
+        context.as_owner(|notebook| {
+            items.into_iter().flatten().try_for_each(|item| self.add(notebook, item, &mut report))
         })?;
         context.output.print(&report, |report, page| self.describe(report, page));
         Ok(if report.skipped.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -110,15 +108,15 @@ impl Arguments {
         match (!self.dry_run).then(|| notebook.create_note(note.options(options))).transpose() {
             Ok(Some(receipt)) if receipt.duplicate => report.duplicates += 1,
             Ok(receipt) => {
-                let (path, proposal) = receipt.map(|it| (it.path, it.proposal)).unzip();
+                let (path, proposal) =
+                    receipt.map(|receipt| (receipt.path, receipt.proposal)).unzip();
                 report.proposal = proposal.flatten();
                 report.imported.push(Imported { title, source, path });
             }
             Err(error) if error.code == ErrorCode::Superseded => report.duplicates += 1,
             Err(error) if matches!(error.code, ErrorCode::Secret | ErrorCode::TooLarge) => {
-                report
-                    .skipped
-                    .push(Skipped { source, reason: format!("{}; {}", error.message, error.next) });
+                let reason = format!("{}; {}", error.message, error.next);
+                report.skipped.push(Skipped { source, reason });
             }
             Err(error) => return Err(error),
         }
@@ -126,52 +124,46 @@ impl Arguments {
     }
 
     fn describe(&self, report: &Report, page: &mut Page) {
-        report
-            .imported
-            .iter()
-            .for_each(|note| page.line(format!("{}  ({})", note.title, note.source)));
-        report
-            .skipped
-            .iter()
-            .for_each(|it| page.line(format!("skipped a note from {}: {}", it.source, it.reason)));
+        for Imported { title, source, .. } in &report.imported {
+            page.line(format!("{title}  ({source})"));
+        }
+        for Skipped { source, reason } in &report.skipped {
+            page.line(format!("skipped a note from {source}: {reason}"));
+        }
         let (verb, notes) =
             (if self.dry_run { "would import" } else { "imported" }, report.imported.len());
         page.line(format!("{verb} {}; {} already there", count(notes, "note"), report.duplicates));
         if notes > 0 && report.duplicates > 0 {
             page.line("note: if one of these corrects an earlier note, withdraw that with `cairn retract`");
         }
-        report
-            .proposal
-            .iter()
-            .for_each(|id| page.line(format!("they wait for review in proposal {id}")));
+        if let Some(id) = &report.proposal {
+            page.line(format!("they wait for review in proposal {id}"));
+        }
     }
 }
 
 /// In a folder of decision records, other files are its index and its template.
 fn read(path: &Path, skipped: &mut Vec<Skipped>) -> Result<Vec<Item>, Error> {
     let unreadable = |error: &dyn std::error::Error| {
-        Error::new(
-            ErrorCode::InvalidRequest,
-            format!("cannot read {}: {error}", path.display()),
-            "check the path",
-        )
+        invalid(format!("cannot read {}: {error}", path.display()), "check the path")
     };
     let path = path.canonicalize().map_err(|error| unreadable(&error))?;
     // So that a source is spelled the same from any folder, and on any machine.
-    let top = path.ancestors().find(|it| it.join(".git").exists()).unwrap_or(&path);
+    let top = path.ancestors().find(|above| above.join(".git").exists()).unwrap_or(&path);
     let top = top.parent().unwrap_or(top);
     let walk = walkdir::WalkDir::new(&path).sort_by_file_name().into_iter();
-    let is_hidden = |it: &walkdir::DirEntry| it.file_name().as_encoded_bytes().starts_with(b".");
+    let is_hidden =
+        |entry: &walkdir::DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
 
     let (mut records, mut facts) = (Vec::new(), Vec::new());
-    for file in walk.filter_entry(|it| it.depth() == 0 || !is_hidden(it)) {
+    for file in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)) {
         let file = file.map_err(|error| unreadable(&error))?;
         let name = NotePath::new(&file.file_name().to_string_lossy()).ok();
         let is_wanted =
             |name: &NotePath| file.path().is_file() && (file.depth() == 0 || name.is_markdown());
         let Some(name) = name.filter(is_wanted) else { continue };
         let parts =
-            file.path().strip_prefix(top).into_iter().flatten().map(|it| it.to_string_lossy());
+            file.path().strip_prefix(top).into_iter().flatten().map(|part| part.to_string_lossy());
         let (source, text) = (parts.collect::<Vec<_>>().join("/"), read_text(file.path())?);
         if is_private(text.as_bytes()) {
             let reason = "its header says `private: true`; take that line out to import it".into();
@@ -181,28 +173,18 @@ fn read(path: &Path, skipped: &mut Vec<Skipped>) -> Result<Vec<Item>, Error> {
         match import::record(&name, &text) {
             Some(_) if name.stem().to_lowercase().ends_with("template") && file.depth() > 0 => {}
             Some(record) => records.push((source, record)),
-            None => {
-                facts.extend(
-                    import::facts(&text).into_iter().map(|fact| Item {
-                        source: fact
-                            .section
-                            .map_or(source.clone(), |section| format!("{source}#{section}")),
-                        note: NewNote::default().title(fact.title).body(fact.body),
-                        replaces: Vec::new(),
-                    }),
-                )
-            }
+            None => facts.extend(import::facts(&text).into_iter().map(|fact| Item {
+                source: fact.section.map_or(source.clone(), |name| format!("{source}#{name}")),
+                note: NewNote::default().title(fact.title).body(fact.body),
+                replaces: Vec::new(),
+            })),
         }
     }
     records.sort_by_key(|(_, record)| record.number);
     match (&records[..], facts.is_empty()) {
         ([], true) if skipped.is_empty() => {
             let message = format!("{} has no Markdown text to import", path.display());
-            Err(Error::new(
-                ErrorCode::InvalidRequest,
-                message,
-                "name a file such as MEMORY.md, or a folder of ADRs",
-            ))
+            Err(invalid(message, "name a file such as MEMORY.md, or a folder of ADRs"))
         }
         ([], _) => Ok(facts),
         _ => {

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use cairn_api::{Error, ErrorCode};
-use clap::CommandFactory;
 
-use super::{Context, Outcome};
+use crate::context::{Context, Outcome};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -24,8 +23,7 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(super) fn run(self, context: &Context) -> Outcome {
-        let mut cairn = crate::Arguments::command();
+    pub(super) fn run(self, context: &Context, mut cairn: clap::Command) -> Outcome {
         match self {
             Self::Completions { shell } => {
                 let mut script = Vec::new();
@@ -39,11 +37,8 @@ impl Command {
                 let written = std::fs::create_dir_all(&dir)
                     .and_then(|()| clap_mangen::generate_to(cairn, &dir));
                 written.map_err(|error| {
-                    Error::new(
-                        ErrorCode::Internal,
-                        format!("{}: {error}", dir.display()),
-                        "check the folder",
-                    )
+                    let message = format!("{}: {error}", dir.display());
+                    Error::new(ErrorCode::Internal, message, "check the folder")
                 })?;
             }
         }

@@ -5,19 +5,18 @@ mod setting;
 
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::Duration;
 
 use cairn_api::Error;
-use cairn_notebook::{Caller, Grant, Notebook, Options, Origins, Role, Scope};
-use cairn_server::mcp::{Remote, Server, Workspace};
+use cairn_host::{Host, Options, Role};
+use cairn_mcp::{Remote, Server, Workspace};
+use cairn_rules::{Caller, Grant, Scope};
 
+use self::bridge::remote_at;
 use self::setting::{Names, Setting};
 use super::serve::{failed, stop_signal};
-use super::{Context, Outcome, bad_grant};
+use crate::context::{Context, Outcome, origins};
+use crate::error::bad_grant;
 use crate::output::Output;
-
-/// Longer than the 30 s for which a daemon may hold an edit while it tries to publish it.
-const TIMEOUT: Duration = Duration::from_secs(45);
 
 /// Git needs an author's name on one line, and people need it short.
 const AGENT_CHARS: usize = 64;
@@ -58,13 +57,9 @@ pub(crate) struct Arguments {
 impl Arguments {
     pub(super) fn run(self, context: &Context) -> Outcome {
         // Standard output is the protocol's, even with --json.
-        Ok(self.serve(context).map_or_else(
-            |error| {
-                Output { json: false }.error(&error);
-                ExitCode::FAILURE
-            },
-            |()| ExitCode::SUCCESS,
-        ))
+        let Err(error) = self.serve(context) else { return Ok(ExitCode::SUCCESS) };
+        Output { json: false }.error(&error);
+        Ok(ExitCode::FAILURE)
     }
 
     fn serve(&self, context: &Context) -> Result<(), Error> {
@@ -76,18 +71,18 @@ impl Arguments {
         let options =
             Options { role: Role::Resident, interactive: false, ..context.options.clone() };
         let workspace = Arc::new(self.workspace()?);
-        let notebook = match Setting::all(REMOTE, self.remote.as_slice())?.pop() {
+        let host = match Setting::all(REMOTE, self.remote.as_slice())?.pop() {
             Some(url) => {
-                Origins::new(options)?.open_remote(&url.text).map_err(|it| url.blame(it))?
+                origins(options)?.open_remote(&url.text).map_err(|error| url.blame(error.into()))?
             }
-            None => Notebook::open(&context.folder, options)?,
+            None => Host::open(&context.folder, options)?,
         };
-        let owner = notebook.owner();
+        let owner = host.owner();
         let caller = Caller { name: format!("{agent} ({})", owner.name), grant, ..owner };
-        let residence = notebook.reside();
-        converse(Server::local(notebook.handle(caller), workspace.clone()), || {
+        let failover = host.fail_over();
+        converse(Server::local(host.handle(caller), workspace.clone()), || {
             workspace.clear();
-            residence.leave();
+            failover.leave();
         })
     }
 
@@ -114,7 +109,9 @@ impl Arguments {
             (REMOTE, self.remote.as_slice()),
             (WORKSPACE, self.workspace_root.as_slice()),
         ] {
-            flags.extend(Setting::all(names, given)?.into_iter().map(|it| (names.0, it.text)));
+            flags.extend(
+                Setting::all(names, given)?.into_iter().map(|setting| (names.0, setting.text)),
+            );
         }
         Ok(flags)
     }
@@ -151,19 +148,6 @@ impl Arguments {
         let url = Setting::all(URL, self.url.as_slice())?.pop();
         url.map(|url| remote_at(&url, "CAIRN_TOKEN", grant)).transpose()
     }
-}
-
-fn remote_at(url: &Setting, token_variable: &'static str, grant: &Grant) -> Result<Remote, Error> {
-    Ok(Remote {
-        url: url.url()?,
-        token: Setting::variable(token_variable)?.map(|it| it.header()).transpose()?,
-        grant: grant.clone(),
-        base: String::new(),
-        scheme: "cairn",
-        timeout: TIMEOUT,
-        user_agent: concat!("cairn/", env!("CARGO_PKG_VERSION")).into(),
-        searched_bytes: None,
-    })
 }
 
 /// Serves until the client goes away, and then runs `leave`, which no signal cuts short.

@@ -19,15 +19,35 @@ mod token;
 mod workflow;
 mod write;
 
-use std::path::{Path, PathBuf};
-use std::process::{ExitCode, Stdio};
+use std::path::PathBuf;
+use std::process::ExitCode;
 
-use cairn_api::{Error, ErrorCode};
-use cairn_notebook::{GrantError, Handle, Notebook, Options};
+use clap::{CommandFactory, Parser};
 
-use crate::output::Output;
+use crate::context::{Context, Outcome};
 
-type Outcome = Result<ExitCode, Error>;
+/// Shared Markdown notes in git, for many agents and people at once.
+#[derive(Parser)]
+#[command(name = "cairn", version, after_help = EXIT_STATUSES)]
+pub(crate) struct Arguments {
+    /// Work on the notebook that DIR is in, instead of the current folder's
+    #[arg(
+        short = 'C',
+        value_name = "DIR",
+        env = "CAIRN_DIR",
+        global = true,
+        help_heading = "Everywhere"
+    )]
+    pub(crate) folder: Option<PathBuf>,
+    /// Print one JSON value, also for an error
+    #[arg(long, global = true, help_heading = "Everywhere")]
+    pub(crate) json: bool,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+const EXIT_STATUSES: &str = "A REF is a note's id, its path, or the 8 hex digits that end its name.\n\
+    Exit status: 0 done, 1 refused or problems found, 2 bad usage, 75 try again later.";
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -73,13 +93,6 @@ pub(crate) enum Command {
     Standby,
 }
 
-/// What every command starts from.
-pub(crate) struct Context {
-    pub(crate) folder: PathBuf,
-    pub(crate) options: Options,
-    pub(crate) output: Output,
-}
-
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Outcome {
         match self {
@@ -99,8 +112,11 @@ impl Command {
             Self::Import(arguments) => arguments.run(context),
             Self::Service(command) => command.run(context),
             Self::Doctor => Ok(doctor::run(context)),
-            Self::Manual(command) => command.run(context),
-            Self::Standby => cairn_notebook::stand_by(&context.folder).map(|()| ExitCode::SUCCESS),
+            Self::Manual(command) => command.run(context, Arguments::command()),
+            Self::Standby => {
+                cairn_host::stand_by(&context.folder, context.options.clone())?;
+                Ok(ExitCode::SUCCESS)
+            }
         }
     }
 
@@ -108,39 +124,4 @@ impl Command {
     pub(crate) fn stays(&self) -> bool {
         matches!(self, Self::Serve(_) | Self::Mcp(_))
     }
-}
-
-impl Context {
-    /// Works on the notebook as its owner, and closes it before anything is printed: a slow reader
-    /// of the output must not keep the lock.
-    fn as_owner<T>(&self, work: impl FnOnce(&Handle) -> Result<T, Error>) -> Result<T, Error> {
-        let notebook = Notebook::open(&self.folder, self.options.clone())?;
-        let result = work(&notebook.handle(notebook.owner()));
-        let wants_standby = notebook.wants_standby();
-        close(&notebook);
-        if wants_standby && let Err(error) = start_standby(notebook.location()) {
-            tracing::debug!(%error, "the next command will load the notebook again");
-        }
-        result
-    }
-}
-
-fn bad_grant(error: GrantError) -> Error {
-    Error::new(ErrorCode::InvalidRequest, &error, &error.next)
-}
-
-fn close(notebook: &Notebook) {
-    if let Err(error) = notebook.close() {
-        tracing::warn!("nothing is lost, but git will catch up only later: {error}");
-    }
-}
-
-/// It shares no stream and no signal with this command, so nobody waits for it.
-fn start_standby(folder: &Path) -> std::io::Result<()> {
-    let mut standby = std::process::Command::new(std::env::current_exe()?);
-    standby.arg("standby").arg("-C").arg(folder).current_dir(std::env::temp_dir());
-    standby.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut standby, 0);
-    standby.spawn().map(drop)
 }

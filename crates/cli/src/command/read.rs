@@ -1,11 +1,9 @@
 //! Commands that read notes.
 
-use std::process::ExitCode;
-
-use cairn_api::{Links, ListQuery, Log, LogQuery, Note, NoteList, SearchQuery};
+use cairn_api::{Error, Links, ListQuery, Log, LogQuery, Note, NoteList, Operations, SearchQuery};
 
 use super::search::Filters;
-use super::{Context, Outcome};
+use crate::context::{Context, Outcome};
 use crate::output::{Page, marks};
 
 #[derive(clap::Subcommand)]
@@ -37,54 +35,43 @@ pub(crate) enum Command {
 
 impl Command {
     pub(super) fn run(self, context: &Context) -> Outcome {
-        let output = context.output;
         match self {
             Self::Show { reference } => {
-                output.print(&context.as_owner(|it| it.read_note(reference))?, note)
+                context.show(|notebook| notebook.read_note(reference), note)
             }
-            Self::Links { reference } => {
-                output.print(&context.as_owner(|it| it.links(reference))?, links)
-            }
-            Self::List(filters) => {
-                let query = SearchQuery::from(filters).among();
-                output.print(&every_page(context, query)?, list);
-            }
+            Self::Links { reference } => context.show(|notebook| notebook.links(reference), links),
+            Self::List(filters) => context
+                .show(|notebook| every_page(notebook, SearchQuery::from(filters).among()), list),
             Self::Log { reference, limit } => {
                 let query = LogQuery::default().reference(reference);
-                output.print(&history(context, query, limit)?, log);
+                context.show(|notebook| history(notebook, query, limit), log)
             }
         }
-        Ok(ExitCode::SUCCESS)
     }
 }
 
-fn every_page(context: &Context, query: ListQuery) -> Result<NoteList, cairn_api::Error> {
-    context.as_owner(|notebook| {
-        let mut all = NoteList::default();
-        loop {
-            let page = notebook.list_notes(query.clone().limit(usize::MAX).cursor(all.next))?;
-            all.notes.extend(page.notes);
-            all.next = page.next;
-            if all.next.is_none() {
-                return Ok(all);
-            }
+fn every_page(notebook: &impl Operations, query: ListQuery) -> Result<NoteList, Error> {
+    let mut all = NoteList::default();
+    loop {
+        let page = notebook.list_notes(query.clone().limit(usize::MAX).cursor(all.next))?;
+        all.notes.extend(page.notes);
+        all.next = page.next;
+        if all.next.is_none() {
+            return Ok(all);
         }
-    })
+    }
 }
 
-fn history(context: &Context, query: LogQuery, limit: usize) -> Result<Log, cairn_api::Error> {
-    context.as_owner(|notebook| {
-        let mut all = Log::default();
-        loop {
-            let page =
-                notebook.log(query.clone().limit(limit - all.commits.len()).cursor(all.next))?;
-            all.commits.extend(page.commits);
-            all.next = page.next;
-            if all.next.is_none() || all.commits.len() >= limit {
-                return Ok(all);
-            }
+fn history(notebook: &impl Operations, query: LogQuery, limit: usize) -> Result<Log, Error> {
+    let mut all = Log::default();
+    loop {
+        let page = notebook.log(query.clone().limit(limit - all.commits.len()).cursor(all.next))?;
+        all.commits.extend(page.commits);
+        all.next = page.next;
+        if all.next.is_none() || all.commits.len() >= limit {
+            return Ok(all);
         }
-    })
+    }
 }
 
 fn note(note: &Note, page: &mut Page) {

@@ -1,11 +1,11 @@
 //! Reviewing proposals.
 
-use std::process::ExitCode;
+use cairn_api::{
+    Operations, Proposal, ProposalDetail, Proposals, ProposedAction, Review, Reviewed,
+};
+use cairn_note::shell_word;
 
-use cairn_api::{Proposal, ProposalDetail, Proposals, ProposedAction, Review, Reviewed};
-use cairn_notebook::shell_word;
-
-use super::{Context, Outcome};
+use crate::context::{Context, Outcome};
 use crate::output::{Page, count};
 
 /// Enough to recognise a proposal in a list.
@@ -38,24 +38,20 @@ pub(crate) struct Verdict {
 
 impl Command {
     pub(super) fn run(self, context: &Context) -> Outcome {
-        let output = context.output;
         match self {
-            Self::Proposals { id: None } => {
-                output.print(&context.as_owner(|it| it.proposals())?, list)
-            }
+            Self::Proposals { id: None } => context.show(|notebook| notebook.proposals(), list),
             Self::Proposals { id: Some(id) } => {
-                output.print(&context.as_owner(|it| it.proposal(id))?, detail)
+                context.show(|notebook| notebook.proposal(id), detail)
             }
             Self::Accept(Verdict { id, commit }) => {
                 let review = Review::default().commit(commit);
-                output.print(&context.as_owner(|it| it.accept(id, review))?, verdict)
+                context.show(|notebook| notebook.accept(id, review), verdict)
             }
             Self::Reject(Verdict { id, commit }) => {
                 let review = Review::default().commit(commit);
-                output.print(&context.as_owner(|it| it.reject(id, review))?, verdict)
+                context.show(|notebook| notebook.reject(id, review), verdict)
             }
         }
-        Ok(ExitCode::SUCCESS)
     }
 }
 
@@ -102,10 +98,9 @@ fn detail(detail: &ProposalDetail, page: &mut Page) {
             }
             note('+', &format!("{}  ({})", change.title, change.path), &change.body);
         } else {
-            change
-                .replaces
-                .iter()
-                .for_each(|old| page.line(format!("  moves {} to {}", old.path, change.path)));
+            for old in &change.replaces {
+                page.line(format!("  moves {} to {}", old.path, change.path));
+            }
             change.diff.lines().skip(1).for_each(|line| page.line(format!("  {line}")));
         }
     }

@@ -1,10 +1,8 @@
 //! Commands that find notes by what they say.
 
-use std::process::ExitCode;
+use cairn_api::{ContextQuery, Hits, Operations, SearchQuery};
 
-use cairn_api::{ContextQuery, Hits, SearchQuery};
-
-use super::{Context, Outcome};
+use crate::context::{Context, Outcome};
 use crate::output::Page;
 
 #[derive(clap::Subcommand)]
@@ -86,25 +84,24 @@ impl Command {
             Self::Search { query, rest, limit, as_of, filters } => {
                 let query =
                     SearchQuery::from(filters).q(joined(query, rest)).limit(limit).as_of(as_of);
-                context.output.print(&context.as_owner(|it| it.search(query))?, hits);
+                context.show(|notebook| notebook.search(query), hits)
             }
             Self::Context { query, rest, budget, under } => {
-                let query = ContextQuery::default()
-                    .q(query.map(|query| joined(query, rest)))
-                    .budget(budget)
-                    .under(under);
-                context.output.print(&context.as_owner(|it| it.context(query))?, |known, page| {
-                    page.text(&known.to_string());
-                    warn(&known.warnings);
-                });
+                let words = query.map(|query| joined(query, rest));
+                let query = ContextQuery::default().q(words).budget(budget).under(under);
+                context.show(|notebook| notebook.context(query), briefing)
             }
         }
-        Ok(ExitCode::SUCCESS)
     }
 }
 
 fn joined(first: String, rest: Vec<String>) -> String {
     [vec![first], rest].concat().join(" ")
+}
+
+fn briefing(known: &cairn_api::Context, page: &mut Page) {
+    page.text(&known.to_string());
+    warn(&known.warnings);
 }
 
 fn hits(hits: &Hits, page: &mut Page) {

@@ -4,15 +4,17 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use cairn_api::{Error, ErrorCode};
-use cairn_notebook::{InitOptions, Notebook, Options, Role};
-use cairn_server::{HostName, Sessions};
+use cairn_host::{Host, Options, Role};
+use cairn_server::HostName;
+use cairn_setup::InitOptions;
+use cairn_web::Sessions;
 use serde_json::json;
 use tokio::net::TcpListener;
+use tokio::sync::oneshot;
 
-use super::{Context, Outcome};
-
-/// How soon an idle daemon notices that its notebook was deleted, moved or replaced.
-const LOOK_EVERY: Duration = Duration::from_millis(250);
+use crate::context::{Context, Outcome};
+use crate::error::invalid;
+use crate::memory;
 
 #[derive(clap::Args)]
 #[command(
@@ -40,7 +42,7 @@ pub(crate) struct Arguments {
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text.parse().ok().and_then(|it| Duration::try_from_secs_f64(it).ok());
+    let seconds = text.parse().ok().and_then(|number| Duration::try_from_secs_f64(number).ok());
     let seconds = seconds.filter(|seconds| seconds.as_secs() <= u32::MAX.into());
     seconds.ok_or_else(|| "give a number of seconds, such as 15 or 0.5".into())
 }
@@ -53,31 +55,28 @@ impl Arguments {
             interactive: false,
             ..context.options.clone()
         };
-        if self.init && !cairn_notebook::is_notebook(&context.folder) {
+        if self.init && !cairn_setup::is_notebook(&context.folder) {
             let choices = InitOptions { force: self.force, ..InitOptions::default() };
-            let made = cairn_notebook::init(&context.folder, &choices, &options)?;
+            let made = cairn_setup::init(&context.folder, &choices, &options)?;
             tracing::info!("made a notebook in {}", made.path.display());
             made.notices.iter().for_each(|notice| tracing::info!("{notice}"));
         }
         let runtime = cairn_server::runtime().map_err(failed)?;
-        let notebook = Notebook::open(&context.folder, options)?;
-        let served = runtime.block_on(self.serve(context, &notebook));
-        notebook.interrupt();
-        // Waits for the requests that are still at work on the notebook.
+        let host = Host::open(&context.folder, options)?;
+        let served = runtime.block_on(self.serve(context, &host));
+        host.interrupt();
+        // Dropping the runtime waits for the requests that are still at work on the notebook.
         drop(runtime);
-        let closed = notebook.close();
-        notebook.check_in_place().and(closed).and(served).map(|()| ExitCode::SUCCESS)
+        let closed = host.close();
+        host.check_in_place().and(closed)?;
+        served.map(|()| ExitCode::SUCCESS)
     }
 
-    async fn serve(&self, context: &Context, notebook: &Notebook) -> Result<(), Error> {
-        let tokens = notebook.tokens(std::env::var("CAIRN_TOKEN").ok())?;
+    async fn serve(&self, context: &Context, host: &Host) -> Result<(), Error> {
+        let tokens = host.tokens(std::env::var("CAIRN_TOKEN").ok())?;
         let listener = TcpListener::bind(&self.listen).await.map_err(|error| {
             let next = "choose another address with --listen, such as 127.0.0.1:0";
-            Error::new(
-                ErrorCode::InvalidRequest,
-                format!("cannot listen on {}: {error}", self.listen),
-                next,
-            )
+            invalid(format!("cannot listen on {}: {error}", self.listen), next)
         })?;
         let address = listener.local_addr().map_err(failed)?;
         if !address.ip().is_loopback() {
@@ -89,16 +88,16 @@ impl Arguments {
             tracing::info!("the owner's token is in {}", file.display());
         }
 
-        // Before saying that it is ready, so that a signal sent at once is a clean shutdown too.
-        let (signal, notebook) = (stop_signal().map_err(failed)?, notebook.clone());
+        // Signals are caught before the daemon says that it is ready, so that any is a clean shutdown.
+        let (signal, host) = (stop_signal().map_err(failed)?, host.clone());
         let shutdown = async move {
             tokio::select! {
                 () = signal => tracing::info!("shutting down"),
-                error = displaced(&notebook) => {
-                    tracing::error!(folder = %notebook.location().display(), "{error}");
+                Ok(error) = displaced(host.clone()) => {
+                    tracing::error!(folder = %host.location().display(), "{error}");
                 }
             }
-            notebook.interrupt();
+            host.interrupt();
         };
         let url = format!("http://{address}");
         let sessions = Sessions::default();
@@ -112,13 +111,19 @@ impl Arguments {
     }
 }
 
-async fn displaced(notebook: &Notebook) -> Error {
-    loop {
-        if let Err(error) = notebook.check_in_place() {
-            return error;
+/// Says when the notebook was deleted, moved or replaced. Its thread looks once a second.
+fn displaced(host: Host) -> oneshot::Receiver<Error> {
+    let (sender, receiver) = oneshot::channel::<Error>();
+    std::thread::spawn(move || {
+        while !sender.is_closed() {
+            if let Err(error) = host.check_in_place() {
+                let _the_daemon_may_have_stopped = sender.send(error.into());
+                return;
+            }
+            memory::rest();
         }
-        tokio::time::sleep(LOOK_EVERY).await;
-    }
+    });
+    receiver
 }
 
 /// A browser refuses the address that stands for all of them.

@@ -8,10 +8,10 @@ use std::{env, fs, io};
 
 use cairn_api::{Error, ErrorCode};
 use cairn_note::ETag;
-use cairn_notebook::Notebook;
 
 use self::manager::Manager;
-use super::{Context, Outcome};
+use crate::context::{Context, Outcome};
+use crate::error::invalid;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -89,8 +89,7 @@ impl Service {
             let next = "have the system's scheduler run `cairn -C DIR serve` at login";
             Error::new(ErrorCode::Unsupported, "this system has neither systemd nor launchd", next)
         })?;
-        let notebook =
-            as_text(Notebook::open(&context.folder, context.options.clone())?.location())?;
+        let notebook = as_text(context.open()?.location())?;
         // Each notebook has a service of its own, even if two folders share a name.
         let folder = notebook.rsplit('/').next().unwrap_or_default();
         let folder: String = folder.chars().filter(char::is_ascii_alphanumeric).take(40).collect();
@@ -104,19 +103,14 @@ impl Service {
         <Serve as clap::Parser>::try_parse_from(serve).map_err(|error| {
             let message =
                 error.to_string().lines().next().unwrap_or_default().replace("error: ", "");
-            Error::new(ErrorCode::InvalidRequest, message, "see `cairn serve --help`")
+            invalid(message, "see `cairn serve --help`")
         })?;
         let program = as_text(&env::current_exe().map_err(failed("the cairn program".as_ref()))?)?;
-        let words = [&program, "-C", &self.notebook, "serve"]
-            .into_iter()
-            .chain(serve.iter().map(|it| &**it));
+        let mut words = vec![program.as_str(), "-C", self.notebook.as_str(), "serve"];
+        words.extend(serve.iter().map(String::as_str));
         // A service starts with next to no PATH, and git may need ssh and credential helpers.
-        Ok(self.manager.config(
-            &self.name,
-            &words.collect::<Vec<_>>(),
-            &env::var("PATH").unwrap_or_default(),
-            &self.path,
-        ))
+        let search_path = env::var("PATH").unwrap_or_default();
+        Ok(self.manager.config(&self.name, &words, &search_path, &self.path))
     }
 
     fn install(&self, config: &str, no_start: bool) -> Result<String, Error> {
@@ -131,17 +125,11 @@ impl Service {
         let _it_may_not_be_running = run(&self.manager.stop(&self.name, path));
         commands.iter().try_for_each(|words| run(words)).map_err(|why| {
             let message = format!("wrote {}, but cannot start it: {why}", path.display());
-            Error::new(
-                ErrorCode::Unsupported,
-                message,
-                format!("in a login session, run: {by_hand}"),
-            )
+            let next = format!("in a login session, run: {by_hand}");
+            Error::new(ErrorCode::Unsupported, message, next)
         })?;
-        Ok(format!(
-            "started {}\n  its log, with the link to sign in: {}",
-            self.name,
-            self.manager.log(&self.name, path)
-        ))
+        let log = self.manager.log(&self.name, path);
+        Ok(format!("started {}\n  its log, with the link to sign in: {log}", self.name))
     }
 
     fn uninstall(&self) -> Result<String, Error> {

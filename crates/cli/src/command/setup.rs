@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use cairn_notebook::{Derive, InitOptions, Initialized, Rehearsal};
+use cairn_setup::{Derive, InitOptions, Initialized, Rehearsal};
 
 use super::workflow::Forge;
-use super::{Context, Outcome};
+use crate::context::{Context, Outcome};
 use crate::output::{Page, count};
 
 #[derive(clap::Subcommand)]
@@ -66,20 +66,19 @@ impl Command {
                 let choices = InitOptions { remote, derived, branch, force };
                 if dry_run {
                     let rehearsal =
-                        cairn_notebook::rehearse_init(&folder, &choices, &context.options)?;
+                        cairn_setup::rehearse_init(&folder, &choices, &context.options)?;
                     context.output.print(&rehearsal, foretell);
                     return Ok(ExitCode::SUCCESS);
                 }
-                let mut made = cairn_notebook::init(&folder, &choices, &context.options)?;
-                made.notices.extend(workflow.map(|it| it.write_workflow(&made.path)).transpose()?);
+                let mut made = cairn_setup::init(&folder, &choices, &context.options)?;
+                made.notices
+                    .extend(workflow.map(|forge| forge.write_workflow(&made.path)).transpose()?);
                 made
             }
-            Self::Clone { url, dir, branch } => cairn_notebook::clone(
-                &url,
-                &context.folder.join(dir),
-                branch.as_deref(),
-                &context.options,
-            )?,
+            Self::Clone { url, dir, branch } => {
+                let folder = context.folder.join(dir);
+                cairn_setup::clone(&url, &folder, branch.as_deref(), &context.options)?
+            }
         };
         context.output.print(&initialized, describe);
         Ok(ExitCode::SUCCESS)
@@ -97,10 +96,8 @@ fn foretell(rehearsal: &Rehearsal, page: &mut Page) {
     if !rehearsal.created {
         return page.line("this is a notebook already, so nothing would be added");
     }
-    page.line(format!(
-        "would make a notebook of {}, and change none",
-        count(rehearsal.notes, "note")
-    ));
+    let notes = count(rehearsal.notes, "note");
+    page.line(format!("would make a notebook of {notes}, and change none"));
     page.list("would add", &rehearsal.added);
     page.list("would change", &rehearsal.changed);
     page.list("would remove, and keep in history", &rehearsal.removed);

@@ -2,9 +2,10 @@
 
 use std::process::ExitCode;
 
-use cairn_api::{ConflictType, Conflicts, SyncOptions, SyncReport};
+use cairn_api::{ConflictType, Conflicts, IndexReport, Operations, SyncOptions, SyncReport};
+use cairn_host::Handle;
 
-use super::{Context, Outcome};
+use crate::context::{Context, Outcome};
 use crate::output::{Page, count};
 
 #[derive(clap::Subcommand)]
@@ -41,34 +42,33 @@ pub(crate) enum Command {
 
 impl Command {
     pub(super) fn run(self, context: &Context) -> Outcome {
-        let output = context.output;
         match self {
             Self::Sync { confirm_deletions, squash, restore, accept_rewrite, propose } => {
                 let options =
                     SyncOptions::default().confirm_deletions(confirm_deletions).squash(squash);
                 let options =
                     options.restore(restore).accept_rewrite(accept_rewrite).propose(propose);
-                output.print(&context.as_owner(|notebook| notebook.sync(options))?, report);
+                context.show(|notebook| notebook.sync(options), report)
             }
-            Self::Status => {
-                output.print(&context.as_owner(|it| it.status())?, |status, page| {
-                    page.status(status)
-                });
+            Self::Status => context.show(Handle::status, |status, page| page.status(status)),
+            Self::Conflicts => context.show(Handle::conflicts, conflicts),
+            Self::Index { check: false } => {
+                context.show(Handle::rebuild_index, |report, page| index(report, "rebuilt", page))
             }
-            Self::Conflicts => output.print(&context.as_owner(|it| it.conflicts())?, conflicts),
-            Self::Index { check } => {
-                let report = context.as_owner(|notebook| notebook.index(check))?;
-                output.print(&report, |report, page| match (report.stale.is_empty(), check) {
-                    (true, _) => page.line("the derived files are exact"),
-                    (false, true) => page.list("out of date, until `cairn index`", &report.stale),
-                    (false, false) => page.list("rebuilt", &report.stale),
-                });
-                if check && !report.stale.is_empty() {
-                    return Ok(ExitCode::FAILURE);
-                }
+            Self::Index { check: true } => {
+                let report = context.as_owner(Handle::check_index)?;
+                let heading = "out of date, until `cairn index`";
+                context.output.print(&report, |report, page| index(report, heading, page));
+                Ok(if report.stale.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
             }
         }
-        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn index(report: &IndexReport, heading: &str, page: &mut Page) {
+    page.list(heading, &report.stale);
+    if report.stale.is_empty() {
+        page.line("the derived files are exact");
     }
 }
 
@@ -97,10 +97,9 @@ fn conflicts(open: &Conflicts, page: &mut Page) {
             let by = author.map(|author| format!("  (by {author})")).unwrap_or_default();
             page.line(format!("  side: {side}{by}"));
         }
-        conflict
-            .removed_by
-            .iter()
-            .for_each(|by| page.line(format!("  deleted or superseded by {by}")));
+        if let Some(by) = &conflict.removed_by {
+            page.line(format!("  deleted or superseded by {by}"));
+        }
         page.line(format!("  etag: {}", conflict.etag));
         conflict.task.iter().for_each(|task| page.line(format!("  task: {task}")));
         let id = conflict.id.rsplit('-').next().unwrap_or_default();

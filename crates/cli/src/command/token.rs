@@ -2,10 +2,12 @@
 
 use std::process::ExitCode;
 
-use cairn_notebook::{Grant, Notebook, Scope, TokenRecord};
+use cairn_host::TokenRecord;
+use cairn_rules::{Grant, Scope};
 use serde_json::{Value, json};
 
-use super::{Context, Outcome};
+use crate::context::{Context, Outcome};
+use crate::error::bad_grant;
 use crate::output::Page;
 
 #[derive(clap::Subcommand)]
@@ -41,11 +43,11 @@ pub(crate) enum Command {
 
 impl Command {
     pub(super) fn run(self, context: &Context) -> Outcome {
-        let keyring = Notebook::open(&context.folder, context.options.clone())?.keyring()?;
+        let keyring = context.open()?.keyring()?;
         let output = context.output;
         match self {
             Self::Create { name, email, prefix, scopes, read_only, expires } => {
-                let grant = Grant::new(&prefix, &scopes, &read_only).map_err(super::bad_grant)?;
+                let grant = Grant::new(&prefix, &scopes, &read_only).map_err(bad_grant)?;
                 let (token, record) =
                     keyring.create(&name, email.as_deref(), grant, expires.as_deref())?;
                 let mut created = to_json(&record);

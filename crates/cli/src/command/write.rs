@@ -3,12 +3,15 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use cairn_api::{Edit, EditNote, Error, NewNote, Receipt, Resolution, Retraction, WriteOptions};
-use cairn_notebook::{Handle, Publishing};
+use cairn_api::{
+    Edit, EditNote, Error, NewNote, Operations, Publishing, Receipt, Resolution, Retraction,
+    WriteOptions,
+};
+use cairn_host::Handle;
 use clap::{ArgGroup, Args};
 use serde_json::Value;
 
-use super::{Context, Outcome};
+use crate::context::{Context, Outcome};
 use crate::input::read_text;
 
 #[derive(clap::Subcommand)]
@@ -295,7 +298,7 @@ mod tests {
     #[test]
     fn a_value_is_typed_only_where_nothing_is_lost() {
         let typed =
-            ["3", "1.10", "007", "true", r#"["a"]"#, "done"].map(|it| super::typed(it.into()));
+            ["3", "1.10", "007", "true", r#"["a"]"#, "done"].map(|text| super::typed(text.into()));
         assert_eq!(json!(typed), json!([3, "1.10", "007", true, ["a"], "done"]));
     }
 }

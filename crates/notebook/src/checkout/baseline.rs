@@ -9,28 +9,20 @@ use std::io::ErrorKind;
 use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 
-use cairn_api::ErrorCode;
+use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::{Id, Repository};
 use cairn_note::{ETag, NotePath};
+use cairn_store::author::{DERIVED_MESSAGE, START_MESSAGE};
+use cairn_store::keys::Key;
 use serde::{Deserialize, Serialize};
 
-use super::folder::Folder;
-use crate::error::{Error, Result};
-use crate::idempotency::Key;
-use crate::init::START_MESSAGE;
-use crate::ledger::DERIVED_MESSAGE;
+use crate::checkout::folder::Folder;
+use crate::checkout::stored::{Object, Versions};
 
 /// The version of a baseline's file that this Cairn reads and writes.
 const FORMAT: u32 = 1;
 
 const BASELINES: &str = "state/checkouts";
-
-/// The id of a git object.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub(super) struct Object(pub(super) Id);
-
-pub(super) type Versions = BTreeMap<NotePath, Object>;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Record {
@@ -59,21 +51,22 @@ pub(super) struct Baseline {
 }
 
 /// A name for a folder's private files.
-pub(super) fn name_for(folder: &Path) -> String {
+pub fn name_for(folder: &Path) -> String {
     ETag::of(folder.as_os_str().as_encoded_bytes()).hex()[..32].into()
 }
 
 /// Whether `folder` was pulled from the bare notebook at `clone`.
-pub(super) fn has_baseline(clone: &Path, folder: &Path) -> bool {
+pub fn has_baseline(clone: &Path, folder: &Path) -> bool {
     clone.join("cairn").join(BASELINES).join(name_for(folder)).exists()
 }
 
 impl Baseline {
     pub(super) fn load(repo: &Repository, folder: &Path) -> Result<Self> {
-        let file = repo.private_folder(BASELINES)?.join(name_for(folder));
+        let file = repo.dirs.private_folder(BASELINES)?.join(name_for(folder));
         let lock = file.with_extension("lock");
-        let lock =
-            File::create(&lock).and_then(|it| it.lock().map(|()| it)).map_err(Error::at(&lock))?;
+        let lock = File::create(&lock)
+            .and_then(|file| file.lock().map(|()| file))
+            .map_err(Error::at(&lock))?;
         let record = match std::fs::read(&file) {
             Err(error) if error.kind() == ErrorKind::NotFound => Record::default(),
             bytes => {
@@ -121,7 +114,7 @@ impl Record {
     }
 
     /// Fits the record to the folder as it was found.
-    pub(super) fn reckon_with(&mut self, folder: &Folder) {
+    pub(super) fn fit_to(&mut self, folder: &Folder) {
         // A folder that was copied or restored is new too, but still has its files.
         let present = self.files.keys().filter(|path| folder.files.contains_key(*path)).count();
         if folder.identity() != self.identity && 2 * present <= self.files.len() {
@@ -137,13 +130,13 @@ impl Record {
     }
 
     /// Takes the commits that did land for the base of their files, so that none is made twice.
-    pub(super) fn reckon_with_history(&mut self, repo: &Repository, head: Id) -> Result<()> {
+    pub(super) fn catch_up_with_history(&mut self, repo: &Repository, head: Id) -> Result<()> {
         if self.offered.is_empty() {
             return Ok(());
         }
-        let commits = repo.commits_since(self.commit.map(|it| it.0), head)?;
+        let commits = repo.history.commits_since(self.commit.map(|id| id.0), head)?;
         let has_landed =
-            |key: &String, _: &mut _| commits.iter().any(|it| Key::is_in(key, &it.message));
+            |key: &String, _: &mut _| commits.iter().any(|commit| Key::is_in(key, &commit.message));
         let landed: Vec<_> = self.offered.extract_if(.., has_landed).collect();
         for (path, version) in landed.into_iter().flat_map(|(_, files)| files) {
             self.set(&path, version);
@@ -160,7 +153,7 @@ impl Record {
                 count += self.generation;
                 break;
             }
-            let Some(commit) = repo.commit_if_present(id)? else { break };
+            let Some(commit) = repo.objects.commit_if_present(id)? else { break };
             count += u64::from(![DERIVED_MESSAGE, START_MESSAGE].contains(&&*commit.message));
             next = commit.parents.first().copied();
         }
@@ -182,19 +175,5 @@ impl Deref for Baseline {
 impl DerefMut for Baseline {
     fn deref_mut(&mut self) -> &mut Record {
         &mut self.record
-    }
-}
-
-impl TryFrom<String> for Object {
-    type Error = &'static str;
-
-    fn try_from(hex: String) -> Result<Self, Self::Error> {
-        hex.parse().map(Self).map_err(|_| "not an object's id")
-    }
-}
-
-impl From<Object> for String {
-    fn from(object: Object) -> Self {
-        object.0.to_string()
     }
 }

@@ -5,28 +5,30 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use cairn_api::{Checkout, CheckoutFile, ErrorCode};
+use cairn_api::{Checkout, CheckoutFile, Needs};
+use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::Id;
 use cairn_note::{NotePath, is_derived};
-use cairn_rules::secret;
+use cairn_rules::{Scope, secret};
+use cairn_store::Snapshot;
+use cairn_store::keys::Key;
 
-use super::baseline::{Object, Record};
-use super::refusal::{Reason, Refusal, faulty};
-use super::store::Store;
-use super::update::{Merged, merge, version_in};
-use super::{Work, tally};
-use crate::Scope;
-use crate::error::{Error, Result};
-use crate::idempotency::Key;
-use crate::operation::Session;
-use crate::plan::{Destination, Plan};
-use crate::sync::QueuedEdit;
+use crate::access::require;
+use crate::checkout::baseline::Record;
+use crate::checkout::refusal::{
+    Reason, Refusal, faulty, pull_required, push_failure, remote_failure,
+};
+use crate::checkout::stored::{Object, Stored};
+use crate::checkout::update::{Merged, fetch_and_update, merge, update, version_in};
+use crate::checkout::work::{Verb, Work, tally};
 use crate::view::View;
+use crate::write::plan::{Destination, Plan};
+use crate::write::route::Writes;
 
 const MESSAGE_BYTES: usize = 16_384;
 
 /// The folder's edits, ready to be merged with any head.
-struct Edits {
+struct FolderEdits {
     message: String,
     baseline: Record,
     /// `None` deletes.
@@ -35,166 +37,158 @@ struct Edits {
     was_planned: AtomicBool,
 }
 
-impl Session<'_> {
-    pub(super) fn commit(&self, folder: &Path, message: &str) -> Result<Checkout, Refusal> {
-        check_message(message)?;
-        self.require_somewhere(Scope::Read).and(self.require_somewhere(Scope::Write))?;
-        let mut work = Work::open(&self.engine.repo, folder)?;
-        work.look()?;
-        if work.baseline.commit.is_none() {
-            return Err(pull_required());
-        }
-        let edits = Arc::new(self.edits_in(&work, message)?);
-        if edits.files.is_empty() {
-            self.engine.fetch().map_err(|error| self.remote_failure(error, false))?;
-            self.update(&mut work, "pull")?;
-            return Ok(work.report(Vec::new()));
-        }
+pub(super) fn commit(writes: Writes, folder: &Path, message: &str) -> Result<Checkout, Refusal> {
+    check_message(message)?;
+    require(&writes.caller.grant, Needs::Read)?;
+    let mut work = Work::open(&writes.notebook.store().repo, folder)?;
+    work.look()?;
+    if work.baseline.commit.is_none() {
+        return Err(pull_required());
+    }
+    let edits = Arc::new(edits_in(writes, &work, message)?);
+    if edits.files.is_empty() {
+        fetch_and_update(writes, &mut work)?;
+        return Ok(work.report(Vec::new()));
+    }
 
-        let key = Key::new(None, true, &message)?;
-        let name = key.text.clone().unwrap_or_default();
-        let versions =
-            edits.files.iter().map(|(path, it)| (path.clone(), it.as_ref().map(|it| it.0)));
-        let versions: BTreeMap<_, _> = versions.collect();
-        work.baseline.offered.insert(name.clone(), versions.clone());
+    let key = Key::for_retries(None, &message)?;
+    let name = key.text.clone().unwrap_or_default();
+    let versions =
+        edits.files.iter().map(|(path, edit)| (path.clone(), edit.as_ref().map(|edit| edit.0)));
+    let versions: BTreeMap<_, _> = versions.collect();
+    work.baseline.offered.insert(name.clone(), versions.clone());
+    work.baseline.save()?;
+
+    let planner = edits.clone();
+    let outcome =
+        writes.publish_or_drop(writes.new_write(key, move |view, head| planner.plan(view, head))?);
+    let was_offered = edits.was_planned.load(Ordering::SeqCst);
+    if !was_offered {
+        work.baseline.offered.remove(&name);
         work.baseline.save()?;
-
-        let planner = edits.clone();
-        let plan = Box::new(move |view: &View| planner.plan(view));
-        let edit = QueuedEdit {
-            caller: self.caller.clone(),
-            key,
-            reference: String::new(),
-            if_match: None,
-            plan,
-        };
-        let outcome = self.engine.publish_or_drop(&edit);
-        let was_offered = edits.was_planned.load(Ordering::SeqCst);
-        if !was_offered {
-            work.baseline.offered.remove(&name);
-            work.baseline.save()?;
-        }
-        let written = match outcome.map_err(|error| self.remote_failure(error, was_offered))? {
-            Ok(written) => written,
-            // The same merge meets the same conflict, and leaves its markers in the folder.
-            Err(error) if error.code() == ErrorCode::Unmergeable => {
-                self.update(&mut work, "pull")?;
-                return Err(Error::busy("the notebook changed during the commit").into());
-            }
-            Err(error) => return Err(self.blame(&edits, error)),
-        };
-        // Once a push has landed, none made for an earlier tip can.
-        if written.commit.is_some() {
-            work.baseline.offered.clear();
-            versions.iter().for_each(|(path, version)| work.baseline.set(path, *version));
-        }
-        let files = written.commit.map(|commit| self.tally_of(commit)).transpose()?;
-        self.update(&mut work, "commit")?;
-        Ok(work.report(files.unwrap_or_default()))
     }
-
-    /// Refuses, before anything is fetched, what no head could make acceptable.
-    fn edits_in(&self, work: &Work, message: &str) -> Result<Edits, Refusal> {
-        let (mut files, mut marked, mut protected) = (BTreeMap::new(), Vec::new(), Vec::new());
-        for path in work.changes() {
-            let bytes = work.bytes(path)?;
-            let base = work.baseline.files.get(path).and_then(|it| work.repo.read(it.0).ok());
-            let is_generated = base.iter().chain(&bytes).any(|it| is_derived(path.as_str(), it));
-            let scope = if bytes.is_some() { Scope::Write } else { Scope::Delete };
-            let fault = faulty(path, "UNRESOLVED_MARKERS", bytes.as_deref().unwrap_or_default());
-            if !fault.ranges.is_empty() || work.baseline.siblings.contains(path) {
-                marked.push(fault);
-            } else if is_generated && bytes.is_none() {
-                // It is written again.
-            } else if is_generated || !self.caller.grant.allows(scope, path) {
-                protected.push(faulty(path, "READ_ONLY", b""));
-            } else {
-                files.insert(path.clone(), bytes);
-            }
+    let failure = if was_offered { push_failure } else { remote_failure };
+    let written = match outcome.map_err(|error| failure(writes.caller, error))? {
+        Ok(written) => written,
+        // The same merge meets the same conflict, and leaves its markers in the folder.
+        Err(error) if error.code == ErrorCode::Unmergeable => {
+            update(writes, &mut work, Verb::Pull)?;
+            return Err(Error::busy("the notebook changed during the commit").into());
         }
-        if !protected.is_empty() {
-            let next =
-                "copy out what you want to keep, delete those files, and pull to get them back";
-            return Err(Reason::ReadOnlyPath.blames(
-                protected,
-                "read-only or derived files were changed: {}",
-                next,
-            ));
-        }
-        if !marked.is_empty() {
-            let next =
-                "edit out the markers, or delete the -conflict- copy of a binary file, then commit";
-            return Err(Reason::UnresolvedMarkers.blames(
-                marked,
-                "a conflict is not settled in {}",
-                next,
-            ));
-        }
-        let versioned = |(path, bytes): (NotePath, Option<Vec<u8>>)| {
-            let version = work.folder.files.get(&path).copied();
-            (path, version.zip(bytes))
-        };
-        let files = files.into_iter().map(versioned).collect();
-        Ok(Edits {
-            message: message.into(),
-            baseline: work.baseline.clone(),
-            files,
-            was_planned: false.into(),
-        })
+        Err(error) => return Err(blame(writes, &edits, error)),
+    };
+    // Once a push has landed, none made for an earlier tip can.
+    if written.commit.is_some() {
+        work.baseline.offered.clear();
+        versions.iter().for_each(|(path, version)| work.baseline.set(path, *version));
     }
-
-    /// Finds the file that a plan was refused for.
-    fn blame(&self, edits: &Edits, error: Error) -> Refusal {
-        let (reason, file_reason) = match error.code() {
-            ErrorCode::Internal | ErrorCode::Busy => return error.into(),
-            ErrorCode::Forbidden | ErrorCode::NeedsReview | ErrorCode::Immutable => {
-                (Reason::ReadOnlyPath, "READ_ONLY")
-            }
-            ErrorCode::Exists => (Reason::InvalidContent, "PATH_CONFLICT"),
-            _ => (Reason::InvalidContent, "INVALID_CONTENT"),
-        };
-        let snapshot = self.engine.desk.snapshot();
-        let fails_alone = |(path, file): &(&NotePath, &Option<(Object, Vec<u8>)>)| {
-            let plan = Plan::new("", path).put(path, file.as_ref().map(|it| it.1.clone()));
-            plan.check(&View::new(&snapshot, self.caller), Destination::Branch)
-                .is_err_and(|it| it.code() == error.code())
-        };
-        let files: Vec<_> = edits
-            .files
-            .iter()
-            .filter(fails_alone)
-            .map(|it| faulty(it.0, file_reason, b""))
-            .collect();
-        let place = if files.is_empty() { "" } else { "{}: " };
-        reason.blames(files, &format!("{place}{}", error.0.message), &error.0.next)
-    }
-
-    fn tally_of(&self, commit: Id) -> Result<Vec<CheckoutFile>> {
-        let repo = &self.engine.repo;
-        let commit = repo.commit(commit)?;
-        let changes = repo.diff(repo.tree_of(commit.parents.first().copied())?, commit.tree)?;
-        let count = |change: cairn_git::Change| {
-            let [old, new] =
-                [change.old, change.new].map(|it| it.map(|it| repo.read(it.id)).transpose());
-            Ok(tally(&change.path.to_string(), old?.as_deref(), new?.as_deref()))
-        };
-        changes.into_iter().map(count).collect()
-    }
+    let files = written.commit.map(|commit| tally_of(writes, commit)).transpose()?;
+    update(writes, &mut work, Verb::Commit)?;
+    Ok(work.report(files.unwrap_or_default()))
 }
 
-impl Edits {
+/// Refuses, before anything is fetched, what no head could make acceptable.
+fn edits_in(writes: Writes, work: &Work, message: &str) -> Result<FolderEdits, Refusal> {
+    let (mut files, mut marked, mut protected) = (BTreeMap::new(), Vec::new(), Vec::new());
+    for path in work.changes() {
+        let bytes = work.bytes(path)?;
+        let base =
+            work.baseline.files.get(path).and_then(|blob| work.repo.objects.read(blob.0).ok());
+        let is_generated = base.iter().chain(&bytes).any(|text| is_derived(path.as_str(), text));
+        let scope = if bytes.is_some() { Scope::Write } else { Scope::Delete };
+        let fault = faulty(path, "UNRESOLVED_MARKERS", bytes.as_deref().unwrap_or_default());
+        if !fault.ranges.is_empty() || work.baseline.siblings.contains(path) {
+            marked.push(fault);
+        } else if is_generated && bytes.is_none() {
+            // It is written again.
+        } else if is_generated || !writes.caller.grant.allows(scope, path) {
+            protected.push(faulty(path, "READ_ONLY", b""));
+        } else {
+            files.insert(path.clone(), bytes);
+        }
+    }
+    if !protected.is_empty() {
+        let next = "copy out what you want to keep, delete those files, and pull to get them back";
+        return Err(Reason::ReadOnlyPath.blames(
+            protected,
+            "read-only or derived files were changed: {}",
+            next,
+        ));
+    }
+    if !marked.is_empty() {
+        let next =
+            "edit out the markers, or delete the -conflict- copy of a binary file, then commit";
+        return Err(Reason::UnresolvedMarkers.blames(
+            marked,
+            "a conflict is not settled in {}",
+            next,
+        ));
+    }
+    let versioned = |(path, bytes): (NotePath, Option<Vec<u8>>)| {
+        let version = work.folder.files.get(&path).copied();
+        (path, version.zip(bytes))
+    };
+    let files = files.into_iter().map(versioned).collect();
+    Ok(FolderEdits {
+        message: message.into(),
+        baseline: work.baseline.clone(),
+        files,
+        was_planned: false.into(),
+    })
+}
+
+/// Finds the file that a plan was refused for.
+fn blame(writes: Writes, edits: &FolderEdits, error: Error) -> Refusal {
+    let (reason, file_reason) = match error.code {
+        ErrorCode::Internal | ErrorCode::Busy => return error.into(),
+        ErrorCode::Forbidden | ErrorCode::NeedsReview | ErrorCode::Immutable => {
+            (Reason::ReadOnlyPath, "READ_ONLY")
+        }
+        ErrorCode::Exists => (Reason::InvalidContent, "PATH_CONFLICT"),
+        _ => (Reason::InvalidContent, "INVALID_CONTENT"),
+    };
+    let snapshot = writes.notebook.store().snapshot();
+    let fails_alone = |(path, file): &(&NotePath, &Option<(Object, Vec<u8>)>)| {
+        let plan = Plan::new("", path).put(path, file.as_ref().map(|file| file.1.clone()));
+        plan.check(&View::new(&snapshot, writes.caller), &snapshot, Destination::Branch)
+            .is_err_and(|alone| alone.code == error.code)
+    };
+    let files: Vec<_> = edits
+        .files
+        .iter()
+        .filter(fails_alone)
+        .map(|edit| faulty(edit.0, file_reason, b""))
+        .collect();
+    let place = if files.is_empty() { "" } else { "{}: " };
+    reason.blames(files, &format!("{place}{}", error.message), &error.next)
+}
+
+fn tally_of(writes: Writes, commit: Id) -> Result<Vec<CheckoutFile>> {
+    let repo = &writes.notebook.store().repo;
+    let commit = repo.objects.commit(commit)?;
+    let changes =
+        repo.objects.diff(repo.objects.tree_of(commit.parents.first().copied())?, commit.tree)?;
+    let count = |change: cairn_git::Change| {
+        let [old, new] = [change.old, change.new]
+            .map(|file| file.map(|file| repo.objects.read(file.id)).transpose());
+        Ok(tally(&change.path.to_string(), old?.as_deref(), new?.as_deref()))
+    };
+    changes.into_iter().map(count).collect()
+}
+
+impl FolderEdits {
     /// Fails as unmergeable on a conflict.
-    fn plan(&self, view: &View) -> Result<Plan> {
-        let repo = &view.snapshot.repo;
+    fn plan(&self, view: &View, head: &Snapshot) -> Result<Plan> {
+        let repo = &head.repo;
         let conflict = || Error::new(ErrorCode::Unmergeable, "both sides changed a file", "pull");
-        let (store, mut baseline) = (Store::new(repo, view.snapshot.tree), self.baseline.clone());
-        baseline.reckon_with_history(repo, view.snapshot.commit)?;
+        let (store, mut baseline) = (Stored::new(repo, head.tree), self.baseline.clone());
+        baseline.catch_up_with_history(repo, head.commit)?;
         let first = self.files.keys().next().ok_or_else(conflict)?;
         let mut plan = Plan::described(&self.message, first);
         for (path, file) in &self.files {
             let (local, bytes) =
                 file.as_ref().map(|(version, bytes)| (*version, &bytes[..])).unzip();
-            let (base, remote) = (baseline.files.get(path).copied(), version_in(view, path));
+            let (base, remote) = (baseline.files.get(path).copied(), version_in(head, path));
             if !view.sees(path) {
                 let message = "your grant does not allow writing there";
                 return Err(Error::new(
@@ -225,10 +219,6 @@ impl Edits {
         self.was_planned.store(true, Ordering::SeqCst);
         Ok(plan)
     }
-}
-
-pub(super) fn pull_required() -> Refusal {
-    Reason::PullRequired.because("this folder has not been pulled", "pull first, then commit")
 }
 
 fn check_message(message: &str) -> Result<(), Refusal> {

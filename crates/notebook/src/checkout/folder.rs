@@ -5,15 +5,13 @@ use std::fs;
 use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 
+use cairn_error::{Error, Result};
 use cairn_git::Stat;
 use cairn_note::{NotePath, limits};
 use cairn_rules::is_litter;
 
-use super::baseline::Versions;
-use super::refusal::{Reason, Refusal, faulty};
-
-use super::store::Store;
-use crate::error::{Error, Result};
+use crate::checkout::refusal::{Reason, Refusal, faulty};
+use crate::checkout::stored::{Stored, Versions};
 
 /// Edits are held in memory until they are published.
 const EDITED_BYTES: usize = 256 << 20;
@@ -32,7 +30,7 @@ pub(super) struct Folder {
 }
 
 /// The one spelling of a folder that may not exist yet.
-pub(super) fn locate(folder: &Path) -> Result<PathBuf, Refusal> {
+pub fn locate(folder: &Path) -> Result<PathBuf, Refusal> {
     let refusal = |why: &str| {
         Reason::MalformedInput.because(format!("the folder's path {why}"), "name another folder")
     };
@@ -48,7 +46,8 @@ pub(super) fn locate(folder: &Path) -> Result<PathBuf, Refusal> {
     located.to_str().is_some().then_some(located).ok_or_else(|| refusal("is not UTF-8"))
 }
 
-pub(super) fn check_place(root: &Path) -> Result<(), Refusal> {
+/// Refuses a place that cannot be a checkout.
+pub fn check_place(root: &Path) -> Result<(), Refusal> {
     let (what, next) = if root.is_file() {
         ("a file", "name a folder")
     } else if root.join(".git").exists() {
@@ -70,7 +69,7 @@ impl Folder {
         Self { root: root.into(), files, edited, ignored, stats }
     }
 
-    pub(super) fn read(&mut self, store: &Store, base: &Versions) -> Result<(), Refusal> {
+    pub(super) fn read(&mut self, store: &Stored, base: &Versions) -> Result<(), Refusal> {
         let (mut invalid, mut edited_bytes) = (Vec::new(), 0);
         let _usually_absent = fs::remove_dir_all(self.root.join(STAGING));
         let mut folders = Vec::from_iter(self.root.exists().then(|| self.root.clone()));
@@ -191,6 +190,8 @@ impl Folder {
         let _absent_if_nothing_was_written = fs::remove_dir(self.root.join(STAGING));
         let folders = paths.flat_map(|path| Path::new(path.as_str()).ancestors().skip(1));
         let folders: std::collections::BTreeSet<_> = folders.collect();
-        Ok(folders.into_iter().try_for_each(|it| cairn_git::sync_folder(&self.root.join(it)))?)
+        Ok(folders
+            .into_iter()
+            .try_for_each(|folder| cairn_git::sync_folder(&self.root.join(folder)))?)
     }
 }

@@ -1,24 +1,29 @@
 //! Why a pull or a commit failed, in the codes of slivingdoc's contract.
 
-use cairn_api::{CheckoutError, ErrorCode, Faulty, Lines};
-use cairn_bucket::Fault;
+use cairn_api::{CheckoutError, Faulty, Lines};
+use cairn_error::{Error, ErrorCode};
+use cairn_git::Fault;
+use cairn_rules::Caller;
 
-use crate::error::Error;
-use crate::operation::Session;
+use crate::redact;
 
 /// A message names this many files, and the list has them all.
 const NAMED: usize = 5;
 
+/// Why a pull or a commit failed.
 #[derive(Clone, Debug)]
-pub(super) enum Refusal {
+pub enum Refusal {
+    /// It is ready for the caller.
     Worded(Box<CheckoutError>),
     /// It may name any file, so not every caller is told.
     Internal(Error),
 }
 
+/// The causes of failure, by their names in that contract.
+#[expect(missing_docs, reason = "docs/checkouts.md explains each")]
 #[derive(Clone, Copy, Debug, serde::Serialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub(super) enum Reason {
+pub enum Reason {
     MalformedInput,
     MessageBlank,
     MessageTooLong,
@@ -44,7 +49,8 @@ pub(super) enum Reason {
 }
 
 impl Reason {
-    pub(super) fn because(self, message: impl ToString, next: impl ToString) -> Refusal {
+    /// A refusal that blames no file.
+    pub fn because(self, message: impl ToString, next: impl ToString) -> Refusal {
         self.blames(Vec::new(), &message.to_string(), next)
     }
 
@@ -83,7 +89,7 @@ impl Reason {
     }
 
     /// For an error that is neither about a file in the folder nor from a push.
-    fn of(error: &cairn_api::Error) -> Self {
+    fn of(error: &Error) -> Self {
         match (Fault::named_in(&error.message), error.code) {
             (Some(Fault::StorageFull), _) => Self::StorageFull,
             (Some(Fault::IncompatibleStore), _) => Self::IncompatibleStore,
@@ -107,37 +113,47 @@ pub(super) fn faulty(path: impl ToString, reason: &str, text: &[u8]) -> Faulty {
     Faulty::default().path(path.to_string()).reason(reason).ranges(ranges.collect::<Vec<_>>())
 }
 
-impl Session<'_> {
-    /// `was_offered` says that a push of the commit had begun.
-    pub(super) fn remote_failure(&self, error: Error, was_offered: bool) -> Refusal {
-        let (reason, error) = (Reason::of(&error.0), self.discreetly(error).0);
-        match reason {
-            Reason::ManifestRead if was_offered => Reason::PublicationUnproven.because(
-                format!("the commit may or may not have arrived: {}", error.message),
-                "pull or commit again, which finds out; it will not be published twice",
-            ),
-            Reason::ManifestRead => reason.because(error.message, "try again; the edits stay in the folder"),
-            Reason::HistoryInvalid => reason.because(
-                "the remote has lost history that it had: it was wiped, rolled back or rewritten",
-                "put it back from a clone with `cairn sync --restore`; if it was meant, pull into a new folder",
-            ),
-            _ => reason.because(error.message, error.next),
-        }
+/// For a fetch that failed.
+pub(super) fn remote_failure(caller: &Caller, error: Error) -> Refusal {
+    let (reason, error) = (Reason::of(&error), redact::remote(caller, error));
+    match reason {
+        Reason::ManifestRead => reason.because(error.message, "try again; the edits stay in the folder"),
+        Reason::HistoryInvalid => reason.because(
+            "the remote has lost history that it had: it was wiped, rolled back or rewritten",
+            "put it back from a clone with `cairn sync --restore`; if it was meant, pull into a new folder",
+        ),
+        _ => reason.because(error.message, error.next),
     }
+}
 
-    pub(super) fn told(&self, refusal: Refusal) -> Box<CheckoutError> {
-        match refusal {
-            Refusal::Internal(error) => Refusal::Internal(self.censor(error)).into(),
-            worded => worded.into(),
-        }
+/// For an exchange that failed after the push of a commit had begun.
+pub(super) fn push_failure(caller: &Caller, error: Error) -> Refusal {
+    if !matches!(Reason::of(&error), Reason::ManifestRead) {
+        return remote_failure(caller, error);
     }
+    Reason::PublicationUnproven.because(
+        format!("the commit may or may not have arrived: {}", redact::remote(caller, error)),
+        "pull or commit again, which finds out; it will not be published twice",
+    )
+}
+
+pub(super) fn told(caller: &Caller, refusal: Refusal) -> Box<CheckoutError> {
+    match refusal {
+        Refusal::Internal(error) => Refusal::Internal(redact::internal(caller, error)).into(),
+        worded => worded.into(),
+    }
+}
+
+/// For a commit of a folder that has no baseline.
+pub fn pull_required() -> Refusal {
+    Reason::PullRequired.because("this folder has not been pulled", "pull first, then commit")
 }
 
 impl From<Refusal> for Box<CheckoutError> {
     fn from(refusal: Refusal) -> Self {
         match refusal {
             Refusal::Worded(error) => error,
-            Refusal::Internal(Error(error)) => {
+            Refusal::Internal(error) => {
                 Reason::of(&error).because(error.message, error.next).into()
             }
         }

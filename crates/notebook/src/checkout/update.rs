@@ -4,18 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cairn_api::{CheckoutFile, Faulty, Recovery};
 use cairn_catalog::{Catalog, Content, Entry, Version};
-
+use cairn_error::Result;
 use cairn_note::{NotePath, is_derived, sibling};
+use cairn_rules::Scope;
+use cairn_store::Snapshot;
 
-use super::baseline::Object;
-use super::folder::is_ignored;
-use super::refusal::{Reason, Refusal, faulty};
-use super::store::Store;
-use super::{Work, tally};
-use crate::Scope;
-use crate::error::Result;
-use crate::operation::Session;
+use crate::checkout::folder::is_ignored;
+use crate::checkout::refusal::{Reason, Refusal, faulty, remote_failure};
+use crate::checkout::stored::{Object, Stored};
+use crate::checkout::work::{Verb, Work, tally};
+use crate::redact;
 use crate::view::View;
+use crate::write::route::Writes;
 
 /// One file, which both the folder and the notebook have changed.
 pub(super) enum Merged {
@@ -26,7 +26,7 @@ pub(super) enum Merged {
 
 /// `None` is a side that has no such file.
 pub(super) fn merge(
-    store: &Store,
+    store: &Stored,
     path: &NotePath,
     base: Option<Object>,
     local: Option<&[u8]>,
@@ -53,17 +53,17 @@ pub(super) fn merge(
 }
 
 /// The notebook's version of a file, if it has one.
-pub(super) fn version_in(view: &View, path: &NotePath) -> Option<Object> {
-    view.catalog.get(path.as_str()).map(|entry| Object(view.snapshot.blob_of(entry)))
+pub(super) fn version_in(head: &Snapshot, path: &NotePath) -> Option<Object> {
+    head.catalog.get(path.as_str()).map(|entry| Object(head.blob_of(entry)))
 }
 
 /// What is to become of one file. A base of `None` is one that the notebook lacks.
 struct Step {
-    content: Option<Source>,
+    content: Option<NewContent>,
     base: Option<Object>,
 }
 
-enum Source {
+enum NewContent {
     Notebook(Object),
     Merged(Vec<u8>),
 }
@@ -74,72 +74,63 @@ struct Update {
     conflicts: Vec<Faulty>,
 }
 
-impl Session<'_> {
-    /// Brings the folder up to the head, and returns what changed in it.
-    pub(super) fn update(
-        &self,
-        work: &mut Work,
-        stage: &str,
-    ) -> Result<Vec<CheckoutFile>, Refusal> {
-        let head = self.engine.desk.alone(|writer| Ok(writer.tip.now.clone()))?;
-        let view = View::new(&head, self.caller);
-        work.store = Store::new(work.repo, head.tree);
-        work.baseline.reckon_with_history(work.repo, head.commit)?;
-        if work.baseline.commit.is_none() {
-            work.check_first_pull(&view)?;
-        }
-        let Update { steps, conflicts } = work.plan(&view)?;
-        let changed = work.carry_out(&view, &steps).map_err(|error| {
-            let error = self.censor(error).0;
-            let message = format!("the folder could not be brought up to date: {}", error.message);
-            let failure: Box<cairn_api::CheckoutError> =
-                Reason::LocalMutationFailed.because(message, "mend that, and pull").into();
-            let is_accepted = if stage == "commit" { "yes" } else { "no" };
-            Refusal::Worded(
-                failure
-                    .recovery(Recovery::default().stage(stage).remote_accepted(is_accepted))
-                    .into(),
-            )
-        })?;
-        // After a commit, a clash of names is in the way of the folder only, and the next call says so.
-        if conflicts.is_empty() || stage == "commit" {
-            return Ok(changed);
-        }
-        let next = "edit out the markers (beside a binary file, delete the -conflict- copy; for a clash of names, rename yours), then commit";
-        Err(Reason::MergeConflict.blames(
-            conflicts,
-            "the folder and the notebook both changed {}",
-            next,
-        ))
+pub(super) fn fetch_and_update(
+    writes: Writes,
+    work: &mut Work,
+) -> Result<Vec<CheckoutFile>, Refusal> {
+    writes.notebook.syncer.fetch().map_err(|error| remote_failure(writes.caller, error))?;
+    update(writes, work, Verb::Pull)
+}
+
+/// Brings the folder up to the head, and returns what changed in it.
+pub(super) fn update(
+    Writes { notebook, caller }: Writes,
+    work: &mut Work,
+    after: Verb,
+) -> Result<Vec<CheckoutFile>, Refusal> {
+    let head = notebook.store().trial()?.now;
+    let view = View::new(&head, caller);
+    work.store = Stored::new(work.repo, head.tree);
+    work.baseline.catch_up_with_history(work.repo, head.commit)?;
+    if work.baseline.commit.is_none() {
+        work.check_first_pull(&view, &head)?;
     }
+    let Update { steps, conflicts } = work.plan(&view, &head)?;
+    let changed = work.carry_out(&head, &steps).map_err(|error| {
+        let error = redact::internal(caller, error);
+        let message = format!("the folder could not be brought up to date: {}", error.message);
+        let failure: Box<cairn_api::CheckoutError> =
+            Reason::LocalMutationFailed.because(message, "mend that, and pull").into();
+        let (stage, is_accepted) =
+            if after == Verb::Commit { ("commit", "yes") } else { ("pull", "no") };
+        Refusal::Worded(
+            failure.recovery(Recovery::default().stage(stage).remote_accepted(is_accepted)).into(),
+        )
+    })?;
+    // After a commit, a clash of names is in the way of the folder only, and the next call says so.
+    if conflicts.is_empty() || after == Verb::Commit {
+        return Ok(changed);
+    }
+    let next = "edit out the markers (beside a binary file, delete the -conflict- copy; for a clash of names, rename yours), then commit";
+    Err(Reason::MergeConflict.blames(
+        conflicts,
+        "the folder and the notebook both changed {}",
+        next,
+    ))
 }
 
 impl Work<'_> {
-    /// The paths at which the folder differs from the baseline.
-    pub(super) fn changes(&self) -> BTreeSet<&NotePath> {
-        let (base, files) = (&self.baseline.files, &self.folder.files);
-        base.keys().chain(files.keys()).filter(|path| base.get(*path) != files.get(*path)).collect()
-    }
-
-    /// The bytes of a file as it was read.
-    pub(super) fn bytes(&self, path: &NotePath) -> Result<Option<Vec<u8>>> {
-        match (self.folder.edited.get(path), self.folder.files.get(path)) {
-            (Some(bytes), _) => Ok(Some(bytes.clone())),
-            (None, version) => version.map(|version| self.store.read(path, *version)).transpose(),
-        }
-    }
-
     /// The wrong folder must not be poured into the notebook. Only an empty notebook takes any.
-    fn check_first_pull(&self, view: &View) -> Result<(), Refusal> {
+    fn check_first_pull(&self, view: &View, head: &Snapshot) -> Result<(), Refusal> {
         let is_note = |entry: &&std::sync::Arc<Entry>| {
             entry.content != Content::Derived && view.sees(&entry.path)
         };
-        if view.catalog.entries("", None).find(is_note).is_none() {
+        if head.catalog.entries("", None).find(is_note).is_none() {
             return Ok(());
         }
         let is_own = |(path, bytes): &(&NotePath, &Vec<u8>)| !is_derived(path.as_str(), bytes);
         let strange = self.folder.edited.iter().filter(is_own).filter_map(|(path, _)| {
-            match version_in(view, path).filter(|_| view.sees(path)) {
+            match version_in(head, path).filter(|_| view.sees(path)) {
                 // It is of a first pull that was cut short.
                 _ if self.baseline.files.contains_key(path) => None,
                 None => Some(faulty(path, "NOT_IN_NOTEBOOK", b"")),
@@ -159,20 +150,20 @@ impl Work<'_> {
         }
     }
 
-    fn plan(&mut self, view: &View) -> Result<Update> {
-        let theirs = view.catalog.entries("", None).map(|entry| &entry.path);
+    fn plan(&mut self, view: &View, head: &Snapshot) -> Result<Update> {
+        let theirs = head.catalog.entries("", None).map(|entry| &entry.path);
         let paths = theirs.chain(self.baseline.files.keys()).chain(self.folder.files.keys());
         let paths: BTreeSet<_> =
-            paths.filter(|it| view.sees(it) && !is_ignored(it)).cloned().collect();
-        let own_names = self.own_names(view);
+            paths.filter(|path| view.sees(path) && !is_ignored(path)).cloned().collect();
+        let own_names = self.own_names(head);
         let mut update = Update::default();
         for path in &paths {
             let local = self.folder.files.get(path).copied();
-            let (base, remote) = (self.baseline.files.get(path).copied(), version_in(view, path));
-            let entry = view.catalog.get(path.as_str());
-            let is_theirs_derived = entry.is_some_and(|it| it.content == Content::Derived);
+            let (base, remote) = (self.baseline.files.get(path).copied(), version_in(head, path));
+            let entry = head.catalog.get(path.as_str());
+            let is_theirs_derived = entry.is_some_and(|entry| entry.content == Content::Derived);
             let is_edited_derived =
-                self.folder.edited.get(path).is_some_and(|it| is_derived(path.as_str(), it));
+                self.folder.edited.get(path).is_some_and(|text| is_derived(path.as_str(), text));
             // Putting back what could not have been deleted anyway discards nothing.
             let is_owed = local.is_none()
                 && (is_theirs_derived || !view.caller.grant.allows(Scope::Delete, path));
@@ -184,7 +175,7 @@ impl Work<'_> {
             {
                 match own_names.collision(path).filter(|_| local.is_none()) {
                     Some(own) => update.conflicts.push(faulty(own, "PATH_CONFLICT", b"")),
-                    None => update.put(path, remote.map(Source::Notebook), remote),
+                    None => update.put(path, remote.map(NewContent::Notebook), remote),
                 }
             } else if remote != base && !is_theirs_derived {
                 self.plan_merge(path, remote, &mut update)?;
@@ -195,9 +186,9 @@ impl Work<'_> {
     }
 
     /// The files that stay in the folder though the notebook lacks them.
-    fn own_names(&self, view: &View) -> Catalog {
+    fn own_names(&self, head: &Snapshot) -> Catalog {
         let own = self.changes().into_iter().filter(|path| self.folder.files.contains_key(*path));
-        let own = own.filter(|path| version_in(view, path).is_none());
+        let own = own.filter(|path| version_in(head, path).is_none());
         own.map(|path| Entry::attachment(path.clone(), Version([0; 32]), 0).into()).collect()
     }
 
@@ -211,10 +202,10 @@ impl Work<'_> {
             (self.bytes(path)?, remote.map(|version| self.store.read(path, version)).transpose()?);
         let base = self.baseline.files.get(path).copied();
         match merge(&self.store, path, base, ours.as_deref(), theirs.as_deref()) {
-            Merged::Clean(bytes) => update.put(path, Some(Source::Merged(bytes)), remote),
+            Merged::Clean(bytes) => update.put(path, Some(NewContent::Merged(bytes)), remote),
             Merged::Marked(bytes) => {
                 update.conflicts.push(faulty(path, "TEXT_CONFLICT", &bytes));
-                update.put(path, Some(Source::Merged(bytes)), remote);
+                update.put(path, Some(NewContent::Merged(bytes)), remote);
             }
             // The copy is what holds up a commit, so there is one even where the notebook deleted.
             Merged::Binary => {
@@ -222,8 +213,8 @@ impl Work<'_> {
                 let name = sibling::name(path.as_str().as_bytes(), &kept);
                 let copy = NotePath::new(&String::from_utf8_lossy(&name))?;
                 update.conflicts.push(faulty(path, "BINARY_CONFLICT", b""));
-                update.put(&copy, Some(Source::Merged(kept)), None);
-                update.put(path, ours.map(Source::Merged), remote);
+                update.put(&copy, Some(NewContent::Merged(kept)), None);
+                update.put(path, ours.map(NewContent::Merged), remote);
                 self.baseline.siblings.insert(copy);
             }
         }
@@ -232,30 +223,30 @@ impl Work<'_> {
 
     fn carry_out(
         &mut self,
-        view: &View,
+        head: &Snapshot,
         steps: &BTreeMap<NotePath, Step>,
     ) -> Result<Vec<CheckoutFile>> {
         for (path, Step { content, base }) in steps {
             let content = content.as_ref().map(|content| match content {
-                Source::Notebook(version) => Ok(*version),
-                Source::Merged(bytes) => self.repo.blob_id(bytes).map(Object),
+                NewContent::Notebook(version) => Ok(*version),
+                NewContent::Merged(bytes) => self.repo.objects.blob_id(bytes).map(Object),
             });
             self.baseline.replacing.insert(path.clone(), [content.transpose()?, *base]);
         }
         self.folder.create()?;
-        self.baseline.arrive(self.repo, view.snapshot.commit, &self.folder)?;
+        self.baseline.arrive(self.repo, head.commit, &self.folder)?;
         self.baseline.save()?;
 
         // Removals first: a file may be about to take a folder's place, or the other way round.
         let (removals, writes): (Vec<_>, Vec<_>) =
-            steps.iter().partition(|(_, it)| it.content.is_none());
+            steps.iter().partition(|(_, step)| step.content.is_none());
         let mut changed = Vec::new();
         for (path, step) in removals.into_iter().chain(writes) {
             let (old, new) = (self.bytes(path).unwrap_or_default(), self.content(path, step)?);
             if old == new || self.folder.replace(path, new.as_deref())? {
                 self.baseline.set(path, step.base);
-                let is_counted =
-                    old != new && !new.iter().chain(&old).all(|it| is_derived(path.as_str(), it));
+                let is_counted = old != new
+                    && !new.iter().chain(&old).all(|text| is_derived(path.as_str(), text));
                 changed.extend(
                     is_counted.then(|| tally(path.as_str(), old.as_deref(), new.as_deref())),
                 );
@@ -270,15 +261,15 @@ impl Work<'_> {
 
     fn content(&self, path: &NotePath, step: &Step) -> Result<Option<Vec<u8>>> {
         Ok(match &step.content {
-            Some(Source::Notebook(version)) => Some(self.store.read(path, *version)?),
-            Some(Source::Merged(bytes)) => Some(bytes.clone()),
+            Some(NewContent::Notebook(version)) => Some(self.store.read(path, *version)?),
+            Some(NewContent::Merged(bytes)) => Some(bytes.clone()),
             None => None,
         })
     }
 }
 
 impl Update {
-    fn put(&mut self, path: &NotePath, content: Option<Source>, base: Option<Object>) {
+    fn put(&mut self, path: &NotePath, content: Option<NewContent>, base: Option<Object>) {
         self.steps.insert(path.clone(), Step { content, base });
     }
 }

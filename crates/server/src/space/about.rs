@@ -4,18 +4,18 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::IntoResponse;
-use cairn_notebook::Scope;
+use cairn_rules::Scope;
 use serde_json::json;
 
 use super::request::{Refusal, Visitor, text};
-use crate::Daemon;
+use crate::daemon::Daemon;
 
 /// The version that has conditional writes and reconcile.
 const SYNC_PROTOCOL: u32 = 2;
 
 /// Only the folder's name: a ping needs no token, and the rest would say where it lies.
 fn space_name(daemon: &Daemon) -> String {
-    let name = daemon.tokens.notebook().location().file_name();
+    let name = daemon.tokens.host().location().file_name();
     name.unwrap_or_default().to_string_lossy().into()
 }
 
@@ -28,7 +28,7 @@ pub(super) fn space_headers(daemon: &Daemon) -> HeaderMap {
 
 /// Whether this server makes the commits.
 pub(super) fn revision_mode(daemon: &Daemon) -> &'static str {
-    if daemon.tokens.notebook().is_read_only() { "unmanaged" } else { "managed" }
+    if daemon.tokens.host().is_read_only() { "unmanaged" } else { "managed" }
 }
 
 pub(super) async fn ping(State(daemon): State<Daemon>) -> impl IntoResponse {

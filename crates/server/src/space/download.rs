@@ -8,15 +8,14 @@ use axum::body::{Body, Bytes};
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use cairn_api::{FileContent, FileMeta};
+use cairn_api::{FileContent, FileMeta, Operations};
 use serde_json::json;
 
 use super::about::space_headers;
-use super::is_listed;
 use super::request::{
-    FilePath, Refusal, Visitor, add_etag, header, meta_headers, permission, text,
+    FilePath, Refusal, Visitor, add_etag, header, is_listed, meta_headers, permission, text,
 };
-use crate::Daemon;
+use crate::daemon::Daemon;
 
 const OCTETS: &str = "application/octet-stream";
 
@@ -42,7 +41,8 @@ pub(super) async fn read(
     FilePath(path): FilePath,
     request: HeaderMap,
 ) -> Result<Response, Refusal> {
-    let FileContent { meta, etag, bytes, .. } = access.run(|it| it.read_file(path)).await?;
+    let FileContent { meta, etag, bytes, .. } =
+        access.run(|notebook| notebook.read_file(path)).await?;
     let asked = |name| header(&request, name);
     let mut headers = meta_headers(&meta);
     if asked("x-get-meta").as_deref() != Some("cheap") {
@@ -67,8 +67,9 @@ pub(super) async fn read(
     }
 
     let (bytes, size) = (Bytes::from(bytes), meta.size as usize);
-    let is_same = asked("if-range").is_none_or(|it| it == date || it == format!("\"{etag}\""));
-    let (status, range, bytes) = match asked("range").and_then(|it| range(&it, size)) {
+    let is_same =
+        asked("if-range").is_none_or(|version| version == date || version == format!("\"{etag}\""));
+    let (status, range, bytes) = match asked("range").and_then(|header| range(&header, size)) {
         Some(range) if is_same && range.is_empty() => {
             (StatusCode::RANGE_NOT_SATISFIABLE, "*".into(), Bytes::new())
         }

@@ -6,10 +6,9 @@ use axum::response::{Response, sse};
 use cairn_api::{Action, Event, Events, Origin, OriginKind};
 use serde_json::{Value, json};
 
-use super::is_listed;
-use super::request::{Refusal, Visitor, revision};
-use crate::Daemon;
-use crate::audience::{Reader, Turn};
+use super::request::{Refusal, Visitor, is_listed, revision};
+use crate::daemon::Daemon;
+use crate::reader::{Backlog, Reader, Turn};
 
 pub(super) async fn follow(
     _: Visitor,
@@ -22,20 +21,24 @@ pub(super) async fn follow(
         // Browsers drop an event that has no data.
         Turn::Ping(_) => vec![sse::Event::default().event("ping").data("{}")],
     };
-    Ok(Reader::new(daemon, request, None).stream(false, write).await?)
+    Ok(Reader::new(daemon, request, None, Backlog::Resync).stream(write).await?)
 }
 
 fn changes(page: &Events) -> Vec<sse::Event> {
     let resync = page.resync.then(|| json!({"name": "", "action": "resync", "lastModified": 0}));
     let changes = page.events.iter().filter(|event| is_listed(&event.path)).map(change);
-    resync.into_iter().chain(changes).map(|it| sse::Event::default().data(it.to_string())).collect()
+    resync
+        .into_iter()
+        .chain(changes)
+        .map(|change| sse::Event::default().data(change.to_string()))
+        .collect()
 }
 
 fn change(event: &Event) -> Value {
     let is_deleted = event.action == Action::Delete;
     let modified = if is_deleted { 0 } else { event.last_modified };
     let mut change = json!({"name": event.path, "action": event.action, "lastModified": modified});
-    if !is_deleted || event.origin.as_ref().is_some_and(|it| it.kind == OriginKind::User) {
+    if !is_deleted || event.origin.as_ref().is_some_and(|origin| origin.kind == OriginKind::User) {
         change["revision"] = revision(&event.etag, event.size, event.last_modified);
         if let Some(known) = &event.origin {
             change["origin"] = origin(known);

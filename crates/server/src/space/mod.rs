@@ -9,10 +9,11 @@ mod upload;
 
 use axum::http::Method;
 use axum::routing::{delete, get, post, put};
+use cairn_web::http::Table;
 
-use crate::route::Table;
+use crate::daemon::Daemon;
 
-pub(crate) fn table() -> Table {
+pub(crate) fn table() -> Table<Daemon> {
     vec![
         (Method::GET, "/.ping", get(about::ping)),
         (Method::GET, "/.config", get(about::config)),
@@ -28,9 +29,4 @@ pub(crate) fn table() -> Table {
         (Method::POST, "/.revisions/", post(revisions::commit)),
         (Method::GET, "/.revisions/{*path}", get(revisions::of_file)),
     ]
-}
-
-/// SilverBullet's clients do not know what to make of a file without an extension.
-fn is_listed(path: &str) -> bool {
-    path.rsplit('/').next().is_some_and(|name| name.contains('.'))
 }

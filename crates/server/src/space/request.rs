@@ -7,12 +7,12 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use cairn_api::{Error, ErrorCode, FileMeta};
 use cairn_note::{NotePath, PathError};
+use cairn_web::http::Failure;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::Daemon;
 use crate::auth::Access;
-use crate::failure::Failure;
+use crate::daemon::Daemon;
 
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
 
@@ -76,7 +76,7 @@ impl<S: Send + Sync> FromRequestParts<S> for FilePath {
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refusal> {
         let Path(path) = Path::<String>::from_request_parts(parts, state)
             .await
-            .map_err(|it| Refusal::new(ErrorCode::InvalidRequest, it.body_text()))?;
+            .map_err(|rejection| Refusal::new(ErrorCode::InvalidRequest, rejection.body_text()))?;
         let Err(error) = NotePath::new(&path) else { return Ok(Self(path)) };
         Err(Refusal(match error {
             PathError::TooLong(_) | PathError::TooDeep(_) => {
@@ -89,7 +89,8 @@ impl<S: Send + Sync> FromRequestParts<S> for FilePath {
 
 /// Repeated headers make a list. An unreadable one is passed on: a precondition is never dropped.
 pub(super) fn header(headers: &HeaderMap, name: &str) -> Option<String> {
-    let values = headers.get_all(name).iter().map(|it| String::from_utf8_lossy(it.as_bytes()));
+    let values =
+        headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
     Some(values.collect::<Vec<_>>()).filter(|all| !all.is_empty()).map(|all| all.join(", "))
 }
 
@@ -113,7 +114,7 @@ pub(super) fn meta_headers(meta: &FileMeta) -> HeaderMap {
     headers
 }
 
-/// Twice, because some proxies weaken an `ETag`.
+/// The etag goes into two headers, because some proxies weaken an `ETag`.
 pub(super) fn add_etag(headers: &mut HeaderMap, etag: &str) {
     let quoted = text(&format!("\"{etag}\""));
     headers.insert("x-silverbullet-revision", quoted.clone());
@@ -123,4 +124,9 @@ pub(super) fn add_etag(headers: &mut HeaderMap, etag: &str) {
 pub(super) fn revision(etag: &str, size: u64, last_modified: u64) -> Value {
     let hash = etag.trim_start_matches("sha256:");
     json!({"algorithm": "sha256", "hash": hash, "size": size, "lastModified": last_modified})
+}
+
+/// Only a file with an extension is listed: SilverBullet's clients cannot handle any other.
+pub(super) fn is_listed(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|name| name.contains('.'))
 }

@@ -2,24 +2,23 @@
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, Uri};
 use axum::response::{IntoResponse, Response};
-use cairn_api::{ErrorCode, FileChange, FileStatus, Moment, Revision, RevisionQuery};
+use cairn_api::{ErrorCode, FileChange, FileStatus, Moment, Operations, Revision, RevisionQuery};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::about::revision_mode;
 use super::download::present;
 use super::request::{FilePath, Refusal, Visitor};
-use crate::Daemon;
-use crate::extract::Params;
-use crate::failure::Failure;
+use crate::daemon::Daemon;
+use crate::incoming;
 
 /// The lengths of a commit's id in hex, with SHA-1 and with SHA-256.
 const ID_DIGITS: [usize; 2] = [40, 64];
 
 #[derive(Deserialize)]
-pub(super) struct Query {
+struct Query {
     rev: Option<String>,
     to: Option<String>,
     parent: Option<String>,
@@ -37,7 +36,8 @@ impl Query {
 }
 
 fn moment(text: &str) -> Result<Moment, Refusal> {
-    let is_id = ID_DIGITS.contains(&text.len()) && text.bytes().all(|it| it.is_ascii_hexdigit());
+    let is_id =
+        ID_DIGITS.contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit());
     match text {
         "HEAD" => Ok(Moment::Head),
         "WORKING" => Ok(Moment::Working),
@@ -53,9 +53,9 @@ fn invalid(message: &str) -> Refusal {
 pub(super) async fn of_notebook(
     Visitor(access): Visitor,
     State(daemon): State<Daemon>,
-    query: Result<Params<Query>, Failure>,
+    uri: Uri,
 ) -> Result<Json<Value>, Refusal> {
-    let Params(query) = query?;
+    let query: Query = incoming::query(&uri).map_err(Refusal)?;
     if let Some(to) = &query.to {
         let rev = query.rev.unwrap_or_default();
         let (from @ Moment::After(_), until) = (moment(&rev)?, moment(to)?) else {
@@ -85,10 +85,11 @@ pub(super) async fn of_file(
     Visitor(access): Visitor,
     State(daemon): State<Daemon>,
     path: Result<FilePath, Refusal>,
-    query: Result<Params<Query>, Failure>,
+    uri: Uri,
     request: HeaderMap,
 ) -> Result<Response, Refusal> {
-    let (FilePath(path), Params(query)) = (path.map_err(|it| invalid(&it.0.message))?, query?);
+    let FilePath(path) = path.map_err(|refusal| invalid(&refusal.0.message))?;
+    let query: Query = incoming::query(&uri).map_err(Refusal)?;
     let is_diff = query.format.as_deref() == Some("diff");
     let (from, to) = match (query.rev.clone(), &query.to) {
         (Some(rev), Some(to)) => (Moment::After(rev), moment(to)?),

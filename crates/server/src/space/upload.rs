@@ -4,9 +4,9 @@ use axum::Json;
 use axum::body::{Body, Bytes};
 use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Response};
-use cairn_api::{Error, ErrorCode, FileWrite, FileWritten, Reconcile};
-use cairn_notebook::Handle;
-use cairn_notebook::limits::ATTACHMENT_BYTES;
+use cairn_api::{Error, ErrorCode, FileWrite, FileWritten, Operations, Reconcile};
+use cairn_host::Handle;
+use cairn_note::limits::ATTACHMENT_BYTES;
 use serde_json::json;
 
 use super::request::{FilePath, Refusal, Visitor, add_etag, header, meta_headers, revision, text};
@@ -78,7 +78,7 @@ async fn conditionally(
 ) -> Result<Response, Refusal> {
     let is_told = match (&how.if_none_match, &how.if_match) {
         (Some(tag), _) => tag == "*",
-        (_, tag) => tag.as_ref().is_some_and(|it| it.trim_matches('"').starts_with("sha256:")),
+        (_, tag) => tag.as_ref().is_some_and(|tag| tag.trim_matches('"').starts_with("sha256:")),
     };
     let answer = access.run(move |notebook| match write(notebook, path.clone(), how) {
         Err(error) if error.code == ErrorCode::PreconditionFailed && is_told => {
@@ -118,7 +118,7 @@ async fn read_body(request: &HeaderMap, body: Body, limit: usize) -> Result<Byte
         let message = format!("the request is over the limit of {} MiB, or was cut", limit >> 20);
         Refusal(Error::new(ErrorCode::TooLarge, message, "split it into smaller files"))
     };
-    if header(request, "content-length").and_then(|it| it.parse().ok()) > Some(limit) {
+    if header(request, "content-length").and_then(|length| length.parse().ok()) > Some(limit) {
         return Err(too_large());
     }
     axum::body::to_bytes(body, limit).await.map_err(|_| too_large())

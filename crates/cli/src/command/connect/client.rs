@@ -28,7 +28,7 @@ impl Client {
             Error::new(ErrorCode::NotFound, "there is no home folder", "set HOME, and try again")
         })?;
         let folder = |variable, usual: PathBuf| {
-            env::var_os(variable).filter(|it| !it.is_empty()).map_or(usual, PathBuf::from)
+            env::var_os(variable).filter(|value| !value.is_empty()).map_or(usual, PathBuf::from)
         };
         let applications = match env::consts::OS {
             "macos" => home.join("Library/Application Support"),

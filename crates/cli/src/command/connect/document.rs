@@ -34,7 +34,8 @@ impl Format {
 }
 
 fn put_json(text: &str, keys: [&str; 2], entry: &Map<String, Value>) -> Result<String, String> {
-    let root = CstRootNode::parse(text, &ParseOptions::default()).map_err(|it| it.to_string())?;
+    let root =
+        CstRootNode::parse(text, &ParseOptions::default()).map_err(|error| error.to_string())?;
     let mut object = root.object_value_or_create().ok_or("it is not a JSON object")?;
     for key in keys {
         object = object.object_value_or_create(key).ok_or(format!("`{key}` is not an object"))?;

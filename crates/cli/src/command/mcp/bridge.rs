@@ -1,17 +1,38 @@
-//! The settings of mcp-server-silverbullet, so that its users need change only the command.
+//! Another server as the notebook. The settings of mcp-server-silverbullet apply too, so that its
+//! users need change only the command.
 
 use std::time::Duration;
 
 use cairn_api::Error;
-use cairn_notebook::{Grant, Scope};
-use cairn_server::mcp::Remote;
+use cairn_mcp::Remote;
+use cairn_rules::{Grant, Scope};
 
-use super::remote_at;
 use super::setting::Setting;
-use crate::command::bad_grant;
+use crate::error::bad_grant;
 
 const TOKEN: &str = "SILVERBULLET_MCP_TOKEN";
-const TIMEOUT: Duration = Duration::from_secs(15);
+const BRIDGE_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// Longer than the 30 s for which a daemon may hold an edit while it tries to publish it.
+const TIMEOUT: Duration = Duration::from_secs(45);
+
+/// The server at `url`, with Cairn's own defaults.
+pub(super) fn remote_at(
+    url: &Setting,
+    token_variable: &'static str,
+    grant: &Grant,
+) -> Result<Remote, Error> {
+    Ok(Remote {
+        url: url.url()?,
+        token: Setting::variable(token_variable)?.map(|token| token.header()).transpose()?,
+        grant: grant.clone(),
+        base: String::new(),
+        scheme: "cairn",
+        timeout: TIMEOUT,
+        user_agent: concat!("cairn/", env!("CARGO_PKG_VERSION")).into(),
+        searched_bytes: None,
+    })
+}
 
 /// Applies the bridge's settings to the server that Cairn's own settings name, or else to theirs.
 pub(super) fn apply(named: Option<Remote>, grant: &Grant) -> Result<Option<Remote>, Error> {
@@ -24,13 +45,14 @@ pub(super) fn apply(named: Option<Remote>, grant: &Grant) -> Result<Option<Remot
         // Going on would serve a notebook here without the limits that were asked for.
         (None, None) => {
             let next = "set SILVERBULLET_MCP_BASE_URL, or unset this";
-            let refuse = |it: Setting| Err(it.refuse("there is no server to apply it to", next));
+            let refuse =
+                |setting: Setting| Err(setting.refuse("there is no server to apply it to", next));
             return prefix.or(scopes).map_or(Ok(None), refuse);
         }
     };
 
-    let prefixes = Vec::from_iter(prefix.map(|it| it.prefix()).transpose()?);
-    let scopes = scopes.map_or(Ok(Scope::ALL.into()), |it| with_read(&it))?;
+    let prefixes = Vec::from_iter(prefix.map(|prefix| prefix.prefix()).transpose()?);
+    let scopes = scopes.map_or(Ok(Scope::ALL.into()), |scopes| with_read(&scopes))?;
     let narrowed = Grant::new(&prefixes, &scopes, &[]).map_err(bad_grant)?;
     let parent = narrowed.rules().first().and_then(|(prefix, _)| prefix.rsplit_once('/'));
     remote.base = parent.map(|(parent, _)| parent.into()).unwrap_or_default();
@@ -52,7 +74,7 @@ pub(super) fn apply(named: Option<Remote>, grant: &Grant) -> Result<Option<Remot
 }
 
 fn as_bridge(remote: Remote) -> Remote {
-    Remote { scheme: "silverbullet", timeout: TIMEOUT, ..remote }
+    Remote { scheme: "silverbullet", timeout: BRIDGE_TIMEOUT, ..remote }
 }
 
 fn with_read(setting: &Setting) -> Result<Vec<Scope>, Error> {

@@ -5,11 +5,11 @@
 
 use std::env::{self, VarError};
 
-use cairn_api::{Error, ErrorCode};
-use cairn_notebook::{Grant, Scope};
+use cairn_api::Error;
+use cairn_rules::{Grant, Scope};
 use ureq::http::Uri;
 
-use crate::command::bad_grant;
+use crate::error::{bad_grant, invalid};
 
 /// A flag, and the variable that stands in for it.
 pub(super) type Names = (&'static str, &'static str);
@@ -39,7 +39,7 @@ impl Setting {
     }
 
     pub(super) fn refuse(&self, message: &str, next: impl ToString) -> Error {
-        self.blame(Error::new(ErrorCode::InvalidRequest, message, next))
+        self.blame(invalid(message, next))
     }
 
     pub(super) fn blame(&self, mut error: Error) -> Error {
@@ -80,7 +80,7 @@ impl Setting {
         let url = self.text.trim().trim_end_matches('/');
         let is_plain = |uri: Uri| {
             matches!(uri.scheme_str(), Some("http" | "https"))
-                && uri.authority().is_some_and(|it| !it.as_str().contains('@'))
+                && uri.authority().is_some_and(|authority| !authority.as_str().contains('@'))
                 && !url.contains(['?', '#'])
         };
         if !url.parse().is_ok_and(is_plain) {

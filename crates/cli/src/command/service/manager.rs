@@ -21,8 +21,9 @@ impl Manager {
         };
 
     pub(super) fn file(self, home: &Path, name: &str) -> PathBuf {
-        let config =
-            std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+        let config = std::env::var_os("XDG_CONFIG_HOME")
+            .map(PathBuf::from)
+            .filter(|folder| folder.is_absolute());
         match self {
             Self::Systemd => {
                 config.unwrap_or(home.join(".config")).join(format!("systemd/user/{name}.service"))

@@ -1,0 +1,120 @@
+//! Every operation, defined once. Its route and description, its forwarding to the writer, the check
+//! of its caller's scope and its method on the client and on a handle all follow from its line here.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::define::operations;
+use crate::*;
+
+operations! {
+    // An argument says where it travels: in the `path`, the `query`, the `body` or as `if_match`.
+    served {
+        /// Adds a note, or supersedes others with it.
+        fn create_note(body note: NewNote) -> Receipt,
+            Adds, needs WriteOrPropose, POST "/notes", options note.options;
+        /// Withdraws a fact with a tombstone note.
+        fn retract_note(path reference: String, body retraction: Retraction) -> Receipt,
+            Adds, needs WriteOrPropose, POST "/notes/{ref}/retract", options retraction.options;
+        /// Edits a note, provided that its `etag` is `if_match`, if that is given.
+        fn edit_note(path reference: String, body edit: EditNote, if_match if_match: Option<String>) -> Receipt,
+            Changes, needs WriteOrPropose, POST "/notes/{ref}/edits", options edit.options;
+        /// Deletes a note, provided that its `etag` is `if_match`, if that is given.
+        fn delete_note(path reference: String, query options: WriteOptions, if_match if_match: Option<String>) -> Receipt,
+            Changes, needs DeleteOrPropose, DELETE "/notes/{ref}", options *options;
+        /// Reads a note.
+        fn read_note(path reference: String) -> Note, Reads, needs Nothing, GET "/notes/{ref}";
+        /// Lists one page of notes.
+        fn list_notes(query query: ListQuery) -> NoteList, Reads, needs Nothing, GET "/notes";
+        /// Lists a note's links and backlinks.
+        fn links(path reference: String) -> Links, Reads, needs Nothing, GET "/notes/{ref}/links";
+        /// Finds the notes that best answer a query.
+        fn search(query query: SearchQuery) -> Hits, Reads, needs Nothing, GET "/search";
+        /// Says what an agent should know now.
+        fn context(query query: ContextQuery) -> Context, Reads, needs Nothing, GET "/context";
+        /// Lists one page of history, newest first.
+        fn log(query query: LogQuery) -> Log, Reads, needs Nothing, GET "/log";
+        /// Lists the open conflicts.
+        fn conflicts() -> Conflicts, Reads, needs Nothing, GET "/conflicts" as list_conflicts;
+        /// Resolves a conflict.
+        fn resolve(path id: String, body resolution: Resolution) -> Receipt,
+            Changes, needs WriteOrPropose, POST "/conflicts/{id}/resolve" as resolve_conflict,
+            options resolution.options;
+        /// Lists the open proposals.
+        fn proposals() -> Proposals, Maintains, needs Nothing, GET "/proposals" as list_proposals;
+        /// Shows what a proposal would change.
+        fn proposal(path id: String) -> ProposalDetail,
+            Maintains, needs Nothing, GET "/proposals/{id}" as read_proposal;
+        /// Makes a proposal part of the notebook, or fails and changes nothing.
+        fn accept(path id: String, body review: Review) -> Reviewed,
+            Changes, needs Write, POST "/proposals/{id}/accept" as accept_proposal;
+        /// Closes a proposal without taking it.
+        fn reject(path id: String, body review: Review) -> Reviewed,
+            Changes, needs Propose, POST "/proposals/{id}/reject" as reject_proposal;
+        /// Commits edits in the folder, fetches, merges and pushes.
+        fn sync(body options: SyncOptions) -> SyncReport, Maintains, needs Propose, POST "/sync";
+        /// Says how the notebook is doing.
+        fn status() -> Status, Reads, needs Nothing, GET "/status";
+        /// Compares the derived files with a rebuild.
+        fn check_index() -> IndexReport, Maintains, needs Everything, GET "/index";
+        /// Rebuilds the derived files.
+        fn rebuild_index() -> IndexReport, Maintains, needs Everything, POST "/index";
+    }
+    // These are for the other doors, and have no route of the JSON API.
+    local {
+        /// Reads a note with a bounded part of what is around it.
+        fn note_page(reference: String) -> NotePage, Reads, needs Nothing;
+        /// Lists one page of what is directly in a folder.
+        fn folder_page(path: String, after: Option<String>) -> FolderPage, Reads, needs Nothing;
+        /// Lists the latest writes, newest first.
+        fn recent_writes() -> Vec<RecentWrite>, Reads, needs Nothing;
+        /// Counts what waits for a person's choice.
+        fn waiting() -> Waiting, Reads, needs Nothing;
+        /// Lists every file, or those in one folder, in path order.
+        fn list_files(under: Option<String>) -> Vec<FileMeta>, Reads, needs Nothing;
+        /// Reads a whole file, named by its exact path.
+        fn read_file(path: String) -> FileContent, Reads, needs Nothing;
+        /// Makes or replaces a whole file. Like an editor, it may rewrite a fact.
+        fn write_file(path: String, bytes: Vec<u8>, how: FileWrite) -> FileWritten,
+            Changes, needs WriteOrPropose;
+        /// Deletes a file, named by its exact path.
+        fn delete_file(path: String, how: FileWrite) -> FileWritten, Changes, needs DeleteOrPropose;
+        /// Writes an edited text, merged with whatever happened to the file since it was read.
+        fn reconcile(path: String, edit: Reconcile, how: FileWrite) -> Reconciled,
+            Changes, needs Write;
+        /// Lists one page of the notebook's or a file's commits, with line counts.
+        fn revisions(query: RevisionQuery) -> Revisions, Reads, needs Nothing;
+        /// Lists the files that differ between two moments.
+        fn compare(from: Moment, to: Moment) -> Comparison, Reads, needs Nothing;
+        /// Reads a file as it was.
+        fn read_revision(path: String, at: Moment) -> FileContent, Reads, needs Nothing;
+        /// Shows how a file changed, as a unified diff; empty if it did not.
+        fn diff_file(path: String, from: Moment, to: Moment) -> String, Reads, needs Nothing;
+        /// The changes after a cursor. However long `wait` is, it waits a fraction of a second.
+        fn next_events(after: Option<String>, wait: Duration) -> Events, Maintains, needs Read;
+        /// Brings a checkout up to the notebook. `folder` is absolute.
+        fn pull_folder(folder: PathBuf) -> CheckoutResult, Maintains, needs Read;
+        /// Publishes a checkout's edits as one commit.
+        fn commit_folder(folder: PathBuf, message: String) -> CheckoutResult, Changes, needs Write;
+        /// Commits people's saves now, and says whether there were any.
+        fn commit_saves() -> bool, Maintains, needs Everything;
+        /// Pushes what is unpublished, unless a daemon is the writer and will.
+        fn publish() -> (), Maintains, needs Propose;
+        /// Says how a write that is not published yet will be.
+        fn publishing() -> Publishing, Reads, needs Nothing;
+        /// The writer's measurements, as OpenMetrics text.
+        fn metrics() -> String, Reads, needs ReadEverything;
+    }
+}
+
+impl Request {
+    /// The idempotency key of a write that can have one.
+    pub fn key(&mut self) -> Option<&mut Option<String>> {
+        match self {
+            Self::write_file { how, .. } | Self::delete_file { how, .. } => {
+                Some(&mut how.idempotency_key)
+            }
+            other => Some(&mut other.options()?.idempotency_key),
+        }
+    }
+}

@@ -1,0 +1,7 @@
+/// The text of a pull request.
+pub struct Description {
+    /// One line.
+    pub title: String,
+    /// Markdown.
+    pub body: String,
+}

@@ -1,0 +1,13 @@
+//! Pull requests on GitHub, GitLab and Gitea, for branches that have been pushed there.
+//!
+//! [`PullRequests`] opens them and remembers where each is. It is given their text as a
+//! [`Description`], and knows nothing of what they propose.
+
+mod description;
+mod gitea;
+mod github;
+mod pull_requests;
+mod site;
+
+pub use description::Description;
+pub use pull_requests::PullRequests;

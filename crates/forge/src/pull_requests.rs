@@ -1,0 +1,162 @@
+//! The pull requests of the proposals that this machine pushed: where each is, or why it is not.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use cairn_error::{Error, Result};
+use cairn_git::{PROPOSAL_BRANCHES, Patience, Repository};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use crate::description::Description;
+use crate::site::{Forge, Kind, last_address_in};
+use crate::{gitea, github};
+
+/// The pull requests into one branch.
+pub struct PullRequests {
+    repo: Arc<Repository>,
+    base: String,
+    /// For Gitea's API, in place of git's own credentials.
+    token: Option<String>,
+    file: PathBuf,
+    by_proposal: Mutex<BTreeMap<String, Request>>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Request {
+    link: Option<String>,
+    /// What the remote's answer to the push showed it to be.
+    heard: Option<Kind>,
+    /// The forge has yet to be told of the last push.
+    is_due: bool,
+    problem: Option<String>,
+    /// The forge has said no to this process, and is not asked again every few seconds.
+    #[serde(skip)]
+    was_refused: bool,
+}
+
+impl PullRequests {
+    /// Without its file links are only less exact, so a damaged one is passed over.
+    pub fn load(repo: Arc<Repository>, base: &str, token: Option<String>) -> Result<Self> {
+        let file = repo.dirs.private_folder("state")?.join("pull-requests.json");
+        let stored = serde_json::from_slice(&std::fs::read(&file).unwrap_or_default());
+        Ok(Self {
+            repo,
+            base: base.into(),
+            token,
+            file,
+            by_proposal: Mutex::new(stored.unwrap_or_default()),
+        })
+    }
+
+    /// The options with which a push opens the request by itself, on a forge that works so.
+    pub fn push_options(
+        &self,
+        describe: impl FnOnce() -> Result<Description>,
+    ) -> Result<Vec<String>> {
+        Forge::of(&self.repo).push_options(&self.base, describe)
+    }
+
+    /// Takes note that a proposal was pushed with these `options`, and what the remote said to that.
+    pub fn note_push(&self, id: &str, options: &[String], words: &str) -> Result<()> {
+        self.change(|all| {
+            let request = all.entry(id.into()).or_default();
+            (request.is_due, request.was_refused) = (options.is_empty(), false);
+            request.heard = Kind::heard_in(words).or(request.heard);
+            let said = words.split("; ").filter(|line| line.starts_with("remote:"));
+            let about_it = said.skip_while(|line| !line.contains(" request")).take(2);
+            request.link = last_address_in(&about_it.collect::<Vec<_>>().join(" "));
+        })
+    }
+
+    /// Forgets the proposals that have no branch any more.
+    pub fn retain(&self, has_branch: impl Fn(&str) -> bool) -> Result<()> {
+        self.change(|all| all.retain(|id, _| has_branch(id)))
+    }
+
+    /// Has the forge asked again for whatever it turned down.
+    pub fn try_again(&self) {
+        self.by_proposal.lock().values_mut().for_each(|request| request.was_refused = false);
+    }
+
+    /// Opens or updates the requests that are due. `describe` gives `None` for a proposal that needs
+    /// none any more. A forge's failure is recorded, and fails nothing: the branch is there to review.
+    pub fn open_due(
+        &self,
+        describe: impl Fn(&str) -> Result<Option<Description>>,
+        patience: &Patience,
+    ) -> Result<()> {
+        let mut due = self.by_proposal.lock().clone();
+        due.retain(|_, request| request.is_due && !request.was_refused);
+        let mut refusal = None;
+        for (id, mut request) in due {
+            let Forge { kind, site } = Forge::of(&self.repo);
+            let branches = (self.base.as_str(), &*format!("{PROPOSAL_BRANCHES}{id}"));
+            request.problem = None;
+            if let (Some(kind @ (Kind::GitHub | Kind::Gitea)), Some(site)) =
+                (kind.or(request.heard), site)
+                && let Some(text) = describe(&id)?
+            {
+                // What kept one from being opened would most likely keep the next, as slowly.
+                let opened = match (refusal.take(), kind) {
+                    (Some(why), _) => Err(why),
+                    (_, Kind::GitHub) => github::open(&site, branches, &text, patience),
+                    _ => gitea::open(
+                        &self.repo,
+                        self.token.as_deref(),
+                        &site,
+                        branches,
+                        &text,
+                        patience,
+                    ),
+                };
+                refusal = opened.map(|link| request.link = Some(link)).err();
+                request.problem = refusal.clone();
+            }
+            request.is_due = request.problem.is_some();
+            request.was_refused = request.is_due;
+            self.change(|all| _ = all.insert(id, request))?;
+        }
+        Ok(())
+    }
+
+    /// A proposal's pull request, or else the page that opens one.
+    pub fn link_to(&self, id: &str) -> Option<String> {
+        let all = self.by_proposal.lock();
+        let mut forge = Forge::of(&self.repo);
+        forge.kind = forge.kind.or_else(|| all.values().find_map(|request| request.heard));
+        all.get(id).and_then(|request| request.link.clone()).or_else(|| forge.link(&self.base, id))
+    }
+
+    /// What is wrong with git's `cairn.forge`, if anything.
+    pub fn setting_problem(&self) -> Option<String> {
+        let name =
+            self.repo.config.get("cairn.forge").filter(|name| Kind::named(name).is_none())?;
+        Some(format!("git's cairn.forge is {name:?}, not github, gitlab, gitea, forgejo or none"))
+    }
+
+    /// Why a proposal, or with `None` any proposal, has no pull request.
+    pub fn problem(&self, id: Option<&str>) -> Option<String> {
+        let all = self.by_proposal.lock();
+        let mut asked = all.iter().filter(|(known, _)| id.is_none_or(|id| id == *known));
+        asked.find_map(|(id, request)| {
+            Some(format!(
+                "no pull request was opened for proposal {id}: {}",
+                request.problem.as_ref()?
+            ))
+        })
+    }
+
+    fn change(&self, change: impl FnOnce(&mut BTreeMap<String, Request>)) -> Result<()> {
+        let mut all = self.by_proposal.lock();
+        let before = all.clone();
+        change(&mut all);
+        if *all != before {
+            let json = serde_json::to_vec(&*all).map_err(Error::internal)?;
+            cairn_git::write_durably(&self.file, &json)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,33 @@
+//! A remote's address.
+
+use std::process::Command;
+
+/// How an address starts that git hands to `git-remote-cairn`.
+const HELPER: &str = "cairn::";
+
+/// People may leave out the part of a bucket's address that names the helper.
+pub fn spelled_for_git(url: &str) -> String {
+    if url.starts_with("s3://") { format!("{HELPER}{url}") } else { url.into() }
+}
+
+/// The helper is installed beside Cairn, which an MCP client or a service may start with no PATH
+/// to it. That folder comes last, so that it brings in no other program.
+pub(crate) fn find_helper(git: &mut Command, url: &str) {
+    let folder = std::env::current_exe().ok().and_then(|exe| Some(exe.parent()?.to_owned()));
+    let path = std::env::var_os("PATH").filter(|_| url.starts_with(HELPER));
+    if let Some(Ok(path)) =
+        path.map(|path| std::env::join_paths(std::env::split_paths(&path).chain(folder)))
+    {
+        git.env("PATH", path);
+    }
+}
+
+pub(crate) fn without_credentials(url: &str) -> String {
+    match url.split_once("://") {
+        Some((scheme, rest)) if scheme.contains("http") || scheme.ends_with("s3") => {
+            let authority = rest.split('/').next().unwrap_or(rest);
+            format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
+        }
+        _ => url.to_owned(),
+    }
+}

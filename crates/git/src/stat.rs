@@ -1,0 +1,59 @@
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use gix::index::entry;
+
+/// Without `dev`, as in git: it is not stable on network file systems.
+pub(crate) const EXACT: entry::stat::Options =
+    entry::stat::Options { trust_ctime: true, check_stat: true, use_nsec: true, use_stdev: false };
+
+/// What the file system says of a file. It changes whenever the file does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stat {
+    pub(crate) inner: entry::Stat,
+    /// In bytes.
+    pub size: u64,
+    /// The path is a regular file.
+    pub is_file: bool,
+    /// The path is a folder.
+    pub is_folder: bool,
+}
+
+impl Stat {
+    /// Looks at a path without following a symbolic link.
+    pub fn of(path: &Path) -> Option<Self> {
+        Self::try_of(path).ok()
+    }
+
+    pub(crate) fn try_of(path: &Path) -> std::io::Result<Self> {
+        let metadata = gix::index::fs::Metadata::from_path_no_follow(path)?;
+        Ok(Self {
+            inner: entry::Stat::from_fs(&metadata).unwrap_or_default(),
+            size: metadata.len(),
+            is_file: metadata.is_file(),
+            is_folder: metadata.is_dir(),
+        })
+    }
+
+    /// When the content last changed.
+    pub fn modified(&self) -> SystemTime {
+        let entry::stat::Time { secs, nsecs } = self.inner.mtime;
+        SystemTime::UNIX_EPOCH + Duration::new(secs.into(), nsecs)
+    }
+
+    /// When the file last changed in any way, if only by getting its name.
+    pub fn touched(&self) -> SystemTime {
+        let entry::stat::Time { secs, nsecs } = self.inner.ctime;
+        SystemTime::UNIX_EPOCH + Duration::new(secs.into(), nsecs)
+    }
+
+    /// What a write changes, and a rename does not.
+    pub(crate) fn of_content(&self) -> (u32, u64, SystemTime) {
+        (self.inner.ino, self.size, self.modified())
+    }
+
+    /// Unlike `==`, passes over the change of link count that taking a lock causes.
+    pub(crate) fn is_same_content(&self, other: &Self) -> bool {
+        self.inner.matches(&other.inner, entry::stat::Options { trust_ctime: false, ..EXACT })
+    }
+}

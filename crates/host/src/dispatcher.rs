@@ -1,0 +1,371 @@
+//! Having a request carried out by whoever the writer is: this process if it holds the lock or can
+//! take it, and otherwise the one that does.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Once, Weak};
+use std::time::{Duration, Instant};
+
+use cairn_api::{Effect, Reply, Request};
+use cairn_error::{Error, ErrorCode, Result};
+use cairn_git::Repository;
+use cairn_notebook::{Notebook, Options, Role};
+use cairn_rules::{Caller, Scope};
+use cairn_store::Place;
+use cairn_store::keys::fresh_key;
+use cairn_worktree::observer;
+use parking_lot::{MappedRwLockReadGuard, Mutex, RwLock, RwLockReadGuard};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::socket::{Listener, NoReply};
+use crate::tasks::Tasks;
+use crate::writer_lock::{WriterLock, no_answer, try_lock};
+use crate::{socket, writer_lock};
+
+/// Between looks at a lock whose holder is starting or leaving.
+const PAUSE: Duration = Duration::from_millis(5);
+
+/// How long a process that gave way leaves the lock to the daemon that asked.
+const DEFERENCE: Duration = Duration::from_secs(1);
+
+pub(crate) struct Dispatcher {
+    /// For looking around. The writer opens its own each time, with nothing stale in memory.
+    pub(crate) repo: Repository,
+    pub(crate) options: Options,
+    /// Requests hold this for reading, so ceasing to be the writer waits for them.
+    writer: RwLock<Option<Running>>,
+    /// Held only for a moment, so that it can be used while `writer` is being waited for.
+    marks: Mutex<Marks>,
+    /// Set once this process is on its way out, which ends its long polls.
+    pub(crate) leaving: AtomicBool,
+    /// Runs when the notebook turns out to be no longer where it was.
+    let_go: Once,
+    this: Weak<Self>,
+}
+
+struct Marks {
+    notebook: Weak<Notebook>,
+    /// Until when the lock is left to a daemon that has asked for it.
+    deferred_until: Instant,
+    /// When another process last sent a request.
+    last_asked: Instant,
+}
+
+/// Dropped in the order of its fields: the lock goes last.
+struct Running {
+    tasks: Tasks,
+    notebook: Arc<Notebook>,
+    /// An observer has neither.
+    listener_and_lock: Option<(Listener, WriterLock)>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Message<R> {
+    Call(Caller, R),
+    /// A daemon wants to be the writer.
+    GiveWay,
+    /// A process that publishes wants to be, if the holder is only a standby.
+    Dismiss,
+}
+
+/// `None` when the holder is leaving, and has not run the request.
+type Answer<T> = Option<Result<T, cairn_api::Error>>;
+
+impl Dispatcher {
+    pub(crate) fn new(folder: &Path, options: Options) -> Result<Arc<Self>> {
+        let repo = match options.role {
+            Role::Observer => observer::find_repository(folder)?,
+            _ => Place::find(folder)?.repo,
+        };
+        let now = Instant::now();
+        let marks =
+            Mutex::new(Marks { notebook: Weak::new(), deferred_until: now, last_asked: now });
+        let (writer, leaving, let_go) = (RwLock::default(), AtomicBool::default(), Once::new());
+        let dispatcher = Arc::new_cyclic(|this| Self {
+            repo,
+            options,
+            writer,
+            marks,
+            leaving,
+            let_go,
+            this: this.clone(),
+        });
+        if matches!(dispatcher.options.role, Role::Daemon | Role::Observer) {
+            dispatcher.take_over()?;
+        }
+        Ok(dispatcher)
+    }
+
+    pub(crate) fn call(
+        &self,
+        caller: &Caller,
+        mut request: Request,
+    ) -> Result<Reply, cairn_api::Error> {
+        if let Some(notebook) = self.reach()? {
+            return self.run_here(&notebook, caller, request);
+        }
+        // It is sent again if the writer dies, so a change needs a key.
+        let effect = request.effect();
+        let key = request.key().filter(|_| effect == Effect::Changes);
+        let key = key.map(|key| key.get_or_insert_with(fresh_key).clone());
+        let unanswered = |error: Error| match effect {
+            Effect::Adds | Effect::Changes => may_yet_be_made(error, key.clone()),
+            Effect::Reads | Effect::Maintains => error.into(),
+        };
+        let mut wait = Wait::new(&self.repo);
+        loop {
+            match socket::ask::<Answer<Value>>(&self.repo, &Message::Call(caller.clone(), &request))
+            {
+                Ok(Some(reply)) => {
+                    return Ok(request.read_reply(reply?).map_err(Error::internal)?);
+                }
+                Ok(None) => wait = Wait::new(&self.repo),
+                Err(NoReply::Silent) => return Err(unanswered(no_answer(&self.repo))),
+                Err(error) => tracing::debug!(%error, "no answer from the writer"),
+            }
+            if let Some(notebook) = self.reach()? {
+                return self.run_here(&notebook, caller, request);
+            }
+            wait.pause().map_err(unanswered)?;
+        }
+    }
+
+    /// Whatever fails in a notebook that is no longer in place fails for that reason.
+    fn run_here(
+        &self,
+        notebook: &Notebook,
+        caller: &Caller,
+        request: Request,
+    ) -> Result<Reply, cairn_api::Error> {
+        let outcome = cairn_notebook::run(notebook, caller, request);
+        outcome.map_err(|error| self.check_in_place().err().map_or(error, Into::into))
+    }
+
+    /// Fails once the notebook was deleted, moved or replaced. The lock is then given up as in a
+    /// crash, with nothing more written, so the next writer finds all that was acknowledged.
+    pub(crate) fn check_in_place(&self) -> Result<()> {
+        let Err(error) = self.repo.dirs.check_in_place() else { return Ok(()) };
+        self.let_go.call_once(|| {
+            self.interrupt();
+            // Closing waits for the requests under way, and the caller may be one.
+            let this = self.this.upgrade();
+            std::thread::spawn(move || this.map(|this| this.close()));
+        });
+        Err(error.into())
+    }
+
+    /// The notebook, if this process is its writer or the lock is free.
+    pub(crate) fn reach(&self) -> Result<Option<MappedRwLockReadGuard<'_, Notebook>>> {
+        self.check_in_place()?;
+        loop {
+            if let Some(notebook) = self.notebook() {
+                return Ok(Some(notebook));
+            }
+            if !self.try_take()? {
+                return Ok(None);
+            }
+        }
+    }
+
+    /// The notebook, if this process is its writer.
+    pub(crate) fn notebook(&self) -> Option<MappedRwLockReadGuard<'_, Notebook>> {
+        RwLockReadGuard::try_map(self.writer.read(), |running| Some(&*running.as_ref()?.notebook))
+            .ok()
+    }
+
+    /// How long this process has been the writer without a request from another.
+    pub(crate) fn idle_for(&self) -> Duration {
+        self.marks.lock().last_asked.elapsed()
+    }
+
+    pub(crate) fn dismiss_standby(&self) {
+        let _there_may_be_none = socket::ask::<Answer<Value>>(&self.repo, &Message::<()>::Dismiss);
+    }
+
+    fn try_take(&self) -> Result<bool> {
+        let mut writer = self.writer.write();
+        if writer.is_some() || Instant::now() < self.marks.lock().deferred_until {
+            return Ok(writer.is_some());
+        }
+        let (mut listener_and_lock, options) = (None, self.options.clone());
+        let notebook = Arc::new(if options.role == Role::Observer {
+            Notebook::observe(self.repo.reopen()?, options)?
+        } else {
+            let Some(lock) = try_lock(&self.repo)? else { return Ok(false) };
+            // Listening first lets others queue up during a slow start, instead of timing out.
+            let this = self.this.clone();
+            let listener = Listener::start(&self.repo, &lock, move |message, reply| {
+                this.upgrade().map_or_else(|| reply(None), |this| this.answer(message, reply));
+            })?;
+            listener_and_lock = Some((listener, lock));
+            Notebook::open(Place::again(&self.repo)?, options)?
+        });
+        let reported = notebook.clone();
+        let tasks = Tasks::start(notebook.jobs()?, move |job| reported.report_failure(job))?;
+        let mut marks = self.marks.lock();
+        (marks.notebook, marks.last_asked) = (Arc::downgrade(&notebook), Instant::now());
+        *writer = Some(Running { tasks, notebook, listener_and_lock });
+        Ok(true)
+    }
+
+    fn take_over(&self) -> Result<()> {
+        let mut wait = Wait::new(&self.repo);
+        while !self.try_take()? {
+            match socket::ask::<Answer<Value>>(&self.repo, &Message::<()>::GiveWay) {
+                Ok(Some(Err(refusal))) => return Err(refusal.into()),
+                Ok(_) => wait = Wait::new(&self.repo),
+                Err(NoReply::Silent) => return Err(no_answer(&self.repo)),
+                Err(NoReply::Absent(_)) => {}
+            }
+            wait.pause()?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn interrupt(&self) {
+        self.leaving.store(true, Ordering::SeqCst);
+        self.marks.lock().notebook.upgrade().inspect(|notebook| notebook.syncer.interrupt());
+    }
+
+    /// Ceases to be the writer, once the requests under way have been answered.
+    pub(crate) fn close(&self) -> Result<()> {
+        let mut writer = self.writer.write();
+        let Some(Running { tasks, notebook, mut listener_and_lock }) = writer.take() else {
+            return Ok(());
+        };
+        notebook.syncer.interrupt();
+        drop(tasks);
+        let closed = notebook.close();
+        if let (Err(_), Some((listener, _))) =
+            (self.repo.dirs.check_in_place(), &mut listener_and_lock)
+        {
+            listener.abandon(&self.repo);
+        }
+        closed
+    }
+
+    /// Deals with another process's message.
+    fn answer(
+        &self,
+        message: serde_json::Result<Message<Request>>,
+        reply: &dyn Fn(Answer<Option<Reply>>),
+    ) {
+        // The asker may have found the notebook at its new place, and can soon be the writer there.
+        if self.check_in_place().is_err() {
+            return reply(None);
+        }
+        self.marks.lock().last_asked = Instant::now();
+        let outcome = match (message, self.options.role) {
+            (Ok(Message::Call(caller, mut request)), role) => {
+                // It is held until the reply is sent, so that this process cannot exit in between.
+                let Some(notebook) = self.notebook() else { return reply(None) };
+                if role == Role::Standby && !suits_a_standby(&notebook, &caller, &mut request) {
+                    drop(notebook);
+                    return self.step_aside(reply);
+                }
+                let outcome = self.run_here(&notebook, &caller, request);
+                // A command leaves git up to date, whoever carries it out.
+                if role == Role::Standby
+                    && outcome.is_ok()
+                    && let Err(error) = notebook.catch_git_up()
+                {
+                    tracing::warn!(%error, "git will catch up later");
+                }
+                return reply(Some(outcome.map(Some)));
+            }
+            // A request that it cannot decode comes from a newer Cairn, which then runs it itself.
+            (_, Role::Standby) => return self.step_aside(reply),
+            (Ok(Message::Dismiss), _) => Ok(()),
+            (Ok(Message::GiveWay), Role::Daemon) => Err(Error::new(
+                ErrorCode::Exists,
+                format!(
+                    "a daemon (process {}) is already serving this notebook",
+                    std::process::id()
+                ),
+                "use that one, or stop it first",
+            )),
+            // A command will be gone in a moment anyway.
+            (Ok(Message::GiveWay), Role::Command) => return reply(None),
+            (Ok(Message::GiveWay), _) => {
+                let closed = self.close();
+                self.marks.lock().deferred_until = Instant::now() + DEFERENCE;
+                closed
+            }
+            (Err(error), _) => Err(Error::new(
+                ErrorCode::Unsupported,
+                format!(
+                    "the Cairn that writes this notebook does not understand the request: {error}"
+                ),
+                "restart it, so that both are the same version",
+            )),
+        };
+        reply(Some(outcome.map(|()| None).map_err(Into::into)));
+    }
+
+    fn step_aside(&self, reply: &dyn Fn(Answer<Option<Reply>>)) {
+        let _the_next_writer_recovers = self.close();
+        reply(None);
+    }
+}
+
+impl Drop for Dispatcher {
+    fn drop(&mut self) {
+        if let Err(error) = self.close() {
+            tracing::warn!(%error, "nothing is lost, but git will catch up only later");
+        }
+    }
+}
+
+/// A standby must be no more than a cache, so it takes nothing that would reach the remote: the asker
+/// has the terminal and the credentials. A proposal is pushed at once.
+fn suits_a_standby(notebook: &Notebook, caller: &Caller, request: &mut Request) -> bool {
+    match (request.effect(), request.options()) {
+        (Effect::Adds, Some(options)) => {
+            !(options.publish || options.propose || options.proposal.is_some())
+                && caller.grant.allows_somewhere(Scope::Write)
+                && notebook.store().snapshot().config.review.is_empty()
+        }
+        (effect, _) => effect == Effect::Reads,
+    }
+}
+
+/// Waiting for a holder of the lock who does not listen. That lasts only a moment, unless it was
+/// suspended just then, or is on another machine.
+struct Wait<'a> {
+    repo: &'a Repository,
+    holder: Option<u32>,
+    /// Counted, not read from a clock, since this process may be suspended too.
+    waited: Duration,
+}
+
+impl<'a> Wait<'a> {
+    fn new(repo: &'a Repository) -> Self {
+        Self { repo, holder: None, waited: Duration::ZERO }
+    }
+
+    fn pause(&mut self) -> Result<()> {
+        let holder = writer_lock::holder(self.repo);
+        if std::mem::replace(&mut self.holder, holder) != holder {
+            self.waited = Duration::ZERO;
+        }
+        if self.waited > socket::SILENCE {
+            return Err(no_answer(self.repo));
+        }
+        std::thread::sleep(PAUSE);
+        self.waited += PAUSE;
+        Ok(())
+    }
+}
+
+/// The request lies in the writer's socket, which it reads when it runs again.
+fn may_yet_be_made(error: Error, key: Option<String>) -> cairn_api::Error {
+    let mut error = cairn_api::Error::from(error);
+    error.message += "; the write may yet be made";
+    error.next += &match &key {
+        Some(key) => format!("; then repeat the call with idempotency key {key}"),
+        None => "; then repeat the call unchanged, which writes nothing twice".into(),
+    };
+    error.idempotency_key = key;
+    error
+}

@@ -1,0 +1,73 @@
+//! Bearer tokens.
+
+use std::path::{Path, PathBuf};
+
+use cairn_error::{Error, Result};
+use cairn_note::ETag;
+use cairn_rules::Caller;
+
+use crate::handle::Handle;
+use crate::host::Host;
+use crate::keyring::{Keyring, new_token};
+
+/// Turns a bearer token into its caller's access.
+pub struct Tokens {
+    host: Host,
+    /// Digests are what is compared, so the time taken says nothing of the token.
+    owners: ETag,
+    owners_file: Option<PathBuf>,
+    keyring: Keyring,
+}
+
+impl Host {
+    /// The tokens that open this notebook over HTTP. `owners` is a token for [`Self::owner`];
+    /// without it one is kept in a private file.
+    pub fn tokens(&self, owners: Option<String>) -> Result<Tokens> {
+        Tokens::load(self.clone(), owners)
+    }
+}
+
+impl Tokens {
+    fn load(host: Host, given: Option<String>) -> Result<Self> {
+        let file = host.dispatcher.repo.dirs.private_folder("state")?.join("token");
+        let (token, owners_file) = match given {
+            Some(token) => (token, None),
+            None if file.exists() => {
+                (std::fs::read_to_string(&file).map_err(Error::at(&file))?, Some(file))
+            }
+            None => {
+                let token = new_token();
+                cairn_git::write_durably(&file, format!("{token}\n").as_bytes())?;
+                (token, Some(file))
+            }
+        };
+        if token.trim().is_empty() {
+            let place = owners_file.map_or("CAIRN_TOKEN".into(), |file| file.display().to_string());
+            return Err(Error::invalid(
+                format!("{place} is empty"),
+                "remove it, and Cairn makes a token",
+            ));
+        }
+        let keyring = host.keyring()?;
+        Ok(Self { host, owners: ETag::of(token.trim().as_bytes()), owners_file, keyring })
+    }
+
+    /// The notebook that they open.
+    pub fn host(&self) -> &Host {
+        &self.host
+    }
+
+    /// Where the owner's token is kept, unless it was given.
+    pub fn owners_file(&self) -> Option<&Path> {
+        self.owners_file.as_deref()
+    }
+
+    /// The access that `token` gives now, if any. It is cheap, so a stream asks before each event.
+    pub fn authenticate(&self, token: &str) -> Option<Handle> {
+        let caller = match ETag::of(token.as_bytes()) == self.owners {
+            true => self.host.owner(),
+            false => Caller { is_guest: true, ..self.keyring.caller_of(token)? },
+        };
+        Some(self.host.handle(caller))
+    }
+}

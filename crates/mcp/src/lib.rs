@@ -1,0 +1,25 @@
+//! The Model Context Protocol: the notebook as an agent's tools and resources.
+//!
+//! A [`Server`] speaks the protocol to one client, for a notebook here or for one behind a
+//! [`Remote`] server. An [`Endpoint`] runs one for each client that comes over HTTP.
+
+mod allowance;
+mod argument;
+mod bound;
+mod bridge;
+mod error;
+mod http;
+mod outline;
+mod remote;
+mod resource;
+mod server;
+mod space;
+mod store;
+mod subscription;
+mod tool;
+mod workspace;
+
+pub use crate::http::Endpoint;
+pub use crate::remote::Remote;
+pub use crate::server::{REQUEST_BYTES, Server};
+pub use crate::workspace::Workspace;

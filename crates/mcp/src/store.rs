@@ -1,0 +1,143 @@
+//! What the tools work on: a notebook here, or one behind another server.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cairn_api::{ErrorCode, FileContent, FileMeta, FileWrite, FileWritten, Operations};
+use cairn_host::Handle;
+use cairn_rules::Scope;
+
+use crate::error::Result;
+use crate::workspace::Workspace;
+
+/// The largest file that `search_files` looks into, unless a setting says otherwise.
+pub(crate) const SEARCHED_BYTES: u64 = 1_000_000;
+
+pub(crate) trait Files {
+    fn list(&self, under: Option<String>) -> Result<Vec<FileMeta>>;
+    fn read(&self, path: String) -> Result<FileContent>;
+    fn write(&self, path: String, bytes: Vec<u8>, how: FileWrite) -> Result<FileWritten>;
+    fn delete(&self, path: String, how: FileWrite) -> Result<FileWritten>;
+    /// The changes after `position`, which moves past them. It does not wait for any.
+    fn changes(&self, position: &mut Position) -> Result<Changes>;
+}
+
+/// How far a subscriber has followed the changes.
+#[derive(Clone, Default)]
+pub(crate) enum Position {
+    #[default]
+    Now,
+    Cursor(String),
+    /// The time and size of each file, and when to compare them again.
+    Listing(Arc<HashMap<String, (u64, u64)>>, Instant),
+}
+
+pub(crate) enum Changes {
+    Paths(Vec<String>),
+    /// Too many to name.
+    Everything,
+}
+
+/// What one caller can reach just now.
+pub(crate) struct Store {
+    pub(crate) notes: Arc<dyn Operations>,
+    pub(crate) note_scopes: Vec<Scope>,
+    pub(crate) files: Arc<dyn Files>,
+    pub(crate) file_scopes: Vec<Scope>,
+    /// Only where the notebook is on this machine.
+    pub(crate) checkouts: Option<(Arc<Handle>, Arc<Workspace>)>,
+    /// Of the resources' URIs.
+    pub(crate) scheme: &'static str,
+    pub(crate) searched_bytes: u64,
+}
+
+impl Store {
+    pub(crate) fn local(handle: Handle, workspace: Arc<Workspace>) -> Self {
+        let is_held = |scope: &Scope| handle.caller().grant.allows_somewhere(*scope);
+        let scopes: Vec<_> = Scope::NAMED.into_iter().filter(is_held).collect();
+        let handle = Arc::new(handle);
+        Self {
+            notes: handle.clone(),
+            checkouts: Some((handle.clone(), workspace)),
+            note_scopes: scopes.clone(),
+            files: handle,
+            file_scopes: scopes,
+            scheme: "cairn",
+            searched_bytes: SEARCHED_BYTES,
+        }
+    }
+
+    /// The files whose paths come after `cursor`, in that order.
+    pub(crate) fn files_after(
+        &self,
+        under: Option<String>,
+        cursor: Option<String>,
+    ) -> Result<Vec<FileMeta>> {
+        let mut files = self.files.list(under)?;
+        files.retain(|file| Some(&file.name) > cursor.as_ref());
+        files.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        Ok(files)
+    }
+}
+
+/// Opens the store anew for each piece of work, so that a revoked token stops even a subscription.
+#[derive(Clone)]
+pub(crate) struct Source(Arc<dyn Fn() -> Result<Store> + Send + Sync>);
+
+impl Source {
+    pub(crate) fn new(open: impl Fn() -> Result<Store> + Send + Sync + 'static) -> Self {
+        Self(Arc::new(open))
+    }
+
+    /// Runs blocking work. It goes on to its end even if the client cancels.
+    pub(crate) async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Store) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let open = self.0.clone();
+        tokio::task::spawn_blocking(move || work(&open()?))
+            .await
+            .map_err(cairn_error::Error::bug)?
+    }
+}
+
+/// Makes a write or, if it needs review, proposes it: an agent can be told of a proposal.
+fn or_proposed(
+    how: FileWrite,
+    write: impl Fn(FileWrite) -> Result<FileWritten>,
+) -> Result<FileWritten> {
+    match write(how.clone()) {
+        Err(error) if error.code == ErrorCode::NeedsReview => write(how.propose(true)),
+        outcome => outcome,
+    }
+}
+
+impl Files for Handle {
+    fn list(&self, under: Option<String>) -> Result<Vec<FileMeta>> {
+        self.list_files(under)
+    }
+
+    fn read(&self, path: String) -> Result<FileContent> {
+        self.read_file(path)
+    }
+
+    fn write(&self, path: String, bytes: Vec<u8>, how: FileWrite) -> Result<FileWritten> {
+        or_proposed(how, |how| self.write_file(path.clone(), bytes.clone(), how))
+    }
+
+    fn delete(&self, path: String, how: FileWrite) -> Result<FileWritten> {
+        or_proposed(how, |how| self.delete_file(path.clone(), how))
+    }
+
+    fn changes(&self, position: &mut Position) -> Result<Changes> {
+        let after = if let Position::Cursor(cursor) = position { Some(&*cursor) } else { None };
+        let mut batch = self.events(after.cloned(), Duration::ZERO)?;
+        if batch.more {
+            batch = self.events(None, Duration::ZERO)?.resync(true);
+        }
+        *position = Position::Cursor(batch.cursor);
+        let paths = batch.events.into_iter().map(|event| event.path).collect();
+        Ok(if batch.resync { Changes::Everything } else { Changes::Paths(paths) })
+    }
+}

@@ -1,0 +1,268 @@
+//! The tools that work on notes. Their arguments and results are those of the JSON API.
+
+use cairn_api::{
+    Conflicts, Context, ContextQuery, Hits, ListQuery, Note, NoteList, Operations, Receipt,
+};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use utoipa::ToSchema;
+
+use super::definition::{Effect, Run, Tool};
+use crate::argument::Type::{Any, Choice, Flag, Lines, List, Name, Number, Text};
+use crate::argument::{Arguments, Parameter, optional, required};
+use crate::error::Result;
+use crate::{bound, outline};
+
+/// About what fits in a reply, so that the first try is seldom too long.
+const LISTED: usize = 50;
+
+/// A context takes three bytes to a token.
+const LARGEST_BUDGET: usize = bound::PAGE_BYTES / 3;
+
+const REF: Parameter = required("ref", Name, "Id, path or shortid");
+const KIND: Parameter = optional("kind", Name, "");
+const TAG: Parameter = optional("tag", Name, "");
+const FIELD: Parameter = optional("field", List, "Header KEY=VALUE");
+const ALL: Parameter = optional("all", Flag, "Outdated too");
+pub(super) const UNDER: Parameter = optional("under", Name, "Folder");
+pub(super) const LIMIT: Parameter = optional("limit", Number, "");
+pub(super) const CURSOR: Parameter = optional("cursor", Name, "");
+pub(super) const OFFSET: Parameter = optional("offset", Number, "");
+const PUBLISH: Parameter = optional("publish", Flag, "");
+const PROPOSE: Parameter = optional("propose", Flag, "");
+const PROPOSAL: Parameter = optional("proposal", Name, "");
+const KEY: Parameter = optional("idempotency_key", Name, "");
+
+pub(super) const TOOLS: &[Tool] = &[
+    Tool {
+        name: "get_context",
+        effect: Effect::Reads,
+        about: "Call first: open conflicts, active work, recent decisions, and the best notes \
+            for `query`.",
+        parameters: &[optional("query", Name, ""), UNDER, optional("budget", Number, "Tokens")],
+        output: || outline::of::<Context>(0),
+        run: Run::Notes(context),
+    },
+    Tool {
+        name: "search_notes",
+        effect: Effect::Reads,
+        about: "Ranked search of current notes. Use it before answering or remembering.",
+        parameters: &[
+            required("query", Name, "Words or a \"phrase\""),
+            KIND,
+            TAG,
+            UNDER,
+            optional("author", Name, ""),
+            optional("since", Name, "Date"),
+            optional("until", Name, ""),
+            optional("as_of", Name, "Past date"),
+            FIELD,
+            ALL,
+            LIMIT,
+        ],
+        output: || outline::of::<Hits>(1),
+        run: Run::Notes(search),
+    },
+    Tool {
+        name: "read_note",
+        effect: Effect::Reads,
+        about: "Read a note. If superseded, read `superseded_by` instead.",
+        parameters: &[REF, OFFSET],
+        output: || outline::of::<NotePage>(0),
+        run: Run::Notes(read),
+    },
+    Tool {
+        name: "list_notes",
+        effect: Effect::Reads,
+        about: "List notes by path.",
+        parameters: &[KIND, TAG, UNDER, FIELD, ALL, LIMIT, CURSOR],
+        output: || outline::of::<NoteList>(0),
+        run: Run::Notes(list),
+    },
+    Tool {
+        name: "list_conflicts",
+        effect: Effect::Reads,
+        about: "List open conflicts and their `sides`.",
+        parameters: &[OFFSET],
+        output: || outline::of::<Conflicts>(0),
+        run: Run::Notes(conflicts),
+    },
+    Tool {
+        name: "remember",
+        effect: Effect::Adds,
+        about: "Save one fact as a new note. Search first. To correct a fact, give `supersedes` \
+            instead of editing; so too if a `similar` note is now wrong. Never save credentials.",
+        parameters: &[
+            required("title", Text, "The fact, in a sentence"),
+            optional("body", Text, "Markdown; link with [[id]]"),
+            optional("kind", Choice(&["memory", "decision", "work-state", "person", "task"]), ""),
+            optional("tags", List, ""),
+            optional("in", Name, "Project folder"),
+            optional("supersedes", List, "Ids"),
+            optional("sources", List, ""),
+            optional("similar", Flag, "False to skip"),
+            PUBLISH,
+            PROPOSE,
+            PROPOSAL,
+            KEY,
+        ],
+        output: || receipt(&["link"]),
+        run: Run::Notes(remember),
+    },
+    Tool {
+        name: "edit_note",
+        effect: Effect::Changes,
+        about: "Edit a page, task or work-state: append(text, section?), insert(text, section) \
+            at its top, replace(old, new), set(key, value) in the header, move(path). A memory or \
+            decision is not rewritten: supersede it with remember.",
+        parameters: &[
+            REF,
+            required("op", Choice(&["append", "insert", "replace", "set", "move"]), ""),
+            optional("text", Lines, ""),
+            optional("section", Name, "Heading"),
+            optional("old", Lines, "Must occur once"),
+            optional("new", Text, ""),
+            optional("key", Name, ""),
+            optional("value", Any, ""),
+            optional("path", Name, ""),
+            optional("etag", Name, "Only if unchanged"),
+            PUBLISH,
+            PROPOSE,
+            PROPOSAL,
+            KEY,
+        ],
+        output: || receipt(&["link", "similar", "hint"]),
+        run: Run::Notes(edit),
+    },
+    Tool {
+        name: "retract_note",
+        effect: Effect::Changes,
+        about: "Withdraw a wrong fact that has no replacement.",
+        parameters: &[REF, required("reason", Text, ""), PUBLISH, PROPOSE, PROPOSAL, KEY],
+        output: || receipt(&["link", "similar", "hint"]),
+        run: Run::Notes(|notes, mut given| {
+            Ok(json!(notes.retract_note(given.take("ref")?, given.request()?)?))
+        }),
+    },
+    Tool {
+        name: "resolve_conflict",
+        effect: Effect::Changes,
+        about: "Read the sides, then keep, give text or delete; if_match its etag.",
+        parameters: &[
+            required("id", Name, ""),
+            optional("keep", Name, "A path from `sides`"),
+            optional("text", Lines, ""),
+            optional("delete", Flag, ""),
+            optional("if_match", Name, ""),
+            PUBLISH,
+            PROPOSE,
+            PROPOSAL,
+            KEY,
+        ],
+        output: || receipt(&["link", "similar", "hint"]),
+        run: Run::Notes(|notes, mut given| {
+            Ok(json!(notes.resolve(given.take("id")?, given.request()?)?))
+        }),
+    },
+];
+
+/// A note whose `body` may be only a part.
+#[derive(Serialize, ToSchema)]
+struct NotePage {
+    #[serde(flatten)]
+    note: Note,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    next_offset: Option<usize>,
+}
+
+/// A receipt's outline, less the fields that are not worth their room in every session.
+fn receipt(left_out: &[&str]) -> Map<String, Value> {
+    let mut outline = outline::of::<Receipt>(0);
+    if let Some(Value::Object(fields)) = outline.get_mut("properties") {
+        fields.retain(|name, _| !left_out.contains(&name.as_str()));
+    }
+    outline
+}
+
+fn context(notes: &dyn Operations, arguments: Arguments) -> Result<Value> {
+    let mut query: ContextQuery = arguments.request()?;
+    query.budget = query.budget.map(|tokens| tokens.min(LARGEST_BUDGET));
+    let context = notes.context(query)?;
+    let mut reply = json!(context);
+    if context.more {
+        let way = format!("raise `budget`, up to {LARGEST_BUDGET}, or use `search_notes`");
+        bound::tell(&mut reply, format!("Cut short: {way}."));
+    }
+    Ok(reply)
+}
+
+fn search(notes: &dyn Operations, arguments: Arguments) -> Result<Value> {
+    let mut found = notes.search(arguments.request()?)?;
+    let fitting = bound::fitting(&found.hits);
+    let is_full = fitting < found.hits.len();
+    found.hits.truncate(fitting);
+    found.more |= is_full;
+    let mut reply = json!(found);
+    if found.more {
+        let or_raise = if is_full { "" } else { ", or raise `limit`" };
+        let way = format!("narrow the search with more words or a filter{or_raise}");
+        bound::tell(&mut reply, format!("Cut to the best {fitting}: {way}."));
+    }
+    Ok(reply)
+}
+
+fn read(notes: &dyn Operations, mut arguments: Arguments) -> Result<Value> {
+    let mut note = notes.read_note(arguments.take("ref")?)?;
+    let length = note.body.len();
+    let part = bound::passage(&note.body, arguments.take("offset")?)?;
+    let next_offset = Some(part.end).filter(|end| *end < length);
+    note.body = note.body[part].to_owned();
+    let mut reply = json!(NotePage { note, next_offset });
+    if let Some(end) = next_offset {
+        bound::tell_offset(&mut reply, end, length, "bytes");
+    }
+    Ok(reply)
+}
+
+fn list(notes: &dyn Operations, arguments: Arguments) -> Result<Value> {
+    let query: ListQuery = arguments.or("limit", LISTED).request()?;
+    let mut page = notes.list_notes(query.clone())?;
+    let fitting = bound::fitting(&page.notes);
+    if fitting < page.notes.len() {
+        // Only the notebook can make the cursor of a shorter page.
+        page = notes.list_notes(query.limit(fitting))?;
+    }
+    let mut reply = json!(page);
+    if page.next.is_some() {
+        bound::tell(&mut reply, bound::PASS_CURSOR);
+    }
+    Ok(reply)
+}
+
+fn conflicts(notes: &dyn Operations, mut arguments: Arguments) -> Result<Value> {
+    let all = notes.conflicts()?.conflicts;
+    let start = bound::within(arguments.take("offset")?, all.len())?;
+    let end = start + bound::fitting(&all[start..]);
+    let mut reply = json!(Conflicts::default().conflicts(&all[start..end]));
+    if end < all.len() {
+        bound::tell_offset(&mut reply, end, all.len(), "conflicts");
+    }
+    Ok(reply)
+}
+
+fn remember(notes: &dyn Operations, arguments: Arguments) -> Result<Value> {
+    Ok(json!(notes.create_note(arguments.or("similar", true).request()?)?))
+}
+
+fn edit(notes: &dyn Operations, mut arguments: Arguments) -> Result<Value> {
+    let (reference, etag) = (arguments.take("ref")?, arguments.take("etag")?);
+    // Blank means something to these two, but to any other operation it is a filler.
+    for (name, op) in [("new", "replace"), ("value", "set")] {
+        let is_blank = arguments.0.get(name).is_some_and(|value| value.is_null() || value == "");
+        if is_blank && arguments.0.get("op").is_some_and(|given| given != op) {
+            arguments.0.remove(name);
+        }
+    }
+    Ok(json!(notes.edit_note(reference, arguments.request()?, etag)?))
+}

@@ -1,0 +1,117 @@
+//! From a request to the function that carries it out.
+
+use cairn_api::{Reply, Request};
+use cairn_error::{ErrorCode, Result};
+use cairn_rules::Caller;
+
+use crate::access::require;
+use crate::checkout::verbs;
+use crate::notebook::Notebook;
+use crate::operations::{
+    browse, context, create, edit, events, files, history, notes, reconcile, resolve, review,
+    search, status, upkeep, upload,
+};
+use crate::redact;
+use crate::view::View;
+use crate::view::ranking::Searches;
+use crate::write::route::Writes;
+
+/// Carries out `request` for `caller`.
+pub fn run(
+    notebook: &Notebook,
+    caller: &Caller,
+    request: Request,
+) -> Result<Reply, cairn_api::Error> {
+    require(&caller.grant, request.needs())?;
+    dispatch(notebook, caller, request).map_err(|error| match error.code {
+        ErrorCode::Internal => redact::internal(caller, error.into()).into(),
+        _ => error,
+    })
+}
+
+fn dispatch(
+    notebook: &Notebook,
+    caller: &Caller,
+    request: Request,
+) -> Result<Reply, cairn_api::Error> {
+    let shown = std::cell::OnceCell::new();
+    let view = || notebook.look().map(|now| View::new(&shown.get_or_init(|| now).snapshot, caller));
+    let writes = Writes { notebook, caller };
+    let searches = Searches { index: &notebook.search, embeddings: &notebook.embeddings };
+    Ok(match request {
+        Request::read_note { reference } => Reply::read_note(notes::read(&view()?, &reference)?),
+        Request::links { reference } => Reply::links(notes::links(&view()?, &reference)?),
+        Request::list_notes { query } => {
+            Reply::list_notes(notes::list(&view()?, searches, &query)?)
+        }
+        Request::search { query } => Reply::search(search::search(&view()?, searches, &query)?),
+        Request::context { query } => Reply::context(context::context(&view()?, searches, &query)?),
+        Request::conflicts {} => Reply::conflicts(resolve::list(&view()?)?),
+        Request::note_page { reference } => {
+            Reply::note_page(browse::note_page(&view()?, &reference)?)
+        }
+        Request::folder_page { path, after } => {
+            Reply::folder_page(browse::folder_page(&view()?, &path, after)?)
+        }
+        Request::recent_writes {} => Reply::recent_writes(history::recent_writes(&view()?)?),
+        Request::log { query } => Reply::log(history::log(&view()?, &query)?),
+        Request::revisions { query } => Reply::revisions(history::revisions(&view()?, &query)?),
+        Request::compare { from, to } => Reply::compare(history::compare(&view()?, &from, &to)?),
+        Request::read_revision { path, at } => {
+            Reply::read_revision(history::read_revision(&view()?, &path, &at)?)
+        }
+        Request::diff_file { path, from, to } => {
+            Reply::diff_file(history::diff_file(&view()?, &path, [&from, &to])?)
+        }
+        Request::waiting {} => Reply::waiting(review::waiting(&view()?, notebook)?),
+        Request::status {} => Reply::status(status::status(&view()?, notebook)?),
+
+        Request::list_files { under } => Reply::list_files(files::list(notebook, caller, under)?),
+        Request::read_file { path } => Reply::read_file(files::read(notebook, caller, &path)?),
+        Request::next_events { after, wait } => {
+            Reply::next_events(events::next(notebook, caller, after, wait)?)
+        }
+
+        Request::create_note { note } => Reply::create_note(create::add(writes, searches, note)?),
+        Request::retract_note { reference, retraction } => {
+            Reply::retract_note(create::retract(writes, reference, retraction)?)
+        }
+        Request::edit_note { reference, edit, if_match } => {
+            Reply::edit_note(edit::edit(writes, reference, edit, if_match)?)
+        }
+        Request::delete_note { reference, options, if_match } => {
+            Reply::delete_note(edit::delete(writes, reference, options, if_match)?)
+        }
+        Request::resolve { id, resolution } => {
+            Reply::resolve(resolve::resolve(writes, id, resolution)?)
+        }
+        Request::write_file { path, bytes, how } => {
+            Reply::write_file(upload::upload(writes, &path, Some(&bytes), &how)?)
+        }
+        Request::delete_file { path, how } => {
+            Reply::delete_file(upload::upload(writes, &path, None, &how)?)
+        }
+        Request::reconcile { path, edit, how } => {
+            Reply::reconcile(reconcile::reconcile(writes, &path, edit, &how)?)
+        }
+        Request::pull_folder { folder } => Reply::pull_folder(verbs::pull(writes, &folder)),
+        Request::commit_folder { folder, message } => {
+            Reply::commit_folder(verbs::commit(writes, &folder, &message))
+        }
+
+        Request::proposals {} => Reply::proposals(review::list(notebook, caller)?),
+        Request::proposal { id } => Reply::proposal(review::show(notebook, caller, &id)?),
+        Request::accept { id, review } => Reply::accept(review::accept(writes, &id, &review)?),
+        Request::reject { id, review } => {
+            Reply::reject(review::reject(notebook, caller, &id, &review)?)
+        }
+
+        Request::sync { options } => Reply::sync(upkeep::sync(notebook, caller, &options)?),
+        Request::publish {} => Reply::publish(upkeep::publish(notebook, caller)?),
+        Request::publishing {} => Reply::publishing(notebook.publishing()),
+        Request::commit_saves {} => Reply::commit_saves(upkeep::commit_saves(notebook, caller)?),
+        Request::check_index {} => Reply::check_index(upkeep::check_index(notebook)?),
+        Request::rebuild_index {} => Reply::rebuild_index(upkeep::rebuild_index(notebook)?),
+        Request::metrics {} => Reply::metrics(status::metrics(notebook)?),
+    })
+}

@@ -1,0 +1,185 @@
+//! The parts that the writer's process holds, and how they start and stop.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cairn_api::Publishing;
+use cairn_error::Result;
+use cairn_forge::PullRequests;
+use cairn_git::{Patience, Repository};
+use cairn_rules::Caller;
+use cairn_store::keys::Keys;
+use cairn_store::{Job, Next, Place, Shown, Store};
+use cairn_sync::{Background, Queue, Syncer};
+use cairn_worktree::{Duties, Folder, Monitor, Worktree, observer};
+use parking_lot::Mutex;
+
+use crate::metrics::Metrics;
+use crate::options::{Options, Role};
+use crate::pull_request::OnTheForge;
+use crate::search::embeddings::Embeddings;
+use crate::search::index::SearchIndex;
+use crate::search::saved::SavedIndex;
+use crate::view::View;
+use crate::write::queued::QueuedEdit;
+
+/// So that a page of history seldom has to wait while commits are read.
+const READ_HISTORY_EVERY: Duration = Duration::from_secs(60);
+
+/// An open notebook, in the process that is its writer.
+pub struct Notebook {
+    /// Its commits and its folder.
+    pub worktree: Arc<Worktree>,
+    /// Its remote.
+    pub syncer: Arc<Syncer<Worktree>>,
+    pub(crate) options: Options,
+    pub(crate) queue: Queue<QueuedEdit>,
+    pub(crate) keys: Arc<Keys>,
+    pub(crate) pull_requests: Arc<PullRequests>,
+    pub(crate) search: Arc<SearchIndex>,
+    pub(crate) embeddings: Arc<Embeddings>,
+    pub(crate) metrics: Metrics,
+    /// When each background job last failed.
+    pub(crate) failed_jobs: Mutex<BTreeMap<&'static str, Instant>>,
+}
+
+impl Notebook {
+    /// Recovers from whatever the last run left. Only the holder of the writer's lock may call it.
+    pub fn open(place: Place, options: Options) -> Result<Self> {
+        Self::around(Worktree::open(place, &options.clock, &options.progress)?, options)
+    }
+
+    /// Shows any repository, and never writes to it.
+    pub fn observe(repo: Repository, options: Options) -> Result<Self> {
+        let head = observer::load_head(&repo.into(), &options.progress)?;
+        Self::around(Worktree::observing(head, &options.clock, &options.progress)?, options)
+    }
+
+    fn around(worktree: Worktree, options: Options) -> Result<Self> {
+        let (store, worktree) = (worktree.store.clone(), Arc::new(worktree));
+        let pull_requests =
+            PullRequests::load(store.repo.clone(), &store.branch, options.forge_token.clone())?;
+        let (pull_requests, patience) =
+            (Arc::new(pull_requests), Patience::new(Duration::ZERO, options.interactive));
+        let stopping = patience.cancelled.clone();
+        let reviewers =
+            Box::new(OnTheForge { store: store.clone(), requests: pull_requests.clone() });
+        Ok(Self {
+            syncer: Syncer::new(worktree.clone(), options.transport.clone(), reviewers, patience)?
+                .into(),
+            search: SearchIndex::new(SavedIndex::new(
+                store.repo.clone(),
+                &options,
+                stopping.clone(),
+            ))
+            .into(),
+            embeddings: Embeddings::new(store.repo.clone(), options.clone(), stopping).into(),
+            keys: Keys::new(options.clock.clone()).into(),
+            queue: Queue::default(),
+            metrics: Metrics::default(),
+            failed_jobs: Mutex::default(),
+            worktree,
+            pull_requests,
+            options,
+        })
+    }
+
+    /// The background work of this kind of process. Ask once: it starts to watch the folder.
+    pub fn jobs(&self) -> Result<Vec<Job>> {
+        let (store, role) = (&self.worktree.store, self.options.role);
+        let indexing = || self.search.clone().job(store.feed.clone());
+        let duties = match role {
+            Role::Command => return Ok(Vec::new()),
+            Role::Observer => return Ok(vec![observer::observe(store.clone())?, indexing()]),
+            Role::Standby => Duties::Show,
+            Role::Resident | Role::Daemon => Duties::Capture,
+        };
+        let mut jobs = vec![
+            Monitor::start(self.worktree.clone(), duties)?.job(),
+            Background::new(self.syncer.clone(), self.options.sync_every).job(),
+            indexing(),
+            self.embeddings.clone().job(store.feed.clone()),
+        ];
+        jobs.extend((role == Role::Daemon).then(|| self.history_job()));
+        Ok(jobs)
+    }
+
+    fn history_job(&self) -> Job {
+        let (store, syncer) = (self.worktree.store.clone(), self.syncer.clone());
+        let step = move || {
+            let _a_reader_would_be_told =
+                store.repo.history.read_ahead(store.snapshot().commit, || !syncer.is_stopping());
+            Next::After(READ_HISTORY_EVERY)
+        };
+        Job {
+            name: "history",
+            wake: Arc::default(),
+            gather: READ_HISTORY_EVERY,
+            step: Box::new(step),
+        }
+    }
+
+    /// Has `status` say that a job met a bug.
+    pub fn report_failure(&self, job: &'static str) {
+        self.failed_jobs.lock().insert(job, self.options.clock.now());
+    }
+
+    /// Its commits.
+    pub fn store(&self) -> &Store<Folder> {
+        &self.worktree.store
+    }
+
+    /// As a command does before it exits, for a process that goes on.
+    pub fn catch_git_up(&self) -> Result<()> {
+        if self.worktree.checkpoints.is_current() {
+            return Ok(());
+        }
+        self.worktree.clear_the_way().and_then(|()| self.worktree.checkpoints.make())
+    }
+
+    /// Leaves the repository as plain git expects it. No request or job may be under way.
+    pub fn close(&self) -> Result<()> {
+        let (repo, checkpoints) = (&self.store().repo, &self.worktree.checkpoints);
+        repo.dirs.check_in_place()?;
+        if self.options.role == Role::Observer {
+            return Ok(());
+        }
+        // A process that stays has a job for the packs, so that no request waits for them.
+        let may_have_added_a_pack = !self.options.role.stays() && !checkpoints.is_current();
+        self.worktree.clear_the_way()?;
+        checkpoints.make_last()?;
+        if may_have_added_a_pack {
+            repo.objects.keep_packed()?;
+        }
+        Ok(())
+    }
+
+    /// What readers see, after a look at the folder in a process that does not keep up with it.
+    pub(crate) fn look(&self) -> Result<Arc<Shown>> {
+        match self.options.role {
+            Role::Command => self.worktree.scanner.scan_if_stale()?,
+            // Its callers are commands, which show a save however fresh it is.
+            Role::Standby => _ = self.worktree.scanner.follow_hints()?,
+            Role::Resident | Role::Daemon | Role::Observer => {}
+        }
+        Ok(self.store().feed.shown())
+    }
+
+    /// Reads the notebook as `caller` may see it.
+    pub(crate) fn read<T>(
+        &self,
+        caller: &Caller,
+        read: impl FnOnce(&View) -> Result<T>,
+    ) -> Result<T> {
+        read(&View::new(&self.look()?.snapshot, caller))
+    }
+
+    pub(crate) fn publishing(&self) -> Publishing {
+        match (self.store().repo.remote.url(), self.options.sync_every) {
+            (None, _) => Publishing::NoRemote,
+            (_, Some(_)) if self.options.role.stays() => Publishing::InBackground,
+            _ => Publishing::OnRequest,
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! New atomic notes.
+
+use cairn_api::{NewNote, Receipt, Retraction, State, WriteOptions};
+use cairn_catalog::Entry;
+use cairn_error::{Error, ErrorCode, Result, Step};
+use cairn_note::{Draft, Kind, Note, NotePath, as_argument, limits, scope_of, split_tags};
+use cairn_rules::Scope;
+use cairn_store::Snapshot;
+use cairn_store::keys::Key;
+use chrono::{TimeDelta, Utc};
+use serde::Serialize;
+
+use crate::arguments::parse_folder;
+use crate::operations::search;
+use crate::view::View;
+use crate::view::ranking::Searches;
+use crate::write::plan::Plan;
+use crate::write::route::Writes;
+
+pub(crate) fn add(
+    writes: Writes,
+    searches: Searches,
+    mut note: NewNote,
+) -> Result<Receipt, cairn_api::Error> {
+    let (options, wants_similar) =
+        (std::mem::take(&mut note.options), note.similar.take() == Some(true));
+    let write =
+        writes.new_write(key_of(&options, &note)?, |view, head| plan_note(view, head, &note))?;
+    let make = || writes.add(&write, &note.supersedes, &options);
+    if !wants_similar {
+        return make();
+    }
+    // The similar notes are looked for while the write waits for the disk, and it stands whatever
+    // becomes of that. There is no look at the folder first: a hint is not worth a scan.
+    let (store, caller) = (writes.notebook.store(), writes.caller);
+    let before = store.snapshot();
+    let (found, receipt) = std::thread::scope(|scope| {
+        let making = scope.spawn(make);
+        (search::similar(&View::new(&before, caller), searches, &note), making.join())
+    });
+    let receipt = receipt.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    let found = found.inspect_err(|error| tracing::warn!(%error, "cannot look for similar notes"));
+    let similar = search::still_similar(
+        &View::new(&store.snapshot(), caller),
+        &found.unwrap_or_default(),
+        &receipt,
+    );
+    Ok(receipt.similar(similar))
+}
+
+pub(crate) fn retract(
+    writes: Writes,
+    reference: String,
+    retraction: Retraction,
+) -> Result<Receipt, cairn_api::Error> {
+    let Retraction { reason, options, .. } = retraction;
+    if reason.trim().is_empty() {
+        return Err(Error::invalid(
+            "a retraction needs a reason",
+            "say why the fact does not hold",
+        )
+        .into());
+    }
+    let write = writes.new_write(key_of(&options, &(&reference, &reason))?, |view, head| {
+        let old = replaced(view, &reference)?;
+        let title = format!("Retracted: {}", view.summary(old).title);
+        let mut draft =
+            draft(view, Some(old), &title.chars().take(limits::TITLE_CHARS).collect::<String>());
+        (draft.body, draft.retracts) = (reason.clone(), vec![old.path.id()]);
+        // A tombstone is no work to do, whatever its kind.
+        draft.status = (!draft.kind.is_fact() && draft.kind != Kind::Person).then(|| "done".into());
+        plan_draft(view, head, draft, home(view, Some(old)))
+    })?;
+    writes.add(&write, std::slice::from_ref(&reference), &options)
+}
+
+/// A new note is told from a repeat by its content, so it needs a key only to ask again for a push.
+fn key_of(options: &WriteOptions, request: &impl Serialize) -> Result<Key> {
+    let given = options.idempotency_key.clone();
+    if options.publish { Key::for_retries(given, request) } else { Key::new(given, request) }
+}
+
+fn replaced<'a>(view: &View<'a>, reference: &str) -> Result<&'a Entry> {
+    let old = view.find_note(reference)?;
+    view.require(Scope::Write, &old.path)?;
+    if old.meta().is_none() || view.state(&old.path) == State::Sibling {
+        let message = format!("{} is Cairn's own file, not a note to replace", old.path);
+        return Err(Error::with_step(ErrorCode::InvalidRequest, message, Step::SeeConflicts));
+    }
+    Ok(old)
+}
+
+fn plan_note(view: &View, head: &Snapshot, note: &NewNote) -> Result<Plan> {
+    let old: Vec<_> =
+        note.supersedes.iter().map(|old| replaced(view, old)).collect::<Result<_>>()?;
+    let first = old.first().copied();
+    let mut draft = draft(view, first, &note.title);
+    if let Some(kind) = &note.kind {
+        let next = "use memory, decision, work-state, person or task";
+        draft.kind = kind.parse().map_err(|error| Error::invalid(error, next))?;
+        if draft.kind == Kind::Page {
+            return Err(Error::invalid("a page is an ordinary file, not a kind of new note", next));
+        }
+    }
+    draft.tags = match first.and_then(Entry::meta) {
+        Some(old) if note.tags.is_empty() => old.tags.clone(),
+        _ => note.tags.iter().flat_map(|text| split_tags(text)).collect(),
+    };
+    (draft.body, draft.sources) = (note.body.clone(), note.sources.clone());
+    draft.supersedes = old.iter().map(|entry| entry.path.id()).collect();
+    draft.supersedes.sort();
+    draft.supersedes.dedup();
+
+    let folder = note.folder.as_deref().map(parse_folder).transpose()?;
+    let mut plan = plan_draft(view, head, draft, folder.as_deref().unwrap_or(home(view, first)))?;
+    for old in old.iter().filter(|old| view.state(&old.path) == State::Superseded) {
+        if !plan.paths().is_empty() {
+            plan.warnings
+                .push(format!("{} was already superseded; see `cairn conflicts`", old.path));
+        }
+    }
+    Ok(plan)
+}
+
+/// A note by the caller, of the same kind as the one that it follows.
+pub(super) fn draft(view: &View, follows: Option<&Entry>, title: &str) -> Draft {
+    let kind =
+        follows.and_then(Entry::meta).map(|meta| meta.kind).filter(|kind| *kind != Kind::Page);
+    Draft::new(kind.unwrap_or(Kind::Memory), title, &view.caller.name, Utc::now())
+}
+
+/// The `in` of a note that was given none.
+pub(super) fn home<'a>(view: &View<'a>, follows: Option<&'a Entry>) -> &'a str {
+    let home = view.caller.grant.home();
+    match follows.and_then(|old| Some(scope_of(&old.path, old.meta()?.kind))) {
+        Some(scope) if scope.len() >= home.len() => scope,
+        _ => home,
+    }
+}
+
+/// Names and places a note, unless the notebook has an equal one.
+pub(super) fn plan_draft(
+    view: &View,
+    head: &Snapshot,
+    mut draft: Draft,
+    folder: &str,
+) -> Result<Plan> {
+    let verb = match (&draft.retracts[..], &draft.supersedes[..]) {
+        ([], []) => format!("Add {}: ", draft.kind.as_str()),
+        ([], _) => format!("Supersede with {}: ", draft.kind.as_str()),
+        _ => String::new(),
+    };
+    let subject = format!("{verb}{}", draft.title);
+    loop {
+        let composed = draft.compose()?;
+        let path = composed.place(folder, |folder| head.catalog.entries_in(folder))?;
+        view.require(Scope::Write, &path)?;
+        let meta = Note::parse(&path, &composed.bytes).meta;
+        let mut equals = head.catalog.equal_to(scope_of(&path, meta.kind), meta.fingerprint);
+        equals.retain(|entry| view.sees(&entry.path));
+        if let Some(equal) = equal_that_stands(view, &equals)? {
+            return Ok(Plan::new(subject, equal));
+        }
+        // Only a note made this very millisecond, and edited since, can have the name.
+        if head.catalog.get(path.as_str()).is_none() {
+            return Ok(Plan::new(subject, &path).put(&path, Some(composed.bytes)));
+        }
+        draft.created += TimeDelta::milliseconds(1);
+    }
+}
+
+/// The note that a write repeats, so that a retry is harmless and a late one revives nothing.
+fn equal_that_stands<'a>(
+    view: &View,
+    equals: &[&'a std::sync::Arc<Entry>],
+) -> Result<Option<&'a NotePath>> {
+    let mut outdated = None;
+    for entry in equals {
+        let Some(meta) = entry.meta() else { continue };
+        match view.state(&entry.path) {
+            State::Retracted if !meta.retracts.is_empty() => return Ok(Some(&entry.path)),
+            _ if meta.status.as_deref() == Some("done") => {}
+            State::Current => return Ok(Some(&entry.path)),
+            State::Superseded | State::Retracted => outdated = Some(&entry.path),
+            _ => {}
+        }
+    }
+    let Some(outdated) = outdated else { return Ok(None) };
+    let how = if view.state(outdated) == State::Retracted { "retracted" } else { "superseded" };
+    let latest = view.successor(outdated);
+    let latest = as_argument(latest.as_ref().unwrap_or(outdated));
+    Err(Error::with_step(
+        ErrorCode::Superseded,
+        format!("this is the same as {outdated}, which has been {how}"),
+        Step::Reinstate(latest),
+    ))
+}

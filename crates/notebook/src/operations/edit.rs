@@ -1,0 +1,97 @@
+//! Queued edits of one note, and the discipline that keeps facts from being rewritten.
+
+use cairn_api::{Edit, EditNote, Receipt, WriteOptions};
+use cairn_error::{Error, ErrorCode, Result, Step};
+use cairn_note::{Note, as_argument, edit, limits};
+use cairn_rules::{Precondition, Scope};
+use cairn_store::Snapshot;
+use cairn_store::keys::Key;
+
+use crate::operations::relocate;
+use crate::view::View;
+use crate::write::commit::Write;
+use crate::write::plan::Plan;
+use crate::write::route::Writes;
+
+pub(crate) fn edit(
+    writes: Writes,
+    reference: String,
+    EditNote { edit, options, .. }: EditNote,
+    if_match: Option<String>,
+) -> Result<Receipt, cairn_api::Error> {
+    // Refused here, so that it costs no fetch.
+    if let Edit::Append { text, .. } | Edit::Insert { text, .. } | Edit::Replace { new: text, .. } =
+        &edit
+        && text.len() > limits::NOTE_BYTES
+    {
+        let message =
+            format!("the text is over the limit of {} MiB a note", limits::NOTE_BYTES >> 20);
+        return Err(Error::new(ErrorCode::TooLarge, message, "split it over several notes").into());
+    }
+    let key = Key::for_retries(options.idempotency_key.clone(), &(&reference, &edit))?;
+    let (precondition, named) =
+        (Precondition::parse(if_match.as_deref(), None)?, reference.clone());
+    let write = writes.new_write(key, move |view, head| plan_edit(view, head, &named, &edit))?;
+    writes.edit(Scope::Write, &Write { reference, precondition, ..write }, &options)
+}
+
+pub(crate) fn delete(
+    writes: Writes,
+    reference: String,
+    options: WriteOptions,
+    if_match: Option<String>,
+) -> Result<Receipt, cairn_api::Error> {
+    let key = Key::for_retries(options.idempotency_key.clone(), &(&reference, "delete"))?;
+    let (precondition, named) =
+        (Precondition::parse(if_match.as_deref(), None)?, reference.clone());
+    let write = writes.new_write(key, move |view, _| {
+        let entry = view.find_file(&named)?;
+        let mut plan =
+            Plan::new(format!("Delete {}", entry.path), &entry.path).put(&entry.path, None);
+        if entry.meta().is_some_and(|meta| !meta.supersedes.is_empty() || !meta.retracts.is_empty())
+        {
+            plan.warnings.push("what this note replaced counts as current again".into());
+        }
+        Ok(plan)
+    })?;
+    writes.edit(Scope::Delete, &Write { reference, precondition, ..write }, &options)
+}
+
+fn plan_edit(view: &View, head: &Snapshot, reference: &str, edit: &Edit) -> Result<Plan> {
+    if let Edit::Move { path } = edit {
+        return relocate::plan(view, head, view.find_file(reference)?, path);
+    }
+    let entry = view.find_note(reference)?;
+    let path = &entry.path;
+    view.require(Scope::Write, path)?;
+    view.require_current(entry)?;
+    let old = view.text(entry)?;
+    let (verb, new) = match edit {
+        Edit::Append { text, section } => {
+            ("Append to".into(), edit::append(&old, text, section.as_deref())?)
+        }
+        Edit::Insert { text, section } => {
+            ("Insert into".into(), edit::insert(&old, text, section)?)
+        }
+        Edit::Replace { old: from, new } => ("Edit".into(), edit::replace(&old, from, new)?),
+        Edit::Set { key, value } => (format!("Set {key} in"), edit::set(&old, key, value)?),
+        _ => return Err(Error::invalid("this Cairn does not know that edit", "upgrade Cairn")),
+    };
+
+    let before = Note::parse(path, old.as_bytes());
+    if before.meta.kind.is_fact() {
+        let after = Note::parse(path, new.as_bytes());
+        let only_adds = matches!(edit, Edit::Append { .. } | Edit::Insert { .. });
+        let is_same_fact = (&before.meta.title, before.meta.kind)
+            == (&after.meta.title, after.meta.kind)
+            && matches!(edit, Edit::Set { .. }) | (before.body == after.body);
+        if !only_adds && !is_same_fact {
+            return Err(Error::with_step(
+                ErrorCode::Immutable,
+                format!("\"{path}\" is a fact, and facts are not rewritten"),
+                Step::Supersede(as_argument(path)),
+            ));
+        }
+    }
+    Ok(Plan::new(format!("{verb} {path}"), path).put(path, Some(new.into_bytes())))
+}

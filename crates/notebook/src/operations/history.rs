@@ -1,0 +1,130 @@
+//! Who changed what, and when.
+
+use cairn_api::{
+    Comparison, FileContent, Log, LogEntry, LogQuery, Moment, RecentWrite, RevisionQuery, Revisions,
+};
+use cairn_error::{ErrorCode, Result};
+use cairn_git::Id;
+use cairn_merge::Patch;
+use cairn_note::{NotePath, fold};
+use cairn_store::author::is_write;
+use cairn_store::message::subject;
+use chrono::DateTime;
+
+use crate::arguments::{bad_cursor, file_path, page_size};
+use crate::operations::files::{bare_meta, content, no_such_file};
+use crate::view::history::{Attachments, History, Stop};
+use crate::view::{View, timestamp};
+
+const REVISIONS: usize = 50;
+const MOST_REVISIONS: usize = 200;
+
+/// Counting lines reads every file, which one import of a whole vault must not make a page do.
+const FILES_PER_COMMIT: usize = 1000;
+
+const WRITES: usize = 40;
+const FILES_PER_WRITE: usize = 3;
+
+/// For a narrow grant, nearly every commit may be someone else's.
+const COMMITS_SEARCHED: usize = 1000;
+
+pub(crate) fn log(view: &View, query: &LogQuery) -> Result<Log> {
+    let (history, limit) = (History::of(view), page_size(query.limit)?);
+    // The tip is part of the cursor, so that new commits do not shift later pages. The place is a
+    // commit, because a count would tell how many are hidden.
+    let cursor = query.cursor.as_deref().map(|cursor| {
+        let (tip, resume) = cursor.split_once('-')?;
+        let tip = tip.parse().ok().filter(|tip| history.has_recent(*tip))?;
+        Some((tip, Some(resume.parse::<Id>().ok()?)))
+    });
+    let (tip, mut resume) =
+        cursor.unwrap_or(Some((history.head(), None))).ok_or_else(bad_cursor)?;
+    let (path, missing) = match query.reference.as_deref().map(|name| (name, view.find_file(name)))
+    {
+        None => (None, None),
+        Some((_, Ok(entry))) => (Some(entry.path.clone()), None),
+        // A deleted note has only its path to go by.
+        Some((reference, Err(error))) => match NotePath::new(reference) {
+            Ok(path) if error.code == ErrorCode::NotFound && view.sees(&path) => {
+                (Some(path), Some(error))
+            }
+            _ => return Err(error),
+        },
+    };
+    let mut page = Log::default();
+    for stop in history.walk(tip, path.as_ref())? {
+        let stop = stop?;
+        resume.take_if(|resume| *resume == stop.id);
+        let is_due = resume.is_none() && is_write(&stop.commit);
+        let Some((revision, paths)) = is_due.then(|| history.paths(&stop)).transpose()?.flatten()
+        else {
+            continue;
+        };
+        if page.commits.len() == limit {
+            return Ok(page.next(format!("{tip}-{}", stop.id)));
+        }
+        let time = DateTime::from_timestamp(stop.commit.author.time, 0).unwrap_or_default();
+        let entry = LogEntry::default().commit(revision.rev).author(revision.author);
+        page.commits.push(entry.time(timestamp(time)).message(revision.message).paths(paths));
+    }
+    missing.filter(|_| page.commits.is_empty()).map_or(Ok(page), Err)
+}
+
+pub(crate) fn recent_writes(view: &View) -> Result<Vec<RecentWrite>> {
+    let history = History::of(view);
+    let glance = |stop: Stop| {
+        if is_write(&stop.commit) { history.glance(&stop, FILES_PER_WRITE) } else { Ok(None) }
+    };
+    let stops = history.walk(history.head(), None)?.take(COMMITS_SEARCHED);
+    stops.filter_map(|stop| stop.and_then(glance).transpose()).take(WRITES).collect()
+}
+
+pub(crate) fn revisions(view: &View, query: &RevisionQuery) -> Result<Revisions> {
+    let (history, path) = (History::of(view), query.path.as_deref().map(file_path).transpose()?);
+    let limit = query.limit.unwrap_or(REVISIONS).clamp(1, MOST_REVISIONS);
+    let wanted = fold(query.q.as_deref().unwrap_or_default());
+    let has_wanted =
+        |texts: [&str; 2]| path.is_some() || texts.iter().any(|text| fold(text).contains(&wanted));
+    let mut before = query.before.as_deref().map(|rev| history.commit_named(rev)).transpose()?;
+    let mut page = Revisions::default();
+    for stop in history.walk(history.head(), path.as_ref())? {
+        let stop = stop?;
+        let is_listed = path.is_some() || is_write(&stop.commit);
+        if before.is_some() {
+            before.take_if(|before| *before == stop.id);
+        } else if is_listed
+            && has_wanted([&subject(&stop.commit.message), &stop.commit.author.name])
+        {
+            // Its subject may turn out to be hidden.
+            let revision = history.revision(&stop, FILES_PER_COMMIT)?;
+            page.revisions
+                .extend(revision.filter(|shown| has_wanted([&shown.message, &shown.author])));
+        }
+        if page.revisions.len() > limit {
+            page.more = page.revisions.pop().is_some();
+            break;
+        }
+    }
+    let (head, working) = (history.at(&Moment::Head)?, history.at(&Moment::Working)?);
+    Ok(page.uncommitted(history.changes(head, working, path.as_ref(), usize::MAX)?.0))
+}
+
+pub(crate) fn compare(view: &View, from: &Moment, to: &Moment) -> Result<Comparison> {
+    let history = History::of(view);
+    let (from, to) = (history.at(from)?, history.at(to)?);
+    let (files, _) = history.changes(from, to, None, usize::MAX)?;
+    Ok(Comparison::default().files(files).authors(Vec::from_iter(history.authors(from, to)?)))
+}
+
+pub(crate) fn read_revision(view: &View, path: &str, at: &Moment) -> Result<FileContent> {
+    let (history, path) = (History::of(view), file_path(path)?);
+    let bytes = history.bytes_in(history.at(at)?, &path, Attachments::Smudged)?;
+    Ok(content(bare_meta(&path), bytes.ok_or_else(|| no_such_file(&path))?))
+}
+
+pub(crate) fn diff_file(view: &View, path: &str, moments: [&Moment; 2]) -> Result<String> {
+    let (history, path) = (History::of(view), file_path(path)?);
+    let [old, new] =
+        moments.map(|at| history.bytes_in(history.at(at)?, &path, Attachments::Smudged));
+    Ok(Patch::between(old?.as_deref(), new?.as_deref()).unified(path.as_str()))
+}

@@ -1,0 +1,319 @@
+//! What is unpublished, why, and what to do.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bstr::BString;
+use cairn_api::{LeftOut, Publishing, Status, Warning};
+use cairn_error::{Error, ErrorCode, Result};
+use cairn_git::{Activity, Change, Id};
+use cairn_rules::note_path;
+use cairn_store::{Snapshot, oversize};
+use cairn_sync::Proposal;
+use cairn_worktree::{Obstacle, Report, Verdict};
+
+use crate::notebook::Notebook;
+use crate::operations::review;
+use crate::options::Role;
+use crate::redact;
+use crate::view::View;
+
+const LEFT_OUT: usize = 100;
+
+/// Long enough for someone who wonders why something was slow to come and ask.
+const FAILURE_SHOWN_FOR: Duration = Duration::from_secs(24 * 3600);
+
+pub(crate) fn status(view: &View, notebook: &Notebook) -> Result<Status> {
+    let (store, open) = (notebook.store(), review::visible(view, notebook)?);
+    let mut status = Status::default()
+        .branch(&store.branch)
+        .daemon(notebook.options.role == Role::Daemon)
+        .notes(view.note_count())
+        .conflicts(view.conflicts().len())
+        .proposals(open.len());
+    if view.sees_everything() {
+        status.remote = store.repo.remote.url();
+        status.unpublished = notebook.syncer.remote.unpublished(store.snapshot().commit)?;
+    } else {
+        status.unpublished = unpublished_files(notebook, view)?;
+    }
+    status.warnings.extend(remote_warning(notebook, view, status.unpublished));
+    status.warnings.extend(proposal_warning(notebook, view, &open)?);
+    let too_large = open.iter().find_map(|proposal| proposal.check_size().err());
+    status
+        .warnings
+        .extend(too_large.map(|error| warning("proposal_limit", error.message, error.next)));
+    if let Some(folder) = store.exclusive(Report::of)? {
+        list_waiting_files(view, &folder, &open, &mut status);
+        if view.sees_everything() {
+            let warnings = folder_warnings(notebook, &folder, &status.left_out)?;
+            status.warnings.extend(warnings);
+        }
+    }
+    if view.sees_everything() {
+        status.warnings.extend(setup_warnings(notebook));
+    }
+    Ok(status)
+}
+
+/// Takes no turn at the commit lock, so that it answers when that is stuck.
+pub(crate) fn metrics(notebook: &Notebook) -> Result<String> {
+    let (store, remote) = (notebook.store(), &notebook.syncer.remote);
+    let now = store.snapshot();
+    let unpublished = store.repo.remote.url().map_or(Ok(0), |_| remote.unpublished(now.commit))?;
+    let lag = match unpublished {
+        0 => 0,
+        _ => notebook.metrics.seconds_behind(&store.repo, remote.published(), now.commit)?,
+    };
+    notebook.metrics.encode(&[
+        ("write_queue_depth", "Requests waiting for the writer", store.waiting()),
+        (
+            "edit_queue_depth",
+            "Edits waiting for their turn with the remote",
+            notebook.queue.depth(),
+        ),
+        ("unpublished", "Accepted changes that the remote lacks", unpublished),
+        ("sync_lag_seconds", "Age of the oldest change that the remote lacks", lag),
+        ("sync_failing", "1 if the last exchange failed", remote.failure().is_some().into()),
+        ("conflicts", "Open conflicts", now.catalog.conflicts().len()),
+        ("notes", "Notes and pages", now.catalog.note_count()),
+    ])
+}
+
+fn warning(code: &str, message: impl Into<String>, next: impl Into<String>) -> Warning {
+    Warning::default().code(code).message(message).next(next)
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+fn commits_warning(notebook: &Notebook, tip: Id) -> Result<Warning> {
+    let commits = format!("your own commits on {}", notebook.store().branch);
+    let (message, next) = match notebook.worktree.commits.verdict_on(tip)? {
+        Verdict::Eligible => (
+            format!("{commits} have not been taken in yet"),
+            "a daemon takes them after the quiet period, and `cairn sync` at once".into(),
+        ),
+        Verdict::Waiting(held) => (
+            format!("{commits} wait for you, because a save could not publish {held}"),
+            held.how_to_publish(),
+        ),
+        Verdict::Refused(held) => {
+            (format!("Cairn will not push {commits}, because of {held}"), held.remedy())
+        }
+    };
+    Ok(warning("commits_waiting", format!("{message}; the folder waits with them"), next))
+}
+
+/// Commits would count writes outside the grant, so a guest is told of files.
+fn unpublished_files(notebook: &Notebook, view: &View) -> Result<usize> {
+    let repo = &notebook.store().repo;
+    let changes = repo.objects.diff(
+        repo.objects.tree_of(notebook.syncer.remote.published())?,
+        notebook.store().snapshot().tree,
+    )?;
+    Ok(view.visible(changes.iter().filter_map(|change| note_path(change.path.as_ref()))).len())
+}
+
+fn remote_warning(notebook: &Notebook, view: &View, unpublished: usize) -> Option<Warning> {
+    let publishing = notebook.publishing();
+    if publishing == Publishing::NoRemote {
+        let message = "there is no remote, so notes stay on this machine";
+        return Some(warning("no_remote", message, "to share them: git remote add origin URL"));
+    }
+    if let Some(failure) = notebook.syncer.remote.failure() {
+        let code = match failure.code {
+            ErrorCode::Refused => "refused",
+            ErrorCode::Rewritten => "rewritten",
+            ErrorCode::Offline => "offline",
+            ErrorCode::Damaged => "damaged",
+            ErrorCode::Secret => "secret",
+            _ => "sync_failed",
+        };
+        let failure = redact::remote(view.caller, failure);
+        return Some(warning(code, failure.message, failure.next));
+    }
+    if notebook.syncer.proposals.was_refused(notebook.store().snapshot().commit) && unpublished > 0
+    {
+        let message =
+            "the remote takes no push to the shared branch, so derived files are proposed";
+        let next = "merge the proposal `derived`, and set `protected = true` under [review] in .cairn/config.toml";
+        return Some(warning("protected", message, next));
+    }
+    let next = match publishing {
+        Publishing::InBackground => "wait a moment, or run `cairn sync`",
+        _ => "cairn sync",
+    };
+    let message = format!("the remote lacks {}", count(unpublished, "change"));
+    (unpublished > 0).then(|| warning("unpublished", message, next))
+}
+
+fn proposal_warning(
+    notebook: &Notebook,
+    view: &View,
+    open: &[Arc<Proposal>],
+) -> Result<Option<Warning>> {
+    let (proposals, mut unsent) = (&notebook.syncer.proposals, 0);
+    for proposal in open {
+        unsent += usize::from(!proposals.is_sent(proposal)?);
+    }
+    if unsent == 0 || notebook.publishing() == Publishing::NoRemote {
+        return Ok(None);
+    }
+    Ok(Some(match proposals.failure().map(|failure| redact::remote(view.caller, failure)) {
+        Some(failure) => warning("unsent_proposals", failure.message, failure.next),
+        None => warning(
+            "unsent_proposals",
+            format!("the remote lacks {}", count(unsent, "proposal")),
+            "cairn sync",
+        ),
+    }))
+}
+
+fn setup_warnings(notebook: &Notebook) -> Vec<Warning> {
+    let (store, now) = (notebook.store(), notebook.store().snapshot());
+    let problems = [
+        now.config.problem.clone(),
+        store.settings().problem(),
+        notebook.pull_requests.setting_problem(),
+    ];
+    let problems = problems.into_iter().flatten();
+    let mut warnings: Vec<_> =
+        problems.map(|problem| warning("config", problem, "correct the setting")).collect();
+    warnings.extend(path_warning(&now));
+    warnings.extend(notebook.pull_requests.problem(None).map(|problem| {
+        let next =
+            "for GitHub run `gh auth login`, for Gitea set CAIRN_FORGE_TOKEN; then `cairn sync`";
+        warning("no_pull_request", problem, next)
+    }));
+    for page in now.config.derived.map(|derive| now.catalog.displaced(derive)).unwrap_or_default() {
+        let message =
+            format!("{page} is a person's page, so its folder has no derived file of that name");
+        warnings.push(warning(
+            "displaced_index",
+            message,
+            "nothing, or rename the page to get one",
+        ));
+    }
+    for (job, at) in &*notebook.failed_jobs.lock() {
+        if store.clock.since(*at) < FAILURE_SHOWN_FOR {
+            let bug = Error::bug(format!(
+                "the background task \"{job}\" met a bug, and was started again"
+            ));
+            warnings.push(warning("task_failed", bug.message, bug.next));
+        }
+    }
+    warnings
+}
+
+fn path_warning(snapshot: &Snapshot) -> Option<Warning> {
+    let error = oversize::of_path(snapshot.out_of_reach.get_min()?.as_ref())?;
+    let message = match snapshot.out_of_reach.len() - 1 {
+        0 => format!("{error}, so it is kept but not read"),
+        others => format!("{error}, so it is kept but not read, as are {others} more"),
+    };
+    let next =
+        "`cairn check` lists such files; `git mv` or `git rm` them, commit, and run `cairn sync`";
+    Some(warning("path_limit", message, next))
+}
+
+fn list_waiting_files(view: &View, folder: &Report, open: &[Arc<Proposal>], status: &mut Status) {
+    let is_seen = |path: &BString| {
+        view.sees_everything() || note_path(path.as_ref()).is_some_and(|path| view.sees(&path))
+    };
+    status.uncommitted =
+        folder.saves.iter().chain(&folder.held_deletions).filter(|path| is_seen(path)).count();
+    for file in folder.left_out.iter().filter(|file| is_seen(&file.path)).take(LEFT_OUT) {
+        let reason = match view.sees_everything() {
+            true => reason_for(file, open),
+            // A reason can name another file, or the fingerprint of a secret.
+            false => "the notebook's owner can see why".into(),
+        };
+        status.left_out.push(LeftOut::default().path(file.path.to_string()).reason(reason));
+    }
+}
+
+fn reason_for(file: &cairn_worktree::LeftOut, open: &[Arc<Proposal>]) -> String {
+    let is_save = |change: &Change| {
+        change.path == file.path && change.new.is_some_and(|new| Some(new.id) == file.content)
+    };
+    match open
+        .iter()
+        .find(|proposal| proposal.files.iter().any(|proposed| is_save(&proposed.change)))
+    {
+        Some(proposal) => format!("it waits for review in proposal {}", proposal.id),
+        None => file.reason.clone(),
+    }
+}
+
+fn folder_warnings(
+    notebook: &Notebook,
+    folder: &Report,
+    left_out: &[LeftOut],
+) -> Result<Vec<Warning>> {
+    let (branch, mut warnings, mut own_commits) = (&notebook.store().branch, Vec::new(), None);
+    match &folder.activity {
+        Activity::Away(why) => warnings.push(warning(
+            "paused",
+            format!("{why}, so the folder is left alone; writes are still accepted and published"),
+            match folder.is_sparse {
+                true => "run `git sparse-checkout reapply --no-sparse-index`".into(),
+                false => format!("finish, and return to {branch}; the folder then catches up"),
+            },
+        )),
+        Activity::Locked(lock) => warnings.push(warning(
+            "locked",
+            format!("{} exists, so the branch and the folder wait", lock.display()),
+            "if no git command is running, delete that file",
+        )),
+        _ => own_commits = folder.own_commits,
+    }
+    if let Some(git) = &folder.running_git {
+        let message = format!("{git} is running, so the branch and the folder wait");
+        warnings.push(warning("paused", message, "finish that; the folder then catches up"));
+    }
+    if let Some(path) = &folder.held_open {
+        let message = format!(
+            "a program has {path} open for writing, so it lacks newer changes, and git shows it as modified"
+        );
+        warnings.push(warning("open_file", message, "close it there; the file then catches up"));
+    }
+    if !folder.held_deletions.is_empty() {
+        warnings.push(warning(
+            "mass_deletion",
+            format!("{} vanished from the folder or were emptied at once, which is not committed", count(folder.held_deletions.len(), "file")),
+            "`cairn sync --confirm-deletions` deletes them everywhere; `git checkout .` brings them back",
+        ));
+    }
+    if let Some(example) = folder.restored.first() {
+        let files = count(folder.restored.len(), "file");
+        let message = format!("restored {files} that git had put back, such as {example}");
+        warnings.push(warning("restored", message, "to undo an accepted change, use `git revert`"));
+    }
+    warnings.extend(own_commits.map(|tip| commits_warning(notebook, tip)).transpose()?);
+    if let Some((path, obstacle)) = &folder.obstacle {
+        let (cause, next) = match (obstacle, left_out.iter().find(|file| file.path == *path)) {
+            (Obstacle::Private, _) => (
+                format!(", because a shared {path} would take the place of your private file"),
+                "move your file to a name that stays private".into(),
+            ),
+            (Obstacle::Unwritable, _) => (
+                format!(", because {path} cannot be written"),
+                "move away any file or folder that is in its way".into(),
+            ),
+            (Obstacle::Changed, file) => (
+                format!(" for your change to {path}"),
+                file.map_or("commit or undo it, or run `cairn sync`".into(), |file| {
+                    format!("undo it, or see to why it is left out: {}", file.reason)
+                }),
+            ),
+        };
+        warnings.push(warning(
+            "branch_behind",
+            format!("{branch} and the folder wait{cause}"),
+            next,
+        ));
+    }
+    Ok(warnings)
+}

@@ -1,0 +1,206 @@
+//! Embeddings: loading the model that `cairn.embeddings` names, and embedding the notes with it.
+//!
+//! A process that stays does both in the background. A command does them when it searches.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use cairn_catalog::{Catalog, Entry};
+use cairn_embed::{DEFAULT_MODEL, Model, Vectors};
+use cairn_error::{Error, Result};
+use cairn_git::Repository;
+use cairn_note::NotePath;
+use cairn_search::Hit;
+use cairn_store::{Feed, Job, Next, Snapshot};
+use parking_lot::Mutex;
+
+use crate::options::Options;
+use crate::search::index::note_at;
+
+const SETTING: &str = "cairn.embeddings";
+
+/// How long a burst of writes gets to share a batch.
+const GATHER: Duration = Duration::from_millis(200);
+
+/// Nothing announces a change of the setting.
+const LOOK_EVERY: Duration = Duration::from_secs(2);
+
+/// A hub that was out of reach may be back, but should not be asked all the time.
+const RETRY_AFTER: Duration = Duration::from_secs(300);
+
+/// How long a command embeds before it answers with what it has. The next one goes on from there.
+const COMMAND_PATIENCE: Duration = Duration::from_secs(30);
+
+/// Enough short notes to fill the model's batch.
+const NOTES_AT_ONCE: usize = 16;
+
+pub(crate) struct Embeddings {
+    repo: Arc<Repository>,
+    options: Options,
+    stopping: Arc<AtomicBool>,
+    /// The last try at loading: of which setting, when, and how it went.
+    loaded: Mutex<Option<(String, Instant, Loaded)>>,
+    /// A catalog whose notes are all embedded. It is held while embedding.
+    embedded: Mutex<Catalog>,
+}
+
+type Loaded = Result<Arc<Embedder>, String>;
+
+struct Embedder {
+    model: Model,
+    vectors: Vectors,
+}
+
+/// How close each embedded note is to a query, and how many notes are not embedded yet.
+type Closeness = (Vec<Hit>, usize);
+
+impl Embeddings {
+    pub(crate) fn new(repo: Arc<Repository>, options: Options, stopping: Arc<AtomicBool>) -> Self {
+        Self { repo, options, stopping, loaded: Mutex::default(), embedded: Mutex::default() }
+    }
+
+    /// For the notes that a caller `sees`. `None` if embeddings are off; the error is why they are
+    /// not to be had.
+    pub(crate) fn closeness(
+        &self,
+        snapshot: &Snapshot,
+        query: &str,
+        sees: impl Fn(&NotePath) -> bool,
+    ) -> Option<Result<Closeness, String>> {
+        let setting = self.model_setting()?;
+        if !self.options.role.stays() {
+            self.embed(&setting, snapshot, Some(COMMAND_PATIENCE));
+        }
+        let embedder = self.embedder(&setting).unwrap_or(Err("the model is still loading".into()));
+        Some(embedder.and_then(|embedder| {
+            let query = embedder.model.embed_query(query).map_err(|error| error.to_string())?;
+            let (mut hits, mut waiting) = (Vec::new(), 0);
+            let notes = snapshot.catalog.entries("", None);
+            for entry in notes.filter(|entry| is_embedded(snapshot, entry) && sees(&entry.path)) {
+                match embedder.vectors.closeness(&entry.version.0, &query) {
+                    Some(score) => hits.push(Hit { path: entry.path.clone(), score }),
+                    None => waiting += 1,
+                }
+            }
+            Ok((hits, waiting))
+        }))
+    }
+
+    /// Embedding new notes as background work.
+    pub(crate) fn job(self: Arc<Self>, feed: Arc<Feed>) -> Job {
+        let wake = feed.follower();
+        let step = move || {
+            match self.model_setting() {
+                Some(setting) => self.embed(&setting, &feed.snapshot(), None),
+                None => *self.loaded.lock() = None,
+            }
+            Next::WhenWoken(LOOK_EVERY)
+        };
+        Job { name: "embeddings", wake, gather: GATHER, step: Box::new(step) }
+    }
+
+    /// A hub's name for the model, or its folder.
+    fn model_setting(&self) -> Option<String> {
+        let setting = self.repo.config.get(SETTING)?;
+        match &*setting.to_lowercase() {
+            "false" | "no" | "off" | "0" => None,
+            "true" | "yes" | "on" | "1" => Some(DEFAULT_MODEL.into()),
+            _ => Some(setting),
+        }
+    }
+
+    fn embedder(&self, setting: &str) -> Option<Loaded> {
+        let loaded = self.loaded.lock();
+        loaded.as_ref().filter(|(known, ..)| known == setting).map(|(.., loaded)| loaded.clone())
+    }
+
+    /// Loads the model if need be, and embeds what the snapshot has that is new.
+    fn embed(&self, setting: &str, snapshot: &Snapshot, patience: Option<Duration>) {
+        let mut embedded = self.embedded.lock();
+        let keep = |loaded: Loaded| {
+            if let Err(cause) = &loaded {
+                tracing::info!(%cause, "no embeddings");
+            }
+            *self.loaded.lock() = Some((setting.into(), Instant::now(), loaded));
+        };
+        let is_due = self.loaded.lock().as_ref().is_none_or(|(known, at, loaded)| {
+            known != setting || (loaded.is_err() && at.elapsed() > RETRY_AFTER)
+        });
+        if is_due {
+            *embedded = Catalog::default();
+            keep(self.load(setting, snapshot).map(Arc::new).map_err(|error| error.to_string()));
+        }
+        let Some(Ok(embedder)) = self.embedder(setting) else { return };
+
+        let deadline = patience.map(|patience| Instant::now() + patience);
+        let goes_on = || {
+            !self.stopping.load(Ordering::SeqCst)
+                && deadline.is_none_or(|deadline| Instant::now() < deadline)
+                && self.model_setting().is_some_and(|now| now == setting)
+        };
+        let changed = snapshot.catalog.changes_since(&embedded);
+        let new = changed.iter().filter_map(|path| note_at(&snapshot.catalog, path));
+        let new = new.filter(|entry| is_embedded(snapshot, entry));
+        let new: Vec<_> = new.filter(|entry| !embedder.vectors.has(&entry.version.0)).collect();
+        match self.embed_notes(&embedder, snapshot, &new, &goes_on) {
+            Ok(()) if goes_on() => *embedded = snapshot.catalog.clone(),
+            Ok(()) => {}
+            Err(error) => keep(Err(error.to_string())),
+        }
+    }
+
+    fn embed_notes(
+        &self,
+        embedder: &Embedder,
+        snapshot: &Snapshot,
+        entries: &[&Entry],
+        goes_on: &dyn Fn() -> bool,
+    ) -> Result<()> {
+        let progress =
+            |done| (self.options.progress)("embedding notes", done as u64, entries.len() as u64);
+        for (number, batch) in entries.chunks(NOTES_AT_ONCE).enumerate().take_while(|_| goes_on()) {
+            progress(number * NOTES_AT_ONCE);
+            let notes = batch.iter().map(|entry| Ok((entry.version.0, snapshot.note(entry)?)));
+            embedder.vectors.add(&embedder.model, &notes.collect::<Result<Vec<_>>>()?, goes_on)?;
+        }
+        if !entries.is_empty() {
+            progress(entries.len());
+        }
+        Ok(())
+    }
+
+    fn load(&self, setting: &str, snapshot: &Snapshot) -> Result<Embedder> {
+        let progress = |done, total| {
+            (self.options.progress)("downloading the model", done, total);
+            !self.stopping.load(Ordering::SeqCst)
+        };
+        // Only an absolute path is a folder, or a notebook could bring a model under a hub's name.
+        let folder = match (
+            self.repo.config.path(SETTING).filter(|path| path.is_absolute()),
+            &self.options.hub,
+        ) {
+            (Some(folder), _) => folder,
+            (None, Some(hub)) => hub.fetch(setting, &progress)?,
+            (None, None) => {
+                return Err(Error::invalid(
+                    "there is no hub to download a model from",
+                    "name a folder",
+                ));
+            }
+        };
+        let model = Model::load(&folder)?;
+        let in_use = snapshot.catalog.entries("", None).map(|entry| entry.version.0).collect();
+        let vectors = Vectors::open(
+            &self.repo.dirs.private_folder("cache")?.join("embeddings"),
+            &model,
+            &in_use,
+        )?;
+        Ok(Embedder { model, vectors })
+    }
+}
+
+/// Vectors are cached on disk, where nothing of an encrypted note may be.
+fn is_embedded(snapshot: &Snapshot, entry: &Entry) -> bool {
+    entry.meta().is_some() && snapshot.filtered.filter_on(&entry.path).is_none()
+}

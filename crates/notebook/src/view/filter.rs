@@ -1,0 +1,80 @@
+//! Which notes a list or a search shows.
+
+use std::collections::HashSet;
+
+use cairn_api::{ListQuery, State};
+use cairn_catalog::Entry;
+use cairn_error::{Error, Result};
+use cairn_note::{Kind, NotePath, fold, one_line, split_tags};
+use cairn_search::Searcher;
+use chrono::{DateTime, Utc};
+
+use crate::arguments::{parse_folder, parse_time};
+use crate::view::View;
+
+/// Each costs a set of paths, and no header that anyone filters by has more keys.
+const MOST_FIELDS: usize = 32;
+
+#[derive(Default)]
+pub(crate) struct Filter {
+    pub(crate) under: String,
+    pub(crate) all: bool,
+    kind: Option<Kind>,
+    tags: Vec<String>,
+    author: Option<String>,
+    since: Option<DateTime<Utc>>,
+    until: Option<DateTime<Utc>>,
+    /// For each field that was asked for, the notes that have it.
+    fields: Vec<HashSet<NotePath>>,
+}
+
+impl Filter {
+    /// The catalog does not keep whole headers, so a query with a `field` needs the `searcher`.
+    pub(crate) fn new(query: &ListQuery, searcher: impl Fn() -> Result<Searcher>) -> Result<Self> {
+        let given =
+            |text: &Option<String>| text.as_deref().map(one_line).filter(|line| !line.is_empty());
+        if query.field.len() > MOST_FIELDS {
+            return Err(Error::invalid(
+                format!("there are over {MOST_FIELDS} fields"),
+                "give fewer",
+            ));
+        }
+        let having = |field: &String| {
+            let (key, value) =
+                field.split_once('=').map_or((&**field, None), |(k, v)| (k, Some(v)));
+            Ok(searcher()?.having(key, value)?)
+        };
+        let kind = given(&query.kind).map(|kind| kind.parse()).transpose();
+        let tags = split_tags(query.tag.as_deref().unwrap_or_default());
+        Ok(Self {
+            under: parse_folder(query.under.as_deref().unwrap_or_default())?,
+            all: query.all,
+            kind: kind.map_err(|error| Error::invalid(error, "use one of those, or no kind"))?,
+            tags: tags.iter().map(|tag| fold(tag)).collect(),
+            author: given(&query.author).map(|author| fold(&author)),
+            since: given(&query.since)
+                .map(|text| parse_time(&text))
+                .transpose()?
+                .map(|span| span.0),
+            until: given(&query.until)
+                .map(|text| parse_time(&text))
+                .transpose()?
+                .map(|span| span.1),
+            fields: query.field.iter().map(having).collect::<Result<_>>()?,
+        })
+    }
+
+    pub(crate) fn admits(&self, view: &View, entry: &Entry) -> bool {
+        let Some(meta) = entry.meta() else { return false };
+        let path = &entry.path;
+        self.kind.is_none_or(|kind| kind == meta.kind)
+            && path.is_under(&self.under)
+            && self.tags.iter().all(|wanted| meta.tags.iter().any(|tag| fold(tag) == *wanted))
+            && (self.author.is_none() || self.author == meta.author.as_deref().map(fold))
+            && self.since.is_none_or(|since| meta.created.is_some_and(|created| created >= since))
+            && self.until.is_none_or(|until| meta.created.is_some_and(|created| created <= until))
+            && self.fields.iter().all(|having| having.contains(path))
+            && view.sees(path)
+            && (self.all || (view.state(path) == State::Current && !view.catalog.is_shadowed(path)))
+    }
+}

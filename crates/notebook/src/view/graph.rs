@@ -1,0 +1,124 @@
+//! What a caller sees of the ties between notes: links, versions of a fact, and conflicts.
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
+
+use cairn_api::State;
+use cairn_catalog::{Conflict, Entry, Resolution};
+use cairn_error::{Error, ErrorCode, Result, Step};
+use cairn_note::{ConflictRecord, NotePath, Target, as_argument};
+
+use crate::view::View;
+
+/// In each direction from a note.
+const CHAIN: usize = 10;
+
+impl<'a> View<'a> {
+    /// The files that a note links to.
+    pub(crate) fn links(&self, path: &NotePath) -> Vec<NotePath> {
+        self.seen(self.catalog.links_among(path, &|path| self.sees(path)))
+    }
+
+    /// The notes that link to a file.
+    pub(crate) fn backlinks(&self, path: &NotePath) -> Vec<NotePath> {
+        self.seen(self.catalog.backlinks_among(path, &|path| self.sees(path)))
+    }
+
+    /// Those behind the first `limit` links to it.
+    pub(crate) fn some_backlinks(&self, path: &NotePath, limit: usize) -> Vec<NotePath> {
+        self.seen(self.catalog.some_backlinks(path, &|path| self.sees(path), limit))
+    }
+
+    /// The file that a link in the note at `from` leads to.
+    pub(crate) fn follow(&self, from: &NotePath, target: &Target) -> Option<NotePath> {
+        match self.catalog.resolve_among(from, target, &|path| self.sees(path)) {
+            Resolution::Found { path, .. } => Some(path),
+            _ => None,
+        }
+    }
+
+    /// What is wrong with a note, each with file and line.
+    pub(crate) fn problems(&self, path: &NotePath) -> Vec<String> {
+        self.catalog.problems(path, &|path| self.sees(path))
+    }
+
+    /// The same, as bare messages.
+    pub(crate) fn flaws(&self, path: &NotePath) -> Vec<String> {
+        let flaws = self.catalog.flaws(path, &|path| self.sees(path));
+        flaws.into_iter().map(|flaw| flaw.message).collect()
+    }
+
+    /// The notes that replace or retract one.
+    pub(crate) fn superseded_by(&self, path: &NotePath) -> Vec<NotePath> {
+        self.seen(self.catalog.superseded_by(path))
+    }
+
+    /// A note that holds now in place of an outdated one.
+    pub(crate) fn successor(&self, path: &NotePath) -> Option<NotePath> {
+        self.catalog.successors(path).into_iter().find(|path| self.sees(path))
+    }
+
+    /// Refuses a note whose text is history, and points to the one that took its place.
+    pub(crate) fn require_current(&self, entry: &Entry) -> Result<()> {
+        let path = &entry.path;
+        let how = match self.state(path) {
+            State::Superseded => "has been superseded",
+            State::Retracted => "has been retracted",
+            State::Sibling => {
+                let message = format!("\"{path}\" is one side of a conflict, and is kept as it is");
+                return Err(Error::with_step(ErrorCode::Immutable, message, Step::SeeConflicts));
+            }
+            _ => return Ok(()),
+        };
+        let step = match self.successor(path) {
+            Some(latest) => Step::UseSuccessor(as_argument(&latest)),
+            None => Step::Supersede(as_argument(path)),
+        };
+        Err(Error::with_step(ErrorCode::Superseded, format!("\"{path}\" {how}"), step))
+    }
+
+    /// The nearest versions of the same fact, oldest first, this one included.
+    pub(crate) fn chain(&self, path: &NotePath) -> Vec<NotePath> {
+        let mut seen = HashSet::from([path.clone()]);
+        let [before, after] = [0, 1].map(|direction| {
+            let (mut found, mut next) = (Vec::new(), VecDeque::from([path.clone()]));
+            while let Some(path) = next.pop_front().filter(|_| found.len() < CHAIN) {
+                let mut around =
+                    std::mem::take(&mut self.catalog.around_in_chain(&path)[direction]);
+                around.retain(|path| self.sees(path) && seen.insert(path.clone()));
+                found.extend(around.iter().take(CHAIN).cloned());
+                next.extend(around);
+            }
+            found
+        });
+        before.into_iter().rev().chain([path.clone()]).chain(after).collect()
+    }
+
+    /// Tasks and work in progress, newest first.
+    pub(crate) fn active_work(&self) -> impl Iterator<Item = &'a Arc<Entry>> {
+        self.catalog.active_work().filter(|entry| self.sees(&entry.path))
+    }
+
+    /// The decisions in force, newest first.
+    pub(crate) fn decisions(&self) -> impl Iterator<Item = &'a Arc<Entry>> {
+        self.catalog.decisions().filter(|entry| self.sees(&entry.path))
+    }
+
+    /// The open conflicts whose every side the caller may see.
+    pub(crate) fn conflicts(&self) -> Vec<Conflict> {
+        let mut conflicts = self.catalog.conflicts();
+        conflicts.retain(|open| open.sides.iter().chain([&open.path]).all(|path| self.sees(path)));
+        conflicts
+    }
+
+    /// The task of one of those. It is for Cairn to read and to close, wherever it lies.
+    pub(crate) fn task_of(&self, conflict: &Conflict) -> Option<(&Entry, &ConflictRecord)> {
+        let task = self.catalog.get(conflict.task.as_ref()?.as_str())?;
+        Some((task, task.meta()?.conflict.as_ref()?))
+    }
+
+    fn seen(&self, mut paths: Vec<NotePath>) -> Vec<NotePath> {
+        paths.retain(|path| self.sees(path));
+        paths
+    }
+}

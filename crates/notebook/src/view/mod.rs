@@ -1,0 +1,217 @@
+//! A snapshot as one caller may see it. What lies outside their grant does not exist here.
+//!
+//! The snapshot is private to this module and those below it, so an operation that is handed a
+//! [`View`] has no way to what its caller may not see.
+
+pub(crate) mod filter;
+mod graph;
+pub(crate) mod history;
+mod proposal;
+pub(crate) mod ranking;
+pub(crate) mod successors;
+
+use std::sync::Arc;
+
+use cairn_api::{State, Summary};
+use cairn_catalog::{Catalog, Content, Entry};
+use cairn_error::{Error, ErrorCode, Result, Step};
+use cairn_note::{Kind, Note, NotePath, one_line};
+use cairn_rules::{Caller, Scope};
+use cairn_store::Snapshot;
+use chrono::{DateTime, SecondsFormat, Utc};
+
+/// More would bury the message.
+const CANDIDATES: usize = 10;
+
+#[derive(Clone, Copy)]
+pub(crate) struct View<'a> {
+    snapshot: &'a Snapshot,
+    catalog: &'a Catalog,
+    pub(crate) caller: &'a Caller,
+}
+
+impl<'a> View<'a> {
+    pub(crate) fn new(snapshot: &'a Snapshot, caller: &'a Caller) -> Self {
+        Self { snapshot, catalog: &snapshot.catalog, caller }
+    }
+
+    pub(crate) fn sees_everything(&self) -> bool {
+        self.caller.grant.allows_everywhere(Scope::Read)
+    }
+
+    /// Whether the caller may know of a path, whatever is there now.
+    pub(crate) fn sees(&self, path: &NotePath) -> bool {
+        if self.sees_everything() {
+            return true;
+        }
+        self.caller.grant.allows(Scope::Read, path)
+            && self.catalog.get(path.as_str()).is_none_or(|entry| self.may_hold(&entry.content))
+    }
+
+    /// As [`Self::sees`], for a version of a file that may be gone by now, or not there yet.
+    pub(crate) fn sees_version(&self, entry: &Entry) -> bool {
+        self.sees(&entry.path) && self.may_hold(&entry.content)
+    }
+
+    /// Whether a file with this content names nothing that is outside the grant.
+    fn may_hold(&self, content: &Content) -> bool {
+        match content {
+            Content::Derived => self.sees_everything(),
+            Content::Note(meta) => {
+                let mut named = meta
+                    .conflict
+                    .iter()
+                    .flat_map(|conflict| conflict.sides.iter().chain([&conflict.path]));
+                named.all(|path| self.caller.grant.allows(Scope::Read, path))
+            }
+            Content::Attachment => true,
+        }
+    }
+
+    pub(crate) fn require(&self, scope: Scope, path: &NotePath) -> Result<()> {
+        if self.caller.grant.allows(scope, path) {
+            Ok(())
+        } else {
+            Err(self.forbidden(scope, path))
+        }
+    }
+
+    pub(crate) fn forbidden(&self, scope: Scope, path: &NotePath) -> Error {
+        let verb = match scope {
+            Scope::Read => "reading",
+            Scope::Write => "writing",
+            Scope::Delete => "deleting",
+            Scope::Propose => "proposing",
+        };
+        // The same words whether or not anything is there.
+        let what = if self.sees(path) { path.as_str() } else { "there" };
+        let next = match self.caller.grant.home() {
+            "" => "ask the notebook's owner for a wider grant".into(),
+            home => format!("work under {home}, or ask the notebook's owner for a wider grant"),
+        };
+        Error::new(ErrorCode::Forbidden, format!("your grant does not allow {verb} {what}"), next)
+    }
+
+    pub(crate) fn visible(&self, paths: impl IntoIterator<Item = NotePath>) -> Vec<String> {
+        paths.into_iter().filter(|path| self.sees(path)).map(|path| path.to_string()).collect()
+    }
+
+    pub(crate) fn get(&self, path: &NotePath) -> Option<&'a Arc<Entry>> {
+        self.catalog.get(path.as_str()).filter(|_| self.sees(path))
+    }
+
+    /// The files in a folder and below it, in path order, from after some path.
+    pub(crate) fn entries(
+        &self,
+        under: &'a str,
+        after: Option<&'a str>,
+    ) -> impl Iterator<Item = &'a Arc<Entry>> {
+        self.catalog.entries(under, after).filter(|entry| self.sees(&entry.path))
+    }
+
+    /// Notes and pages, in any state but sibling.
+    pub(crate) fn note_count(&self) -> usize {
+        if self.sees_everything() {
+            return self.catalog.note_count();
+        }
+        let notes = self.entries("", None).filter(|entry| entry.meta().is_some());
+        notes.filter(|note| self.state(&note.path) != State::Sibling).count()
+    }
+
+    pub(crate) fn bytes(&self, entry: &Entry) -> Result<Vec<u8>> {
+        self.snapshot.bytes(entry)
+    }
+
+    pub(crate) fn bytes_at(&self, path: &NotePath) -> Result<Option<Vec<u8>>> {
+        self.get(path).map(|entry| self.bytes(entry)).transpose()
+    }
+
+    pub(crate) fn note(&self, entry: &Entry) -> Result<Note> {
+        self.snapshot.note(entry)
+    }
+
+    /// A file's text, to be edited.
+    pub(crate) fn text(&self, entry: &Entry) -> Result<String> {
+        String::from_utf8(self.bytes(entry)?).map_err(|_| {
+            let message = format!("{} is not UTF-8, so it cannot be edited exactly", entry.path);
+            Error::new(ErrorCode::EditFailed, message, "save it as UTF-8 first")
+        })
+    }
+
+    /// Whether a file is shown as a person has saved it, and not as it is committed.
+    pub(crate) fn is_saved(&self, path: &NotePath) -> bool {
+        self.snapshot.uncommitted.contains_key(path)
+    }
+
+    /// The one file that a reference names.
+    pub(crate) fn find_file(&self, reference: &str) -> Result<&'a Arc<Entry>> {
+        let name = reference.strip_prefix("./").unwrap_or(reference);
+        let mut found = self.catalog.find_among(name, &|path| self.sees(path));
+        // A title is often shared by a fact and those that it replaced.
+        let is_current = |entry: &&Arc<Entry>| self.state(&entry.path) == State::Current;
+        if found.iter().any(is_current) {
+            found.retain(is_current);
+        }
+        let shown: String = one_line(reference).chars().take(200).collect();
+        match found[..] {
+            [entry] => Ok(entry),
+            [] => Err(Error::with_step(
+                ErrorCode::NotFound,
+                format!("no note is called {shown:?}"),
+                Step::NameANote,
+            )),
+            _ => {
+                let paths: Vec<_> =
+                    found.iter().take(CANDIDATES).map(|hit| hit.path.as_str()).collect();
+                let message = format!("{shown:?} fits {} notes: {}", found.len(), paths.join(", "));
+                Err(Error::new(ErrorCode::Ambiguous, message, "name one by its path"))
+            }
+        }
+    }
+
+    /// As [`Self::find_file`], for what must be Markdown.
+    pub(crate) fn find_note(&self, reference: &str) -> Result<&'a Arc<Entry>> {
+        let entry = self.find_file(reference)?;
+        if entry.content == Content::Attachment {
+            let message = format!("{} is an attachment, not a note", entry.path);
+            return Err(Error::invalid(message, "open the file itself"));
+        }
+        Ok(entry)
+    }
+
+    pub(crate) fn state(&self, path: &NotePath) -> State {
+        match self.catalog.state(path) {
+            _ if self.catalog.get(path.as_str()).is_none() => State::Deleted,
+            cairn_catalog::State::Current => State::Current,
+            cairn_catalog::State::Superseded => State::Superseded,
+            cairn_catalog::State::Retracted => State::Retracted,
+            cairn_catalog::State::Sibling => State::Sibling,
+        }
+    }
+
+    pub(crate) fn summary_of(&self, path: &NotePath) -> Option<Summary> {
+        self.get(path).map(|entry| self.summary(entry))
+    }
+
+    pub(crate) fn summary(&self, entry: &Entry) -> Summary {
+        let summary = Summary::default()
+            .id(entry.path.id().as_str())
+            .path(entry.path.as_str())
+            .state(self.state(&entry.path))
+            .contested(self.catalog.is_contested(&entry.path));
+        match entry.meta() {
+            Some(meta) => summary
+                .kind(meta.kind.as_str())
+                .title(&meta.title)
+                .tags(meta.tags.clone())
+                .created(meta.created.map(timestamp))
+                .author(meta.author.clone())
+                .status(meta.status.clone()),
+            None => summary.kind(Kind::Page.as_str()).title(entry.path.name()),
+        }
+    }
+}
+
+pub(crate) fn timestamp(time: DateTime<Utc>) -> String {
+    time.to_rfc3339_opts(SecondsFormat::AutoSi, true)
+}

@@ -1,0 +1,160 @@
+//! A proposal as one caller may see it, and what they may do with it.
+
+use std::sync::Arc;
+
+use cairn_api::{ProposedAction, ProposedChange, ReplacedNote};
+use cairn_catalog::{Content, Entry};
+use cairn_error::{Error, ErrorCode, Result};
+use cairn_git::File;
+use cairn_merge::Patch;
+use cairn_note::limits::NOTE_BYTES;
+use cairn_rules::Scope;
+use cairn_sync::{DERIVED, Proposal, ProposedFile};
+
+use crate::view::View;
+
+/// Nobody reviews more at a sitting, and each is read and compared.
+const CHANGES_SHOWN: usize = 200;
+
+impl View<'_> {
+    pub(crate) fn is_author_of(&self, proposal: &Proposal) -> bool {
+        proposal.is_by(&self.caller.name, &self.caller.email)
+    }
+
+    pub(crate) fn sees_all_of(&self, proposal: &Proposal) -> bool {
+        let is_seen = |file: &ProposedFile| {
+            let mut versions = file.versions.iter().flatten().peekable();
+            versions.peek().is_some() && versions.all(|entry| self.sees_version(entry))
+        };
+        self.sees_everything() || (proposal.excess.is_none() && proposal.files.iter().all(is_seen))
+    }
+
+    /// Refuses unless the caller could have made every change directly.
+    pub(crate) fn require_reviewer(&self, proposal: &Proposal) -> Result<()> {
+        let may_change_anything = || {
+            [Scope::Write, Scope::Delete]
+                .iter()
+                .all(|scope| self.caller.grant.allows_everywhere(*scope))
+        };
+        if proposal.excess.is_some() && !may_change_anything() {
+            let message = format!("proposal {} is too large to tell what it changes", proposal.id);
+            return Err(Error::new(
+                ErrorCode::Forbidden,
+                message,
+                "ask the notebook's owner to reject it",
+            ));
+        }
+        for ProposedFile { change, versions } in &proposal.files {
+            match versions {
+                [_, Some(new)] => self.require(Scope::Write, &new.path)?,
+                [Some(old), None] if change.new.is_none() => {
+                    self.require(Scope::Delete, &old.path)?
+                }
+                // No grant reaches the configuration, a workflow or a link.
+                _ if self.caller.is_guest || !self.caller.grant.allows_everywhere(Scope::Write) => {
+                    let message = format!("proposal {} changes more than notes", proposal.id);
+                    let next = "ask the notebook's owner to review it";
+                    return Err(Error::new(ErrorCode::Forbidden, message, next));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn require_acceptor(&self, proposal: &Proposal) -> Result<()> {
+        proposal.check_size()?;
+        if self.caller.is_guest && self.is_author_of(proposal) {
+            let message = "a token cannot accept its own proposal";
+            return Err(Error::new(ErrorCode::Forbidden, message, "ask someone else to review it"));
+        }
+        self.require_reviewer(proposal)
+    }
+
+    /// Who may reject a proposal may also add to it: its authors, and whoever could accept it.
+    pub(crate) fn require_say_in(&self, proposal: &Proposal) -> Result<()> {
+        if proposal.id == DERIVED && proposal.excess.is_none() {
+            let message = "this proposal carries the derived files, and Cairn keeps it up itself";
+            return Err(Error::invalid(message, "accept it, or leave it open"));
+        }
+        if self.is_author_of(proposal) && self.caller.grant.allows_somewhere(Scope::Propose) {
+            return Ok(());
+        }
+        self.require_reviewer(proposal)
+    }
+
+    pub(crate) fn changes_in(&self, proposal: &Proposal) -> Result<Vec<ProposedChange>> {
+        let mut catalog = self.catalog.clone();
+        let new = proposal.files.iter().filter_map(|file| file.versions[1].clone());
+        catalog.replace_all(new.map(|entry| (entry.path.clone(), Some(entry))));
+        let after = View { catalog: &catalog, ..*self };
+
+        let source_of = |file: &ProposedFile| {
+            let ([None, Some(new)], mut all) = (&file.versions, proposal.files.iter()) else {
+                return None;
+            };
+            all.find(|other| match &other.versions {
+                [Some(old), None] => {
+                    old.version == new.version || old.path.name() == new.path.name()
+                }
+                _ => false,
+            })
+        };
+        let shown = || proposal.files.iter().take(CHANGES_SHOWN);
+        let moved: Vec<_> = shown().filter_map(source_of).map(|file| &file.change.path).collect();
+        let files = shown().filter(|file| !moved.contains(&&file.change.path));
+        files.map(|file| after.change(file, source_of(file))).collect()
+    }
+
+    fn change(&self, file: &ProposedFile, source: Option<&ProposedFile>) -> Result<ProposedChange> {
+        let (repo, path) = (&self.snapshot.repo, file.change.path.to_string());
+        let read = |file: Option<File>| -> Result<_> {
+            let Some(file) = file.filter(|file| file.mode != cairn_git::Mode::Submodule) else {
+                return Ok(None);
+            };
+            // A NUL makes it "binary", which is all that can be said of a file this large.
+            let is_huge = repo.objects.size(file.id)? > NOTE_BYTES as u64;
+            Ok(Some(if is_huge {
+                format!("\0{}", file.id).into()
+            } else {
+                repo.objects.read(file.id)?
+            }))
+        };
+        let (old, new) = (read(source.unwrap_or(file).change.old)?, read(file.change.new)?);
+        let change = ProposedChange::default().path(&path).kind("file").title(&path);
+        let mut change = change.diff(Patch::between(old.as_deref(), new.as_deref()).unified(&path));
+
+        let entry = file.versions.iter().flatten().next_back();
+        let meta = entry.and_then(|entry| entry.meta());
+        if let Some((entry, meta)) = entry.zip(meta) {
+            let bytes = new.as_ref().or(old.as_ref()).map_or(&[][..], Vec::as_slice);
+            let body = cairn_note::Note::parse(&entry.path, bytes).body;
+            change = change.kind(meta.kind.as_str()).title(&meta.title).body(body);
+        } else if entry.is_some_and(|entry| entry.content == Content::Derived) {
+            change = change.kind("derived");
+        }
+        let claims = meta.into_iter().flat_map(|meta| meta.supersedes.iter().chain(&meta.retracts));
+        let mut replaced: Vec<_> = claims.filter_map(|name| self.find_file(name).ok()).collect();
+        change.action = match (source, &old, &new, meta) {
+            (Some(_), ..) => ProposedAction::Move,
+            (_, Some(_), Some(_), _) => ProposedAction::Edit,
+            (_, _, None, _) => ProposedAction::Delete,
+            (.., Some(meta)) if !meta.retracts.is_empty() => ProposedAction::Retract,
+            _ if !replaced.is_empty() => ProposedAction::Supersede,
+            _ => ProposedAction::Add,
+        };
+        if !matches!(change.action, ProposedAction::Supersede | ProposedAction::Retract) {
+            replaced = Vec::from_iter(source.and_then(|source| source.versions[0].as_ref()));
+        }
+        let replaced = replaced.into_iter().map(|entry| self.replaced(entry));
+        Ok(change.replaces(replaced.collect::<Result<Vec<_>>>()?))
+    }
+
+    fn replaced(&self, entry: &Arc<Entry>) -> Result<ReplacedNote> {
+        let note = entry.meta().map(|_| self.snapshot.note(entry)).transpose()?;
+        let replaced = ReplacedNote::default().path(entry.path.as_str());
+        Ok(replaced
+            .title(self.summary(entry).title)
+            .body(note.map(|note| note.body).unwrap_or_default()))
+    }
+}

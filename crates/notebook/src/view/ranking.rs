@@ -1,0 +1,130 @@
+//! Ranking the notes that a caller sees.
+
+use std::collections::HashMap;
+
+use cairn_error::{Error, Result};
+use cairn_note::NotePath;
+use cairn_search::{FUSION_DEPTH, Highlighter, Hit, Query, Searcher, fuse};
+use cairn_store::past;
+use chrono::{DateTime, Utc};
+
+use crate::search::embeddings::Embeddings;
+use crate::search::index::{SearchIndex, layer};
+use crate::view::View;
+use crate::view::filter::Filter;
+use crate::view::successors::Successors;
+
+/// Many pages of text. Whatever is longer was not meant as a query.
+const QUERY_BYTES: usize = 64 << 10;
+
+/// What a match on an outdated note is worth to its successor, which may be about something else.
+const INHERITED: f32 = 0.8;
+
+/// A note to show.
+pub(crate) struct Match {
+    pub(crate) path: NotePath,
+    pub(crate) score: f32,
+    /// The note that matched: this one, or one that it replaces.
+    pub(crate) matched: NotePath,
+}
+
+#[derive(Default)]
+pub(crate) struct Ranked {
+    pub(crate) found: Vec<Match>,
+    pub(crate) highlighter: Highlighter,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// The ways to search, each narrowed to a view before it answers.
+#[derive(Clone, Copy)]
+pub(crate) struct Searches<'a> {
+    pub(crate) index: &'a SearchIndex,
+    pub(crate) embeddings: &'a Embeddings,
+}
+
+impl Searches<'_> {
+    /// Exactly the notes of a view of the present.
+    pub(crate) fn searcher(self, view: &View) -> Result<Searcher> {
+        self.index.searcher(view.snapshot, &view.caller.grant, |path| view.sees(path))
+    }
+
+    /// Lets `search` use the notebook as it was at `time`, or without one as it is.
+    pub(crate) fn at<T>(
+        self,
+        present: &View,
+        time: Option<DateTime<Utc>>,
+        search: impl FnOnce(&View, Searcher) -> Result<T>,
+    ) -> Result<T> {
+        let Some(time) = time else { return search(present, self.searcher(present)?) };
+        let snapshot = past::as_of(present.snapshot, time)?;
+        let (past, changed) =
+            (View::new(&snapshot, present.caller), snapshot.catalog.changes_since(present.catalog));
+        let searcher = layer(&self.searcher(present)?, &snapshot, changed)?;
+        search(
+            &past,
+            if past.sees_everything() { searcher } else { searcher.within(|path| past.sees(path)) },
+        )
+    }
+
+    /// The best `limit` notes that pass the filter, with successors in place of outdated ones.
+    pub(crate) fn rank(
+        self,
+        view: &View,
+        searcher: &Searcher,
+        filter: &Filter,
+        text: &str,
+        limit: usize,
+    ) -> Result<Ranked> {
+        if text.len() > QUERY_BYTES {
+            let message = format!("the query is over the limit of {} KiB", QUERY_BYTES >> 10);
+            return Err(Error::invalid(message, "search for its main words"));
+        }
+        let mut warnings = Vec::new();
+        let query = Query::parse(text);
+        let by_meaning =
+            query.is_loose().then(|| self.by_meaning(view, text, &mut warnings)).flatten();
+
+        let mut successors = Successors::new(view, filter);
+        // Of the many versions of one fact only the best counts, or they would crowd out the rest.
+        let mut admits = |path: &NotePath| successors.shows_more(path);
+        // A note can come twice: for itself, and for what it replaces.
+        let depth = (2 * limit).max(if by_meaning.is_some() { FUSION_DEPTH } else { 0 });
+        let ranking = searcher.search(&query, depth, &mut admits)?;
+        let hits = match by_meaning {
+            Some(by_meaning) => fuse(ranking.hits, by_meaning, admits),
+            None => ranking.hits,
+        };
+
+        let mut best: HashMap<NotePath, Match> = HashMap::new();
+        for hit in hits {
+            for path in successors.shown_for(&hit.path) {
+                let score = hit.score * if path == hit.path { 1.0 } else { INHERITED };
+                if best.get(&path).is_none_or(|known| known.score < score) {
+                    best.insert(path.clone(), Match { path, score, matched: hit.path.clone() });
+                }
+            }
+        }
+        let mut found: Vec<_> = best.into_values().collect();
+        found.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.path.cmp(&b.path)));
+        found.truncate(limit);
+        Ok(Ranked { found, highlighter: ranking.highlighter, warnings })
+    }
+
+    /// `None` if embeddings are off or, as `warnings` then says, not to be had.
+    fn by_meaning(self, view: &View, query: &str, warnings: &mut Vec<String>) -> Option<Vec<Hit>> {
+        let closeness = self.embeddings.closeness(view.snapshot, query, |path| view.sees(path))?;
+        let warn = |cause: &String| {
+            // It may name files of this machine.
+            let cause = if view.sees_everything() { cause } else { "the model is not ready" };
+            warnings.push(format!("searched by words only: {cause}"));
+        };
+        let (hits, waiting) = closeness.inspect_err(warn).ok()?;
+        if waiting > 0 {
+            let all = waiting + hits.len();
+            warnings.push(format!(
+                "not embedded yet, and searched by words only: {waiting} of {all} notes"
+            ));
+        }
+        Some(hits)
+    }
+}

@@ -1,0 +1,165 @@
+//! A write, worked out but not made. Every door's write becomes a [`Plan`], and nothing of a plan is
+//! stored before it has passed the gate, in [`Plan::check`].
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bstr::BString;
+use cairn_catalog::{Entry, Version};
+use cairn_error::Result;
+use cairn_git::{Attributes, Id};
+use cairn_note::{NotePath, one_line};
+use cairn_rules::{Change, Offer};
+use cairn_store::keys::Key;
+use cairn_store::message::defused;
+use cairn_store::{GateContext, Snapshot, move_log, offered};
+
+use crate::view::View;
+use crate::write::refusal::for_caller;
+
+/// New contents; `None` deletes.
+pub(crate) type Files = BTreeMap<NotePath, Option<Arc<[u8]>>>;
+
+/// Where a write is bound.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Destination {
+    /// The shared branch.
+    Branch,
+    Proposal,
+}
+
+/// Titles run to 500 characters, and a subject is for skimming.
+const SUBJECT_CHARS: usize = 120;
+
+pub(crate) struct Plan {
+    subject: String,
+    /// The rest of the commit's message.
+    details: String,
+    /// The note that the receipt is about.
+    pub(crate) note: NotePath,
+    pub(crate) files: Files,
+    /// What follows from the write by Cairn's own rules, such as closing a conflict's task. It
+    /// needs no right of the caller's.
+    bookkeeping: Files,
+    /// Which of the deleted files are which of the new ones.
+    moves: Vec<(BString, BString)>,
+    /// Texts that the write was merged from, to be stored along with it.
+    pub(crate) drafts: Vec<Vec<u8>>,
+    /// A proposal to take in as a second parent, and the tree that this gives.
+    pub(crate) merge: Option<(Id, Id)>,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl Plan {
+    /// A plan that changes nothing yet. Left so, it is answered as a duplicate.
+    pub(crate) fn new(subject: impl Into<String>, note: &NotePath) -> Self {
+        let (files, bookkeeping) = (Files::new(), Files::new());
+        Self {
+            subject: subject.into(),
+            details: String::new(),
+            note: note.clone(),
+            files,
+            bookkeeping,
+            moves: Vec::new(),
+            drafts: Vec::new(),
+            merge: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// A plan with a message of the caller's own, which is kept whole.
+    pub(crate) fn described(message: &str, note: &NotePath) -> Self {
+        let message = message.trim().replace("\r\n", "\n");
+        let (subject, rest) = message.split_once('\n').unwrap_or((&message, ""));
+        let details = if subject.chars().count() > SUBJECT_CHARS { &message } else { rest };
+        let details = Some(details.trim_start_matches('\n')).filter(|text| !text.is_empty());
+        let details = details.map(|text| defused(text) + "\n").unwrap_or_default();
+        Self { details, ..Self::new(subject, note) }
+    }
+
+    pub(crate) fn put(mut self, path: &NotePath, bytes: Option<Vec<u8>>) -> Self {
+        self.files.insert(path.clone(), bytes.map(Into::into));
+        self
+    }
+
+    pub(crate) fn also(mut self, path: &NotePath, bytes: Option<Vec<u8>>) -> Self {
+        self.bookkeeping.insert(path.clone(), bytes.map(Into::into));
+        self
+    }
+
+    /// Records that the file which it deletes at `from` is the one that it puts at `to`.
+    pub(crate) fn moving(mut self, from: &NotePath, to: &NotePath) -> Self {
+        self.moves.push((from.as_str().into(), to.as_str().into()));
+        self
+    }
+
+    /// Keeps a text that is in no commit, as the base of a later merge.
+    pub(crate) fn keep(mut self, draft: Vec<u8>) -> Self {
+        self.drafts.push(draft);
+        self
+    }
+
+    /// Makes it the acceptance of a proposal.
+    pub(crate) fn merging(self, commit: Id, tree: Id) -> Self {
+        Self { merge: Some((commit, tree)), ..self }
+    }
+
+    /// The notes that it would add.
+    pub(crate) fn new_notes<'a>(&'a self, head: &'a Snapshot) -> impl Iterator<Item = Entry> {
+        let new = self.files.iter().filter(|(path, _)| head.catalog.get(path.as_str()).is_none());
+        new.filter_map(|(path, bytes)| {
+            Some(Entry::read(path.clone(), Version([0; 32]), bytes.as_ref()?))
+        })
+    }
+
+    pub(crate) fn paths(&self) -> Vec<BString> {
+        self.files.keys().chain(self.bookkeeping.keys()).map(|path| path.as_str().into()).collect()
+    }
+
+    /// The message of its commit.
+    pub(crate) fn message(&self, key: &Key) -> String {
+        let subject: String = one_line(&self.subject).chars().take(SUBJECT_CHARS).collect();
+        let mut trailers = key.trailers(&self.note);
+        if trailers.is_empty() && !self.moves.is_empty() {
+            trailers.push('\n');
+        }
+        format!("{subject}\n{}{trailers}{}", self.details, move_log::trailers(&self.moves))
+    }
+
+    /// Puts the plan to the gate, and returns the changes that passed.
+    pub(crate) fn check(
+        &self,
+        view: &View,
+        before: &Snapshot,
+        destination: Destination,
+    ) -> Result<Vec<Change>> {
+        let grant = &view.caller.grant;
+        let (offer, changes) = match (self.merge, destination) {
+            (Some((proposal, tree)), _) => {
+                let trees = [before.tree, tree, before.repo.objects.tree_of(proposal)?];
+                (Offer::Acceptance(grant), offered::merged(&before.repo, trees)?)
+            }
+            (None, Destination::Branch) => (Offer::Write(grant), self.changes(before)?),
+            (None, Destination::Proposal) => (Offer::Proposal(grant), self.changes(before)?),
+        };
+        let context =
+            GateContext::new(before).replacing(changes.iter().filter_map(Change::earlier));
+        match context.gate(offer).check(&changes) {
+            Ok(()) => Ok(changes),
+            Err(refused) => Err(for_caller(view, refused, &changes)),
+        }
+    }
+
+    fn changes(&self, head: &Snapshot) -> Result<Vec<Change>> {
+        let mut attributes = Attributes::new(&head.repo, head.tree);
+        let bookkeeping =
+            self.bookkeeping.iter().filter(|(path, _)| !self.files.contains_key(*path));
+        let describe = |(path, bytes): (&NotePath, &Option<Arc<[u8]>>)| {
+            let old = head.catalog.get(path.as_str()).map(|old| old.version);
+            let change =
+                offered::written(&mut attributes, path.as_str().into(), old, bytes.clone())?;
+            Ok(Change { is_bookkeeping: !self.files.contains_key(path), ..change })
+        };
+        self.files.iter().chain(bookkeeping).map(describe).collect()
+    }
+}

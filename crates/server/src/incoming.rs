@@ -1,0 +1,73 @@
+//! Reading the parts of a request to the JSON API, with refusals in Cairn's own error shape.
+
+use axum::body::Bytes;
+use axum::extract::{Query, Request};
+use axum::http::Uri;
+use axum::http::header::CONTENT_LENGTH;
+use axum::http::request::Parts;
+use cairn_api::{Error, ErrorCode, Incoming};
+use cairn_mcp::REQUEST_BYTES;
+use cairn_note::limits::NOTE_BYTES;
+use cairn_web::http::malformed;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+pub(crate) struct Received {
+    segment: String,
+    head: Parts,
+    body: Bytes,
+}
+
+impl Received {
+    pub(crate) async fn read(segment: String, request: Request) -> Result<Self, Error> {
+        let too_large = || {
+            let message =
+                format!("the request is far over the limit of {} MiB a note", NOTE_BYTES >> 20);
+            Error::new(ErrorCode::TooLarge, message, "split it over several notes")
+        };
+        let (head, body) = request.into_parts();
+        let length = head.headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok());
+        if length.and_then(|length| length.parse().ok()) > Some(REQUEST_BYTES) {
+            return Err(too_large());
+        }
+        let body = axum::body::to_bytes(body, REQUEST_BYTES).await.map_err(|_| too_large())?;
+        Ok(Self { segment, head, body })
+    }
+
+    /// An unreadable value is passed on, to be refused: a precondition must never be dropped.
+    pub(crate) fn header(&self, name: &str) -> Option<String> {
+        self.head.headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into())
+    }
+}
+
+pub(crate) fn query<T: DeserializeOwned>(uri: &Uri) -> Result<T, Error> {
+    Ok(Query::<T>::try_from_uri(uri).map_err(|rejection| malformed(rejection.body_text()))?.0)
+}
+
+impl Incoming for Received {
+    fn path(&self) -> Result<String, Error> {
+        Ok(self.segment.clone())
+    }
+
+    fn query<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        query(&self.head.uri)
+    }
+
+    /// The body is JSON whatever its `Content-Type`, and an empty one is `{}`.
+    fn body<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        // Windows tools start a file with a byte order mark.
+        let json = self.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.body).trim_ascii();
+        let mut value: Value =
+            serde_json::from_slice(if json.is_empty() { b"{}" } else { json })
+                .map_err(|error| malformed(format!("the body is not JSON in UTF-8: {error}")))?;
+        let fields =
+            value.as_object_mut().ok_or_else(|| malformed("the body is not a JSON object"))?;
+        // The author comes from the token. Clients of other note stores send one out of habit.
+        fields.remove("author");
+        serde_json::from_value(value).map_err(malformed)
+    }
+
+    fn if_match(&self) -> Result<Option<String>, Error> {
+        Ok(self.header("if-match"))
+    }
+}

@@ -1,0 +1,73 @@
+//! Settings of one machine, from git's configuration. They are read at each use.
+
+use std::time::Duration;
+
+use cairn_git::Repository;
+
+/// Keeps sums of times far from overflow.
+const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
+
+/// The `cairn.*` keys of git's configuration.
+#[derive(Clone, Copy)]
+pub struct Settings<'a>(pub &'a Repository);
+
+impl Settings<'_> {
+    /// How long a person has to amend or withdraw a save or a commit.
+    pub fn quiet(self) -> Duration {
+        self.seconds("cairn.quietSeconds", 30)
+    }
+
+    /// How long an edit, or `--publish`, tries to reach the remote.
+    pub fn publish_deadline(self) -> Duration {
+        self.seconds("cairn.publishSeconds", 30)
+    }
+
+    /// How long a fetch or a push may go without progress.
+    pub fn remote_silence(self) -> Duration {
+        self.seconds("cairn.remoteSeconds", 60)
+    }
+
+    /// How long a standby waits for the next command.
+    pub fn standby(self) -> Duration {
+        self.seconds("cairn.standbySeconds", 600)
+    }
+
+    /// From this many notes on, loading them takes long enough to be worth a standby.
+    pub fn standby_notes(self) -> usize {
+        self.parsed("cairn.standbyNotes", |text| text.parse().ok()).unwrap_or(20_000)
+    }
+
+    /// How many edits may wait. Each holds a thread of its door, and new notes need some too.
+    pub fn edit_queue(self) -> usize {
+        self.parsed("cairn.editQueue", |text| text.parse().ok()).unwrap_or(256)
+    }
+
+    fn seconds(self, key: &str, default: u64) -> Duration {
+        let duration =
+            self.parsed(key, |text| Duration::try_from_secs_f64(text.parse().ok()?).ok());
+        duration.unwrap_or(Duration::from_secs(default)).min(LONGEST)
+    }
+
+    fn parsed<T>(self, key: &str, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+        parse(&self.0.config.get(key)?)
+    }
+
+    /// The first setting that is not a number, and so has its default.
+    pub fn problem(self) -> Option<String> {
+        [
+            "quietSeconds",
+            "publishSeconds",
+            "remoteSeconds",
+            "editQueue",
+            "standbySeconds",
+            "standbyNotes",
+            "checkpointPacks",
+        ]
+        .iter()
+        .find_map(|name| {
+            let value = self.0.config.get(&format!("cairn.{name}"))?;
+            let is_number = value.parse::<f64>().is_ok_and(|number| number >= 0.0);
+            (!is_number).then(|| format!("git's cairn.{name} is {value:?}, which is not a number"))
+        })
+    }
+}

@@ -1,0 +1,132 @@
+use std::sync::Arc;
+
+use bstr::BString;
+use cairn_catalog::{Catalog, Entry, Version};
+use cairn_error::Result;
+use cairn_git::{Attributes, File, Id, Index, Repository};
+use cairn_note::{Note, NotePath, limits};
+use cairn_rules::Config;
+use imbl::{OrdMap, OrdSet};
+
+use crate::filtered::{Filtered, smudged};
+
+/// The notebook at one moment. Cloning is cheap, and a clone never changes.
+#[derive(Clone)]
+pub struct Snapshot {
+    /// Where its blobs are.
+    pub repo: Arc<Repository>,
+    /// The last commit in it.
+    pub commit: Id,
+    /// That commit's tree, with any changes since.
+    pub tree: Id,
+    /// Its `cairn.toml`.
+    pub config: Arc<Config>,
+    /// What is known of each file.
+    pub catalog: Catalog,
+    /// The files that git stores through a filter.
+    pub filtered: Filtered,
+    /// The commit's files that are [past the limits](oversize::of_path) on a path, and so
+    /// not in the catalog.
+    pub out_of_reach: OrdSet<BString>,
+    /// What the catalog shows in place of the commit's files: people's saves and deletions that
+    /// are not committed yet. They stay out of git, so that a withdrawn draft leaves no trace.
+    pub uncommitted: OrdMap<NotePath, Option<Arc<[u8]>>>,
+}
+
+impl Snapshot {
+    /// A file as it is in the folder, or would be.
+    pub fn bytes(&self, entry: &Entry) -> Result<Vec<u8>> {
+        let saved = self.uncommitted.get(&entry.path).and_then(Option::as_ref);
+        if let Some(text) = saved.or_else(|| self.filtered.text_of(&entry.path)) {
+            return Ok(text.to_vec());
+        }
+        let filter = self.filtered.filter_on(&entry.path).map(|filter| &**filter);
+        smudged(&self.repo, filter, &entry.path, self.blob_of(entry))
+    }
+
+    /// A note, parsed.
+    pub fn note(&self, entry: &Entry) -> Result<Note> {
+        Ok(Note::parse(&entry.path, &self.bytes(entry)?))
+    }
+
+    /// The blob that holds this file.
+    pub fn blob_of(&self, entry: &Entry) -> Id {
+        self.blob(entry.version)
+    }
+
+    /// The blob that the catalog calls `version`.
+    pub fn blob(&self, version: Version) -> Id {
+        Id::from_bytes_or_panic(&version.0[..self.tree.as_bytes().len()])
+    }
+
+    /// Tells the catalog of the files that git has at these paths, as they are stored. See
+    /// [`Self::apply_filters`] for the rest.
+    pub(crate) fn put_stored(&mut self, files: &[(NotePath, Option<File>)]) -> Result<()> {
+        let mut entries = Vec::new();
+        for (path, file) in files {
+            self.filtered.forget(path);
+            entries.push((path.clone(), entry_for(&self.repo, path, *file)?));
+        }
+        self.catalog.replace_all(entries);
+        Ok(())
+    }
+
+    /// Finds the filter on each of these committed files, and describes the file to the catalog as
+    /// readers get it. Returns the paths whose filter is new, gone, or set up differently.
+    pub(crate) fn apply_filters(
+        &mut self,
+        paths: impl ExactSizeIterator<Item = NotePath>,
+    ) -> Result<Vec<NotePath>> {
+        /// Reading git's index costs more than running a filter a few times.
+        const WORTH_THE_INDEX: usize = 16;
+        let (repo, is_bulk) = (self.repo.clone(), paths.len() >= WORTH_THE_INDEX);
+        let (mut attributes, mut index, mut changed) =
+            (Attributes::new(&repo, self.tree), None, Vec::new());
+        for path in paths {
+            let filter = attributes.filter(path.as_str().into())?;
+            if filter.as_ref() == self.filtered.filter_on(&path) {
+                continue;
+            }
+            let Some(entry) = self.catalog.get(path.as_str()).cloned() else { continue };
+            self.filtered.forget(&path);
+            let entry = match filter {
+                Some(filter) => {
+                    if is_bulk && index.is_none() {
+                        index = Some(Index::read(&repo)?);
+                    }
+                    let blob = self.blob_of(&entry);
+                    Some(self.filtered.read(&repo, &entry, blob, filter, index.as_ref())?)
+                }
+                None => {
+                    entry_for(&repo, &path, repo.objects.file(self.tree, path.as_str().into())?)?
+                }
+            };
+            changed.push((path, entry));
+        }
+        let paths = changed.iter().map(|(path, _)| path.clone()).collect();
+        self.catalog.replace_all(changed);
+        Ok(paths)
+    }
+}
+
+/// The catalog's name for a blob.
+pub fn version_of(blob: Id) -> Version {
+    let mut version = [0; 32];
+    version[..blob.as_bytes().len()].copy_from_slice(blob.as_bytes());
+    Version(version)
+}
+
+/// What the catalog should know of a file in git. It knows nothing of links and submodules.
+pub fn entry_for(
+    repo: &Repository,
+    path: &NotePath,
+    file: Option<File>,
+) -> Result<Option<Arc<Entry>>> {
+    let Some(file) = file.filter(|file| file.is_regular()) else { return Ok(None) };
+    let (path, version, size) = (path.clone(), version_of(file.id), repo.objects.size(file.id)?);
+    Ok(Some(Arc::new(if path.is_markdown() && size <= limits::ATTACHMENT_BYTES as u64 {
+        Entry::read(path, version, &repo.objects.read(file.id)?)
+    } else {
+        Entry::attachment(path, version, size)
+    })))
+}

@@ -1,0 +1,319 @@
+//! A line of commits with its catalog. It touches neither the disk nor any ref, so a clone is a
+//! trial that can be dropped: that is how a failed write is undone and an edit is rebased.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use bstr::{BStr, BString, ByteSlice};
+use cairn_catalog::{Catalog, Content};
+use cairn_error::Result;
+use cairn_git::{ATTRIBUTES_FILE, Commit, Edits, File, Id, Repository, Signature};
+use cairn_merge::Side;
+use cairn_note::NotePath;
+use cairn_rules::{CONFIG_PATH, note_path};
+use imbl::OrdSet;
+
+use crate::author::{DERIVED_MESSAGE, cairn};
+use crate::job::Progress;
+use crate::merging::{MergeSide, base_tree, merge, squash_message};
+use crate::message::inert;
+use crate::snapshot::Snapshot;
+use crate::{cache, config, conflict_tasks, derived, message, oversize};
+
+/// Commits in memory, on top of some snapshot.
+#[derive(Clone)]
+pub struct Transaction {
+    /// The notebook with the changes so far.
+    pub now: Snapshot,
+    /// The catalog without the notes that are under a filter, once there has been one. Derived files
+    /// come from this, since they would give those notes' titles away.
+    unfiltered: Option<Catalog>,
+    /// Derived files that someone else wrote, to be checked the next time any are due.
+    unchecked: OrdSet<NotePath>,
+    /// Set by a change to any other file. Were a derived file enough, two versions of Cairn that
+    /// render differently would repair each other for ever.
+    derived_due: bool,
+}
+
+impl Transaction {
+    /// Starts from a stored commit.
+    pub fn load(repo: &Arc<Repository>, commit: Id, progress: &Progress) -> Result<Self> {
+        let tree = repo.objects.tree_of(commit)?;
+        let (catalog, out_of_reach) = cache::load(repo, tree, progress)?;
+        let now = Snapshot {
+            config: config::in_force(repo, commit)?.into(),
+            catalog,
+            out_of_reach,
+            repo: repo.clone(),
+            filtered: Default::default(),
+            uncommitted: Default::default(),
+            commit,
+            tree,
+        };
+        let mut transaction =
+            Self { now, unfiltered: None, unchecked: OrdSet::new(), derived_due: false };
+        transaction.find_filters()?;
+        Ok(transaction)
+    }
+
+    /// Looks again at which files are under a filter. Returns those that now read differently.
+    pub fn find_filters(&mut self) -> Result<Vec<NotePath>> {
+        let paths: Vec<_> =
+            self.now.catalog.entries("", None).map(|entry| entry.path.clone()).collect();
+        let changed = self.now.apply_filters(paths.into_iter())?;
+        self.update_unfiltered(&changed);
+        Ok(changed)
+    }
+
+    fn update_unfiltered(&mut self, paths: &[NotePath]) {
+        let Snapshot { catalog, filtered, .. } = &self.now;
+        if self.unfiltered.is_none() && filtered.notes().len() > 0 {
+            self.unfiltered = Some(catalog.clone());
+        }
+        let Some(unfiltered) = &mut self.unfiltered else { return };
+        unfiltered.replace_all(paths.iter().map(|path| {
+            let entry = catalog.get(path.as_str()).filter(|_| filtered.text_of(path).is_none());
+            (path.clone(), entry.cloned())
+        }));
+    }
+
+    /// The notes that anybody who can read the repository can read.
+    pub fn unfiltered(&self) -> &Catalog {
+        self.unfiltered.as_ref().unwrap_or(&self.now.catalog)
+    }
+
+    /// What is at `path`, with the changes so far.
+    pub fn file(&self, path: &BStr) -> Result<Option<File>> {
+        Ok(self.now.repo.objects.file(self.now.tree, path)?)
+    }
+
+    /// Stores new content for `path`, which keeps its mode.
+    pub fn store(&self, path: &BStr, bytes: &[u8]) -> Result<File> {
+        let file = self.now.repo.objects.put_file(bytes)?;
+        let old = self.file(path)?.filter(|old| old.is_regular());
+        Ok(old.map_or(file, |old| File { mode: old.mode, ..file }))
+    }
+
+    /// Makes one commit, with Cairn as its committer.
+    pub fn commit(&mut self, edits: &Edits, author: Signature, message: String) -> Result<()> {
+        self.commit_as(edits, author, cairn(), message)
+    }
+
+    fn commit_as(
+        &mut self,
+        edits: &Edits,
+        author: Signature,
+        committer: Signature,
+        message: String,
+    ) -> Result<()> {
+        let tree = self.now.repo.objects.edit_tree(self.now.tree, edits)?;
+        let (parents, message) = (vec![self.now.commit], message::inert(&message));
+        let commit = self.now.repo.objects.put_commit(&Commit {
+            tree,
+            parents,
+            author,
+            committer,
+            message,
+        })?;
+        self.arrive(commit, tree, edits.iter().map(|(path, file)| (path, *file)))
+    }
+
+    /// Makes any commit the tip.
+    pub fn move_to(&mut self, commit: Id) -> Result<()> {
+        let tree = self.now.repo.objects.tree_of(commit)?;
+        let changes = self.now.repo.objects.diff(self.now.tree, tree)?;
+        self.arrive(commit, tree, changes.iter().map(|change| (&change.path, change.new)))
+    }
+
+    fn arrive<'a>(
+        &mut self,
+        commit: Id,
+        tree: Id,
+        changes: impl Iterator<Item = (&'a BString, Option<File>)>,
+    ) -> Result<()> {
+        (self.now.commit, self.now.tree) = (commit, tree);
+        let (mut files, mut has_new_attributes) = (Vec::new(), false);
+        for (path, file) in changes {
+            if path == CONFIG_PATH {
+                self.now.config = config::in_force(&self.now.repo, commit)?.into();
+                self.mark_all_derived_dirty();
+            }
+            has_new_attributes |= path.ends_with_str(ATTRIBUTES_FILE);
+            match note_path(path.as_ref()) {
+                Some(path) => files.push((path, file)),
+                None => oversize::keep_track(&mut self.now.out_of_reach, path, file),
+            }
+        }
+        let paths: Vec<_> = files.iter().map(|(path, _)| path.clone()).collect();
+        paths.iter().for_each(|path| self.mark_dirty_for(path));
+        self.now.put_stored(&files)?;
+        paths.iter().for_each(|path| self.mark_dirty_for(path));
+        self.now.apply_filters(paths.iter().cloned())?;
+        self.update_unfiltered(&paths);
+        if has_new_attributes {
+            self.derived_due |= !self.find_filters()?.is_empty();
+        }
+        Ok(())
+    }
+
+    /// Notes what a change to the file that is now at `path` means for the derived files.
+    fn mark_dirty_for(&mut self, path: &NotePath) {
+        match self.now.catalog.get(path.as_str()).map(|entry| &entry.content) {
+            Some(Content::Derived) => _ = self.unchecked.insert(path.clone()),
+            Some(_) => self.derived_due = true,
+            None => {}
+        }
+    }
+
+    fn take_stale(&mut self) -> BTreeSet<NotePath> {
+        let of_all = self.now.catalog.take_stale();
+        self.unfiltered.as_mut().map_or(of_all, Catalog::take_stale)
+    }
+
+    /// Has the derived files that others wrote checked soon, though no note changed.
+    pub fn mark_derived_dirty(&mut self) {
+        self.derived_due = true;
+    }
+
+    /// Has every index written anew with the next commit.
+    pub fn mark_all_derived_dirty(&mut self) {
+        self.unchecked.extend(self.now.catalog.all_derived());
+        self.derived_due = true;
+    }
+
+    /// Commits the derived files that are due, and returns the paths that changed.
+    pub fn regenerate(&mut self) -> Result<Vec<BString>> {
+        if self.now.config.review.protected {
+            // They could never be pushed from here. Lifting the protection marks them all dirty.
+            self.take_stale();
+            (self.unchecked, self.derived_due) = (OrdSet::new(), false);
+        }
+        self.commit_derived()
+    }
+
+    /// As [`Self::regenerate`], whether or not the branch is protected.
+    pub fn commit_derived(&mut self) -> Result<Vec<BString>> {
+        if !self.derived_due {
+            return Ok(Vec::new());
+        }
+        let mut paths = self.take_stale();
+        paths.extend(std::mem::take(&mut self.unchecked));
+        let mut edits = Edits::new();
+        for (path, text) in self.outdated(&self.now, paths)? {
+            let file = text.map(|text| self.now.repo.objects.put_file(&text)).transpose()?;
+            edits.insert(path, file);
+        }
+        if !edits.is_empty() {
+            // Dated like its parent, so two machines that index one push make the same commit.
+            let time = self.now.repo.objects.commit(self.now.commit)?.committer.time;
+            let cairn = Signature { time, ..cairn() };
+            self.commit_as(&edits, cairn.clone(), cairn, DERIVED_MESSAGE.into())?;
+        }
+        (self.unchecked, self.derived_due) = (OrdSet::new(), false);
+        Ok(edits.into_keys().collect())
+    }
+
+    /// Those of `paths`, and the attributes, that `found` has otherwise than these notes call for,
+    /// each with its right content.
+    pub fn outdated(
+        &self,
+        found: &Snapshot,
+        paths: BTreeSet<NotePath>,
+    ) -> Result<Vec<(BString, Option<Vec<u8>>)>> {
+        derived::outdated(&self.now, self.unfiltered(), found, paths)
+    }
+
+    /// Takes in `other`, which is the given side, by a fast-forward or one merge commit.
+    pub fn join(&mut self, other: Id, side: Side) -> Result<()> {
+        let (repo, own) = (self.now.repo.clone(), self.now.commit);
+        let bases = if own == other { vec![own] } else { repo.history.merge_bases(own, other)? };
+        if bases.contains(&other) {
+            return Ok(());
+        }
+        if bases.contains(&own) {
+            let before = self.now.catalog.clone();
+            self.move_to(other)?;
+            return self.follow_contested_files(&before, || Ok(bases));
+        }
+        let (published, local) = match side {
+            Side::Published => (other, own),
+            Side::Local => (own, other),
+        };
+        let base = base_tree(&repo, published, local)?;
+        let tree = merge(&repo, base, MergeSide::Commit(published), MergeSide::Commit(local))?;
+        self.record(tree, vec![published, local], cairn(), "Merge\n".into())
+    }
+
+    /// Takes in a person's commits, some of whose files they made from these `versions` and not from
+    /// those of the commit that they built on.
+    pub fn join_from(&mut self, other: Id, versions: &Edits) -> Result<()> {
+        if versions.is_empty() {
+            return self.join(other, Side::Local);
+        }
+        let (repo, own) = (self.now.repo.clone(), self.now.commit);
+        let base = repo.objects.edit_tree(base_tree(&repo, own, other)?, versions)?;
+        let tree = merge(&repo, base, MergeSide::Commit(own), MergeSide::Commit(other))?;
+        self.record(tree, vec![own, other], cairn(), "Merge\n".into())
+    }
+
+    /// Makes a commit of a merged tree the tip.
+    pub fn record(
+        &mut self,
+        tree: Id,
+        parents: Vec<Id>,
+        author: Signature,
+        message: String,
+    ) -> Result<()> {
+        let commit = Commit { tree, parents, author, committer: cairn(), message: inert(&message) };
+        let (repo, before) = (self.now.repo.clone(), self.now.catalog.clone());
+        self.move_to(repo.objects.put_commit(&commit)?)?;
+        self.mark_derived_dirty();
+        self.follow_contested_files(&before, || match commit.parents[..] {
+            [published, local] => repo.history.merge_bases(published, local),
+            _ => Ok(commit.parents),
+        })
+    }
+
+    /// Commits the tasks anew whose files have been moved by the commits beyond `known`. The tip has
+    /// just come from where the catalog was `before`.
+    pub fn follow_contested_files(
+        &mut self,
+        before: &Catalog,
+        known: impl FnOnce() -> cairn_git::Result<Vec<Id>>,
+    ) -> Result<()> {
+        let mut edits = Edits::new();
+        for (path, text) in conflict_tasks::after_moves(&self.now, before, known)? {
+            edits.insert(path.clone(), Some(self.store(path.as_ref(), text.as_bytes())?));
+        }
+        let message = "Point conflicts' tasks at their moved files\n";
+        if edits.is_empty() { Ok(()) } else { self.commit(&edits, cairn(), message.into()) }
+    }
+
+    /// Makes the tip `onto`, plus one commit of what `to` changed since `from`.
+    pub fn squash(&mut self, onto: Id, from: Option<Id>, to: Id) -> Result<()> {
+        let repo = self.now.repo.clone();
+        let tree = merge(
+            &repo,
+            repo.objects.tree_of(from)?,
+            MergeSide::Commit(onto),
+            MergeSide::Commit(to),
+        )?;
+        if tree == repo.objects.tree_of(onto)? {
+            return self.move_to(onto);
+        }
+        let (author, message) = squash_message(&repo, from, to)?;
+        self.record(tree, vec![onto], author, message)
+    }
+
+    /// What the head has that `published` lacks, derived files aside.
+    pub fn edits_since(&self, published: Option<Id>) -> Result<Edits> {
+        let repo = &self.now.repo;
+        let mut edits = Edits::new();
+        for change in repo.objects.diff(repo.objects.tree_of(published)?, self.now.tree)? {
+            if !derived::is_generated(repo, &change)? {
+                edits.insert(change.path, change.new);
+            }
+        }
+        Ok(edits)
+    }
+}

@@ -1,0 +1,81 @@
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use cairn_error::Result;
+use cairn_git::{Id, Patience};
+use cairn_store::{Replica, Signal, Store};
+use parking_lot::Mutex;
+
+use crate::proposals::Proposals;
+use crate::remote_state::RemoteState;
+use crate::sending::Reviewers;
+use crate::transport::Transport;
+
+/// A replica with its remote.
+pub struct Syncer<R> {
+    /// What is known of the remote.
+    pub remote: Arc<RemoteState>,
+    /// The writes that wait for review.
+    pub proposals: Proposals,
+    pub(crate) replica: Arc<R>,
+    pub(crate) transport: Arc<dyn Transport>,
+    pub(crate) reviewers: Box<dyn Reviewers>,
+    /// Held for the whole of an exchange. It guards the unpublished commits of people's in which no
+    /// leak was found.
+    pub(crate) remote_lock: Mutex<HashSet<Id>>,
+    /// Its `cancelled` is set once the process is stopping.
+    patience: Patience,
+    interrupted: Signal,
+}
+
+impl<R: Replica> Syncer<R> {
+    /// Of `patience`, the limit on silence gives way to this machine's setting.
+    pub fn new(
+        replica: Arc<R>,
+        transport: Arc<dyn Transport>,
+        reviewers: Box<dyn Reviewers>,
+        patience: Patience,
+    ) -> Result<Self> {
+        let Store { repo, branch, clock, feed, .. } = replica.store();
+        let remote = Arc::new(RemoteState::load(repo.clone(), branch, clock.clone())?);
+        let proposals = Proposals::new(repo.clone(), feed.clone(), remote.clone());
+        let (remote_lock, interrupted) = Default::default();
+        Ok(Self {
+            remote,
+            proposals,
+            replica,
+            transport,
+            reviewers,
+            remote_lock,
+            patience,
+            interrupted,
+        })
+    }
+
+    /// Cuts short whatever waits for the remote. Edits under way are kept, unpublished.
+    pub fn interrupt(&self) {
+        self.patience.cancelled.store(true, Ordering::SeqCst);
+        self.interrupted.raise();
+    }
+
+    /// Whether it has been interrupted.
+    pub fn is_stopping(&self) -> bool {
+        self.patience.cancelled.load(Ordering::SeqCst)
+    }
+
+    pub(crate) fn has_remote(&self) -> bool {
+        self.replica.store().repo.remote.url().is_some()
+    }
+
+    /// Past `deadline` even a fetch or a push that is making progress is given up.
+    pub(crate) fn patience(&self, deadline: Option<Instant>) -> Patience {
+        let silence = self.replica.store().settings().remote_silence();
+        Patience { silence, deadline, ..self.patience.clone() }
+    }
+
+    pub(crate) fn pause(&self, time: Duration) {
+        self.interrupted.wait(time);
+    }
+}

@@ -1,0 +1,343 @@
+//! What Cairn knows of each file in the folder.
+//!
+//! For every path Cairn knows a *base*: the version that it last saw or put on disk. A file that
+//! still is its base is Cairn's to replace. Any other is a person's, and stays until it has been
+//! committed. Events only say where to look; [`Disk::examine`] decides from the disk itself.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Instant;
+
+use bstr::{BStr, BString, ByteSlice};
+use cairn_error::Result;
+use cairn_git::{
+    Activity, Attributes, Edits, File, Files, Filter, Id, Index, OnDisk, Replacement, Repository,
+    Staged, Stat,
+};
+use cairn_rules::{CONFIG_PATH, Config, note_path};
+use cairn_store::{Clock, Snapshot};
+use imbl::OrdMap;
+
+use crate::branch::Branch;
+use crate::displaced::Displaced;
+use crate::edit::Edit;
+use crate::exposed::Exposed;
+use crate::recovery::Recovery;
+
+/// What sync clients put before and after the name of a file that they keep only in the cloud:
+/// iCloud Drive, Nextcloud, ownCloud, odrive and Resilio.
+const PLACEHOLDERS: [(&str, &str); 6] = [
+    (".", ".icloud"),
+    ("", ".nextcloud"),
+    ("", ".owncloud"),
+    ("", ".cloud"),
+    ("", ".rsls"),
+    ("", ".bts"),
+];
+
+pub(crate) struct Disk {
+    pub repo: Arc<Repository>,
+    pub files: Files,
+    pub(crate) index: Arc<Index>,
+    /// The head's tree as of the last [`Disk::follow`]: the base of every path not in `behind`.
+    pub tree: Id,
+    /// The base of each path whose file the head has left behind.
+    pub behind: BTreeMap<BString, Option<File>>,
+    /// The last answer of [`Disk::base_tree`], with the `tree` and `behind` that it was for.
+    recorded: (Id, BTreeMap<BString, Option<File>>, Id),
+    /// The files that are people's.
+    pub(crate) edits: OrdMap<BString, Edit>,
+    /// Those among them that were shared, and are deleted or empty.
+    pub gone: BTreeSet<BString>,
+    /// Paths to look at as soon as the worktree is idle.
+    pub(crate) dirty: BTreeSet<BString>,
+    /// Paths to look at again and again, as no event says when a file is closed or can be written.
+    pub(crate) pending: BTreeSet<BString>,
+    /// The new files that were written before the index had them.
+    pub(crate) early: BTreeSet<BString>,
+    /// Files that are as the index has them, though it cannot tell without reading them.
+    pub(crate) unvouched: BTreeSet<BString>,
+    /// The file that last kept the branch from moving.
+    pub(crate) obstacle: Option<BString>,
+    /// Files that were written but not synced.
+    pub(crate) unsynced: BTreeSet<BString>,
+    pub(crate) displaced: Displaced,
+    pub recovery: Recovery,
+    /// The paths that readers may have to be shown otherwise.
+    pub(crate) unshown: BTreeSet<BString>,
+    pub clock: Clock,
+    pub exposed: Exposed,
+    /// As of the last look.
+    pub(crate) filter_set_up: [Option<Stat>; 2],
+    /// When the oldest and the newest save that wait for quiet were seen.
+    pub(crate) saves_seen: Option<(Instant, Instant)>,
+    /// When files were last put back, and which.
+    pub(crate) restored: Option<(Instant, BTreeSet<BString>)>,
+    /// A file that could not be read or written, and why.
+    pub(crate) trouble: Option<(BString, String)>,
+}
+
+/// What the files are compared to.
+pub(crate) struct Baselines<'a> {
+    pub(crate) head: &'a Snapshot,
+    pub(crate) branch: &'a mut Branch,
+}
+
+impl Disk {
+    /// `recorded` is the commit that says what was safely on disk.
+    pub(crate) fn open(
+        repo: &Arc<Repository>,
+        recorded: Option<Id>,
+        clock: &Clock,
+    ) -> Result<Option<Self>> {
+        let Some(files) = Files::open(repo)? else { return Ok(None) };
+        let tree = repo.objects.tree_of(recorded)?;
+        Ok(Some(Self {
+            repo: repo.clone(),
+            files,
+            index: Index::read(&repo)?.into(),
+            tree,
+            recorded: (tree, BTreeMap::new(), tree),
+            behind: BTreeMap::new(),
+            edits: OrdMap::new(),
+            gone: BTreeSet::new(),
+            dirty: BTreeSet::new(),
+            pending: BTreeSet::new(),
+            early: BTreeSet::new(),
+            unvouched: BTreeSet::new(),
+            obstacle: None,
+            unsynced: BTreeSet::new(),
+            displaced: Displaced::load(repo),
+            recovery: Recovery::after(recorded),
+            unshown: BTreeSet::new(),
+            clock: clock.clone(),
+            exposed: Exposed::load(repo, tree)?,
+            filter_set_up: cairn_git::filter_set_up(repo),
+            saves_seen: None,
+            restored: None,
+            trouble: None,
+        }))
+    }
+
+    /// Catches up with what people did in git, and says whether the worktree may be touched.
+    pub(crate) fn probe(&mut self, baselines: &mut Baselines) -> Result<Activity> {
+        let activity = Activity::of(&self.repo, &baselines.branch.name);
+        if matches!(activity, Activity::Away(_) | Activity::Locked(_)) {
+            return Ok(activity);
+        }
+        let restaged = !self.index.is_current();
+        if restaged {
+            self.index = Index::read(&self.repo)?.into();
+        }
+        if self.index.has_unmerged_paths() {
+            return Ok(Activity::Away("some paths are unmerged".into()));
+        }
+        if self.index.is_sparse() {
+            return Ok(Activity::Away("git's sparse index is on".into()));
+        }
+        let old_tree = baselines.branch.tree;
+        let was_unseen = baselines.branch.tip.is_none();
+        if baselines.branch.refresh(&self.repo, baselines.head.commit)? || restaged {
+            self.files.reload_attributes()?;
+            self.mark_edits_dirty();
+            let from = if was_unseen { self.tree } else { old_tree };
+            self.mark_dirty(
+                self.repo
+                    .objects
+                    .diff(from, baselines.branch.tree)?
+                    .into_iter()
+                    .map(|change| change.path),
+            );
+        }
+        Ok(activity)
+    }
+
+    /// Has paths looked at when next the worktree is idle.
+    pub(crate) fn mark_dirty(&mut self, paths: impl IntoIterator<Item = BString>) {
+        self.dirty.extend(paths);
+    }
+
+    pub(crate) fn mark_edits_dirty(&mut self) {
+        self.dirty.extend(self.edits.keys().cloned());
+    }
+
+    /// Has the files that were open, or could not be written, looked at again.
+    pub(crate) fn mark_pending_dirty(&mut self) {
+        self.dirty.append(&mut self.pending);
+    }
+
+    /// Up to `limit` of the paths that wait to be looked at, and how many more there are.
+    pub(crate) fn dirty_paths(&self, limit: usize) -> (Vec<BString>, usize) {
+        let paths = self.dirty.iter().take(limit).cloned().collect();
+        (paths, self.dirty.len().saturating_sub(limit))
+    }
+
+    /// The version of `path` that whatever is on disk was made from.
+    pub(crate) fn base(&self, path: &BStr, head: Option<File>) -> Option<File> {
+        self.behind.get(path).copied().unwrap_or(head)
+    }
+
+    pub(crate) fn set_base(&mut self, path: &BString, base: Option<File>, head: Option<File>) {
+        if base == head {
+            self.behind.remove(path);
+        } else {
+            self.behind.insert(path.clone(), base);
+        }
+    }
+
+    /// Records that a person's version of `path` is safely in history, so that their file may be
+    /// replaced. Call it between making that durable and [`Disk::follow`].
+    pub(crate) fn kept(&mut self, path: &BString, version: Option<File>) {
+        self.behind.insert(path.clone(), version);
+        self.dirty.insert(path.clone());
+    }
+
+    /// The bases of the files that the head has left behind, as of now.
+    pub(crate) fn bases(&self) -> Edits {
+        self.behind.clone()
+    }
+
+    /// `tree` with `bases` laid over it, to record on disk.
+    pub(crate) fn base_tree(&mut self, tree: Id, bases: Edits) -> Result<Id> {
+        if bases.is_empty() {
+            return Ok(tree);
+        }
+        // Building it stores objects, which an idle notebook should not.
+        if (tree, &bases) != (self.recorded.0, &self.recorded.1) {
+            let built = self.repo.objects.edit_tree(tree, &bases)?;
+            self.recorded = (tree, bases, built);
+        }
+        Ok(self.recorded.2)
+    }
+
+    /// Takes note that the record on disk already says which files are behind.
+    pub(crate) fn take_bases_as_recorded(&mut self) {
+        self.recorded = (self.tree, self.behind.clone(), self.recorded.2);
+    }
+
+    /// The commit up to which files may still be leftovers of an interrupted run.
+    pub(crate) fn unrecovered(&self) -> Option<Id> {
+        self.recovery.unfinished()
+    }
+
+    /// Replaces a file that is its base.
+    pub(crate) fn write(&mut self, path: &BStr, seen: OnDisk, file: Option<File>) -> Result<bool> {
+        let staged = self.stage(path, seen, file)?;
+        self.put(staged)
+    }
+
+    /// Replaces a file whose bytes, with the id `found`, were left by a crash.
+    pub(crate) fn write_over_leftover(
+        &mut self,
+        path: &BStr,
+        seen: OnDisk,
+        found: Option<Id>,
+        file: Option<File>,
+    ) -> Result<bool> {
+        let mut staged = self.stage(path, seen, file)?;
+        staged.replacement.leftover = found;
+        self.put(staged)
+    }
+
+    pub(crate) fn stage(&mut self, path: &BStr, seen: OnDisk, new: Option<File>) -> Result<Staged> {
+        let (filter, old) =
+            (self.filter(path)?, self.base(path, self.repo.objects.file(self.tree, path)?));
+        let is_disposable = self.is_derived(path, old);
+        let replacement =
+            Replacement { path: path.into(), seen, old, new, leftover: None, is_disposable };
+        Ok(self.files.stage(replacement, filter.as_deref())?)
+    }
+
+    pub(crate) fn put(&mut self, staged: Staged) -> Result<bool> {
+        let Replacement { path, old, new, .. } = staged.replacement.clone();
+        let written = self.files.put(staged);
+        if !matches!(written, Ok(true)) {
+            self.pending.insert(path);
+            return Ok(written?);
+        }
+        if let Some(old) = old.filter(|old| new.is_some_and(|new| new != *old)) {
+            self.displace(path.as_ref(), old);
+            self.displaced.caught_up(path.as_ref());
+        }
+        self.set_base(&path, new, self.repo.objects.file(self.tree, path.as_ref())?);
+        self.unsynced.insert(path);
+        Ok(true)
+    }
+
+    /// Takes note that another writer has moved on from a version that may be open in an editor.
+    pub(crate) fn displace(&mut self, path: &BStr, version: File) {
+        self.remember(path, version, false);
+    }
+
+    /// As [`Self::displace`], for a file that stays at that version.
+    pub(crate) fn leave_behind(&mut self, path: &BStr, version: File) {
+        self.remember(path, version, true);
+    }
+
+    fn remember(&mut self, path: &BStr, version: File, was_left: bool) {
+        if note_path(path).is_some_and(|path| path.is_markdown())
+            && !self.is_derived(path, Some(version))
+        {
+            self.displaced.remember(path, version.id, was_left);
+        }
+    }
+
+    pub(crate) fn is_derived(&self, path: &BStr, version: Option<File>) -> bool {
+        let name = path.to_str_lossy();
+        let version = version.filter(|_| cairn_note::has_derived_name(&name));
+        version.is_some_and(|file| {
+            self.repo.objects.read(file.id).is_ok_and(|file| cairn_note::is_derived(&name, &file))
+        })
+    }
+
+    pub(crate) fn filter(&self, path: &BStr) -> Result<Option<Arc<Filter>>> {
+        Ok(Attributes::new(&self.repo, self.tree).filter(path)?)
+    }
+
+    /// Whether filters may have been set up or taken down since this was last asked.
+    pub(crate) fn has_new_filter_set_up(&mut self) -> bool {
+        std::mem::replace(&mut self.filter_set_up, cairn_git::filter_set_up(&self.repo))
+            != self.filter_set_up
+    }
+
+    /// Takes note that these files of the head read differently now, as may any save.
+    pub(crate) fn read_anew(&mut self, paths: impl Iterator<Item = BString>) {
+        paths.for_each(|path| _ = self.unshown.insert(path));
+        self.mark_edits_dirty();
+    }
+
+    /// A version as people read it.
+    pub(crate) fn text(&self, path: &BStr, version: Id) -> Result<Vec<u8>> {
+        let stored = self.repo.objects.read(version)?;
+        let smudged = self.filter(path)?.and_then(|filter| filter.smudge(path, &stored).ok());
+        Ok(smudged.unwrap_or(stored))
+    }
+
+    /// What a sync client has left in place of the file.
+    pub(crate) fn placeholder(&self, path: &BStr) -> Option<BString> {
+        let (folder, name) = path.split_at(path.rfind_byte(b'/').map_or(0, |slash| slash + 1));
+        let mut names = PLACEHOLDERS.iter().map(|(before, after)| {
+            BString::from([folder, before.as_bytes(), name, after.as_bytes()].concat())
+        });
+        names.find(|name| matches!(self.look(name.as_ref()), Ok(OnDisk::File(_))))
+    }
+
+    /// What is at `path`, without reading it.
+    pub(crate) fn look(&self, path: &BStr) -> Result<OnDisk> {
+        Ok(self.files.look(path)?)
+    }
+
+    /// The rules for this folder. What a person has saved about `capture` and `include` concerns only
+    /// their own files, so it holds here at once.
+    pub(crate) fn config(&self, head: &Snapshot) -> Arc<Config> {
+        let edit = self.edits.get(BStr::new(CONFIG_PATH));
+        let Some(saved) = edit.and_then(|edit| Config::read(&edit.content.as_ref()?.text).ok())
+        else {
+            return head.config.clone();
+        };
+        let saved =
+            if saved.problem.is_some() { saved.no_looser_than(&head.config) } else { saved };
+        Config { capture: saved.capture, include: saved.include, ..Config::clone(&head.config) }
+            .into()
+    }
+}

@@ -1,0 +1,183 @@
+//! Finding people's saves. A scan runs outside the commit lock, and only suggests where to look.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use bstr::{BStr, BString, ByteSlice};
+use cairn_error::Result;
+use cairn_git::{ATTRIBUTES_FILE, Activity, IGNORE_FILE, Id, Index, Repository, Stat};
+use cairn_store::{Progress, Signal, Store};
+use parking_lot::Mutex;
+
+use crate::disk::Disk;
+use crate::folder::{Folder, is_idle, on_disk};
+use crate::watcher::Watcher;
+
+/// Network and shared drives send no events, so the folder is scanned now and then anyway.
+pub(crate) const SCAN_EVERY: Duration = Duration::from_secs(60);
+pub(crate) const SCAN_UNWATCHED_EVERY: Duration = Duration::from_millis(500);
+
+/// Upkeep costs more in a large notebook, so each kind gets at most about a tenth of the time.
+pub(crate) const REST_FACTOR: u32 = 10;
+
+/// Paths examined in one turn of the commit lock, so that writes get in between.
+const PATHS_PER_TURN: usize = 128;
+
+/// Keeps what Cairn knows of the files up with the disk.
+pub struct Scanner {
+    store: Arc<Store<Folder>>,
+    progress: Progress,
+    /// Held until the files that it pointed to have been looked at.
+    watcher: Mutex<Option<Watcher>>,
+    /// Whether this process stays, and so outlasts what it read when it started.
+    stays: AtomicBool,
+    /// When the last scan of the whole folder ended, and how long it took.
+    last_scan: Mutex<Option<(Instant, Duration)>>,
+}
+
+impl Scanner {
+    pub(crate) fn new(store: Arc<Store<Folder>>, progress: Progress) -> Self {
+        let (watcher, stays, last_scan) = Default::default();
+        Self { store, progress, watcher, stays, last_scan }
+    }
+
+    /// Starts to watch the folder, and raises `wake` at each event there.
+    pub(crate) fn watch(&self, wake: Arc<Signal>) -> Result<()> {
+        self.stays.store(true, Ordering::Relaxed);
+        *self.watcher.lock() = Watcher::start(&self.store.repo, wake);
+        self.scan_folder()
+    }
+
+    /// Looks at the files that the watcher points to, or at all of them if that is due. Returns how
+    /// long the next look can wait if no event comes.
+    pub fn follow_hints(&self) -> Result<Duration> {
+        let repo = &self.store.repo;
+        let Some(root) = repo.dirs.root() else { return Ok(SCAN_EVERY) };
+        let mut watcher = self.watcher.lock();
+        let hints = watcher.as_mut().map(|watcher| watcher.take(repo, root)).unwrap_or_default();
+        let every = scan_interval(watcher.as_ref());
+        let is_due = |(at, took)| self.store.clock.since(at) > every.max(took * REST_FACTOR);
+        let changes_rules = hints.paths.iter().any(|path| path.ends_with(IGNORE_FILE));
+        if hints.everything || changes_rules || self.last_scan.lock().is_none_or(is_due) {
+            watcher.iter_mut().for_each(|watcher| watcher.watch_unignored(repo));
+            return self.scan_folder().map(|()| every);
+        }
+        let paths = hints.paths.iter().filter_map(|path| repo.dirs.relative(path));
+        self.scan(paths.filter(|path| !path.is_empty() && path != ".git").collect()).map(|()| every)
+    }
+
+    /// Scans, unless that was done a moment ago. It is for a process that does not watch.
+    pub fn scan_if_stale(&self) -> Result<()> {
+        let is_fresh = |(at, _)| self.store.clock.since(at) < SCAN_UNWATCHED_EVERY;
+        if self.last_scan.lock().is_some_and(is_fresh) { Ok(()) } else { self.scan_folder() }
+    }
+
+    /// Finds every save made so far, without a look at each file where the watcher can vouch.
+    pub fn find_saves(&self) -> Result<()> {
+        let is_vouched = self.store.repo.dirs.root().is_some_and(|root| {
+            self.watcher.lock().as_mut().is_some_and(|watcher| watcher.catch_up(root))
+        });
+        if !is_vouched {
+            return self.scan_folder();
+        }
+        // Why a file was left out may have changed.
+        self.store
+            .exclusive(|writer| Ok(writer.mirror.disk.as_mut().map(Disk::mark_edits_dirty)))?;
+        self.follow_hints().map(drop)
+    }
+
+    /// Looks at every file.
+    pub fn scan_folder(&self) -> Result<()> {
+        let start = Instant::now();
+        self.scan(vec![BString::default()])?;
+        *self.last_scan.lock() = Some((self.store.clock.now(), start.elapsed()));
+        Ok(())
+    }
+
+    fn scan(&self, places: Vec<BString>) -> Result<()> {
+        let known = self.store.exclusive(|writer| {
+            is_idle(writer)?;
+            let disk = writer.mirror.disk.as_ref();
+            Ok(disk.map(|disk| (disk.tree, disk.index.clone(), disk.edits.clone())))
+        })?;
+        let Some((tree, index, edits)) = known else { return Ok(()) };
+        let mut found = Vec::new();
+        for place in places {
+            found.extend(suspects(&self.store.repo, tree, &index, place.as_ref())?.into_keys());
+            let edited = edits.range(place.clone()..).map(|(path, _)| path);
+            found.extend(edited.take_while(|path| path.starts_with(&place)).cloned());
+        }
+        let has_new_attributes = found.iter().any(|path| path.ends_with_str(ATTRIBUTES_FILE));
+        self.store.exclusive(|writer| {
+            let is_set_up_anew =
+                writer.mirror.disk.as_mut().is_some_and(Disk::has_new_filter_set_up);
+            if self.stays.load(Ordering::Relaxed) && (has_new_attributes || is_set_up_anew) {
+                let changed = writer.tip.find_filters()?;
+                let paths = changed.iter().map(|path| path.as_str().into());
+                writer.make_durable_then(|folder| {
+                    _ = folder.disk.as_mut().map(|disk| disk.read_anew(paths))
+                })?;
+            }
+            let Some((disk, mut baselines)) = on_disk(writer) else { return Ok(()) };
+            disk.mark_dirty(found);
+            disk.mark_pending_dirty();
+            disk.bring_back_late_saves(&mut baselines)
+        })?;
+        self.examine_dirty()
+    }
+
+    /// Looks at every path that may have changed, unless a person is using git.
+    pub fn examine_dirty(&self) -> Result<()> {
+        let mut done = 0;
+        loop {
+            let (examined, left) = self.store.exclusive(|writer| {
+                let Some((disk, mut baselines)) = on_disk(writer) else { return Ok((0, 0)) };
+                if disk.probe(&mut baselines)? != Activity::Idle {
+                    return Ok((0, 0));
+                }
+                let (paths, left) = disk.dirty_paths(PATHS_PER_TURN);
+                let count = paths.len();
+                Ok(if disk.examine(&mut baselines, paths)? { (count, left) } else { (0, 0) })
+            })?;
+            done += examined as u64;
+            (self.progress)("looking at files", done, done + left as u64);
+            if left == 0 {
+                return Ok(());
+            }
+        }
+    }
+}
+
+pub(crate) fn scan_interval(watcher: Option<&Watcher>) -> Duration {
+    if watcher.is_some_and(|watcher| !watcher.is_partial) {
+        SCAN_EVERY
+    } else {
+        SCAN_UNWATCHED_EVERY
+    }
+}
+
+/// Compares the folder with `tree`: the paths at or below `under` that git's index cannot vouch for,
+/// each with what is on disk.
+pub(crate) fn suspects(
+    repo: &Repository,
+    tree: Id,
+    index: &Index,
+    under: &BStr,
+) -> Result<HashMap<BString, Option<Stat>>> {
+    let stat = |path: &BStr| Stat::of(&repo.dirs.location().join(path.to_path_lossy()));
+    if let Some(file) = stat(under).filter(|stat| !stat.is_folder) {
+        return Ok([(under.into(), Some(file))].into());
+    }
+    let on_disk = cairn_git::walk(repo, under)?.into_iter();
+    let mut suspects: HashMap<_, _> = on_disk.map(|(path, stat)| (path, Some(stat))).collect();
+    for (path, file) in repo.objects.files(tree, under)? {
+        // The walk passes over ignored folders, which can hold committed files.
+        let stat = suspects.remove(&path).unwrap_or_else(|| stat(path.as_ref()));
+        if stat.and_then(|stat| index.vouches_for(path.as_ref(), &stat)) != Some(file.id) {
+            suspects.insert(path, stat);
+        }
+    }
+    Ok(suspects)
+}
