@@ -3,9 +3,9 @@
 use cairn_error::Result;
 use cairn_git::{Commit, Id, Repository, Signature};
 
-/// Of the commits that hold nothing but derived files.
+/// The message of the commits that hold nothing but derived files.
 pub const DERIVED_MESSAGE: &str = "Update the derived files\n";
-/// Of the commit that makes a repository a notebook.
+/// The message of the commit that makes a repository a notebook.
 pub const START_MESSAGE: &str = "Start a Cairn notebook\n";
 
 const CAIRN_EMAIL: &str = "cairn@localhost";
@@ -14,6 +14,11 @@ const SAVER_PREFIX: &str = "External (";
 /// Cairn itself, now.
 pub fn cairn() -> Signature {
     signature("Cairn", CAIRN_EMAIL)
+}
+
+/// A commit that Cairn makes in its own name, now.
+pub fn own_commit(tree: Id, parents: Vec<Id>, message: &str) -> Commit {
+    Commit { tree, parents, author: cairn(), committer: cairn(), message: message.into() }
 }
 
 /// Someone, now.

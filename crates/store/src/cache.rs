@@ -23,13 +23,10 @@ const PARSER: &str = concat!(env!("CARGO_PKG_VERSION"), "/4");
 /// Parsing this many notes again at each start costs about as much as saving the cache once.
 const WORTH_SAVING: usize = 500;
 
-/// The parser's version, the tree, and what it has.
-type Stored = (String, String, Files);
-
 /// The entries, and the paths that are out of reach.
 type Files = (Vec<Arc<Entry>>, Vec<Vec<u8>>);
 
-/// Also returns the paths that are past the limits.
+/// The catalog of `tree`, and the paths that are past the limits.
 pub(crate) fn load(
     repo: &Repository,
     tree: Id,
@@ -42,7 +39,7 @@ pub(crate) fn load(
         Some(cached) => cached,
         None => (repo.objects.diff(repo.objects.empty_tree(), tree)?, Files::default()),
     };
-    let mut out_of_reach = out_of_reach.into_iter().map(BString::from).collect();
+    let mut out_of_reach: OrdSet<_> = out_of_reach.into_iter().map(BString::from).collect();
     changes
         .iter()
         .for_each(|change| oversize::keep_track(&mut out_of_reach, &change.path, change.new));
@@ -54,8 +51,13 @@ pub(crate) fn load(
     entries.retain(|entry| !changed.contains(&entry.path));
     entries.extend(parse(repo, &changes, progress)?);
 
+    let save = || {
+        repo.dirs.private_folder("cache")?;
+        let files = (&entries, Vec::from_iter(out_of_reach.iter().map(|path| path.to_vec())));
+        cairn_git::write_cache(&path(repo), &(PARSER, tree.to_string(), files))
+    };
     if changes.len() >= WORTH_SAVING
-        && let Err(error) = write(repo, tree, &entries, &out_of_reach)
+        && let Err(error) = save()
     {
         tracing::warn!(%error, "cannot save the catalog's cache");
     }
@@ -95,17 +97,6 @@ fn path(repo: &Repository) -> PathBuf {
 }
 
 fn read(repo: &Repository) -> Option<(Id, Files)> {
-    let (parser, tree, files): Stored = cairn_git::read_cache(&path(repo))?;
+    let (parser, tree, files): (String, String, Files) = cairn_git::read_cache(&path(repo))?;
     Some((tree.parse().ok().filter(|_| parser == PARSER)?, files))
-}
-
-fn write(
-    repo: &Repository,
-    tree: Id,
-    entries: &[Arc<Entry>],
-    out_of_reach: &OrdSet<BString>,
-) -> Result<()> {
-    repo.dirs.private_folder("cache")?;
-    let files = (entries, Vec::from_iter(out_of_reach.iter().map(|path| path.to_vec())));
-    Ok(cairn_git::write_cache(&path(repo), &(PARSER, tree.to_string(), files))?)
 }

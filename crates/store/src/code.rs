@@ -100,7 +100,7 @@ pub fn fills_repository(repo: &Repository) -> Result<bool> {
     let tree = repo.objects.tree_of(repo.refs.get("HEAD").unwrap_or_default())?;
     let Some(root) = repo.dirs.root() else { return fills_tree(repo, tree) };
     let tracked = repo.objects.files(tree, "".into())?.into_iter().map(|(path, _)| path);
-    let on_disk = cairn_git::walk(&repo, "".into())?.into_iter().map(|(path, _)| path);
+    let on_disk = cairn_git::walk(repo, "".into())?.into_iter().map(|(path, _)| path);
     Ok(is_mostly_code(tracked.chain(on_disk), |note| read_note(&root.join(note.as_str()))))
 }
 
@@ -118,20 +118,17 @@ pub fn fills_folder(folder: &Path) -> bool {
         let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
         entry.depth() == 0 || !(is_hidden || entry.path().join(".git").exists())
     };
-    let files = walkdir::WalkDir::new(folder)
-        .into_iter()
-        .filter_entry(is_part)
-        .flatten()
-        .take(FILES_SAMPLED);
-    let paths = files.filter(|file| file.file_type().is_file()).filter_map(|file| {
-        let names =
-            file.path().strip_prefix(folder).ok()?.iter().map(|name| name.as_encoded_bytes());
-        Some(bstr::join("/", names).into())
+    let files = walkdir::WalkDir::new(folder).into_iter().filter_entry(is_part).flatten();
+    let files = files.take(FILES_SAMPLED).filter(|file| file.file_type().is_file());
+    let paths = files.filter_map(|file| {
+        let names = file.path().strip_prefix(folder).ok()?.iter();
+        Some(bstr::join("/", names.map(|name| name.as_encoded_bytes())).into())
     });
     is_mostly_code(paths, |note| read_note(&folder.join(note.as_str())))
 }
 
-fn read_note(file: &Path) -> Option<Vec<u8>> {
+/// The bytes of a regular file that is small enough to be a note.
+pub(crate) fn read_note(file: &Path) -> Option<Vec<u8>> {
     let stat = cairn_git::Stat::of(file)?;
     (stat.is_file && stat.size <= limits::NOTE_BYTES as u64).then(|| std::fs::read(file).ok())?
 }

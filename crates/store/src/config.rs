@@ -65,9 +65,6 @@ pub fn earlier_versions(repo: &Repository, commit: Id) -> impl Iterator<Item = R
 }
 
 fn text_in(repo: &Repository, tree: Id) -> Result<Option<Vec<u8>>> {
-    Ok(repo
-        .objects
-        .file(tree, CONFIG_PATH.into())?
-        .map(|file| repo.objects.read(file.id))
-        .transpose()?)
+    let file = repo.objects.file(tree, CONFIG_PATH.into())?;
+    Ok(file.map(|file| repo.objects.read(file.id)).transpose()?)
 }

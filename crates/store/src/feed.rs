@@ -14,8 +14,7 @@ use cairn_note::{ETag, NotePath};
 use imbl::{OrdMap, Vector};
 use parking_lot::{Condvar, Mutex, RwLock};
 
-use crate::author;
-use crate::author::saver;
+use crate::author::{saver, was_requested};
 use crate::filtered::smudged_in;
 use crate::job::Signal;
 use crate::snapshot::Snapshot;
@@ -105,7 +104,7 @@ impl FileEvent {
             Cause::Save => named(saver(repo).name, false),
             Cause::Commit(tip) => {
                 let commit = repo.history.last_change(*tip, self.path.as_str().into()).ok()?;
-                named(commit.author.name.clone(), author::was_requested(&commit))
+                named(commit.author.name.clone(), was_requested(&commit))
             }
             Cause::Flood => None,
         };
@@ -168,11 +167,8 @@ impl Feed {
             floor: started,
             modified: OrdMap::new(),
         };
-        Self {
-            shown: Mutex::new(shown.into()),
-            changed: Condvar::new(),
-            followers: RwLock::default(),
-        }
+        let (changed, followers) = Default::default();
+        Self { shown: Mutex::new(shown.into()), changed, followers }
     }
 
     /// A signal that is raised whenever there is a new commit or event.
@@ -185,7 +181,7 @@ impl Feed {
         self.shown.lock().snapshot.clone()
     }
 
-    /// What readers see now.
+    /// What readers see now, with the changes that led up to it.
     pub fn shown(&self) -> Arc<Shown> {
         self.shown.lock().clone()
     }

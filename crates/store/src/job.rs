@@ -43,7 +43,7 @@ impl Signal {
         self.changed.notify_all();
     }
 
-    /// Makes it one to sleep on again.
+    /// Undoes [`Self::raise`], so that a wait sleeps again.
     pub fn lower(&self) {
         *self.is_raised.lock() = false;
     }

@@ -174,11 +174,8 @@ impl Keys {
             }
             if found.request != key.request {
                 let message = format!("the idempotency key {text:?} was used for another request");
-                return Err(Error::new(
-                    ErrorCode::KeyReused,
-                    message,
-                    "use a new key for each write",
-                ));
+                let next = "use a new key for each write";
+                return Err(Error::new(ErrorCode::KeyReused, message, next));
             }
             return Ok(Some((found.commit, found.note.clone())));
         }

@@ -16,12 +16,8 @@ pub fn own_changes(repo: &Repository, commit: &Commit) -> Result<Vec<cairn_git::
     let mut changes = repo.objects.diff(repo.objects.tree_before(commit)?, commit.tree)?;
     for parent in commit.parents.iter().skip(1) {
         let Some(other) = repo.objects.commit_if_present(*parent)? else { continue };
-        let differing: HashSet<_> = repo
-            .objects
-            .diff(other.tree, commit.tree)?
-            .into_iter()
-            .map(|change| change.path)
-            .collect();
+        let differences = repo.objects.diff(other.tree, commit.tree)?;
+        let differing: HashSet<_> = differences.iter().map(|change| &change.path).collect();
         changes.retain(|change| differing.contains(&change.path));
     }
     Ok(changes)
@@ -34,16 +30,14 @@ pub enum Filters {
     MustWork,
     /// Old history may name a filter that is long gone.
     MustNotBeSkipped,
-    /// Nothing.
+    /// Only credentials are looked for.
     Unchecked,
 }
 
 /// The first credential that one of these commits brings into history.
 pub fn first_secret(head: &Snapshot, commits: &[(Id, Commit)]) -> Result<Option<Held>> {
-    commits
-        .iter()
-        .find_map(|commit| check_commit(head, commit, Filters::Unchecked).transpose())
-        .transpose()
+    let check = |commit| check_commit(head, commit, Filters::Unchecked).transpose();
+    commits.iter().find_map(check).transpose()
 }
 
 /// Why a commit of the head's own history must not be pushed.
@@ -85,12 +79,8 @@ fn check_files(
     filters: Filters,
 ) -> Result<Option<Refusal>> {
     // Of the head only the rules count. That it has a file does not show that the remote does.
-    let before = Snapshot {
-        tree: old,
-        catalog: Default::default(),
-        uncommitted: Default::default(),
-        ..head.clone()
-    };
+    let (catalog, uncommitted) = Default::default();
+    let before = Snapshot { tree: old, catalog, uncommitted, ..head.clone() };
     let context =
         GateContext::new(&before).replacing(differences.iter().filter_map(offered::replaced));
     let mut attributes = Attributes::new(&head.repo, new);
@@ -112,8 +102,6 @@ fn check_files(
 
 /// A derived file only repeats the titles of notes, each of which is judged for itself.
 pub fn is_derived(change: &Change) -> bool {
-    change
-        .new
-        .as_ref()
-        .is_some_and(|new| cairn_note::is_derived(&change.path.to_string(), &new.text))
+    let path = change.path.to_string();
+    change.new.as_ref().is_some_and(|new| cairn_note::is_derived(&path, &new.text))
 }

@@ -158,14 +158,12 @@ impl Trees for Sides<'_> {
     }
 
     fn origin(&self, side: Side, path: &BStr) -> cairn_git::Result<Origin> {
-        match self.side(side).1 {
-            MergeSide::Commit(tip) => {
-                Ok(origin_of(&self.repo.history.last_change(tip, path)?.author))
-            }
+        Ok(match self.side(side).1 {
+            MergeSide::Commit(tip) => origin_of(&self.repo.history.last_change(tip, path)?.author),
             MergeSide::Tree(_, author) | MergeSide::Change(Commit { author, .. }) => {
-                Ok(origin_of(author))
+                origin_of(author)
             }
-        }
+        })
     }
 }
 
@@ -190,21 +188,13 @@ pub fn squash_message(repo: &Repository, from: Option<Id>, to: Id) -> Result<(Si
     for trailer in writes.iter().flat_map(|commit| keys::trailers(&commit.message)) {
         message += &format!("{trailer}\n");
     }
-    message += &move_log::trailers(&net_moves(repo, &writes, from, to)?);
-    let sole = writes.first().filter(|_| authors.len() == 1);
-    Ok((sole.map_or_else(cairn, |commit| commit.author.clone()), message))
-}
-
-/// Where `writes` took the files of `from`, without the names that those had on the way to `to`.
-fn net_moves(
-    repo: &Repository,
-    writes: &[Commit],
-    from: Option<Id>,
-    to: Id,
-) -> Result<Vec<(BString, BString)>> {
+    // Only where each file ended up is recorded, not the names that it had on the way.
     let tree = repo.objects.tree_of(to)?;
     let changes = repo.objects.diff(repo.objects.tree_of(from)?, tree)?;
     let old = changes.iter().filter(|change| change.old.is_some());
     let paths: Vec<_> = old.map(|change| change.path.as_bstr()).collect();
-    Ok(move_log::moved_by(repo, writes, tree, &paths)?.into_iter().collect())
+    let moves = move_log::moved_by(repo, &writes, tree, &paths)?;
+    message += &move_log::trailers(&Vec::from_iter(moves));
+    let sole = writes.first().filter(|_| authors.len() == 1);
+    Ok((sole.map_or_else(cairn, |commit| commit.author.clone()), message))
 }

@@ -71,10 +71,8 @@ fn is_command_word(before: &str, rest: &str) -> bool {
 }
 
 fn is_closing_word(word: &str) -> bool {
-    CLOSING_WORDS
-        .iter()
-        .filter_map(|start| word.strip_prefix(start))
-        .any(|end| CLOSING_ENDS.contains(&end))
+    let mut ends = CLOSING_WORDS.iter().filter_map(|start| word.strip_prefix(start));
+    ends.any(|end| CLOSING_ENDS.contains(&end))
 }
 
 /// An issue is also named by its address, or by a tracker's key such as `OPS-12`.

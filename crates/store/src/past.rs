@@ -81,24 +81,18 @@ pub fn as_of(now: &Snapshot, time: DateTime<Utc>) -> Result<Snapshot> {
     if time >= Utc::now() {
         return Ok(now.clone());
     }
-    dated(now, tree_at(now, time)?.unwrap_or(now.repo.objects.empty_tree()), time)
-}
-
-fn tree_at(now: &Snapshot, time: DateTime<Utc>) -> Result<Option<Id>> {
-    let mut next = Some(now.commit);
-    while let Some(commit) =
-        next.map(|id| now.repo.objects.commit_if_present(id)).transpose()?.flatten()
+    let (mut tree, mut next) = (now.repo.objects.empty_tree(), Some(now.commit));
+    while let Some(id) = next
+        && let Some(commit) = now.repo.objects.commit_if_present(id)?
     {
         if commit.committer.time <= time.timestamp() {
-            return Ok(Some(commit.tree));
+            tree = commit.tree;
+            break;
         }
         // The published side, which is what everybody had.
         next = commit.parents.first().copied();
     }
-    Ok(None)
-}
 
-fn dated(now: &Snapshot, tree: Id, time: DateTime<Utc>) -> Result<Snapshot> {
     let mut past = now.clone();
     let changes = now.repo.objects.diff_in_history(now.tree, tree)?;
     let changed = changes.iter().filter_map(|change| note_path(change.path.as_ref()));

@@ -56,10 +56,10 @@ impl Place {
                 // After cloning a remote whose HEAD names no branch, nothing is checked out.
                 let checked_out = repo.refs.get("HEAD").unwrap_or_default();
                 let mut candidates = Vec::from_iter(checked_out);
-                for name in
-                    if checked_out.is_some() { Vec::new() } else { repo.remote.branches()? }
-                {
-                    candidates.extend(repo.remote.tracked(&name)?);
+                if checked_out.is_none() {
+                    for name in repo.remote.branches()? {
+                        candidates.extend(repo.remote.tracked(&name)?);
+                    }
                 }
                 // One that cannot be read is reported by the choice of the branch.
                 let found = candidates.into_iter().find(|id| !matches!(config_at(*id), Ok(None)));
@@ -104,6 +104,6 @@ pub(crate) fn adopt_clone(repo: &Repository, branch: &str, first_head: Option<Id
 /// Where the head starts on a branch that ends at `tip`. Commits that the remote's branch lacks were
 /// never offered, so they are left to be judged like any that a person makes later.
 pub fn shared_part(repo: &Repository, tip: Id, tracked: Option<Id>) -> Result<Id> {
-    let bases = tracked.map(|tracked| repo.history.merge_bases(tracked, tip)).transpose()?;
-    Ok(bases.and_then(|bases| bases.first().copied()).unwrap_or(tip))
+    let Some(tracked) = tracked else { return Ok(tip) };
+    Ok(repo.history.merge_base(tracked, tip)?.unwrap_or(tip))
 }

@@ -18,13 +18,8 @@ pub struct Removed<'a> {
     unread: HashMap<u64, Vec<&'a Entry>>,
     /// By the hash of what a reader gets.
     read: HashMap<Id, Vec<&'a NotePath>>,
-    encrypted: Encrypted<'a>,
-}
-
-/// The deleted files that a filter encrypted. One that is edited as it moves must be known again
-/// too, so a likeness is enough: the same name, or half of the wording.
-#[derive(Default)]
-struct Encrypted<'a> {
+    /// This and the next hold the files that a filter encrypted. One that is edited as it moves must
+    /// be known again too, so a likeness is enough: the same name, or half of the wording.
     by_name: HashMap<&'a str, &'a NotePath>,
     /// With the number of phrases in that note.
     by_phrase: HashMap<u64, (&'a NotePath, usize)>,
@@ -33,31 +28,35 @@ struct Encrypted<'a> {
 impl<'a> Removed<'a> {
     /// Indexes the `deleted` files of `before`.
     pub fn new<'p>(before: &'a Snapshot, deleted: impl Iterator<Item = &'p BStr>) -> Self {
-        let (mut unread, mut encrypted) = (HashMap::<_, Vec<_>>::new(), Encrypted::default());
+        let (unread, read, by_name, by_phrase) = Default::default();
+        let mut removed = Self { before, unread, read, by_name, by_phrase };
         for entry in deleted.filter_map(|path| before.catalog.get(note_path(path)?.as_str())) {
             let filter = before.filtered.filter_on(&entry.path);
             if !entry.path.is_markdown() || filter.is_some() {
-                unread.entry(entry.size).or_default().push(&**entry);
+                removed.unread.entry(entry.size).or_default().push(&**entry);
             }
             if filter.is_some_and(|filter| !filter.is_lfs()) {
-                encrypted
-                    .add(&entry.path, before.filtered.text_of(&entry.path).map(|text| &**text));
+                removed.by_name.insert(entry.path.name(), &entry.path);
+                let phrases =
+                    phrases(before.filtered.text_of(&entry.path).map_or(&[], |text| text));
+                let source = (&entry.path, phrases.len());
+                removed.by_phrase.extend(phrases.into_iter().map(|phrase| (phrase, source)));
             }
         }
-        Self { before, unread, read: HashMap::new(), encrypted }
+        removed
     }
 
     /// Whether `change` is worth reading for [`Self::source_of`].
     pub fn may_be_source_of(&self, change: &Change) -> bool {
         let Some(new) = change.new.as_ref().filter(|_| change.old.is_none()) else { return false };
-        self.unread.contains_key(&new.size) || self.encrypted.like(change).is_some()
+        self.unread.contains_key(&new.size) || self.encrypted_like(change).is_some()
     }
 
     /// The move that `change` is the second half of.
     pub fn source_of(&mut self, change: &Change) -> Option<Move> {
         let new = change.new.as_ref().filter(|_| change.old.is_none())?;
         let equal = self.equal_to(new);
-        let from = equal.or_else(|| self.encrypted.like(change))?;
+        let from = equal.or_else(|| self.encrypted_like(change))?;
         let is_left = |name: &String| change.filter.as_ref().is_none_or(|new| new.name != *name);
         let filter = self.before.filtered.filter_on(from).filter(|filter| !filter.is_lfs());
         let leaves_filter = filter.map(|filter| filter.name.clone()).filter(is_left);
@@ -76,16 +75,8 @@ impl<'a> Removed<'a> {
         let sources = self.read.get_mut(&hash(&new.text)?)?;
         if sources.len() > 1 { sources.pop() } else { sources.first().copied() }
     }
-}
 
-impl<'a> Encrypted<'a> {
-    fn add(&mut self, path: &'a NotePath, text: Option<&[u8]>) {
-        self.by_name.insert(path.name(), path);
-        let phrases = phrases(text.unwrap_or_default());
-        self.by_phrase.extend(phrases.iter().map(|phrase| (*phrase, (path, phrases.len()))));
-    }
-
-    fn like(&self, change: &Change) -> Option<&'a NotePath> {
+    fn encrypted_like(&self, change: &Change) -> Option<&'a NotePath> {
         let path = note_path(change.path.as_ref()).filter(|_| !self.by_name.is_empty())?;
         if let Some(namesake) = self.by_name.get(path.name()) {
             return Some(namesake);

@@ -34,22 +34,21 @@ impl Settings<'_> {
 
     /// From this many notes on, loading them takes long enough to be worth a standby.
     pub fn standby_notes(self) -> usize {
-        self.parsed("cairn.standbyNotes", |text| text.parse().ok()).unwrap_or(20_000)
+        self.number("cairn.standbyNotes").unwrap_or(20_000)
     }
 
     /// How many edits may wait. Each holds a thread of its door, and new notes need some too.
     pub fn edit_queue(self) -> usize {
-        self.parsed("cairn.editQueue", |text| text.parse().ok()).unwrap_or(256)
+        self.number("cairn.editQueue").unwrap_or(256)
     }
 
     fn seconds(self, key: &str, default: u64) -> Duration {
-        let duration =
-            self.parsed(key, |text| Duration::try_from_secs_f64(text.parse().ok()?).ok());
+        let duration = self.number(key).and_then(|time| Duration::try_from_secs_f64(time).ok());
         duration.unwrap_or(Duration::from_secs(default)).min(LONGEST)
     }
 
-    fn parsed<T>(self, key: &str, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
-        parse(&self.0.config.get(key)?)
+    fn number<T: std::str::FromStr>(self, key: &str) -> Option<T> {
+        self.0.config.get(key)?.parse().ok()
     }
 
     /// The first setting that is not a number, and so has its default.

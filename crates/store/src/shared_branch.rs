@@ -61,10 +61,8 @@ pub fn record(repo: &Repository, branch: &str) -> Result<()> {
     }
     forget_what_went_astray(repo, branch)?;
     repo.dirs.private_folder("state")?;
-    Ok(cairn_git::write_durably(
-        &repo.dirs.private_dir().join(config::BRANCH_RECORD),
-        branch.as_bytes(),
-    )?)
+    let file = repo.dirs.private_dir().join(config::BRANCH_RECORD);
+    Ok(cairn_git::write_durably(&file, branch.as_bytes())?)
 }
 
 /// What was pushed to a mistyped branch is still unpublished, and not lost by the right one.
@@ -74,7 +72,7 @@ fn forget_what_went_astray(repo: &Repository, branch: &str) -> Result<()> {
         && let Some(there) = repo.remote.tracked(&astray)?
         && let Some(here) = repo.remote.tracked(branch)?
         && repo.history.contains(there, published)?
-        && let Some(&shared) = repo.history.merge_bases(here, published)?.first()
+        && let Some(shared) = repo.history.merge_base(here, published)?
     {
         repo.refs.set(refs::PUBLISHED, shared)?;
     }

@@ -1,3 +1,5 @@
+//! The notebook at one moment, and how git's files become entries of its catalog.
+
 use std::sync::Arc;
 
 use bstr::BString;
@@ -25,7 +27,7 @@ pub struct Snapshot {
     pub catalog: Catalog,
     /// The files that git stores through a filter.
     pub filtered: Filtered,
-    /// The commit's files that are [past the limits](oversize::of_path) on a path, and so
+    /// The commit's files that are [past the limits](crate::oversize::of_path) on a path, and so
     /// not in the catalog.
     pub out_of_reach: OrdSet<BString>,
     /// What the catalog shows in place of the commit's files: people's saves and deletions that

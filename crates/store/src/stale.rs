@@ -87,7 +87,7 @@ impl StaleSave<'_> {
         files.into_iter().map(|(path, bytes)| Ok((path, store(bytes)?))).collect()
     }
 
-    /// Its files, and the texts of its sides.
+    /// The conflict from this person's last stale save: its files, and the texts of its sides.
     fn last_conflict(&self, head: &Snapshot) -> Option<(Vec<NotePath>, [Vec<u8>; 2])> {
         let read = |path: &NotePath| {
             head.repo.objects.read(head.blob_of(head.catalog.get(path.as_str())?)).ok()
@@ -104,10 +104,8 @@ impl StaleSave<'_> {
             let is_shared =
                 |side| open.iter().any(|other| other != conflict && other.sides.contains(side));
             let sides = [kept, displaced].into_iter().filter(|side| !is_shared(*side));
-            is_own.then_some((
-                sides.chain([task]).cloned().collect(),
-                [read(kept)?, read(displaced)?],
-            ))
+            let files = sides.chain([task]).cloned().collect();
+            is_own.then_some((files, [read(kept)?, read(displaced)?]))
         })
     }
 }
@@ -118,11 +116,8 @@ mod tests {
 
     fn opened(earlier: &[&str], now: &str, saved: &str) -> Option<usize> {
         let lines = |words: &str| words.replace(' ', "\n").into_bytes();
-        opened_at(
-            &Vec::from_iter(earlier.iter().map(|text| lines(text))),
-            &lines(now),
-            &lines(saved),
-        )
+        let earlier = Vec::from_iter(earlier.iter().map(|text| lines(text)));
+        opened_at(&earlier, &lines(now), &lines(saved))
     }
 
     #[test]

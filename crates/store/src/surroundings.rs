@@ -1,19 +1,25 @@
 //! The gate of [`cairn_rules`], set up on a snapshot: the answers to what it asks of git and the disk.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::io::Write;
 
 use bstr::{BStr, BString, ByteSlice};
 use cairn_catalog::{Catalog, Entry};
-use cairn_error::Result;
+use cairn_error::{Error, Result};
 use cairn_git::Ignores;
-use cairn_note::{NotePath, limits};
+use cairn_note::NotePath;
 use cairn_rules::{
-    Change, Earlier, Gate, Grant, Offer, Surroundings, is_private, links_made, note_path,
+    Change, Earlier, FileLink, Gate, Grant, Offer, Surroundings, is_private, links_made, note_path,
 };
 
+use crate::code::read_note;
 use crate::filtered::smudged_in;
-use crate::link_log::LinkLog;
 use crate::snapshot::{Snapshot, version_of};
+
+/// The record of who made each link to a file on this machine, which decides whether the link
+/// publishes that file. It is one line of JSON for each, and is read only to judge an attachment.
+const LINK_LOG: &str = "state/links.jsonl";
 
 /// What lies around a change to one snapshot. It caches what it has read, so make a new one for each
 /// piece of work.
@@ -23,7 +29,7 @@ pub struct GateContext<'a> {
     replaced: Vec<Earlier>,
     /// The rules for the folder that was last asked about.
     ignores: RefCell<Option<(BString, Ignores<'a>)>>,
-    links: OnceCell<LinkLog>,
+    links: OnceCell<HashMap<(NotePath, String), Vec<Grant>>>,
 }
 
 impl<'a> GateContext<'a> {
@@ -51,7 +57,18 @@ impl<'a> GateContext<'a> {
     /// Records who made the links to files that `paths` have gained in `after`.
     pub fn record_links(&self, after: &Catalog, paths: &[NotePath], author: &Grant) -> Result<()> {
         let made = links_made([&self.before.catalog, after], paths, author, self);
-        LinkLog::append(&self.before.repo, &made)
+        if made.is_empty() {
+            return Ok(());
+        }
+        let mut lines = Vec::new();
+        for link in &made {
+            // The line end comes first, so that a torn line spoils no other.
+            lines.push(b'\n');
+            serde_json::to_writer(&mut lines, link).map_err(Error::internal)?;
+        }
+        let file = self.before.repo.dirs.private_dir().join(LINK_LOG);
+        let log = std::fs::File::options().create(true).append(true).open(&file);
+        log.and_then(|mut log| log.write_all(&lines)).map_err(Error::at(&file))
     }
 }
 
@@ -71,31 +88,19 @@ impl Surroundings for GateContext<'_> {
     fn link_at(&self, path: &NotePath) -> Option<String> {
         let Snapshot { repo, tree, catalog, .. } = self.before;
         let is_link = |part: &&str| {
-            let in_tree = || {
-                repo.objects
-                    .file(*tree, (*part).into())
-                    .is_ok_and(|file| file.is_some_and(|file| !file.is_regular()))
-            };
-            (catalog.entries_in(part) == 0 && in_tree())
+            let in_tree = || repo.objects.file(*tree, (*part).into()).ok().flatten();
+            (catalog.entries_in(part) == 0 && in_tree().is_some_and(|file| !file.is_regular()))
                 || repo.dirs.root().is_some_and(|root| root.join(part).is_symlink())
         };
         let text = path.as_str();
-        text.match_indices('/')
-            .map(|(at, _)| &text[..at])
-            .chain([text])
-            .find(is_link)
-            .map(Into::into)
+        let folders = text.match_indices('/').map(|(at, _)| &text[..at]);
+        folders.chain([text]).find(is_link).map(Into::into)
     }
 
     fn has_private_file(&self, path: &NotePath) -> bool {
-        let Some(file) = self.before.repo.dirs.root().map(|root| root.join(path.as_str())) else {
-            return false;
-        };
-        let is_note =
-            |stat: cairn_git::Stat| stat.is_file && stat.size <= limits::NOTE_BYTES as u64;
+        let Some(root) = self.before.repo.dirs.root() else { return false };
         path.is_markdown()
-            && cairn_git::Stat::of(&file).is_some_and(is_note)
-            && std::fs::read(file).is_ok_and(|text| is_private(&text))
+            && read_note(&root.join(path.as_str())).is_some_and(|text| is_private(&text))
     }
 
     fn filter_on(&self, path: &NotePath) -> Option<&str> {
@@ -108,11 +113,8 @@ impl Surroundings for GateContext<'_> {
 
     fn sources_of(&self, change: &Change) -> Vec<Earlier> {
         let Snapshot { repo, catalog, uncommitted, .. } = self.before;
-        let version = change
-            .new
-            .as_ref()
-            .and_then(|new| repo.objects.blob_id(&new.published).ok())
-            .map(version_of);
+        let blob = change.new.as_ref().and_then(|new| repo.objects.blob_id(&new.published).ok());
+        let version = blob.map(version_of);
         let is_copy = |entry: &&std::sync::Arc<Entry>| {
             Some(entry.version) == version && !uncommitted.contains_key(&entry.path)
         };
@@ -136,6 +138,17 @@ impl Surroundings for GateContext<'_> {
     }
 
     fn authors_of_link(&self, note: &NotePath, target: &str) -> Vec<Grant> {
-        self.links.get_or_init(|| LinkLog::read(&self.before.repo)).authors(note, target)
+        let links = self.links.get_or_init(|| {
+            let mut authors = HashMap::<_, Vec<_>>::new();
+            let file = self.before.repo.dirs.private_dir().join(LINK_LOG);
+            let text = std::fs::read(file).unwrap_or_default();
+            // A link whose line is lost or torn takes no new file from this disk.
+            let lines = text.split(|byte| *byte == b'\n');
+            for FileLink { note, target, author } in lines.flat_map(serde_json::from_slice) {
+                authors.entry((note, target)).or_default().push(author);
+            }
+            authors
+        });
+        links.get(&(note.clone(), target.into())).cloned().unwrap_or_default()
     }
 }

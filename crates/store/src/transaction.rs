@@ -7,18 +7,18 @@ use std::sync::Arc;
 use bstr::{BStr, BString, ByteSlice};
 use cairn_catalog::{Catalog, Content};
 use cairn_error::Result;
-use cairn_git::{ATTRIBUTES_FILE, Commit, Edits, File, Id, Repository, Signature};
+use cairn_git::{ATTRIBUTES_FILE, Attributes, Commit, Edits, File, Id, Repository, Signature};
 use cairn_merge::Side;
 use cairn_note::NotePath;
-use cairn_rules::{CONFIG_PATH, note_path};
+use cairn_rules::{ATTRIBUTES_PATH, CONFIG_PATH, note_path};
 use imbl::OrdSet;
 
-use crate::author::{DERIVED_MESSAGE, cairn};
+use crate::author::{DERIVED_MESSAGE, cairn, own_commit};
 use crate::job::Progress;
 use crate::merging::{MergeSide, base_tree, merge, squash_message};
 use crate::message::inert;
 use crate::snapshot::Snapshot;
-use crate::{cache, config, conflict_tasks, derived, message, oversize};
+use crate::{cache, config, conflict_tasks, oversize};
 
 /// Commits in memory, on top of some snapshot.
 #[derive(Clone)]
@@ -40,16 +40,10 @@ impl Transaction {
     pub fn load(repo: &Arc<Repository>, commit: Id, progress: &Progress) -> Result<Self> {
         let tree = repo.objects.tree_of(commit)?;
         let (catalog, out_of_reach) = cache::load(repo, tree, progress)?;
-        let now = Snapshot {
-            config: config::in_force(repo, commit)?.into(),
-            catalog,
-            out_of_reach,
-            repo: repo.clone(),
-            filtered: Default::default(),
-            uncommitted: Default::default(),
-            commit,
-            tree,
-        };
+        let (config, repo) = (config::in_force(repo, commit)?.into(), repo.clone());
+        let (filtered, uncommitted) = Default::default();
+        let now =
+            Snapshot { repo, commit, tree, config, catalog, filtered, out_of_reach, uncommitted };
         let mut transaction =
             Self { now, unfiltered: None, unchecked: OrdSet::new(), derived_due: false };
         transaction.find_filters()?;
@@ -96,26 +90,15 @@ impl Transaction {
 
     /// Makes one commit, with Cairn as its committer.
     pub fn commit(&mut self, edits: &Edits, author: Signature, message: String) -> Result<()> {
-        self.commit_as(edits, author, cairn(), message)
+        let tree = self.now.repo.objects.edit_tree(self.now.tree, edits)?;
+        let (parents, message) = (vec![self.now.commit], inert(&message));
+        self.append(&Commit { tree, parents, author, committer: cairn(), message }, edits)
     }
 
-    fn commit_as(
-        &mut self,
-        edits: &Edits,
-        author: Signature,
-        committer: Signature,
-        message: String,
-    ) -> Result<()> {
-        let tree = self.now.repo.objects.edit_tree(self.now.tree, edits)?;
-        let (parents, message) = (vec![self.now.commit], message::inert(&message));
-        let commit = self.now.repo.objects.put_commit(&Commit {
-            tree,
-            parents,
-            author,
-            committer,
-            message,
-        })?;
-        self.arrive(commit, tree, edits.iter().map(|(path, file)| (path, *file)))
+    /// Makes `commit` the tip, which differs from the present one by `edits`.
+    fn append(&mut self, commit: &Commit, edits: &Edits) -> Result<()> {
+        let id = self.now.repo.objects.put_commit(commit)?;
+        self.arrive(id, commit.tree, edits.iter().map(|(path, file)| (path, *file)))
     }
 
     /// Makes any commit the tip.
@@ -206,8 +189,10 @@ impl Transaction {
         if !edits.is_empty() {
             // Dated like its parent, so two machines that index one push make the same commit.
             let time = self.now.repo.objects.commit(self.now.commit)?.committer.time;
-            let cairn = Signature { time, ..cairn() };
-            self.commit_as(&edits, cairn.clone(), cairn, DERIVED_MESSAGE.into())?;
+            let tree = self.now.repo.objects.edit_tree(self.now.tree, &edits)?;
+            let mut commit = own_commit(tree, vec![self.now.commit], DERIVED_MESSAGE);
+            (commit.author.time, commit.committer.time) = (time, time);
+            self.append(&commit, &edits)?;
         }
         (self.unchecked, self.derived_due) = (OrdSet::new(), false);
         Ok(edits.into_keys().collect())
@@ -220,7 +205,35 @@ impl Transaction {
         found: &Snapshot,
         paths: BTreeSet<NotePath>,
     ) -> Result<Vec<(BString, Option<Vec<u8>>)>> {
-        derived::outdated(&self.now, self.unfiltered(), found, paths)
+        let Snapshot { repo, catalog, config, tree, .. } = &self.now;
+        let Some(derive) = config.derived else { return Ok(Vec::new()) };
+        let (mut outdated, mut attributes) = (Vec::new(), Attributes::new(repo, *tree));
+        for path in paths {
+            // Cairn stores what it renders as it is, which git would take for an edit under a filter.
+            let text = match attributes.filter(path.as_str().into())? {
+                Some(_) => None,
+                None => self.unfiltered().render(&path, derive).map(String::into_bytes),
+            };
+            let wanted = text.as_ref().map(|text| repo.objects.blob_id(text)).transpose()?;
+            let entry = found.catalog.get(path.as_str());
+            let is_a_page = entry.is_some_and(|entry| entry.content != Content::Derived);
+            let is_occupied =
+                || repo.objects.node(found.tree, path.as_str().into()).map(|node| node.is_some());
+            let differs = entry.map(|entry| found.blob_of(entry)) != wanted;
+            // A link or an empty-looking folder of that name is a person's too.
+            let is_deleted = found.uncommitted.contains_key(&path);
+            if differs && !is_a_page && (entry.is_some() || is_deleted || !is_occupied()?) {
+                outdated.push((path.as_str().into(), text));
+            }
+        }
+        let old = self.file(ATTRIBUTES_PATH.into())?.map(|file| repo.objects.read(file.id));
+        if let Ok(old) = String::from_utf8(old.transpose()?.unwrap_or_default()) {
+            let new = catalog.attributes(&old, derive);
+            if new != old {
+                outdated.push((ATTRIBUTES_PATH.into(), Some(new.into_bytes())));
+            }
+        }
+        Ok(outdated)
     }
 
     /// Takes in `other`, which is the given side, by a fast-forward or one merge commit.
@@ -292,12 +305,8 @@ impl Transaction {
     /// Makes the tip `onto`, plus one commit of what `to` changed since `from`.
     pub fn squash(&mut self, onto: Id, from: Option<Id>, to: Id) -> Result<()> {
         let repo = self.now.repo.clone();
-        let tree = merge(
-            &repo,
-            repo.objects.tree_of(from)?,
-            MergeSide::Commit(onto),
-            MergeSide::Commit(to),
-        )?;
+        let base = repo.objects.tree_of(from)?;
+        let tree = merge(&repo, base, MergeSide::Commit(onto), MergeSide::Commit(to))?;
         if tree == repo.objects.tree_of(onto)? {
             return self.move_to(onto);
         }
@@ -310,7 +319,11 @@ impl Transaction {
         let repo = &self.now.repo;
         let mut edits = Edits::new();
         for change in repo.objects.diff(repo.objects.tree_of(published)?, self.now.tree)? {
-            if !derived::is_generated(repo, &change)? {
+            let file = change.new.or(change.old).filter(|file| file.is_regular());
+            let bytes = file.map(|file| repo.objects.read(file.id)).transpose()?;
+            let is_derived =
+                bytes.is_some_and(|bytes| cairn_note::is_derived(&change.path.to_string(), &bytes));
+            if !is_derived && change.path != ATTRIBUTES_PATH {
                 edits.insert(change.path, change.new);
             }
         }
