@@ -6,7 +6,7 @@ use bstr::BStr;
 use cairn_error::Result;
 use cairn_git::{File, Id, Repository};
 use cairn_store::merging::base_tree;
-use cairn_store::{Clock, refs};
+use cairn_store::{Clock, Snapshot, refs};
 
 pub(crate) struct Branch {
     pub(crate) name: String,
@@ -18,6 +18,12 @@ pub(crate) struct Branch {
     /// When this process first saw it at `tip`.
     pub(crate) seen: Instant,
     clock: Clock,
+}
+
+/// What the files are compared to.
+pub(crate) struct Baselines<'a> {
+    pub(crate) head: &'a Snapshot,
+    pub(crate) branch: &'a mut Branch,
 }
 
 /// A person's commits that Cairn has not taken in.
@@ -46,32 +52,25 @@ impl Branch {
         Ok(true)
     }
 
-    /// Works out the fork again, after the head took in other history.
-    pub(crate) fn find_fork(&mut self, repo: &Repository, head: Id) -> Result<()> {
-        self.fork = fork_of(repo, self.tip, head)?;
-        Ok(())
-    }
-
     pub(crate) fn file(&self, repo: &Repository, path: &BStr) -> Result<Option<File>> {
         Ok(repo.objects.file(self.tree, path)?)
     }
 
     /// Whether a commit that Cairn has not taken in changed `path`.
     pub(crate) fn has_committed(&self, repo: &Repository, path: &BStr) -> Result<bool> {
-        match self.fork {
-            Some(fork) => Ok(repo.objects.file(fork.base, path)? != self.file(repo, path)?),
-            None => Ok(false),
-        }
+        let Some(fork) = self.fork else { return Ok(false) };
+        Ok(repo.objects.file(fork.base, path)? != self.file(repo, path)?)
     }
 }
 
-fn fork_of(repo: &Repository, tip: Option<Id>, head: Id) -> Result<Option<Fork>> {
+/// Where the branch that ends at `tip` left `head`, if it has commits that `head` lacks.
+pub(crate) fn fork_of(repo: &Repository, tip: Option<Id>, head: Id) -> Result<Option<Fork>> {
     let Some(tip) = tip else { return Ok(None) };
     if repo.history.contains(head, tip)? {
         return Ok(None);
     }
     if let Some(retired) = repo.refs.get(refs::RETIRED)?
-        && let Some(&base) = repo.history.merge_bases(retired, tip)?.first()
+        && let Some(base) = repo.history.merge_base(retired, tip)?
         && !repo.history.contains(head, base)?
     {
         let fork = Fork { base: repo.objects.tree_of(base)?, retired: Some(base) };

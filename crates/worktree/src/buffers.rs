@@ -105,10 +105,7 @@ pub(crate) fn base_of_file_left_behind(
     if likelier_base(repo, saved, base, branch)? == base {
         return Ok(base);
     }
-    let text = cairn_merge::with_merged_lines(
-        &repo.objects.read(old.id)?,
-        saved,
-        &repo.objects.read(head.id)?,
-    );
+    let (before, theirs) = (repo.objects.read(old.id)?, repo.objects.read(head.id)?);
+    let text = cairn_merge::with_merged_lines(&before, saved, &theirs);
     Ok(Some(File { mode: old.mode, ..repo.objects.put_file(&text)? }))
 }

@@ -10,23 +10,13 @@ use bstr::{BStr, BString, ByteSlice};
 use cairn_error::Result;
 use cairn_git::{Activity, Change, File, Id, Index, OnDisk, Staged, Stat, folders_above};
 
-use crate::disk::{Baselines, Disk};
+use crate::branch::Baselines;
+use crate::disk::Disk;
 use crate::edit::EditStatus;
 use crate::exposed::is_rule_file;
 
-/// Fewer files than this are read again more cheaply than the index is written again.
-const WORTH_AN_INDEX: usize = 32;
-
 /// Each entry that the index is to get, with the file's stat if the disk will hold that version.
 pub(crate) type Entries = BTreeMap<BString, Option<(File, Option<Stat>)>>;
-
-pub(crate) enum CatchUp {
-    /// git is at work.
-    Later,
-    /// The branch cannot get past [`Disk::obstacle`].
-    Blocked,
-    Ready(Entries, Vec<Staged>),
-}
 
 /// Where the head's new commits were made.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,7 +41,7 @@ impl Disk {
             self.unshown.insert(change.path.clone());
             self.dirty.insert(change.path.clone());
         }
-        if !self.recovery.has_begun() {
+        if self.recovery.suspect.is_none() {
             self.recovery.begin(changes.into_iter().map(|change| change.path));
             return Ok(());
         }
@@ -64,12 +54,13 @@ impl Disk {
         for change in changes {
             // A new file overwrites nothing and is in no command's way, so it need not wait for one.
             let is_new = change.old.is_none() && self.behind.get(&change.path) == Some(&None);
+            let name = change.path.as_bstr();
             let created = is_new
                 && may_write
-                && !self.edits.contains_key(&change.path)
-                && !is_rule_file(change.path.as_ref())
-                && self.index.staged(change.path.as_ref()).is_none()
-                && self.write(change.path.as_ref(), OnDisk::Absent, change.new).unwrap_or(false);
+                && !self.edits.contains_key(name)
+                && !is_rule_file(name)
+                && self.index.staged(name).is_none()
+                && self.write(name, OnDisk::Absent, None, change.new).unwrap_or(false);
             if created {
                 self.dirty.remove(&change.path);
                 self.early.insert(change.path);
@@ -84,21 +75,25 @@ impl Disk {
     pub(crate) fn start(&mut self, baselines: &mut Baselines) -> Result<()> {
         self.follow(baselines, Arrival::Fetched)?;
         let touched = self.recovery.touched(baselines.head)?;
-        self.mark_dirty(touched.iter().cloned());
+        self.dirty.extend(touched.iter().cloned());
         self.recovery.begin(touched);
-        self.take_bases_as_recorded();
+        // The record on disk already says which files are behind.
+        self.recorded = (self.tree, self.behind.clone(), self.recorded.2);
         Ok(())
     }
 
     /// Prepares the files and the index entries for a move of the branch to the head.
-    pub(crate) fn plan_catch_up(&mut self, baselines: &mut Baselines) -> Result<CatchUp> {
+    /// There are none while git is at work, or if the branch cannot get past [`Disk::obstacle`].
+    pub(crate) fn plan_catch_up(
+        &mut self,
+        baselines: &mut Baselines,
+    ) -> Result<Option<(Entries, Vec<Staged>)>> {
         let from = baselines.branch.tip;
         let mut changes = self.repo.objects.diff(baselines.branch.tree, baselines.head.tree)?;
         let is_persons = |change: &&Change| self.edits.contains_key(&change.path);
-        if let Some(change) =
-            changes.iter().filter(is_persons).find(|change| self.stands_against(change))
-        {
-            return Ok(self.block(change.path.clone()));
+        let mut edited = changes.iter().filter(is_persons);
+        if let Some(change) = edited.find(|change| self.stands_against(change)) {
+            return self.block(change.path.clone(), baselines);
         }
         for path in std::mem::take(&mut self.unvouched) {
             let file = baselines.branch.file(&self.repo, path.as_ref())?;
@@ -109,13 +104,13 @@ impl Disk {
                 changes.push(Change { path, old: file, new: file });
             }
         }
-        let looks = changes.iter().map(|change| self.look(change.path.as_ref()));
-        let looks = looks.collect::<Result<Vec<_>>>()?;
+        let looks = changes.iter().map(|change| self.files.look(change.path.as_ref()));
+        let looks = looks.collect::<Result<Vec<_>, _>>()?;
         // Once the branch has moved, a file that `git clean` took would look deleted on purpose.
         if !self.examine(baselines, changes.iter().map(|change| change.path.clone()).collect())?
             || baselines.branch.tip != from
         {
-            return Ok(CatchUp::Later);
+            return Ok(None);
         }
         let is_going = |change: &&Change| change.new.is_none() && self.is_due(&change.path);
         let going: BTreeSet<_> =
@@ -124,7 +119,7 @@ impl Disk {
             changes.iter().zip(&looks).filter(|(change, _)| change.old != change.new)
         {
             if self.stands_against(change) || !self.has_room_for(change, *seen, &going) {
-                return Ok(self.block(change.path.clone()));
+                return self.block(change.path.clone(), baselines);
             }
         }
 
@@ -142,16 +137,15 @@ impl Disk {
                     Ok(staged) => staged,
                     Err(error) => {
                         self.trouble = Some((path.clone(), error.to_string()));
-                        return Ok(self.block(path));
+                        return self.block(path, baselines);
                     }
                 };
                 stat = staged.stat();
-                match is_rule_file(path.as_ref()) && !self.is_below_any(&path, &going) {
-                    true => {
-                        self.put_files(vec![staged]);
-                        self.note_rules(baselines, &path)?;
-                    }
-                    false => files.push(staged),
+                if is_rule_file(path.as_ref()) && !self.is_below_any(&path, &going) {
+                    self.put_files(vec![staged]);
+                    self.note_rules(baselines, path.as_ref())?;
+                } else {
+                    files.push(staged);
                 }
             }
             if seen != OnDisk::Impossible || self.files.is_too_long(path.as_ref()) {
@@ -162,12 +156,13 @@ impl Disk {
         // A file may be about to take a folder's place, or the other way round.
         files.sort_by_key(|file| file.replacement.new.is_some());
         self.obstacle = None;
-        Ok(CatchUp::Ready(entries, files))
+        Ok(Some((entries, files)))
     }
 
-    fn block(&mut self, obstacle: BString) -> CatchUp {
+    /// Gives up a plan. The index cannot follow the early files then, so they are withdrawn.
+    fn block<T>(&mut self, obstacle: BString, baselines: &Baselines) -> Result<Option<T>> {
         self.obstacle = Some(obstacle);
-        CatchUp::Blocked
+        self.withdraw(baselines.head.tree).map(|()| None)
     }
 
     /// The obstacle, if it is a file of Cairn's that cannot be written or has no room.
@@ -176,7 +171,7 @@ impl Disk {
     }
 
     /// Whether the file is Cairn's, and not the head's version yet.
-    fn is_due(&self, path: &BString) -> bool {
+    pub(crate) fn is_due(&self, path: &BString) -> bool {
         self.behind.contains_key(path) && !self.edits.contains_key(path)
     }
 
@@ -223,7 +218,7 @@ impl Disk {
             let is_same =
                 |now| now == file.seen || (now == OnDisk::Obstructed && file.old.is_none());
             self.behind.get(&file.path) == Some(&file.old)
-                && self.look(file.path.as_ref()).is_ok_and(is_same)
+                && self.files.look(file.path.as_ref()).is_ok_and(is_same)
         })
     }
 
@@ -252,36 +247,12 @@ impl Disk {
                 self.leave_behind(path.as_ref(), base);
             }
         }
-        entries.keys().try_for_each(|path| self.note_rules(baselines, path))
+        entries.keys().try_for_each(|path| self.note_rules(baselines, path.as_ref()))
     }
 
     /// Notes a rule file's new text at once, or a person's later change would seem to be to the old.
-    fn note_rules(&mut self, baselines: &Baselines, path: &BString) -> Result<()> {
-        match is_rule_file(path.as_ref()) {
-            true => {
-                self.exposed.follow_rules(baselines.head, &baselines.branch.name, path.as_ref())
-            }
-            false => Ok(()),
-        }
-    }
-
-    /// Whether so many entries of the index lack their files' stat that it is worth writing anew.
-    pub(crate) fn wants_new_index(&self) -> bool {
-        self.unvouched.len() > WORTH_AN_INDEX
-    }
-
-    /// Whether some file waits for the branch to move.
-    pub(crate) fn is_behind(&self) -> bool {
-        !self.behind.is_empty()
-    }
-
-    /// The files that lack another writer's change only because a program has them open.
-    pub(crate) fn held_open(&self) -> impl Iterator<Item = &BString> {
-        self.behind.keys().filter(|path| self.is_due(path) && self.files.is_open(path.as_ref()))
-    }
-
-    pub(crate) fn has_early_files(&self) -> bool {
-        !self.early.is_empty()
+    pub(crate) fn note_rules(&mut self, baselines: &Baselines, path: &BStr) -> Result<()> {
+        if is_rule_file(path) { self.exposed.follow_rules(baselines, path) } else { Ok(()) }
     }
 
     /// Whether a new note's file may be written before git knows of it.
@@ -296,21 +267,18 @@ impl Disk {
         if self.early.is_empty() || self.repo.remote.url().is_none() {
             return Ok(());
         }
-        let index = if self.index.is_current() {
-            self.index.clone()
-        } else {
-            Index::read(&self.repo)?.into()
-        };
+        let fresh = (!self.index.is_current()).then(|| Index::read(&self.repo)).transpose()?;
+        let index = fresh.map_or_else(|| self.index.clone(), Into::into);
         for path in self.early.clone() {
             let name: &BStr = path.as_ref();
             if self.repo.objects.file(tree, name)?.is_none() {
                 continue;
             }
             self.early.remove(&path);
-            let seen = self.look(name)?;
+            let seen = self.files.look(name)?;
             let head = self.repo.objects.file(self.tree, name)?;
             if index.staged(name).is_none() && self.is_untouched(name, head)? {
-                self.write(name, seen, None)?;
+                self.write(name, seen, None, None)?;
             }
         }
         Ok(())
@@ -321,7 +289,7 @@ impl Disk {
     pub(crate) fn bring_back_late_saves(&mut self, baselines: &mut Baselines) -> Result<()> {
         for late in self.files.late_saves() {
             let (path, name) = (&late.path, late.path.as_bstr());
-            let (seen, head) = (self.look(name)?, self.repo.objects.file(self.tree, name)?);
+            let (seen, head) = (self.files.look(name)?, self.repo.objects.file(self.tree, name)?);
             if self.examine(baselines, vec![path.clone()])?
                 && !self.edits.contains_key(path)
                 && self.files.bring_back(&late, seen, self.base(name, head))?

@@ -9,19 +9,21 @@ use std::time::SystemTime;
 
 use bstr::{BString, ByteSlice};
 use cairn_error::Result;
-use cairn_git::{BranchMove, Change, Commit, Edits, Id, Index, RunningGit, Sealed, Staged};
-use cairn_store::author::cairn;
+use cairn_git::{BranchMove, Change, Edits, Id, Index, Repository, RunningGit, Staged};
+use cairn_store::author::{cairn, own_commit};
 use cairn_store::{Feed, Store, refs};
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::catch_up::{CatchUp, Entries};
+use crate::catch_up::Entries;
 use crate::disk::Disk;
-use crate::folder::{Folder, FolderWriter, is_idle, on_disk};
-use crate::git_commands::let_git_finish;
+use crate::folder::{Folder, FolderWriter, is_idle, let_git_finish, on_disk, with_disk};
 use crate::recovery::RECORD_MESSAGE;
 
 /// Of objects that are not in a pack yet: about a thousand writes.
 const BACKLOG_BYTES: usize = 64 << 20;
+
+/// Fewer files than this are read again more cheaply than the index is written again.
+const WORTH_AN_INDEX: usize = 32;
 
 /// Makes checkpoints, one at a time.
 pub struct Checkpoints {
@@ -35,14 +37,6 @@ pub struct Checkpoints {
 enum Occasion {
     Routine,
     Closing,
-}
-
-struct Checkpoint {
-    head: Id,
-    /// The files that are not the head's version.
-    bases: Edits,
-    sealed: Sealed,
-    branch: Option<Move>,
 }
 
 /// A move of the branch to a checkpoint's head.
@@ -81,24 +75,21 @@ impl Checkpoints {
 
     /// Has the folder show the edits that were just made. They stand even if it cannot.
     pub fn update_folder(&self) {
-        self.make_if_disk(Disk::is_behind);
+        self.make_if_disk(|disk| !disk.behind.is_empty());
     }
 
     /// Sees to it that no file of `offer` is untracked in the folder once the remote has it.
     pub(crate) fn prepare_for_push(&self, offer: Id) -> Result<()> {
-        self.make_if_disk(Disk::has_early_files);
+        self.make_if_disk(|disk| !disk.early.is_empty());
         let_git_finish(&self.store);
-        let (_no_move_is_planned, tree) =
-            (self.recorded.lock(), self.store.repo.objects.tree_of(offer)?);
-        self.store.exclusive(|writer| {
-            writer.mirror.disk.iter_mut().try_for_each(|disk| disk.withdraw(tree))
-        })
+        let _no_move_is_planned = self.recorded.lock();
+        let tree = self.store.repo.objects.tree_of(offer)?;
+        with_disk(&self.store, |disk| disk.withdraw(tree)).map(drop)
     }
 
     fn make_if_disk(&self, needs_one: fn(&Disk) -> bool) {
-        let ask =
-            |writer: &mut FolderWriter| Ok(writer.mirror.disk.as_ref().is_some_and(needs_one));
-        let is_due = || self.store.exclusive(ask).unwrap_or(false);
+        let is_due =
+            || matches!(with_disk(&self.store, |disk| Ok(needs_one(disk))), Ok(Some(true)));
         if is_due() {
             let_git_finish(&self.store);
             self.make_if(is_due);
@@ -120,126 +111,89 @@ impl Checkpoints {
         mut recorded: MutexGuard<'_, Option<Id>>,
         occasion: Occasion,
     ) -> Result<()> {
-        let Checkpoint { head, mut bases, sealed, branch } =
-            self.store.exclusive(|writer| begin(writer, &self.store.feed, occasion))?;
+        let (head, the_move, mut bases, sealed) = self.store.exclusive(|writer| {
+            writer.tip.regenerate()?;
+            writer.make_durable()?;
+            let the_move = plan_move(writer, &self.store.feed, occasion)?;
+            if occasion == Occasion::Closing {
+                writer.journal.close_segment();
+            }
+            let bases = writer.mirror.disk.as_ref().map(|disk| disk.behind.clone());
+            Ok((writer.head().commit, the_move, bases.unwrap_or_default(), writer.journal.seal()))
+        })?;
         let mut moved = Ok(());
-        if let Some(the_move) = branch {
-            self.store.repo.flush(&[(refs::HEAD, head)])?;
-            moved = self.move_branch(the_move, head, &mut bases);
+        if let Some(the_move) = the_move {
+            let store @ Store { repo, branch, .. } = &*self.store;
+            repo.flush(&[(refs::HEAD, head)])?;
+            let Move { from, index, entries, .. } = &the_move;
+            let prepared =
+                BranchMove::prepare(repo, branch, (*from, head), index.as_deref(), entries);
+            moved = prepared.map_err(Into::into).and_then(|prepared| {
+                store.exclusive(|writer| apply_move(writer, prepared, the_move, head, &mut bases))
+            });
         }
         self.record_disk(head, bases)?;
         *recorded = Some(head);
         sealed.discard().map_err(Into::into).and(moved)
     }
 
-    /// Takes the files that it has brought up to `head` out of `bases`.
-    fn move_branch(&self, the_move: Move, head: Id, bases: &mut Edits) -> Result<()> {
-        let Move { from, index, entries, .. } = &the_move;
-        let prepared = BranchMove::prepare(
-            &self.store.repo,
-            &self.store.branch,
-            (*from, head),
-            index.as_deref(),
-            entries,
-        )?;
-        self.store.exclusive(|writer| apply_move(writer, prepared, the_move, head, bases))
-    }
-
     /// Makes the files durable, and only then records what they hold, along with the head.
     fn record_disk(&self, head: Id, bases: Edits) -> Result<()> {
-        let tree = self.store.repo.objects.tree_of(head)?;
-        let on_disk = self.store.exclusive(|writer| {
-            let Some(disk) = &mut writer.mirror.disk else { return Ok(None) };
-            if let Err(error) = disk.displaced.save(&self.store.repo) {
+        let repo = &self.store.repo;
+        let tree = repo.objects.tree_of(head)?;
+        let on_disk = with_disk(&self.store, |disk| {
+            if let Err(error) = disk.displaced.save(repo) {
                 tracing::warn!(%error, "cannot record which notes were rewritten");
             }
-            let (tree, parent) = (disk.base_tree(tree, bases)?, disk.unrecovered().unwrap_or(head));
-            Ok(Some((tree, parent, std::mem::take(&mut disk.unsynced))))
+            let (tree, parent) = (disk.base_tree(tree, bases)?, disk.recovery.unfinished());
+            Ok((tree, parent.unwrap_or(head), std::mem::take(&mut disk.unsynced)))
         })?;
         let mut refs = vec![(refs::HEAD, head)];
         if let Some((tree, parent, mut unsynced)) = on_disk {
-            if let Err(error) = cairn_git::sync_files_of(&self.store.repo, &unsynced) {
-                self.store.exclusive(|writer| {
-                    writer
-                        .mirror
-                        .disk
-                        .iter_mut()
-                        .for_each(|disk| disk.unsynced.append(&mut unsynced));
+            if let Err(error) = cairn_git::sync_files_of(repo, &unsynced) {
+                with_disk(&self.store, |disk| {
+                    disk.unsynced.append(&mut unsynced);
                     Ok(())
                 })?;
                 return Err(error.into());
             }
-            refs.push((refs::DISK, self.disk_commit(tree, parent)?));
+            refs.push((refs::DISK, disk_commit(repo, tree, parent)?));
         }
         // Writes that came during the move can wait for the next pack.
-        if refs.iter().all(|(_, id)| *id == head)
-            && self.store.repo.refs.get(refs::HEAD)? == Some(head)
-        {
-            return Ok(refs
-                .iter()
-                .try_for_each(|(name, id)| self.store.repo.refs.set(name, *id))?);
+        if refs.iter().all(|(_, id)| *id == head) && repo.refs.get(refs::HEAD)? == Some(head) {
+            return Ok(refs.iter().try_for_each(|(name, id)| repo.refs.set(name, *id))?);
         }
-        Ok(self.store.repo.flush(&refs)?)
-    }
-
-    fn disk_commit(&self, tree: Id, parent: Id) -> Result<Id> {
-        let before = self.store.repo.objects.commit(parent)?;
-        if before.tree == tree {
-            return Ok(parent);
-        }
-        if let Some(old) = self.store.repo.refs.get(refs::DISK)?
-            && self
-                .store
-                .repo
-                .objects
-                .commit(old)
-                .is_ok_and(|old| old.tree == tree && old.parents == [parent])
-        {
-            return Ok(old);
-        }
-        let (author, committer, message) = (cairn(), cairn(), RECORD_MESSAGE.into());
-        Ok(self.store.repo.objects.put_commit(&Commit {
-            tree,
-            parents: vec![parent],
-            author,
-            committer,
-            message,
-        })?)
+        Ok(repo.flush(&refs)?)
     }
 }
 
-fn begin(writer: &mut FolderWriter, feed: &Feed, occasion: Occasion) -> Result<Checkpoint> {
-    writer.tip.regenerate()?;
-    writer.make_durable()?;
-    let head = writer.head().commit;
-    let branch = plan_move(writer, feed, occasion)?;
-    if occasion == Occasion::Closing {
-        writer.journal.close_segment();
+/// A commit that records `tree` as being on disk: `parent` or the last record, if either will do.
+fn disk_commit(repo: &Repository, tree: Id, parent: Id) -> Result<Id> {
+    if repo.objects.commit(parent)?.tree == tree {
+        return Ok(parent);
     }
-    let bases = writer.mirror.disk.as_ref().map(Disk::bases).unwrap_or_default();
-    Ok(Checkpoint { head, bases, sealed: writer.journal.seal(), branch })
+    if let Some(old) = repo.refs.get(refs::DISK)?
+        && repo.objects.commit(old).is_ok_and(|old| old.tree == tree && old.parents == [parent])
+    {
+        return Ok(old);
+    }
+    Ok(repo.objects.put_commit(&own_commit(tree, vec![parent], RECORD_MESSAGE))?)
 }
 
 /// Whether a checkpoint would do anything for a head that has not moved.
 pub(crate) fn has_work(writer: &mut FolderWriter) -> Result<bool> {
     let may_follow = branch_may_follow(writer)? && persons_obstacle(writer)?.is_none();
-    let has_files = |disk: &Disk| !disk.unsynced.is_empty();
-    let is_stranded = writer.mirror.branch.fork.is_some()
-        && writer.mirror.disk.as_ref().is_some_and(Disk::has_early_files)
-        && writer.tip.now.repo.remote.url().is_some();
-    Ok(may_follow || is_stranded || writer.mirror.disk.as_ref().is_some_and(has_files))
+    let Folder { branch, disk: Some(disk), .. } = &writer.mirror else { return Ok(may_follow) };
+    let is_stranded =
+        branch.fork.is_some() && !disk.early.is_empty() && disk.repo.remote.url().is_some();
+    Ok(may_follow || is_stranded || !disk.unsynced.is_empty())
 }
 
-/// The file that keeps the branch from following the head, if one does.
-pub(crate) fn branch_obstacle(writer: &mut FolderWriter) -> Result<Option<BString>> {
-    let unwritable = writer.mirror.disk.as_ref().and_then(Disk::unwritable).cloned();
-    Ok(persons_obstacle(writer)?.or(unwritable))
-}
-
-fn persons_obstacle(writer: &mut FolderWriter) -> Result<Option<BString>> {
+/// The person's file that keeps the branch from following the head, if one does.
+pub(crate) fn persons_obstacle(writer: &mut FolderWriter) -> Result<Option<BString>> {
     let may_follow = branch_may_follow(writer)?;
     let Some((disk, baselines)) = on_disk(writer).filter(|_| may_follow) else { return Ok(None) };
-    let is_behind = |path: &&BString| disk.lacks(path.as_ref());
+    let is_behind = |path: &&BString| disk.behind.contains_key(*path);
     for path in disk.obstacle.iter().chain(disk.edits.keys().filter(is_behind)) {
         let file = |tree| baselines.head.repo.objects.file(tree, path.as_ref());
         let (old, new) = (file(baselines.branch.tree)?, file(baselines.head.tree)?);
@@ -259,11 +213,10 @@ fn branch_may_follow(writer: &mut FolderWriter) -> Result<bool> {
 
 fn plan_move(writer: &mut FolderWriter, feed: &Feed, occasion: Occasion) -> Result<Option<Move>> {
     let wants_index = occasion == Occasion::Closing
-        && writer.mirror.disk.as_ref().is_some_and(Disk::wants_new_index);
+        && writer.mirror.disk.as_ref().is_some_and(|disk| disk.unvouched.len() > WORTH_AN_INDEX);
     let is_due =
         is_idle(writer)? && (writer.mirror.branch.tip != Some(writer.head().commit) || wants_index);
-    let (from, is_forked, shown) =
-        (writer.mirror.branch.tip, writer.mirror.branch.fork.is_some(), feed.shown());
+    let (from, is_forked) = (writer.mirror.branch.tip, writer.mirror.branch.fork.is_some());
     let Some((disk, mut baselines)) = on_disk(writer) else {
         let (entries, files) = Default::default();
         return Ok((is_due && !is_forked).then_some(Move { from, index: None, entries, files }));
@@ -274,12 +227,9 @@ fn plan_move(writer: &mut FolderWriter, feed: &Feed, occasion: Occasion) -> Resu
     if !is_due || RunningGit::find(&baselines.head.repo).is_some() {
         return Ok(None);
     }
-    let (mut entries, files) = match disk.plan_catch_up(&mut baselines)? {
-        CatchUp::Later => return Ok(None),
-        CatchUp::Blocked => return disk.withdraw(baselines.head.tree).map(|()| None),
-        CatchUp::Ready(entries, files) => (entries, files),
-    };
+    let Some((mut entries, files)) = disk.plan_catch_up(&mut baselines)? else { return Ok(None) };
     // Clients were told this time already, and would take another after a restart for a change.
+    let shown = feed.shown();
     for file in &files {
         let path = &file.replacement.path;
         if let Some(time) = shown.changed_at(&path.to_str_lossy())
@@ -292,6 +242,7 @@ fn plan_move(writer: &mut FolderWriter, feed: &Feed, occasion: Occasion) -> Resu
     Ok(Some(Move { from, index: Some(disk.index.clone()), entries, files }))
 }
 
+/// Takes the files that it has brought up to `to` out of `bases`.
 fn apply_move(
     writer: &mut FolderWriter,
     prepared: BranchMove,
@@ -306,27 +257,19 @@ fn apply_move(
         return Ok(());
     }
     let put_files = || {
-        for path in writer
-            .mirror
-            .disk
-            .iter_mut()
-            .zip([files])
-            .flat_map(|(disk, paths)| disk.put_files(paths))
-        {
-            bases.remove(&path);
-        }
+        let written = writer.mirror.disk.as_mut().map(|disk| disk.put_files(files));
+        written.iter().flatten().for_each(|path| _ = bases.remove(path));
     };
     match prepared.apply(&repo, index.as_mut(), &cairn(), put_files) {
         Ok(true) => {}
         Ok(false) | Err(cairn_git::Error::Locked(_)) => return Ok(()),
         Err(error) => return Err(error.into()),
     }
-    (writer.mirror.branch.tip, writer.mirror.branch.tree) =
-        (Some(to), writer.tip.now.repo.objects.tree_of(to)?);
+    (writer.mirror.branch.tip, writer.mirror.branch.tree) = (Some(to), repo.objects.tree_of(to)?);
     if let Some(((disk, mut baselines), index)) = on_disk(writer).zip(index) {
         disk.index = index;
         disk.caught_up(&baselines, &entries)?;
         disk.bring_back_late_saves(&mut baselines)?;
     }
-    Ok(writer.tip.now.repo.refs.delete(refs::RETIRED)?)
+    Ok(repo.refs.delete(refs::RETIRED)?)
 }

@@ -55,8 +55,7 @@ struct Judged {
 }
 
 impl OwnCommits {
-    /// Starts with no commit seen.
-    pub fn new(store: Arc<Store<Folder>>) -> Self {
+    pub(crate) fn new(store: Arc<Store<Folder>>) -> Self {
         Self { store, judged: Mutex::default() }
     }
 
@@ -95,9 +94,8 @@ impl OwnCommits {
 
     /// The tip of those that wait for their author, if they can be merged.
     pub fn waiting(&self) -> Result<Option<Id>> {
-        let (tip, fork) = self
-            .store
-            .exclusive(|writer| Ok((writer.mirror.branch.tip, writer.mirror.branch.fork)))?;
+        let read = |Branch { tip, fork, .. }: &Branch| (*tip, *fork);
+        let (tip, fork) = self.store.exclusive(|writer| Ok(read(&writer.mirror.branch)))?;
         let (Some(tip), Some(Fork { retired: None, .. })) = (tip, fork) else { return Ok(None) };
         Ok(matches!(self.verdict_on(tip)?, Verdict::Waiting(_)).then_some(tip))
     }

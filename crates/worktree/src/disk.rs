@@ -18,7 +18,7 @@ use cairn_rules::{CONFIG_PATH, Config, note_path};
 use cairn_store::{Clock, Snapshot};
 use imbl::OrdMap;
 
-use crate::branch::Branch;
+use crate::branch::Baselines;
 use crate::displaced::Displaced;
 use crate::edit::Edit;
 use crate::exposed::Exposed;
@@ -38,49 +38,43 @@ const PLACEHOLDERS: [(&str, &str); 6] = [
 pub(crate) struct Disk {
     pub repo: Arc<Repository>,
     pub files: Files,
-    pub(crate) index: Arc<Index>,
+    pub index: Arc<Index>,
     /// The head's tree as of the last [`Disk::follow`]: the base of every path not in `behind`.
     pub tree: Id,
     /// The base of each path whose file the head has left behind.
-    pub behind: BTreeMap<BString, Option<File>>,
+    pub behind: Edits,
     /// The last answer of [`Disk::base_tree`], with the `tree` and `behind` that it was for.
-    recorded: (Id, BTreeMap<BString, Option<File>>, Id),
+    pub recorded: (Id, Edits, Id),
     /// The files that are people's.
-    pub(crate) edits: OrdMap<BString, Edit>,
+    pub edits: OrdMap<BString, Edit>,
     /// Those among them that were shared, and are deleted or empty.
     pub gone: BTreeSet<BString>,
     /// Paths to look at as soon as the worktree is idle.
-    pub(crate) dirty: BTreeSet<BString>,
+    pub dirty: BTreeSet<BString>,
     /// Paths to look at again and again, as no event says when a file is closed or can be written.
-    pub(crate) pending: BTreeSet<BString>,
+    pub pending: BTreeSet<BString>,
     /// The new files that were written before the index had them.
-    pub(crate) early: BTreeSet<BString>,
+    pub early: BTreeSet<BString>,
     /// Files that are as the index has them, though it cannot tell without reading them.
-    pub(crate) unvouched: BTreeSet<BString>,
+    pub unvouched: BTreeSet<BString>,
     /// The file that last kept the branch from moving.
-    pub(crate) obstacle: Option<BString>,
+    pub obstacle: Option<BString>,
     /// Files that were written but not synced.
-    pub(crate) unsynced: BTreeSet<BString>,
-    pub(crate) displaced: Displaced,
+    pub unsynced: BTreeSet<BString>,
+    pub displaced: Displaced,
     pub recovery: Recovery,
     /// The paths that readers may have to be shown otherwise.
-    pub(crate) unshown: BTreeSet<BString>,
+    pub unshown: BTreeSet<BString>,
     pub clock: Clock,
     pub exposed: Exposed,
-    /// As of the last look.
-    pub(crate) filter_set_up: [Option<Stat>; 2],
+    /// The files that set filters up, as they were at the last scan.
+    pub filter_set_up: [Option<Stat>; 2],
     /// When the oldest and the newest save that wait for quiet were seen.
-    pub(crate) saves_seen: Option<(Instant, Instant)>,
+    pub saves_seen: Option<(Instant, Instant)>,
     /// When files were last put back, and which.
-    pub(crate) restored: Option<(Instant, BTreeSet<BString>)>,
+    pub restored: Option<(Instant, BTreeSet<BString>)>,
     /// A file that could not be read or written, and why.
-    pub(crate) trouble: Option<(BString, String)>,
-}
-
-/// What the files are compared to.
-pub(crate) struct Baselines<'a> {
-    pub(crate) head: &'a Snapshot,
-    pub(crate) branch: &'a mut Branch,
+    pub trouble: Option<(BString, String)>,
 }
 
 impl Disk {
@@ -95,7 +89,7 @@ impl Disk {
         Ok(Some(Self {
             repo: repo.clone(),
             files,
-            index: Index::read(&repo)?.into(),
+            index: Index::read(repo)?.into(),
             tree,
             recorded: (tree, BTreeMap::new(), tree),
             behind: BTreeMap::new(),
@@ -108,7 +102,7 @@ impl Disk {
             obstacle: None,
             unsynced: BTreeSet::new(),
             displaced: Displaced::load(repo),
-            recovery: Recovery::after(recorded),
+            recovery: Recovery { recorded, suspect: None },
             unshown: BTreeSet::new(),
             clock: clock.clone(),
             exposed: Exposed::load(repo, tree)?,
@@ -141,35 +135,14 @@ impl Disk {
             self.files.reload_attributes()?;
             self.mark_edits_dirty();
             let from = if was_unseen { self.tree } else { old_tree };
-            self.mark_dirty(
-                self.repo
-                    .objects
-                    .diff(from, baselines.branch.tree)?
-                    .into_iter()
-                    .map(|change| change.path),
-            );
+            let changes = self.repo.objects.diff(from, baselines.branch.tree)?;
+            self.dirty.extend(changes.into_iter().map(|change| change.path));
         }
         Ok(activity)
     }
 
-    /// Has paths looked at when next the worktree is idle.
-    pub(crate) fn mark_dirty(&mut self, paths: impl IntoIterator<Item = BString>) {
-        self.dirty.extend(paths);
-    }
-
     pub(crate) fn mark_edits_dirty(&mut self) {
         self.dirty.extend(self.edits.keys().cloned());
-    }
-
-    /// Has the files that were open, or could not be written, looked at again.
-    pub(crate) fn mark_pending_dirty(&mut self) {
-        self.dirty.append(&mut self.pending);
-    }
-
-    /// Up to `limit` of the paths that wait to be looked at, and how many more there are.
-    pub(crate) fn dirty_paths(&self, limit: usize) -> (Vec<BString>, usize) {
-        let paths = self.dirty.iter().take(limit).cloned().collect();
-        (paths, self.dirty.len().saturating_sub(limit))
     }
 
     /// The version of `path` that whatever is on disk was made from.
@@ -192,11 +165,6 @@ impl Disk {
         self.dirty.insert(path.clone());
     }
 
-    /// The bases of the files that the head has left behind, as of now.
-    pub(crate) fn bases(&self) -> Edits {
-        self.behind.clone()
-    }
-
     /// `tree` with `bases` laid over it, to record on disk.
     pub(crate) fn base_tree(&mut self, tree: Id, bases: Edits) -> Result<Id> {
         if bases.is_empty() {
@@ -210,32 +178,16 @@ impl Disk {
         Ok(self.recorded.2)
     }
 
-    /// Takes note that the record on disk already says which files are behind.
-    pub(crate) fn take_bases_as_recorded(&mut self) {
-        self.recorded = (self.tree, self.behind.clone(), self.recorded.2);
-    }
-
-    /// The commit up to which files may still be leftovers of an interrupted run.
-    pub(crate) fn unrecovered(&self) -> Option<Id> {
-        self.recovery.unfinished()
-    }
-
-    /// Replaces a file that is its base.
-    pub(crate) fn write(&mut self, path: &BStr, seen: OnDisk, file: Option<File>) -> Result<bool> {
-        let staged = self.stage(path, seen, file)?;
-        self.put(staged)
-    }
-
-    /// Replaces a file whose bytes, with the id `found`, were left by a crash.
-    pub(crate) fn write_over_leftover(
+    /// Replaces a file that is its base, or that holds the `leftover` of a crash.
+    pub(crate) fn write(
         &mut self,
         path: &BStr,
         seen: OnDisk,
-        found: Option<Id>,
-        file: Option<File>,
+        leftover: Option<Id>,
+        new: Option<File>,
     ) -> Result<bool> {
-        let mut staged = self.stage(path, seen, file)?;
-        staged.replacement.leftover = found;
+        let mut staged = self.stage(path, seen, new)?;
+        staged.replacement.leftover = leftover;
         self.put(staged)
     }
 
@@ -294,18 +246,6 @@ impl Disk {
         Ok(Attributes::new(&self.repo, self.tree).filter(path)?)
     }
 
-    /// Whether filters may have been set up or taken down since this was last asked.
-    pub(crate) fn has_new_filter_set_up(&mut self) -> bool {
-        std::mem::replace(&mut self.filter_set_up, cairn_git::filter_set_up(&self.repo))
-            != self.filter_set_up
-    }
-
-    /// Takes note that these files of the head read differently now, as may any save.
-    pub(crate) fn read_anew(&mut self, paths: impl Iterator<Item = BString>) {
-        paths.for_each(|path| _ = self.unshown.insert(path));
-        self.mark_edits_dirty();
-    }
-
     /// A version as people read it.
     pub(crate) fn text(&self, path: &BStr, version: Id) -> Result<Vec<u8>> {
         let stored = self.repo.objects.read(version)?;
@@ -319,12 +259,7 @@ impl Disk {
         let mut names = PLACEHOLDERS.iter().map(|(before, after)| {
             BString::from([folder, before.as_bytes(), name, after.as_bytes()].concat())
         });
-        names.find(|name| matches!(self.look(name.as_ref()), Ok(OnDisk::File(_))))
-    }
-
-    /// What is at `path`, without reading it.
-    pub(crate) fn look(&self, path: &BStr) -> Result<OnDisk> {
-        Ok(self.files.look(path)?)
+        names.find(|name| matches!(self.files.look(name.as_ref()), Ok(OnDisk::File(_))))
     }
 
     /// The rules for this folder. What a person has saved about `capture` and `include` concerns only

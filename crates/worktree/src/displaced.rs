@@ -58,9 +58,8 @@ impl Displaced {
         repo.dirs.private_folder("cache")?;
         let bytes = serde_json::to_vec(self).map_err(Error::internal)?;
         let (file, draft) = (file(repo), file(repo).with_added_extension("new"));
-        std::fs::write(&draft, bytes)
-            .and_then(|()| std::fs::rename(&draft, &file))
-            .map_err(Error::at(&file))
+        let written = std::fs::write(&draft, bytes).and_then(|()| std::fs::rename(&draft, &file));
+        written.map_err(Error::at(&file))
     }
 
     pub(crate) fn remember(&mut self, path: &BStr, before: Id, was_left: bool) {

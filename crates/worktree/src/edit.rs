@@ -22,7 +22,7 @@ pub(crate) struct Edit {
     pub(crate) base: Option<File>,
     /// A program has it open for writing, so it may be half written.
     pub(crate) is_open: bool,
-    pub seen: SystemTime,
+    pub(crate) seen: SystemTime,
 }
 
 #[derive(Clone)]
@@ -32,7 +32,7 @@ pub(crate) struct Content {
     pub(crate) bytes: Arc<[u8]>,
     /// As people read it, which differs under a filter.
     pub(crate) text: Arc<[u8]>,
-    pub filter: Option<Arc<Filter>>,
+    pub(crate) filter: Option<Arc<Filter>>,
     /// The filter is not set up or has failed, so `bytes` are the `text`.
     pub(crate) is_unfiltered: bool,
 }
@@ -76,10 +76,8 @@ impl Edit {
                 if content.is_unfiltered { Filtering::Unavailable } else { Filtering::Applied };
             Some(cairn_rules::Filter { name: content.filter.as_ref()?.name.clone(), outcome })
         });
-        Change {
-            filter,
-            ..Change::new(path.clone(), self.base.map(|base| version_of(base.id)), new)
-        }
+        let old = self.base.map(|base| version_of(base.id));
+        Change { filter, ..Change::new(path.clone(), old, new) }
     }
 
     /// A file that is still open may be half written, unless all that it had is still there.
@@ -96,14 +94,10 @@ impl Edit {
 
     /// Whether the person keeps the file to themselves, so that not even its digest may be told.
     pub(crate) fn is_private(&self) -> bool {
-        matches!(
-            self.status,
-            EditStatus::Ignored | EditStatus::OnceIgnored | EditStatus::OnceEncrypted
-        ) || self.status == EditStatus::Overlooked
-            || self
-                .refusal
-                .as_ref()
-                .is_some_and(|refusal| matches!(refusal.reason, Reason::Private | Reason::Ignored))
+        use EditStatus::{Ignored, OnceEncrypted, OnceIgnored, Overlooked};
+        let reason = self.refusal.as_ref().map(|refusal| &refusal.reason);
+        matches!(self.status, Ignored | OnceIgnored | OnceEncrypted | Overlooked)
+            || matches!(reason, Some(Reason::Private | Reason::Ignored))
     }
 }
 

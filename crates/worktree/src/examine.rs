@@ -10,9 +10,9 @@ use cairn_git::{Activity, File, Id, Mode, OnDisk, Stat};
 use cairn_rules::{Gate, Offer};
 use cairn_store::GateContext;
 
-use crate::disk::{Baselines, Disk};
+use crate::branch::Baselines;
+use crate::disk::Disk;
 use crate::edit::{Content, Edit, EditStatus, is_text};
-use crate::exposed::is_rule_file;
 use crate::{buffers, vanished};
 
 /// File times are only as fine as the kernel's tick, so a reading this fresh may be outdated.
@@ -54,8 +54,7 @@ impl Versions {
 
 impl Disk {
     /// Looks at each path: notes the file's base where it is Cairn's, and an [`Edit`] where it is a
-    /// person's. Returns false, and leaves them for later, unless the
-    /// worktree was idle throughout.
+    /// person's. Returns false, and leaves them for later, unless the worktree was idle throughout.
     pub(crate) fn examine(
         &mut self,
         baselines: &mut Baselines,
@@ -80,17 +79,10 @@ impl Disk {
 
         let mut found = Vec::new();
         for (head, path) in work {
-            let edit = self.examine_one(baselines, &gate, &path, head).and_then(|edit| {
-                // It may just have been written.
-                if is_rule_file(path.as_ref()) {
-                    self.exposed.follow_rules(
-                        baselines.head,
-                        &baselines.branch.name,
-                        path.as_ref(),
-                    )?;
-                }
-                Ok(edit)
-            });
+            let edit = self.examine_one(baselines, &gate, &path, head);
+            // A rule file may just have been written.
+            let edit =
+                edit.and_then(|edit| self.note_rules(baselines, path.as_ref()).map(|()| edit));
             self.trouble.take_if(|(troubled, _)| *troubled == path);
             let edit = edit.unwrap_or_else(|error| {
                 self.trouble = Some((path.clone(), error.to_string()));
@@ -114,21 +106,16 @@ impl Disk {
             self.note_edit(path, edit);
         }
         if has_edits {
-            self.hold_once_ignored(|path| gate.surroundings.is_ignored(path))?;
+            // The files that git ignored until their folder was renamed stay out.
+            let exposed = vanished::once_ignored(self, |path| gate.surroundings.is_ignored(path));
+            self.exposed.add_once_ignored(&repo, exposed.iter().map(|(path, _)| path))?;
+            for (path, edit) in exposed {
+                self.unshown.insert(path.clone());
+                let status = EditStatus::OnceIgnored;
+                self.edits.insert(path, Edit { status, content: None, ..edit });
+            }
         }
         Ok(true)
-    }
-
-    /// Keeps out the files that git ignored until their folder was renamed.
-    fn hold_once_ignored(&mut self, is_ignored: impl Fn(&BStr) -> bool) -> Result<()> {
-        let exposed = vanished::once_ignored(self, is_ignored);
-        self.exposed.add_once_ignored(&self.repo, exposed.iter().map(|(path, _)| path))?;
-        for (path, edit) in exposed {
-            self.unshown.insert(path.clone());
-            self.edits
-                .insert(path, Edit { status: EditStatus::OnceIgnored, content: None, ..edit });
-        }
-        Ok(())
     }
 
     /// The files that were put back a short while ago, after git had undone an accepted change.
@@ -157,7 +144,7 @@ impl Disk {
         let is_overlooked = self.index.overlooks(name);
         if on_disk == OnDisk::Impossible || (stat.is_none() && (is_submodule || is_overlooked)) {
             if is_submodule && on_disk == OnDisk::Absent && !is_overlooked {
-                self.write(name, on_disk, head)?;
+                self.write(name, on_disk, None, head)?;
             }
             self.behind.remove(path);
             return Ok(None);
@@ -174,7 +161,7 @@ impl Disk {
             let content = readable.map(|stat| self.read(name, stat, &[])).transpose()?;
             if self.recovery.is_leftover(baselines.head, path, content.as_ref())? {
                 let found = content.map(|content| content.id);
-                return self.write_over_leftover(name, on_disk, found, None).map(|_| None);
+                return self.write(name, on_disk, found, None).map(|_| None);
             }
             if stat.is_none() || is_ignored {
                 return Ok(None);
@@ -254,7 +241,7 @@ impl Disk {
         path: &BStr,
         is_own: bool,
     ) -> Result<Option<EditStatus>> {
-        self.exposed.follow_rules(baselines.head, &baselines.branch.name, path)?;
+        self.exposed.follow_rules(baselines, path)?;
         let status = if is_own && self.exposed.was_ignored(path) {
             EditStatus::OnceIgnored
         } else if self.exposed.was_encrypted(path)
@@ -279,11 +266,9 @@ impl Disk {
     /// Reads a file, unless it was read before and neither it nor its filter has changed.
     pub(crate) fn read(&mut self, path: &BStr, stat: Stat, known: &[Id]) -> Result<Content> {
         let filter = self.filter(path)?.filter(|_| stat.is_file);
-        let earlier = self
-            .edits
-            .get(path)
-            .filter(|edit| edit.stat == Some(stat) && stat.modified() + TICK < edit.seen);
-        let earlier = earlier.and_then(|edit| edit.content.clone());
+        let is_as_read =
+            |edit: &&Edit| edit.stat == Some(stat) && stat.modified() + TICK < edit.seen;
+        let earlier = self.edits.get(path).filter(is_as_read).and_then(|edit| edit.content.clone());
         if let Some(content) =
             earlier.filter(|content| content.filter == filter && !content.is_unfiltered)
         {
@@ -305,13 +290,8 @@ impl Disk {
     /// notes nothing, so it can be asked while git is at work.
     pub(crate) fn is_untouched(&mut self, path: &BStr, head: Option<File>) -> Result<bool> {
         let base = id(self.base(path, head));
-        let OnDisk::File(stat) = self.look(path)? else { return Ok(base.is_none()) };
+        let OnDisk::File(stat) = self.files.look(path)? else { return Ok(base.is_none()) };
         Ok(base.is_some() && Some(self.read(path, stat, base.as_slice())?.id) == base)
-    }
-
-    /// Whether the head's version of `path` has yet to reach the disk.
-    pub(crate) fn lacks(&self, path: &BStr) -> bool {
-        self.behind.contains_key(path)
     }
 
     /// Deals with a file whose bytes are all in history. It is written only to make it what git's
@@ -343,17 +323,14 @@ impl Disk {
         // A whole version may be a person's save, which should not leave their folder meanwhile.
         let whole = leftover.filter(|id| self.repo.objects.size(*id).is_ok_and(|size| size > 0));
         if let Some(id) = whole {
-            self.set_base(
-                path,
-                Some(File { id, mode: head.map_or(Mode::Regular, |file| file.mode) }),
-                head,
-            );
+            let mode = head.map_or(Mode::Regular, |file| file.mode);
+            self.set_base(path, Some(File { id, mode }), head);
         }
         let is_torn = leftover != whole;
         if branch != head && !is_torn {
             return Ok(());
         }
-        if !self.write_over_leftover(path.as_ref(), on_disk, leftover, branch)? && is_torn {
+        if !self.write(path.as_ref(), on_disk, leftover, branch)? && is_torn {
             self.recovery.begin([path.clone()]);
         }
         Ok(())
@@ -369,10 +346,9 @@ impl Disk {
             self.unshown.insert(path.clone());
         }
         // Some sync clients show a file that they keep only in the cloud as an empty one.
-        match edit
-            .as_ref()
-            .is_some_and(|edit| edit.base.is_some() && edit.stat.is_none_or(|edit| edit.size == 0))
-        {
+        let is_gone =
+            |edit: &Edit| edit.base.is_some() && edit.stat.is_none_or(|stat| stat.size == 0);
+        match edit.as_ref().is_some_and(is_gone) {
             true => self.gone.insert(path.clone()),
             false => self.gone.remove(&path),
         };

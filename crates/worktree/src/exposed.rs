@@ -13,8 +13,9 @@ use cairn_error::{Error, Result};
 use cairn_git::{
     ATTRIBUTES_FILE, IGNORE_FILE, Id, Index, Repository, RuleFiles, Stat, folders_above,
 };
-use cairn_store::Snapshot;
 use serde::{Deserialize, Serialize};
+
+use crate::branch::Baselines;
 
 /// Paths that are not UTF-8 are never published, so a lossy spelling serves.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -128,24 +129,18 @@ impl Exposed {
     }
 
     /// Catches up with the rule files above `path`.
-    pub(crate) fn follow_rules(
-        &mut self,
-        head: &Snapshot,
-        branch: &str,
-        path: &BStr,
-    ) -> Result<()> {
-        let repo = &*head.repo;
+    pub(crate) fn follow_rules(&mut self, baselines: &Baselines, path: &BStr) -> Result<()> {
+        let repo = &*baselines.head.repo;
         for folder in folders_above(path).map(BStr::new) {
             for name in [IGNORE_FILE, ATTRIBUTES_FILE] {
                 let path = format!("{folder}{name}");
-                let text = std::fs::read(repo.dirs.location().join(&path))
-                    .ok()
-                    .map(|text| lines_of(&text));
+                let text = std::fs::read(repo.dirs.location().join(&path)).ok();
+                let text = text.map(|text| lines_of(&text));
                 if text.as_ref() == self.rules.get(&path) {
                     continue;
                 }
                 let is_meant = name == IGNORE_FILE
-                    && self.is_changed_by_hand(head, branch, &path, text.as_deref())?;
+                    && self.is_changed_by_hand(baselines, &path, text.as_deref())?;
                 let mut next = self.clone();
                 match text {
                     Some(text) => next.rules.insert(path, text),
@@ -166,12 +161,11 @@ impl Exposed {
     /// that git did not write it: git stages what it writes.
     fn is_changed_by_hand(
         &self,
-        head: &Snapshot,
-        branch: &str,
+        baselines: &Baselines,
         path: &str,
         text: Option<&str>,
     ) -> Result<bool> {
-        let repo = &*head.repo;
+        let (head, repo, branch) = (baselines.head, &*baselines.head.repo, &baselines.branch.name);
         let text_at = |commit: Id| text_in(repo, repo.objects.tree_of(commit)?, path.into());
         let shared = [Some(head.commit), repo.remote.tracked(branch)?].into_iter().flatten();
         let shared = shared.map(text_at).collect::<Result<Vec<_>>>()?;
@@ -183,15 +177,14 @@ impl Exposed {
             return Ok(false);
         }
         let staged =
-            Index::read(&repo)?.staged(path.into()).map(|id| repo.objects.read(id)).transpose()?;
+            Index::read(repo)?.staged(path.into()).map(|id| repo.objects.read(id)).transpose()?;
         if staged.map(|staged| lines_of(&staged)).as_deref() != text {
             return Ok(true);
         }
-        let Some(tip) =
-            repo.refs.branch_tip(branch)?.filter(|_| repo.refs.branch_moved_by_commit(branch))
-        else {
+        let Some(tip) = repo.refs.branch_tip(branch)? else { return Ok(false) };
+        if !repo.refs.branch_moved_by_commit(branch) {
             return Ok(false);
-        };
+        }
         let before =
             text_in(repo, repo.objects.tree_before(&repo.objects.commit(tip)?)?, path.into())?;
         Ok(before.as_ref() == self.rules.get(path) && text_at(tip)?.as_deref() == text)
@@ -208,8 +201,8 @@ impl Exposed {
         for list in [&mut self.once_ignored, &mut self.once_encrypted] {
             list.0.retain(|path| Stat::of(&repo.dirs.location().join(path)).is_some());
         }
-        let index = Index::read(&repo)?;
-        for (path, _) in cairn_git::walk(&repo, folder.trim_end_with(|c| c == '/').as_bstr())? {
+        let index = Index::read(repo)?;
+        for (path, _) in cairn_git::walk(repo, folder.trim_end_with(|c| c == '/').as_bstr())? {
             let path = path.as_bstr();
             if index.staged(path).is_none() {
                 self.once_ignored

@@ -1,22 +1,33 @@
 //! The branch and the files, as they follow the head under the commit lock.
 
+use std::path::Path;
+use std::time::{Duration, Instant};
+
 use bstr::BStr;
 use cairn_error::Result;
-use cairn_git::{Activity, Edits, Repository};
+use cairn_git::{Activity, Edits, Repository, RunningGit, Stat};
 use cairn_note::NotePath;
-use cairn_store::{Clock, Mirror, Snapshot, Writer, refs};
+use cairn_store::{Clock, Mirror, Snapshot, Store, Writer, refs};
 
-use crate::branch::Branch;
+use crate::branch::{Baselines, Branch, fork_of};
 use crate::catch_up::Arrival;
-use crate::disk::{Baselines, Disk};
+use crate::disk::Disk;
 use crate::overlay::Overlay;
+
+/// How long a request waits for a person's git command. A lock any older is a leftover.
+const REQUEST_WAIT: Duration = Duration::from_secs(2);
+
+/// How long an edit or a push waits for a person's `git pull` to end, before it goes on without.
+const PULL_WAIT: Duration = Duration::from_millis(250);
+
+const LOOK_EVERY: Duration = Duration::from_millis(10);
 
 /// Everything about the folder that must change in step with the head.
 pub struct Folder {
     pub(crate) branch: Branch,
     /// `None` in a bare repository, and for an observer.
     pub(crate) disk: Option<Disk>,
-    /// Of the commits that are about to be followed.
+    /// Where the commits that are about to be followed were made.
     pub(crate) arrival: Arrival,
     overlay: Overlay,
 }
@@ -41,7 +52,7 @@ impl Folder {
 
     /// Whether the head's version of `path` has yet to reach the disk.
     pub fn lacks(&self, path: &BStr) -> bool {
-        self.disk.as_ref().is_some_and(|disk| disk.lacks(path))
+        self.disk.as_ref().is_some_and(|disk| disk.behind.contains_key(path))
     }
 
     fn view(&mut self, head: &Snapshot) -> Snapshot {
@@ -77,6 +88,14 @@ pub(crate) fn on_disk(writer: &mut FolderWriter) -> Option<(&mut Disk, Baselines
     Some((disk.as_mut()?, Baselines { head, branch }))
 }
 
+/// Runs `work` on the files under the commit lock. `None` where there is no folder.
+pub(crate) fn with_disk<T>(
+    store: &Store<Folder>,
+    work: impl FnOnce(&mut Disk) -> Result<T>,
+) -> Result<Option<T>> {
+    store.exclusive(|writer| writer.mirror.disk.as_mut().map(work).transpose())
+}
+
 /// Reads the branch, unless a person is using it. Returns whether it may be read and moved.
 pub(crate) fn is_idle(writer: &mut FolderWriter) -> Result<bool> {
     match writer.mirror_and_head() {
@@ -89,8 +108,9 @@ pub(crate) fn is_idle(writer: &mut FolderWriter) -> Result<bool> {
 
 /// Works out again where the branch left the head, after that took in other history.
 pub(crate) fn find_fork(writer: &mut FolderWriter) -> Result<()> {
-    let (folder, head) = writer.mirror_and_head();
-    folder.branch.find_fork(&head.repo, head.commit)
+    let (Folder { branch, .. }, head) = writer.mirror_and_head();
+    branch.fork = fork_of(&head.repo, branch.tip, head.commit)?;
+    Ok(())
 }
 
 /// Makes the tip durable, which holds these versions of people's files, and lets the files follow
@@ -109,4 +129,32 @@ pub(crate) fn keep_versions(
     find_fork(writer)?;
     let Some((disk, mut baselines)) = on_disk(writer) else { return Ok(()) };
     disk.examine(&mut baselines, versions.keys().cloned().collect()).map(drop)
+}
+
+/// Waits until git has let go of the index.
+pub fn wait_for_git(store: &Store<Folder>) {
+    let deadline = Instant::now() + REQUEST_WAIT;
+    let is_young = |lock: &Path| {
+        Stat::of(lock)
+            .is_none_or(|lock| lock.modified().elapsed().is_ok_and(|age| age < REQUEST_WAIT))
+    };
+    while store.repo.dirs.root().is_some() && Instant::now() < deadline {
+        match Activity::of(&store.repo, &store.branch) {
+            Activity::Recent(left) => std::thread::sleep(left),
+            Activity::Locked(lock) if is_young(&lock) => std::thread::sleep(LOOK_EVERY),
+            _ => break,
+        }
+    }
+}
+
+/// Waits for a command of several steps. A person's fetch fails if `origin`'s ref moves under it.
+pub(crate) fn let_git_finish(store: &Store<Folder>) {
+    let deadline = Instant::now() + PULL_WAIT;
+    let is_at_work = || {
+        matches!(Activity::of(&store.repo, &store.branch), Activity::Recent(_))
+            || RunningGit::find(&store.repo).is_some()
+    };
+    while Instant::now() < deadline && is_at_work() {
+        std::thread::sleep(LOOK_EVERY);
+    }
 }

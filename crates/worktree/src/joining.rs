@@ -12,8 +12,7 @@ use cairn_store::author::cairn;
 use cairn_store::stale::{StaleSave, has_a_line_of};
 use cairn_store::{Snapshot, refs};
 
-use crate::buffers;
-use crate::buffers::{base_of_file_left_behind, likelier_base};
+use crate::buffers::{self, base_of_file_left_behind, likelier_base};
 use crate::catch_up::Arrival;
 use crate::folder::{FolderWriter, is_idle, keep_versions};
 
@@ -23,10 +22,8 @@ pub(crate) fn integrate(writer: &mut FolderWriter, tip: Id) -> Result<()> {
         return Ok(());
     }
     let Some(fork) = writer.mirror.branch.fork else { return Ok(()) };
-    let (changes, before) = (
-        writer.tip.now.repo.objects.diff(fork.base, writer.mirror.branch.tree)?,
-        writer.tip.now.clone(),
-    );
+    let before = writer.tip.now.clone();
+    let changes = before.repo.objects.diff(fork.base, writer.mirror.branch.tree)?;
     let own = unpushed_paths(writer, tip, &changes)?;
     match fork.retired {
         None => writer.tip.join_from(tip, &true_bases(writer, &changes, &own)?)?,
@@ -57,13 +54,13 @@ pub(crate) fn absorb(writer: &mut FolderWriter, commit: Id, side: Side) -> Resul
 /// The files that the remote's branch has otherwise than `tip`, as far as the two share history.
 /// The person's pull may have brought the other `changes`.
 fn unpushed_paths(writer: &FolderWriter, tip: Id, changes: &[Change]) -> Result<HashSet<BString>> {
-    let tracked = writer.tip.now.repo.remote.tracked(&writer.mirror.branch.name)?;
-    let shared =
-        tracked.map(|tracked| writer.tip.now.repo.history.merge_base(tracked, tip)).transpose()?;
-    let shared = writer.tip.now.repo.objects.tree_of(shared.flatten())?;
+    let repo = &writer.tip.now.repo;
+    let tracked = repo.remote.tracked(&writer.mirror.branch.name)?;
+    let shared = tracked.map(|tracked| repo.history.merge_base(tracked, tip)).transpose()?;
+    let shared = repo.objects.tree_of(shared.flatten())?;
     let mut paths = HashSet::new();
     for Change { path, new, .. } in changes {
-        if writer.tip.now.repo.objects.file(shared, path.as_ref())? != *new {
+        if repo.objects.file(shared, path.as_ref())? != *new {
             paths.insert(path.clone());
         }
     }
@@ -73,21 +70,17 @@ fn unpushed_paths(writer: &FolderWriter, tip: Id, changes: &[Change]) -> Result<
 /// The versions that the person worked from, where the branch had others: a save of theirs that
 /// it had yet to get, or an open file that it went past.
 fn true_bases(writer: &FolderWriter, changes: &[Change], own: &HashSet<BString>) -> Result<Edits> {
-    let mut bases = Edits::new();
+    let (repo, mut bases) = (&writer.tip.now.repo, Edits::new());
     let Some(disk) = &writer.mirror.disk else { return Ok(bases) };
     for Change { path, old, new } in changes.iter().filter(|change| own.contains(&change.path)) {
         let head = writer.tip.file(path.as_ref())?;
         let on_disk = disk.base(path.as_ref(), head);
         let Some(new) = new.filter(|new| new.is_regular() && on_disk != *old) else { continue };
-        let text = writer.tip.now.repo.objects.read(new.id)?;
+        let text = repo.objects.read(new.id)?;
         if buffers::has_missed_lines(disk, path.as_ref(), [on_disk, *old], &text)? {
-            bases.insert(
-                path.clone(),
-                base_of_file_left_behind(&writer.tip.now.repo, &text, [on_disk, *old, head])?,
-            );
-        } else if old.is_none()
-            || likelier_base(&writer.tip.now.repo, &text, *old, on_disk)? != *old
-        {
+            let base = base_of_file_left_behind(repo, &text, [on_disk, *old, head])?;
+            bases.insert(path.clone(), base);
+        } else if old.is_none() || likelier_base(repo, &text, *old, on_disk)? != *old {
             bases.insert(path.clone(), on_disk);
         }
     }
@@ -127,11 +120,8 @@ fn keep_what_is_undone(
     let Some(opened) = buffers::opened_at(disk, path, [old.id, new.id], SystemTime::now())? else {
         return Ok(());
     };
-    let (author, Some(page)) =
-        (repo.history.last_change(tip, path)?.author, writer.tip.file(path)?)
-    else {
-        return Ok(());
-    };
+    let author = repo.history.last_change(tip, path)?.author;
+    let Some(page) = writer.tip.file(path)? else { return Ok(()) };
     let (opened, page) = (repo.objects.read(opened)?, repo.objects.read(page.id)?);
     // Whoever commits a wholly new text means it.
     if author.email != repo.config.user().1 || !has_a_line_of(&page, &opened) {

@@ -60,7 +60,7 @@ impl Monitor {
         Ok(Self { worktree, duties, wake, checkpoint_wanted_since, checkpoint_took, last_error })
     }
 
-    /// It as background work.
+    /// Turns the monitor into background work.
     pub fn job(mut self) -> Job {
         let wake = self.wake.clone();
         Job { name: "folder", wake, gather: TICK / 2, step: Box::new(move || self.step()) }
@@ -102,13 +102,8 @@ impl Monitor {
             }
             let is_git_at_work =
                 matches!(Activity::of(&store.repo, &store.branch), Activity::Recent(_));
-            Ok(if is_git_at_work {
-                TICK
-            } else if is_waiting {
-                WAITING_TICK
-            } else {
-                rest
-            })
+            let rest = if is_waiting { WAITING_TICK } else { rest };
+            Ok(if is_git_at_work { TICK } else { rest })
         })
     }
 

@@ -10,10 +10,10 @@ use std::time::Instant;
 
 use cairn_catalog::Entry;
 use cairn_error::{Error, ErrorCode, Result};
-use cairn_git::{Commit, Id, Ignores, Index, Repository, Stat};
+use cairn_git::{Id, Ignores, Index, Repository, Stat};
 use cairn_note::{NotePath, limits};
 use cairn_rules::note_path;
-use cairn_store::author::cairn;
+use cairn_store::author::own_commit;
 use cairn_store::{Job, Next, Progress, Signal, Snapshot, Store, Transaction, version_of};
 
 use crate::folder::Folder;
@@ -34,19 +34,8 @@ pub fn find_repository(folder: &Path) -> Result<Repository> {
 
 /// What `HEAD` holds. Before the first commit that is an empty one, which exists only in memory.
 pub fn load_head(repo: &Arc<Repository>, progress: &Progress) -> Result<Transaction> {
-    let head = match head(repo) {
-        Some(head) => head,
-        None => {
-            let (tree, parents, message) = (repo.objects.empty_tree(), Vec::new(), String::new());
-            repo.objects.put_commit(&Commit {
-                tree,
-                parents,
-                author: cairn(),
-                committer: cairn(),
-                message,
-            })?
-        }
-    };
+    let empty = || repo.objects.put_commit(&own_commit(repo.objects.empty_tree(), Vec::new(), ""));
+    let head = head(repo).map_or_else(empty, Ok)?;
     Transaction::load(repo, head, progress)
 }
 
@@ -120,23 +109,19 @@ impl Observer {
         })
     }
 
+    /// The head, with the notes in the folder laid over it.
     fn look(&mut self) -> Result<Transaction> {
-        let mut shown = self.head.clone();
-        if let Some(root) = shown.now.repo.clone().dirs.root() {
-            self.lay_folder_over(root, &mut shown.now)?;
-        }
-        Ok(shown)
-    }
-
-    fn lay_folder_over(&mut self, root: &Path, shown: &mut Snapshot) -> Result<()> {
-        let (repo, committed) = (shown.repo.clone(), &self.head.now.catalog);
+        let (Snapshot { repo, catalog: committed, .. }, mut seen) =
+            (&self.head.now, self.head.clone());
+        let Some(root) = repo.dirs.root() else { return Ok(seen) };
+        let shown = &mut seen.now;
         if !self.index.is_current() {
-            self.index = Index::read(&repo)?;
+            self.index = Index::read(repo)?;
         }
-        let found = suspects(&repo, shown.tree, &self.index, "".into())?.into_iter();
+        let found = suspects(repo, shown.tree, &self.index, "".into())?.into_iter();
         let found = found.filter_map(|(name, stat)| Some((note_path(name.as_ref())?, stat)));
 
-        let (mut ignores, earlier) = (Ignores::new(&repo)?, std::mem::take(&mut self.read));
+        let (mut ignores, earlier) = (Ignores::new(repo)?, std::mem::take(&mut self.read));
         let mut entries = Vec::new();
         for (path, stat) in found.filter(|(path, _)| path.is_markdown()) {
             let (name, committed) = (path.as_str().into(), committed.get(path.as_str()));
@@ -156,11 +141,8 @@ impl Observer {
                 Some(reading) => reading.clone(),
                 None => {
                     let Ok(bytes) = std::fs::read(root.join(path.as_str())) else { continue };
-                    let entry = Entry::read(
-                        path.clone(),
-                        version_of(repo.objects.blob_id(&bytes)?),
-                        &bytes,
-                    );
+                    let version = version_of(repo.objects.blob_id(&bytes)?);
+                    let entry = Entry::read(path.clone(), version, &bytes);
                     Reading { stat, entry: entry.into(), bytes: bytes.into() }
                 }
             };
@@ -175,6 +157,6 @@ impl Observer {
             }
         }
         shown.catalog.replace_all(entries);
-        Ok(())
+        Ok(seen)
     }
 }

@@ -53,11 +53,10 @@ impl Overlay {
             });
             let entry = match saved {
                 Some(content) => {
-                    files
-                        .insert(path.clone(), content.as_ref().map(|content| content.text.clone()));
-                    content.map(|file| {
-                        Entry::read(path.clone(), version_of(file.id), &file.text).into()
-                    })
+                    files.insert(path.clone(), content.as_ref().map(|file| file.text.clone()));
+                    let read =
+                        |file: Content| Entry::read(path.clone(), version_of(file.id), &file.text);
+                    content.map(read).map(Arc::new)
                 }
                 None if files.remove(&path).is_none() && catalog.is_none() => continue,
                 None => head.catalog.get(path.as_str()).cloned(),
@@ -83,10 +82,6 @@ fn merged(head: &Snapshot, path: &NotePath, base: Option<File>, edit: &Edit) -> 
     let theirs = head.bytes(head.catalog.get(path.as_str())?).ok()?;
     let bytes: Arc<[u8]> =
         cairn_merge::merge_file(path.as_str().into(), &base, &theirs, &saved.bytes)?.into();
-    Some(Content {
-        id: head.repo.objects.blob_id(&bytes).ok()?,
-        text: bytes.clone(),
-        bytes,
-        ..saved.clone()
-    })
+    let id = head.repo.objects.blob_id(&bytes).ok()?;
+    Some(Content { id, text: bytes.clone(), bytes, ..saved.clone() })
 }

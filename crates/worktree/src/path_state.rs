@@ -9,8 +9,7 @@ use cairn_rules::{Found, Grant, Offer, Scope};
 use crate::disk::Disk;
 use crate::edit::EditStatus;
 use crate::folder::{FolderWriter, on_disk, shown};
-use crate::triage;
-use crate::triage::Taking;
+use crate::triage::{self, Taking};
 
 /// Who has a file in the folder.
 pub enum PathState {
@@ -72,10 +71,8 @@ impl PathState {
         } else if edit
             .is_some_and(|edit| matches!(edit.status, EditStatus::Committed | EditStatus::OnCommit))
         {
-            wait(
-                "is in a person's commit that is not taken in yet",
-                "try again once it is; `cairn status` says what it waits for",
-            )
+            let next = "try again once it is; `cairn status` says what it waits for";
+            wait("is in a person's commit that is not taken in yet", next)
         } else if is_edited {
             let triage = triage::triage(disk, baselines.head, Offer::Save, Taking::Asked);
             match triage.left_out.iter().find(|(other, _)| *other == name) {
@@ -83,11 +80,8 @@ impl PathState {
                 None if triage.held.contains(&name) => refuse("its deletion awaits confirmation"),
                 None => {
                     let is_shown = shown(writer).uncommitted.contains_key(path);
-                    let disk = writer
-                        .mirror
-                        .disk
-                        .as_mut()
-                        .filter(|disk| !is_shown && !disk.lacks(name.as_ref()));
+                    let is_unshown = !is_shown && !writer.mirror.lacks(name.as_ref());
+                    let disk = writer.mirror.disk.as_mut().filter(|_| is_unshown);
                     let unshown = disk.map(|disk| on_disk_at(disk, name.as_ref())).transpose()?;
                     return Ok(Self::Save { unshown, is_open });
                 }
@@ -98,7 +92,7 @@ impl PathState {
             return Ok(Self::Nobody);
         } else {
             let is_folder = Stat::of(&repo.dirs.location().join(path.as_str())).is_some();
-            refuse(match disk.look(name.as_ref())? {
+            refuse(match disk.files.look(name.as_ref())? {
                 OnDisk::Absent if is_folder => "it is a folder",
                 OnDisk::Absent => return Ok(Self::Nobody),
                 OnDisk::File(stat) if stat.is_file => return private("git ignores it"),
@@ -146,7 +140,7 @@ pub fn require_committed(writer: &FolderWriter, path: &BString) -> Result<()> {
 }
 
 fn on_disk_at(disk: &mut Disk, path: &BStr) -> Result<Found> {
-    let OnDisk::File(stat) = disk.look(path)? else { return Ok(Found::Nothing) };
+    let OnDisk::File(stat) = disk.files.look(path)? else { return Ok(Found::Nothing) };
     if !stat.is_file || stat.size > limits::ATTACHMENT_BYTES as u64 {
         return Ok(Found::Unreadable);
     }

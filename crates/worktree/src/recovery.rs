@@ -20,20 +20,14 @@ use crate::edit::Content;
 pub(crate) const RECORD_MESSAGE: &str = "The files on disk\n";
 
 pub(crate) struct Recovery {
-    recorded: Option<Id>,
-    /// The paths that the head changed since, until each has been looked at.
-    suspect: Option<BTreeSet<BString>>,
+    /// The commit that says what was safely on disk.
+    pub(crate) recorded: Option<Id>,
+    /// The paths that the head changed since, until each has been looked at. `None` until the
+    /// head has been followed for the first time.
+    pub(crate) suspect: Option<BTreeSet<BString>>,
 }
 
 impl Recovery {
-    pub(crate) fn after(recorded: Option<Id>) -> Self {
-        Self { recorded, suspect: None }
-    }
-
-    pub(crate) fn has_begun(&self) -> bool {
-        self.suspect.is_some()
-    }
-
     pub(crate) fn begin(&mut self, paths: impl IntoIterator<Item = BString>) {
         self.suspect.get_or_insert_default().extend(paths);
     }
@@ -60,6 +54,7 @@ impl Recovery {
         self.suspect.as_ref().is_some_and(|paths| paths.contains(path))
     }
 
+    /// The commit up to which files may still be leftovers of an interrupted run.
     pub(crate) fn unfinished(&self) -> Option<Id> {
         self.recorded.filter(|_| self.suspect.as_ref().is_none_or(|paths| !paths.is_empty()))
     }

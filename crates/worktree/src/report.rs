@@ -58,8 +58,9 @@ pub enum Obstacle {
 impl Report {
     /// `None` where there is no folder.
     pub fn of(writer: &mut FolderWriter) -> Result<Option<Self>> {
-        let obstacle = checkpoint::branch_obstacle(writer)?;
+        let obstacle = checkpoint::persons_obstacle(writer)?;
         let Some((disk, mut baselines)) = on_disk(writer) else { return Ok(None) };
+        let obstacle = obstacle.or_else(|| disk.unwritable().cloned());
         let activity = disk.probe(&mut baselines)?;
         let Triage { wanted, held, left_out } =
             triage::triage(disk, baselines.head, Offer::Save, Taking::Unasked);
@@ -72,7 +73,8 @@ impl Report {
             None if disk.unwritable() == Some(&path) => (path, Obstacle::Unwritable),
             _ => (path, Obstacle::Changed),
         });
-        let is_waiting = activity == Activity::Idle && disk.is_behind();
+        let is_waiting = activity == Activity::Idle && !disk.behind.is_empty();
+        let is_held_open = |path: &&BString| disk.is_due(path) && disk.files.is_open(path.as_ref());
         Ok(Some(Self {
             is_sparse: disk.index.is_sparse(),
             saves: wanted,
@@ -80,7 +82,7 @@ impl Report {
             left_out: left_out.collect(),
             own_commits: baselines.branch.fork.and(baselines.branch.tip),
             running_git: is_waiting.then(|| RunningGit::find(&disk.repo)).flatten(),
-            held_open: disk.held_open().next().cloned(),
+            held_open: disk.behind.keys().find(is_held_open).cloned(),
             restored: disk.recently_restored().cloned().unwrap_or_default(),
             obstacle,
             activity,

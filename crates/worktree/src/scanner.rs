@@ -16,8 +16,8 @@ use crate::folder::{Folder, is_idle, on_disk};
 use crate::watcher::Watcher;
 
 /// Network and shared drives send no events, so the folder is scanned now and then anyway.
-pub(crate) const SCAN_EVERY: Duration = Duration::from_secs(60);
-pub(crate) const SCAN_UNWATCHED_EVERY: Duration = Duration::from_millis(500);
+const SCAN_EVERY: Duration = Duration::from_secs(60);
+const SCAN_UNWATCHED_EVERY: Duration = Duration::from_millis(500);
 
 /// Upkeep costs more in a large notebook, so each kind gets at most about a tenth of the time.
 pub(crate) const REST_FACTOR: u32 = 10;
@@ -111,18 +111,20 @@ impl Scanner {
         }
         let has_new_attributes = found.iter().any(|path| path.ends_with_str(ATTRIBUTES_FILE));
         self.store.exclusive(|writer| {
-            let is_set_up_anew =
-                writer.mirror.disk.as_mut().is_some_and(Disk::has_new_filter_set_up);
+            let Some(disk) = &mut writer.mirror.disk else { return Ok(()) };
+            let set_up = cairn_git::filter_set_up(&disk.repo);
+            let is_set_up_anew = std::mem::replace(&mut disk.filter_set_up, set_up) != set_up;
+            // A process that does not stay has only just read the filters.
             if self.stays.load(Ordering::Relaxed) && (has_new_attributes || is_set_up_anew) {
                 let changed = writer.tip.find_filters()?;
-                let paths = changed.iter().map(|path| path.as_str().into());
-                writer.make_durable_then(|folder| {
-                    _ = folder.disk.as_mut().map(|disk| disk.read_anew(paths))
-                })?;
+                // These files of the head read differently now, as may any save.
+                disk.unshown.extend(changed.iter().map(|path| path.as_str().into()));
+                disk.mark_edits_dirty();
+                writer.make_durable()?;
             }
             let Some((disk, mut baselines)) = on_disk(writer) else { return Ok(()) };
-            disk.mark_dirty(found);
-            disk.mark_pending_dirty();
+            disk.dirty.extend(found);
+            disk.dirty.append(&mut disk.pending);
             disk.bring_back_late_saves(&mut baselines)
         })?;
         self.examine_dirty()
@@ -137,8 +139,8 @@ impl Scanner {
                 if disk.probe(&mut baselines)? != Activity::Idle {
                     return Ok((0, 0));
                 }
-                let (paths, left) = disk.dirty_paths(PATHS_PER_TURN);
-                let count = paths.len();
+                let paths: Vec<_> = disk.dirty.iter().take(PATHS_PER_TURN).cloned().collect();
+                let (count, left) = (paths.len(), disk.dirty.len() - paths.len());
                 Ok(if disk.examine(&mut baselines, paths)? { (count, left) } else { (0, 0) })
             })?;
             done += examined as u64;
@@ -151,11 +153,8 @@ impl Scanner {
 }
 
 pub(crate) fn scan_interval(watcher: Option<&Watcher>) -> Duration {
-    if watcher.is_some_and(|watcher| !watcher.is_partial) {
-        SCAN_EVERY
-    } else {
-        SCAN_UNWATCHED_EVERY
-    }
+    let is_watched = watcher.is_some_and(|watcher| !watcher.is_partial);
+    if is_watched { SCAN_EVERY } else { SCAN_UNWATCHED_EVERY }
 }
 
 /// Compares the folder with `tree`: the paths at or below `under` that git's index cannot vouch for,

@@ -12,8 +12,7 @@ use cairn_store::{GateContext, Removed, Snapshot, offered, refusal};
 
 use crate::disk::Disk;
 use crate::edit::{Edit, EditStatus, is_text};
-use crate::vanished;
-use crate::vanished::Moves;
+use crate::vanished::{self, Moves};
 
 /// A file that has lain still for this long is taken to be as its program wants it.
 const REWRITE_TIME: Duration = Duration::from_secs(2);
@@ -130,9 +129,8 @@ pub(crate) fn triage(disk: &Disk, head: &Snapshot, offer: Offer, taking: Taking)
     let passed = changes.into_iter().map(|change| change.path);
     if is_direct && config.capture == Capture::Commits {
         let reason = "this notebook takes only what people commit";
-        triage
-            .left_out
-            .extend(passed.chain(triage.held.drain(..)).map(|path| (path, reason.into())));
+        let paths = passed.chain(triage.held.drain(..));
+        triage.left_out.extend(paths.map(|path| (path, reason.into())));
     } else {
         triage.wanted = passed.collect();
     }
@@ -230,21 +228,15 @@ pub(crate) fn pass(
     find_moves(disk, head, &mut changes);
     let verdicts = gate.sort(&changes);
     let mut passed = Vec::new();
-    for (Change { path, new, .. }, _) in
-        changes.into_iter().zip(verdicts).filter(|(_, verdict)| verdict.is_ok())
-    {
-        let Some(edit) = disk.edits.get(&path).cloned() else { continue };
+    for (Change { path, new, .. }, verdict) in changes.into_iter().zip(verdicts) {
+        let (Ok(()), Some(edit)) = (verdict, disk.edits.get(&path).cloned()) else { continue };
         let bytes = match (&edit.content, new) {
             (Some(content), _) => Some(content.bytes.clone()),
             (None, Some(new)) => {
                 let (filter, known) = (disk.filter(path.as_ref())?, edit.base.map(|base| base.id));
-                match disk.files.clean(
-                    path.as_ref(),
-                    &new.text,
-                    filter.as_deref(),
-                    known.as_slice(),
-                    &disk.index,
-                ) {
+                let (name, index) = (path.as_ref(), &disk.index);
+                match disk.files.clean(name, &new.text, filter.as_deref(), known.as_slice(), index)
+                {
                     Ok(cleaned) => Some(cleaned.into()),
                     Err(error) => {
                         disk.trouble = Some((path, error.to_string()));

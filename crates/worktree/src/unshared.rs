@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use cairn_error::Result;
-use cairn_git::{Attributes, Commit, Id, Repository};
+use cairn_git::{Attributes, Commit, Id};
 use cairn_merge::Side;
 use cairn_rules::{CONFIG_PATH, Grant, Offer, Reason, Refusal, is_mass_deletion, note_path};
 use cairn_store::leaks::{Filters, check_commit, is_derived, own_changes};
@@ -31,17 +31,12 @@ impl Unshared {
         retired: Option<Id>,
     ) -> Result<Self> {
         let repo = &head.now.repo;
-        let pulled = tracked.map(|tracked| repo.history.merge_bases(tracked, tip)).transpose()?;
-        let pulled = pulled.and_then(|bases| bases.first().copied());
+        let pulled = tracked.map(|tracked| repo.history.merge_base(tracked, tip)).transpose()?;
         let known = [Some(head.now.commit), tracked, retired];
         let mut own =
             repo.history.commits_beyond(&Vec::from_iter(known.into_iter().flatten()), tip)?;
         own.reverse();
-        Ok(Self { head, tip, pulled, own })
-    }
-
-    fn repo(&self) -> &Repository {
-        &self.head.now.repo
+        Ok(Self { head, tip, pulled: pulled.flatten(), own })
     }
 
     pub(crate) fn why_never_pushed(&self) -> Result<Option<Held>> {
@@ -49,11 +44,11 @@ impl Unshared {
             return Ok(Some(held));
         }
         // Without a remote nothing leaves. Should one be added, the push is checked again.
-        if self.repo().remote.url().is_none() {
+        if self.head.now.repo.remote.url().is_none() {
             return Ok(None);
         }
         // The commits may themselves allow a value that only looks like a secret.
-        let config = config::in_force(self.repo(), self.tip)?.into();
+        let config = config::in_force(&self.head.now.repo, self.tip)?.into();
         let by_their_rules = Snapshot { config, ..self.head.now.clone() };
         for commit in &self.own {
             if let Some(held) = check_commit(&self.head.now, commit, Filters::MustWork)?
@@ -67,7 +62,7 @@ impl Unshared {
 
     /// The commit that made the configuration name another branch, unless a later one undoes that.
     fn wrong_branch(&self) -> Result<Option<Held>> {
-        let repo = self.repo();
+        let repo = &self.head.now.repo;
         let theirs = config::in_tree(repo, repo.objects.tree_of(self.tip)?)?;
         let Some((theirs, shared)) = theirs.zip(self.head.now.config.branch.as_ref()) else {
             return Ok(None);
@@ -83,7 +78,7 @@ impl Unshared {
 
     /// History is published commit by commit, so each is judged, and then what their merge does.
     pub(crate) fn why_not_as_saves(&self) -> Result<Option<Held>> {
-        let (repo, head) = (self.repo(), &self.head.now);
+        let (repo, head) = (&self.head.now.repo, &self.head.now);
         let mut parent = self.head.clone();
         for (id, commit) in &self.own {
             let held = |fault| Ok(Some(Held { commit: Some(*id), fault }));
@@ -104,10 +99,8 @@ impl Unshared {
         self.pulled.map_or(Ok(()), |pulled| before.join(pulled, Side::Published))?;
         let mut after = before.clone();
         after.join(self.tip, Side::Local)?;
-        let mut changes = offered::merged(
-            repo,
-            [before.now.tree, after.now.tree, repo.objects.tree_of(self.tip)?],
-        )?;
+        let trees = [before.now.tree, after.now.tree, repo.objects.tree_of(self.tip)?];
+        let mut changes = offered::merged(repo, trees)?;
         changes.retain(|change| !is_derived(change));
         let verdict = GateContext::new(&before.now).gate(Offer::Save).check_review(&changes);
         Ok(verdict.err().map(|refused| Held { commit: None, fault: Fault::File(refused) }))
@@ -117,7 +110,7 @@ impl Unshared {
     pub(crate) fn record_links(&self) -> Result<()> {
         let mut transaction = self.head.clone();
         // A bare repository has no files for a link to publish.
-        for (id, commit) in self.own.iter().filter(|_| self.repo().dirs.root().is_some()) {
+        for (id, commit) in self.own.iter().filter(|_| self.head.now.repo.dirs.root().is_some()) {
             let [parent] = commit.parents[..] else { continue };
             // A rebase makes Cairn's own commits anew, and their links are not the person's.
             if commit.author.email != commit.committer.email
@@ -129,11 +122,8 @@ impl Unshared {
             let before = transaction.now.clone();
             transaction.move_to(*id)?;
             let paths = transaction.now.catalog.changes_since(&before.catalog);
-            GateContext::new(&before).record_links(
-                &transaction.now.catalog,
-                &paths,
-                &Grant::everything(),
-            )?;
+            let context = GateContext::new(&before);
+            context.record_links(&transaction.now.catalog, &paths, &Grant::everything())?;
         }
         Ok(())
     }

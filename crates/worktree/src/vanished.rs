@@ -68,7 +68,7 @@ pub(crate) fn folder_moves(disk: &Disk) -> Moves {
         let place = splits(path).find_map(|(from, rest)| {
             let (to, count) = folders.get(from)?;
             let to = BString::from([to, rest].concat());
-            let Ok(OnDisk::File(stat)) = disk.look(to.as_ref()) else { return None };
+            let Ok(OnDisk::File(stat)) = disk.files.look(to.as_ref()) else { return None };
             let is_alike = || {
                 let mut old = OldFiles::default();
                 old.add(path, disk.text(path.as_ref(), edit.base?.id).ok()?);
@@ -81,11 +81,6 @@ pub(crate) fn folder_moves(disk: &Disk) -> Moves {
         moves.extend(place.filter(|to| taken.insert(to.clone())).map(|to| (path.clone(), to)));
     }
     moves
-}
-
-/// The new places of the files that went with their folder, some of which no scan would find.
-pub(crate) fn moved_with_folders(disk: &Disk) -> Vec<BString> {
-    folder_moves(disk).into_values().collect()
 }
 
 /// The files that git ignored until their folder was renamed. Nobody has offered them.
@@ -117,9 +112,9 @@ pub(crate) fn mass_deletion(disk: &Disk, head: &Snapshot, moves: &Moves) -> BTre
     // Attachments have not been read, so for them the size has to do.
     let unread = new_files(disk).filter(|(_, edit)| edit.content.is_none());
     let mut sizes = HashMap::<_, usize>::new();
-    unread
-        .filter_map(|(_, edit)| edit.stat)
-        .for_each(|edit| *sizes.entry(edit.size).or_default() += 1);
+    for stat in unread.filter_map(|(_, edit)| edit.stat) {
+        *sizes.entry(stat.size).or_default() += 1;
+    }
     let mut has_arrived =
         |size| sizes.get_mut(&size).filter(|left| **left > 0).map(|left| *left -= 1).is_some();
     let read = disk.edits.values().filter(|edit| edit.refusal.is_none());
@@ -168,11 +163,8 @@ pub(crate) fn half_moves(
                     && (is_markdown(path) || old.stems.contains(stem_of(path))));
             Some(is_worth_it.then(|| disk.files.read(path.as_ref(), stat))?.ok()?.into())
         };
-        let text = disk
-            .edits
-            .get(path)
-            .and_then(|edit| Some(edit.content.as_ref()?.text.clone()))
-            .or_else(read);
+        let known = disk.edits.get(path).and_then(|edit| edit.content.as_ref());
+        let text = known.map(|content| content.text.clone()).or_else(read);
         let sources = text.map(|text| old.like(&text)).unwrap_or_default();
         halves.extend(sources.into_iter().map(|from| (from.clone(), path.clone())));
     }

@@ -105,7 +105,8 @@ impl Watcher {
     }
 
     fn watch_top_folders(&mut self, repo: &Repository, root: &Path) {
-        children(root).for_each(|path| self.watch_folder(repo, &path));
+        let children = std::fs::read_dir(root).into_iter().flatten().flatten();
+        children.for_each(|entry| self.watch_folder(repo, &entry.path()));
     }
 
     fn watch_folder(&mut self, repo: &Repository, folder: &Path) {
@@ -126,10 +127,6 @@ impl Watcher {
             tracing::warn!(%error, "cannot watch every folder, so edits are found by scanning");
         }
     }
-}
-
-fn children(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 /// Whether every change to `folder` passes through this kernel, as on a shared drive it does not.

@@ -1,3 +1,5 @@
+//! A store with its folder, and what that adds to an exchange with the remote.
+
 use std::sync::Arc;
 
 use cairn_error::Result;
@@ -8,8 +10,7 @@ use cairn_store::{Clock, Place, Progress, Replica, Snapshot, Store, Transaction,
 use crate::capture::{Saves, capture};
 use crate::checkpoint::Checkpoints;
 use crate::commits::{Commits, OwnCommits};
-use crate::folder::{Folder, find_fork};
-use crate::git_commands::{let_git_finish, wait_for_git};
+use crate::folder::{Folder, find_fork, let_git_finish, wait_for_git};
 use crate::joining;
 use crate::scanner::Scanner;
 use crate::triage::Taking;
