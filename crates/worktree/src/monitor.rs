@@ -84,7 +84,7 @@ impl Monitor {
     /// Returns how long the next look can wait if no event comes.
     fn look(&self) -> Result<Duration> {
         let Worktree { store, scanner, commits, .. } = &*self.worktree;
-        let rest = scanner.follow_hints()?.min(IDLE_TICK);
+        let rest = scanner.follow_hints_resting(REST_FACTOR)?.min(IDLE_TICK);
         let captures = self.duties == Duties::Capture;
         commits.take(if captures { Commits::Quiet } else { Commits::Published })?;
         let quiet = store.settings().quiet();

@@ -53,12 +53,18 @@ impl Scanner {
     /// Looks at the files that the watcher points to, or at all of them if that is due. Returns how
     /// long the next look can wait if no event comes.
     pub fn follow_hints(&self) -> Result<Duration> {
+        // The caller waits to see a save, however long a scan takes.
+        self.follow_hints_resting(0)
+    }
+
+    /// As [`Self::follow_hints`], but after a scan it rests `factor` times as long as that took.
+    pub(crate) fn follow_hints_resting(&self, factor: u32) -> Result<Duration> {
         let repo = &self.store.repo;
         let Some(root) = repo.dirs.root() else { return Ok(SCAN_EVERY) };
         let mut watcher = self.watcher.lock();
         let hints = watcher.as_mut().map(|watcher| watcher.take(repo, root)).unwrap_or_default();
         let every = scan_interval(watcher.as_ref());
-        let is_due = |(at, took)| self.store.clock.since(at) > every.max(took * REST_FACTOR);
+        let is_due = |(at, took)| self.store.clock.since(at) > every.max(took * factor);
         let changes_rules = hints.paths.iter().any(|path| path.ends_with(IGNORE_FILE));
         if hints.everything || changes_rules || self.last_scan.lock().is_none_or(is_due) {
             watcher.iter_mut().for_each(|watcher| watcher.watch_unignored(repo));
