@@ -132,6 +132,8 @@ impl<'a, R: Replica> Exchange<'a, R> {
             // Edits are applied anew only once the tip has moved, as the old push can then no
             // longer land.
             if standstills == 0 {
+                // If this fails halfway, the edits' outcomes are no longer those of the old offer.
+                *last = None;
                 *last = Some(self.make_offer(edits)?);
             }
             let Some(offer) = last.map(|offer| offer.commit) else { return Ok(()) };
