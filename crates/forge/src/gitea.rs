@@ -4,12 +4,11 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use cairn_error::Result;
 use cairn_git::{Patience, Repository};
 use serde_json::{Value, json};
 use ureq::http::Request;
 
-use crate::description::Description;
+use crate::site::Description;
 
 /// The exchange with the remote waits for this, and edits wait for the exchange.
 const TIMEOUT: Duration = Duration::from_secs(15);
@@ -19,35 +18,14 @@ const PAGE: usize = 50;
 
 const ALREADY_OPEN: u16 = 409;
 
-struct Api {
+pub(crate) struct Api {
     agent: ureq::Agent,
     pulls: String,
     authorization: String,
 }
 
-/// Opens or updates a pull request, and returns its address.
-pub(crate) fn open(
-    repo: &Repository,
-    token: Option<&str>,
-    site: &str,
-    (base, branch): (&str, &str),
-    Description { title, body }: &Description,
-    patience: &Patience,
-) -> Result<String, String> {
-    let api = Api::at(repo, token, site, patience)?;
-    let new = json!({"base": base, "head": branch, "title": title, "body": body});
-    let pull = match api.call("POST", "", &new) {
-        Err((ALREADY_OPEN, _)) => api.find(branch).and_then(|number| {
-            api.call("PATCH", &format!("/{number}"), &json!({"title": title, "body": body}))
-        }),
-        opened => opened,
-    };
-    let address = pull.map_err(|(_, why)| why)?["html_url"].as_str().map(Into::into);
-    address.ok_or_else(|| "the forge did not answer as Gitea does".into())
-}
-
 impl Api {
-    fn at(
+    pub(crate) fn at(
         repo: &Repository,
         token: Option<&str>,
         site: &str,
@@ -66,11 +44,27 @@ impl Api {
         };
         let config = cairn_http::config_for(site).http_status_as_error(false);
         let agent = config.timeout_global(Some(TIMEOUT)).build().into();
-        Ok(Self {
-            agent,
-            authorization,
-            pulls: format!("{root}/api/v1/repos/{owner}/{name}/pulls"),
-        })
+        let pulls = format!("{root}/api/v1/repos/{owner}/{name}/pulls");
+        Ok(Self { agent, authorization, pulls })
+    }
+
+    /// Opens or updates a pull request, and returns its address.
+    pub(crate) fn open(
+        &self,
+        base: &str,
+        branch: &str,
+        text: &Description,
+    ) -> Result<String, String> {
+        let Description { title, body } = text;
+        let new = json!({"base": base, "head": branch, "title": title, "body": body});
+        let pull = match self.call("POST", "", &new) {
+            Err((ALREADY_OPEN, _)) => self.find(branch).and_then(|number| {
+                self.call("PATCH", &format!("/{number}"), &json!({"title": title, "body": body}))
+            }),
+            opened => opened,
+        };
+        let address = pull.map_err(|(_, why)| why)?["html_url"].as_str().map(Into::into);
+        address.ok_or_else(|| "the forge did not answer as Gitea does".into())
     }
 
     /// The number of the open pull request for `branch`. A lookup by branch can give a closed one.

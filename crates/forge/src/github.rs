@@ -3,11 +3,9 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use cairn_error::Result;
 use cairn_git::Patience;
 
-use crate::description::Description;
-use crate::site::last_address_in;
+use crate::site::{Description, last_address_in};
 
 /// Opens or updates a pull request with `gh`, and returns its address.
 pub(crate) fn open(

@@ -3,11 +3,10 @@
 //! [`PullRequests`] opens them and remembers where each is. It is given their text as a
 //! [`Description`], and knows nothing of what they propose.
 
-mod description;
 mod gitea;
 mod github;
 mod pull_requests;
 mod site;
 
-pub use description::Description;
 pub use pull_requests::PullRequests;
+pub use site::Description;

@@ -9,8 +9,7 @@ use cairn_git::{PROPOSAL_BRANCHES, Patience, Repository};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::description::Description;
-use crate::site::{Forge, Kind, last_address_in};
+use crate::site::{Description, Forge, Kind, last_address_in};
 use crate::{gitea, github};
 
 /// The pull requests into one branch.
@@ -42,21 +41,28 @@ impl PullRequests {
     pub fn load(repo: Arc<Repository>, base: &str, token: Option<String>) -> Result<Self> {
         let file = repo.dirs.private_folder("state")?.join("pull-requests.json");
         let stored = serde_json::from_slice(&std::fs::read(&file).unwrap_or_default());
-        Ok(Self {
-            repo,
-            base: base.into(),
-            token,
-            file,
-            by_proposal: Mutex::new(stored.unwrap_or_default()),
-        })
+        let by_proposal = Mutex::new(stored.unwrap_or_default());
+        Ok(Self { repo, base: base.into(), token, file, by_proposal })
     }
 
-    /// The options with which a push opens the request by itself, on a forge that works so.
+    /// The options with which a push makes GitLab open a merge request, or update the open one.
     pub fn push_options(
         &self,
         describe: impl FnOnce() -> Result<Description>,
     ) -> Result<Vec<String>> {
-        Forge::of(&self.repo).push_options(&self.base, describe)
+        if Forge::of(&self.repo).kind != Some(Kind::GitLab) {
+            return Ok(Vec::new());
+        }
+        let Description { title, body } = describe()?;
+        // An option is one line, and GitLab takes every `\n` in it for a line's end, a note's too.
+        let body = body.replace("\\n", "\\\u{2060}n").replace('\n', "\\n");
+        Ok(vec![
+            "merge_request.create".into(),
+            "merge_request.remove_source_branch".into(),
+            format!("merge_request.target={}", self.base),
+            format!("merge_request.title={title}"),
+            format!("merge_request.description={body}"),
+        ])
     }
 
     /// Takes note that a proposal was pushed with these `options`, and what the remote said to that.
@@ -93,7 +99,7 @@ impl PullRequests {
         let mut refusal = None;
         for (id, mut request) in due {
             let Forge { kind, site } = Forge::of(&self.repo);
-            let branches = (self.base.as_str(), &*format!("{PROPOSAL_BRANCHES}{id}"));
+            let (base, branch) = (&self.base, &format!("{PROPOSAL_BRANCHES}{id}"));
             request.problem = None;
             if let (Some(kind @ (Kind::GitHub | Kind::Gitea)), Some(site)) =
                 (kind.or(request.heard), site)
@@ -102,15 +108,9 @@ impl PullRequests {
                 // What kept one from being opened would most likely keep the next, as slowly.
                 let opened = match (refusal.take(), kind) {
                     (Some(why), _) => Err(why),
-                    (_, Kind::GitHub) => github::open(&site, branches, &text, patience),
-                    _ => gitea::open(
-                        &self.repo,
-                        self.token.as_deref(),
-                        &site,
-                        branches,
-                        &text,
-                        patience,
-                    ),
+                    (_, Kind::GitHub) => github::open(&site, (base, branch), &text, patience),
+                    _ => gitea::Api::at(&self.repo, self.token.as_deref(), &site, patience)
+                        .and_then(|api| api.open(base, branch, &text)),
                 };
                 refusal = opened.map(|link| request.link = Some(link)).err();
                 request.problem = refusal.clone();
@@ -142,10 +142,8 @@ impl PullRequests {
         let all = self.by_proposal.lock();
         let mut asked = all.iter().filter(|(known, _)| id.is_none_or(|id| id == *known));
         asked.find_map(|(id, request)| {
-            Some(format!(
-                "no pull request was opened for proposal {id}: {}",
-                request.problem.as_ref()?
-            ))
+            let problem = request.problem.as_ref()?;
+            Some(format!("no pull request was opened for proposal {id}: {problem}"))
         })
     }
 

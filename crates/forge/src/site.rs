@@ -1,10 +1,15 @@
 //! The site that hosts the remote, and its way of opening a pull request.
 
-use cairn_error::Result;
 use cairn_git::{PROPOSAL_BRANCHES, Repository};
 use serde::{Deserialize, Serialize};
 
-use crate::description::Description;
+/// The text of a pull request.
+pub struct Description {
+    /// One line.
+    pub title: String,
+    /// Markdown.
+    pub body: String,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -41,10 +46,9 @@ impl Kind {
 impl Forge {
     pub(crate) fn of(repo: &Repository) -> Self {
         let site = repo.config.get("cairn.forgeUrl").or_else(|| repo.remote.url());
-        let mut forge = Self::at(&site.unwrap_or_default());
-        forge.kind =
-            repo.config.get("cairn.forge").and_then(|name| Kind::named(&name)).or(forge.kind);
-        forge
+        let Self { kind, site } = Self::at(&site.unwrap_or_default());
+        let named = repo.config.get("cairn.forge").and_then(|name| Kind::named(&name));
+        Self { kind: named.or(kind), site }
     }
 
     fn at(url: &str) -> Self {
@@ -71,28 +75,6 @@ impl Forge {
             )),
             Kind::None => None,
         }
-    }
-
-    /// What makes GitLab open a merge request, or update the open one, as part of the push.
-    pub(crate) fn push_options(
-        &self,
-        base: &str,
-        describe: impl FnOnce() -> Result<Description>,
-    ) -> Result<Vec<String>> {
-        if self.kind != Some(Kind::GitLab) {
-            return Ok(Vec::new());
-        }
-        let Description { title, body } = describe()?;
-        // An option is one line, and GitLab takes every `\n` in it for a line's end, a note's too.
-        let body = body.replace("\\n", "\\\u{2060}n").replace('\n', "\\n");
-        let options = [
-            "create".into(),
-            "remove_source_branch".into(),
-            format!("target={base}"),
-            format!("title={title}"),
-            format!("description={body}"),
-        ];
-        Ok(options.iter().map(|option| format!("merge_request.{option}")).collect())
     }
 }
 

@@ -1,7 +1,0 @@
-/// The text of a pull request.
-pub struct Description {
-    /// One line.
-    pub title: String,
-    /// Markdown.
-    pub body: String,
-}
