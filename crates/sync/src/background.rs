@@ -41,7 +41,7 @@ impl<R: Replica> Background<R> {
         Self { syncer, every, next_pass: now, next_push: now, next_repack: now, failures: 0, rest }
     }
 
-    /// It as background work.
+    /// Wraps [`Self::step`] as a job, which each new commit wakes.
     pub fn job(mut self) -> Job {
         let (wake, gather) =
             (self.syncer.replica.store().feed.follower(), self.every.unwrap_or(SOON).min(SOON) / 2);

@@ -8,7 +8,7 @@ use cairn_git::{Commit, Id, Patience, RemoteError};
 use cairn_merge::Side;
 use cairn_store::author::{is_by_cairn, is_write, writes_between};
 use cairn_store::leaks::first_leak;
-use cairn_store::{Replica, Store, code, oversize};
+use cairn_store::{Replica, Snapshot, Store, Transaction, code, oversize};
 use parking_lot::MutexGuard;
 
 use crate::edit::{Batch, apply_all};
@@ -17,7 +17,7 @@ use crate::rest::Win;
 use crate::sending::Sender;
 use crate::syncer::Syncer;
 use crate::transport::explain;
-use crate::{protection, unanswered};
+use crate::unanswered;
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
 
@@ -46,7 +46,7 @@ pub struct Exchange<'a, R> {
     patience: Patience,
     /// Whether the remote has answered a fetch.
     has_fetched: bool,
-    tally: Tally,
+    pub(crate) tally: Tally,
 }
 
 /// How many changes an exchange moved.
@@ -72,7 +72,8 @@ impl<'a, R: Replica> Exchange<'a, R> {
         Self::holding(syncer, syncer.remote_lock.lock(), None)
     }
 
-    /// Waits only until `deadline`, which then holds for this exchange too.
+    /// Waits only until `deadline`. Past that, even a fetch or a push that is making progress is
+    /// given up.
     pub fn begin_before(syncer: &'a Syncer<R>, deadline: Instant) -> Result<Self> {
         let lock = syncer.remote_lock.try_lock_until(deadline).ok_or_else(|| {
             Error::new(ErrorCode::Offline, "the remote is slow to answer", "run `cairn sync`")
@@ -85,13 +86,10 @@ impl<'a, R: Replica> Exchange<'a, R> {
         searched: MutexGuard<'a, HashSet<Id>>,
         deadline: Option<Instant>,
     ) -> Self {
-        let (patience, tally) = (syncer.patience(deadline), Tally::default());
+        let silence = syncer.replica.store().settings().remote_silence();
+        let patience = Patience { silence, deadline, ..syncer.patience.clone() };
+        let tally = Tally::default();
         Self { syncer, backoff: Backoff::Wide, searched, patience, has_fetched: false, tally }
-    }
-
-    /// Fetches, merges and pushes.
-    pub fn pass(&mut self) -> Result<Tally> {
-        self.run(&mut []).0.map(|()| self.tally)
     }
 
     /// Closes a proposal here and on the remote.
@@ -124,7 +122,7 @@ impl<'a, R: Replica> Exchange<'a, R> {
         last: &mut Option<Offer>,
     ) -> Result<()> {
         let (syncer, Store { repo, branch, .. }) = (self.syncer, self.store());
-        let mut began = Instant::now();
+        let (deadline, mut began) = (self.patience.deadline, Instant::now());
         let mut tip = self.pull()?;
         let mut spread = 1;
         let mut standstills = 0;
@@ -155,12 +153,10 @@ impl<'a, R: Replica> Exchange<'a, R> {
                 return self.take_in(Some(offer));
             };
             if matches!(failure, RemoteError::Outrun(_)) {
-                let left = self
-                    .patience
-                    .deadline
-                    .map(|deadline| deadline.saturating_duration_since(Instant::now()) / 4);
+                let now = Instant::now();
+                let left = deadline.map(|deadline| deadline.saturating_duration_since(now) / 4);
                 let longest = (began.elapsed() * spread).min(left.unwrap_or(LONGEST_BACKOFF));
-                syncer.pause(longest.mul_f64(fastrand::f64()));
+                syncer.interrupted.wait(longest.mul_f64(fastrand::f64()));
                 spread = (spread * 2).min(self.backoff as u32);
             }
             began = Instant::now();
@@ -181,7 +177,7 @@ impl<'a, R: Replica> Exchange<'a, R> {
                 failure if standstills > 0 => return Err(explain(failure)),
                 _ => {}
             }
-            if self.patience.deadline.is_some_and(|deadline| Instant::now() > deadline) {
+            if deadline.is_some_and(|deadline| Instant::now() > deadline) {
                 break;
             }
         }
@@ -264,17 +260,16 @@ impl<'a, R: Replica> Exchange<'a, R> {
         let head = self.store().snapshot();
         let may_go_around = outcome.is_err()
             && !offer.is_some_and(|offer| offer.has_edits)
-            && protection::lacks_no_note(&self.store().trial()?, remote.published())?;
+            && lacks_no_note(&self.store().trial()?, remote.published())?;
         let mut tended = Ok(());
         if may_go_around || head.config.review.protected {
-            tended = sender.keep_standing_proposal(|| replica.store().trial());
+            tended = sender.keep_standing_proposal(replica.store());
         } else if outcome.is_ok() {
             tended = sender.drop_standing_proposal();
         }
         if may_go_around && tended.is_ok() {
             proposals.known.lock().refused = Some(head.commit);
-            outcome =
-                remote.published().map_or(Ok(()), |tip| protection::fall_in_with(&**replica, tip));
+            outcome = remote.published().map_or(Ok(()), |tip| fall_in_with(&**replica, tip));
         }
         let failure = sender.tend(|| self.pull().map(drop)).and(tended).err();
         proposals.known.lock().failure = failure;
@@ -289,4 +284,27 @@ impl<'a, R: Replica> Exchange<'a, R> {
     fn store(&self) -> &'a Store<R::Mirror> {
         self.syncer.replica.store()
     }
+}
+
+/// Whether the remote lacks only derived files. Where the branch is known to be protected, writes
+/// count as there once their changes are.
+fn lacks_no_note(head: &Transaction, published: Option<Id>) -> Result<bool> {
+    let Snapshot { repo, commit, config, .. } = &head.now;
+    Ok(published.is_some()
+        && (config.review.protected || writes_between(repo, published, *commit)? == 0)
+        && head.edits_since(published)?.is_empty())
+}
+
+/// Gives up the head's own history, which can never be pushed, once it holds no more than `tip`.
+fn fall_in_with(replica: &impl Replica, tip: Id) -> Result<()> {
+    let holds_more = |head: &Transaction| {
+        let is_exact = head.now.tree == head.now.repo.objects.tree_of(tip)?;
+        let is_spent = head.now.config.review.protected && head.edits_since(Some(tip))?.is_empty();
+        Ok::<_, Error>(!is_exact && !is_spent)
+    };
+    if holds_more(&replica.store().trial()?)? {
+        return Ok(());
+    }
+    // A write may come in between.
+    replica.replace_history(|head| if holds_more(head)? { Ok(()) } else { head.move_to(tip) })
 }

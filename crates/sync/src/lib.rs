@@ -12,7 +12,6 @@ mod outbox;
 mod pass;
 mod proposal;
 mod proposals;
-mod protection;
 mod queue;
 mod remote_state;
 mod rest;

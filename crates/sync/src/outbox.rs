@@ -6,8 +6,7 @@ use std::sync::Arc;
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::{Commit, Edits, Id, Repository, Signature};
 use cairn_store::author::cairn;
-use cairn_store::keys;
-use cairn_store::keys::fresh_key;
+use cairn_store::keys::{self, fresh_key};
 use cairn_store::merging::{MergeSide, base_tree, merge, replayed};
 use cairn_store::message::inert;
 use parking_lot::MutexGuard;
@@ -36,13 +35,8 @@ impl<'a> Outbox<'a> {
         let Proposals { remote, feed, .. } = self.proposals;
         let base = remote.published().unwrap_or(feed.snapshot().commit);
         let tree = self.repo.objects.edit_tree(self.repo.objects.tree_of(base)?, edits)?;
-        let commit = Commit {
-            tree,
-            parents: vec![base],
-            author,
-            committer: cairn(),
-            message: inert(message),
-        };
+        let message = inert(message);
+        let commit = Commit { tree, parents: vec![base], author, committer: cairn(), message };
         let twin = self.twin_of(&commit, &self.proposals.open()?)?;
         Ok(twin.map_or_else(|| self.add(commit, None), Ok)?.id.clone())
     }

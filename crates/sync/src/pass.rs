@@ -23,7 +23,8 @@ impl<R: Replica> Syncer<R> {
             return Ok(Tally::default());
         }
         let mut exchange = Exchange::begin(self);
-        first(&mut exchange).and_then(|()| exchange.pass())
+        first(&mut exchange)?;
+        exchange.run(&mut []).0.map(|()| exchange.tally)
     }
 
     /// Takes in what the remote has, and offers it nothing.

@@ -93,10 +93,8 @@ impl Proposals {
 
     /// Whether the remote has all of a proposal.
     pub fn is_sent(&self, proposal: &Proposal) -> Result<bool> {
-        Ok(self
-            .repo
-            .history
-            .contains(self.repo.refs.get(&mirror_ref(&proposal.id))?, proposal.tip)?)
+        let sent = self.repo.refs.get(&mirror_ref(&proposal.id))?;
+        Ok(self.repo.history.contains(sent, proposal.tip)?)
     }
 
     /// Why the last exchange could not push every proposal, if it could not.

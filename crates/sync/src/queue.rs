@@ -27,9 +27,9 @@ pub struct Queue<E> {
 /// Whether a remote that is known to be down is tried all the same.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Urgency {
-    /// It is not.
+    /// The remote is passed over, and the edit is made here.
     Usual,
-    /// It is, because the caller asked for `publish`.
+    /// The remote is tried, because the caller asked for `publish`.
     MustPublish,
 }
 

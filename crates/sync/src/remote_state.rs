@@ -20,7 +20,7 @@ const KNOWN_DOWN_FOR: Duration = Duration::from_secs(30);
 /// at its door, and must leave enough of both for local work.
 const LINE: usize = 128;
 
-/// It can be asked while an exchange is under way.
+/// What is known of the remote. It can be asked while an exchange is under way.
 pub struct RemoteState {
     repo: Arc<Repository>,
     branch: String,
@@ -94,10 +94,9 @@ impl RemoteState {
     pub(crate) fn rewritten(&self, tip: Option<Id>) -> Result<Option<Error>> {
         let is_whole =
             self.published().map_or(Ok(true), |seen| self.repo.history.contains(tip, seen))?;
-        let message = format!(
-            "{} on the remote has lost commits that it had, so nothing is pushed",
-            self.branch
-        );
+        let branch = &self.branch;
+        let message =
+            format!("{branch} on the remote has lost commits that it had, so nothing is pushed");
         let next = "if that was an accident, `cairn sync --restore` puts them back; if it was meant, \
             `cairn sync --accept-rewrite` follows it and keeps only what was never published";
         Ok((!is_whole).then(|| Error::new(ErrorCode::Rewritten, message, next)))

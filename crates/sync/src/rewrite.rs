@@ -25,10 +25,8 @@ impl<R: Replica> Exchange<'_, R> {
         let (tip, remote) = (self.fetch()?, &self.syncer.remote);
         match remote.rewritten(tip)? {
             Some(_) if repair.accept_rewrite && tip.is_none() => {
-                let message = format!(
-                    "the remote has no branch {} to follow",
-                    self.syncer.replica.store().branch
-                );
+                let branch = &self.syncer.replica.store().branch;
+                let message = format!("the remote has no branch {branch} to follow");
                 let next = "publish this notebook again with `cairn sync --restore`";
                 Err(Error::new(ErrorCode::Rewritten, message, next))
             }

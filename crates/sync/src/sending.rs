@@ -3,7 +3,7 @@
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::{Commit, Id, PROPOSAL_MIRROR, Patience, RemoteError};
 use cairn_store::author::is_by_cairn;
-use cairn_store::{Transaction, refs};
+use cairn_store::{Mirror, Store, refs};
 
 use crate::outbox::Outbox;
 use crate::proposal::{DERIVED, Proposal};
@@ -77,22 +77,18 @@ impl Sender<'_> {
         let has_moved = since != Some(published);
         let is_accepted = |id: &str, tip: Id| -> Result<bool> {
             let proposal = self.proposals.at(id, tip)?;
-            let mut is_in = self.proposals.is_accepted(tip);
-            is_in = is_in || proposal.is_in(repo, tree)?;
+            let mut is_in = self.proposals.is_accepted(tip) || proposal.is_in(repo, tree)?;
             // A commit from before the proposal may hold just what that means to go back to.
+            let base = proposal.base;
             let has_base = |parent: &Id| {
-                proposal
-                    .base
-                    .is_some_and(|base| repo.history.contains(*parent, base).unwrap_or(false))
+                base.is_some_and(|base| repo.history.contains(*parent, base).unwrap_or(false))
             };
             for Commit { tree, parents, .. } in &foreign {
                 is_in = is_in || (proposal.is_in(repo, *tree)? && parents.iter().any(has_base));
             }
             // What undoes an unpublished change only looks as if the remote had it.
-            is_in = is_in
-                && proposal
-                    .base
-                    .map_or(Ok(false), |base| repo.history.contains(published, base))?;
+            is_in =
+                is_in && base.map_or(Ok(false), |base| repo.history.contains(published, base))?;
             is_in = is_in || (has_moved && repo.history.contains(published, tip)?);
             if is_in {
                 known.lock().accepted.insert(tip);
@@ -176,11 +172,8 @@ impl Sender<'_> {
 
     /// Makes the standing proposal, which carries the derived files to a protected branch, what the
     /// published tip needs. It is one commit on that tip, and the same commit on every machine.
-    pub(crate) fn keep_standing_proposal(
-        &self,
-        head: impl FnOnce() -> Result<Transaction>,
-    ) -> Result<()> {
-        let Proposals { repo, remote, feed, known, .. } = self.proposals;
+    pub(crate) fn keep_standing_proposal(&self, store: &Store<impl Mirror>) -> Result<()> {
+        let Proposals { repo, remote, known, .. } = self.proposals;
         let Some(published) = remote.published() else { return self.drop_standing_proposal() };
         let seen = repo.refs.get(&mirror_ref(DERIVED))?;
         // Leaving it alone is what keeps two versions of Cairn from replacing each other's for ever.
@@ -191,7 +184,7 @@ impl Sender<'_> {
         }
         let last = known.lock().rebuilt.take();
         let is_first = last.is_none();
-        let mut rebuilt = last.map_or_else(head, Ok)?;
+        let mut rebuilt = last.map_or_else(|| store.trial(), Ok)?;
         if is_first {
             rebuilt.mark_all_derived_dirty();
         }
@@ -202,7 +195,7 @@ impl Sender<'_> {
         if tip == published {
             return self.drop_standing_proposal();
         }
-        unanswered::record_offer(&feed.snapshot(), remote, tip)?;
+        unanswered::record_offer(&store.snapshot(), remote, tip)?;
         match self.push(&*self.proposals.at(DERIVED, tip)?, seen)? {
             Ok(()) | Err(RemoteError::Outrun(_)) => Ok(()),
             Err(error) => Err(explain(error)),

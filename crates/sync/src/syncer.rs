@@ -1,7 +1,6 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
 
 use cairn_error::Result;
 use cairn_git::{Id, Patience};
@@ -26,8 +25,9 @@ pub struct Syncer<R> {
     /// leak was found.
     pub(crate) remote_lock: Mutex<HashSet<Id>>,
     /// Its `cancelled` is set once the process is stopping.
-    patience: Patience,
-    interrupted: Signal,
+    pub(crate) patience: Patience,
+    /// Raised then too, to end the pause after a lost race.
+    pub(crate) interrupted: Signal,
 }
 
 impl<R: Replica> Syncer<R> {
@@ -67,15 +67,5 @@ impl<R: Replica> Syncer<R> {
 
     pub(crate) fn has_remote(&self) -> bool {
         self.replica.store().repo.remote.url().is_some()
-    }
-
-    /// Past `deadline` even a fetch or a push that is making progress is given up.
-    pub(crate) fn patience(&self, deadline: Option<Instant>) -> Patience {
-        let silence = self.replica.store().settings().remote_silence();
-        Patience { silence, deadline, ..self.patience.clone() }
-    }
-
-    pub(crate) fn pause(&self, time: Duration) {
-        self.interrupted.wait(time);
     }
 }
