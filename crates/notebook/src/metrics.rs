@@ -55,11 +55,8 @@ impl Metrics {
     ) -> Result<usize> {
         let mut oldest = self.oldest.lock();
         if oldest.is_none_or(|(tip, _)| tip != published) {
-            let times = repo
-                .history
-                .commits_since(published, head)?
-                .into_iter()
-                .map(|commit| commit.committer.time);
+            let commits = repo.history.commits_since(published, head)?;
+            let times = commits.iter().map(|commit| commit.committer.time);
             *oldest = times.min().map(|time| (published, time));
         }
         let age = oldest.map_or(0, |(_, time)| chrono::Utc::now().timestamp().saturating_sub(time));

@@ -65,15 +65,11 @@ impl Notebook {
         let stopping = patience.cancelled.clone();
         let reviewers =
             Box::new(OnTheForge { store: store.clone(), requests: pull_requests.clone() });
+        let syncer = Syncer::new(worktree.clone(), options.transport.clone(), reviewers, patience)?;
+        let saved = SavedIndex::new(store.repo.clone(), &options, stopping.clone());
         Ok(Self {
-            syncer: Syncer::new(worktree.clone(), options.transport.clone(), reviewers, patience)?
-                .into(),
-            search: SearchIndex::new(SavedIndex::new(
-                store.repo.clone(),
-                &options,
-                stopping.clone(),
-            ))
-            .into(),
+            syncer: syncer.into(),
+            search: SearchIndex::new(saved).into(),
             embeddings: Embeddings::new(store.repo.clone(), options.clone(), stopping).into(),
             keys: Keys::new(options.clock.clone()).into(),
             queue: Queue::default(),
@@ -112,12 +108,8 @@ impl Notebook {
                 store.repo.history.read_ahead(store.snapshot().commit, || !syncer.is_stopping());
             Next::After(READ_HISTORY_EVERY)
         };
-        Job {
-            name: "history",
-            wake: Arc::default(),
-            gather: READ_HISTORY_EVERY,
-            step: Box::new(step),
-        }
+        let wake = Arc::default();
+        Job { name: "history", wake, gather: READ_HISTORY_EVERY, step: Box::new(step) }
     }
 
     /// Has `status` say that a job met a bug.
@@ -130,7 +122,7 @@ impl Notebook {
         &self.worktree.store
     }
 
-    /// As a command does before it exits, for a process that goes on.
+    /// Brings the branch, git's index and the folder up to the head, as closing would.
     pub fn catch_git_up(&self) -> Result<()> {
         if self.worktree.checkpoints.is_current() {
             return Ok(());

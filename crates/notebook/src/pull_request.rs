@@ -64,11 +64,8 @@ impl OnTheForge {
         let reader = Caller { name, email, grant: Grant::everything(), is_guest: false };
         // Not what readers here are shown, which has unpublished saves and notes under a filter.
         let head = self.store.trial()?;
-        let shared = Snapshot {
-            catalog: head.unfiltered().clone(),
-            filtered: Default::default(),
-            ..head.now
-        };
+        let catalog = head.unfiltered().clone();
+        let shared = Snapshot { catalog, filtered: Default::default(), ..head.now };
         let changes = View::new(&shared, &reader).changes_in(proposal)?;
         let authors = Vec::from_iter(proposal.authors()).join(", ");
         Ok(Description { title: inert(&proposal.title()), body: body(&authors, &changes) })

@@ -74,11 +74,8 @@ impl Baseline {
                     serde_json::from_slice::<Record>(&bytes.map_err(Error::at(&file))?).ok();
                 record.filter(|record| record.format == FORMAT).ok_or_else(|| {
                     let message = format!("this folder's baseline is not of format {FORMAT}");
-                    Error::new(
-                        ErrorCode::Unsupported,
-                        message,
-                        "upgrade Cairn, or pull into a new folder",
-                    )
+                    let next = "upgrade Cairn, or pull into a new folder";
+                    Error::new(ErrorCode::Unsupported, message, next)
                 })?
             }
         };

@@ -41,7 +41,6 @@ pub(super) fn commit(writes: Writes, folder: &Path, message: &str) -> Result<Che
     check_message(message)?;
     require(&writes.caller.grant, Needs::Read)?;
     let mut work = Work::open(&writes.notebook.store().repo, folder)?;
-    work.look()?;
     if work.baseline.commit.is_none() {
         return Err(pull_required());
     }
@@ -104,37 +103,22 @@ fn edits_in(writes: Writes, work: &Work, message: &str) -> Result<FolderEdits, R
         } else if is_generated || !writes.caller.grant.allows(scope, path) {
             protected.push(faulty(path, "READ_ONLY", b""));
         } else {
-            files.insert(path.clone(), bytes);
+            files.insert(path.clone(), work.folder.files.get(path).copied().zip(bytes));
         }
     }
     if !protected.is_empty() {
         let next = "copy out what you want to keep, delete those files, and pull to get them back";
-        return Err(Reason::ReadOnlyPath.blames(
-            protected,
-            "read-only or derived files were changed: {}",
-            next,
-        ));
+        let message = "read-only or derived files were changed: {}";
+        return Err(Reason::ReadOnlyPath.blames(protected, message, next));
     }
     if !marked.is_empty() {
         let next =
             "edit out the markers, or delete the -conflict- copy of a binary file, then commit";
-        return Err(Reason::UnresolvedMarkers.blames(
-            marked,
-            "a conflict is not settled in {}",
-            next,
-        ));
+        let message = "a conflict is not settled in {}";
+        return Err(Reason::UnresolvedMarkers.blames(marked, message, next));
     }
-    let versioned = |(path, bytes): (NotePath, Option<Vec<u8>>)| {
-        let version = work.folder.files.get(&path).copied();
-        (path, version.zip(bytes))
-    };
-    let files = files.into_iter().map(versioned).collect();
-    Ok(FolderEdits {
-        message: message.into(),
-        baseline: work.baseline.clone(),
-        files,
-        was_planned: false.into(),
-    })
+    let baseline = work.baseline.clone();
+    Ok(FolderEdits { message: message.into(), baseline, files, was_planned: false.into() })
 }
 
 /// Finds the file that a plan was refused for.
@@ -153,12 +137,8 @@ fn blame(writes: Writes, edits: &FolderEdits, error: Error) -> Refusal {
         plan.check(&View::new(&snapshot, writes.caller), &snapshot, Destination::Branch)
             .is_err_and(|alone| alone.code == error.code)
     };
-    let files: Vec<_> = edits
-        .files
-        .iter()
-        .filter(fails_alone)
-        .map(|edit| faulty(edit.0, file_reason, b""))
-        .collect();
+    let blamed = edits.files.iter().filter(fails_alone);
+    let files: Vec<_> = blamed.map(|(path, _)| faulty(path, file_reason, b"")).collect();
     let place = if files.is_empty() { "" } else { "{}: " };
     reason.blames(files, &format!("{place}{}", error.message), &error.next)
 }
@@ -191,11 +171,8 @@ impl FolderEdits {
             let (base, remote) = (baseline.files.get(path).copied(), version_in(head, path));
             if !view.sees(path) {
                 let message = "your grant does not allow writing there";
-                return Err(Error::new(
-                    ErrorCode::Forbidden,
-                    message,
-                    "move the file into your own folder",
-                ));
+                let next = "move the file into your own folder";
+                return Err(Error::new(ErrorCode::Forbidden, message, next));
             }
 
             if local == base || local == remote {
@@ -211,7 +188,7 @@ impl FolderEdits {
                 };
                 // Should the push land unseen, the folder's version is the base of its next merge.
                 if let (Some(bytes), None) = (bytes, store.filter(path)?) {
-                    plan = plan.keep(bytes.into());
+                    plan.drafts.push(bytes.into());
                 }
                 plan.put(path, Some(merged))
             };

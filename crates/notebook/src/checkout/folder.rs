@@ -1,9 +1,10 @@
 //! Reading and replacing the files of a checkout.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::Write;
 use std::path::{Component, Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use cairn_error::{Error, Result};
 use cairn_git::Stat;
@@ -20,6 +21,7 @@ const EDITED_BYTES: usize = 256 << 20;
 const STAGING: &str = ".cairn-staging";
 
 /// A checkout as it was read.
+#[derive(Default)]
 pub(super) struct Folder {
     root: PathBuf,
     pub(super) files: Versions,
@@ -58,39 +60,28 @@ pub fn check_place(root: &Path) -> Result<(), Refusal> {
     Err(Reason::MalformedInput.because(format!("{} is {what}", root.display()), next))
 }
 
-/// Whether checkouts leave a path alone, in both directions.
-pub(super) fn is_ignored(path: &NotePath) -> bool {
-    is_litter(path.name().as_bytes())
-}
-
 impl Folder {
-    pub(super) fn unread(root: &Path) -> Self {
-        let (files, edited, ignored, stats) = Default::default();
-        Self { root: root.into(), files, edited, ignored, stats }
-    }
-
-    pub(super) fn read(&mut self, store: &Stored, base: &Versions) -> Result<(), Refusal> {
+    pub(super) fn read(root: &Path, store: &Stored, base: &Versions) -> Result<Self, Refusal> {
+        let mut found = Self { root: root.into(), ..Self::default() };
         let (mut invalid, mut edited_bytes) = (Vec::new(), 0);
-        let _usually_absent = fs::remove_dir_all(self.root.join(STAGING));
-        let mut folders = Vec::from_iter(self.root.exists().then(|| self.root.clone()));
+        let _usually_absent = fs::remove_dir_all(root.join(STAGING));
+        let mut folders = Vec::from_iter(root.exists().then(|| root.to_owned()));
         while let Some(folder) = folders.pop() {
             for entry in fs::read_dir(&folder).map_err(Error::at(&folder))? {
                 let full = entry.map_err(Error::at(&folder))?.path();
-                let relative = full.strip_prefix(&self.root).unwrap_or(&full);
+                let relative = full.strip_prefix(root).unwrap_or(&full);
                 let parts: Vec<_> = relative.iter().map(|part| part.to_string_lossy()).collect();
                 let (shown, name) = (parts.join("/"), parts[parts.len() - 1].as_bytes());
                 let Some(stat) = Stat::of(&full) else { continue };
                 if name.starts_with(b".") || (is_litter(name) && !stat.is_folder) {
-                    self.ignored.push(shown);
+                    found.ignored.push(shown);
                     continue;
                 }
                 if stat.is_folder {
                     folders.push(full);
                     continue;
                 }
-                let path = NotePath::new(&shown)
-                    .ok()
-                    .filter(|_| stat.is_file && relative.to_str().is_some());
+                let is_plain = stat.is_file && relative.to_str().is_some();
                 // People can commit larger files with git, and those must not stop every call.
                 let is_as_pulled = |path: &NotePath| {
                     base.get(path)
@@ -99,7 +90,8 @@ impl Folder {
                 let fits = |path: &NotePath| {
                     stat.size <= limits::ATTACHMENT_BYTES as u64 || is_as_pulled(path)
                 };
-                let Some(path) = path.filter(fits) else {
+                let Some(path) = NotePath::new(&shown).ok().filter(|path| is_plain && fits(path))
+                else {
                     invalid.push(faulty(shown, "INVALID_CONTENT", b""));
                     continue;
                 };
@@ -107,7 +99,7 @@ impl Folder {
                 let version = store.version(&path, &bytes, base.get(&path).copied())?;
                 if base.get(&path) != Some(&version) {
                     edited_bytes += bytes.len();
-                    self.edited.insert(path.clone(), bytes);
+                    found.edited.insert(path.clone(), bytes);
                 }
                 if edited_bytes > EDITED_BYTES {
                     let message = format!(
@@ -117,13 +109,13 @@ impl Folder {
                     return Err(Reason::InvalidContent
                         .because(message, "move some out, and commit in parts"));
                 }
-                self.files.insert(path.clone(), version);
-                self.stats.insert(path, stat);
+                found.files.insert(path.clone(), version);
+                found.stats.insert(path, stat);
             }
         }
-        self.ignored.sort();
+        found.ignored.sort();
         if invalid.is_empty() {
-            return Ok(());
+            return Ok(found);
         }
         let message = format!(
             "a checkout holds no links, special files, odd names or files over {} MiB: {{}}",
@@ -143,10 +135,7 @@ impl Folder {
         let number = std::os::unix::fs::MetadataExt::ino(&metadata);
         #[cfg(not(unix))]
         let number = 0;
-        let born = metadata
-            .created()
-            .ok()
-            .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+        let born = metadata.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
         format!("{number}-{}", born.unwrap_or_default().as_nanos())
     }
 
@@ -173,10 +162,8 @@ impl Folder {
         }
         let mut staged = cairn_git::shared_temporary(&staging, false)?;
         // Synced first, since a file that a power cut left empty would pass for an edit.
-        staged
-            .write_all(bytes)
-            .and_then(|()| staged.as_file().sync_data())
-            .map_err(Error::at(&full))?;
+        staged.write_all(bytes).map_err(Error::at(&full))?;
+        staged.as_file().sync_data().map_err(Error::at(&full))?;
         let _only_an_empty_folder_gives_way = fs::remove_dir(&full);
         let is_as_read = is_as_read();
         if is_as_read {
@@ -189,9 +176,9 @@ impl Folder {
     pub(super) fn sync<'p>(&self, paths: impl Iterator<Item = &'p NotePath>) -> Result<()> {
         let _absent_if_nothing_was_written = fs::remove_dir(self.root.join(STAGING));
         let folders = paths.flat_map(|path| Path::new(path.as_str()).ancestors().skip(1));
-        let folders: std::collections::BTreeSet<_> = folders.collect();
-        Ok(folders
-            .into_iter()
-            .try_for_each(|folder| cairn_git::sync_folder(&self.root.join(folder)))?)
+        for folder in BTreeSet::from_iter(folders) {
+            cairn_git::sync_folder(&self.root.join(folder))?;
+        }
+        Ok(())
     }
 }

@@ -74,16 +74,15 @@ impl Reason {
         };
         let mut names: Vec<_> = files.iter().take(NAMED).map(|file| file.path.as_str()).collect();
         names.extend((files.len() > NAMED).then_some("…"));
+        let names = names.join(", ");
+        let message =
+            if files.is_empty() { message.into() } else { message.replacen("{}", &names, 1) };
         let error = CheckoutError::default()
             .code(code)
             .reason(serde_json::json!(self).as_str().unwrap_or_default())
             .action(action)
             .retryable(action == "RETRY" || matches!(self, PublicationUnproven))
-            .message(if files.is_empty() {
-                message.into()
-            } else {
-                message.replacen("{}", &names.join(", "), 1)
-            })
+            .message(message)
             .next(next.to_string());
         Refusal::Worded(error.files(files).into())
     }
@@ -135,13 +134,6 @@ pub(super) fn push_failure(caller: &Caller, error: Error) -> Refusal {
         format!("the commit may or may not have arrived: {}", redact::remote(caller, error)),
         "pull or commit again, which finds out; it will not be published twice",
     )
-}
-
-pub(super) fn told(caller: &Caller, refusal: Refusal) -> Box<CheckoutError> {
-    match refusal {
-        Refusal::Internal(error) => Refusal::Internal(redact::internal(caller, error)).into(),
-        worded => worded.into(),
-    }
 }
 
 /// For a commit of a folder that has no baseline.

@@ -45,16 +45,10 @@ impl<'a> Stored<'a> {
         base: Option<Object>,
     ) -> Result<Object> {
         let own = Object(self.repo.objects.blob_id(bytes)?);
-        match base {
-            Some(base) if base != own && self.filter(path)?.is_some() => {
-                Ok(if self.read(path, base).is_ok_and(|pulled| pulled == bytes) {
-                    base
-                } else {
-                    own
-                })
-            }
-            _ => Ok(own),
-        }
+        let Some(base) = base.filter(|base| *base != own) else { return Ok(own) };
+        let is_as_pulled = self.filter(path)?.is_some()
+            && self.read(path, base).is_ok_and(|pulled| pulled == bytes);
+        Ok(if is_as_pulled { base } else { own })
     }
 }
 

@@ -6,10 +6,9 @@ use cairn_api::{CheckoutFile, Faulty, Recovery};
 use cairn_catalog::{Catalog, Content, Entry, Version};
 use cairn_error::Result;
 use cairn_note::{NotePath, is_derived, sibling};
-use cairn_rules::Scope;
+use cairn_rules::{Scope, is_litter};
 use cairn_store::Snapshot;
 
-use crate::checkout::folder::is_ignored;
 use crate::checkout::refusal::{Reason, Refusal, faulty, remote_failure};
 use crate::checkout::stored::{Object, Stored};
 use crate::checkout::work::{Verb, Work, tally};
@@ -103,20 +102,16 @@ pub(super) fn update(
             Reason::LocalMutationFailed.because(message, "mend that, and pull").into();
         let (stage, is_accepted) =
             if after == Verb::Commit { ("commit", "yes") } else { ("pull", "no") };
-        Refusal::Worded(
-            failure.recovery(Recovery::default().stage(stage).remote_accepted(is_accepted)).into(),
-        )
+        let recovery = Recovery::default().stage(stage).remote_accepted(is_accepted);
+        Refusal::Worded(failure.recovery(recovery).into())
     })?;
     // After a commit, a clash of names is in the way of the folder only, and the next call says so.
     if conflicts.is_empty() || after == Verb::Commit {
         return Ok(changed);
     }
     let next = "edit out the markers (beside a binary file, delete the -conflict- copy; for a clash of names, rename yours), then commit";
-    Err(Reason::MergeConflict.blames(
-        conflicts,
-        "the folder and the notebook both changed {}",
-        next,
-    ))
+    let message = "the folder and the notebook both changed {}";
+    Err(Reason::MergeConflict.blames(conflicts, message, next))
 }
 
 impl Work<'_> {
@@ -153,8 +148,10 @@ impl Work<'_> {
     fn plan(&mut self, view: &View, head: &Snapshot) -> Result<Update> {
         let theirs = head.catalog.entries("", None).map(|entry| &entry.path);
         let paths = theirs.chain(self.baseline.files.keys()).chain(self.folder.files.keys());
-        let paths: BTreeSet<_> =
-            paths.filter(|path| view.sees(path) && !is_ignored(path)).cloned().collect();
+        let paths: BTreeSet<_> = paths
+            .filter(|path| view.sees(path) && !is_litter(path.name().as_bytes()))
+            .cloned()
+            .collect();
         let own_names = self.own_names(head);
         let mut update = Update::default();
         for path in &paths {
@@ -242,14 +239,19 @@ impl Work<'_> {
             steps.iter().partition(|(_, step)| step.content.is_none());
         let mut changed = Vec::new();
         for (path, step) in removals.into_iter().chain(writes) {
-            let (old, new) = (self.bytes(path).unwrap_or_default(), self.content(path, step)?);
+            let old = self.bytes(path).unwrap_or_default();
+            let new = match &step.content {
+                Some(NewContent::Notebook(version)) => Some(self.store.read(path, *version)?),
+                Some(NewContent::Merged(bytes)) => Some(bytes.clone()),
+                None => None,
+            };
             if old == new || self.folder.replace(path, new.as_deref())? {
                 self.baseline.set(path, step.base);
-                let is_counted = old != new
-                    && !new.iter().chain(&old).all(|text| is_derived(path.as_str(), text));
-                changed.extend(
-                    is_counted.then(|| tally(path.as_str(), old.as_deref(), new.as_deref())),
-                );
+                let is_generated =
+                    new.iter().chain(&old).all(|text| is_derived(path.as_str(), text));
+                if old != new && !is_generated {
+                    changed.push(tally(path.as_str(), old.as_deref(), new.as_deref()));
+                }
             }
         }
         self.folder.sync(steps.keys())?;
@@ -257,14 +259,6 @@ impl Work<'_> {
         self.baseline.save()?;
         changed.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(changed)
-    }
-
-    fn content(&self, path: &NotePath, step: &Step) -> Result<Option<Vec<u8>>> {
-        Ok(match &step.content {
-            Some(NewContent::Notebook(version)) => Some(self.store.read(path, *version)?),
-            Some(NewContent::Merged(bytes)) => Some(bytes.clone()),
-            None => None,
-        })
     }
 }
 

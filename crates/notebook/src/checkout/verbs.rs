@@ -9,9 +9,10 @@ use cairn_rules::{Grant, Scope};
 
 use crate::checkout::commit;
 use crate::checkout::folder::locate;
-use crate::checkout::refusal::{Refusal, told};
+use crate::checkout::refusal::Refusal;
 use crate::checkout::update::fetch_and_update;
 use crate::checkout::work::Work;
+use crate::redact;
 use crate::write::route::Writes;
 
 /// Runs on the caller's side: `call` hands the folder's whole path to the writer, which may be another
@@ -32,8 +33,7 @@ pub fn at_writer(
 /// Deletes a checkout and its baseline, unless it holds edits. Returns whether it did.
 pub fn discard(repo: &Repository, folder: &Path) -> bool {
     let discard = || -> Result<bool, Refusal> {
-        let mut work = Work::open(repo, folder)?;
-        work.look()?;
+        let work = Work::open(repo, folder)?;
         if !work.changes().is_empty() || !work.folder.ignored.is_empty() {
             return Ok(false);
         }
@@ -46,7 +46,6 @@ pub fn discard(repo: &Repository, folder: &Path) -> bool {
 pub(crate) fn pull(writes: Writes, folder: &Path) -> CheckoutResult {
     in_line(writes, || {
         let mut work = Work::open(&writes.notebook.store().repo, folder)?;
-        work.look()?;
         // Whoever emptied the folder and pulls wants the files back, not a mass deletion.
         if work.folder.files.is_empty() {
             work.baseline.reset();
@@ -62,7 +61,10 @@ pub(crate) fn commit(writes: Writes, folder: &Path, message: &str) -> CheckoutRe
 
 fn in_line(writes: Writes, verb: impl FnOnce() -> Result<Checkout, Refusal>) -> CheckoutResult {
     let _place = writes.notebook.syncer.remote.join_line().map_err(Refusal::from)?;
-    verb().map_err(|refusal| told(writes.caller, refusal))
+    verb().map_err(|refusal| match refusal {
+        Refusal::Internal(error) => Refusal::from(redact::internal(writes.caller, error)).into(),
+        worded => worded.into(),
+    })
 }
 
 /// The read-only prefixes, and the writable ones.

@@ -33,6 +33,7 @@ pub(super) struct Work<'a> {
 }
 
 impl<'a> Work<'a> {
+    /// Reads the folder, and finds out how far an interrupted call came.
     pub(super) fn open(repo: &'a cairn_git::Repository, root: &Path) -> Result<Self, Refusal> {
         check_place(root)?;
         if root.starts_with(repo.dirs.location()) || repo.dirs.location().starts_with(root) {
@@ -40,18 +41,13 @@ impl<'a> Work<'a> {
             return Err(Reason::MalformedInput
                 .because(message, "choose another folder; in the notebook's, use `cairn sync`"));
         }
-        let baseline = Baseline::load(repo, root)?;
+        let mut baseline = Baseline::load(repo, root)?;
         // A rewrite of history can take the commit that was pulled away.
         let pulled = baseline.commit.and_then(|commit| repo.objects.tree_of(commit.0).ok());
         let store = Stored::new(repo, pulled.unwrap_or(repo.objects.empty_tree()));
-        Ok(Self { repo, store, baseline, folder: Folder::unread(root) })
-    }
-
-    /// Reads the folder, and finds out how far an interrupted call came.
-    pub(super) fn look(&mut self) -> Result<(), Refusal> {
-        self.folder.read(&self.store, &self.baseline.files)?;
-        self.baseline.fit_to(&self.folder);
-        Ok(())
+        let folder = Folder::read(root, &store, &baseline.files)?;
+        baseline.fit_to(&folder);
+        Ok(Self { repo, store, baseline, folder })
     }
 
     /// The paths at which the folder differs from the baseline.

@@ -25,19 +25,16 @@ pub(crate) fn note_page(view: &View, reference: &str) -> Result<NotePage> {
     let mut conflicts = summary.contested.then(|| view.conflicts()).into_iter().flatten();
     let conflict =
         conflicts.find(|conflict| conflict.path == *path || conflict.sides.contains(path));
+    let summaries = |paths: &[_]| paths.iter().filter_map(|path| view.summary_of(path)).collect();
     Ok(NotePage {
         body: note.body,
         fields: note.fields,
         etag: ETag::of(&bytes).to_string(),
         problems: view.flaws(path),
         links: note.meta.links.iter().filter_map(link).collect(),
-        backlinks: backlinks
-            .iter()
-            .take(BACKLINKS)
-            .filter_map(|path| view.summary_of(path))
-            .collect(),
+        backlinks: summaries(&backlinks[..backlinks.len().min(BACKLINKS)]),
         has_more_backlinks: backlinks.len() > BACKLINKS,
-        chain: view.chain(path).iter().filter_map(|path| view.summary_of(path)).collect(),
+        chain: summaries(&view.chain(path)),
         conflict: conflict.map(|conflict| conflict.id),
         summary,
     })

@@ -2,6 +2,7 @@
 
 use cairn_catalog::{Conflict, ConflictKind};
 use cairn_error::{Error, ErrorCode, Result, Step};
+use cairn_git::{Commit, Id};
 use cairn_merge::{Origin, merge_around_clashes, merge_file};
 use cairn_note::{ConflictRecord, ETag, Note, NotePath};
 use cairn_rules::note_path;
@@ -13,13 +14,13 @@ use crate::view::View;
 
 /// A contested file, as one who resolves its conflict finds it.
 pub(super) struct Contested<'a> {
-    view: &'a View<'a>,
-    head: &'a Snapshot,
-    conflict: &'a Conflict,
+    pub(super) view: &'a View<'a>,
+    pub(super) head: &'a Snapshot,
+    pub(super) conflict: &'a Conflict,
     /// `None` if it has been deleted.
     pub(super) current: Option<Vec<u8>>,
     /// The version on which the choice was made, if the caller said.
-    seen: Option<ETag>,
+    pub(super) seen: Option<ETag>,
 }
 
 /// What a text of the caller's own comes to.
@@ -29,22 +30,7 @@ pub(super) struct Typed {
     pub(super) rival: Option<(Vec<u8>, Origin)>,
 }
 
-/// The commit that filed a conflict, and what it says there.
-struct Filing {
-    commit: cairn_git::Commit,
-    record: ConflictRecord,
-}
-
-impl<'a> Contested<'a> {
-    pub(super) fn new(
-        view: &'a View,
-        head: &'a Snapshot,
-        conflict: &'a Conflict,
-        seen: Option<ETag>,
-    ) -> Result<Self> {
-        Ok(Self { view, head, conflict, current: view.bytes_at(&conflict.path)?, seen })
-    }
-
+impl Contested<'_> {
     /// Refuses if the caller read another version than the present one.
     pub(super) fn require_fresh(&self) -> Result<()> {
         if self.seen.is_none() || self.is_seen() { Ok(()) } else { Err(stale(&self.conflict.path)) }
@@ -121,7 +107,7 @@ impl<'a> Contested<'a> {
         if let Some(bytes) = first.map(|side| self.view.bytes_at(side)).transpose()?.flatten() {
             return Ok(Some(bytes));
         }
-        let filed = self.filing()?.map(|filed| self.read(filed.commit.tree, &filed.record.path));
+        let filed = self.filing()?.map(|(commit, record)| self.read(commit.tree, &record.path));
         Ok(filed.transpose()?.flatten().or_else(|| self.current.clone()))
     }
 
@@ -131,17 +117,13 @@ impl<'a> Contested<'a> {
         if self.view.task_of(self.conflict).is_none_or(|(_, record)| record.choice.is_some()) {
             return Ok(None);
         }
-        let Some(Filing { commit, record }) = self.filing()? else { return Ok(None) };
+        let Some((commit, record)) = self.filing()? else { return Ok(None) };
         let ([published, local], [first, second]) = (&commit.parents[..], &record.sides[..]) else {
             return Ok(None);
         };
         let repo = &self.head.repo;
-        if repo
-            .objects
-            .commit_if_present(*published)?
-            .and(repo.objects.commit_if_present(*local)?)
-            .is_none()
-        {
+        let present = |id: &Id| repo.objects.commit_if_present(*id);
+        if present(published)?.and(present(local)?).is_none() {
             return Ok(None);
         }
         let base = self.read(base_tree(repo, *published, *local)?, &record.path)?;
@@ -152,26 +134,22 @@ impl<'a> Contested<'a> {
         }))
     }
 
-    fn filing(&self) -> Result<Option<Filing>> {
-        let now = self.head;
+    /// The commit that filed the conflict, and what its task says there.
+    fn filing(&self) -> Result<Option<(Commit, ConflictRecord)>> {
+        let (repo, head) = (&self.head.repo, self.head.commit);
         let Some(task) = &self.conflict.task else { return Ok(None) };
-        if now
-            .repo
-            .objects
-            .file(now.repo.objects.tree_of(now.commit)?, task.as_str().into())?
-            .is_none()
-        {
+        if repo.objects.file(repo.objects.tree_of(head)?, task.as_str().into())?.is_none() {
             return Ok(None);
         }
-        let (commit, task) = past::arrival(&now.repo, now.commit, task.as_str().into(), None)?;
+        let (commit, task) = past::arrival(repo, head, task.as_str().into(), None)?;
         let Some(task) = note_path(task.as_ref()) else { return Ok(None) };
         let record =
             self.read(commit.tree, &task)?.and_then(|text| Note::parse(&task, &text).meta.conflict);
-        Ok(record.map(|record| Filing { commit, record }))
+        Ok(record.map(|record| (commit, record)))
     }
 
     /// A task can name any path, so only what the caller may read is read.
-    fn read(&self, tree: cairn_git::Id, path: &NotePath) -> Result<Option<Vec<u8>>> {
+    fn read(&self, tree: Id, path: &NotePath) -> Result<Option<Vec<u8>>> {
         let repo = &self.head.repo;
         let file = repo.objects.file(tree, path.as_str().into())?;
         let file = file.filter(|file| file.is_regular() && self.view.sees(path));

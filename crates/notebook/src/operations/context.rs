@@ -1,9 +1,10 @@
 //! What an agent should know now, within a budget.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use cairn_api::{Context, ContextItem, ContextQuery, ListQuery};
-use cairn_catalog::Entry;
+use cairn_catalog::{Conflict, Entry};
 use cairn_error::{Error, Result};
 use cairn_note::{NotePath, one_line};
 use cairn_search::Highlighter;
@@ -57,13 +58,11 @@ pub(crate) fn context(view: &View, searches: Searches, query: &ContextQuery) -> 
         None => Ranked::default(),
     };
     let matches: Vec<_> = ranked.found.into_iter().map(|found| found.path).collect();
-    let listed = |entries: &mut dyn Iterator<Item = &std::sync::Arc<Entry>>| {
+    let listed = |entries: &mut dyn Iterator<Item = &Arc<Entry>>| {
         let entries =
             entries.filter(|entry| filter.admits(view, entry) && !matches.contains(&entry.path));
-        entries
-            .take(budget / SMALLEST_ITEM)
-            .map(|entry| Candidate::Note(entry.path.clone()))
-            .collect()
+        let notes = entries.map(|entry| Candidate::Note(entry.path.clone()));
+        notes.take(budget / SMALLEST_ITEM).collect()
     };
     let sections = [
         conflicts(view, &filter),
@@ -79,8 +78,7 @@ pub(crate) fn context(view: &View, searches: Searches, query: &ContextQuery) -> 
 fn conflicts(view: &View, filter: &Filter) -> Vec<Candidate> {
     let conflicts = view.conflicts().into_iter();
     let conflicts = conflicts.filter(|open| open.path.is_under(&filter.under));
-    let item =
-        |it: cairn_catalog::Conflict| ContextItem::default().id(it.id).title(one_line(&it.title));
+    let item = |open: Conflict| ContextItem::default().id(open.id).title(one_line(&open.title));
     conflicts.map(item).map(Candidate::Conflict).collect()
 }
 
@@ -106,12 +104,8 @@ fn item(
         Candidate::Note(path) => (path, false),
     };
     // A conflict's task is there as the conflict.
-    let entry = view.get(&path);
-    let Some(entry) =
-        entry.filter(|entry| entry.meta().is_some_and(|meta| meta.conflict.is_none()))
-    else {
-        return Ok(None);
-    };
+    let is_no_task = |entry: &&Arc<Entry>| entry.meta().is_some_and(|meta| meta.conflict.is_none());
+    let Some(entry) = view.get(&path).filter(is_no_task) else { return Ok(None) };
     let (summary, body) = (view.summary(entry), view.note(entry)?.body);
     let text = if is_match && body.len() <= WHOLE_BYTES {
         one_line(&body)

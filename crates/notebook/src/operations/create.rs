@@ -40,11 +40,9 @@ pub(crate) fn add(
     });
     let receipt = receipt.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
     let found = found.inspect_err(|error| tracing::warn!(%error, "cannot look for similar notes"));
-    let similar = search::still_similar(
-        &View::new(&store.snapshot(), caller),
-        &found.unwrap_or_default(),
-        &receipt,
-    );
+    let after = store.snapshot();
+    let similar =
+        search::still_similar(&View::new(&after, caller), found.unwrap_or_default(), &receipt);
     Ok(receipt.similar(similar))
 }
 
@@ -55,11 +53,8 @@ pub(crate) fn retract(
 ) -> Result<Receipt, cairn_api::Error> {
     let Retraction { reason, options, .. } = retraction;
     if reason.trim().is_empty() {
-        return Err(Error::invalid(
-            "a retraction needs a reason",
-            "say why the fact does not hold",
-        )
-        .into());
+        let next = "say why the fact does not hold";
+        return Err(Error::invalid("a retraction needs a reason", next).into());
     }
     let write = writes.new_write(key_of(&options, &(&reference, &reason))?, |view, head| {
         let old = replaced(view, &reference)?;
@@ -189,9 +184,6 @@ fn equal_that_stands<'a>(
     let how = if view.state(outdated) == State::Retracted { "retracted" } else { "superseded" };
     let latest = view.successor(outdated);
     let latest = as_argument(latest.as_ref().unwrap_or(outdated));
-    Err(Error::with_step(
-        ErrorCode::Superseded,
-        format!("this is the same as {outdated}, which has been {how}"),
-        Step::Reinstate(latest),
-    ))
+    let message = format!("this is the same as {outdated}, which has been {how}");
+    Err(Error::with_step(ErrorCode::Superseded, message, Step::Reinstate(latest)))
 }

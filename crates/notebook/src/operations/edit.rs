@@ -86,11 +86,9 @@ fn plan_edit(view: &View, head: &Snapshot, reference: &str, edit: &Edit) -> Resu
             == (&after.meta.title, after.meta.kind)
             && matches!(edit, Edit::Set { .. }) | (before.body == after.body);
         if !only_adds && !is_same_fact {
-            return Err(Error::with_step(
-                ErrorCode::Immutable,
-                format!("\"{path}\" is a fact, and facts are not rewritten"),
-                Step::Supersede(as_argument(path)),
-            ));
+            let message = format!("\"{path}\" is a fact, and facts are not rewritten");
+            let step = Step::Supersede(as_argument(path));
+            return Err(Error::with_step(ErrorCode::Immutable, message, step));
         }
     }
     Ok(Plan::new(format!("{verb} {path}"), path).put(path, Some(new.into_bytes())))

@@ -8,8 +8,7 @@ use cairn_note::{ETag, NotePath, markers};
 use cairn_rules::Scope;
 
 use crate::arguments::file_path;
-use crate::operations::files;
-use crate::operations::files::content_type;
+use crate::operations::files::{self, content_type};
 use crate::operations::upload::upload;
 use crate::write::route::Writes;
 

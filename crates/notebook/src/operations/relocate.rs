@@ -51,19 +51,13 @@ pub(super) fn plan(view: &View, head: &Snapshot, entry: &Entry, destination: &st
     let is_task = |path: &NotePath| conflicts.iter().any(|open| open.task.as_ref() == Some(path));
     for source in head.catalog.backlinks(from).iter().filter(|path| *path != from && !is_task(path))
     {
-        let entry = head.catalog.get(source.as_str());
-        let text = entry
-            .filter(|_| view.caller.grant.allows(Scope::Write, source))
-            .map(|entry| view.text(entry));
-        match text {
-            Some(Ok(text)) if view.sees(source) => {
+        let Some(entry) = view.get(source) else { continue };
+        match view.require(Scope::Write, source).and_then(|()| view.text(entry)) {
+            Ok(text) => {
                 let mended = retarget(&text, |target| the_move.mend(source, source, target));
                 plan = plan.put(source, Some(mended.into_bytes()));
             }
-            _ if view.sees(source) => {
-                plan.warnings.push(format!("the links in {source} were not updated"))
-            }
-            _ => {}
+            Err(_) => plan.warnings.push(format!("the links in {source} were not updated")),
         }
     }
     Ok(plan)
@@ -75,10 +69,8 @@ fn destination_of(view: &View, entry: &Entry, text: &str) -> Result<NotePath> {
     let is_folder =
         text.ends_with('/') || view.entries(&path, None).any(|other| other.path.as_str() != path);
     if text.trim().is_empty() {
-        return Err(Error::invalid(
-            "the new path is empty",
-            "give a path, such as projects/plan.md",
-        ));
+        let next = "give a path, such as projects/plan.md";
+        return Err(Error::invalid("the new path is empty", next));
     }
     if is_folder {
         return Ok(NotePath::new(format!("{path}/{}", entry.path.name()).trim_start_matches('/'))?);
@@ -160,11 +152,8 @@ impl Move<'_> {
                     && self.view.sees_everything()
                     && leads_there(&Target::Wiki { name: short.into(), alternative: None });
                 let name = if is_enough { short } else { full }.to_owned();
-                Some(if by_alternative {
-                    Retarget::Alternative(name)
-                } else {
-                    Retarget::Name(name)
-                })
+                let spelled = if by_alternative { Retarget::Alternative } else { Retarget::Name };
+                Some(spelled(name))
             }
         }
     }

@@ -5,7 +5,6 @@ use cairn_catalog::{Conflict, ConflictKind};
 use cairn_error::{Error, ErrorCode, Result, Step};
 use cairn_note::{ConflictChoice, ConflictRecord, ETag, Note, NotePath, edit, markers, sibling};
 use cairn_rules::{Precondition, Scope};
-use cairn_store::Snapshot;
 use cairn_store::author::signature;
 use cairn_store::keys::Key;
 use cairn_store::merging::origin_of;
@@ -67,16 +66,18 @@ pub(crate) fn resolve(
             return Err(Error::invalid("a resolution is exactly one choice", next).into());
         }
     };
-    // It is of the contested file, while the id names the task, so the choice judges it and not the queue.
+    // The etag is of the contested file, but the queue would compare it with the task that `id` names.
     let seen = Precondition::parse(resolution.if_match.as_deref(), None)?.version();
     let (key, reference) =
         (Key::for_retries(options.idempotency_key.clone(), &(&id, &resolution))?, id.clone());
     let write = writes.new_write(key, move |view, head| {
-        let conflict = find(view, &id)?;
+        let conflict = &find(view, &id)?;
+        let file =
+            Contested { view, head, conflict, current: view.bytes_at(&conflict.path)?, seen };
         match conflict.kind {
-            ConflictKind::Fork => plan_fork(view, head, &conflict, &choice, seen),
-            ConflictKind::Markers => plan_markers(view, head, &conflict, &choice, seen),
-            _ => plan_file(view, head, &conflict, &choice, seen),
+            ConflictKind::Fork => plan_fork(&file, &choice),
+            ConflictKind::Markers => plan_markers(&file, &choice),
+            _ => plan_file(&file, &choice),
         }
     })?;
     writes.edit(Scope::Write, &Write { reference, ..write }, &options)
@@ -87,9 +88,8 @@ fn authors(view: &View, conflict: &Conflict, task: Option<&str>) -> Vec<String> 
     let author = |(index, side): (usize, &NotePath)| match task {
         Some(task) => {
             let as_filed = view.task_of(conflict)?.1.sides.get(index)?;
-            [side, as_filed]
-                .iter()
-                .find_map(|path| cairn_merge::author_in_task(task, path.as_str()))
+            let author_of = |path: &NotePath| cairn_merge::author_in_task(task, path.as_str());
+            author_of(side).or_else(|| author_of(as_filed))
         }
         None => view.get(side)?.meta()?.author.clone(),
     };
@@ -119,19 +119,12 @@ fn find(view: &View, id: &str) -> Result<Conflict> {
             is_named || other.id.rsplit('-').next() == Some(id)
         });
     }
-    match (found.pop(), found.is_empty()) {
-        (Some(conflict), true) => Ok(conflict),
-        (Some(_), false) => Err(Error::with_step(
-            ErrorCode::Ambiguous,
-            format!("{id:?} has several conflicts"),
-            Step::SeeConflicts,
-        )),
-        (None, _) => Err(Error::with_step(
-            ErrorCode::NotFound,
-            format!("no open conflict is called {id:?}"),
-            Step::SeeConflicts,
-        )),
-    }
+    let (code, message) = match found.pop() {
+        Some(conflict) if found.is_empty() => return Ok(conflict),
+        Some(_) => (ErrorCode::Ambiguous, format!("{id:?} has several conflicts")),
+        None => (ErrorCode::NotFound, format!("no open conflict is called {id:?}")),
+    };
+    Err(Error::with_step(code, message, Step::SeeConflicts))
 }
 
 /// The index of the side that `name` means.
@@ -144,16 +137,10 @@ fn side(view: &View, conflict: &Conflict, name: &str) -> Result<usize> {
     })
 }
 
-fn plan_file(
-    view: &View,
-    head: &Snapshot,
-    conflict: &Conflict,
-    choice: &Choice,
-    seen: Option<ETag>,
-) -> Result<Plan> {
+fn plan_file(file: &Contested, choice: &Choice) -> Result<Plan> {
+    let Contested { view, conflict, .. } = file;
     let path = &conflict.path;
     view.require(Scope::Write, path)?;
-    let file = Contested::new(view, head, conflict, seen)?;
     let (content, rival, choice) = match choice {
         Choice::Delete => file.may_delete().map(|()| (None, None, ConflictChoice::Deleted))?,
         Choice::Text(typed) => {
@@ -171,7 +158,7 @@ fn plan_file(
     if content != file.current {
         plan = plan.put(path, content.clone());
     }
-    plan = closing(view, head, plan, conflict, choice)?;
+    plan = closing(file, plan, choice)?;
     if let Some((text, rival)) = content.zip(rival) {
         let own = origin_of(&signature(&view.caller.name, &view.caller.email));
         for (name, bytes) in cairn_merge::file_conflict(path.as_str().into(), [(text, own), rival])
@@ -188,13 +175,8 @@ fn plan_file(
 }
 
 /// Removes the siblings, and writes the choice into the task.
-fn closing(
-    view: &View,
-    head: &Snapshot,
-    mut plan: Plan,
-    conflict: &Conflict,
-    choice: ConflictChoice,
-) -> Result<Plan> {
+fn closing(file: &Contested, mut plan: Plan, choice: ConflictChoice) -> Result<Plan> {
+    let Contested { view, head, conflict, .. } = file;
     // Two conflicts about one file can share a side.
     let others: Vec<_> =
         head.catalog.conflicts().into_iter().filter(|other| other.id != conflict.id).collect();
@@ -222,14 +204,8 @@ fn marked_sides(view: &View, path: &NotePath) -> Vec<String> {
     sides.into_iter().flatten().map(ToString::to_string).collect()
 }
 
-fn plan_markers(
-    view: &View,
-    head: &Snapshot,
-    conflict: &Conflict,
-    choice: &Choice,
-    seen: Option<ETag>,
-) -> Result<Plan> {
-    let (path, file) = (&conflict.path, Contested::new(view, head, conflict, seen)?);
+fn plan_markers(file: &Contested, choice: &Choice) -> Result<Plan> {
+    let (view, path) = (file.view, &file.conflict.path);
     let next = "give the whole text, without markers: `resolve ID --file F`";
     let text = match choice {
         Choice::Delete => file.require_fresh().map(|()| None)?,
@@ -255,13 +231,8 @@ fn plan_markers(
 }
 
 /// A fork is resolved by one note that supersedes all its ends.
-fn plan_fork(
-    view: &View,
-    head: &Snapshot,
-    conflict: &Conflict,
-    choice: &Choice,
-    seen: Option<ETag>,
-) -> Result<Plan> {
+fn plan_fork(fork: &Contested, choice: &Choice) -> Result<Plan> {
+    let Contested { view, head, conflict, seen, .. } = *fork;
     if let Some(seen) = seen {
         // One who read only a single note of the fork has only its etag to give.
         let mut is_fresh = seen == version(view, conflict)?;
@@ -276,10 +247,8 @@ fn plan_fork(
         Choice::Keep(name) => (conflict.sides.get(side(view, conflict, name)?), None),
         Choice::Text(text) => (conflict.sides.first(), Some(text)),
         Choice::Delete => {
-            return Err(Error::invalid(
-                "a fork has no file to delete",
-                "keep a side, or retract each",
-            ));
+            let next = "keep a side, or retract each";
+            return Err(Error::invalid("a fork has no file to delete", next));
         }
     };
     let model = view.find_note(model.map_or("", NotePath::as_str))?;

@@ -124,6 +124,7 @@ fn summarize(view: &View, notebook: &Notebook, proposal: &Proposal) -> Result<ca
     let created = chrono::DateTime::from_timestamp(author.map_or(0, |first| first.time), 0);
     let paths: Vec<_> = proposal.files.iter().map(|file| file.change.path.to_string()).collect();
     let is_sent = notebook.syncer.proposals.is_sent(proposal)?;
+    let link = notebook.pull_requests.link_to(&proposal.id);
     Ok(cairn_api::Proposal::default()
         .id(&proposal.id)
         .title(proposal.title())
@@ -133,13 +134,8 @@ fn summarize(view: &View, notebook: &Notebook, proposal: &Proposal) -> Result<ca
         .paths(paths)
         .too_large(proposal.excess.as_ref().map(|excess| format!("it {excess}")))
         .published(is_sent)
-        // It gives the remote's address away.
-        .link(
-            notebook
-                .pull_requests
-                .link_to(&proposal.id)
-                .filter(|_| is_sent && view.sees_everything()),
-        )
+        // The link gives the remote's address away.
+        .link(link.filter(|_| is_sent && view.sees_everything()))
         .may_accept(view.require_acceptor(proposal).is_ok())
         .may_reject(view.require_say_in(proposal).is_ok()))
 }
@@ -150,7 +146,7 @@ fn plan_acceptance(view: &View, snapshot: &Snapshot, proposal: &Proposal) -> Res
     let (repo, head) = (&snapshot.repo, snapshot.commit);
     let subject = format!("Accept proposal {}: {}", proposal.id, proposal.title());
     let first = proposal.files.iter().find_map(|file| note_path(file.change.path.as_ref()));
-    let plan = Plan::new(subject, &first.map_or_else(|| NotePath::new("NOTEBOOK.md"), Ok)?);
+    let mut plan = Plan::new(subject, &first.map_or_else(|| NotePath::new("NOTEBOOK.md"), Ok)?);
     if repo.history.contains(head, proposal.tip)? {
         return Ok(plan);
     }
@@ -165,15 +161,13 @@ fn plan_acceptance(view: &View, snapshot: &Snapshot, proposal: &Proposal) -> Res
             "one of its commits holds a secret".into()
         };
         let next = "reject it and revoke the credential; if it is no secret, `cairn check` says how to allow it";
-        return Err(Error::new(
-            ErrorCode::Secret,
-            format!("cannot accept proposal {}: {message}", proposal.id),
-            next,
-        ));
+        let message = format!("cannot accept proposal {}: {message}", proposal.id);
+        return Err(Error::new(ErrorCode::Secret, message, next));
     }
     let base = base_tree(repo, head, proposal.tip)?;
     let tree = merge(repo, base, MergeSide::Commit(head), MergeSide::Commit(proposal.tip))?;
-    Ok(plan.merging(proposal.tip, tree))
+    plan.merge = Some((proposal.tip, tree));
+    Ok(plan)
 }
 
 /// A small net change can hide a commit that adds a billion files and one that removes them.

@@ -41,7 +41,7 @@ pub(super) fn similar(view: &View, searches: Searches, note: &NewNote) -> Result
 }
 
 /// The best of those that are still current once it is written.
-pub(super) fn still_similar(view: &View, found: &[NotePath], receipt: &Receipt) -> Vec<Summary> {
+pub(super) fn still_similar(view: &View, found: Vec<NotePath>, receipt: &Receipt) -> Vec<Summary> {
     let others =
         found.iter().filter(|path| path.as_str() != receipt.path).filter_map(|path| view.get(path));
     let current = others.filter(|entry| Filter::default().admits(view, entry));

@@ -39,10 +39,9 @@ pub(crate) fn status(view: &View, notebook: &Notebook) -> Result<Status> {
     }
     status.warnings.extend(remote_warning(notebook, view, status.unpublished));
     status.warnings.extend(proposal_warning(notebook, view, &open)?);
-    let too_large = open.iter().find_map(|proposal| proposal.check_size().err());
-    status
-        .warnings
-        .extend(too_large.map(|error| warning("proposal_limit", error.message, error.next)));
+    if let Some(error) = open.iter().find_map(|proposal| proposal.check_size().err()) {
+        status.warnings.push(warning("proposal_limit", error.message, error.next));
+    }
     if let Some(folder) = store.exclusive(Report::of)? {
         list_waiting_files(view, &folder, &open, &mut status);
         if view.sees_everything() {
@@ -65,13 +64,10 @@ pub(crate) fn metrics(notebook: &Notebook) -> Result<String> {
         0 => 0,
         _ => notebook.metrics.seconds_behind(&store.repo, remote.published(), now.commit)?,
     };
+    let edits = notebook.queue.depth();
     notebook.metrics.encode(&[
         ("write_queue_depth", "Requests waiting for the writer", store.waiting()),
-        (
-            "edit_queue_depth",
-            "Edits waiting for their turn with the remote",
-            notebook.queue.depth(),
-        ),
+        ("edit_queue_depth", "Edits waiting for their turn with the remote", edits),
         ("unpublished", "Accepted changes that the remote lacks", unpublished),
         ("sync_lag_seconds", "Age of the oldest change that the remote lacks", lag),
         ("sync_failing", "1 if the last exchange failed", remote.failure().is_some().into()),
@@ -108,11 +104,9 @@ fn commits_warning(notebook: &Notebook, tip: Id) -> Result<Warning> {
 
 /// Commits would count writes outside the grant, so a guest is told of files.
 fn unpublished_files(notebook: &Notebook, view: &View) -> Result<usize> {
-    let repo = &notebook.store().repo;
-    let changes = repo.objects.diff(
-        repo.objects.tree_of(notebook.syncer.remote.published())?,
-        notebook.store().snapshot().tree,
-    )?;
+    let objects = &notebook.store().repo.objects;
+    let published = objects.tree_of(notebook.syncer.remote.published())?;
+    let changes = objects.diff(published, notebook.store().snapshot().tree)?;
     Ok(view.visible(changes.iter().filter_map(|change| note_path(change.path.as_ref()))).len())
 }
 
@@ -161,14 +155,12 @@ fn proposal_warning(
     if unsent == 0 || notebook.publishing() == Publishing::NoRemote {
         return Ok(None);
     }
-    Ok(Some(match proposals.failure().map(|failure| redact::remote(view.caller, failure)) {
-        Some(failure) => warning("unsent_proposals", failure.message, failure.next),
-        None => warning(
-            "unsent_proposals",
-            format!("the remote lacks {}", count(unsent, "proposal")),
-            "cairn sync",
-        ),
-    }))
+    let (message, next) = match proposals.failure().map(|error| redact::remote(view.caller, error))
+    {
+        Some(failure) => (failure.message, failure.next),
+        None => (format!("the remote lacks {}", count(unsent, "proposal")), "cairn sync".into()),
+    };
+    Ok(Some(warning("unsent_proposals", message, next)))
 }
 
 fn setup_warnings(notebook: &Notebook) -> Vec<Warning> {
@@ -190,11 +182,8 @@ fn setup_warnings(notebook: &Notebook) -> Vec<Warning> {
     for page in now.config.derived.map(|derive| now.catalog.displaced(derive)).unwrap_or_default() {
         let message =
             format!("{page} is a person's page, so its folder has no derived file of that name");
-        warnings.push(warning(
-            "displaced_index",
-            message,
-            "nothing, or rename the page to get one",
-        ));
+        let next = "nothing, or rename the page to get one";
+        warnings.push(warning("displaced_index", message, next));
     }
     for (job, at) in &*notebook.failed_jobs.lock() {
         if store.clock.since(*at) < FAILURE_SHOWN_FOR {
@@ -238,10 +227,8 @@ fn reason_for(file: &cairn_worktree::LeftOut, open: &[Arc<Proposal>]) -> String 
     let is_save = |change: &Change| {
         change.path == file.path && change.new.is_some_and(|new| Some(new.id) == file.content)
     };
-    match open
-        .iter()
-        .find(|proposal| proposal.files.iter().any(|proposed| is_save(&proposed.change)))
-    {
+    let has_save = |proposal: &Proposal| proposal.files.iter().any(|file| is_save(&file.change));
+    match open.iter().find(|proposal| has_save(proposal)) {
         Some(proposal) => format!("it waits for review in proposal {}", proposal.id),
         None => file.reason.clone(),
     }
@@ -309,11 +296,8 @@ fn folder_warnings(
                 }),
             ),
         };
-        warnings.push(warning(
-            "branch_behind",
-            format!("{branch} and the folder wait{cause}"),
-            next,
-        ));
+        let message = format!("{branch} and the folder wait{cause}");
+        warnings.push(warning("branch_behind", message, next));
     }
     Ok(warnings)
 }

@@ -117,9 +117,8 @@ fn propose_the_rest(notebook: &Notebook, waiting: Option<Id>) -> Result<Option<S
         _ => format!("Change {} files\n", edits.len()),
     };
     let (name, email) = notebook.store().repo.config.user();
-    Outbox::lock(&notebook.syncer.proposals)
-        .add_edits(&edits, signature(&name, &email), &message)
-        .map(Some)
+    let outbox = Outbox::lock(&notebook.syncer.proposals);
+    outbox.add_edits(&edits, signature(&name, &email), &message).map(Some)
 }
 
 /// Returns whether there were any.

@@ -93,10 +93,8 @@ impl Upload<'_> {
             Some(written) => written,
             // An edit of this file is being pushed, and the version that both name is its to use up.
             None => {
-                let exchange = Exchange::begin_before(
-                    syncer,
-                    Instant::now() + 2 * store.settings().publish_deadline(),
-                );
+                let deadline = Instant::now() + 2 * store.settings().publish_deadline();
+                let exchange = Exchange::begin_before(syncer, deadline);
                 let _exchange =
                     exchange.map_err(|_| Error::busy(format!("an edit of {name} is under way")))?;
                 store.exclusive(|writer| self.take_turn(writer, &write))?
@@ -146,10 +144,10 @@ impl Upload<'_> {
             if self.bytes.is_none() {
                 require_committed(writer, &name)?;
             }
-            written
-                .warnings
-                .extend(write.commit(&mut writer.tip, Destination::Branch)?.receipt.warnings);
+            let receipt = write.commit(&mut writer.tip, Destination::Branch)?.receipt;
+            written.warnings.extend(receipt.warnings);
             writer.upload = Some((path.clone(), self.author.clone()));
+            // A text that was made from the save must not have the save merged into it again.
             let is_made_from_save = matches!(state, PathState::Save { .. })
                 && self.precondition.is_exact()
                 && before.uncommitted.contains_key(path);
@@ -173,10 +171,9 @@ impl Upload<'_> {
     fn check(&self, found: Found) -> Result<()> {
         self.precondition.check(&self.path, found)?;
         if self.bytes.is_none() && found == Found::Nothing {
-            Err(no_such_file(&self.path))
-        } else {
-            Ok(())
+            return Err(no_such_file(&self.path));
         }
+        Ok(())
     }
 
     /// A file is a person's way in, so it may rewrite a fact, as an editor may. It is only told so.

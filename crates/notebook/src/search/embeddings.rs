@@ -87,7 +87,7 @@ impl Embeddings {
         }))
     }
 
-    /// Embedding new notes as background work.
+    /// The job that embeds new notes.
     pub(crate) fn job(self: Arc<Self>, feed: Arc<Feed>) -> Job {
         let wake = feed.follower();
         let step = move || {
@@ -175,28 +175,16 @@ impl Embeddings {
             (self.options.progress)("downloading the model", done, total);
             !self.stopping.load(Ordering::SeqCst)
         };
+        let no_hub = || Error::invalid("there is no hub to download a model from", "name a folder");
         // Only an absolute path is a folder, or a notebook could bring a model under a hub's name.
-        let folder = match (
-            self.repo.config.path(SETTING).filter(|path| path.is_absolute()),
-            &self.options.hub,
-        ) {
-            (Some(folder), _) => folder,
-            (None, Some(hub)) => hub.fetch(setting, &progress)?,
-            (None, None) => {
-                return Err(Error::invalid(
-                    "there is no hub to download a model from",
-                    "name a folder",
-                ));
-            }
+        let folder = match self.repo.config.path(SETTING).filter(|path| path.is_absolute()) {
+            Some(folder) => folder,
+            None => self.options.hub.as_ref().ok_or_else(no_hub)?.fetch(setting, &progress)?,
         };
         let model = Model::load(&folder)?;
         let in_use = snapshot.catalog.entries("", None).map(|entry| entry.version.0).collect();
-        let vectors = Vectors::open(
-            &self.repo.dirs.private_folder("cache")?.join("embeddings"),
-            &model,
-            &in_use,
-        )?;
-        Ok(Embedder { model, vectors })
+        let cache = self.repo.dirs.private_folder("cache")?.join("embeddings");
+        Ok(Embedder { vectors: Vectors::open(&cache, &model, &in_use)?, model })
     }
 }
 

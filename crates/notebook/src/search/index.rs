@@ -19,6 +19,9 @@ use crate::search::saved::SavedIndex;
 const PAUSE: Duration = Duration::from_millis(500);
 const SAVE_AT_LATEST: Duration = Duration::from_secs(10);
 
+/// Every commit wakes the job, so it need hardly look by itself.
+const IDLE: Duration = Duration::from_secs(3600);
+
 /// Indexing this much in memory takes about as long as a save.
 const LAYER_NOTES: usize = 100;
 const LAYER_BYTES: u64 = 256 << 10;
@@ -72,7 +75,7 @@ impl SearchIndex {
         Ok(searcher)
     }
 
-    /// Saving it as background work.
+    /// The job that saves the index.
     pub(crate) fn job(self: Arc<Self>, feed: Arc<Feed>) -> Job {
         let (wake, mut saved, mut seen, mut saved_at) =
             (feed.follower(), None, None, Instant::now());
@@ -90,11 +93,7 @@ impl SearchIndex {
                 self.latest.lock().take();
                 (saved, saved_at) = (tree, Instant::now());
             }
-            if tree == saved {
-                Next::WhenWoken(Duration::from_secs(3600))
-            } else {
-                Next::After(PAUSE)
-            }
+            if tree == saved { Next::WhenWoken(IDLE) } else { Next::After(PAUSE) }
         };
         Job { name: "search", wake, gather: PAUSE, step: Box::new(step) }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use cairn_error::{Error, Result};
-use cairn_git::{Id, Repository};
+use cairn_git::{File, Id, Repository};
 use cairn_note::{Note, NotePath};
 use cairn_rules::note_path;
 use cairn_search::{Index, Searcher};
@@ -43,13 +43,11 @@ impl SavedIndex {
     pub(crate) fn unsaved(&self, snapshot: &Snapshot) -> Result<(Searcher, BTreeSet<NotePath>)> {
         let saved = self.saved.lock().clone();
         let (tree, searcher) = saved.unwrap_or_else(|| self.open_index());
-        let (searcher, changes) = match self.repo.objects.diff(tree, snapshot.tree) {
+        let objects = &self.repo.objects;
+        let (searcher, changes) = match objects.diff(tree, snapshot.tree) {
             Ok(changes) => (searcher, changes),
             // `git gc` may have dropped the tree, which is one more way of having no index.
-            Err(_) => (
-                Searcher::default(),
-                self.repo.objects.diff(self.repo.objects.empty_tree(), snapshot.tree)?,
-            ),
+            Err(_) => (Searcher::default(), objects.diff(objects.empty_tree(), snapshot.tree)?),
         };
         let paths = changes.iter().filter_map(|change| note_path(change.path.as_ref()));
         Ok((searcher, paths.filter(NotePath::is_markdown).collect()))
@@ -96,11 +94,7 @@ impl SavedIndex {
         index.save(changes.iter().enumerate().filter_map(read), &snapshot.tree.to_string())
     }
 
-    fn committed_note(
-        &self,
-        path: &NotePath,
-        file: Option<cairn_git::File>,
-    ) -> Result<Option<Note>> {
+    fn committed_note(&self, path: &NotePath, file: Option<File>) -> Result<Option<Note>> {
         if self.is_stopping() {
             return Err(Error::busy("Cairn is stopping"));
         }

@@ -34,16 +34,15 @@ impl Filter {
         let given =
             |text: &Option<String>| text.as_deref().map(one_line).filter(|line| !line.is_empty());
         if query.field.len() > MOST_FIELDS {
-            return Err(Error::invalid(
-                format!("there are over {MOST_FIELDS} fields"),
-                "give fewer",
-            ));
+            let message = format!("there are over {MOST_FIELDS} fields");
+            return Err(Error::invalid(message, "give fewer"));
         }
         let having = |field: &String| {
             let (key, value) =
                 field.split_once('=').map_or((&**field, None), |(k, v)| (k, Some(v)));
             Ok(searcher()?.having(key, value)?)
         };
+        let span = |text| given(text).map(|text| parse_time(&text)).transpose();
         let kind = given(&query.kind).map(|kind| kind.parse()).transpose();
         let tags = split_tags(query.tag.as_deref().unwrap_or_default());
         Ok(Self {
@@ -52,14 +51,8 @@ impl Filter {
             kind: kind.map_err(|error| Error::invalid(error, "use one of those, or no kind"))?,
             tags: tags.iter().map(|tag| fold(tag)).collect(),
             author: given(&query.author).map(|author| fold(&author)),
-            since: given(&query.since)
-                .map(|text| parse_time(&text))
-                .transpose()?
-                .map(|span| span.0),
-            until: given(&query.until)
-                .map(|text| parse_time(&text))
-                .transpose()?
-                .map(|span| span.1),
+            since: span(&query.since)?.map(|(start, _)| start),
+            until: span(&query.until)?.map(|(_, end)| end),
             fields: query.field.iter().map(having).collect::<Result<_>>()?,
         })
     }

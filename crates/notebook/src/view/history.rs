@@ -78,10 +78,9 @@ impl<'a> History<'a> {
         file: Option<&NotePath>,
     ) -> Result<Box<dyn Iterator<Item = Result<Stop>> + 'a>> {
         let Some(path) = file else {
-            let commits = self.repo.history.ancestry(tip);
+            let stop = |(id, commit)| Stop { id, commit, file: None };
             return Ok(Box::new(
-                commits
-                    .map(|found| Ok(found.map(|(id, commit)| Stop { id, commit, file: None })?)),
+                self.repo.history.ancestry(tip).map(move |found| Ok(stop(found?))),
             ));
         };
         if !self.view.sees(path) {
@@ -120,10 +119,7 @@ impl<'a> History<'a> {
                     _ if !self.view.sees_everything() => {
                         self.changes(before, after, Some(&path), limit)?
                     }
-                    Some(_) => (
-                        vec![FileChange::default().path(path.as_str()).status(FileStatus::Renamed)],
-                        true,
-                    ),
+                    Some(_) => (vec![renamed(&path)], true),
                     None => (Vec::from_iter(self.change_of(before, after, &path)?), true),
                 }
             }
@@ -133,11 +129,8 @@ impl<'a> History<'a> {
 
     /// A commit with its first `limit` files, at a cost that does not follow the rest.
     pub(crate) fn glance(self, stop: &Stop, limit: usize) -> Result<Option<RecentWrite>> {
-        let changes = self.repo.objects.diff_up_to(
-            self.repo.objects.tree_before(&stop.commit)?,
-            stop.commit.tree,
-            limit + 1,
-        )?;
+        let before = self.repo.objects.tree_before(&stop.commit)?;
+        let changes = self.repo.objects.diff_up_to(before, stop.commit.tree, limit + 1)?;
         let mut files = Vec::new();
         for change in changes.iter().take(limit).filter(|change| self.is_seen(change)) {
             files.extend(self.summary_of(change)?);
@@ -226,9 +219,8 @@ impl<'a> History<'a> {
             Some((note_path(change.path.as_ref())?, [change.old, change.new]))
         }));
         if to.with_saves {
-            files.extend(
-                self.view.snapshot.uncommitted.keys().map(|path| (path.clone(), [None; 2])),
-            );
+            let saved = self.view.snapshot.uncommitted.keys();
+            files.extend(saved.map(|path| (path.clone(), [None; 2])));
         }
         let moves = moves(&files);
         let sources: BTreeSet<_> = moves.values().collect();
@@ -238,9 +230,8 @@ impl<'a> History<'a> {
             if changes.len() == limit {
                 break;
             }
-            let change = FileChange::default().path(path.as_str());
             if moves.contains_key(path) {
-                changes.push(change.status(FileStatus::Renamed));
+                changes.push(renamed(path));
             } else if only.is_some() || !sources.contains(&path) {
                 changes.extend(self.change_of(from, to, path)?);
             }
@@ -251,14 +242,11 @@ impl<'a> History<'a> {
     fn change_of(self, from: Files, to: Files, path: &NotePath) -> Result<Option<FileChange>> {
         let [old, new] = [from, to].map(|state| self.bytes_in(state, path, Attachments::Stored));
         let (old, new) = (old?, new?);
-        let status = match (&old, &new) {
-            _ if old == new => return Ok(None),
-            (None, _) => FileStatus::Added,
-            (_, None) => FileStatus::Deleted,
-            _ => FileStatus::Modified,
-        };
+        if old == new {
+            return Ok(None);
+        }
         let patch = Patch::between(old.as_deref(), new.as_deref());
-        let change = FileChange::default().path(path.as_str()).status(status);
+        let change = FileChange::default().path(path.as_str()).status(status(&old, &new));
         Ok(Some(change.added(patch.added()).removed(patch.removed())))
     }
 
@@ -291,13 +279,20 @@ impl<'a> History<'a> {
             Some(entry) => Some(entry.clone()),
             None => entry_for(self.repo, &path, change.new.or(change.old))?,
         };
-        let status = match (change.old, change.new) {
-            (None, _) => FileStatus::Added,
-            (_, None) => FileStatus::Deleted,
-            _ => FileStatus::Modified,
-        };
         let entry = entry.filter(|entry| entry.content != Content::Derived);
-        Ok(entry.map(|entry| (status, self.view.summary(&entry))))
+        Ok(entry.map(|entry| (status(&change.old, &change.new), self.view.summary(&entry))))
+    }
+}
+
+fn renamed(path: &NotePath) -> FileChange {
+    FileChange::default().path(path.as_str()).status(FileStatus::Renamed)
+}
+
+fn status<T>(old: &Option<T>, new: &Option<T>) -> FileStatus {
+    match (old, new) {
+        (None, _) => FileStatus::Added,
+        (_, None) => FileStatus::Deleted,
+        _ => FileStatus::Modified,
     }
 }
 

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use cairn_api::{State, Summary};
 use cairn_catalog::{Catalog, Content, Entry};
 use cairn_error::{Error, ErrorCode, Result, Step};
-use cairn_note::{Kind, Note, NotePath, one_line};
+use cairn_note::{ConflictRecord, Kind, Note, NotePath, one_line};
 use cairn_rules::{Caller, Scope};
 use cairn_store::Snapshot;
 use chrono::{DateTime, SecondsFormat, Utc};
@@ -58,10 +58,7 @@ impl<'a> View<'a> {
         match content {
             Content::Derived => self.sees_everything(),
             Content::Note(meta) => {
-                let mut named = meta
-                    .conflict
-                    .iter()
-                    .flat_map(|conflict| conflict.sides.iter().chain([&conflict.path]));
+                let mut named = meta.conflict.iter().flat_map(ConflictRecord::paths);
                 named.all(|path| self.caller.grant.allows(Scope::Read, path))
             }
             Content::Attachment => true,

@@ -31,18 +31,11 @@ impl View<'_> {
 
     /// Refuses unless the caller could have made every change directly.
     pub(crate) fn require_reviewer(&self, proposal: &Proposal) -> Result<()> {
-        let may_change_anything = || {
-            [Scope::Write, Scope::Delete]
-                .iter()
-                .all(|scope| self.caller.grant.allows_everywhere(*scope))
-        };
-        if proposal.excess.is_some() && !may_change_anything() {
+        let everywhere = |scope| self.caller.grant.allows_everywhere(scope);
+        if proposal.excess.is_some() && !(everywhere(Scope::Write) && everywhere(Scope::Delete)) {
             let message = format!("proposal {} is too large to tell what it changes", proposal.id);
-            return Err(Error::new(
-                ErrorCode::Forbidden,
-                message,
-                "ask the notebook's owner to reject it",
-            ));
+            let next = "ask the notebook's owner to reject it";
+            return Err(Error::new(ErrorCode::Forbidden, message, next));
         }
         for ProposedFile { change, versions } in &proposal.files {
             match versions {
@@ -51,7 +44,7 @@ impl View<'_> {
                     self.require(Scope::Delete, &old.path)?
                 }
                 // No grant reaches the configuration, a workflow or a link.
-                _ if self.caller.is_guest || !self.caller.grant.allows_everywhere(Scope::Write) => {
+                _ if self.caller.is_guest || !everywhere(Scope::Write) => {
                     let message = format!("proposal {} changes more than notes", proposal.id);
                     let next = "ask the notebook's owner to review it";
                     return Err(Error::new(ErrorCode::Forbidden, message, next));
@@ -113,12 +106,10 @@ impl View<'_> {
                 return Ok(None);
             };
             // A NUL makes it "binary", which is all that can be said of a file this large.
-            let is_huge = repo.objects.size(file.id)? > NOTE_BYTES as u64;
-            Ok(Some(if is_huge {
-                format!("\0{}", file.id).into()
-            } else {
-                repo.objects.read(file.id)?
-            }))
+            if repo.objects.size(file.id)? > NOTE_BYTES as u64 {
+                return Ok(Some(format!("\0{}", file.id).into()));
+            }
+            Ok(Some(repo.objects.read(file.id)?))
         };
         let (old, new) = (read(source.unwrap_or(file).change.old)?, read(file.change.new)?);
         let change = ProposedChange::default().path(&path).kind("file").title(&path);
@@ -153,8 +144,7 @@ impl View<'_> {
     fn replaced(&self, entry: &Arc<Entry>) -> Result<ReplacedNote> {
         let note = entry.meta().map(|_| self.snapshot.note(entry)).transpose()?;
         let replaced = ReplacedNote::default().path(entry.path.as_str());
-        Ok(replaced
-            .title(self.summary(entry).title)
-            .body(note.map(|note| note.body).unwrap_or_default()))
+        let body = note.map(|note| note.body).unwrap_or_default();
+        Ok(replaced.title(self.summary(entry).title).body(body))
     }
 }

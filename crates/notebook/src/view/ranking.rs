@@ -60,10 +60,8 @@ impl Searches<'_> {
         let (past, changed) =
             (View::new(&snapshot, present.caller), snapshot.catalog.changes_since(present.catalog));
         let searcher = layer(&self.searcher(present)?, &snapshot, changed)?;
-        search(
-            &past,
-            if past.sees_everything() { searcher } else { searcher.within(|path| past.sees(path)) },
-        )
+        let sees = |path: &NotePath| past.sees(path);
+        search(&past, if past.sees_everything() { searcher } else { searcher.within(sees) })
     }
 
     /// The best `limit` notes that pass the filter, with successors in place of outdated ones.

@@ -53,10 +53,8 @@ impl Write<'_> {
         let view = View::new(&before, proposer.as_ref().unwrap_or(caller));
         if let Some((commit, note)) = self.earlier(&view, &before)? {
             let bytes = bytes_in(&before.repo, before.repo.objects.tree_of(commit)?, &note)?;
-            return Ok(Written {
-                receipt: receipt(&view, &note, &bytes).duplicate(true),
-                commit: Some(commit),
-            });
+            let receipt = receipt(&view, &note, &bytes).duplicate(true);
+            return Ok(Written { receipt, commit: Some(commit) });
         }
 
         let plan = self.plan(&view, &before)?;

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bstr::BString;
-use cairn_catalog::{Entry, Version};
 use cairn_error::Result;
 use cairn_git::{Attributes, Id};
 use cairn_note::{NotePath, one_line};
@@ -43,7 +42,8 @@ pub(crate) struct Plan {
     bookkeeping: Files,
     /// Which of the deleted files are which of the new ones.
     moves: Vec<(BString, BString)>,
-    /// Texts that the write was merged from, to be stored along with it.
+    /// Texts that the write was merged from. They are in no commit, but are stored as the bases of
+    /// later merges.
     pub(crate) drafts: Vec<Vec<u8>>,
     /// A proposal to take in as a second parent, and the tree that this gives.
     pub(crate) merge: Option<(Id, Id)>,
@@ -53,13 +53,12 @@ pub(crate) struct Plan {
 impl Plan {
     /// A plan that changes nothing yet. Left so, it is answered as a duplicate.
     pub(crate) fn new(subject: impl Into<String>, note: &NotePath) -> Self {
-        let (files, bookkeeping) = (Files::new(), Files::new());
         Self {
             subject: subject.into(),
             details: String::new(),
             note: note.clone(),
-            files,
-            bookkeeping,
+            files: Files::new(),
+            bookkeeping: Files::new(),
             moves: Vec::new(),
             drafts: Vec::new(),
             merge: None,
@@ -82,6 +81,7 @@ impl Plan {
         self
     }
 
+    /// As [`Self::put`], for bookkeeping.
     pub(crate) fn also(mut self, path: &NotePath, bytes: Option<Vec<u8>>) -> Self {
         self.bookkeeping.insert(path.clone(), bytes.map(Into::into));
         self
@@ -91,25 +91,6 @@ impl Plan {
     pub(crate) fn moving(mut self, from: &NotePath, to: &NotePath) -> Self {
         self.moves.push((from.as_str().into(), to.as_str().into()));
         self
-    }
-
-    /// Keeps a text that is in no commit, as the base of a later merge.
-    pub(crate) fn keep(mut self, draft: Vec<u8>) -> Self {
-        self.drafts.push(draft);
-        self
-    }
-
-    /// Makes it the acceptance of a proposal.
-    pub(crate) fn merging(self, commit: Id, tree: Id) -> Self {
-        Self { merge: Some((commit, tree)), ..self }
-    }
-
-    /// The notes that it would add.
-    pub(crate) fn new_notes<'a>(&'a self, head: &'a Snapshot) -> impl Iterator<Item = Entry> {
-        let new = self.files.iter().filter(|(path, _)| head.catalog.get(path.as_str()).is_none());
-        new.filter_map(|(path, bytes)| {
-            Some(Entry::read(path.clone(), Version([0; 32]), bytes.as_ref()?))
-        })
     }
 
     pub(crate) fn paths(&self) -> Vec<BString> {
@@ -144,10 +125,11 @@ impl Plan {
         };
         let context =
             GateContext::new(before).replacing(changes.iter().filter_map(Change::earlier));
-        match context.gate(offer).check(&changes) {
-            Ok(()) => Ok(changes),
-            Err(refused) => Err(for_caller(view, refused, &changes)),
-        }
+        context
+            .gate(offer)
+            .check(&changes)
+            .map_err(|refused| for_caller(view, refused, &changes))?;
+        Ok(changes)
     }
 
     fn changes(&self, head: &Snapshot) -> Result<Vec<Change>> {

@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use cairn_catalog::{Entry, Version};
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::PROPOSAL_BRANCHES;
 use cairn_merge::Side;
@@ -73,11 +74,8 @@ pub(crate) fn named(
     let id = id.trim().trim_start_matches(PROPOSAL_BRANCHES);
     open.iter().find(|open| open.id == id && is_known(open)).cloned().ok_or_else(|| {
         let next = "it may have been accepted or rejected; `cairn proposals` lists the open ones";
-        Error::new(
-            ErrorCode::NotFound,
-            format!("no open proposal is called {:?}", format!("{id:.100}")),
-            next,
-        )
+        let message = format!("no open proposal is called {:?}", format!("{id:.100}"));
+        Error::new(ErrorCode::NotFound, message, next)
     })
 }
 
@@ -94,11 +92,14 @@ fn holder_of(
         })
     };
     let by_content = || {
-        let substance = |entry: &cairn_catalog::Entry| {
+        let substance = |entry: &Entry| {
             let meta = entry.meta().filter(|_| entry.path.id().shortid().is_some())?;
             Some((scope_of(&entry.path, meta.kind).to_owned(), meta.fingerprint))
         };
-        let wanted = substance(&write.plan(view, head).ok()?.new_notes(head).next()?)?;
+        let files = write.plan(view, head).ok()?.files.into_iter();
+        let mut new = files.filter(|(path, _)| head.catalog.get(path.as_str()).is_none());
+        let note = new.find_map(|(path, bytes)| Some(Entry::read(path, Version([0; 32]), &bytes?)));
+        let wanted = substance(&note?)?;
         open.iter().find(|proposal| {
             let mut new = proposal.files.iter().filter_map(|file| file.versions[1].as_deref());
             new.any(|entry| substance(entry).as_ref() == Some(&wanted))

@@ -49,11 +49,8 @@ pub(crate) fn for_caller(view: &View, mut refusal: Refusal, changes: &[Change]) 
             let other = if is_seen(other.as_bytes()) { other.as_str() } else { "another name" };
             let message =
                 format!("{path} clashes with {other}, at least on disks that ignore case");
-            return Error::new(
-                ErrorCode::Exists,
-                message,
-                "use the existing spelling, or another name",
-            );
+            let next = "use the existing spelling, or another name";
+            return Error::new(ErrorCode::Exists, message, next);
         }
         Reason::NotPortable(error) => return error.clone().into(),
         Reason::FilteredNote { note, .. } => {

@@ -46,14 +46,8 @@ impl Writes<'_> {
             keys.catch_up(&store.repo, store.snapshot().commit)?;
         }
         let (reference, precondition) = Default::default();
-        Ok(Write {
-            caller: self.caller.clone(),
-            key,
-            keys,
-            reference,
-            precondition,
-            planner: Arc::new(planner),
-        })
+        let (caller, planner) = (self.caller.clone(), Arc::new(planner));
+        Ok(Write { caller, key, keys, reference, precondition, planner })
     }
 
     /// Adds a new note, which `replaces` these. It needs no queue: nobody else writes the same file.
