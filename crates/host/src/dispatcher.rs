@@ -231,14 +231,12 @@ impl Dispatcher {
     /// Ceases to be the writer, once the requests under way have been answered.
     pub(crate) fn close(&self) -> Result<()> {
         let mut writer = self.writer.write();
-        let Some(Running { tasks, notebook, mut listener_and_lock }) = writer.take() else {
-            return Ok(());
-        };
-        notebook.syncer.interrupt();
-        drop(tasks);
-        let closed = notebook.close();
-        if let (Err(_), Some((listener, _))) =
-            (self.repo.dirs.check_in_place(), &mut listener_and_lock)
+        let Some(mut running) = writer.take() else { return Ok(()) };
+        running.notebook.syncer.interrupt();
+        drop(std::mem::take(&mut running.tasks));
+        let closed = running.notebook.close();
+        if let Some((listener, _)) = &mut running.listener_and_lock
+            && self.repo.dirs.check_in_place().is_err()
         {
             listener.abandon(&self.repo);
         }

@@ -38,12 +38,13 @@ struct Origin {
     source: Source,
 }
 
+/// The names of its variants are stored in `link.json`.
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Source {
     /// A digest of the address, which may hold a password.
     Remote(String),
-    Host(PathBuf),
+    Notebook(PathBuf),
 }
 
 /// The part of a notebook that a folder is confined to.
@@ -164,8 +165,8 @@ impl Origins {
             (None, Some(Source::Remote(_))) if !is_fresh || !is_notebook(nearby) => {
                 return Ok(clone);
             }
-            (None, Some(Source::Host(known))) if !is_notebook(nearby) => return Ok(known),
-            (None, _) if is_notebook(nearby) => Source::Host(locate(nearby)?),
+            (None, Some(Source::Notebook(known))) if !is_notebook(nearby) => return Ok(known),
+            (None, _) if is_notebook(nearby) => Source::Notebook(locate(nearby)?),
             (None, _) if !is_pull => return Err(pull_required()),
             (None, _) => {
                 let next = "name a remote with --remote URL, or a notebook with -C DIR";
