@@ -38,9 +38,8 @@ pub enum Activity {
 impl Activity {
     /// Looks at git's folder: a dozen system calls, whatever the size of the repository.
     pub fn of(repo: &Repository, branch: &str) -> Self {
-        if let Some((_, what)) =
-            OPERATIONS.iter().find(|(name, _)| repo.dirs.git_dir.join(name).exists())
-        {
+        let git_dir = &repo.dirs.git_dir;
+        if let Some((_, what)) = OPERATIONS.iter().find(|(name, _)| git_dir.join(name).exists()) {
             return Self::Away(format!("{what} is in progress"));
         }
         match repo.dirs.current_branch() {
@@ -54,11 +53,11 @@ impl Activity {
             return Self::Locked(lock);
         }
         // A time in the future says that the clock is wrong, not that git is running.
-        let age = Stat::of(&index).and_then(|stat| stat.modified().elapsed().ok());
+        let age = Stat::of(&index).and_then(|stat| stat.age());
         match age.filter(|age| *age < MOMENT && !is_own(&repo.dirs, &index, &index)) {
             Some(age) if !processes::ARE_VISIBLE => Self::Recent(MOMENT - age),
             Some(age) if age < BETWEEN_COMMANDS => Self::Recent(BETWEEN_COMMANDS - age),
-            Some(_) if RunningGit::find(&repo).is_some() => Self::Recent(BETWEEN_COMMANDS / 4),
+            Some(_) if RunningGit::find(repo).is_some() => Self::Recent(BETWEEN_COMMANDS / 4),
             _ => Self::Idle,
         }
     }

@@ -84,17 +84,12 @@ impl<'a> Attributes<'a> {
 
     fn has_filter_rule(&self, folder: &BStr) -> Result<bool> {
         let rules = BString::from([folder.as_bytes(), ATTRIBUTES_FILE.as_bytes()].concat());
-        if self
-            .repo
-            .dirs
-            .root()
-            .is_some_and(|root| speaks_of_filters(&root.join(rules.to_path_lossy())))
-        {
+        let Repository { dirs, objects, .. } = self.repo;
+        if dirs.root().is_some_and(|root| speaks_of_filters(&root.join(rules.to_path_lossy()))) {
             return Ok(true);
         }
-        let committed =
-            self.repo.objects.file(self.tree, rules.as_ref())?.filter(|file| file.is_regular());
-        let text = committed.map(|file| self.repo.objects.read(file.id)).transpose()?;
+        let committed = objects.file(self.tree, rules.as_ref())?.filter(|file| file.is_regular());
+        let text = committed.map(|file| objects.read(file.id)).transpose()?;
         Ok(text.is_some_and(|text| text.contains_str(FILTER)))
     }
 
@@ -143,25 +138,21 @@ pub fn filter_set_up(repo: &Repository) -> [Option<crate::Stat>; 2] {
 /// Refuses a worktree whose attributes name a filter that is not set up or does not run.
 pub fn check_filters(repo: &Repository) -> Result<()> {
     let Some(root) = repo.dirs.root() else { return Ok(()) };
-    let index = Index::read(&repo)?;
+    let index = Index::read(repo)?;
     let tracked = index.file.entries().iter().map(|entry| entry.path(&index.file));
     let nested = tracked.filter(|path| path.ends_with(b"/.gitattributes"));
     let files = nested.map(|path| root.join(path.to_path_lossy()));
-    for file in
-        files.chain([root.join(ATTRIBUTES_FILE), repo.dirs.common_dir.join("info/attributes")])
-    {
+    let top = [root.join(ATTRIBUTES_FILE), repo.dirs.common_dir.join("info/attributes")];
+    for file in files.chain(top) {
         let text = std::fs::read(file).unwrap_or_default();
         let rules = text.lines().filter(|line| !line.trim_start().starts_with(b"#"));
         let names =
             rules.flat_map(|rule| rule.fields()).filter_map(|word| word.strip_prefix(b"filter="));
         for name in names.map(|name| name.to_str_lossy()) {
             if !Filter::named(&repo.config, &name).is_installed() {
-                return Err(Error::Unsupported {
-                    what: format!(
-                        ".gitattributes names the filter \"{name}\", which cannot be run here"
-                    ),
-                    next: Filter::how_to_set_up(&name),
-                });
+                let what =
+                    format!(".gitattributes names the filter \"{name}\", which cannot be run here");
+                return Err(Error::Unsupported { what, next: Filter::how_to_set_up(&name) });
             }
         }
     }

@@ -14,7 +14,7 @@ use tempfile::NamedTempFile;
 use crate::durable::{shared_temporary, write_durably};
 use crate::error::{At, Result, from_gix};
 use crate::lock::Lock;
-use crate::{File, Id, Index, Repository, RunningGit, Signature, Stat};
+use crate::{Dirs, File, Id, Index, Repository, RunningGit, Signature, Stat};
 
 /// A move of the branch whose slow part, writing the new index, is done.
 pub struct BranchMove {
@@ -59,7 +59,7 @@ impl BranchMove {
     ) -> Result<bool> {
         let name = format!("refs/heads/{}", self.branch);
         let ref_lock = repo.refs.lock(&name, self.to)?;
-        if repo.refs.get(&name)? != self.from || RunningGit::find(&repo).is_some() {
+        if repo.refs.get(&name)? != self.from || RunningGit::find(repo).is_some() {
             return Ok(false);
         }
         match (self.index, index) {
@@ -70,7 +70,7 @@ impl BranchMove {
                 // One that started during that sync may have read the index already.
                 if !index.is_current()
                     || repo.dirs.current_branch() != Some(self.branch)
-                    || RunningGit::find(&repo).is_some()
+                    || RunningGit::find(repo).is_some()
                 {
                     return Ok(false);
                 }
@@ -88,9 +88,8 @@ impl BranchMove {
         let from = self.from.unwrap_or(Id::null(repo.objects.hash));
         let Signature { name: author, email, time } = who;
         let line = format!("{from} {} {author} <{email}> {time} +0000\tcairn\n", self.to);
-        for log in
-            [repo.dirs.common_dir.join("logs").join(&name), repo.dirs.git_dir.join("logs/HEAD")]
-        {
+        let Dirs { common_dir, git_dir, .. } = &*repo.dirs;
+        for log in [common_dir.join("logs").join(&name), git_dir.join("logs/HEAD")] {
             // A reflog is a convenience, kept up only where git has started one.
             let log = std::fs::File::options().append(true).open(log);
             let _ = log.and_then(|mut log| log.write_all(line.as_bytes()));

@@ -1,5 +1,3 @@
-//! git's configuration.
-
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,7 +10,8 @@ use crate::error::{At, Error, Result, from_gix};
 use crate::lock::Lock;
 use crate::{Dirs, Stat, command};
 
-/// It is read again when its file changes, so that `git remote add` reaches a running daemon.
+/// git's configuration. It is read again when its file changes, so that `git remote add` reaches a
+/// running daemon.
 pub struct Config {
     pub(crate) dirs: Arc<Dirs>,
     /// Objects must not be read through this: see [`Handles`](crate::handles::Handles).
@@ -69,10 +68,8 @@ impl Config {
         std::fs::copy(&target, &copy).at(&target)?;
         let old = std::fs::read(&copy).at(&target)?;
         let mut set = self.dirs.git();
-        command::run(
-            set.args(["config", "--file"]).arg(copy.path()).args(["--", key, value]),
-            b"",
-        )?;
+        set.args(["config", "--file"]).arg(copy.path()).args(["--", key, value]);
+        command::run(&mut set, b"")?;
         sync_file(copy.path())?;
         let lock = Lock::take(&self.dirs, &target, copy)?;
         match std::fs::read(&target).at(&target)? == old {

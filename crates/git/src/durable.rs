@@ -56,12 +56,9 @@ pub fn write_durably(path: &Path, bytes: &[u8]) -> Result<()> {
 pub fn shared_temporary(folder: &Path, executable: bool) -> Result<tempfile::NamedTempFile> {
     let mut builder = tempfile::Builder::new();
     builder.prefix(".cairn-");
+    let mode = if executable { 0o777 } else { 0o666 };
     #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if executable {
-        0o777
-    } else {
-        0o666
-    }));
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
     builder.tempfile_in(folder).at(folder)
 }
 

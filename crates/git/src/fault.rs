@@ -1,27 +1,34 @@
 //! How `git-remote-cairn` reports a failure, which reaches Cairn only as words that git passes on.
 
-use std::fmt;
-
 /// Why the helper could not read or write a bucket.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
     /// The address, an AWS setting or the repository cannot be used.
+    #[error("BAD_SETTING")]
     BadSetting,
     /// There are no credentials, or the store does not accept them.
+    #[error("ACCESS_DENIED")]
     AccessDenied,
     /// The store takes no more bytes.
+    #[error("STORAGE_FULL")]
     StorageFull,
     /// The store does not honour conditional writes.
+    #[error("INCOMPATIBLE_STORE")]
     IncompatibleStore,
     /// A newer Cairn wrote the manifest.
+    #[error("UPGRADE_REQUIRED")]
     UpgradeRequired,
     /// The manifest is damaged, or gone while its packs remain.
+    #[error("MANIFEST_INVALID")]
     ManifestInvalid,
     /// A pack is damaged or gone.
+    #[error("PACK_INVALID")]
     PackInvalid,
     /// The store did not answer.
+    #[error("UNAVAILABLE")]
     Unavailable,
     /// A swap got no answer, and neither did the attempts to find out what became of it.
+    #[error("PUBLICATION_UNPROVEN")]
     PublicationUnproven,
 }
 
@@ -69,21 +76,5 @@ impl Fault {
             Self::Unavailable => "check the endpoint, and try again",
             Self::PublicationUnproven => "fetch to see whether it arrived",
         }
-    }
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::BadSetting => "BAD_SETTING",
-            Self::AccessDenied => "ACCESS_DENIED",
-            Self::StorageFull => "STORAGE_FULL",
-            Self::IncompatibleStore => "INCOMPATIBLE_STORE",
-            Self::UpgradeRequired => "UPGRADE_REQUIRED",
-            Self::ManifestInvalid => "MANIFEST_INVALID",
-            Self::PackInvalid => "PACK_INVALID",
-            Self::Unavailable => "UNAVAILABLE",
-            Self::PublicationUnproven => "PUBLICATION_UNPROVEN",
-        })
     }
 }

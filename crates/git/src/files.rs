@@ -166,11 +166,8 @@ impl Files {
         }
         let is_same =
             |stored: &Vec<u8>| filter.smudge(path, stored).is_ok_and(|text| text == bytes);
-        Ok(known
-            .iter()
-            .filter_map(|id| self.repo.objects.read(*id).ok())
-            .find(is_same)
-            .unwrap_or(cleaned))
+        let mut versions = known.iter().filter_map(|id| self.repo.objects.read(*id).ok());
+        Ok(versions.find(is_same).unwrap_or(cleaned))
     }
 
     /// Writes the new file of a replacement, out of sight.

@@ -74,10 +74,8 @@ impl Filter {
             let program = command.split_whitespace().next().unwrap_or_default();
             let mut probe = std::process::Command::new("sh");
             probe.args(["-c", r#"command -v "$0""#, program.trim_matches(['"', '\''])]);
-            probe
-                .current_dir(self.config.dirs.location())
-                .output()
-                .is_ok_and(|output| output.status.success())
+            probe.current_dir(self.config.dirs.location());
+            probe.output().is_ok_and(|output| output.status.success())
         };
         self.is_set_up()
             && [&self.process, &self.clean, &self.smudge].into_iter().flatten().all(is_found)
@@ -121,12 +119,10 @@ impl Filter {
     }
 
     fn failure(&self, path: &BStr, cause: impl std::fmt::Display) -> Error {
+        let name = &self.name;
         Error::Unsupported {
-            what: format!("the filter \"{}\" fails on {path}: {cause}", self.name),
-            next: format!(
-                "check filter.{} in git's configuration, and that its program runs",
-                self.name
-            ),
+            what: format!("the filter \"{name}\" fails on {path}: {cause}"),
+            next: format!("check filter.{name} in git's configuration, and that its program runs"),
         }
     }
 }

@@ -30,7 +30,7 @@ impl Remote {
         }
         let (tips, mut depths) = ([a, b].map(|id| id.to_string()), DEPTHS.iter());
         loop {
-            let base = command::run(self.dirs.git().arg("merge-base").args(&tips), b"");
+            let base = self.dirs.run(&["merge-base", &tips[0], &tips[1]]);
             let base = base.ok().and_then(|line| Id::from_hex(line.trim_ascii()).ok());
             let Some(depth) = depths.next().filter(|_| base.is_none() && self.dirs.is_shallow())
             else {
@@ -41,9 +41,8 @@ impl Remote {
     }
 
     fn commit_named(&self, name: &str) -> Option<Id> {
-        let mut parse = self.dirs.git();
-        parse.args(["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]);
-        Id::from_hex(command::run(&mut parse, b"").ok()?.trim_ascii()).ok()
+        let parse = ["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")];
+        Id::from_hex(self.dirs.run(&parse).ok()?.trim_ascii()).ok()
     }
 
     /// Whether it worked shows in what the repository has afterwards.

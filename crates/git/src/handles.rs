@@ -17,9 +17,7 @@ use crate::durable::files_in;
 /// Per reading thread. Successive versions of a tree are deltas of one another.
 const DELTA_CACHE_BYTES: usize = 4 << 20;
 
-pub(crate) struct Handles {
-    current: Mutex<Arc<PackSet>>,
-}
+pub(crate) struct Handles(Mutex<Arc<PackSet>>);
 
 /// One of gix's stores, and its idle handles.
 struct PackSet {
@@ -34,7 +32,7 @@ impl Handles {
     pub(crate) fn new(repo: gix::Repository) -> gix::error::Result<Self> {
         let shared = repo.into_sync();
         let sources = sources(shared.objects.path())?;
-        Ok(Self { current: Arc::new(PackSet { sources, shared, idle: Mutex::default() }).into() })
+        Ok(Self(Arc::new(PackSet { sources, shared, idle: Mutex::default() }).into()))
     }
 
     /// Lends a handle that sees only the packs already known.
@@ -57,7 +55,7 @@ impl Handles {
             if sources == searched.sources {
                 return Ok(None);
             }
-            let mut current = self.current.lock();
+            let mut current = self.0.lock();
             if Arc::ptr_eq(&current, &searched) {
                 *current = searched.reopened(sources).map_err(gix::Error::from_error)?.into();
             }
@@ -65,7 +63,7 @@ impl Handles {
     }
 
     fn current(&self) -> Arc<PackSet> {
-        self.current.lock().clone()
+        self.0.lock().clone()
     }
 }
 

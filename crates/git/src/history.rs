@@ -58,11 +58,8 @@ impl History {
     /// The walk goes by date, so badly skewed clocks can add commits that `known` has too. Use it
     /// for counts and credits; [`Self::contains`] is exact.
     pub fn commits_since(&self, known: Option<Id>, tip: Id) -> Result<Vec<Commit>> {
-        Ok(self
-            .commits_beyond(known.as_slice(), tip)?
-            .into_iter()
-            .map(|(_, commit)| commit)
-            .collect())
+        let commits = self.commits_beyond(known.as_slice(), tip)?;
+        Ok(commits.into_iter().map(|(_, commit)| commit).collect())
     }
 
     /// As [`Self::commits_since`], for several known commits, and with each commit's id.
@@ -93,11 +90,8 @@ impl History {
                 found.push(id);
             }
         }
-        Ok(found
-            .iter()
-            .filter(|id| !hidden[*id])
-            .filter_map(|id| commits.remove_entry(id))
-            .collect())
+        found.retain(|id| !hidden[id]);
+        Ok(found.iter().filter_map(|id| commits.remove_entry(id)).collect())
     }
 
     /// `tip` and its ancestors, newest first. Each is read only when it is reached.
@@ -158,13 +152,9 @@ impl History {
             let commit = self.objects.commit(id)?;
             let old = self.objects.file(self.objects.tree_before(&commit)?, path.as_ref())?;
             let new = self.objects.file(commit.tree, path.as_ref())?;
+            let change = Change { path, old, new };
             // Two paths can share a checksum.
-            Ok((old != new).then_some(Touch {
-                id,
-                commit,
-                change: Change { path, old, new },
-                from,
-            }))
+            Ok((old != new).then_some(Touch { id, commit, change, from }))
         };
         Ok(candidates.into_iter().filter_map(move |candidate| read(candidate).transpose()))
     }

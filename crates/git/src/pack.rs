@@ -43,16 +43,10 @@ impl Objects {
     /// Returns the `.keep` file that shields the pack from `git gc` until a ref reaches it.
     fn write_pack(&self, objects: &[(Id, Object)]) -> Result<PathBuf> {
         let mut pack = encode(objects).at(&self.pack_folder())?;
-        let mut hasher = gix::hash::hasher(self.hash);
-        hasher.update(&pack);
-        let name = hasher.try_finalize().map_err(from_gix)?;
-        pack.extend_from_slice(name.as_bytes());
-
-        let keep = format!("--keep={KEEP_REASON}");
-        command::run(
-            self.config.dirs.git().args(["index-pack", "--stdin", "--threads=1", &keep]),
-            &pack,
-        )?;
+        let name = add_checksum(&mut pack, self.hash)?;
+        let mut index = self.config.dirs.git();
+        index.args(["index-pack", "--stdin", "--threads=1", &format!("--keep={KEEP_REASON}")]);
+        command::run(&mut index, &pack)?;
         self.sync_packs()?;
         Ok(self.pack_folder().join(format!("pack-{name}.keep")))
     }
@@ -97,6 +91,15 @@ impl Objects {
     fn pack_folder(&self) -> PathBuf {
         self.config.dirs.common_dir.join("objects/pack")
     }
+}
+
+/// Ends a pack with its checksum, which is also its name.
+pub(crate) fn add_checksum(pack: &mut Vec<u8>, hash: gix::hash::Kind) -> Result<Id> {
+    let mut hasher = gix::hash::hasher(hash);
+    hasher.update(pack);
+    let name = hasher.try_finalize().map_err(from_gix)?;
+    pack.extend_from_slice(name.as_bytes());
+    Ok(name)
 }
 
 /// A pack without its trailing checksum. gix can write packs, but computes no deltas.

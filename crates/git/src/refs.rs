@@ -58,7 +58,7 @@ impl Refs {
     /// How long ago a local branch moved. One that `git gc` has packed counts as very old.
     pub fn branch_age(&self, branch: &str) -> Duration {
         let stat = crate::Stat::of(&self.dirs.common_dir.join("refs/heads").join(branch));
-        stat.map_or(Duration::MAX, |stat| stat.modified().elapsed().unwrap_or_default())
+        stat.map_or(Duration::MAX, |stat| stat.age().unwrap_or_default())
     }
 
     /// Whether a local branch last moved by `git commit`, and not by a revert, a merge, a reset or

@@ -80,10 +80,8 @@ impl Replaced {
         let is_recorded = |file: &&PathBuf| {
             file.file_stem().and_then(|stem| stem.to_str()).is_some_and(|stem| names.contains(stem))
         };
-        files
-            .iter()
-            .filter(|file| !is_recorded(file))
-            .try_for_each(|file| remove_if_present(file))?;
+        let mut strays = files.iter().filter(|file| !is_recorded(file));
+        strays.try_for_each(|file| remove_if_present(file))?;
         Ok(Self { folder, scratch, records })
     }
 
@@ -117,9 +115,8 @@ impl Replaced {
             let stat = Stat::of(&file).filter(|stat| stat.is_file);
             let grace =
                 if is_open.is_none() && !record.is_disposable { GRACE_IN_THE_DARK } else { GRACE };
-            if stat
-                .is_some_and(|stat| is_open == Some(true) || record.has_changed(repo, &file, stat))
-            {
+            let is_saved = |stat| is_open == Some(true) || record.has_changed(repo, &file, stat);
+            if stat.is_some_and(is_saved) {
                 let base = record.old.as_deref().and_then(|id| Id::try_from(id).ok());
                 let base = base.map(|id| File { id, mode: Mode::Regular });
                 late.push(LateSave { path: BStr::new(&record.path).into(), base, file });

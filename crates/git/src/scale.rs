@@ -128,10 +128,12 @@ mod tests {
     use super::*;
     use crate::{Edits, Repository};
 
-    fn scratch() -> (tempfile::TempDir, Repository) {
+    /// A new repository, and its empty tree.
+    fn scratch() -> (tempfile::TempDir, Repository, Id) {
         let folder = tempfile::tempdir().unwrap();
         let repo = Repository::create(folder.path(), "main").unwrap();
-        (folder, repo)
+        let empty = repo.objects.empty_tree();
+        (folder, repo, empty)
     }
 
     /// Names `tree` ten times, so many levels deep.
@@ -149,43 +151,35 @@ mod tests {
 
     #[test]
     fn a_trillion_files_are_weighed_and_passed_over_without_being_listed() {
-        let (_folder, repo) = scratch();
+        let (_folder, repo, empty) = scratch();
         let (tree, mut scale) =
             (repeated(&repo, with_file(&repo, "a.md"), 12), Scale::new(&repo.objects));
 
-        let weight = scale.weigh(repo.objects.empty_tree(), tree).unwrap();
+        let weight = scale.weigh(empty, tree).unwrap();
 
         assert_eq!((weight.files, weight.bytes), (10u64.pow(12), 4 * 10u64.pow(12)));
         assert_eq!((scale.stored().paths(), scale.stored().bytes), (121, 4));
-        assert_eq!(repo.objects.diff_up_to(repo.objects.empty_tree(), tree, 3).unwrap().len(), 3);
-        assert!(
-            repo.objects.diff_in_history(repo.objects.empty_tree(), tree).unwrap().len() < 10_000
-        );
+        assert_eq!(repo.objects.diff_up_to(empty, tree, 3).unwrap().len(), 3);
+        assert!(repo.objects.diff_in_history(empty, tree).unwrap().len() < 10_000);
     }
 
     #[test]
     fn a_trillion_empty_folders_are_no_change() {
-        let (_folder, repo) = scratch();
-        let tree = repeated(&repo, repo.objects.empty_tree(), 12);
+        let (_folder, repo, empty) = scratch();
+        let tree = repeated(&repo, empty, 12);
 
-        assert_eq!(repo.objects.diff(repo.objects.empty_tree(), tree).unwrap(), []);
-        let weight = Scale::new(&repo.objects).weigh(repo.objects.empty_tree(), tree).unwrap();
+        assert_eq!(repo.objects.diff(empty, tree).unwrap(), []);
+        let weight = Scale::new(&repo.objects).weigh(empty, tree).unwrap();
         assert!(weight.paths() == 0 && weight.empty_folders > 10u64.pow(12));
     }
 
     #[test]
     fn a_path_of_any_depth_is_stored_compared_and_removed() {
-        let ((_folder, repo), path) = (scratch(), "d/".repeat(20_000) + "a.md");
+        let ((_folder, repo, empty), path) = (scratch(), "d/".repeat(20_000) + "a.md");
         let tree = with_file(&repo, &path);
 
         assert_eq!(repo.objects.files(tree, "".into()).unwrap()[0].0, path);
-        assert_eq!(
-            Scale::new(&repo.objects).weigh(repo.objects.empty_tree(), tree).unwrap().paths(),
-            20_001
-        );
-        assert_eq!(
-            repo.objects.edit_tree(tree, &[(path.into(), None)].into()).unwrap(),
-            repo.objects.empty_tree()
-        );
+        assert_eq!(Scale::new(&repo.objects).weigh(empty, tree).unwrap().paths(), 20_001);
+        assert_eq!(repo.objects.edit_tree(tree, &[(path.into(), None)].into()).unwrap(), empty);
     }
 }

@@ -41,6 +41,11 @@ impl Stat {
         SystemTime::UNIX_EPOCH + Duration::new(secs.into(), nsecs)
     }
 
+    /// How long ago that was; `None` if it is in the future.
+    pub fn age(&self) -> Option<Duration> {
+        self.modified().elapsed().ok()
+    }
+
     /// When the file last changed in any way, if only by getting its name.
     pub fn touched(&self) -> SystemTime {
         let entry::stat::Time { secs, nsecs } = self.inner.ctime;

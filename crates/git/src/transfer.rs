@@ -4,13 +4,13 @@
 //! is half cloned, or that keeps its refs in a way gix cannot read.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use bstr::ByteSlice;
 use gix::hash::Kind;
 use gix::odb::pack::data::{Version, header};
 
 use crate::error::{At, Error, Result, from_gix};
+use crate::pack::add_checksum;
 use crate::{Id, command};
 
 const HEADER_BYTES: usize = 12;
@@ -27,13 +27,8 @@ impl Transfer {
     }
 
     fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        command::run(self.git().args(arguments), input)
-    }
-
-    fn git(&self) -> Command {
         let mut git = command::git(&self.git_dir);
-        git.arg("--git-dir").arg(&self.git_dir);
-        git
+        command::run(git.arg("--git-dir").arg(&self.git_dir).args(arguments), input)
     }
 
     /// A value from git's configuration.
@@ -113,8 +108,6 @@ fn joined(packs: &[impl AsRef<[u8]>], hash: Kind) -> Result<Vec<u8>> {
         whole.extend_from_slice(objects.unwrap_or_default());
     }
     whole[..HEADER_BYTES].copy_from_slice(&header::encode(Version::V2, count));
-    let mut hasher = gix::hash::hasher(hash);
-    hasher.update(&whole);
-    whole.extend_from_slice(hasher.try_finalize().map_err(from_gix)?.as_bytes());
+    add_checksum(&mut whole, hash)?;
     Ok(whole)
 }

@@ -18,10 +18,9 @@ use parking_lot::{MappedRwLockReadGuard, Mutex, RwLock, RwLockReadGuard};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::socket::{Listener, NoReply};
+use crate::socket::{self, Listener, NoReply};
 use crate::tasks::Tasks;
-use crate::writer_lock::{WriterLock, no_answer, try_lock};
-use crate::{socket, writer_lock};
+use crate::writer_lock::{self, WriterLock, no_answer, try_lock};
 
 /// Between looks at a lock whose holder is starting or leaving.
 const PAUSE: Duration = Duration::from_millis(5);
@@ -35,7 +34,7 @@ pub(crate) struct Dispatcher {
     pub(crate) options: Options,
     /// Requests hold this for reading, so ceasing to be the writer waits for them.
     writer: RwLock<Option<Running>>,
-    /// Held only for a moment, so that it can be used while `writer` is being waited for.
+    /// Its lock is held only for a moment, so it can be used while `writer` is being waited for.
     marks: Mutex<Marks>,
     /// Set once this process is on its way out, which ends its long polls.
     pub(crate) leaving: AtomicBool,
@@ -45,6 +44,7 @@ pub(crate) struct Dispatcher {
 }
 
 struct Marks {
+    /// The running notebook, so that it can be interrupted while a request keeps it from closing.
     notebook: Weak<Notebook>,
     /// Until when the lock is left to a daemon that has asked for it.
     deferred_until: Instant,
@@ -61,7 +61,7 @@ struct Running {
 }
 
 #[derive(Serialize, Deserialize)]
-enum Message<R> {
+pub(crate) enum Message<R> {
     Call(Caller, R),
     /// A daemon wants to be the writer.
     GiveWay,
@@ -81,14 +81,13 @@ impl Dispatcher {
         let now = Instant::now();
         let marks =
             Mutex::new(Marks { notebook: Weak::new(), deferred_until: now, last_asked: now });
-        let (writer, leaving, let_go) = (RwLock::default(), AtomicBool::default(), Once::new());
         let dispatcher = Arc::new_cyclic(|this| Self {
             repo,
             options,
-            writer,
+            writer: RwLock::default(),
             marks,
-            leaving,
-            let_go,
+            leaving: AtomicBool::default(),
+            let_go: Once::new(),
             this: this.clone(),
         });
         if matches!(dispatcher.options.role, Role::Daemon | Role::Observer) {
@@ -115,8 +114,7 @@ impl Dispatcher {
         };
         let mut wait = Wait::new(&self.repo);
         loop {
-            match socket::ask::<Answer<Value>>(&self.repo, &Message::Call(caller.clone(), &request))
-            {
+            match self.ask(Message::Call(caller.clone(), &request)) {
                 Ok(Some(reply)) => {
                     return Ok(request.read_reply(reply?).map_err(Error::internal)?);
                 }
@@ -179,8 +177,9 @@ impl Dispatcher {
         self.marks.lock().last_asked.elapsed()
     }
 
-    pub(crate) fn dismiss_standby(&self) {
-        let _there_may_be_none = socket::ask::<Answer<Value>>(&self.repo, &Message::<()>::Dismiss);
+    /// Sends a message to the process that holds the lock.
+    pub(crate) fn ask(&self, message: Message<&Request>) -> Result<Answer<Value>, NoReply> {
+        socket::ask(&self.repo, &message)
     }
 
     fn try_take(&self) -> Result<bool> {
@@ -212,7 +211,7 @@ impl Dispatcher {
     fn take_over(&self) -> Result<()> {
         let mut wait = Wait::new(&self.repo);
         while !self.try_take()? {
-            match socket::ask::<Answer<Value>>(&self.repo, &Message::<()>::GiveWay) {
+            match self.ask(Message::GiveWay) {
                 Ok(Some(Err(refusal))) => return Err(refusal.into()),
                 Ok(_) => wait = Wait::new(&self.repo),
                 Err(NoReply::Silent) => return Err(no_answer(&self.repo)),
@@ -275,14 +274,11 @@ impl Dispatcher {
             // A request that it cannot decode comes from a newer Cairn, which then runs it itself.
             (_, Role::Standby) => return self.step_aside(reply),
             (Ok(Message::Dismiss), _) => Ok(()),
-            (Ok(Message::GiveWay), Role::Daemon) => Err(Error::new(
-                ErrorCode::Exists,
-                format!(
-                    "a daemon (process {}) is already serving this notebook",
-                    std::process::id()
-                ),
-                "use that one, or stop it first",
-            )),
+            (Ok(Message::GiveWay), Role::Daemon) => {
+                let id = std::process::id();
+                let message = format!("a daemon (process {id}) is already serving this notebook");
+                Err(Error::new(ErrorCode::Exists, message, "use that one, or stop it first"))
+            }
             // A command will be gone in a moment anyway.
             (Ok(Message::GiveWay), Role::Command) => return reply(None),
             (Ok(Message::GiveWay), _) => {
@@ -356,7 +352,8 @@ impl<'a> Wait<'a> {
     }
 }
 
-/// The request lies in the writer's socket, which it reads when it runs again.
+/// Adds to the error of a write that got no answer. Its request lies in the writer's socket, which
+/// the writer reads when it runs again.
 fn may_yet_be_made(error: Error, key: Option<String>) -> cairn_api::Error {
     let mut error = cairn_api::Error::from(error);
     error.message += "; the write may yet be made";

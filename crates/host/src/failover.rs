@@ -8,6 +8,7 @@ use cairn_api::Operations;
 use cairn_error::{ErrorCode, Result};
 use cairn_store::Signal;
 
+use crate::dispatcher::Message;
 use crate::host::Host;
 
 /// How soon a free lock is taken. A look costs one system call on the lock.
@@ -47,7 +48,7 @@ impl Host {
                     break;
                 }
                 if look % LOOKS_PER_DISMISSAL == 0 && dispatcher.notebook().is_none() {
-                    dispatcher.dismiss_standby();
+                    let _there_may_be_no_standby = dispatcher.ask(Message::Dismiss);
                 }
                 let pause = match dispatcher.reach() {
                     Ok(Some(_)) => LOOK_AS_WRITER,

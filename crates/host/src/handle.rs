@@ -66,9 +66,8 @@ impl Handle {
     /// The branch that is checked out here, if that is not the shared one. `HEAD` if none is.
     pub fn other_branch(&self) -> Option<String> {
         let Place { repo, branch, .. } = Place::find(self.dispatcher.repo.dirs.location()).ok()?;
-        let current =
-            repo.dirs.root().map(|_| repo.dirs.current_branch().unwrap_or_else(|| "HEAD".into()));
-        current.filter(|current| *current != branch)
+        let current = repo.dirs.current_branch().unwrap_or_else(|| "HEAD".into());
+        (repo.dirs.root().is_some() && current != branch).then_some(current)
     }
 
     /// Who this handle acts for.

@@ -194,11 +194,7 @@ mod tests {
     #[test]
     fn an_expiry_is_a_span_a_day_or_a_time_to_come() {
         let now = "2030-01-01T12:00:00Z".parse().unwrap();
-        let end = |text| {
-            parse_expiry(text, now)
-                .ok()
-                .map(|end| end.to_rfc3339_opts(chrono::SecondsFormat::Secs, true))
-        };
+        let end = |text| parse_expiry(text, now).ok().map(|end| format!("{end:?}"));
         assert_eq!(end("36h").unwrap(), "2030-01-03T00:00:00Z");
         assert_eq!(end("2030-01-03").unwrap(), "2030-01-03T00:00:00Z");
         assert_eq!(end("2030-01-03T02:00:00+02:00").unwrap(), "2030-01-03T00:00:00Z");

@@ -8,6 +8,8 @@
 
 use std::io::{self, BufRead, BufReader, BufWriter, ErrorKind, Read, Write};
 use std::net::Shutdown;
+#[cfg(unix)]
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,14 +21,10 @@ use cairn_git::Repository;
 use cairn_note::ETag;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-
-use crate::writer_lock::WriterLock;
-
-#[cfg(unix)]
-use std::os::unix::net::{UnixListener, UnixStream};
-
 #[cfg(windows)]
 use uds_windows::{UnixListener, UnixStream};
+
+use crate::writer_lock::WriterLock;
 
 const FOLDER_PREFIX: &str = "cairn-socket-";
 const REPLY_TIMEOUT: Duration = Duration::from_secs(10);
@@ -103,39 +101,41 @@ impl Listener {
         std::fs::write(&address, relative.to_string_lossy().as_bytes())
             .map_err(Error::at(&address))?;
 
-        let mut this = Self { folder, closing: Arc::default(), thread: None };
-        let (closing, answer) = (this.closing.clone(), Arc::new(answer));
+        let (closing, answer) = (Arc::new(AtomicBool::new(false)), Arc::new(answer));
+        let is_closing = closing.clone();
         let accept = move || {
-            for stream in
-                listener.incoming().take_while(|_| !closing.load(Ordering::SeqCst)).flatten()
-            {
+            let streams = listener.incoming().take_while(|_| !is_closing.load(Ordering::SeqCst));
+            for stream in streams.flatten() {
                 let answer = answer.clone();
-                std::thread::spawn(move || {
-                    // An asker that is gone, or has stopped reading, must not hold the writer up.
-                    let _ = stream.set_write_timeout(Some(REPLY_TIMEOUT));
-                    let _ = stream.set_read_timeout(Some(REPLY_TIMEOUT));
-                    let mut reader = BufReader::new(&stream);
-                    let reply = |reply: Option<R>| {
-                        _ = send(&stream, &reply).and_then(|()| stream.shutdown(Shutdown::Write));
-                    };
-                    match reader.fill_buf() {
-                        Ok([]) => reply(None),
-                        _ => match serde_json::from_reader(reader) {
-                            Err(error) if error.is_io() => reply(None),
-                            message => answer(message, &|answer| reply(Some(answer))),
-                        },
-                    }
-                });
+                std::thread::spawn(move || serve(&stream, &*answer));
             }
         };
         let thread = std::thread::Builder::new().name("socket".into()).spawn(accept);
-        this.thread = Some(thread.map_err(Error::internal)?);
-        Ok(this)
+        Ok(Self { folder, closing, thread: Some(thread.map_err(Error::internal)?) })
     }
 
     /// For when `repo` is no longer in place: what lies at its path now is not ours to tidy.
     pub(crate) fn abandon(&mut self, repo: &Repository) {
         self.folder.disable_cleanup(self.folder.path().starts_with(repo.dirs.private_dir()));
+    }
+}
+
+/// Answers one connection. A ping, or a message that timed out, is answered with `null`.
+fn serve<M: DeserializeOwned, R: Serialize>(
+    stream: &UnixStream,
+    answer: &impl Fn(serde_json::Result<M>, &dyn Fn(R)),
+) {
+    // An asker that is gone, or has stopped reading, must not hold the writer up.
+    let _ = stream.set_write_timeout(Some(REPLY_TIMEOUT));
+    let _ = stream.set_read_timeout(Some(REPLY_TIMEOUT));
+    let mut reader = BufReader::new(stream);
+    let reply = |reply: Option<R>| _ = send(stream, &reply);
+    match reader.fill_buf() {
+        Ok([]) => reply(None),
+        _ => match serde_json::from_reader(reader) {
+            Err(error) if error.is_io() => reply(None),
+            message => answer(message, &|answer| reply(Some(answer))),
+        },
     }
 }
 
@@ -165,10 +165,11 @@ impl Drop for Listener {
     }
 }
 
-fn send(stream: impl Write, value: &impl Serialize) -> io::Result<()> {
+fn send(stream: &UnixStream, value: &impl Serialize) -> io::Result<()> {
     let mut writer = BufWriter::new(stream);
     serde_json::to_writer(&mut writer, value)?;
-    writer.flush()
+    writer.flush()?;
+    stream.shutdown(Shutdown::Write)
 }
 
 /// Opens a connection on which nothing blocks for longer than `timeout`.
@@ -265,12 +266,8 @@ mod tests {
     }
 
     fn echo(repo: &Repository) -> Listener {
-        Listener::start(
-            repo,
-            &try_lock(repo).unwrap().unwrap(),
-            |word: serde_json::Result<String>, reply| reply(word.unwrap()),
-        )
-        .unwrap()
+        let echo = |word: serde_json::Result<String>, reply: &dyn Fn(String)| reply(word.unwrap());
+        Listener::start(repo, &try_lock(repo).unwrap().unwrap(), echo).unwrap()
     }
 
     #[test]

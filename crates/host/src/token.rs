@@ -23,14 +23,8 @@ impl Host {
     /// The tokens that open this notebook over HTTP. `owners` is a token for [`Self::owner`];
     /// without it one is kept in a private file.
     pub fn tokens(&self, owners: Option<String>) -> Result<Tokens> {
-        Tokens::load(self.clone(), owners)
-    }
-}
-
-impl Tokens {
-    fn load(host: Host, given: Option<String>) -> Result<Self> {
-        let file = host.dispatcher.repo.dirs.private_folder("state")?.join("token");
-        let (token, owners_file) = match given {
+        let file = self.dispatcher.repo.dirs.private_folder("state")?.join("token");
+        let (token, owners_file) = match owners {
             Some(token) => (token, None),
             None if file.exists() => {
                 (std::fs::read_to_string(&file).map_err(Error::at(&file))?, Some(file))
@@ -43,15 +37,15 @@ impl Tokens {
         };
         if token.trim().is_empty() {
             let place = owners_file.map_or("CAIRN_TOKEN".into(), |file| file.display().to_string());
-            return Err(Error::invalid(
-                format!("{place} is empty"),
-                "remove it, and Cairn makes a token",
-            ));
+            let next = "remove it, and Cairn makes a token";
+            return Err(Error::invalid(format!("{place} is empty"), next));
         }
-        let keyring = host.keyring()?;
-        Ok(Self { host, owners: ETag::of(token.trim().as_bytes()), owners_file, keyring })
+        let owners = ETag::of(token.trim().as_bytes());
+        Ok(Tokens { host: self.clone(), owners, owners_file, keyring: self.keyring()? })
     }
+}
 
+impl Tokens {
     /// The notebook that they open.
     pub fn host(&self) -> &Host {
         &self.host

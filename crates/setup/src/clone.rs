@@ -9,7 +9,7 @@ use cairn_store::code;
 use cairn_sync::explain;
 
 use crate::init::{Initialized, init, is_notebook, patience, set_remote};
-use crate::suitability::{InitOptions, check_address, check_branch_name};
+use crate::suitability::{InitOptions, check_address, check_branch_name, is_empty};
 
 /// A mistyped prefix of a bucket looks just like a new one.
 pub(crate) const EMPTY_REMOTE: &str =
@@ -23,18 +23,13 @@ pub fn clone(
     branch: Option<&str>,
     options: &Options,
 ) -> Result<Initialized> {
-    if std::fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some())
-        || folder.is_file()
-    {
+    if !is_empty(folder) || folder.is_file() {
         let next = match code::surrounds(folder) {
             true => "choose a new folder, outside the code",
             false => "choose a new folder, or join from this one with `cairn init --remote URL`",
         };
-        return Err(Error::new(
-            ErrorCode::Exists,
-            format!("{} is not empty", folder.display()),
-            next,
-        ));
+        let message = format!("{} is not empty", folder.display());
+        return Err(Error::new(ErrorCode::Exists, message, next));
     }
     check_address(url)?;
     branch.map(check_branch_name).transpose()?;
@@ -44,7 +39,9 @@ pub fn clone(
     if let Some(branch) = branch
         && !has_branch(branch)?
     {
-        set_remote(&Repository::create(folder, branch)?, url, Some(branch))?;
+        let repo = Repository::create(folder, branch)?;
+        set_remote(&repo, url)?;
+        repo.remote.follow_only(branch)?;
         let mut started = init(folder, &choices, options)?;
         started.notices.push(format!(
             "the remote has no branch {branch}, so this starts a new notebook, which `cairn sync` \

@@ -13,6 +13,8 @@ use cairn_store::{Place, Settings, config, is_cache_damaged, refs};
 use cairn_sync::{explain, last_failure};
 use serde::Serialize;
 
+use self::Verdict::{Fine, Warning};
+
 /// The first to know `core.fsync`.
 const OLDEST_GIT: [u32; 2] = [2, 36];
 
@@ -51,7 +53,7 @@ pub enum Health {
     Problem,
 }
 
-/// An error is a problem.
+/// What an examination says, short of a problem, which is an error. A warning has its remedy second.
 enum Verdict {
     Fine(String),
     Warning(String, String),
@@ -64,13 +66,7 @@ pub fn diagnose(folder: &Path) -> Diagnosis {
     match found {
         Err(error) => verdicts.push(("format", Err(error))),
         Ok((config, Place { repo, branch, .. })) => verdicts.extend([
-            (
-                "format",
-                Ok(Verdict::Fine(format!(
-                    "{} is a notebook of a format that this Cairn knows",
-                    repo.dirs.location().display()
-                ))),
-            ),
+            ("format", Ok(known_format(&repo))),
             ("settings", settings(&repo, &config.clone().on_branch(branch.clone()))),
             ("writer", writer(&repo)),
             ("identity", Ok(identity(&repo))),
@@ -83,8 +79,8 @@ pub fn diagnose(folder: &Path) -> Diagnosis {
     }
     let checks = verdicts.into_iter().map(|(name, verdict)| {
         let (health, message, next) = match verdict {
-            Ok(Verdict::Fine(message)) => (Health::Ok, message, None),
-            Ok(Verdict::Warning(message, next)) => (Health::Warning, message, Some(next)),
+            Ok(Fine(message)) => (Health::Ok, message, None),
+            Ok(Warning(message, next)) => (Health::Warning, message, Some(next)),
             Err(error) => (Health::Problem, error.message, Some(error.next)),
         };
         Examination { name, health, message, next }
@@ -107,36 +103,40 @@ fn git() -> Result<Verdict> {
     let version = cairn_git::git_version().map_err(|error| Error::invalid(error, &next))?;
     let numbers = version.split('.').map_while(|number| number.parse::<u32>().ok());
     match numbers.ge(OLDEST_GIT) {
-        true => Ok(Verdict::Fine(format!("git is version {version}"))),
+        true => Ok(Fine(format!("git is version {version}"))),
         false => Err(Error::invalid(format!("git {version} is too old"), next)),
     }
+}
+
+fn known_format(repo: &Repository) -> Verdict {
+    let top = repo.dirs.location().display();
+    Fine(format!("{top} is a notebook of a format that this Cairn knows"))
 }
 
 fn settings(repo: &Repository, config: &Config) -> Result<Verdict> {
     match config.problem.clone().or_else(|| Settings(repo).problem()) {
         Some(problem) => Err(Error::invalid(problem, "correct the setting")),
-        None => Ok(Verdict::Fine(format!("{} and git's cairn.* are sound", CONFIG_PATH))),
+        None => Ok(Fine(format!("{CONFIG_PATH} and git's cairn.* are sound"))),
     }
 }
 
 fn writer(repo: &Repository) -> Result<Verdict> {
-    match (cairn_host::ping(repo), writer_lock::holder(repo)) {
-        (Ok(()), Some(id)) => {
-            Ok(Verdict::Fine(format!("process {id} writes this notebook, and answers")))
+    match cairn_host::ping(repo) {
+        Ok(()) => {
+            let id = writer_lock::holder(repo);
+            let who = id.map_or("another process".into(), |id| format!("process {id}"));
+            Ok(Fine(format!("{who} writes this notebook, and answers")))
         }
-        (Ok(()), None) => {
-            Ok(Verdict::Fine("another process writes this notebook, and answers".into()))
-        }
-        (Err(NoReply::Absent(_)), _) => Ok(Verdict::Fine("none is listening".into())),
-        (Err(NoReply::Silent), _) => Err(writer_lock::no_answer(repo)),
+        Err(NoReply::Absent(_)) => Ok(Fine("none is listening".into())),
+        Err(NoReply::Silent) => Err(writer_lock::no_answer(repo)),
     }
 }
 
 fn identity(repo: &Repository) -> Verdict {
     let (name, email) = repo.config.user();
     match repo.config.identity() {
-        (Some(_), Some(_)) => Verdict::Fine(format!("your writes are by {name} <{email}>")),
-        _ => Verdict::Warning(
+        (Some(_), Some(_)) => Fine(format!("your writes are by {name} <{email}>")),
+        _ => Warning(
             format!("git does not know who you are, so your writes are by {name} <{email}>"),
             "git config --global user.name NAME; git config --global user.email EMAIL".into(),
         ),
@@ -145,34 +145,34 @@ fn identity(repo: &Repository) -> Verdict {
 
 fn remote(repo: &Repository, branch: &str) -> Result<Verdict> {
     let Some(url) = repo.remote.url() else {
-        return Ok(Verdict::Fine("there is none, so notes stay on this machine".into()));
+        return Ok(Fine("there is none, so notes stay on this machine".into()));
     };
     // As a daemon would ask, with nobody there to type a password.
     repo.remote.reach(branch, &Patience::new(REMOTE_SILENCE, false)).map_err(explain)?;
     match last_failure(repo).filter(|failure| !failure.code.is_retryable()) {
         Some(refusal) => Err(refusal),
-        None => Ok(Verdict::Fine(format!("{url} answers without a prompt"))),
+        None => Ok(Fine(format!("{url} answers without a prompt"))),
     }
 }
 
 fn attributes(repo: &Repository, config: &Config) -> Result<Verdict> {
-    cairn_git::check_filters(&repo)?;
+    cairn_git::check_filters(repo)?;
     let has_derived =
         repo.dirs.root().is_some() && config.derived.is_some_and(|kind| kind != Derive::None);
     // In a folder that no rule about a person's own page can name.
-    if has_derived && cairn_git::attribute(&repo, "merge", ".cairn/INDEX.md")? != "union" {
+    if has_derived && cairn_git::attribute(repo, "merge", ".cairn/INDEX.md")? != "union" {
         let message = "derived files lack merge=union, so a plain `git merge` will stop at them";
         let next = "run `cairn index`, and remove any rule after Cairn's block in .gitattributes that sets `merge`";
-        return Ok(Verdict::Warning(message.into(), next.into()));
+        return Ok(Warning(message.into(), next.into()));
     }
-    Ok(Verdict::Fine("filters and merge rules are in order".into()))
+    Ok(Fine("filters and merge rules are in order".into()))
 }
 
 fn locks(repo: &Repository) -> Result<Verdict> {
     let locks: Vec<_> =
-        cairn_git::stale_locks(&repo).iter().map(|lock| lock.display().to_string()).collect();
+        cairn_git::stale_locks(repo).iter().map(|lock| lock.display().to_string()).collect();
     if locks.is_empty() {
-        return Ok(Verdict::Fine("git has left none behind".into()));
+        return Ok(Fine("git has left none behind".into()));
     }
     let message = format!("git has left {}", locks.join(", "));
     Err(Error::invalid(message, "if no git command is running, delete them"))
@@ -180,21 +180,20 @@ fn locks(repo: &Repository) -> Result<Verdict> {
 
 /// Only Linux has a `limit`. It counts folders, for all of a user's programs together.
 fn watches(repo: &Repository, limit: Option<String>) -> Verdict {
-    let Some((limit, root)) =
-        limit.and_then(|text| text.trim().parse::<usize>().ok()).zip(repo.dirs.root())
-    else {
-        return Verdict::Fine("there is no limit to reach".into());
+    let limit = limit.and_then(|text| text.trim().parse::<usize>().ok());
+    let Some((limit, root)) = limit.zip(repo.dirs.root()) else {
+        return Fine("there is no limit to reach".into());
     };
     let is_watched =
         |entry: &walkdir::DirEntry| entry.file_type().is_dir() && entry.file_name() != ".git";
     let folders = walkdir::WalkDir::new(root).into_iter().filter_entry(is_watched).count();
     let message = format!("{folders} of the {limit} folders that a user may watch");
     match folders > limit / 2 {
-        true => Verdict::Warning(
+        true => Warning(
             format!("{message}; past the limit, saves are found only by scanning"),
             format!("sudo sysctl fs.inotify.max_user_watches={}", folders * 4),
         ),
-        false => Verdict::Fine(message),
+        false => Fine(message),
     }
 }
 
@@ -202,25 +201,19 @@ fn caches(repo: &Repository) -> Result<Verdict> {
     let folder = repo.dirs.private_dir().join("cache");
     let remove = format!("delete {}; it is then rebuilt", folder.display());
     let probe = |folder| tempfile::tempfile_in(folder).map_err(|error| error.to_string());
-    if let Err(error) =
-        repo.dirs.private_folder("cache").map_err(|error| error.to_string()).and_then(probe)
-    {
+    let made = repo.dirs.private_folder("cache").map_err(|error| error.to_string());
+    if let Err(error) = made.and_then(probe) {
         let message = format!("{} cannot be written: {error}", folder.display());
-        return Err(Error::new(
-            ErrorCode::Internal,
-            message,
-            format!("check its owner and the disk, or {remove}"),
-        ));
+        let next = format!("check its owner and the disk, or {remove}");
+        return Err(Error::new(ErrorCode::Internal, message, next));
     }
     if is_cache_damaged(repo) {
-        return Ok(Verdict::Warning(
-            "the cache of parsed notes is damaged or outdated, and is ignored".into(),
-            remove,
-        ));
+        let message = "the cache of parsed notes is damaged or outdated, and is ignored";
+        return Ok(Warning(message.into(), remove));
     }
     let files = walkdir::WalkDir::new(&folder).into_iter().flatten();
     let bytes: u64 = files.filter_map(|file| file.metadata().ok()).map(|meta| meta.len()).sum();
-    Ok(Verdict::Fine(format!("{} MiB, which can be deleted at any time", bytes.div_ceil(1 << 20))))
+    Ok(Fine(format!("{} MiB, which can be deleted at any time", bytes.div_ceil(1 << 20))))
 }
 
 #[cfg(test)]
@@ -234,10 +227,10 @@ mod tests {
         let repo = Repository::create(folder.path(), "main").unwrap();
 
         assert!(
-            matches!(watches(&repo, Some("8192\n".into())), Verdict::Fine(it) if it.starts_with("3 of"))
+            matches!(watches(&repo, Some("8192\n".into())), Fine(it) if it.starts_with("3 of"))
         );
         assert!(
-            matches!(watches(&repo, Some("4\n".into())), Verdict::Warning(_, next) if next.ends_with("=12"))
+            matches!(watches(&repo, Some("4\n".into())), Warning(_, next) if next.ends_with("=12"))
         );
     }
 }

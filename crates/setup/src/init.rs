@@ -71,7 +71,7 @@ pub fn init(folder: &Path, choices: &InitOptions, options: &Options) -> Result<I
 /// Sets the remote, unless the notebook would be merged with code there.
 fn connect(repo: &Repository, choices: &InitOptions, options: &Options) -> Result<()> {
     let Some(url) = &choices.remote else { return Ok(()) };
-    set_remote(repo, url, None)?;
+    set_remote(repo, url)?;
     let branch = choices.branch.clone().or_else(|| branch_to_adopt(repo).ok());
     if let Some(branch) = branch.filter(|_| !choices.force && !is_notebook(repo.dirs.location()))
         // A remote that does not answer is reported by the sync that follows.
@@ -83,14 +83,13 @@ fn connect(repo: &Repository, choices: &InitOptions, options: &Options) -> Resul
 }
 
 pub(crate) fn patience(options: &Options) -> Patience {
-    Patience::new(std::time::Duration::from_secs(60), options.interactive)
+    Patience::new(Duration::from_secs(60), options.interactive)
 }
 
-pub(crate) fn set_remote(repo: &Repository, url: &str, only_branch: Option<&str>) -> Result<()> {
+pub(crate) fn set_remote(repo: &Repository, url: &str) -> Result<()> {
     // git would take a relative path from the notebook, and the person meant it from here.
     let path = dunce::canonicalize(url).ok().filter(|_| Path::new(url).is_relative());
-    repo.remote.set_url(path.as_ref().and_then(|path| path.to_str()).unwrap_or(url))?;
-    Ok(only_branch.map_or(Ok(()), |branch| repo.remote.follow_only(branch))?)
+    Ok(repo.remote.set_url(path.as_ref().and_then(|path| path.to_str()).unwrap_or(url))?)
 }
 
 /// Makes the repository at `folder` a notebook, once it has been checked.
@@ -128,11 +127,9 @@ pub(crate) fn adopt(
     host.close()?;
 
     if repo.config.flag("commit.gpgSign") && repo.config.get("cairn.signingKey").is_none() {
-        notices.push(
-            "Cairn's commits are unsigned, whatever commit.gpgSign says, until git's \
-                      cairn.signingKey names a key of its own"
-                .into(),
-        );
+        let notice = "Cairn's commits are unsigned, whatever commit.gpgSign says, until git's \
+            cairn.signingKey names a key of its own";
+        notices.push(notice.into());
     }
     Ok(Initialized { path: host.location().into(), created, notices, status })
 }
@@ -147,7 +144,7 @@ fn take_commits_only(worktree: &Worktree) -> Result<()> {
     GateContext::new(&before).record_links(&adopted.catalog, &paths, &Grant::everything())
 }
 
-/// Returns a notice if they replace another tool's.
+/// Has the derived files made. Returns a notice if they replace another tool's.
 fn start_derived_files(notebook: &Notebook) -> Result<Option<String>> {
     notebook.store().exclusive(|writer| {
         capture(writer, Saves::At(&[ATTRIBUTES_PATH.into()], Duration::ZERO))?;
@@ -170,12 +167,11 @@ fn set_up(notebook: &Notebook, choices: &InitOptions) -> Result<Vec<String>> {
     if config.capture == Capture::Saves && notebook.store().repo.dirs.root().is_some() {
         notices.push(format!(
             "Markdown saved in this folder gets committed and published; to publish only what \
-                 you commit, set capture = \"commits\" in {}",
-            CONFIG_PATH
+                 you commit, set capture = \"commits\" in {CONFIG_PATH}"
         ));
     }
     if choices.derived.is_some_and(|derived| Some(derived) != config.derived) {
-        notices.push(format!("this notebook already sets `derived`; change it in {}", CONFIG_PATH));
+        notices.push(format!("this notebook already sets `derived`; change it in {CONFIG_PATH}"));
     }
     Ok(notices)
 }
@@ -217,14 +213,9 @@ pub(crate) fn write_config(
     let tip =
         repo.refs.branch_tip(&branch)?.map(|tip| shared_part(repo, tip, tracked)).transpose()?;
     let tree = repo.objects.tree_of(tip)?;
-    let has_notes = |files: Vec<bstr::BString>| {
-        files.iter().any(|path| path.to_ascii_lowercase().ends_with(b".md"))
-    };
-    let is_collection =
-        has_notes(repo.objects.files(tree, "".into())?.into_iter().map(|file| file.0).collect())
-            || has_notes(
-                cairn_git::walk(&repo, "".into())?.into_iter().map(|file| file.0).collect(),
-            );
+    let is_note = |path: &[u8]| path.to_ascii_lowercase().ends_with(b".md");
+    let is_collection = repo.objects.files(tree, "".into())?.iter().any(|(path, _)| is_note(path))
+        || cairn_git::walk(repo, "".into())?.iter().any(|(path, _)| is_note(path));
     let derived = derived.unwrap_or(if is_collection { Derive::Kinds } else { Derive::All });
 
     let own = repo.dirs.root().and_then(|root| std::fs::read(root.join(CONFIG_PATH)).ok());
@@ -238,9 +229,8 @@ pub(crate) fn write_config(
         let message = format!("line {} of {CONFIG_PATH} holds {found}", found.line);
         return Err(Error::new(ErrorCode::Secret, message, refusal::instead_of(&found)));
     }
-    let tree = repo
-        .objects
-        .edit_tree(tree, &[(CONFIG_PATH.into(), Some(repo.objects.put_file(&text)?))].into())?;
+    let edits = [(CONFIG_PATH.into(), Some(repo.objects.put_file(&text)?))];
+    let tree = repo.objects.edit_tree(tree, &edits.into())?;
     let committer = Signature { time: author.time, ..cairn() };
     let (parents, message) = (Vec::from_iter(tip), START_MESSAGE.into());
     let head = repo.objects.put_commit(&Commit { tree, parents, author, committer, message })?;
@@ -249,11 +239,8 @@ pub(crate) fn write_config(
     if let Some(tip) = tip {
         repo.objects.secure(tracked, tip)?;
         moved.push((refs::DISK, tip));
-        moved.extend(
-            tracked
-                .filter(|id| repo.history.contains(tip, *id).unwrap_or(false))
-                .map(|id| (refs::PUBLISHED, id)),
-        );
+        let published = tracked.filter(|id| repo.history.contains(tip, *id).unwrap_or(false));
+        moved.extend(published.map(|id| (refs::PUBLISHED, id)));
     }
     moved.push((refs::HEAD, head));
     repo.flush(&moved)?;

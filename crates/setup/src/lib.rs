@@ -27,7 +27,7 @@ mod suitability;
 pub use cairn_catalog::Derive;
 pub use cairn_notebook::checkout::Verb;
 pub use check::finding::{Finding, Rule};
-pub use check::run::{Checked, check};
+pub use check::{Checked, check};
 pub use clone::clone;
 pub use doctor::{Diagnosis, Examination, Health, diagnose};
 pub use dry_run::{Rehearsal, rehearse_init};

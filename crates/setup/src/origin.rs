@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use cairn_api::CheckoutError;
 use cairn_error::{Error, Result};
-use cairn_git::{CloneKind, Repository, Signature};
+use cairn_git::{CloneKind, Repository, Signature, Stat};
 use cairn_host::{Host, Options};
 use cairn_notebook::checkout::{
     Reason, Refusal, Verb, check_place, has_baseline, locate, name_for, pull_required,
@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::clone::{EMPTY_REMOTE, clone_repository};
 use crate::init::{choose_branch, is_notebook, write_config};
-use crate::suitability::existing_repository;
+use crate::suitability::{existing_repository, is_empty};
 
 /// A folder that has been missing for this long is not just on a drive that is unplugged.
 const ABANDONED_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -98,8 +98,7 @@ impl Origins {
         prefixes: &[String],
         read_only: &[String],
     ) -> Result<Grant> {
-        let home = self.home_of(folder);
-        let file = home.join("bounds.json");
+        let file = self.home_of(folder).join("bounds.json");
         let known: Bounds = match fs::read(&file) {
             Err(_) if !file.exists() => Bounds::default(),
             bytes => serde_json::from_slice(&bytes.map_err(Error::at(&file))?)
@@ -114,11 +113,7 @@ impl Origins {
         };
         let grant = Grant::new(&bounds.prefixes, &Scope::ALL, &bounds.read_only)?;
         if bounds != known {
-            create_private(&home)?;
-            cairn_git::write_durably(
-                &file,
-                &serde_json::to_vec(&bounds).map_err(Error::internal)?,
-            )?;
+            write_json(&file, &bounds)?;
         }
         Ok(grant)
     }
@@ -170,9 +165,8 @@ impl Origins {
             (None, _) if !is_pull => return Err(pull_required()),
             (None, _) => {
                 let next = "name a remote with --remote URL, or a notebook with -C DIR";
-                return Err(
-                    Reason::MalformedInput.because("there is no notebook to pull from", next)
-                );
+                let message = "there is no notebook to pull from";
+                return Err(Reason::MalformedInput.because(message, next));
             }
         };
         let Some(url) = url else {
@@ -207,12 +201,8 @@ impl Origins {
             if code::fills_repository(&repo)? {
                 return Err(code::refusal("the remote", code::NAME_A_NOTEBOOK));
             }
-            let tip = repo
-                .refs
-                .get("HEAD")
-                .unwrap_or_default()
-                .map(|tip| repo.objects.commit(tip))
-                .transpose()?;
+            let tip = repo.refs.get("HEAD").unwrap_or_default();
+            let tip = tip.map(|tip| repo.objects.commit(tip)).transpose()?;
             if tip.is_none() {
                 tracing::warn!("{EMPTY_REMOTE}");
             }
@@ -230,21 +220,13 @@ impl Origins {
         for home in fs::read_dir(self.state.join("checkouts")).into_iter().flatten().flatten() {
             let home = home.path();
             // Every call makes and removes a socket there.
-            let used = [home.join("notebook.git/cairn"), home.clone()]
-                .into_iter()
-                .find_map(|path| cairn_git::Stat::of(&path));
-            let is_old = used.is_some_and(|stat| {
-                stat.modified().elapsed().is_ok_and(|age| age > ABANDONED_AFTER)
-            });
+            let used = Stat::of(&home.join("notebook.git/cairn")).or_else(|| Stat::of(&home));
+            let is_old = used.and_then(|stat| stat.age()).is_some_and(|age| age > ABANDONED_AFTER);
             if is_old && read_origin(&home).is_none_or(|link| !link.folder.exists()) {
                 let _the_next_pull_tries_again = fs::remove_dir_all(home);
             }
         }
     }
-}
-
-fn is_empty(folder: &Path) -> bool {
-    fs::read_dir(folder).ok().is_none_or(|mut entries| entries.next().is_none())
 }
 
 /// One spelling for each remote.
@@ -257,15 +239,15 @@ fn read_origin(home: &Path) -> Option<Origin> {
     serde_json::from_slice(&fs::read(home.join("link.json")).ok()?).ok()
 }
 
+/// Writes nothing if the file says that already.
 fn write_origin(home: &Path, link: &Origin) -> Result<()> {
-    if read_origin(home).as_ref() != Some(link) {
-        create_private(home)?;
-        cairn_git::write_durably(
-            &home.join("link.json"),
-            &serde_json::to_vec(link).map_err(Error::internal)?,
-        )?;
-    }
-    Ok(())
+    let is_known = read_origin(home).as_ref() == Some(link);
+    if is_known { Ok(()) } else { write_json(&home.join("link.json"), link) }
+}
+
+fn write_json(file: &Path, value: &impl Serialize) -> Result<()> {
+    create_private(file.parent().unwrap_or(file))?;
+    Ok(cairn_git::write_durably(file, &serde_json::to_vec(value).map_err(Error::internal)?)?)
 }
 
 /// A clone holds the whole notebook, whatever a checkout is allowed to see.

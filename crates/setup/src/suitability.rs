@@ -53,10 +53,8 @@ pub(crate) fn check_folder(folder: &Path, choices: &InitOptions) -> Result<Optio
     let is_code =
         || repo.as_ref().map_or_else(|| Ok(code::fills_folder(folder)), code::fills_repository);
     if notebook.is_none() && !choices.force && is_code()? {
-        return Err(code::refusal(
-            std::path::absolute(folder).unwrap_or_default().display(),
-            code::KEEP_APART,
-        ));
+        let folder = std::path::absolute(folder).unwrap_or_default();
+        return Err(code::refusal(folder.display(), code::KEEP_APART));
     }
     if notebook.is_none()
         && repo.as_ref().is_some_and(|repo| repo.config.flag("core.sparseCheckout"))
@@ -68,14 +66,13 @@ pub(crate) fn check_folder(folder: &Path, choices: &InitOptions) -> Result<Optio
     let with_commits =
         repo.as_ref().filter(|repo| repo.refs.get("HEAD").is_ok_and(|tip| tip.is_some()));
     let own = notebook.map(|place| place.branch).or_else(|| with_commits?.dirs.current_branch());
-    if let Some((own, wanted)) =
-        own.zip(choices.branch.as_ref()).filter(|(own, wanted)| own != *wanted)
+    if let (Some(own), Some(wanted)) = (own, &choices.branch)
+        && own != *wanted
     {
         let message = format!("the files here are of the branch {own}, not of {wanted}");
-        let next = format!(
-            "give the branch a folder of its own: cairn clone URL DIR --branch {}",
-            shell_word(wanted)
-        );
+        let word = shell_word(wanted);
+        let next =
+            format!("give the branch a folder of its own: cairn clone URL DIR --branch {word}");
         return Err(Error::invalid(message, next));
     }
     Ok(repo)
@@ -93,22 +90,16 @@ pub(crate) fn existing_repository(folder: &Path) -> Result<Option<Repository>> {
             Ok(Some(repo))
         }
         Ok(repo) if !is_ignored_by(&repo, existing, &absolute)? => {
-            let outer = repo.dirs.location().display();
-            Err(Error::new(
-                ErrorCode::Unsupported,
-                format!(
-                    "{} is a subfolder of the repository {outer}, and a notebook is a whole repository",
-                    folder.display()
-                ),
-                match code::surrounds(repo.dirs.location()) {
-                    true => {
-                        "that one holds code, so choose a folder outside it, or have it ignore the subfolder"
-                    }
-                    false => {
-                        "run `cairn init` at its top, or have it ignore the subfolder, or choose a folder outside it"
-                    }
-                },
-            ))
+            let (inner, outer) = (folder.display(), repo.dirs.location().display());
+            let message = format!(
+                "{inner} is a subfolder of the repository {outer}, and a notebook is a whole repository"
+            );
+            let next = if code::surrounds(repo.dirs.location()) {
+                "that one holds code, so choose a folder outside it, or have it ignore the subfolder"
+            } else {
+                "run `cairn init` at its top, or have it ignore the subfolder, or choose a folder outside it"
+            };
+            Err(Error::new(ErrorCode::Unsupported, message, next))
         }
         Ok(_) | Err(cairn_git::Error::NoRepository(_)) => Ok(None),
         Err(error) => Err(error.into()),
@@ -123,4 +114,9 @@ fn is_ignored_by(repo: &Repository, existing: &Path, folder: &Path) -> Result<bo
         return Ok(false);
     };
     Ok(cairn_git::Ignores::new(repo)?.covers(path.as_ref(), true))
+}
+
+/// A folder that is missing or cannot be read counts as empty.
+pub(crate) fn is_empty(folder: &Path) -> bool {
+    std::fs::read_dir(folder).ok().is_none_or(|mut entries| entries.next().is_none())
 }

@@ -13,6 +13,13 @@ pub struct Finding {
     pub message: String,
 }
 
+impl Finding {
+    /// A fault of the file as a whole.
+    pub(crate) fn of_file(path: impl ToString, rule: Rule, message: impl Into<String>) -> Self {
+        Self { path: path.to_string(), line: 1, rule, message: message.into() }
+    }
+}
+
 /// The sorts of fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
