@@ -11,7 +11,6 @@ use serde::Deserialize;
 
 use crate::error::{Error, Result};
 use crate::profile::Settings;
-use cairn_git::Fault;
 
 /// The hosts at which ECS and EKS hand out credentials, and loopback.
 const CONTAINER_HOSTS: [&str; 6] =
@@ -101,7 +100,7 @@ impl<'a> Source<'a> {
             });
             if !is_safe {
                 let message = "a container's credentials must come over https or from its own host";
-                return Err(Error::new(Fault::BadSetting, message));
+                return Err(Error::bad_setting(message));
             }
             let token = settings.variable("AWS_CONTAINER_AUTHORIZATION_TOKEN");
             let token_file = settings.variable("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE");
@@ -110,7 +109,7 @@ impl<'a> Source<'a> {
         let is_disabled = settings.variable("AWS_EC2_METADATA_DISABLED");
         if is_disabled.is_some_and(|value| value.eq_ignore_ascii_case("true")) {
             let message = "no AWS credentials are set, and AWS_EC2_METADATA_DISABLED rules out an instance role";
-            return Err(Error::new(Fault::AccessDenied, message));
+            return Err(Error::denied(message));
         }
         let endpoint =
             settings.either("AWS_EC2_METADATA_SERVICE_ENDPOINT", "ec2_metadata_service_endpoint");
@@ -151,10 +150,7 @@ impl<'a> Source<'a> {
         // The HTTP client would panic at these, and quote them.
         let texts = [&keys.access_key_id].into_iter().chain(&keys.session_token);
         if !texts.flat_map(|text| text.bytes()).all(|byte| byte.is_ascii_graphic()) {
-            return Err(Error::new(
-                Fault::AccessDenied,
-                "the AWS credentials hold a space or an odd character",
-            ));
+            return Err(Error::denied("the AWS credentials hold a space or an odd character"));
         }
         let builder = builder
             .with_access_key_id(keys.access_key_id)
@@ -172,21 +168,16 @@ impl Keys {
                 secret_access_key: secret.into(),
                 session_token: token.map(Into::into),
             })),
-            _ => {
-                Err(Error::new(Fault::AccessDenied, format!("{place} has only half of an AWS key")))
-            }
+            _ => Err(Error::denied(format!("{place} has only half of an AWS key"))),
         }
     }
 
     /// What the program prints is never shown, since it may be the very keys.
     fn printed_by(program: &mut Command, what: &str) -> Result<Self> {
         let output = program.stdin(Stdio::null()).output().ok().filter(|run| run.status.success());
-        output.and_then(|output| serde_json::from_slice(&output.stdout).ok()).ok_or_else(|| {
-            Error::new(
-                Fault::AccessDenied,
-                format!("{what} gave no credentials; run it to see why"),
-            )
-        })
+        output
+            .and_then(|output| serde_json::from_slice(&output.stdout).ok())
+            .ok_or_else(|| Error::denied(format!("{what} gave no credentials; run it to see why")))
     }
 
     fn served_at(url: &str, token: Option<&str>) -> Result<Self> {
@@ -197,9 +188,7 @@ impl Keys {
             .into_iter()
             .fold(agent.get(url), |call, token| call.header("Authorization", token.trim()));
         let keys = request.call().and_then(|mut response| response.body_mut().read_json());
-        keys.map_err(|_| {
-            Error::new(Fault::AccessDenied, "the container's endpoint gave no credentials")
-        })
+        keys.map_err(|_| Error::denied("the container's endpoint gave no credentials"))
     }
 }
 

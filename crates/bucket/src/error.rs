@@ -14,16 +14,24 @@ impl Error {
     pub(crate) fn new(fault: Fault, message: impl ToString) -> Self {
         Self { fault, message: message.to_string() }
     }
+
+    pub(crate) fn bad_setting(message: impl ToString) -> Self {
+        Self::new(Fault::BadSetting, message)
+    }
+
+    pub(crate) fn denied(message: impl ToString) -> Self {
+        Self::new(Fault::AccessDenied, message)
+    }
 }
 
 impl From<cairn_git::Error> for Error {
     fn from(error: cairn_git::Error) -> Self {
-        Error::new(Fault::BadSetting, error)
+        Self::bad_setting(error)
     }
 }
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        Error::new(Fault::BadSetting, error)
+        Self::bad_setting(error)
     }
 }

@@ -1,12 +1,11 @@
 //! Bringing objects from the bucket into a repository.
 
-use cairn_git::{Id, Transfer};
+use cairn_git::{Fault, Id, Transfer};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use crate::error::{Error, Result};
 use crate::manifest::{Current, Pack, sha256};
 use crate::store::Store;
-use cairn_git::Fault;
 
 const AT_ONCE: usize = 8;
 /// Packs are held in memory until git has them, this much at a time.

@@ -11,7 +11,6 @@ use crate::error::{Error, Result};
 use crate::manifest::Current;
 use crate::push::Update;
 use crate::store::Store;
-use cairn_git::Fault;
 
 /// Answers git's commands about the bucket at `location`. `git_dir` is absent for `git ls-remote`.
 pub fn converse(
@@ -42,7 +41,7 @@ pub fn converse(
             "list" => runtime.block_on(helper.list(argument == "for-push"))?,
             "fetch" => runtime.block_on(helper.fetch(&batch()))?,
             "push" => runtime.block_on(helper.push(&batch()))?,
-            _ => return Err(Error::new(Fault::BadSetting, format!("git asked for {verb:?}"))),
+            _ => return Err(Error::bad_setting(format!("git asked for {verb:?}"))),
         };
         writeln!(answers, "{answer}").and_then(|()| answers.flush())?;
     }
@@ -65,7 +64,7 @@ struct Helper {
 
 impl Helper {
     fn repo(&self) -> Result<&Transfer> {
-        self.repo.as_ref().ok_or_else(|| Error::new(Fault::BadSetting, "git named no repository"))
+        self.repo.as_ref().ok_or_else(|| Error::bad_setting("git named no repository"))
     }
 
     fn option(&mut self, option: &str) -> &'static str {
@@ -104,14 +103,11 @@ impl Helper {
         let mut updates = Vec::new();
         for ((source, name), new) in specs.into_iter().zip(sources) {
             if new.is_none() && !source.trim_start_matches('+').is_empty() {
-                return Err(Error::new(Fault::BadSetting, format!("{source} names nothing here")));
+                return Err(Error::bad_setting(format!("{source} names nothing here")));
             }
             let has_lease = self.leases.iter().any(|lease| lease.starts_with(&format!("{name}:")));
-            updates.push(Update {
-                name: name.into(),
-                new,
-                is_forced: source.starts_with('+') || has_lease,
-            });
+            let is_forced = source.starts_with('+') || has_lease;
+            updates.push(Update { name: name.into(), new, is_forced });
         }
         let mut verdicts = vec![Ok(()); updates.len()];
         if !self.is_dry_run {

@@ -4,7 +4,6 @@ use std::str::FromStr;
 use object_store::path::Path;
 
 use crate::error::Error;
-use cairn_git::Fault;
 
 /// A bucket, and the prefix in it that holds one repository.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,12 +17,8 @@ impl FromStr for Location {
 
     /// A refusal does not repeat the address, in case someone put a key in it.
     fn from_str(url: &str) -> Result<Self, Error> {
-        let refusal = || {
-            Error::new(
-                Fault::BadSetting,
-                "a bucket's address is s3://BUCKET/PREFIX, with no credentials",
-            )
-        };
+        let refusal =
+            || Error::bad_setting("a bucket's address is s3://BUCKET/PREFIX, with no credentials");
         let rest = url.trim_start_matches("cairn::").strip_prefix("s3://").ok_or_else(refusal)?;
         let (bucket, prefix) = rest.split_once('/').unwrap_or((rest, ""));
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);

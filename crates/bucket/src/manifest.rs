@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use cairn_git::Id;
+use cairn_git::{Fault, Id};
 use object_store::UpdateVersion;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::error::{Error, Result};
 use crate::store::{Store, Swap};
-use cairn_git::Fault;
 
 /// The version of the layout that this Cairn reads and writes.
 const FORMAT: u64 = 1;

@@ -1,12 +1,12 @@
 //! Finding out whether a store honours conditional writes. One that ignores them answers every
 //! swap with success, and each push would silently undo the one before.
 
+use cairn_git::Fault;
 use object_store::UpdateVersion;
 
 use crate::error::{Error, Result};
 use crate::manifest::{Manifest, sha256};
 use crate::store::{Store, Swap};
-use cairn_git::Fault;
 
 /// Enough for the proxies and gateways of any one team.
 const REMEMBERED: usize = 16;
@@ -51,26 +51,20 @@ impl Store {
         let mut attempts = Self::attempts();
         while matches!(self.put_if(key, bytes, old.clone()).await?, Swap::Unknown) {
             if !attempts.pause().await {
-                return Err(Error::new(
-                    Fault::Unavailable,
-                    "the store does not answer a conditional PUT",
-                ));
+                let message = "the store does not answer a conditional PUT";
+                return Err(Error::new(Fault::Unavailable, message));
             }
         }
         Ok(())
     }
 
     async fn expect(&self, key: &str, wanted: &[u8], fault: &str) -> Result<UpdateVersion> {
-        let found = self
-            .get(key, 0)
-            .await?
-            .filter(|(bytes, version)| bytes == wanted && version.e_tag.is_some());
-        let refusal = || {
-            Error::new(
-                Fault::IncompatibleStore,
-                format!("the store {fault}, so it would lose pushes"),
-            )
-        };
-        found.map(|(_, version)| version).ok_or_else(refusal)
+        match self.get(key, 0).await? {
+            Some((bytes, version)) if bytes == wanted && version.e_tag.is_some() => Ok(version),
+            _ => {
+                let message = format!("the store {fault}, so it would lose pushes");
+                Err(Error::new(Fault::IncompatibleStore, message))
+            }
+        }
     }
 }

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use ini::{Ini, ParseOption};
 
 use crate::error::{Error, Result};
-use cairn_git::Fault;
 
 #[derive(Default)]
 pub(crate) struct Settings {
@@ -24,9 +23,9 @@ impl Settings {
             let file = settings.variable(variable).map_or_else(usual, PathBuf::from);
             match std::fs::read_to_string(&file) {
                 Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),
-                text => text.map_err(|error| {
-                    Error::new(Fault::BadSetting, format!("{}: {error}", file.display()))
-                }),
+                text => {
+                    text.map_err(|error| Error::bad_setting(format!("{}: {error}", file.display())))
+                }
             }
         };
         let config = read("AWS_CONFIG_FILE", "config")?;
@@ -54,10 +53,7 @@ impl Settings {
             let ini = Ini::load_from_str_opt(text.trim_start_matches('\u{feff}'), literal)
                 .map_err(|error| {
                     let line = error.line;
-                    Error::new(
-                        Fault::BadSetting,
-                        format!("AWS's {file} file cannot be read at line {line}"),
-                    )
+                    Error::bad_setting(format!("AWS's {file} file cannot be read at line {line}"))
                 })?;
             let is_chosen = |section: &str| {
                 let words: Vec<_> = section.split_whitespace().collect();
@@ -70,7 +66,7 @@ impl Settings {
             }
         }
         if !is_defined {
-            return Err(Error::new(Fault::BadSetting, format!("there is no AWS profile {name:?}")));
+            return Err(Error::bad_setting(format!("there is no AWS profile {name:?}")));
         }
         Ok(self)
     }
@@ -108,7 +104,7 @@ impl Settings {
         };
         if url.is_some_and(|url| !is_plain(url)) {
             let message = "the S3 endpoint must be an http or https address, with no credentials";
-            return Err(Error::new(Fault::BadSetting, message));
+            return Err(Error::bad_setting(message));
         }
         Ok(url.map(|url| url.trim_end_matches('/').into()))
     }

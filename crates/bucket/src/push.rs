@@ -5,7 +5,6 @@ use cairn_git::{Id, Transfer};
 use crate::error::{Error, Result};
 use crate::manifest::{Current, Manifest, Pack, Refs, Tip};
 use crate::store::Store;
-use cairn_git::Fault;
 
 /// Each lost swap is another branch's progress, and costs two small requests.
 const SWAPS: usize = 100;
@@ -47,11 +46,8 @@ impl Store {
         let mut verdicts: Vec<_> = updates.iter().map(judge).collect();
         let (mut current, mut pack, mut probed) = (listed.clone(), None, None);
         for _ in 0..SWAPS {
-            let open: Vec<_> = updates
-                .iter()
-                .zip(&mut verdicts)
-                .filter(|(_, verdict)| verdict.is_none())
-                .collect();
+            let all = updates.iter().zip(&mut verdicts);
+            let open = Vec::from_iter(all.filter(|(_, verdict)| verdict.is_none()));
             if open.is_empty() {
                 break;
             }
@@ -106,18 +102,12 @@ fn check_pushable(repo: &Transfer, manifest: &Manifest, updates: &[Update]) -> R
     if repo.is_shallow()? {
         let message =
             "a shallow clone lacks history that the bucket needs; run `git fetch --unshallow`";
-        return Err(Error::new(Fault::BadSetting, message));
+        return Err(Error::bad_setting(message));
     }
     let held = manifest.refs.values().next().map(|tip| tip.0.kind());
-    if updates
-        .iter()
-        .filter_map(|update| update.new)
-        .any(|new| held.is_some_and(|held| held != new.kind()))
-    {
-        return Err(Error::new(
-            Fault::BadSetting,
-            "this repository and the bucket use different hashes",
-        ));
+    let mut pushed = updates.iter().filter_map(|update| update.new);
+    if held.is_some_and(|held| pushed.any(|new| new.kind() != held)) {
+        return Err(Error::bad_setting("this repository and the bucket use different hashes"));
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use cairn_git::Fault;
 use futures_util::TryStreamExt;
 use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::path::Path;
@@ -14,7 +15,6 @@ use crate::Location;
 use crate::credentials::Source;
 use crate::error::{Error, Result};
 use crate::profile::Settings;
-use cairn_git::Fault;
 
 /// A request gets this long, and more for its bytes at the slowest rate worth waiting for.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -74,12 +74,9 @@ impl Store {
         if let Some(file) = settings.either("AWS_CA_BUNDLE", "ca_bundle") {
             let bundle =
                 std::fs::read(file).ok().and_then(|pem| Certificate::from_pem_bundle(&pem).ok());
-            let unreadable =
-                || Error::new(Fault::BadSetting, format!("{file} holds no certificates"));
-            client = bundle
-                .ok_or_else(unreadable)?
-                .into_iter()
-                .fold(client, ClientOptions::with_root_certificate);
+            let unreadable = || Error::bad_setting(format!("{file} holds no certificates"));
+            let certificates = bundle.ok_or_else(unreadable)?;
+            client = certificates.into_iter().fold(client, ClientOptions::with_root_certificate);
         }
         // object_store has a client of its own, which takes exceptions only along with a proxy.
         if let Some(host) = endpoint.as_deref().and_then(cairn_http::loopback_host)
@@ -100,8 +97,7 @@ impl Store {
         if let Some(endpoint) = &endpoint {
             builder = builder.with_endpoint(endpoint);
         }
-        let s3 =
-            source.apply(builder)?.build().map_err(|error| Error::new(Fault::BadSetting, error))?;
+        let s3 = source.apply(builder)?.build().map_err(Error::bad_setting)?;
         Ok(Self { s3, location: location.clone(), endpoint: endpoint.unwrap_or_default() })
     }
 
@@ -208,30 +204,21 @@ impl Store {
                 Fault::AccessDenied
             }
             _ if words.contains(" redirect") => {
-                return Error::new(
-                    Fault::BadSetting,
-                    "the bucket is in another region; set AWS_REGION",
-                );
+                return Error::bad_setting("the bucket is in another region; set AWS_REGION");
             }
             _ => Fault::Unavailable,
         };
         let root =
             std::iter::successors(Some(error as &dyn std::error::Error), |cause| cause.source());
-        Error::new(
-            fault,
-            match code.or(status) {
-                Some("NoSuchBucket") => {
-                    format!(
-                        "{} answered NoSuchBucket; create it, or check its name and the endpoint",
-                        self.location
-                    )
-                }
-                Some(answer) => format!("{} answered {answer}", self.location),
-                None => {
-                    format!("{} cannot be reached: {}", self.location, root.last().unwrap_or(error))
-                }
-            },
-        )
+        let location = &self.location;
+        let message = match code.or(status) {
+            Some("NoSuchBucket") => format!(
+                "{location} answered NoSuchBucket; create it, or check its name and the endpoint"
+            ),
+            Some(answer) => format!("{location} answered {answer}"),
+            None => format!("{location} cannot be reached: {}", root.last().unwrap_or(error)),
+        };
+        Error::new(fault, message)
     }
 }
 
