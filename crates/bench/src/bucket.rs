@@ -15,73 +15,61 @@ const TABLE_HEAD: &str = "\
 const MINUTE: Duration = Duration::from_secs(60);
 
 /// Writers, the time between one's commits, and how long they go on.
-const LOADS: [(usize, Duration, Duration); 4] = [
+type Load = (usize, Duration, Duration);
+
+const LOADS: [Load; 4] = [
     (100, MINUTE, Duration::from_secs(180)),
     (1, Duration::ZERO, Duration::from_secs(15)),
     (4, Duration::ZERO, Duration::from_secs(15)),
     (16, Duration::ZERO, Duration::from_secs(15)),
 ];
 
-struct Store<'a> {
-    lab: &'a Lab,
-    address: SocketAddr,
-}
-
 pub(crate) fn run(lab: &Lab) -> Result<String> {
     let (_server, address) = minio::start(lab)?;
-    let (store, mut table) = (Store { lab, address }, TABLE_HEAD.to_owned());
-    for (writers, every, length) in LOADS {
-        table += &store.measure(writers, every, length)?;
-    }
-    Ok(table)
+    let rows = LOADS.into_iter().map(|load| measure(lab, address, load));
+    Ok(TABLE_HEAD.to_owned() + &rows.collect::<Result<String>>()?)
 }
 
-impl Store<'_> {
-    fn cairn(&self, arguments: &[&str]) -> Result<String> {
-        output(self.lab.cairn("").envs(minio::settings(self.address)).args(arguments))
-    }
+fn measure(lab: &Lab, address: SocketAddr, (writers, every, length): Load) -> Result<String> {
+    let cairn = |words: &[&str]| output(lab.cairn("").envs(minio::settings(address)).args(words));
+    let (url, folder) = (format!("s3://notes/{writers}"), |n| format!("{writers}-{n}"));
+    (0..writers).try_for_each(|n| cairn(&["pull", &folder(n), "--remote", &url]).map(drop))?;
 
-    fn measure(&self, writers: usize, every: Duration, length: Duration) -> Result<String> {
-        let (url, folder) = (format!("s3://notes/{writers}"), |n| format!("{writers}-{n}"));
-        (0..writers)
-            .try_for_each(|n| self.cairn(&["pull", &folder(n), "--remote", &url]).map(drop))?;
-
-        let start = Instant::now();
-        let write = |n: usize| {
-            let (mut samples, mut failures, mut paths) = (Samples::default(), 0, Vec::new());
-            let mut due = every.mul_f64(fastrand::Rng::with_seed(n as u64).f64());
-            while due.max(start.elapsed()) < length {
-                thread::sleep(due.saturating_sub(start.elapsed()));
-                due += every;
-                let path = format!("{n}-{}.md", paths.len() + failures);
-                let text: String = (0..1000).map(|_| fastrand::lowercase()).collect();
-                let commit = || {
-                    fs::write(self.lab.path(&folder(n)).join(&path), text)?;
-                    self.cairn(&["commit", &folder(n), "-m", "Add a note"])
-                };
-                match samples.time(commit) {
-                    Ok(_) => paths.push(path),
-                    Err(_) => failures += 1,
-                }
+    let start = Instant::now();
+    let write = |n: usize| {
+        let (mut samples, mut failures, mut paths) = (Samples::default(), 0, Vec::new());
+        let mut due = every.mul_f64(fastrand::Rng::with_seed(n as u64).f64());
+        while due.max(start.elapsed()) < length {
+            thread::sleep(due.saturating_sub(start.elapsed()));
+            due += every;
+            let path = format!("{n}-{}.md", paths.len() + failures);
+            let text: String = (0..1000).map(|_| fastrand::lowercase()).collect();
+            let commit = || {
+                fs::write(lab.path(&folder(n)).join(&path), text)?;
+                cairn(&["commit", &folder(n), "-m", "Add a note"])
+            };
+            match samples.time(commit) {
+                Ok(_) => paths.push(path),
+                Err(_) => failures += 1,
             }
-            Ok((samples, failures, paths))
-        };
-        let results = at_once(writers, write)?;
-        let seconds = start.elapsed().as_secs_f64();
-
-        self.cairn(&["clone", &url, &folder(writers)])?;
-        let (fresh, mut paths) =
-            (self.lab.path(&folder(writers)), results.iter().flat_map(|(_, _, paths)| paths));
-        if let Some(lost) = paths.find(|path| !fresh.join(path).exists()) {
-            return Err(format!("{lost} is not in a fresh clone").into());
         }
-        let failed: usize = results.iter().map(|(_, failures, _)| failures).sum();
-        let all: Samples = results.into_iter().map(|(samples, ..)| samples).collect();
-        let pace = if every.is_zero() { "flat out" } else { "one a minute" };
-        let (count, median, p99) = (all.count(), all.median(), all.percentile(99));
-        let rate = count as f64 / seconds;
-        Ok(format!(
-            "| {writers} | {pace} | {count} | {failed} | {rate:.1} | {median:.0} | {p99:.0} |\n"
-        ))
+        Ok((samples, failures, paths))
+    };
+    let results = at_once(writers, write)?;
+    let seconds = start.elapsed().as_secs_f64();
+
+    cairn(&["clone", &url, &folder(writers)])?;
+    let (fresh, mut paths) =
+        (lab.path(&folder(writers)), results.iter().flat_map(|(_, _, paths)| paths));
+    if let Some(lost) = paths.find(|path| !fresh.join(path).exists()) {
+        return Err(format!("{lost} is not in a fresh clone").into());
     }
+    let failed: usize = results.iter().map(|(_, failures, _)| failures).sum();
+    let all: Samples = results.into_iter().map(|(samples, ..)| samples).collect();
+    let pace = if every.is_zero() { "flat out" } else { "one a minute" };
+    let (count, median, p99) = (all.count(), all.median(), all.percentile(99));
+    let rate = count as f64 / seconds;
+    Ok(format!(
+        "| {writers} | {pace} | {count} | {failed} | {rate:.1} | {median:.0} | {p99:.0} |\n"
+    ))
 }

@@ -61,10 +61,6 @@ impl Corpus {
         &self.paths
     }
 
-    pub(crate) fn newest(&self) -> Option<&NotePath> {
-        self.paths.last()
-    }
-
     pub(crate) fn next_notes(&mut self, count: usize) -> Result<Vec<SampleNote>> {
         (0..count).map(|_| self.next_note()).collect()
     }

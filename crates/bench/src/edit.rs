@@ -3,11 +3,9 @@
 use std::fs::OpenOptions;
 use std::io::Write;
 
-use chrono::Utc;
 use serde_json::json;
 
 use crate::Result;
-use crate::corpus::Corpus;
 use crate::daemon::Daemon;
 use crate::lab::{self, Lab};
 use crate::samples::{Samples, TABLE_HEAD};
@@ -32,8 +30,7 @@ fn measure(lab: &Lab, trial: usize, notes: usize) -> Result<[Samples; 2]> {
     eprintln!("edit: loading {notes} notes");
     let [notebook, plain] = ["cairn", "git"].map(|name| format!("{name}-{trial}"));
     let remotes = [&notebook, &plain].map(|folder| format!("{folder}.git"));
-    let mut corpus = Corpus::new(notes, Utc::now());
-    lab.import(&remotes[0], &mut corpus, notes)?;
+    let corpus = lab.import(&remotes[0], notes)?;
     lab.git("", &["clone", "--bare", &remotes[0], &remotes[1]])?;
     lab.git("", &["clone", &remotes[0], &notebook])?;
     lab.git("", &["clone", &remotes[1], &plain])?;
@@ -42,7 +39,7 @@ fn measure(lab: &Lab, trial: usize, notes: usize) -> Result<[Samples; 2]> {
     let daemon = Daemon::start(lab, &notebook)?;
     lab.flush()?;
 
-    let note = corpus.newest().ok_or("there is no note to edit")?;
+    let note = corpus.paths().last().ok_or("there is no note to edit")?;
     let (path, route) = (note.as_str(), format!("/v1/notes/{}/edits", note.id()));
     let line = |round: usize| format!("- Checked in round {round}.");
     let play = |round: usize, [cairn, git]: &mut [Samples; 2]| -> Result<()> {

@@ -7,11 +7,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use cairn_note::ETag;
-use chrono::Utc;
 use serde_json::json;
 
 use crate::Result;
-use crate::corpus::Corpus;
 use crate::daemon::Daemon;
 use crate::lab::Lab;
 use crate::samples::{Samples, TABLE_HEAD};
@@ -51,7 +49,7 @@ fn measure(lab: &Lab, trial: usize, notes: usize) -> Result<[Samples; 3]> {
     eprintln!("files: loading {notes} notes");
     let [seed, alone, followed] =
         ["seed", "alone", "followed"].map(|name| format!("{name}-{trial}"));
-    lab.import(&seed, &mut Corpus::new(notes, Utc::now()), notes)?;
+    lab.import(&seed, notes)?;
     let start = |folder: &str| {
         lab.clone_detached(&seed, folder)?;
         lab.adopt(folder)?;

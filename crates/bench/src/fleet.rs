@@ -4,11 +4,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use chrono::Utc;
 use serde_json::json;
 
 use crate::Result;
-use crate::corpus::Corpus;
 use crate::daemon::Daemon;
 use crate::lab::{Lab, at_once, output};
 use crate::samples::Samples;
@@ -40,7 +38,7 @@ pub(crate) fn run(lab: &Lab, loads: &[(usize, f64)]) -> Result<String> {
 fn measure(lab: &Lab, count: usize, delay: f64) -> Result<String> {
     let first = format!("fleet-{count}-{delay}");
     let (remote, folder) = (format!("{first}.git"), |n: usize| format!("{first}-{n}"));
-    lab.notebook(&first, &mut Corpus::new(NOTES, Utc::now()), NOTES)?;
+    lab.notebook(&first, NOTES)?;
     output(lab.cairn(&first).arg("sync"))?;
     let mut daemons = Vec::new();
     for n in 0..count {

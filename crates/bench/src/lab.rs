@@ -8,6 +8,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
+use chrono::Utc;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -80,11 +81,11 @@ impl Lab {
     }
 
     /// Makes `folder` a notebook of `notes` new notes, whose remote is `folder.git`.
-    pub(crate) fn notebook(&self, folder: &str, corpus: &mut Corpus, notes: usize) -> Result<()> {
+    pub(crate) fn notebook(&self, folder: &str, notes: usize) -> Result<Corpus> {
         let remote = format!("{folder}.git");
-        self.import(&remote, corpus, notes)?;
+        let corpus = self.import(&remote, notes)?;
         self.git("", &["clone", "--quiet", &remote, folder])?;
-        self.adopt(folder)
+        self.adopt(folder).map(|()| corpus)
     }
 
     pub(crate) fn cairn(&self, folder: &str) -> Command {
@@ -96,26 +97,21 @@ impl Lab {
         output(self.command("git", folder).args(arguments))
     }
 
-    /// Makes a bare repository whose one commit holds `notes` new notes from `corpus`.
-    pub(crate) fn import(&self, name: &str, corpus: &mut Corpus, notes: usize) -> Result<()> {
-        self.import_in_commits(name, corpus, notes, notes)
+    /// Makes a bare repository whose one commit holds `notes` new notes, and returns their corpus.
+    pub(crate) fn import(&self, name: &str, notes: usize) -> Result<Corpus> {
+        self.import_split(name, notes, notes)
     }
 
-    /// As [`Self::import`], with a commit for each `at_once` notes.
-    pub(crate) fn import_in_commits(
-        &self,
-        name: &str,
-        corpus: &mut Corpus,
-        notes: usize,
-        at_once: usize,
-    ) -> Result<()> {
+    /// As [`Self::import`], with a commit for `each` notes.
+    pub(crate) fn import_split(&self, name: &str, notes: usize, each: usize) -> Result<Corpus> {
+        let mut corpus = Corpus::new(notes, Utc::now());
         self.git("", &["init", "--bare", name])?;
         let mut import = self.command("git", name);
         let mut import = import.args(["fast-import", "--quiet"]).stdin(Stdio::piped()).spawn()?;
         let mut stream = BufWriter::new(import.stdin.take().ok_or("git has no input")?);
         for number in 0..notes {
             let note = corpus.next_note()?;
-            if number % at_once == 0 {
+            if number % each == 0 {
                 let (author, time) = (&note.draft.author, note.draft.created.timestamp());
                 writeln!(stream, "commit refs/heads/main")?;
                 writeln!(stream, "committer {author} <bench@example.com> {time} +0000")?;
@@ -125,7 +121,7 @@ impl Lab {
             stream.write_all(&note.bytes)?;
         }
         drop(stream.into_inner()?);
-        if import.wait()?.success() { Ok(()) } else { Err("git fast-import failed".into()) }
+        if import.wait()?.success() { Ok(corpus) } else { Err("git fast-import failed".into()) }
     }
 
     /// Clones `seed` into `folder`, and leaves the clone without a remote.
@@ -238,10 +234,9 @@ mod tests {
     #[test]
     fn an_import_holds_every_note() -> Result<()> {
         let lab = Lab::new(&env::temp_dir(), &env::current_exe()?)?;
-        let mut corpus = Corpus::new(20, chrono::Utc::now());
-        lab.import("seed.git", &mut corpus, 20)?;
+        let corpus = lab.import("seed.git", 20)?;
         assert_eq!(lab.git("seed.git", &["ls-tree", "-r", "main"])?.lines().count(), 20);
-        let newest = corpus.newest().ok_or("no notes")?;
+        let newest = corpus.paths().last().ok_or("no notes")?;
         assert!(lab.committed("seed.git", newest.as_str())?.starts_with("---\n"));
         Ok(())
     }

@@ -109,10 +109,7 @@ fn fact(number: usize, key: &str, other: usize) -> Note {
 
 /// Makes an empty notebook, in step with a remote of its own.
 fn notebook(lab: &Lab, folder: &str) -> Result<()> {
-    let remote = format!("{folder}.git");
-    lab.git("", &["init", "--bare", &remote])?;
-    lab.git("", &["clone", "--quiet", &remote, folder])?;
-    lab.adopt(folder)?;
+    lab.notebook(folder, 0)?;
     output(lab.cairn(folder).arg("sync")).map(drop)
 }
 

@@ -4,7 +4,6 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use chrono::Utc;
 use serde_json::json;
 
 use crate::Result;
@@ -59,8 +58,7 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize], basic_memory: Option<&Path>) -> Re
         eprintln!("mcp: loading {notes} notes");
         let [seed, served, alone] =
             ["seed", "served", "alone"].map(|name| format!("{name}-{notes}"));
-        let mut corpus = Corpus::new(notes, Utc::now());
-        lab.import(&seed, &mut corpus, notes)?;
+        let mut corpus = lab.import(&seed, notes)?;
         for folder in [&served, &alone] {
             lab.clone_detached(&seed, folder)?;
             lab.adopt(folder)?;

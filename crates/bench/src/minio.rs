@@ -18,9 +18,6 @@ pub(crate) fn start(lab: &Lab) -> Result<(Process, SocketAddr)> {
         server.args(["server", "--quiet", "--address", &address.to_string()]);
         server.arg(lab.path("minio"));
         server
-            .args(["server", "--quiet", "--address", &address.to_string()])
-            .arg(lab.path("minio"));
-        server
     })?;
     let agent: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
     let health = format!("http://{address}/minio/health/cluster");

@@ -1,10 +1,8 @@
 //! Each web page, in notebooks of different sizes that have a commit for every note.
 
-use chrono::Utc;
 use serde_json::json;
 
 use crate::Result;
-use crate::corpus::Corpus;
 use crate::daemon::Daemon;
 use crate::lab::Lab;
 use crate::samples::Samples;
@@ -50,9 +48,8 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize]) -> Result<String> {
 /// Also returns how long the first request for history took.
 fn prepare(lab: &Lab, size: usize) -> Result<(Daemon, Vec<Page>, Samples)> {
     eprintln!("pages: loading {size} notes");
-    let (seed, folder, end) = (format!("seed-{size}.git"), format!("notes-{size}"), Utc::now());
-    let mut corpus = Corpus::new(size, end);
-    lab.import_in_commits(&seed, &mut corpus, size, 1)?;
+    let (seed, folder) = (format!("seed-{size}.git"), format!("notes-{size}"));
+    let corpus = lab.import_split(&seed, size, 1)?;
     lab.git("", &["clone", "--quiet", &seed, &folder])?;
     lab.adopt(&folder)?;
     let daemon = Daemon::start(lab, &folder)?;
@@ -74,7 +71,7 @@ fn prepare(lab: &Lab, size: usize) -> Result<(Daemon, Vec<Page>, Samples)> {
     };
     let spread = || paths.iter().step_by(size.div_ceil(ROUNDS));
     let each = |page: &str| spread().map(|path| format!("/{page}/{path}")).collect();
-    let (_, queries) = notes_and_queries(Corpus::new(size, end), size)?;
+    let (_, queries) = notes_and_queries(size)?;
     let searches = |rest: &str| {
         queries.iter().map(|query| format!("/search?q={}{rest}", query.replace(' ', "+"))).collect()
     };

@@ -4,12 +4,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use chrono::Utc;
 use fastrand::Rng;
 use serde_json::json;
 
 use crate::Result;
-use crate::corpus::Corpus;
 use crate::daemon::Daemon;
 use crate::lab::{self, Lab};
 
@@ -50,17 +48,14 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize]) -> Result<String> {
         let commands: Vec<_> =
             habit.commands.iter().map(|words| format!("`git {}`", words.join(" "))).collect();
         let (commands, pause) = (commands.join(", "), habit.pause);
-        report += &format!(
-            "| {notes} | {commands} | up to {pause} | {successes} | {writes} |
-"
-        );
+        report += &format!("| {notes} | {commands} | up to {pause} | {successes} | {writes} |\n");
     }
     Ok(report)
 }
 
 /// How many of the person's tries succeeded, and how many writes the agent made meanwhile.
 fn measure(lab: &Lab, folder: &str, notes: usize, habit: &Habit) -> Result<(usize, usize)> {
-    lab.notebook(folder, &mut Corpus::new(notes, Utc::now()), notes)?;
+    lab.notebook(folder, notes)?;
     // As by default. It makes a push linger, and so likelier to meet the person's fetch.
     lab.git(&format!("{folder}.git"), &["config", "receive.autoGc", "true"])?;
     [LOG, OWN].iter().try_for_each(|page| fs::write(lab.path(folder).join(page), "# Page\n"))?;

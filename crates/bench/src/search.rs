@@ -19,20 +19,17 @@ const COMMANDS: usize = 15;
 const HITS: usize = 10;
 
 pub(crate) fn run(lab: &Lab, sizes: &[usize]) -> Result<String> {
-    let mut table = TABLE_HEAD.to_owned();
-    for &size in sizes {
-        table += &measure(lab, size)?;
-    }
-    Ok(table)
+    let rows = sizes.iter().map(|&size| measure(lab, size));
+    Ok(TABLE_HEAD.to_owned() + &rows.collect::<Result<String>>()?)
 }
 
 fn measure(lab: &Lab, size: usize) -> Result<String> {
-    let (seed, folder, end) = (format!("seed-{size}.git"), format!("notes-{size}"), Utc::now());
-    lab.import(&seed, &mut Corpus::new(size, end), size)?;
+    let (seed, folder) = (format!("seed-{size}.git"), format!("notes-{size}"));
+    lab.import(&seed, size)?;
     lab.clone_detached(&seed, &folder)?;
     lab.git(&folder, &["config", "cairn.standbySeconds", "0"])?;
     lab.adopt(&folder)?;
-    let (notes, queries) = notes_and_queries(Corpus::new(size, end), size)?;
+    let (notes, queries) = notes_and_queries(size)?;
     let command = |query: &str| -> Result<()> {
         let answer = output(lab.cairn(&folder).args(["search", "--json", query]))?;
         if answer.contains("\"path\"") {
@@ -98,8 +95,8 @@ type Notes = Vec<(String, String)>;
 
 /// A query is the first one to five words of some note's title, so common words are as common in
 /// queries as in notes.
-pub(crate) fn notes_and_queries(mut corpus: Corpus, size: usize) -> Result<(Notes, Vec<String>)> {
-    let (mut notes, mut titles) = (Vec::new(), Vec::new());
+pub(crate) fn notes_and_queries(size: usize) -> Result<(Notes, Vec<String>)> {
+    let (mut corpus, mut notes, mut titles) = (Corpus::new(size, Utc::now()), vec![], vec![]);
     for _ in 0..size {
         let note = corpus.next_note()?;
         notes.push((note.path.to_string(), String::from_utf8(note.bytes)?));

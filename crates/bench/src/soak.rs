@@ -4,10 +4,7 @@ use std::collections::VecDeque;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use chrono::Utc;
-
 use crate::Result;
-use crate::corpus::Corpus;
 use crate::daemon::Daemon;
 use crate::lab::Lab;
 
@@ -20,8 +17,7 @@ const KEPT: usize = 100;
 
 /// Each turn adds a note, finds it, shows its page, and deletes an older one through the remote.
 pub(crate) fn run(lab: &Lab, length: Duration) -> Result<String> {
-    let mut corpus = Corpus::new(NOTES, Utc::now());
-    lab.notebook("soak", &mut corpus, NOTES)?;
+    let mut corpus = lab.notebook("soak", NOTES)?;
     let daemon = Daemon::start(lab, "soak")?;
     let mut table =
         "| Minutes | Writes | Resident (MiB) | Not mapped files (MiB) |\n|--:|--:|--:|--:|\n"

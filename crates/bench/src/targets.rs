@@ -23,7 +23,6 @@ const CROWD_FOR: Duration = Duration::from_secs(30);
 /// Of things that take a process or two each.
 const SAMPLES: usize = 15;
 
-#[derive(Default)]
 struct Table(String);
 
 #[derive(Clone, Copy)]
@@ -193,7 +192,7 @@ fn one_shot(lab: &Lab, table: &mut Table, trial: &mut Trial) -> Result<()> {
 }
 
 fn first_index(lab: &Lab, table: &mut Table, trial: Trial) -> Result<()> {
-    let (notes, queries) = notes_and_queries(Corpus::new(trial.notes, Utc::now()), trial.notes)?;
+    let (notes, queries) = notes_and_queries(trial.notes)?;
     let [mut cairn, mut sqlite] = <[Samples; 2]>::default();
     for round in 0..3 {
         fs::remove_dir_all(lab.path(&trial.notebook).join(".git/cairn/cache"))?;

@@ -5,8 +5,6 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
-use chrono::Utc;
-
 use crate::Result;
 use crate::corpus::{Corpus, SampleNote};
 use crate::daemon::Daemon;
@@ -90,8 +88,7 @@ impl<'a> Trial<'a> {
         eprintln!("write: loading {notes} notes");
         let [seed, notebook, plain] =
             ["seed", "cairn", "git"].map(|name| format!("{name}-{notes}"));
-        let mut corpus = Corpus::new(notes, Utc::now());
-        lab.import(&seed, &mut corpus, notes)?;
+        let corpus = lab.import(&seed, notes)?;
         for folder in [&notebook, &plain] {
             lab.clone_detached(&seed, folder)?;
         }

@@ -84,19 +84,21 @@ impl Disk {
         })
     }
 
-    /// Gives or takes names, which must be in one folder, as one change.
+    /// Gives or takes names, as one change to each folder.
     fn rename(&mut self, changes: &[(&Path, Option<usize>)]) -> Option<()> {
-        let folder = self.find(changes.first()?.0.parent()?)?;
-        let Node::Folder(states) = &mut self.nodes[folder] else { return None };
-        let mut names = states.last()?.clone();
-        for (path, node) in changes {
-            let name = path.file_name()?;
-            match node {
-                Some(node) => names.insert(name.into(), *node),
-                None => names.remove(name),
-            };
+        for changes in changes.chunk_by(|one, other| one.0.parent() == other.0.parent()) {
+            let folder = self.find(changes[0].0.parent()?)?;
+            let Node::Folder(states) = &mut self.nodes[folder] else { return None };
+            let mut names = states.last()?.clone();
+            for (path, node) in changes {
+                let name = path.file_name()?;
+                match node {
+                    Some(node) => names.insert(name.into(), *node),
+                    None => names.remove(name),
+                };
+            }
+            states.push(names);
         }
-        states.push(names);
         Some(())
     }
 
@@ -126,15 +128,10 @@ impl Disk {
             Step::Truncate(path, length) => self.bytes(path).map(|file| file.resize(*length, 0)),
             Step::Link { from, to, moves } => {
                 let changes = [(to.as_path(), Some(self.find(from)?)), (from.as_path(), None)];
-                let changes = &changes[..1 + usize::from(*moves)];
-                let by_folder = changes.chunk_by(|one, other| one.0.parent() == other.0.parent());
-                by_folder.into_iter().try_for_each(|changes| self.rename(changes))
+                self.rename(&changes[..1 + usize::from(*moves)])
             }
             Step::Exchange(one, other) => {
-                let changes =
-                    [(one.as_path(), self.find(other)), (other.as_path(), self.find(one))];
-                let by_folder = changes.chunk_by(|one, other| one.0.parent() == other.0.parent());
-                by_folder.into_iter().try_for_each(|changes| self.rename(changes))
+                self.rename(&[(one, self.find(other)), (other, self.find(one))])
             }
             Step::Remove(path) => self.rename(&[(path, None)]),
             Step::Sync(path) => {

@@ -61,9 +61,9 @@ pub(super) fn read(trace: &str) -> Result<Vec<Step>> {
     // An injected call was not made, and a deleted file is in nobody's way.
     let made =
         trace.lines().filter(|line| !line.ends_with("(INJECTED)") && !line.contains("(deleted)"));
-    let steps =
-        made.map(|line| reader.step(line).ok_or_else(|| format!("cannot read {line:.300}")));
-    Ok(steps.collect::<std::result::Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+    let mut step =
+        |line| reader.step(line).ok_or_else(|| format!("cannot read {line:.300}").into());
+    made.filter_map(|line| step(line).transpose()).collect()
 }
 
 /// The strings between `open` and `close`.

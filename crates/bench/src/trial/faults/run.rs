@@ -91,12 +91,8 @@ impl<'a> Run<'a> {
             fs::write(first.folder.join(page), &text)?;
             record.add(Write::adding("save", &Mark::all_in(&text), Outcome::Acknowledged));
             // Unlike a page, an atomic note is known again after a move.
-            let add = Request::Add {
-                mark: record.mark(),
-                kind: "work-state",
-                body: form(),
-                supersedes: None,
-            };
+            let (mark, body) = (record.mark(), form());
+            let add = Request::Add { mark, kind: "work-state", body, supersedes: None };
             run.contended.push(request::text(&first.ask(&add.arguments(page))?["id"]));
             record.add(add.as_write(first.name, Outcome::Acknowledged));
         }
