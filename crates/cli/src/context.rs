@@ -4,13 +4,18 @@ use std::env;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, Stdio};
+use std::sync::{Arc, Mutex};
 
 use cairn_api::{Error, ErrorCode};
-use cairn_host::{Handle, Host, Options};
+use cairn_host::{Handle, Host, Options, Progress};
 use cairn_setup::Origins;
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
 
 use crate::output::{Output, Page};
-use crate::progress;
+
+/// Fewer steps are over before a bar could be read.
+const WORTH_A_BAR: u64 = 2000;
 
 pub(crate) type Outcome = Result<ExitCode, Error>;
 
@@ -26,7 +31,7 @@ impl Context {
         let forge_token = env::var("CAIRN_FORGE_TOKEN").ok().map(|token| token.trim().to_owned());
         let options = Options {
             interactive: std::io::stdin().is_terminal() && std::io::stderr().is_terminal(),
-            progress: progress::bar(),
+            progress: progress_bar(),
             forge_token: forge_token.filter(|token| !token.is_empty()),
             hub: Some(cairn_embed::Hub::from_env()),
             ..Options::default()
@@ -40,12 +45,21 @@ impl Context {
     }
 
     /// Prints what `work` comes to for the notebook's owner.
-    pub(crate) fn show<T: serde::Serialize>(
+    pub(crate) fn show<T: Serialize>(
         &self,
         work: impl FnOnce(&Handle) -> Result<T, Error>,
         describe: impl FnOnce(&T, &mut Page),
     ) -> Outcome {
-        self.output.print(&self.as_owner(work)?, describe);
+        self.succeed(&self.as_owner(work)?, describe)
+    }
+
+    /// Ends a command by printing its result.
+    pub(crate) fn succeed<T: Serialize>(
+        &self,
+        result: &T,
+        describe: impl FnOnce(&T, &mut Page),
+    ) -> Outcome {
+        self.output.print(result, describe);
         Ok(ExitCode::SUCCESS)
     }
 
@@ -90,4 +104,24 @@ fn start_standby(folder: &Path) -> std::io::Result<()> {
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut standby, 0);
     standby.spawn().map(drop)
+}
+
+/// Draws nothing unless stderr is a terminal.
+fn progress_bar() -> Progress {
+    let shown = Mutex::new(None::<ProgressBar>);
+    Arc::new(move |what, done, total| {
+        let Ok(mut shown) = shown.lock() else { return };
+        if done >= total {
+            shown.take().inspect(ProgressBar::finish_and_clear);
+        } else if total >= WORTH_A_BAR {
+            let bar = shown.get_or_insert_with(|| {
+                let style =
+                    ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len}");
+                let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+                ProgressBar::new(total).with_style(style).with_message(what.to_owned())
+            });
+            bar.set_length(total);
+            bar.set_position(done);
+        }
+    })
 }

@@ -6,7 +6,6 @@ mod error;
 mod input;
 mod memory;
 mod output;
-mod progress;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;

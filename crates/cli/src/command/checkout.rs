@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use cairn_api::{Checkout, CheckoutError, CheckoutResult};
+use cairn_api::{Checkout, CheckoutError};
 use cairn_rules::Caller;
-use cairn_setup::{Origins, Verb};
+use cairn_setup::Verb;
 
 use crate::context::{Context, Outcome, close, origins};
 use crate::error::invalid;
@@ -46,39 +46,30 @@ impl Command {
             Self::Pull(place) => (place, None),
             Self::Commit { place, message } => (place, Some(message)),
         };
-        let verb = if message.is_some() { "committed" } else { "pulled" };
-
+        let (verb, done) =
+            if message.is_some() { (Verb::Commit, "committed") } else { (Verb::Pull, "pulled") };
+        let Place { dir, remote, prefix, read_only } = place;
+        let remote = remote.filter(|url| !url.is_empty());
         let origins = origins(context.options.clone())?;
-        match place.work(context, &origins, message) {
-            Ok(done) => context.output.print(&done, |done, page| describe(verb, done, page)),
+        let result =
+            origins.open(&dir, remote.as_deref(), &context.folder, verb).and_then(|host| {
+                let result = origins.grant(&dir, &prefix, &read_only).and_then(|grant| {
+                    let handle = host.handle(Caller { grant, ..host.owner() });
+                    match message {
+                        Some(message) => handle.commit(&dir, &message),
+                        None => handle.pull(&dir),
+                    }
+                });
+                close(&host);
+                result
+            });
+        match result {
+            Ok(files) => context.succeed(&files, |files, page| describe(done, files, page)),
             Err(error) => {
                 explain(context, &error);
-                return Ok(if error.retryable { TRY_AGAIN.into() } else { ExitCode::FAILURE });
+                Ok(if error.retryable { TRY_AGAIN.into() } else { ExitCode::FAILURE })
             }
         }
-        Ok(ExitCode::SUCCESS)
-    }
-}
-
-impl Place {
-    fn work(
-        &self,
-        context: &Context,
-        origins: &Origins,
-        message: Option<String>,
-    ) -> CheckoutResult {
-        let remote = self.remote.as_deref().filter(|url| !url.is_empty());
-        let verb = if message.is_some() { Verb::Commit } else { Verb::Pull };
-        let host = origins.open(&self.dir, remote, &context.folder, verb)?;
-        let result = origins.grant(&self.dir, &self.prefix, &self.read_only).and_then(|grant| {
-            let handle = host.handle(Caller { grant, ..host.owner() });
-            match message {
-                Some(message) => handle.commit(&self.dir, &message),
-                None => handle.pull(&self.dir),
-            }
-        });
-        close(&host);
-        result
     }
 }
 

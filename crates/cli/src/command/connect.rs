@@ -1,20 +1,20 @@
 //! `cairn setup`: telling an MCP client how to start `cairn mcp`.
 
-mod client;
 mod document;
 
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
-use std::{fs, io};
+use std::{env, fs, io};
 
 use cairn_api::{Error, ErrorCode};
 use clap::ValueEnum;
 use serde::Serialize;
+use serde_json::{Map, Value, json};
 
-use self::client::Client;
+use self::document::Format;
 use super::mcp;
 use crate::context::{Context, Outcome};
+use crate::error::failed_at;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -53,7 +53,7 @@ impl Arguments {
             .map(|(wanted, _)| flags.iter().any(|(flag, _)| *flag == wanted));
         let client = self.client.to_possible_value().filter(|_| !is_named);
         flags.extend(client.map(|client| (mcp::AGENT.0, client.get_name().to_owned())));
-        let program = std::env::current_exe().map_err(at("the cairn program".as_ref()))?;
+        let program = env::current_exe().map_err(at("the cairn program".as_ref()))?;
         let mut arguments = vec!["mcp".to_owned()];
         if !is_remote && !has_own_clone {
             let notebook = context.open()?;
@@ -87,7 +87,7 @@ impl Arguments {
             }
         }
         let setup = Setup { config: with_server("")?, path, written: self.write };
-        context.output.print(&setup, |setup, page| {
+        context.succeed(&setup, |setup, page| {
             let path = setup.path.display();
             if setup.written {
                 page.line(format!("{} is in {path}; restart the client", self.name));
@@ -103,8 +103,7 @@ impl Arguments {
                 Client::ClaudeDesktop => eprintln!("No token is stored: add CAIRN_TOKEN to `env`."),
                 _ => eprintln!("No token is stored: start the client with CAIRN_TOKEN set."),
             }
-        });
-        Ok(ExitCode::SUCCESS)
+        })
     }
 }
 
@@ -114,8 +113,7 @@ fn as_text(path: &Path) -> Result<String, Error> {
 }
 
 fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
-    let next = "check that, or add the server to the client's settings by hand";
-    move |error| Error::new(ErrorCode::Internal, format!("{}: {error}", path.display()), next)
+    failed_at(path, "check that, or add the server to the client's settings by hand")
 }
 
 /// The client may be reading the file, so it changes in one step. It keeps its permissions, since
@@ -131,4 +129,71 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
     }
     file.as_file().sync_all()?;
     Ok(file.persist(&path).map(drop)?)
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Client {
+    ClaudeCode,
+    ClaudeDesktop,
+    Codex,
+    Cursor,
+    #[value(alias = "gemini-cli")]
+    Gemini,
+    #[value(alias = "vs-code")]
+    Vscode,
+    Windsurf,
+}
+
+impl Client {
+    /// The user's own file, not a project's: the entry holds paths on this machine.
+    fn file(self) -> Result<PathBuf, Error> {
+        let home = env::home_dir().ok_or_else(|| {
+            Error::new(ErrorCode::NotFound, "there is no home folder", "set HOME, and try again")
+        })?;
+        let folder = |variable, usual: PathBuf| {
+            env::var_os(variable).filter(|value| !value.is_empty()).map_or(usual, PathBuf::from)
+        };
+        let applications = match env::consts::OS {
+            "macos" => home.join("Library/Application Support"),
+            "windows" => folder("APPDATA", home.join("AppData/Roaming")),
+            _ => folder("XDG_CONFIG_HOME", home.join(".config")),
+        };
+        Ok(match self {
+            Self::ClaudeCode => folder("CLAUDE_CONFIG_DIR", home).join(".claude.json"),
+            Self::ClaudeDesktop => applications.join("Claude/claude_desktop_config.json"),
+            Self::Codex => folder("CODEX_HOME", home.join(".codex")).join("config.toml"),
+            Self::Cursor => home.join(".cursor/mcp.json"),
+            Self::Gemini => home.join(".gemini/settings.json"),
+            Self::Vscode => applications.join("Code/User/mcp.json"),
+            Self::Windsurf => home.join(".codeium/windsurf/mcp_config.json"),
+        })
+    }
+
+    fn format(self) -> Format {
+        match self {
+            Self::Codex => Format::Toml("mcp_servers"),
+            Self::Vscode => Format::Json("servers"),
+            _ => Format::Json("mcpServers"),
+        }
+    }
+
+    /// Most clients pass a server only the variables that its entry names.
+    fn entry(self, program: &str, arguments: &[String], needs_token: bool) -> Map<String, Value> {
+        let kind =
+            matches!(self, Self::ClaudeCode | Self::Vscode).then(|| ("type", json!("stdio")));
+        let token = match self {
+            // It has no way to name a variable.
+            Self::ClaudeDesktop => None,
+            Self::Codex => Some(("env_vars", json!(["CAIRN_TOKEN"]))),
+            Self::ClaudeCode | Self::Gemini => {
+                Some(("env", json!({"CAIRN_TOKEN": "${CAIRN_TOKEN}"})))
+            }
+            Self::Cursor | Self::Vscode | Self::Windsurf => {
+                Some(("env", json!({"CAIRN_TOKEN": "${env:CAIRN_TOKEN}"})))
+            }
+        };
+        let command = [("command", json!(program)), ("args", json!(arguments))];
+        let fields = kind.into_iter().chain(command).chain(token.filter(|_| needs_token));
+        fields.map(|(key, value)| (key.to_owned(), value)).collect()
+    }
 }

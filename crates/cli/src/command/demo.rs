@@ -44,18 +44,18 @@ impl Arguments {
         let stopped = runtime.block_on(async { stop_signal().map(Box::pin) }).map_err(failed)?;
         let scratch = tempfile::Builder::new().prefix("cairn-demo-").tempdir().map_err(failed)?;
         let mut story = Vec::new();
-        let mut tell = |line: String| {
+        let mut tell = |line: &str| {
             if !context.output.json {
-                context.output.print(&(), |(), page| page.line(&line));
+                context.output.print(&(), |(), page| page.line(line));
             }
-            story.push(line);
+            story.push(line.to_owned());
         };
 
         let root = scratch.path();
         let init = ["init", "--quiet", "--bare", "--initial-branch=main", "remote.git"];
         run(isolated("git", root).args(init))?;
         let (ana, ben) = (Writer::join(root, "Ana")?, Writer::join(root, "Ben")?);
-        tell(format!("Ana and Ben each have a clone and a daemon, in {}", root.display()));
+        tell(&format!("Ana and Ben each have a clone and a daemon, in {}", root.display()));
         union(&ana, &ben, &mut tell)?;
         queued_edits(&ana, &ben, &mut tell)?;
         conflict(&ana, &ben, &mut tell)?;
@@ -76,37 +76,26 @@ impl Arguments {
     }
 }
 
-fn union(ana: &Writer, ben: &Writer, tell: &mut impl FnMut(String)) -> Result<(), Error> {
-    tell("1. Both add a note. Each fact is a file of its own, so git unions them.".into());
-    for (writer, kind, title, body) in [
-        (
-            ana,
-            "memory",
-            "Deploys need the VPN",
-            "Connect first. It matters for the [[Launch plan]].\n",
-        ),
-        (
-            ben,
-            "decision",
-            "Use Postgres for billing",
-            "It has the constraints that the [[Launch plan]] needs.\n",
-        ),
-    ] {
+fn union(ana: &Writer, ben: &Writer, tell: &mut impl FnMut(&str)) -> Result<(), Error> {
+    tell("1. Both add a note. Each fact is a file of its own, so git unions them.");
+    let mut add = |writer: &Writer, kind: &str, title: &str, body: &str| {
         let note = NewNote::default().kind(kind.to_owned()).title(title).body(body);
-        tell(format!("   {} wrote {}", writer.name, writer.client.create_note(&note)?.path));
-    }
+        let written = writer.client.create_note(&note);
+        written.map(|receipt| tell(&format!("   {} wrote {}", writer.name, receipt.path)))
+    };
+    let body = "Connect first. It matters for the [[Launch plan]].\n";
+    add(ana, "memory", "Deploys need the VPN", body)?;
+    let body = "It has the constraints that the [[Launch plan]] needs.\n";
+    add(ben, "decision", "Use Postgres for billing", body)?;
     ana.save("# Launch plan\n\nShip on Monday\n\n## Log\n\n- Drafted\n")?;
     sync(&[ana, ben, ana])?;
     let [first, second] = [ana.client.status()?.notes, ben.client.status()?.notes];
-    tell(format!("   With Ana's launch plan, she now has {first} notes, and Ben has {second}."));
+    tell(&format!("   With Ana's launch plan, she now has {first} notes, and Ben has {second}."));
     Ok(())
 }
 
-fn queued_edits(ana: &Writer, ben: &Writer, tell: &mut impl FnMut(String)) -> Result<(), Error> {
-    tell(
-        "2. Both append to the plan at once. The queue applies each edit to the newest text."
-            .into(),
-    );
+fn queued_edits(ana: &Writer, ben: &Writer, tell: &mut impl FnMut(&str)) -> Result<(), Error> {
+    tell("2. Both append to the plan at once. The queue applies each edit to the newest text.");
     let append = |writer: &Writer, text: &str| {
         let edit = Edit::Append { text: text.into(), section: Some("Log".into()) };
         let edit = EditNote::new(edit, WriteOptions::default().publish(true));
@@ -119,14 +108,12 @@ fn queued_edits(ana: &Writer, ben: &Writer, tell: &mut impl FnMut(String)) -> Re
     })?;
     sync(&[ana, ben])?;
     let plan = ana.client.read_note(PLAN)?.body;
-    plan.lines().filter(|line| line.starts_with("- ")).for_each(|line| tell(format!("   {line}")));
+    plan.lines().filter(|line| line.starts_with("- ")).for_each(|line| tell(&format!("   {line}")));
     Ok(())
 }
 
-fn conflict(ana: &Writer, ben: &Writer, tell: &mut impl FnMut(String)) -> Result<(), Error> {
-    tell(
-        "3. Both change the same line in their editors. Cairn keeps both, and files a task.".into(),
-    );
+fn conflict(ana: &Writer, ben: &Writer, tell: &mut impl FnMut(&str)) -> Result<(), Error> {
+    tell("3. Both change the same line in their editors. Cairn keeps both, and files a task.");
     for (writer, day) in [(ana, "Tuesday"), (ben, "Friday")] {
         writer.save(&writer.client.read_note(PLAN)?.body.replace("Monday", day))?;
     }
@@ -134,9 +121,9 @@ fn conflict(ana: &Writer, ben: &Writer, tell: &mut impl FnMut(String)) -> Result
     for conflict in ana.client.conflicts()?.conflicts {
         for side in &conflict.sides {
             let text = ana.client.read_note(side)?.body;
-            tell(format!("   {side}: {}", text.lines().nth(2).unwrap_or_default()));
+            tell(&format!("   {side}: {}", text.lines().nth(2).unwrap_or_default()));
         }
-        conflict.task.iter().for_each(|task| tell(format!("   the task: {task}")));
+        conflict.task.iter().for_each(|task| tell(&format!("   the task: {task}")));
     }
     Ok(())
 }
@@ -148,10 +135,8 @@ fn sync(writers: &[&Writer]) -> Result<(), Error> {
 /// None of the user's own settings apply, such as hooks or a signing key.
 fn isolated(program: impl AsRef<std::ffi::OsStr>, folder: &Path) -> Command {
     let mut command = Command::new(program);
-    let names = env::vars_os().map(|(name, _)| name);
-    for name in names
-        .filter(|name| ["GIT_", "CAIRN_"].iter().any(|own| name.to_string_lossy().starts_with(own)))
-    {
+    let is_own = |name: &str| name.starts_with("GIT_") || name.starts_with("CAIRN_");
+    for (name, _) in env::vars_os().filter(|(name, _)| is_own(&name.to_string_lossy())) {
         command.env_remove(name);
     }
     command.env("GIT_CONFIG_GLOBAL", folder.join("no-config"));

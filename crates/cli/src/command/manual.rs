@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use cairn_api::{Error, ErrorCode};
+use serde_json::json;
 
 use crate::context::{Context, Outcome};
+use crate::error::failed_at;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -29,19 +30,14 @@ impl Command {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut cairn, "cairn", &mut script);
                 let script = String::from_utf8_lossy(&script);
-                context
-                    .output
-                    .print(&serde_json::json!({"script": script}), |_, page| page.text(&script));
+                context.succeed(&json!({"script": script}), |_, page| page.text(&script))
             }
             Self::Man { dir } => {
                 let written = std::fs::create_dir_all(&dir)
                     .and_then(|()| clap_mangen::generate_to(cairn, &dir));
-                written.map_err(|error| {
-                    let message = format!("{}: {error}", dir.display());
-                    Error::new(ErrorCode::Internal, message, "check the folder")
-                })?;
+                written.map_err(failed_at(&dir, "check the folder"))?;
+                Ok(ExitCode::SUCCESS)
             }
         }
-        Ok(ExitCode::SUCCESS)
     }
 }

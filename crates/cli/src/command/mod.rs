@@ -4,7 +4,6 @@ mod check;
 mod checkout;
 mod connect;
 mod demo;
-mod doctor;
 mod import;
 mod manual;
 mod mcp;
@@ -16,7 +15,6 @@ mod service;
 mod setup;
 mod sync;
 mod token;
-mod workflow;
 mod write;
 
 use std::path::PathBuf;
@@ -111,7 +109,7 @@ impl Command {
             Self::Demo(arguments) => arguments.run(context),
             Self::Import(arguments) => arguments.run(context),
             Self::Service(command) => command.run(context),
-            Self::Doctor => Ok(doctor::run(context)),
+            Self::Doctor => Ok(check::doctor(context)),
             Self::Manual(command) => command.run(context, Arguments::command()),
             Self::Standby => {
                 cairn_host::stand_by(&context.folder, context.options.clone())?;

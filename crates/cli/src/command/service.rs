@@ -1,17 +1,13 @@
 //! `cairn service`: having the system keep a user's daemon running.
 
-mod manager;
-
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::{env, fs, io};
 
 use cairn_api::{Error, ErrorCode};
 use cairn_note::ETag;
 
-use self::manager::Manager;
 use crate::context::{Context, Outcome};
-use crate::error::invalid;
+use crate::error::{failed_at, invalid};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -38,6 +34,12 @@ pub(crate) struct Choice {
     /// Whose service it is [default: the system's own]
     #[arg(long, value_enum)]
     manager: Option<Manager>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Manager {
+    Systemd,
+    Launchd,
 }
 
 struct Service {
@@ -78,14 +80,18 @@ impl Command {
         }
         let report =
             serde_json::json!({"name": service.name, "path": service.path, "config": config});
-        context.output.print(&report, |_, page| page.text(&message));
-        Ok(ExitCode::SUCCESS)
+        context.succeed(&report, |_, page| page.text(&message))
     }
 }
 
 impl Service {
     fn of(context: &Context, choice: &Choice) -> Result<Self, Error> {
-        let manager = choice.manager.or(Manager::NATIVE).ok_or_else(|| {
+        let native = match env::consts::OS {
+            "linux" => Some(Manager::Systemd),
+            "macos" => Some(Manager::Launchd),
+            _ => None,
+        };
+        let manager = choice.manager.or(native).ok_or_else(|| {
             let next = "have the system's scheduler run `cairn -C DIR serve` at login";
             Error::new(ErrorCode::Unsupported, "this system has neither systemd nor launchd", next)
         })?;
@@ -96,7 +102,13 @@ impl Service {
         let name = format!("cairn-{folder}-{}", &ETag::of(notebook.as_bytes()).hex()[..8]);
         let home =
             env::home_dir().ok_or_else(|| failed("~".as_ref())(io::ErrorKind::NotFound.into()))?;
-        Ok(Self { path: manager.file(&home, &name), name, manager, notebook })
+        let config = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from);
+        let config = config.filter(|folder| folder.is_absolute()).unwrap_or(home.join(".config"));
+        let path = match manager {
+            Manager::Systemd => config.join(format!("systemd/user/{name}.service")),
+            Manager::Launchd => home.join(format!("Library/LaunchAgents/{name}.plist")),
+        };
+        Ok(Self { path, name, manager, notebook })
     }
 
     fn config(&self, serve: &[String]) -> Result<String, Error> {
@@ -110,41 +122,95 @@ impl Service {
         words.extend(serve.iter().map(String::as_str));
         // A service starts with next to no PATH, and git may need ssh and credential helpers.
         let search_path = env::var("PATH").unwrap_or_default();
-        Ok(self.manager.config(&self.name, &words, &search_path, &self.path))
+        Ok(match self.manager {
+            Manager::Systemd => unit(&self.name, &words, &search_path),
+            Manager::Launchd => property_list(&self.name, &words, &search_path, &self.log()),
+        })
+    }
+
+    /// The command that shows the log, or the file that it is in.
+    fn log(&self) -> String {
+        match self.manager {
+            Manager::Systemd => format!("journalctl --user -u {}", self.name),
+            Manager::Launchd => {
+                let library = self.path.ancestors().nth(2).unwrap_or(&self.path);
+                library.join(format!("Logs/{}.log", self.name)).display().to_string()
+            }
+        }
+    }
+
+    fn stop(&self) -> Result<(), String> {
+        match self.manager {
+            Manager::Systemd => run(&["systemctl", "--user", "disable", "--now", &self.name]),
+            Manager::Launchd => run(&["launchctl", "unload", &self.path.to_string_lossy()]),
+        }
     }
 
     fn install(&self, config: &str, no_start: bool) -> Result<String, Error> {
         let path = &self.path;
         let folder = fs::create_dir_all(path.parent().unwrap_or(path));
         folder.and_then(|()| fs::write(path, config)).map_err(failed(path))?;
-        let commands = self.manager.start(&self.name, path);
+        let file = path.to_string_lossy();
+        let commands: &[&[&str]] = match self.manager {
+            Manager::Systemd => &[
+                &["systemctl", "--user", "daemon-reload"],
+                &["systemctl", "--user", "enable", "--now", &self.name],
+            ],
+            Manager::Launchd => &[&["launchctl", "load", "-w", &file]],
+        };
         let by_hand = commands.iter().map(|words| words.join(" ")).collect::<Vec<_>>().join(" && ");
         if no_start {
             return Ok(format!("wrote {}\n  to start it: {by_hand}", path.display()));
         }
-        let _it_may_not_be_running = run(&self.manager.stop(&self.name, path));
+        let _it_may_not_be_running = self.stop();
         commands.iter().try_for_each(|words| run(words)).map_err(|why| {
             let message = format!("wrote {}, but cannot start it: {why}", path.display());
             let next = format!("in a login session, run: {by_hand}");
             Error::new(ErrorCode::Unsupported, message, next)
         })?;
-        let log = self.manager.log(&self.name, path);
-        Ok(format!("started {}\n  its log, with the link to sign in: {log}", self.name))
+        Ok(format!("started {}\n  its log, with the link to sign in: {}", self.name, self.log()))
     }
 
     fn uninstall(&self) -> Result<String, Error> {
         if !self.path.exists() {
             return Ok("this notebook has no service".into());
         }
-        let stopped = run(&self.manager.stop(&self.name, &self.path));
+        let stopped = self.stop();
         fs::remove_file(&self.path).map_err(failed(&self.path))?;
         let note = stopped.err().map(|why| format!("\nnote: it was not stopped: {why}"));
         Ok(format!("removed {}{}", self.path.display(), note.unwrap_or_default()))
     }
 }
 
-fn run(words: &[String]) -> Result<(), String> {
-    match std::process::Command::new(&words[0]).args(&words[1..]).output() {
+/// The text of a systemd unit that runs `command` with this `PATH`.
+fn unit(name: &str, command: &[&str], path: &str) -> String {
+    let quoted = |text: &str| {
+        let text = text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+        format!("\"{}\"", text.replace('%', "%%"))
+    };
+    let command: Vec<_> = command.iter().map(|word| quoted(word).replace('$', "$$")).collect();
+    let (command, path) = (command.join(" "), quoted(&format!("PATH={path}")));
+    format!(include_str!("service/systemd.service"), name = name, command = command, path = path)
+}
+
+/// The same for launchd.
+fn property_list(name: &str, command: &[&str], path: &str, log: &str) -> String {
+    let string = |text: &str| {
+        let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        format!("<string>{text}</string>")
+    };
+    let command: Vec<_> = command.iter().map(|word| string(word)).collect();
+    format!(
+        include_str!("service/launchd.plist"),
+        name = name,
+        command = command.join("\n    "),
+        path = string(path),
+        log = string(log)
+    )
+}
+
+fn run(words: &[&str]) -> Result<(), String> {
+    match std::process::Command::new(words[0]).args(&words[1..]).output() {
         Ok(output) if output.status.success() => Ok(()),
         Ok(output) => Err(cairn_note::one_line(&String::from_utf8_lossy(&output.stderr))),
         Err(error) => Err(format!("{}: {error}", words[0])),
@@ -158,7 +224,5 @@ fn as_text(path: &Path) -> Result<String, Error> {
 }
 
 fn failed(path: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |error| {
-        Error::new(ErrorCode::Internal, format!("{}: {error}", path.display()), "check that path")
-    }
+    failed_at(path, "check that path")
 }

@@ -1,11 +1,11 @@
 //! Making or joining a notebook.
 
-use std::path::PathBuf;
-use std::process::ExitCode;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
 
+use cairn_api::{Error, ErrorCode};
 use cairn_setup::{Derive, InitOptions, Initialized, Rehearsal};
 
-use super::workflow::Forge;
 use crate::context::{Context, Outcome};
 use crate::output::{Page, count};
 
@@ -67,12 +67,12 @@ impl Command {
                 if dry_run {
                     let rehearsal =
                         cairn_setup::rehearse_init(&folder, &choices, &context.options)?;
-                    context.output.print(&rehearsal, foretell);
-                    return Ok(ExitCode::SUCCESS);
+                    return context.succeed(&rehearsal, foretell);
                 }
                 let mut made = cairn_setup::init(&folder, &choices, &context.options)?;
-                made.notices
-                    .extend(workflow.map(|forge| forge.write_workflow(&made.path)).transpose()?);
+                if let Some(forge) = workflow {
+                    made.notices.push(forge.write_workflow(&made.path)?);
+                }
                 made
             }
             Self::Clone { url, dir, branch } => {
@@ -80,8 +80,7 @@ impl Command {
                 cairn_setup::clone(&url, &folder, branch.as_deref(), &context.options)?
             }
         };
-        context.output.print(&initialized, describe);
-        Ok(ExitCode::SUCCESS)
+        context.succeed(&initialized, describe)
     }
 }
 
@@ -102,4 +101,45 @@ fn foretell(rehearsal: &Rehearsal, page: &mut Page) {
     page.list("would change", &rehearsal.changed);
     page.list("would remove, and keep in history", &rehearsal.removed);
     rehearsal.notices.iter().for_each(|notice| page.line(format!("note: {notice}")));
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(crate) enum Forge {
+    Github,
+    Gitlab,
+    Gitea,
+    Forgejo,
+}
+
+impl Forge {
+    /// Returns what to tell the person. The file is theirs to commit, because a forge may refuse
+    /// every push that holds a workflow from a token without the right to one.
+    fn write_workflow(self, notebook: &Path) -> Result<String, Error> {
+        let (name, text) = match self {
+            Self::Github => (".github/workflows/cairn.yml", include_str!("workflow/actions.yml")),
+            Self::Gitea => (".gitea/workflows/cairn.yml", include_str!("workflow/actions.yml")),
+            Self::Forgejo => (".forgejo/workflows/cairn.yml", include_str!("workflow/actions.yml")),
+            Self::Gitlab => (".gitlab-ci.yml", include_str!("workflow/gitlab.yml")),
+        };
+        let path = notebook.join(name);
+        let folder = std::fs::create_dir_all(path.parent().unwrap_or(notebook));
+        let file = folder.and_then(|()| std::fs::File::create_new(&path));
+        match file.and_then(|mut file| file.write_all(text.as_bytes())) {
+            Ok(()) => Ok(format!(
+                "wrote {name}; commit it with git, and set the repository's variable CAIRN_SOURCE \
+                 to the git URL that Cairn is installed from"
+            )),
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                Ok(format!("{name} exists, and is left as it is"))
+            }
+            Err(error) => {
+                let message = format!("cannot write {}: {error}", path.display());
+                Err(Error::new(
+                    ErrorCode::Internal,
+                    message,
+                    "check the folder, then run this again",
+                ))
+            }
+        }
+    }
 }

@@ -1,7 +1,5 @@
 //! Named tokens.
 
-use std::process::ExitCode;
-
 use cairn_host::TokenRecord;
 use cairn_rules::{Grant, Scope};
 use serde_json::{Value, json};
@@ -44,7 +42,6 @@ pub(crate) enum Command {
 impl Command {
     pub(super) fn run(self, context: &Context) -> Outcome {
         let keyring = context.open()?.keyring()?;
-        let output = context.output;
         match self {
             Self::Create { name, email, prefix, scopes, read_only, expires } => {
                 let grant = Grant::new(&prefix, &scopes, &read_only).map_err(bad_grant)?;
@@ -53,28 +50,27 @@ impl Command {
                 let mut created = to_json(&record);
                 created["token"] = token.as_str().into();
                 // Alone on stdout, for `TOKEN=$(cairn token create …)`.
-                output.print(&created, |_, page| page.line(&token));
-                output.remark(|page| {
+                let outcome = context.succeed(&created, |_, page| page.line(&token));
+                context.output.remark(|page| {
                     describe(&record, page);
                     page.line("Keep the token now: it is not stored, and cannot be shown again.");
                 });
+                outcome
             }
             Self::List => {
                 let records = keyring.list()?;
                 let tokens: Vec<_> = records.iter().map(to_json).collect();
-                output.print(&json!({"tokens": tokens}), |_, page| match &records[..] {
+                context.succeed(&json!({"tokens": tokens}), |_, page| match &records[..] {
                     [] => page.line("no tokens; `cairn token create NAME` makes one"),
                     records => records.iter().for_each(|record| describe(record, page)),
-                });
+                })
             }
             Self::Revoke { name } => {
                 let name = keyring.revoke(&name)?.caller.name;
-                output.print(&json!({"revoked": name}), |_, page| {
-                    page.line(format!("revoked {name}"))
-                });
+                let report = json!({"revoked": name});
+                context.succeed(&report, |_, page| page.line(format!("revoked {name}")))
             }
         }
-        Ok(ExitCode::SUCCESS)
     }
 }
 

@@ -1,7 +1,6 @@
 //! Commands that change notes. Text that starts with `-` is text in all of them.
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use cairn_api::{
     Edit, EditNote, Error, NewNote, Operations, Publishing, Receipt, Resolution, Retraction,
@@ -192,7 +191,7 @@ impl Command {
             };
             Ok((receipt, delivery))
         })?;
-        context.output.print(&receipt, |receipt, page| {
+        context.succeed(&receipt, |receipt, page| {
             let verb = match (&receipt.proposal, receipt.duplicate) {
                 (None, false) => verb,
                 (None, true) => "already there:",
@@ -210,8 +209,7 @@ impl Command {
                 receipt.similar.iter().for_each(|note| page.summary(note));
             }
             receipt.warnings.iter().for_each(|warning| page.line(format!("note: {warning}")));
-        });
-        Ok(ExitCode::SUCCESS)
+        })
     }
 
     /// Reads any input first, so that a slow pipe does not keep the notebook's lock.
