@@ -49,11 +49,8 @@ pub(crate) fn schema(parameters: &[Parameter]) -> Map<String, Value> {
     let mut schema = Map::new();
     schema.insert("type".into(), "object".into());
     schema.insert("properties".into(), properties.collect());
-    let required: Vec<_> = parameters
-        .iter()
-        .filter(|parameter| parameter.is_required)
-        .map(|parameter| parameter.name)
-        .collect();
+    let required = parameters.iter().filter(|parameter| parameter.is_required);
+    let required: Vec<_> = required.map(|parameter| parameter.name).collect();
     if !required.is_empty() {
         schema.insert("required".into(), required.into());
     }

@@ -3,18 +3,16 @@
 use std::ops::Range;
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::error::{Result, invalid};
 
 /// The JSON of one result. A popular client refuses more than 25,000 tokens, and base64 or CJK
 /// text can take a token for every two bytes or fewer.
-pub(crate) const REPLY_BYTES: usize = 30_000;
+const REPLY_BYTES: usize = 30_000;
 
 /// What a page of text or of a list may take. The rest is for the fields around it.
 pub(crate) const PAGE_BYTES: usize = REPLY_BYTES * 4 / 5;
-
-pub(crate) const PASS_CURSOR: &str = "Cut short: call again with `next` as `cursor` for more.";
 
 pub(crate) fn size(value: &impl Serialize) -> usize {
     serde_json::to_string(value).map_or(0, |json| json.len())
@@ -68,8 +66,24 @@ pub(crate) fn tell(reply: &mut Value, sentence: impl std::fmt::Display) {
     .into();
 }
 
-pub(crate) fn tell_offset(reply: &mut Value, end: usize, total: usize, unit: &str) {
-    tell(reply, format!("Cut at {end} of {total} {unit}: call again with offset {end} for more."));
+/// A reply, with a hint if there is one.
+pub(crate) fn hinted(result: impl Serialize, hint: Option<impl std::fmt::Display>) -> Value {
+    let mut reply = json!(result);
+    if let Some(hint) = hint {
+        tell(&mut reply, hint);
+    }
+    reply
+}
+
+/// The hint for a page of a list, if there is a `next` one.
+pub(crate) fn by_cursor(next: Option<&str>) -> Option<&'static str> {
+    next.map(|_| "Cut short: call again with `next` as `cursor` for more.")
+}
+
+/// The hint for a part that stops at `end`, if that is short of the `total`.
+pub(crate) fn by_offset(end: usize, total: usize, unit: &str) -> Option<String> {
+    (end < total)
+        .then(|| format!("Cut at {end} of {total} {unit}: call again with offset {end} for more."))
 }
 
 /// Shortens the longest fields of a reply until it fits, such as a note's ten thousand backlinks.
@@ -119,8 +133,6 @@ fn halve(value: &mut Value) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]

@@ -12,11 +12,17 @@ type Definitions = HashMap<String, Value>;
 
 /// The fields of `T`, and those of the objects in it down to `depth` levels.
 pub(crate) fn of<T: ToSchema>(depth: usize) -> Map<String, Value> {
+    of_some::<T>(depth, |_| true)
+}
+
+/// As [`of`], with only the fields that are worth their room in every session.
+pub(crate) fn of_some<T: ToSchema>(depth: usize, is_kept: fn(&str) -> bool) -> Map<String, Value> {
     let mut definitions = Vec::new();
     T::schemas(&mut definitions);
     let definitions = definitions.into_iter().map(|(name, schema)| (name, json!(schema))).collect();
     let mut fields = fields(&json!(T::schema()), &definitions, depth);
     fields.insert("hint".into(), json!({"type": "string"}));
+    fields.retain(|name, _| is_kept(name));
     Map::from_iter([("type".into(), "object".into()), ("properties".into(), fields.into())])
 }
 

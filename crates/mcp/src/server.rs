@@ -10,13 +10,13 @@ use rmcp::model::{
     ReadResourceResponse, ServerCapabilities, ServerConfig, SubscribeRequestParams,
     SubscriptionFilter, UnsubscribeRequestParams,
 };
-use rmcp::service::{RequestContext, ServerInitializeError, SubscriptionContext};
+use rmcp::service::{ServerInitializeError, SubscriptionContext};
 use rmcp::transport::async_rw::AsyncRwTransport;
-use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use rmcp::{ErrorData, ServerHandler, ServiceExt};
 
 use crate::remote::Remote;
 use crate::store::{Source, Store};
-use crate::subscription::{self, Subscriptions};
+use crate::subscription::{self, Context, Subscriptions};
 use crate::workspace::Workspace;
 use crate::{bridge, resource, tool};
 
@@ -33,7 +33,7 @@ const INSTRUCTIONS: &str = "A notebook that people and agents share. Start with 
     incomplete, and says how to get the rest.";
 
 type Answer<T> = Result<T, ErrorData>;
-type Context = RequestContext<RoleServer>;
+type Paging = Option<PaginatedRequestParams>;
 
 /// One client's MCP server.
 pub struct Server {
@@ -98,11 +98,7 @@ impl ServerHandler for Server {
         info.with_instructions(&self.instructions)
     }
 
-    async fn list_tools(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: Context,
-    ) -> Answer<ListToolsResult> {
+    async fn list_tools(&self, _: Paging, _: Context) -> Answer<ListToolsResult> {
         let tools = self.source.run(|store| Ok(tool::list(store))).await;
         tools.map(ListToolsResult::with_all_items).map_err(refusal)
     }
@@ -112,11 +108,7 @@ impl ServerHandler for Server {
         self.source.run(call).await.map(Into::into).map_err(refusal)
     }
 
-    async fn list_resources(
-        &self,
-        page: Option<PaginatedRequestParams>,
-        context: Context,
-    ) -> Answer<ListResourcesResult> {
+    async fn list_resources(&self, page: Paging, context: Context) -> Answer<ListResourcesResult> {
         self.subscriptions.follow_list(&self.source, &context).await.map_err(refusal)?;
         let cursor = page.and_then(|page| page.cursor);
         self.source.run(move |store| resource::list(store, cursor)).await.map_err(refusal)
@@ -124,7 +116,7 @@ impl ServerHandler for Server {
 
     async fn list_resource_templates(
         &self,
-        _: Option<PaginatedRequestParams>,
+        _: Paging,
         _: Context,
     ) -> Answer<ListResourceTemplatesResult> {
         self.source.run(|store| Ok(resource::templates(store))).await.map_err(refusal)

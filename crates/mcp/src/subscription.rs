@@ -28,6 +28,8 @@ const REST_AFTER_FAILURE: Duration = Duration::from_secs(2);
 /// More than any client shows at once, and too few to fill a daemon's memory.
 const MOST_SUBSCRIPTIONS: usize = 10_000;
 
+pub(crate) type Context = RequestContext<RoleServer>;
+
 #[derive(Default)]
 struct Interest {
     list: bool,
@@ -95,12 +97,7 @@ pub(crate) struct Subscriptions {
 }
 
 impl Subscriptions {
-    pub(crate) async fn add(
-        &self,
-        source: &Source,
-        context: &RequestContext<RoleServer>,
-        uri: String,
-    ) -> Result<()> {
+    pub(crate) async fn add(&self, source: &Source, context: &Context, uri: String) -> Result<()> {
         if self.interest.lock().resources.len() >= MOST_SUBSCRIPTIONS {
             let message = format!("a session can follow {MOST_SUBSCRIPTIONS} resources at most");
             return Err(Error::new(ErrorCode::TooLarge, message, "unsubscribe from some"));
@@ -116,11 +113,7 @@ impl Subscriptions {
     }
 
     /// A session cannot ask to hear of the list, so it does once it has read it.
-    pub(crate) async fn follow_list(
-        &self,
-        source: &Source,
-        context: &RequestContext<RoleServer>,
-    ) -> Result<()> {
+    pub(crate) async fn follow_list(&self, source: &Source, context: &Context) -> Result<()> {
         let first_without_sessions = ProtocolVersion::V_2026_07_28;
         if context.protocol_version().is_some_and(|version| version >= first_without_sessions) {
             return Ok(());

@@ -24,12 +24,8 @@ impl Workspace {
     /// Keeps checkouts at or below `root`, which is made if need be.
     pub fn at(root: &Path) -> std::io::Result<Self> {
         std::fs::create_dir_all(root)?;
-        Ok(Self {
-            root: Some(dunce::canonicalize(root)?).into(),
-            is_fixed: true,
-            used: Mutex::default(),
-            allowance: None,
-        })
+        let root = Some(dunce::canonicalize(root)?).into();
+        Ok(Self { root, is_fixed: true, used: Mutex::default(), allowance: None })
     }
 
     /// A scratch folder for one of a server's tokens.

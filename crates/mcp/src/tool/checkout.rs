@@ -38,11 +38,7 @@ pub(super) const TOOLS: &[Tool] = &[
 
 /// Only what an agent acts on, to keep the tool list small.
 fn output() -> Map<String, Value> {
-    let mut schema = outline::of::<Checkout>(0);
-    if let Some(fields) = schema["properties"].as_object_mut() {
-        fields.retain(|name, _| matches!(name.as_str(), "code" | "generation" | "files" | "path"));
-    }
-    schema
+    outline::of_some::<Checkout>(0, |name| matches!(name, "code" | "generation" | "files" | "path"))
 }
 
 /// The outer error is for arguments that cannot be read.
@@ -51,10 +47,8 @@ pub(super) fn call(
     mut arguments: Arguments,
     run: fn(&Handle, &Path, Arguments) -> Result<CheckoutResult>,
 ) -> Result<CheckoutResult> {
-    let (handle, workspace) = store
-        .checkouts
-        .as_ref()
-        .ok_or_else(|| invalid("there is no workspace", "use the file tools"))?;
+    let missing = || invalid("there is no workspace", "use the file tools");
+    let (handle, workspace) = store.checkouts.as_ref().ok_or_else(missing)?;
     match workspace.folder(handle, &arguments.take::<String>("path")?) {
         Ok(folder) => run(handle, &folder, arguments),
         Err(error) => Ok(Err(error)),

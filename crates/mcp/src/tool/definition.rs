@@ -8,9 +8,17 @@ use cairn_rules::Scope;
 use rmcp::model::ToolAnnotations;
 use serde_json::{Map, Value};
 
-use crate::argument::{self, Arguments, Parameter};
+use crate::argument::{self, Arguments, Parameter, Type, optional};
 use crate::error::Result;
 use crate::store::Store;
+
+/// What every tool that writes a note takes, after its own parameters.
+const DELIVERY: &[Parameter] = &[
+    optional("publish", Type::Flag, ""),
+    optional("propose", Type::Flag, ""),
+    optional("proposal", Type::Name, ""),
+    optional("idempotency_key", Type::Name, ""),
+];
 
 pub(super) struct Tool {
     pub(super) name: &'static str,
@@ -21,7 +29,7 @@ pub(super) struct Tool {
     pub(super) run: Run,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Effect {
     Reads,
     /// Takes nothing away, and does nothing the second time.
@@ -38,6 +46,11 @@ pub(super) enum Run {
 }
 
 impl Tool {
+    pub(super) fn all_parameters(&self) -> Vec<Parameter> {
+        let writes_notes = matches!(self.run, Run::Notes(_)) && self.effect != Effect::Reads;
+        [self.parameters, if writes_notes { DELIVERY } else { &[] }].concat()
+    }
+
     pub(super) fn is_offered_by(&self, store: &Store) -> bool {
         let scope = match self.effect {
             Effect::Reads => Scope::Read,
@@ -66,7 +79,7 @@ impl Tool {
             Effect::Adds => hints.read_only(false).destructive(false).idempotent(true),
             Effect::Changes | Effect::Deletes => hints.read_only(false).destructive(true),
         };
-        rmcp::model::Tool::new(self.name, self.about, argument::schema(self.parameters))
+        rmcp::model::Tool::new(self.name, self.about, argument::schema(&self.all_parameters()))
             .with_raw_output_schema((self.output)().into())
             .with_annotations(hints)
     }

@@ -92,12 +92,8 @@ fn list(store: &Store, mut arguments: Arguments) -> Result<Value> {
     let count = bound::fitting(files.iter().take(limit));
     let next = (count < files.len()).then(|| files[count - 1].name.clone());
     files.truncate(count);
-    let is_cut = next.is_some();
-    let mut reply = json!(FileList { files, next });
-    if is_cut {
-        bound::tell(&mut reply, bound::PASS_CURSOR);
-    }
-    Ok(reply)
+    let hint = bound::by_cursor(next.as_deref());
+    Ok(bound::hinted(FileList { files, next }, hint))
 }
 
 fn read(store: &Store, mut arguments: Arguments) -> Result<Value> {
@@ -116,12 +112,9 @@ fn read(store: &Store, mut arguments: Arguments) -> Result<Value> {
         }
     };
     let next_offset = Some(end).filter(|end| *end < bytes.len());
-    let mut reply = json!(FilePage { meta, etag, encoding, content, next_offset });
-    if next_offset.is_some() {
-        bound::tell_offset(&mut reply, end, bytes.len(), "bytes");
-        bound::tell(&mut reply, "Writing back only this part would lose the rest.");
-    }
-    Ok(reply)
+    let hint = bound::by_offset(end, bytes.len(), "bytes");
+    let hint = hint.map(|hint| hint + " Writing back only this part would lose the rest.");
+    Ok(bound::hinted(FilePage { meta, etag, encoding, content, next_offset }, hint))
 }
 
 fn write(store: &Store, mut arguments: Arguments) -> Result<Value> {

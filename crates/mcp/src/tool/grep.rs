@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use cairn_api::{ErrorCode, FileMeta};
 use cairn_note::{fold, is_derived};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::argument::Arguments;
@@ -60,10 +60,7 @@ pub(super) fn search(store: &Store, mut arguments: Arguments) -> Result<Value> {
             break;
         }
     }
-    let mut reply = json!(found);
-    if found.next.is_some() {
-        bound::tell(&mut reply, bound::PASS_CURSOR);
-    }
+    let mut reply = bound::hinted(&found, bound::by_cursor(found.next.as_deref()));
     if found.skipped > 0 {
         let most = store.searched_bytes;
         bound::tell(&mut reply, format!("Files over {most} bytes were skipped: use `read_file`."));

@@ -34,7 +34,7 @@ pub(crate) fn call(
     let tool = offered(store).find(|tool| tool.name == name).ok_or_else(|| {
         invalid(format!("there is no tool {name:.80}"), "tools/list shows those that you may use")
     })?;
-    let arguments = Arguments::read(tool.parameters, given.unwrap_or_default());
+    let arguments = Arguments::read(&tool.all_parameters(), given.unwrap_or_default());
     let failure = |error| json!(ErrorBody { error: for_agents(error) });
     let mut reply = match tool.run {
         Run::Notes(run) => arguments.and_then(|given| run(&*store.notes, given)).map_err(failure),

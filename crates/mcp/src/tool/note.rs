@@ -28,10 +28,6 @@ pub(super) const UNDER: Parameter = optional("under", Name, "Folder");
 pub(super) const LIMIT: Parameter = optional("limit", Number, "");
 pub(super) const CURSOR: Parameter = optional("cursor", Name, "");
 pub(super) const OFFSET: Parameter = optional("offset", Number, "");
-const PUBLISH: Parameter = optional("publish", Flag, "");
-const PROPOSE: Parameter = optional("propose", Flag, "");
-const PROPOSAL: Parameter = optional("proposal", Name, "");
-const KEY: Parameter = optional("idempotency_key", Name, "");
 
 pub(super) const TOOLS: &[Tool] = &[
     Tool {
@@ -101,12 +97,8 @@ pub(super) const TOOLS: &[Tool] = &[
             optional("supersedes", List, "Ids"),
             optional("sources", List, ""),
             optional("similar", Flag, "False to skip"),
-            PUBLISH,
-            PROPOSE,
-            PROPOSAL,
-            KEY,
         ],
-        output: || receipt(&["link"]),
+        output: || outline::of_some::<Receipt>(0, |name| name != "link"),
         run: Run::Notes(remember),
     },
     Tool {
@@ -126,20 +118,16 @@ pub(super) const TOOLS: &[Tool] = &[
             optional("value", Any, ""),
             optional("path", Name, ""),
             optional("etag", Name, "Only if unchanged"),
-            PUBLISH,
-            PROPOSE,
-            PROPOSAL,
-            KEY,
         ],
-        output: || receipt(&["link", "similar", "hint"]),
+        output: short_receipt,
         run: Run::Notes(edit),
     },
     Tool {
         name: "retract_note",
         effect: Effect::Changes,
         about: "Withdraw a wrong fact that has no replacement.",
-        parameters: &[REF, required("reason", Text, ""), PUBLISH, PROPOSE, PROPOSAL, KEY],
-        output: || receipt(&["link", "similar", "hint"]),
+        parameters: &[REF, required("reason", Text, "")],
+        output: short_receipt,
         run: Run::Notes(|notes, mut given| {
             Ok(json!(notes.retract_note(given.take("ref")?, given.request()?)?))
         }),
@@ -154,12 +142,8 @@ pub(super) const TOOLS: &[Tool] = &[
             optional("text", Lines, ""),
             optional("delete", Flag, ""),
             optional("if_match", Name, ""),
-            PUBLISH,
-            PROPOSE,
-            PROPOSAL,
-            KEY,
         ],
-        output: || receipt(&["link", "similar", "hint"]),
+        output: short_receipt,
         run: Run::Notes(|notes, mut given| {
             Ok(json!(notes.resolve(given.take("id")?, given.request()?)?))
         }),
@@ -176,25 +160,16 @@ struct NotePage {
     next_offset: Option<usize>,
 }
 
-/// A receipt's outline, less the fields that are not worth their room in every session.
-fn receipt(left_out: &[&str]) -> Map<String, Value> {
-    let mut outline = outline::of::<Receipt>(0);
-    if let Some(Value::Object(fields)) = outline.get_mut("properties") {
-        fields.retain(|name, _| !left_out.contains(&name.as_str()));
-    }
-    outline
+fn short_receipt() -> Map<String, Value> {
+    outline::of_some::<Receipt>(0, |name| !matches!(name, "link" | "similar" | "hint"))
 }
 
 fn context(notes: &dyn Operations, arguments: Arguments) -> Result<Value> {
     let mut query: ContextQuery = arguments.request()?;
     query.budget = query.budget.map(|tokens| tokens.min(LARGEST_BUDGET));
     let context = notes.context(query)?;
-    let mut reply = json!(context);
-    if context.more {
-        let way = format!("raise `budget`, up to {LARGEST_BUDGET}, or use `search_notes`");
-        bound::tell(&mut reply, format!("Cut short: {way}."));
-    }
-    Ok(reply)
+    let hint = format!("Cut short: raise `budget`, up to {LARGEST_BUDGET}, or use `search_notes`.");
+    Ok(bound::hinted(&context, context.more.then_some(hint)))
 }
 
 fn search(notes: &dyn Operations, arguments: Arguments) -> Result<Value> {
@@ -203,13 +178,9 @@ fn search(notes: &dyn Operations, arguments: Arguments) -> Result<Value> {
     let is_full = fitting < found.hits.len();
     found.hits.truncate(fitting);
     found.more |= is_full;
-    let mut reply = json!(found);
-    if found.more {
-        let or_raise = if is_full { "" } else { ", or raise `limit`" };
-        let way = format!("narrow the search with more words or a filter{or_raise}");
-        bound::tell(&mut reply, format!("Cut to the best {fitting}: {way}."));
-    }
-    Ok(reply)
+    let or_raise = if is_full { "" } else { ", or raise `limit`" };
+    let way = format!("narrow the search with more words or a filter{or_raise}");
+    Ok(bound::hinted(&found, found.more.then(|| format!("Cut to the best {fitting}: {way}."))))
 }
 
 fn read(notes: &dyn Operations, mut arguments: Arguments) -> Result<Value> {
@@ -217,12 +188,9 @@ fn read(notes: &dyn Operations, mut arguments: Arguments) -> Result<Value> {
     let length = note.body.len();
     let part = bound::passage(&note.body, arguments.take("offset")?)?;
     let next_offset = Some(part.end).filter(|end| *end < length);
+    let hint = bound::by_offset(part.end, length, "bytes");
     note.body = note.body[part].to_owned();
-    let mut reply = json!(NotePage { note, next_offset });
-    if let Some(end) = next_offset {
-        bound::tell_offset(&mut reply, end, length, "bytes");
-    }
-    Ok(reply)
+    Ok(bound::hinted(NotePage { note, next_offset }, hint))
 }
 
 fn list(notes: &dyn Operations, arguments: Arguments) -> Result<Value> {
@@ -233,22 +201,15 @@ fn list(notes: &dyn Operations, arguments: Arguments) -> Result<Value> {
         // Only the notebook can make the cursor of a shorter page.
         page = notes.list_notes(query.limit(fitting))?;
     }
-    let mut reply = json!(page);
-    if page.next.is_some() {
-        bound::tell(&mut reply, bound::PASS_CURSOR);
-    }
-    Ok(reply)
+    Ok(bound::hinted(&page, bound::by_cursor(page.next.as_deref())))
 }
 
 fn conflicts(notes: &dyn Operations, mut arguments: Arguments) -> Result<Value> {
     let all = notes.conflicts()?.conflicts;
     let start = bound::within(arguments.take("offset")?, all.len())?;
     let end = start + bound::fitting(&all[start..]);
-    let mut reply = json!(Conflicts::default().conflicts(&all[start..end]));
-    if end < all.len() {
-        bound::tell_offset(&mut reply, end, all.len(), "conflicts");
-    }
-    Ok(reply)
+    let page = Conflicts::default().conflicts(&all[start..end]);
+    Ok(bound::hinted(page, bound::by_offset(end, all.len(), "conflicts")))
 }
 
 fn remember(notes: &dyn Operations, arguments: Arguments) -> Result<Value> {
