@@ -45,17 +45,13 @@ pub(crate) async fn check(
     request: Request,
     next: Next,
 ) -> Result<Response, Failure> {
-    admit(&allowed, &request)?;
-    Ok(next.run(request).await)
-}
-
-fn admit(allowed: &[HostName], request: &Request) -> Result<(), Failure> {
     let refuse = |header: &str| {
         let message = format!("this server does not answer to that {header}");
         let next = "if the name is yours, start it with `cairn serve --allow-host NAME`";
         Err(Error::new(ErrorCode::Forbidden, message, next).into())
     };
-    let values = |name| request.headers().get_all(name).iter().map(|value| value.as_bytes());
+    let headers = request.headers();
+    let values = |name| headers.get_all(name).iter().map(|value| value.as_bytes());
     let target = request.uri().authority().map(|authority| authority.as_str().as_bytes());
     for host in values(HOST).chain(target) {
         let name = Authority::try_from(host).map(|authority| HostName::of(&authority));
@@ -73,5 +69,5 @@ fn admit(allowed: &[HostName], request: &Request) -> Result<(), Failure> {
             return refuse("Origin");
         }
     }
-    Ok(())
+    Ok(next.run(request).await)
 }

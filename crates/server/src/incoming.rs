@@ -1,10 +1,10 @@
 //! Reading the parts of a request to the JSON API, with refusals in Cairn's own error shape.
 
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
 use axum::extract::{Query, Request};
-use axum::http::Uri;
 use axum::http::header::CONTENT_LENGTH;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, Uri};
 use cairn_api::{Error, ErrorCode, Incoming};
 use cairn_mcp::REQUEST_BYTES;
 use cairn_note::limits::NOTE_BYTES;
@@ -26,11 +26,7 @@ impl Received {
             Error::new(ErrorCode::TooLarge, message, "split it over several notes")
         };
         let (head, body) = request.into_parts();
-        let length = head.headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok());
-        if length.and_then(|length| length.parse().ok()) > Some(REQUEST_BYTES) {
-            return Err(too_large());
-        }
-        let body = axum::body::to_bytes(body, REQUEST_BYTES).await.map_err(|_| too_large())?;
+        let body = body_within(REQUEST_BYTES, &head.headers, body).await.ok_or_else(too_large)?;
         Ok(Self { segment, head, body })
     }
 
@@ -38,6 +34,12 @@ impl Received {
     pub(crate) fn header(&self, name: &str) -> Option<String> {
         self.head.headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into())
     }
+}
+
+/// `None` if the body is over the limit, is announced to be, or was cut.
+pub(crate) async fn body_within(limit: usize, headers: &HeaderMap, body: Body) -> Option<Bytes> {
+    let length = headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
+    if length > Some(limit) { None } else { axum::body::to_bytes(body, limit).await.ok() }
 }
 
 pub(crate) fn query<T: DeserializeOwned>(uri: &Uri) -> Result<T, Error> {

@@ -6,7 +6,6 @@
 
 mod admission;
 mod audience;
-mod auth;
 mod connection;
 mod daemon;
 mod host;

@@ -15,8 +15,7 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use crate::audience::PING_EVERY;
-use crate::auth::Access;
-use crate::daemon::Daemon;
+use crate::daemon::{Access, Daemon};
 
 const EVENTS_PER_CHUNK: usize = 256;
 

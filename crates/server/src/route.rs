@@ -10,8 +10,7 @@ use cairn_api::{Error, ErrorCode, Operations};
 use cairn_web::Site;
 use cairn_web::http::{Failure, Table, bearer};
 
-use crate::auth::Access;
-use crate::daemon::Daemon;
+use crate::daemon::{Access, Daemon};
 use crate::{space, v1};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";

@@ -15,8 +15,7 @@ use utoipa::OpenApi;
 use utoipa::openapi::path::HttpMethod;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 
-use crate::auth::Access;
-use crate::daemon::Daemon;
+use crate::daemon::{Access, Daemon};
 use crate::incoming::{Received, query};
 use crate::reader::{Backlog, Reader, Turn};
 

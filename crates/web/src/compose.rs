@@ -23,9 +23,7 @@ pub(crate) fn add(visitor: &Visitor, _: String, form: Fields) -> Result<Reply, E
 
 pub(crate) fn successor(visitor: &Visitor, reference: String, _: Fields) -> Result<Page, Error> {
     let old = visitor.notebook.note_page(reference)?;
-    let note = &old.summary;
-    let form = Fields::default().with("title", &note.title).with("body", &old.body);
-    let form = form.with("kind", &note.kind).with("tags", note.tags.join(", "));
+    let form = prefilled(&old).with("tags", old.summary.tags.join(", "));
     Ok(successor_page(visitor, &old, &form, None))
 }
 
@@ -63,6 +61,11 @@ pub(crate) fn supersede(
     let again = |error| successor_page(visitor, &old, &form, Some(&error)).into();
     let saved = |receipt| done("Saved. The old note stays, marked as outdated.", receipt);
     Ok(written.map_or_else(again, saved))
+}
+
+fn prefilled(old: &NotePage) -> Fields {
+    let form = Fields::default().with("title", &old.summary.title).with("body", &old.body);
+    form.with("kind", &old.summary.kind)
 }
 
 fn options(form: &Fields) -> WriteOptions {
@@ -111,10 +114,7 @@ fn successor_page(visitor: &Visitor, old: &NotePage, form: &Fields, error: Optio
     let (here, back) = (address::of("supersede", &note.path), address::file(&note.path));
     let terms = html! { (visitor.form_key()) input type="hidden" name="etag" value=(old.etag); };
     let is_retracting = form.get("do") == "retract";
-    let prefilled = Fields::default()
-        .with("title", &note.title)
-        .with("body", &old.body)
-        .with("kind", &note.kind);
+    let prefilled = prefilled(old);
     let body = html! {
         h1 { "Correct a note" }
         p.quiet { "Facts are not rewritten. Yours takes the place of this one, which stays in view as outdated." }

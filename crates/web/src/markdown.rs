@@ -96,28 +96,19 @@ fn write<'a>(
         let target = Target::of_link(body, span, kind, destination);
         let file = target.as_ref().and_then(|target| links.get(&target.to_string()));
         let (link_type, title, id) = (LinkType::Inline, "".into(), "".into());
+        let dest_url = file.map_or(destination.clone(), |file| address::file(&file.path).into());
+        let enclosing = |tag: Tag<'a>| (Event::Start(tag.clone()), Event::End(tag.to_end()));
         let (open, close) = match (&target, file) {
             (Some(_), None) => (
                 Event::InlineHtml("<span class=\"unlinked\">".into()),
                 Event::InlineHtml("</span>".into()),
             ),
             (_, Some(file)) if is_image && is_picture(&file.path) => {
-                let dest_url = address::file(&file.path).into();
-                (
-                    Event::Start(Tag::Image { link_type, dest_url, title, id }),
-                    Event::End(TagEnd::Image),
-                )
+                enclosing(Tag::Image { link_type, dest_url, title, id })
             }
             (None, _) if !is_image => (event.clone(), Event::End(TagEnd::Link)),
             // A picture from elsewhere would tell that site who is reading, so it is only linked.
-            _ => {
-                let dest_url = file
-                    .map_or_else(|| destination.clone(), |file| address::file(&file.path).into());
-                (
-                    Event::Start(Tag::Link { link_type, dest_url, title, id }),
-                    Event::End(TagEnd::Link),
-                )
-            }
+            _ => enclosing(Tag::Link { link_type, dest_url, title, id }),
         };
         let is_elsewhere = is_image && target.is_none();
         shown.push(open);

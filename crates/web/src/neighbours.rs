@@ -64,12 +64,10 @@ pub(crate) fn picture(page: &NotePage) -> Markup {
 fn shortened(title: &str) -> String {
     // Chinese and Japanese characters are twice as wide.
     let mut room = TITLE_CHARS as isize;
-    let start: String = title
-        .chars()
-        .take_while(|c| {
-            room -= if *c >= '\u{2e80}' { 2 } else { 1 };
-            room >= 0
-        })
-        .collect();
+    let fits = |c: &char| {
+        room -= if *c >= '\u{2e80}' { 2 } else { 1 };
+        room >= 0
+    };
+    let start: String = title.chars().take_while(fits).collect();
     if start.len() < title.len() { start + "…" } else { start }
 }

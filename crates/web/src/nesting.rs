@@ -99,10 +99,8 @@ impl TreeSink for DryRun {
         attributes: Vec<Attribute>,
         _: ElementFlags,
     ) -> Element {
-        count(
-            &self.made,
-            3 + attributes.iter().map(|attribute| 1 + attribute.value.len()).sum::<usize>(),
-        );
+        let lengths = attributes.iter().map(|attribute| 1 + attribute.value.len());
+        count(&self.made, 3 + lengths.sum::<usize>());
         name.into()
     }
 

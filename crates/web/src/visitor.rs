@@ -62,14 +62,9 @@ impl Visitor {
             None if session.is_some() => host.handle(host.owner()),
             None => return None,
         };
-        let place = host.location().file_name().unwrap_or_default();
-        Some(Self {
-            place: place.to_string_lossy().into(),
-            sessions: site.sessions.clone(),
-            is_refresh: parts.headers.contains_key("x-refresh"),
-            notebook,
-            session,
-        })
+        let place = host.location().file_name().unwrap_or_default().to_string_lossy().into();
+        let is_refresh = parts.headers.contains_key("x-refresh");
+        Some(Self { notebook, place, session, sessions: site.sessions.clone(), is_refresh })
     }
 
     /// Runs blocking work, and makes a page of its failure too.

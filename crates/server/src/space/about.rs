@@ -7,7 +7,7 @@ use axum::response::IntoResponse;
 use cairn_rules::Scope;
 use serde_json::json;
 
-use super::request::{Refusal, Visitor, text};
+use super::request::{Answer, Visitor, text};
 use crate::daemon::Daemon;
 
 /// The version that has conditional writes and reconcile.
@@ -36,10 +36,7 @@ pub(super) async fn ping(State(daemon): State<Daemon>) -> impl IntoResponse {
     (space_headers(&daemon), [("x-server-version", version)], "OK")
 }
 
-pub(super) async fn config(
-    Visitor(access): Visitor,
-    State(daemon): State<Daemon>,
-) -> Result<impl IntoResponse, Refusal> {
+pub(super) async fn config(Visitor(access): Visitor, State(daemon): State<Daemon>) -> Answer {
     let grant = access.run(|notebook| Ok(notebook.caller().grant.clone())).await?;
     let name = space_name(&daemon);
     let config = json!({
@@ -56,11 +53,11 @@ pub(super) async fn config(
         "syncProtocolVersion": SYNC_PROTOCOL,
         "revisions": revision_mode(&daemon),
     });
-    Ok((space_headers(&daemon), Json(config)))
+    Ok((space_headers(&daemon), Json(config)).into_response())
 }
 
 /// Who else has a token is the owner's to know, so callers are shown only themselves.
-pub(super) async fn accounts(Visitor(access): Visitor) -> Result<impl IntoResponse, Refusal> {
+pub(super) async fn accounts(Visitor(access): Visitor) -> Answer<impl IntoResponse> {
     let name = access.run(|notebook| Ok(notebook.caller().name.clone())).await?;
     Ok(Json(json!([{"username": name, "fullName": name, "me": true}])))
 }

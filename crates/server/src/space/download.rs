@@ -7,22 +7,19 @@ use axum::Json;
 use axum::body::{Body, Bytes};
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 use cairn_api::{FileContent, FileMeta, Operations};
 use serde_json::json;
 
 use super::about::space_headers;
 use super::request::{
-    FilePath, Refusal, Visitor, add_etag, header, is_listed, meta_headers, permission, text,
+    Answer, FilePath, Visitor, add_etag, header, is_listed, meta_headers, permission, text,
 };
 use crate::daemon::Daemon;
 
 const OCTETS: &str = "application/octet-stream";
 
-pub(super) async fn list(
-    Visitor(access): Visitor,
-    State(daemon): State<Daemon>,
-) -> Result<impl IntoResponse, Refusal> {
+pub(super) async fn list(Visitor(access): Visitor, State(daemon): State<Daemon>) -> Answer {
     let describe = |file: &FileMeta| {
         json!({
             "name": file.name, "created": file.created, "lastModified": file.last_modified,
@@ -33,14 +30,14 @@ pub(super) async fn list(
         let files = notebook.list_files(None)?;
         Ok(files.iter().filter(|file| is_listed(&file.name)).map(describe).collect::<Vec<_>>())
     });
-    Ok((space_headers(&daemon), Json(files.await?)))
+    Ok((space_headers(&daemon), Json(files.await?)).into_response())
 }
 
 pub(super) async fn read(
     Visitor(access): Visitor,
     FilePath(path): FilePath,
     request: HeaderMap,
-) -> Result<Response, Refusal> {
+) -> Answer {
     let FileContent { meta, etag, bytes, .. } =
         access.run(|notebook| notebook.read_file(path)).await?;
     let asked = |name| header(&request, name);

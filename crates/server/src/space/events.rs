@@ -2,19 +2,15 @@
 
 use axum::extract::State;
 use axum::http::request::Parts;
-use axum::response::{Response, sse};
+use axum::response::sse;
 use cairn_api::{Action, Event, Events, Origin, OriginKind};
 use serde_json::{Value, json};
 
-use super::request::{Refusal, Visitor, is_listed, revision};
+use super::request::{Answer, Visitor, is_listed, revision};
 use crate::daemon::Daemon;
 use crate::reader::{Backlog, Reader, Turn};
 
-pub(super) async fn follow(
-    _: Visitor,
-    State(daemon): State<Daemon>,
-    request: Parts,
-) -> Result<Response, Refusal> {
+pub(super) async fn follow(_: Visitor, State(daemon): State<Daemon>, request: Parts) -> Answer {
     let write = |turn| match turn {
         Turn::Open(_) => vec![sse::Event::default().comment("open")],
         Turn::News(page) => changes(&page),
@@ -27,11 +23,8 @@ pub(super) async fn follow(
 fn changes(page: &Events) -> Vec<sse::Event> {
     let resync = page.resync.then(|| json!({"name": "", "action": "resync", "lastModified": 0}));
     let changes = page.events.iter().filter(|event| is_listed(&event.path)).map(change);
-    resync
-        .into_iter()
-        .chain(changes)
-        .map(|change| sse::Event::default().data(change.to_string()))
-        .collect()
+    let event = |change: Value| sse::Event::default().data(change.to_string());
+    resync.into_iter().chain(changes).map(event).collect()
 }
 
 fn change(event: &Event) -> Value {

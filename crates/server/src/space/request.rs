@@ -11,13 +11,14 @@ use cairn_web::http::Failure;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::auth::Access;
-use crate::daemon::Daemon;
+use crate::daemon::{Access, Daemon};
 
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
 
 /// An error as SilverBullet's clients expect it. What to do about it is in a header.
 pub(super) struct Refusal(pub(super) Error);
+
+pub(super) type Answer<T = Response> = Result<T, Refusal>;
 
 impl From<Failure> for Refusal {
     fn from(failure: Failure) -> Self {

@@ -3,14 +3,14 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, Uri};
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 use cairn_api::{ErrorCode, FileChange, FileStatus, Moment, Operations, Revision, RevisionQuery};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::about::revision_mode;
 use super::download::present;
-use super::request::{FilePath, Refusal, Visitor};
+use super::request::{Answer, FilePath, Refusal, Visitor};
 use crate::daemon::Daemon;
 use crate::incoming;
 
@@ -35,7 +35,7 @@ impl Query {
     }
 }
 
-fn moment(text: &str) -> Result<Moment, Refusal> {
+fn moment(text: &str) -> Answer<Moment> {
     let is_id =
         ID_DIGITS.contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit());
     match text {
@@ -54,7 +54,7 @@ pub(super) async fn of_notebook(
     Visitor(access): Visitor,
     State(daemon): State<Daemon>,
     uri: Uri,
-) -> Result<Json<Value>, Refusal> {
+) -> Answer<Json<Value>> {
     let query: Query = incoming::query(&uri).map_err(Refusal)?;
     if let Some(to) = &query.to {
         let rev = query.rev.unwrap_or_default();
@@ -77,7 +77,7 @@ pub(super) async fn of_notebook(
     })))
 }
 
-pub(super) async fn commit(Visitor(access): Visitor) -> Result<Json<Value>, Refusal> {
+pub(super) async fn commit(Visitor(access): Visitor) -> Answer<Json<Value>> {
     Ok(Json(json!({"committed": access.run(|notebook| notebook.commit_saves()).await?})))
 }
 
@@ -87,7 +87,7 @@ pub(super) async fn of_file(
     path: Result<FilePath, Refusal>,
     uri: Uri,
     request: HeaderMap,
-) -> Result<Response, Refusal> {
+) -> Answer {
     let FilePath(path) = path.map_err(|refusal| invalid(&refusal.0.message))?;
     let query: Query = incoming::query(&uri).map_err(Refusal)?;
     let is_diff = query.format.as_deref() == Some("diff");

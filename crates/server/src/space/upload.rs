@@ -9,8 +9,11 @@ use cairn_host::Handle;
 use cairn_note::limits::ATTACHMENT_BYTES;
 use serde_json::json;
 
-use super::request::{FilePath, Refusal, Visitor, add_etag, header, meta_headers, revision, text};
-use crate::auth::Access;
+use super::request::{
+    Answer, FilePath, Refusal, Visitor, add_etag, header, meta_headers, revision, text,
+};
+use crate::daemon::Access;
+use crate::incoming::body_within;
 
 /// Two texts at their limit, with room for JSON's escapes.
 const RECONCILE_BYTES: usize = 8 << 20;
@@ -23,7 +26,7 @@ pub(super) async fn write(
     FilePath(path): FilePath,
     request: HeaderMap,
     body: Body,
-) -> Result<Response, Refusal> {
+) -> Answer {
     let bytes = read_body(&request, body, ATTACHMENT_BYTES).await?;
     let write = |notebook: &Handle, path, how| {
         let written = notebook.write_file(path, bytes.into(), how)?;
@@ -40,7 +43,7 @@ pub(super) async fn delete(
     Visitor(access): Visitor,
     FilePath(path): FilePath,
     request: HeaderMap,
-) -> Result<Response, Refusal> {
+) -> Answer {
     let delete = |notebook: &Handle, path, how| {
         Ok(acknowledge(HeaderMap::new(), &notebook.delete_file(path, how)?, "OK"))
     };
@@ -52,7 +55,7 @@ pub(super) async fn reconcile(
     FilePath(path): FilePath,
     request: HeaderMap,
     body: Body,
-) -> Result<Response, Refusal> {
+) -> Answer {
     let body = read_body(&request, body, RECONCILE_BYTES).await?;
     let edit: Reconcile = serde_json::from_slice(&body)
         .map_err(|_| Refusal::new(ErrorCode::InvalidRequest, "Malformed JSON body"))?;
@@ -75,7 +78,7 @@ async fn conditionally(
     path: String,
     how: FileWrite,
     write: impl FnOnce(&Handle, String, FileWrite) -> Result<Response, Error> + Send + 'static,
-) -> Result<Response, Refusal> {
+) -> Answer {
     let is_told = match (&how.if_none_match, &how.if_match) {
         (Some(tag), _) => tag == "*",
         (_, tag) => tag.as_ref().is_some_and(|tag| tag.trim_matches('"').starts_with("sha256:")),
@@ -113,13 +116,9 @@ fn terms(request: &HeaderMap) -> FileWrite {
         .idempotency_key(header(request, "idempotency-key"))
 }
 
-async fn read_body(request: &HeaderMap, body: Body, limit: usize) -> Result<Bytes, Refusal> {
-    let too_large = || {
+async fn read_body(request: &HeaderMap, body: Body, limit: usize) -> Answer<Bytes> {
+    body_within(limit, request, body).await.ok_or_else(|| {
         let message = format!("the request is over the limit of {} MiB, or was cut", limit >> 20);
         Refusal(Error::new(ErrorCode::TooLarge, message, "split it into smaller files"))
-    };
-    if header(request, "content-length").and_then(|length| length.parse().ok()) > Some(limit) {
-        return Err(too_large());
-    }
-    axum::body::to_bytes(body, limit).await.map_err(|_| too_large())
+    })
 }
