@@ -99,6 +99,10 @@ impl Outgoing<'_> {
         Self { request, body: Some(serde_json::json!(body).to_string()), ..self }
     }
 
+    pub(crate) fn optional_body(self, body: &impl Serialize) -> Self {
+        self.body(body)
+    }
+
     pub(crate) fn if_match(self, etag: Option<&str>) -> Self {
         let Some(etag) = etag else { return self };
         Self { request: self.request.header("If-Match", etag), ..self }

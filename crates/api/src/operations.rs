@@ -8,7 +8,7 @@ use crate::define::operations;
 use crate::*;
 
 operations! {
-    // An argument says where it travels: in the `path`, the `query`, the `body` or as `if_match`.
+    // An argument says where it travels: `path`, `query`, `body`, `optional_body` or `if_match`.
     served {
         /// Adds a note, or supersedes others with it.
         fn create_note(body note: NewNote) -> Receipt,
@@ -46,13 +46,13 @@ operations! {
         fn proposal(path id: String) -> ProposalDetail,
             Maintains, needs Nothing, GET "/proposals/{id}" as read_proposal;
         /// Makes a proposal part of the notebook, or fails and changes nothing.
-        fn accept(path id: String, body review: Review) -> Reviewed,
+        fn accept(path id: String, optional_body review: Review) -> Reviewed,
             Changes, needs Write, POST "/proposals/{id}/accept" as accept_proposal;
         /// Closes a proposal without taking it.
-        fn reject(path id: String, body review: Review) -> Reviewed,
+        fn reject(path id: String, optional_body review: Review) -> Reviewed,
             Changes, needs Propose, POST "/proposals/{id}/reject" as reject_proposal;
         /// Commits edits in the folder, fetches, merges and pushes.
-        fn sync(body options: SyncOptions) -> SyncReport, Maintains, needs Propose, POST "/sync";
+        fn sync(optional_body options: SyncOptions) -> SyncReport, Maintains, needs Propose, POST "/sync";
         /// Says how the notebook is doing.
         fn status() -> Status, Reads, needs Nothing, GET "/status";
         /// Compares the derived files with a rebuild.
@@ -74,14 +74,15 @@ operations! {
         fn list_files(under: Option<String>) -> Vec<FileMeta>, Reads, needs Nothing;
         /// Reads a whole file, named by its exact path.
         fn read_file(path: String) -> FileContent, Reads, needs Nothing;
+        // The next three check the grant on their path first, and name that path in a refusal.
         /// Makes or replaces a whole file. Like an editor, it may rewrite a fact.
         fn write_file(path: String, bytes: Vec<u8>, how: FileWrite) -> FileWritten,
-            Changes, needs WriteOrPropose;
+            Changes, needs Nothing;
         /// Deletes a file, named by its exact path.
-        fn delete_file(path: String, how: FileWrite) -> FileWritten, Changes, needs DeleteOrPropose;
+        fn delete_file(path: String, how: FileWrite) -> FileWritten, Changes, needs Nothing;
         /// Writes an edited text, merged with whatever happened to the file since it was read.
         fn reconcile(path: String, edit: Reconcile, how: FileWrite) -> Reconciled,
-            Changes, needs Write;
+            Changes, needs Nothing;
         /// Lists one page of the notebook's or a file's commits, with line counts.
         fn revisions(query: RevisionQuery) -> Revisions, Reads, needs Nothing;
         /// Lists the files that differ between two moments.

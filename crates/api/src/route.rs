@@ -3,6 +3,7 @@
 use serde::de::DeserializeOwned;
 use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
 use utoipa::openapi::request_body::RequestBodyBuilder;
+use utoipa::openapi::schema::{ObjectBuilder, OneOfBuilder, SchemaType, Type};
 use utoipa::openapi::{Content, Ref, RefOr, Required, ResponseBuilder, Schema};
 use utoipa::{IntoParams, PartialSchema, ToSchema};
 
@@ -30,6 +31,10 @@ pub trait Incoming {
     fn query<T: DeserializeOwned>(&self) -> Result<T, Error>;
     /// The JSON body.
     fn body<T: DeserializeOwned>(&self) -> Result<T, Error>;
+    /// The JSON body, of a route that can do without one.
+    fn optional_body<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        self.body()
+    }
     /// The header `If-Match`.
     fn if_match(&self) -> Result<Option<String>, Error>;
 }
@@ -61,12 +66,14 @@ impl<I, R> Route<I, R> {
 impl Description {
     pub(crate) fn path<T: PartialSchema>(&mut self) {
         let name = self.path.split(['{', '}']).nth(1).unwrap_or_default();
-        self.parameter::<T>(name, ParameterIn::Path, Required::True);
+        self.parameter(name, ParameterIn::Path, Required::True, T::schema());
     }
 
     /// Adds the header `If-Match`.
-    pub fn if_match<T: PartialSchema>(&mut self) {
-        self.parameter::<T>("If-Match", ParameterIn::Header, Required::False);
+    pub fn if_match<T>(&mut self) {
+        let schema =
+            ObjectBuilder::new().schema_type(SchemaType::from_iter([Type::String, Type::Null]));
+        self.parameter("If-Match", ParameterIn::Header, Required::False, schema.into());
     }
 
     pub(crate) fn query<T: IntoParams>(&mut self) {
@@ -74,10 +81,18 @@ impl Description {
         self.operation.parameters.get_or_insert_default().extend(parameters);
     }
 
-    pub(crate) fn body<T: ToSchema + DeserializeOwned>(&mut self) {
-        let required = serde_json::from_str::<T>("{}").is_err().then_some(Required::True);
-        let body = RequestBodyBuilder::new().content("application/json", self.content::<T>());
-        self.operation.request_body = Some(body.required(required).build().into());
+    pub(crate) fn body<T: ToSchema>(&mut self) {
+        let body = RequestBodyBuilder::new()
+            .content("application/json", Content::new(Some(self.reference::<T>())));
+        self.operation.request_body = Some(body.required(Some(Required::True)).build().into());
+    }
+
+    pub(crate) fn optional_body<T: ToSchema>(&mut self) {
+        let null = ObjectBuilder::new().schema_type(Type::Null);
+        let schema = OneOfBuilder::new().item(self.reference::<T>()).item(null);
+        let body =
+            RequestBodyBuilder::new().content("application/json", Content::new(Some(schema)));
+        self.operation.request_body = Some(body.build().into());
     }
 
     pub(crate) fn answer<T: ToSchema>(&mut self) {
@@ -89,21 +104,28 @@ impl Description {
         }
     }
 
-    fn parameter<T: PartialSchema>(&mut self, name: &str, place: ParameterIn, required: Required) {
+    fn parameter(
+        &mut self,
+        name: &str,
+        place: ParameterIn,
+        required: Required,
+        schema: RefOr<Schema>,
+    ) {
         let parameter = ParameterBuilder::new().name(name).parameter_in(place).required(required);
-        let parameter = parameter.schema(Some(T::schema())).build();
+        let parameter = parameter.schema(Some(schema)).build();
         self.operation.parameters.get_or_insert_default().push(parameter.into());
     }
 
     fn respond<T: ToSchema>(&mut self, status: &str, meaning: &str) {
         let response = ResponseBuilder::new().description(meaning);
-        let response = response.content("application/json", self.content::<T>());
+        let response =
+            response.content("application/json", Content::new(Some(self.reference::<T>())));
         self.operation.responses.responses.insert(status.into(), response.into());
     }
 
-    fn content<T: ToSchema>(&mut self) -> Content {
+    fn reference<T: ToSchema>(&mut self) -> Ref {
         self.schemas.push((T::name().into(), T::schema()));
         T::schemas(&mut self.schemas);
-        Content::new(Some(Ref::from_schema_name(T::name())))
+        Ref::from_schema_name(T::name())
     }
 }
