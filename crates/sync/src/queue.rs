@@ -96,6 +96,10 @@ impl<E> Queue<E> {
                     line.is_served = true;
                     let served = MutexGuard::unlocked(&mut line, || survive(|| self.serve(syncer)));
                     line.is_served = false;
+                    if served.is_err() {
+                        // An edit whose caller is told of a failure must not be made in a later turn.
+                        line.waiting.clear();
+                    }
                     self.turn_ended.notify_all();
                     served?;
                 }
