@@ -257,3 +257,20 @@ fn create_private(folder: &Path) -> Result<()> {
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(folder).map_err(Error::at(folder))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_link_that_a_release_stored_is_read() {
+        let source = |json| serde_json::from_str::<Origin>(json).unwrap().source;
+        assert!(
+            source(r#"{"folder":"/w","source":{"notebook":"/n"}}"#)
+                == Source::Notebook("/n".into())
+        );
+        assert!(
+            source(r#"{"folder":"/w","source":{"remote":"5e"}}"#) == Source::Remote("5e".into())
+        );
+    }
+}
