@@ -4,6 +4,7 @@ use cairn_git::{Id, Transfer};
 
 use crate::error::{Error, Result};
 use crate::manifest::{Current, Manifest, Pack, Refs, Tip};
+use crate::probe;
 use crate::store::Store;
 
 /// Each lost swap is another branch's progress, and costs two small requests.
@@ -54,7 +55,7 @@ impl Store {
             let mut next = current.manifest.successor();
             next.probed = match probed.take() {
                 Some(known) => known,
-                None => self.vouch(&next).await?,
+                None => probe::vouch(self, &next).await?,
             };
             probed = Some(next.probed.clone());
             let moved = open.iter().map(|(update, _)| *update);
