@@ -50,7 +50,10 @@ fn a_common_word_in_many_notes_gives_a_bounded_reply() {
     const NOTES: usize = 1_500;
     let ana = Machine::before_init();
     for n in 0..NOTES {
-        ana.save(&format!("pages/{}/{n}.md", n / 100), "The deploy is described in [[hub]].\n");
+        ana.save(
+            &format!("pages/{}/how-release-{n}-was-deployed.md", n / 100),
+            "The deploy is described in [[hub]].\n",
+        );
     }
     ana.save("hub.md", "# Hub\n").cairn(&["init", "--derived", "none"]).ok();
     ana.sync();

@@ -15,7 +15,7 @@ use crate::lab::{Lab, at_once, output};
 use crate::samples::Samples;
 
 /// On all that the process maps for writing, touched or not. The stacks and heaps of the runtime's
-/// 512 blocking threads reserve three gibibytes of that.
+/// blocking threads reserve gibibytes of that.
 const CAP: u64 = 5 << 30;
 
 const LENGTH: Duration = Duration::from_secs(10);

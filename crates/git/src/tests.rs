@@ -271,7 +271,7 @@ fn a_crash_between_the_branch_and_the_index_is_finished() {
     let file =
         repo.objects.file(repo.objects.tree_of(head).unwrap(), "a.md".into()).unwrap().unwrap();
     let (mut index, updates) =
-        (Arc::new(Index::read(&repo).unwrap()), [("a.md".into(), Some((file, None)))]);
+        (Arc::new(Index::read(repo).unwrap()), [("a.md".into(), Some((file, None)))]);
     let prepared = BranchMove::prepare(repo, "main", (None, head), Some(&index), &updates.into());
     assert!(prepared.unwrap().apply(repo, Some(&mut index), &ana(), || {}).unwrap());
     // Undoing the last rename gives the state that the crash leaves.
