@@ -21,6 +21,9 @@ fn a_note_is_added_corrected_and_withdrawn() {
 
     let here = format!("/supersede/{first}");
     let etag = field(&daemon.page(&here), "etag").to_owned();
+    let withdrawal = [("do", "retract"), ("reason", "Wrong"), ("etag", "stale")];
+    let again = daemon.submit(&here, &withdrawal).is(412).output;
+    assert_eq!(field(&again, "tags"), "ops, net");
     let second = daemon
         .submit(&here, &[("title", "Port 443"), ("etag", &etag)])
         .is(303)

@@ -23,8 +23,7 @@ pub(crate) fn add(visitor: &Visitor, _: String, form: Fields) -> Result<Reply, E
 
 pub(crate) fn successor(visitor: &Visitor, reference: String, _: Fields) -> Result<Page, Error> {
     let old = visitor.notebook.note_page(reference)?;
-    let form = prefilled(&old).with("tags", old.summary.tags.join(", "));
-    Ok(successor_page(visitor, &old, &form, None))
+    Ok(successor_page(visitor, &old, &prefilled(&old), None))
 }
 
 pub(crate) fn supersede(
@@ -65,7 +64,7 @@ pub(crate) fn supersede(
 
 fn prefilled(old: &NotePage) -> Fields {
     let form = Fields::default().with("title", &old.summary.title).with("body", &old.body);
-    form.with("kind", &old.summary.kind)
+    form.with("kind", &old.summary.kind).with("tags", old.summary.tags.join(", "))
 }
 
 fn options(form: &Fields) -> WriteOptions {
