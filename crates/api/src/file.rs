@@ -1,6 +1,9 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use cairn_error::ErrorCode;
 use serde::{Deserialize, Deserializer, Serializer};
+
+use crate::error::Error;
 
 wire! {
     /// What is known of a file without reading it.
@@ -61,6 +64,16 @@ wire! {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         #[schema(nullable = false)]
         pub proposal: Option<String>,
+    }
+}
+
+impl FileWrite {
+    /// Makes a write on these terms or, if it needs review, proposes it.
+    pub fn or_proposed<T>(self, write: impl Fn(Self) -> Result<T, Error>) -> Result<T, Error> {
+        match write(self.clone()) {
+            Err(error) if error.code == ErrorCode::NeedsReview => write(self.propose(true)),
+            outcome => outcome,
+        }
     }
 }
 

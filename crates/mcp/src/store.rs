@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cairn_api::{ErrorCode, FileContent, FileMeta, FileWrite, FileWritten, Operations};
+use cairn_api::{FileContent, FileMeta, FileWrite, FileWritten, Operations};
 use cairn_host::Handle;
 use cairn_rules::Scope;
 
@@ -102,17 +102,6 @@ impl Source {
     }
 }
 
-/// Makes a write or, if it needs review, proposes it: an agent can be told of a proposal.
-fn or_proposed(
-    how: FileWrite,
-    write: impl Fn(FileWrite) -> Result<FileWritten>,
-) -> Result<FileWritten> {
-    match write(how.clone()) {
-        Err(error) if error.code == ErrorCode::NeedsReview => write(how.propose(true)),
-        outcome => outcome,
-    }
-}
-
 impl Files for Handle {
     fn list(&self, under: Option<String>) -> Result<Vec<FileMeta>> {
         self.list_files(under)
@@ -123,11 +112,11 @@ impl Files for Handle {
     }
 
     fn write(&self, path: String, bytes: Vec<u8>, how: FileWrite) -> Result<FileWritten> {
-        or_proposed(how, |how| self.write_file(path.clone(), bytes.clone(), how))
+        how.or_proposed(|how| self.write_file(path.clone(), bytes.clone(), how))
     }
 
     fn delete(&self, path: String, how: FileWrite) -> Result<FileWritten> {
-        or_proposed(how, |how| self.delete_file(path.clone(), how))
+        how.or_proposed(|how| self.delete_file(path.clone(), how))
     }
 
     fn changes(&self, position: &mut Position) -> Result<Changes> {

@@ -24,11 +24,7 @@ pub(crate) fn save(visitor: &Visitor, path: String, form: Fields) -> Result<Repl
     let how = FileWrite::default().if_match(form.given("etag")).propose(form.wants_review());
     let how = how.if_none_match(form.given("etag").is_none().then(|| "*".into()));
     let write = |how| visitor.notebook.write_file(path.clone(), text.clone().into(), how);
-    let written = match write(how.clone()) {
-        Err(error) if error.code == ErrorCode::NeedsReview => write(how.propose(true)),
-        written => written,
-    };
-    let error = match written {
+    let error = match how.or_proposed(write) {
         Ok(FileWritten { proposal, warnings, .. }) => {
             return Ok(Reply::written("Saved.", address::file(&path), proposal, warnings));
         }
