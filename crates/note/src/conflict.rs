@@ -85,9 +85,8 @@ pub struct ConflictRecord {
 impl ConflictRecord {
     pub(crate) fn read(header: &mut Frontmatter<'_>) -> Option<Self> {
         let name = header.text(KIND)?;
-        let kind = [ConflictKind::Edit, ConflictKind::Delete]
-            .into_iter()
-            .find(|kind| kind.as_str().eq_ignore_ascii_case(&name))?;
+        let mut kinds = [ConflictKind::Edit, ConflictKind::Delete].into_iter();
+        let kind = kinds.find(|kind| kind.as_str().eq_ignore_ascii_case(&name))?;
         let choice = header.text(CHOICE).map(|text| ConflictChoice::read(&text));
         let mut paths = |key| {
             let paths: Result<Vec<_>, _> = header.list(key).iter().map(|p| p.parse()).collect();

@@ -42,13 +42,8 @@ impl<'a> Document<'a> {
                 .find(|(_, line)| matches!(line.trim_ascii_end(), "---" | "..."))?;
             Some(Self { bom, open, header: &rest[..span.start], close, body: &rest[span.end..] })
         });
-        fenced.filter(|document| is_header(document.header)).unwrap_or(Self {
-            bom,
-            open: "",
-            header: "",
-            close: "",
-            body: text,
-        })
+        let headless = Self { bom, open: "", header: "", close: "", body: text };
+        fenced.filter(|document| is_header(document.header)).unwrap_or(headless)
     }
 
     /// The entries in order, or `None` unless the header is laid out as `key: value` lines.
@@ -61,16 +56,15 @@ impl<'a> Document<'a> {
     pub fn fields(&self) -> Result<Map<String, Value>, Problem> {
         if self.header.len() > FRONTMATTER_BYTES {
             let limit = FRONTMATTER_BYTES >> 10;
-            return Err(Problem::new(
-                1,
-                format!("the frontmatter is over the limit of {limit} KiB"),
-            ));
+            let message = format!("the frontmatter is over the limit of {limit} KiB");
+            return Err(Problem::new(1, message));
         }
         if self.open.is_empty() && self.body.starts_with("---\r") && !self.body.contains('\n') {
             let message = "lines end in CR alone, which hides the frontmatter; save it with LF";
             return Err(Problem::new(1, message));
         }
-        if self.is_unclosed() {
+        let first_line = || opening(self.body)?.1.lines().next();
+        if self.open.is_empty() && first_line().is_some_and(is_field) {
             return Err(Problem::new(1, "the frontmatter is not closed; end it with a `---` line"));
         }
         yaml::read(self.header, yaml::Mode::Strict).map_err(|fault| fault.in_file(1))
@@ -103,11 +97,6 @@ impl<'a> Document<'a> {
             }
         }
         (entries, strays)
-    }
-
-    fn is_unclosed(&self) -> bool {
-        self.open.is_empty()
-            && opening(self.body).and_then(|(_, rest)| rest.lines().next()).is_some_and(is_field)
     }
 }
 

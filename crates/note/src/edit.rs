@@ -77,11 +77,6 @@ impl EditError {
         }
         .into()
     }
-
-    /// Whether a limit on bytes was passed.
-    pub fn is_too_large(&self) -> bool {
-        matches!(self, Self::FrontmatterTooLarge | Self::NoteTooLarge)
-    }
 }
 
 /// The places that an edit might have meant, shown with their line numbers.
@@ -123,6 +118,7 @@ fn within_limit(before: &str, after: String) -> Result<String, EditError> {
 impl From<EditError> for cairn_error::Error {
     fn from(error: EditError) -> Self {
         use cairn_error::ErrorCode::{EditFailed, TooLarge};
-        Self::new(if error.is_too_large() { TooLarge } else { EditFailed }, &error, error.next())
+        let is_large = matches!(error, EditError::FrontmatterTooLarge | EditError::NoteTooLarge);
+        Self::new(if is_large { TooLarge } else { EditFailed }, &error, error.next())
     }
 }

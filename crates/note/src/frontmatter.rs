@@ -54,10 +54,7 @@ impl<'a> Frontmatter<'a> {
                     self.problems.push(fault.in_file(1));
                 }
                 for stray in strays {
-                    self.report_at(
-                        stray,
-                        "this line of the frontmatter is not `key: value`".into(),
-                    );
+                    self.report_at(stray, "this line of the frontmatter is not `key: value`");
                 }
                 for entry in entries {
                     self.salvage_entry(entry, fault.is_over_budget);
@@ -93,7 +90,7 @@ impl<'a> Frontmatter<'a> {
         self.report_at(offset, format!("`{key}`: {problem}"));
     }
 
-    fn report_at(&mut self, offset: usize, message: String) {
+    fn report_at(&mut self, offset: usize, message: impl Into<String>) {
         if self.problems.len() < PROBLEMS {
             self.problems.push(Problem::new(self.line_at(offset), message));
         }

@@ -13,7 +13,7 @@ use pulldown_cmark::{Event, HeadingLevel, LinkType, Parser, Tag};
 
 use crate::markdown::{DIALECT, visible_text};
 use crate::spelling::truncate;
-use crate::{Document, Note, NotePath, Target, escape_text, one_line};
+use crate::{Document, Note, NotePath, Target, escape_text, one_line, within_nesting_limits};
 
 /// The most that a title takes from a heading, and again from the text.
 const TITLE_PART_CHARS: usize = 100;
@@ -66,9 +66,7 @@ struct Block {
 fn blocks(body: &str) -> Vec<Block> {
     let (mut blocks, mut open) = (Vec::<Block>::new(), Vec::new());
     let mut is_gathering = false;
-    for (event, span) in
-        Parser::new_ext(&crate::within_nesting_limits(body), DIALECT).into_offset_iter()
-    {
+    for (event, span) in Parser::new_ext(&within_nesting_limits(body), DIALECT).into_offset_iter() {
         let sort = match (&event, &open[..]) {
             (Event::Start(Tag::Heading { level, .. }), []) => Some(Sort::Heading(*level)),
             (Event::Start(Tag::Paragraph), []) => Some(Sort::Paragraph),
@@ -139,7 +137,7 @@ pub fn facts(text: &str) -> Vec<Fact> {
 /// The text with no link that needs the rest of its file, or of its folder.
 fn self_contained(body: &str) -> String {
     let (mut text, mut done) = (String::new(), 0);
-    let shallow = crate::within_nesting_limits(body);
+    let shallow = within_nesting_limits(body);
     let mut events = Parser::new_ext(&shallow, DIALECT).into_offset_iter();
     while let Some((event, span)) = events.next() {
         let Event::Start(
@@ -148,19 +146,16 @@ fn self_contained(body: &str) -> String {
         else {
             continue;
         };
-        let is_path = matches!(
-            Target::of_link(body, span.clone(), link_type, &dest_url),
-            Some(Target::Relative(_))
-        );
+        let target = Target::of_link(body, span.clone(), link_type, &dest_url);
+        let is_path = matches!(target, Some(Target::Relative(_)));
         let is_reference =
             matches!(link_type, LinkType::Reference | LinkType::Collapsed | LinkType::Shortcut);
         if !(is_path || is_reference) || span.start < done {
             continue;
         }
         let inner = events.by_ref().take_while(|(_, inner)| *inner != span);
-        let label = escape_text(
-            &inner.fold(String::new(), |label, (event, _)| label + visible_text(&event)),
-        );
+        let label = inner.fold(String::new(), |label, (event, _)| label + visible_text(&event));
+        let label = escape_text(&label);
         text += &body[done..span.start];
         text += &if is_path {
             format!("{label} (`{dest_url}`)")
@@ -183,8 +178,8 @@ fn unindented(item: &str) -> String {
 /// The first sentence, or the start of it.
 fn opening(words: &str) -> String {
     let words = one_line(words);
-    let ends = words.match_indices(". ").map(|(at, _)| at);
-    let end = ends.into_iter().find(|at| words[at + 2..].starts_with(char::is_uppercase));
+    let mut ends = words.match_indices(". ").map(|(at, _)| at);
+    let end = ends.find(|at| words[at + 2..].starts_with(char::is_uppercase));
     let sentence = words[..end.unwrap_or(words.len())].trim_end_matches(['.', ':']);
     match truncate(sentence, TITLE_PART_CHARS) {
         whole if whole == sentence => whole.into(),
@@ -206,25 +201,19 @@ pub fn record(name: &NotePath, text: &str) -> Option<Record> {
     let status = note.meta.status.or_else(|| labelled(&lower, "status"));
     status.as_ref().or(labelled(&lower, "decision").as_ref())?;
 
-    let heading = blocks(&note.body)
-        .into_iter()
-        .next()
-        .filter(|block| matches!(block.sort, Sort::Heading(HeadingLevel::H1)));
+    let first = blocks(&note.body).into_iter().next();
+    let heading = first.filter(|block| block.sort == Sort::Heading(HeadingLevel::H1));
+    let body = self_contained(&note.body[heading.map_or(0, |heading| heading.span.end)..]);
     let status = status.unwrap_or_default();
     let after = |words: &str| first_number(status.split_once(words)?.1);
+    let first_word = status.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty());
     Some(Record {
         number,
         title: without_number(&note.meta.title, number).into(),
-        body: format!(
-            "{}\n",
-            self_contained(&note.body[heading.map_or(0, |heading| heading.span.end)..]).trim()
-        ),
+        body: format!("{}\n", body.trim()),
         supersedes: after("supersedes").or_else(|| first_number(&labelled(&lower, "supersedes")?)),
         superseded_by: after("superseded by"),
-        status: status
-            .split(|c: char| !c.is_alphabetic())
-            .find(|word| !word.is_empty())
-            .map(Into::into),
+        status: first_word.map(Into::into),
     })
 }
 
@@ -233,22 +222,16 @@ fn labelled(text: &str, label: &str) -> Option<String> {
     let mut lines = text.lines();
     loop {
         let line = lines.next()?;
-        let Some(rest) = line.trim_start_matches(['#', '*', '-', '_', ' ']).strip_prefix(label)
-        else {
-            continue;
-        };
-        let value = rest
-            .trim_start_matches(['*', '_'])
-            .strip_prefix(':')
-            .map(|value| value.trim_matches(['*', '_', ' ']));
-        match value.filter(|value| !value.is_empty()) {
-            Some(value) => return Some(value.into()),
-            None if line.starts_with('#') => {
-                return Some(
-                    lines.take_while(|line| !line.starts_with('#')).collect::<Vec<_>>().join(" "),
-                );
+        let words = line.trim_start_matches(['#', '*', '-', '_', ' ']);
+        let Some(rest) = words.strip_prefix(label) else { continue };
+        let value = rest.trim_start_matches(['*', '_']).strip_prefix(':').unwrap_or_default();
+        match value.trim_matches(['*', '_', ' ']) {
+            "" if line.starts_with('#') => {
+                let below: Vec<_> = lines.take_while(|line| !line.starts_with('#')).collect();
+                return Some(below.join(" "));
             }
-            None => {}
+            "" => {}
+            value => return Some(value.into()),
         }
     }
 }

@@ -91,8 +91,7 @@ impl FromStr for Kind {
     fn from_str(text: &str) -> Result<Self, KindError> {
         let name = text.trim().replace(['_', ' '], "-");
         let mut kinds = Self::ATOMIC.into_iter().chain([Self::Page]);
-        kinds
-            .find(|kind| kind.as_str().eq_ignore_ascii_case(&name))
-            .ok_or_else(|| KindError(excerpt(text)))
+        let kind = kinds.find(|kind| kind.as_str().eq_ignore_ascii_case(&name));
+        kind.ok_or_else(|| KindError(excerpt(text)))
     }
 }

@@ -1,17 +1,18 @@
 //! Reading a note.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
 
-use crate::fingerprint::Substance;
 use crate::frontmatter::Frontmatter;
 use crate::limits::{FRONTMATTER_BYTES, NOTE_BYTES, TITLE_CHARS};
-use crate::spelling::{excerpt, truncate};
-use crate::{ConflictRecord, Document, ETag, Fingerprint, Kind, NotePath, Problem, Target};
-use crate::{date, line, markdown, markers, tag};
+use crate::spelling::{excerpt, nfc, truncate};
+use crate::{ConflictRecord, Document, ETag, Kind, NotePath, Problem, Target};
+use crate::{date, fold, line, markdown, markers, tag};
 
 /// The keys under which Commonwealth keeps links.
 const RELATIONS: [&str; 2] = ["relates", "contradicts"];
@@ -98,15 +99,10 @@ impl Note {
         let retracts = header.references("retracts");
         let fingerprint = match damage {
             Some(_) => Fingerprint::of_bytes(bytes),
-            None => Fingerprint::of(&Substance {
-                kind,
-                title,
-                body,
-                tags: &tags,
-                sources: &header.list("sources"),
-                supersedes: &supersedes,
-                retracts: &retracts,
-            }),
+            None => {
+                let lists = [&header.list("sources")[..], &supersedes, &retracts];
+                Fingerprint::of(kind, title, body, &tags, lists)
+            }
         };
         header.problems.extend(damage);
         header.problems.sort_by_key(|problem| problem.line);
@@ -176,4 +172,40 @@ fn created(path: &NotePath, header: &mut Frontmatter<'_>) -> Option<DateTime<Utc
     }
     let dated = header.text("date").and_then(|text| date::parse(&text));
     dated.or_else(|| date::strip_day(path.stem()).map(|(day, _)| date::midnight(day)))
+}
+
+/// A digest of what a note says, leaving out who wrote it, when and where.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Fingerprint([u8; 16]);
+
+impl Fingerprint {
+    /// `lists` are the note's `sources`, `supersedes` and `retracts`.
+    fn of(kind: Kind, title: &str, body: &str, tags: &[String], lists: [&[String]; 3]) -> Self {
+        let mut digest = Sha256::new();
+        // Lengths go in first, so that text cannot pass from one part to the next unnoticed.
+        let mut add = |part: &str| {
+            digest.update((part.len() as u64).to_le_bytes());
+            digest.update(part);
+        };
+        add(kind.as_str());
+        add(&nfc(title));
+        add(&nfc(&line::with_ending(body.trim(), "\n")));
+        let tags: Vec<String> = tags.iter().map(|tag| fold(tag)).collect();
+        for list in [&tags[..]].into_iter().chain(lists) {
+            let set: BTreeSet<_> = list.iter().map(|item| nfc(item)).collect();
+            add(&set.len().to_string());
+            set.iter().for_each(|item| add(item));
+        }
+        Self::shorten(digest)
+    }
+
+    /// For a file that could not be read whole: it equals only the same bytes.
+    fn of_bytes(bytes: &[u8]) -> Self {
+        Self::shorten(Sha256::new_with_prefix("bytes").chain_update(bytes))
+    }
+
+    fn shorten(digest: Sha256) -> Self {
+        let digest = digest.finalize();
+        Self(std::array::from_fn(|at| digest[at]))
+    }
 }

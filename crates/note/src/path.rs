@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::id::{NoteId, shortid};
 use crate::limits::{PATH_BYTES, PATH_DEPTH, SEGMENT_BYTES};
-use crate::spelling::excerpt;
+use crate::spelling::{excerpt, shell_word};
 
 /// Everything is encoded that could mean something to Markdown or in a URL.
 const DESTINATION: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
@@ -192,6 +192,11 @@ impl NotePath {
     }
 }
 
+/// The shortest way to name a note in a command.
+pub fn as_argument(path: &NotePath) -> String {
+    shell_word(path.id().shortid().unwrap_or(path.as_str()))
+}
+
 /// Checks that `spelling`, and what it decodes to, stays among the notebook's own files.
 fn check_confined(path: &str, spelling: &str, decodings: usize) -> Result<(), PathError> {
     if spelling.contains('\\') {
@@ -245,14 +250,6 @@ impl FromStr for NotePath {
 
     fn from_str(path: &str) -> Result<Self, PathError> {
         Self::new(path)
-    }
-}
-
-impl TryFrom<String> for NotePath {
-    type Error = PathError;
-
-    fn try_from(path: String) -> Result<Self, PathError> {
-        Self::new(&path)
     }
 }
 

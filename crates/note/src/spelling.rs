@@ -1,4 +1,4 @@
-//! How names compare, and how they are written into Markdown.
+//! How names compare, and how they are written into Markdown and commands.
 
 use std::borrow::Cow;
 
@@ -56,6 +56,16 @@ pub fn escape_text(text: &str) -> String {
         escaped.push(c);
     }
     escaped
+}
+
+/// `name`, quoted if a shell would take it for more than a name.
+pub fn shell_word(name: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "/._-".contains(c);
+    if name.chars().all(is_plain) {
+        name.into()
+    } else {
+        format!("'{}'", name.replace('\'', r"'\''"))
+    }
 }
 
 /// The first `chars` characters of `text`.

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_saphyr::{
-    DuplicateKeyPolicy, MessageFormatter, NonFiniteFloatPolicy, UserMessageFormatter,
+    DuplicateKeyPolicy, Error, MessageFormatter, NonFiniteFloatPolicy, UserMessageFormatter,
 };
 
 use crate::limits::FRONTMATTER_BYTES;
@@ -70,10 +70,7 @@ pub(crate) fn read<T: DeserializeOwned + Default>(yaml: &str, mode: Mode) -> Res
     let read = serde_saphyr::from_str_with_options::<Option<T>>(yaml, options);
     read.map(Option::unwrap_or_default).map_err(|error| {
         let is_over_budget = error.budget_breach().is_some()
-            || matches!(
-                error.original_error(),
-                serde_saphyr::Error::AliasReplayLimitExceeded { .. }
-            );
+            || matches!(error.original_error(), Error::AliasReplayLimitExceeded { .. });
         let reason = if is_over_budget {
             format!("the frontmatter is over the limits on nesting ({DEPTH} levels) or aliases")
         } else {
@@ -115,10 +112,9 @@ fn write_flow(value: &Value) -> String {
 
 /// Whether `text` needs no quotes where the punctuation in `also` has no meaning.
 fn is_plain(text: &str, also: &str) -> bool {
+    let is_safe = |c: char| c.is_alphanumeric() || " _-./@+()'!".contains(c) || also.contains(c);
     (text.starts_with(char::is_alphabetic) || date::strip_day(text).is_some())
-        && text
-            .chars()
-            .all(|c| c.is_alphanumeric() || " _-./@+()'!".contains(c) || also.contains(c))
+        && text.chars().all(is_safe)
         && !text.ends_with([' ', ':'])
         && !text.contains(": ")
         && !KEYWORDS.iter().any(|keyword| keyword.eq_ignore_ascii_case(text))

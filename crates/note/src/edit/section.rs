@@ -18,9 +18,7 @@ const LEVELS: usize = 6;
 /// A section is named by its heading, with or without `#`s, in any letter case, or as
 /// `Parent > Child`.
 pub fn append(text: &str, addition: &str, section: Option<&str>) -> Result<String, EditError> {
-    let Some(section) = section else {
-        return add_lines(text, text.len(), addition, false);
-    };
+    let Some(section) = section else { return add_lines(text, text.len(), addition, false) };
     let outline = Outline::of(text);
     let content = outline.content(section)?;
     let last = filled_lines(text, &content).last();
@@ -86,9 +84,8 @@ impl<'a> Outline<'a> {
             match event {
                 Event::Start(Tag::Heading { level, .. }) if depth == 0 => {
                     let level = level as usize;
-                    let mut above = std::iter::successors(headings.len().checked_sub(1), |&h| {
-                        headings[h].parent
-                    });
+                    let last = headings.len().checked_sub(1);
+                    let mut above = std::iter::successors(last, |&h| headings[h].parent);
                     let parent = above.find(|&h| headings[h].level < level);
                     let span = start + span.start..start + span.end;
                     headings.push(Heading { level, text: String::new(), span, parent });
