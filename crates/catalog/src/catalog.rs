@@ -67,13 +67,11 @@ impl Catalog {
     /// is skipped without being read.
     pub fn changes_since(&self, earlier: &Catalog) -> Vec<NotePath> {
         let differences = earlier.graph.files.entries.diff(&self.graph.files.entries);
-        differences
-            .map(|difference| match difference {
-                DiffItem::Add(path, _)
-                | DiffItem::Remove(path, _)
-                | DiffItem::Update { new: (path, _), .. } => path.clone(),
-            })
-            .collect()
+        let paths = differences.map(|difference| match difference {
+            DiffItem::Add(path, _) | DiffItem::Remove(path, _) => path,
+            DiffItem::Update { new: (path, _), .. } => path,
+        });
+        paths.cloned().collect()
     }
 
     /// Puts `new` at `path`, or with `None` forgets the file there. Returns every note whose state
@@ -309,9 +307,7 @@ impl FromIterator<Arc<Entry>> for Catalog {
 
 impl fmt::Debug for Catalog {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("Catalog")
-            .field("files", &self.graph.files.entries.len())
-            .finish_non_exhaustive()
+        let files = self.graph.files.entries.len();
+        formatter.debug_struct("Catalog").field("files", &files).finish_non_exhaustive()
     }
 }

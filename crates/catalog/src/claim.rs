@@ -112,13 +112,9 @@ impl Claims {
     }
 
     /// As [`Self::update_around`], for only the claims that these notes make.
-    pub(crate) fn update_by(
-        &mut self,
-        files: &Files,
-        claimants: BTreeSet<NotePath>,
-    ) -> BTreeSet<Node> {
+    pub(crate) fn update_by(&mut self, files: &Files, paths: BTreeSet<NotePath>) -> BTreeSet<Node> {
         let (mut nodes, mut meanings) = (BTreeSet::new(), BTreeMap::new());
-        for path in claimants {
+        for path in paths {
             let mut claims = Vec::new();
             if let Some(claimant) = files.get(&path) {
                 for (verb, reference) in claimant.claims() {

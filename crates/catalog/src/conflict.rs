@@ -35,15 +35,9 @@ pub enum ConflictKind {
 }
 
 impl Conflict {
-    pub(crate) fn fork(base: &Entry, sides: Vec<NotePath>) -> Self {
-        Self::without_task(ConflictKind::Fork, "fork", base, sides)
-    }
-
-    pub(crate) fn markers(page: &Entry) -> Self {
-        Self::without_task(ConflictKind::Markers, "markers", page, Vec::new())
-    }
-
-    fn without_task(kind: ConflictKind, label: &str, note: &Entry, sides: Vec<NotePath>) -> Self {
+    /// A fork that starts at `note`, or the markers in it.
+    pub(crate) fn without_task(kind: ConflictKind, note: &Entry, sides: Vec<NotePath>) -> Self {
+        let label = if kind == ConflictKind::Fork { "fork" } else { "markers" };
         let id = format!("{label}-{}", ETag::of(note.path.as_str().as_bytes()).short());
         let title = format!("{label}: {}", note.title());
         Self { id, kind, title, path: note.path.clone(), task: None, sides }

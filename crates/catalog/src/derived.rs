@@ -2,7 +2,6 @@
 
 mod attributes;
 mod layout;
-mod page;
 mod render;
 mod stale;
 

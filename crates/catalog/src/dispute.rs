@@ -11,6 +11,7 @@ use crate::files::Files;
 use crate::keys::dispute_key;
 use crate::lineage::Lineage;
 use crate::name::{Facet, Key, Name};
+use crate::resolve::only;
 use crate::{Conflict, ConflictKind, Entry, State};
 
 /// The conflicts that tasks record, as the files and the notes' states leave them.
@@ -48,9 +49,8 @@ impl<'a> Disputes<'a> {
     }
 
     fn open_under(self, key: Key) -> impl Iterator<Item = Conflict> {
-        let is_current =
-            move |task: &Entry| self.lineage.state(self.files, &task.path) == State::Current;
-        let current = self.tasks_under(key).filter(move |(task, _)| is_current(task));
+        let state = move |task: &Entry| self.lineage.state(self.files, &task.path);
+        let current = self.tasks_under(key).filter(move |(task, _)| state(task) == State::Current);
         current.filter_map(move |(task, record)| self.dispute(task, record))
     }
 
@@ -121,9 +121,4 @@ impl<'a> Disputes<'a> {
         let paths = self.files.postings.entries(key).map(|entry| &entry.path);
         paths.filter(|other| other.name() == path.name() && !other.is_hidden())
     }
-}
-
-fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    let first = items.next()?;
-    items.next().is_none().then_some(first)
 }

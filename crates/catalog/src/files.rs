@@ -109,10 +109,9 @@ impl Files {
     pub(crate) fn first_member(&self, node: &Node) -> Option<&Arc<Entry>> {
         match node {
             Node::Twins(key) => self.postings.entries(*key).next(),
-            Node::Single(path) => self
-                .entries
-                .get(path)
-                .filter(|entry| entry.note().is_some() && Node::of(entry) == *node),
+            Node::Single(path) => {
+                self.get(path).filter(|entry| entry.note().is_some() && Node::of(entry) == *node)
+            }
         }
     }
 

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 
 use cairn_note::NotePath;
 
-use crate::Conflict;
 use crate::files::Files;
 use crate::lineage::{Lineage, Walked, distinct};
 use crate::twin::Node;
+use crate::{Conflict, ConflictKind};
 
 #[derive(Default)]
 pub(crate) struct Forks {
@@ -21,10 +21,8 @@ pub(crate) struct Forks {
 impl Forks {
     pub(crate) fn find(files: &Files, lineage: &Lineage) -> Self {
         let (branches, mut covered) = (lineage.branches_oldest_first(), Walked::default());
-        let mut found: Vec<_> = branches
-            .iter()
-            .filter_map(|node| fork_at(files, lineage, node, &mut covered))
-            .collect();
+        let forks = branches.iter().filter_map(|node| fork_at(files, lineage, node, &mut covered));
+        let mut found: Vec<_> = forks.collect();
         // The widest go first, so that a fork within a fork is listed once, with all its ends.
         found.sort_by_cached_key(|fork| (Reverse(fork.sides.len()), fork.path.clone()));
         let mut forks = Self::default();
@@ -70,5 +68,5 @@ fn fork_at(
     if sides.len() == count {
         covered.0.extend(walked.0);
     }
-    Some(Conflict::fork(base, sides))
+    Some(Conflict::without_task(ConflictKind::Fork, base, sides))
 }

@@ -1,18 +1,20 @@
 //! The files together with all that follows from their claims, and how a change reaches that.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
-use cairn_note::NotePath;
+use cairn_note::{Kind, NotePath};
+use chrono::{DateTime, Utc};
+use imbl::OrdMap;
 
-use crate::agenda::Agenda;
 use crate::dispute::Disputes;
 use crate::files::Files;
 use crate::fork::Forks;
 use crate::lineage::Lineage;
 use crate::name::Facet;
 use crate::twin::Node;
-use crate::{Conflict, Entry, State};
+use crate::{Conflict, ConflictKind, Entry, State};
 
 #[derive(Clone, Default)]
 pub(crate) struct Graph {
@@ -29,11 +31,11 @@ impl Graph {
             entry.claims().next().is_some() || (entry.is_marked_superseded() && entry.is_in_graph())
         };
         let notes = || files.entries.values().filter(is_in_chain);
-        let mut lineage = Lineage::default();
-        let mut nodes =
-            lineage.claims.update_by(&files, notes().map(|note| note.path.clone()).collect());
+        let (mut lineage, mut agenda) = (Lineage::default(), Agenda::default());
+        let claimants = notes().map(|note| note.path.clone()).collect();
+        let mut nodes = lineage.claims.update_by(&files, claimants);
         nodes.extend(notes().map(|note| Node::of(note)));
-        let agenda = Agenda::of(files.entries.values());
+        files.entries.values().for_each(|entry| agenda.update(entry, || true));
         let mut graph = Self { files, lineage, agenda, forks: Arc::default() };
         graph.update_states(nodes);
         graph
@@ -101,7 +103,8 @@ impl Graph {
     }
 
     pub(crate) fn conflicts(&self) -> impl Iterator<Item = Conflict> {
-        let marked = self.files.listed(Facet::Marked).map(|page| Conflict::markers(page));
+        let pages = self.files.listed(Facet::Marked);
+        let marked = pages.map(|page| Conflict::without_task(ConflictKind::Markers, page, vec![]));
         self.disputes().open().chain(marked).chain(self.forks().all.iter().cloned())
     }
 
@@ -117,4 +120,35 @@ impl Graph {
 
 fn is_listed(files: &Files, lineage: &Lineage, entry: &Entry) -> bool {
     !files.is_later_twin(entry) && lineage.state_of(&Node::of(entry)) == State::Current
+}
+
+/// Newest first, undated last, then by path.
+type Rank = (Reverse<Option<DateTime<Utc>>>, NotePath);
+
+/// What a newcomer reads first: the work in hand and the decisions in force.
+///
+/// Holds no note that a chain has left behind, so that reading the first few never wades through old
+/// versions. The rarer reasons not to list one are checked on reading.
+#[derive(Clone, Default)]
+struct Agenda {
+    work: OrdMap<Rank, Arc<Entry>>,
+    decisions: OrdMap<Rank, Arc<Entry>>,
+}
+
+impl Agenda {
+    /// Adds or removes `entry`. `is_listed` is asked only about work and decisions.
+    fn update(&mut self, entry: &Arc<Entry>, is_listed: impl FnOnce() -> bool) {
+        let Some(meta) = entry.note() else { return };
+        let list = match meta.kind {
+            Kind::WorkState | Kind::Task if !entry.is_finished() => &mut self.work,
+            Kind::Decision => &mut self.decisions,
+            _ => return,
+        };
+        let rank = (Reverse(meta.created), entry.path.clone());
+        if is_listed() {
+            list.insert(rank, Arc::clone(entry));
+        } else {
+            list.remove(&rank);
+        }
+    }
 }

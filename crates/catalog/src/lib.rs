@@ -35,7 +35,6 @@
 //! # Ok::<(), cairn_note::PathError>(())
 //! ```
 
-mod agenda;
 mod catalog;
 mod claim;
 mod conflict;
@@ -51,7 +50,6 @@ mod fork;
 mod graph;
 mod keys;
 mod lineage;
-mod link;
 mod name;
 mod posting;
 mod problem;

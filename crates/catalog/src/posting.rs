@@ -117,9 +117,7 @@ impl Postings {
         let built = self.built[self.built.partition_point(|posting| *posting < start)..]
             .iter()
             .take_while(has_key)
-            .filter(|posting| {
-                posting.entry.as_ref().is_some_and(|entry| !self.retired.contains(&entry.path))
-            });
+            .filter(|posting| posting.rank().0.is_some_and(|path| !self.retired.contains(path)));
         merge(built, self.added.range(start..).take_while(has_key))
             .filter_map(|posting| Some((posting.entry.as_ref()?, posting.ordinal as usize)))
             .take_while(move |(entry, _)| entry.path.as_str().starts_with(folder))
@@ -137,10 +135,6 @@ fn merge<T: Ord>(
 }
 
 fn postings(entry: &Arc<Entry>) -> impl Iterator<Item = Posting> {
-    let own = own_keys(entry).into_iter().map(|key| (key, 0));
-    own.chain(mentioned_keys(entry)).map(|(key, ordinal)| Posting {
-        key,
-        entry: Some(Arc::clone(entry)),
-        ordinal,
-    })
+    let keys = own_keys(entry).into_iter().map(|key| (key, 0)).chain(mentioned_keys(entry));
+    keys.map(|(key, ordinal)| Posting { key, entry: Some(Arc::clone(entry)), ordinal })
 }

@@ -2,8 +2,6 @@
 
 use cairn_note::{NotePath, Target};
 
-use crate::cycle::Cycles;
-use crate::files::Files;
 use crate::folder::ancestors;
 use crate::graph::Graph;
 use crate::resolve::{Resolver, Visible};
@@ -42,19 +40,18 @@ pub enum FlawKind {
 /// Finds flaws as if only some files existed.
 #[derive(Clone, Copy)]
 pub(crate) struct Checker<'a> {
-    files: &'a Files,
-    cycles: &'a Cycles,
+    graph: &'a Graph,
     resolver: Resolver<'a, 'a>,
 }
 
 impl<'a> Checker<'a> {
     pub(crate) fn new(graph: &'a Graph, visible: Visible<'a>) -> Self {
         let resolver = Resolver::new(&graph.files).among(visible).up_to(CANDIDATES_SHOWN + 1);
-        Self { files: &graph.files, cycles: &graph.lineage.cycles, resolver }
+        Self { graph, resolver }
     }
 
     pub(crate) fn flaws(self, path: &NotePath) -> Vec<Flaw> {
-        let Some(entry) = self.files.get(path).filter(|entry| !entry.is_derived()) else {
+        let Some(entry) = self.graph.files.get(path).filter(|entry| !entry.is_derived()) else {
             return Vec::new();
         };
         let parsing = entry.meta().into_iter().flat_map(|meta| &meta.problems);
@@ -69,38 +66,28 @@ impl<'a> Checker<'a> {
             }));
             flaws.extend(self.cycle_problem(entry).map(|message| (FlawKind::Cycle, message)));
         }
-        let rivals =
-            self.files.rivals(path, ancestors(path.as_str())).filter(|rival| self.can_see(rival));
-        flaws.extend(rivals.take(CANDIDATES_SHOWN).map(|rival| {
-            let message = format!(
-                "collides with \"{rival}\" on a disk that ignores case; rename one of them"
-            );
-            (FlawKind::Collision, message)
-        }));
+        let rivals = self.graph.files.rivals(path, ancestors(path.as_str()));
+        for rival in rivals.filter(|rival| self.can_see(rival)).take(CANDIDATES_SHOWN) {
+            let advice = "on a disk that ignores case; rename one of them";
+            flaws.push((FlawKind::Collision, format!("collides with \"{rival}\" {advice}")));
+        }
         flaws.into_iter().map(|(kind, message)| Flaw { kind, message }).collect()
     }
 
     fn link_problem(self, from: &NotePath, link: &Target) -> Option<(FlawKind, String)> {
-        let written = || match link {
-            Target::Wiki { name, alternative: None } => format!("[[{name}]]"),
-            Target::Wiki { name, alternative: Some(other) } => format!("[[{name}|{other}]]"),
-            Target::Relative(destination) => format!("({destination})"),
-        };
         match self.resolver.resolution(from, link) {
             Resolution::Found { .. } => None,
             Resolution::Missing if self.is_folder_link(from, link) => None,
-            Resolution::Missing => Some((
-                FlawKind::BrokenLink(link.clone()),
-                format!("broken link {}: no such file", written()),
-            )),
-            Resolution::Ambiguous(candidates) => Some((
-                FlawKind::AmbiguousLink(link.clone()),
-                format!(
-                    "ambiguous link {}: could be {}; write more of the path",
-                    written(),
-                    either(candidates.iter())
-                ),
-            )),
+            Resolution::Missing => {
+                let message = format!("broken link {link}: no such file");
+                Some((FlawKind::BrokenLink(link.clone()), message))
+            }
+            Resolution::Ambiguous(candidates) => {
+                let any = either(candidates.iter());
+                let message =
+                    format!("ambiguous link {link}: could be {any}; write more of the path");
+                Some((FlawKind::AmbiguousLink(link.clone()), message))
+            }
         }
     }
 
@@ -123,9 +110,9 @@ impl<'a> Checker<'a> {
     }
 
     fn cycle_problem(self, entry: &Entry) -> Option<String> {
-        let cycle = self.cycles.around(&Node::of(entry));
-        let is_visible =
-            |node| self.files.members(node).iter().any(|member| self.resolver.sees(member));
+        let Graph { files, lineage, .. } = self.graph;
+        let cycle = lineage.cycles.around(&Node::of(entry));
+        let is_visible = |node| files.members(node).iter().any(|member| self.resolver.sees(member));
         (!cycle.is_empty() && cycle.iter().all(is_visible)).then(|| {
             "is in a cycle of notes that supersede each other, which is ignored; \
              remove one `supersedes` or `superseded_by`"
@@ -134,7 +121,7 @@ impl<'a> Checker<'a> {
     }
 
     fn can_see(self, file_or_folder: &str) -> bool {
-        self.files.under(file_or_folder, None).any(|entry| self.resolver.sees(entry))
+        self.graph.files.under(file_or_folder, None).any(|entry| self.resolver.sees(entry))
     }
 }
 

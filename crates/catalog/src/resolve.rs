@@ -1,4 +1,4 @@
-//! From the text of a link to the file it means.
+//! From the text of a link to the file it means, and back.
 
 use std::sync::Arc;
 
@@ -9,6 +9,7 @@ use crate::files::Files;
 use crate::folder::prefix;
 use crate::keys::{INDEXED_SEGMENTS, is_anchored};
 use crate::name::{Facet, Key, Name, without_md};
+use crate::posting::Mention;
 use crate::twin::without_twins;
 
 /// Which files a reader may know of.
@@ -47,17 +48,14 @@ pub(crate) struct Match<'a> {
 
 impl<'a> Match<'a> {
     pub(crate) fn only(&self) -> Option<&'a Arc<Entry>> {
-        match self.candidates[..] {
-            [only] => Some(only),
-            _ => None,
-        }
+        only(self.candidates.iter().copied())
     }
 }
 
 /// Resolves names as if only the `visible` files existed.
 #[derive(Clone, Copy)]
 pub(crate) struct Resolver<'a, 'v> {
-    pub(crate) files: &'a Files,
+    files: &'a Files,
     visible: Visible<'v>,
     /// How many candidates to gather before giving up on an ambiguous name.
     limit: usize,
@@ -82,11 +80,8 @@ impl<'a> Resolver<'a, '_> {
     }
 
     pub(crate) fn resolution(self, from: &NotePath, target: &Target) -> Resolution {
-        let Some((found, by_alternative)) =
-            self.link(from, target).or_else(|| self.outside(from, target))
-        else {
-            return Resolution::Missing;
-        };
+        let found = self.link(from, target).or_else(|| self.outside(from, target));
+        let Some((found, by_alternative)) = found else { return Resolution::Missing };
         match found.only() {
             Some(entry) => Resolution::Found { path: entry.path.clone(), by_alternative },
             None => Resolution::Ambiguous(sorted_paths(found.candidates)),
@@ -94,7 +89,7 @@ impl<'a> Resolver<'a, '_> {
     }
 
     /// What a link matches within the graph, and whether its alternative made the match.
-    pub(crate) fn link(self, from: &NotePath, target: &Target) -> Option<(Match<'a>, bool)> {
+    fn link(self, from: &NotePath, target: &Target) -> Option<(Match<'a>, bool)> {
         let (name, alternative) = match target {
             Target::Wiki { name, alternative } => (name, alternative),
             Target::Relative(destination) => {
@@ -114,6 +109,65 @@ impl<'a> Resolver<'a, '_> {
             .or(by_name.map(|found| (found, false)))
     }
 
+    /// The other files that the note at `path` links to, sorted.
+    pub(crate) fn targets(self, path: &NotePath) -> Vec<NotePath> {
+        let Some(entry) = self.files.get(path) else { return Vec::new() };
+        let count = entry.note().map_or(0, |meta| meta.links.len());
+        sorted_paths((0..count).filter_map(|ordinal| self.follow((entry, ordinal))))
+    }
+
+    /// The notes that link to `target`, lazily, in no order and once per link.
+    pub(crate) fn sources(self, target: &'a Entry) -> impl Iterator<Item = &'a Arc<Entry>> {
+        let is_meant = move |name: &Name| {
+            let meant = self.loose(name).and_then(|found| found.only());
+            meant.is_some_and(|meant| meant.path == target.path)
+        };
+        let is_target = move |found: &Arc<Entry>| found.path == target.path;
+        self.mentions_of(target, is_meant)
+            .filter(move |mention| self.sees(mention.0))
+            .filter(move |mention| self.follow(*mention).is_some_and(is_target))
+            .map(|(source, _)| source)
+    }
+
+    /// The file that a link leads to, unless that is the note itself.
+    pub(crate) fn follow(self, (source, ordinal): Mention<'_>) -> Option<&'a Arc<Entry>> {
+        let link = source.meta()?.links.get(ordinal)?;
+        let (found, _) = self.link(&source.path, link)?;
+        found.only().filter(|target| target.path != source.path)
+    }
+
+    /// The links that could reach `target` by its path, and those that use one of its looser names
+    /// for which `is_wanted` holds. Asking first is what spares each of a thousand notes with one
+    /// title from visiting every link to that title.
+    pub(crate) fn mentions_of(
+        self,
+        target: &'a Entry,
+        mut is_wanted: impl FnMut(&Name) -> bool,
+    ) -> impl Iterator<Item = Mention<'a>> {
+        let postings = &self.files.postings;
+        let path = target.path.as_str();
+        // Each key comes with the folder whose notes may mean `target` by it; "" is every folder.
+        let mut searches = Vec::new();
+        if target.is_in_graph() {
+            searches.push((Name::new(path).key(Facet::Link), ""));
+            let suffixes =
+                path.match_indices('/').map(|(at, _)| (&path[at + 1..], Some(&path[..at])));
+            let titles =
+                target.meta().into_iter().flat_map(|meta| meta.aliases.iter().chain([&meta.title]));
+            for (text, folder) in suffixes.chain(titles.map(|title| (title.as_str(), None))) {
+                let name = Name::new(text);
+                let key = name.key(Facet::Link);
+                if postings.entries(key).next().is_some() {
+                    let folder = if is_wanted(&name) { Some("") } else { folder };
+                    searches.extend(folder.map(|folder| (key, folder)));
+                }
+            }
+        }
+        searches.sort_unstable();
+        searches.dedup_by_key(|(key, _)| *key);
+        searches.into_iter().flat_map(move |(key, folder)| postings.mentions(key, folder))
+    }
+
     /// The notes that a claim could mean. Titles and aliases do not count: a new version of a fact
     /// often keeps both.
     pub(crate) fn claimed(self, claimant: &Entry, reference: &str) -> Vec<&'a Arc<Entry>> {
@@ -130,10 +184,7 @@ impl<'a> Resolver<'a, '_> {
 
     /// The note that a claim means, if there is exactly one.
     pub(crate) fn subject(self, claimant: &Entry, reference: &str) -> Option<&'a Arc<Entry>> {
-        match self.claimed(claimant, reference)[..] {
-            [only] => Some(only),
-            _ => None,
-        }
+        only(self.claimed(claimant, reference).into_iter())
     }
 
     /// What one side of a wikilink matches.
@@ -159,16 +210,10 @@ impl<'a> Resolver<'a, '_> {
     /// The files under `key`. A thousand twins are not gone through for each link to their title.
     fn posted(self, tier: Tier, key: Key) -> Option<Match<'a>> {
         let Files { postings, entries, .. } = self.files;
-        match postings.without_twins(key).as_deref() {
-            Some([only]) if self.sees(only) => {
-                self.gather(tier, entries.get(&only.path).into_iter())
-            }
-            Some([one, other]) if self.limit == 2 && self.sees(one) && self.sees(other) => self
-                .gather(
-                    tier,
-                    [one, other].into_iter().filter_map(|entry| entries.get(&entry.path)),
-                ),
-            _ => self.gather(tier, postings.entries(key)),
+        let few = postings.without_twins(key).filter(|few| few.len() == 1 || self.limit == 2);
+        match few.filter(|few| few.iter().all(|entry| self.sees(entry))) {
+            Some(few) => self.gather(tier, few.iter().filter_map(|entry| entries.get(&entry.path))),
+            None => self.gather(tier, postings.entries(key)),
         }
     }
 
@@ -205,14 +250,11 @@ impl<'a> Resolver<'a, '_> {
     /// The files at `prefix`, byte for byte, followed by `rest` in any spelling.
     fn path(self, facet: Facet, prefix: &str, rest: &str) -> Option<Match<'a>> {
         let path = format!("{prefix}{rest}");
-        let alike: Vec<_> = (self.files.postings.entries(Name::new(&path).key(facet)))
-            .filter(|entry| entry.path.as_str().starts_with(prefix))
-            .collect();
+        let posted = self.files.postings.entries(Name::new(&path).key(facet));
+        let alike: Vec<_> = posted.filter(|file| file.path.as_str().starts_with(prefix)).collect();
         let among = |is_wanted: &dyn Fn(&str) -> bool| {
-            self.gather(
-                Tier::Path,
-                alike.iter().copied().filter(|entry| is_wanted(entry.path.as_str())),
-            )
+            let wanted = alike.iter().copied().filter(|entry| is_wanted(entry.path.as_str()));
+            self.gather(Tier::Path, wanted)
         };
         among(&|other| other == path)
             .or_else(|| among(&|other| without_md(other) == path))
@@ -224,4 +266,9 @@ impl<'a> Resolver<'a, '_> {
         let candidates = without_twins(visible, self.limit);
         (!candidates.is_empty()).then_some(Match { tier, candidates })
     }
+}
+
+pub(crate) fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    let first = items.next()?;
+    items.next().is_none().then_some(first)
 }

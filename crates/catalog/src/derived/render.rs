@@ -1,9 +1,9 @@
 //! What `NOTEBOOK.md`, and a folder's `INDEX.md` and `BACKLINKS.md`, say.
 
-use cairn_note::NotePath;
+use cairn_note::limits::TITLE_CHARS;
+use cairn_note::{DERIVED_MARKER, NotePath, escape_text};
 
 use super::layout::Layout;
-use super::page::{Page, link, link_to, remarked, text};
 use crate::derived_file::{Derive, File};
 use crate::entry::in_path_order;
 use crate::files::Files;
@@ -58,7 +58,7 @@ impl<'a> Renderer<'a> {
         if let Some(index) = self.layout.path(File::Index, "") {
             page.see_also("the index of the top folder", &index, "");
         }
-        page.finish()
+        page.0
     }
 
     fn conflict_line(&self, conflict: &Conflict) -> String {
@@ -88,7 +88,7 @@ impl<'a> Renderer<'a> {
         if let Some(backlinks) = self.layout.path(File::Backlinks, folder) {
             page.see_also("what links here", &backlinks, folder);
         }
-        page.finish()
+        page.0
     }
 
     fn index_line(&self, entry: &Entry) -> String {
@@ -115,7 +115,7 @@ impl<'a> Renderer<'a> {
                 .filter_map(|source| source_text(self.graph, source, folder))
                 .map(move |source| format!("{subject} ← {source}"))
         }));
-        page.finish()
+        page.0
     }
 
     /// A line for each folder in `parent` that holds notes, leading to its index if it has one.
@@ -168,4 +168,54 @@ fn retraction(entry: &Entry) -> &'static str {
 
 fn place(folder: &str) -> &str {
     if folder.is_empty() { "the top folder" } else { folder }
+}
+
+/// A derived file being written.
+struct Page(String);
+
+impl Page {
+    fn new(heading: &str) -> Self {
+        Self(format!("{DERIVED_MARKER}\n\n# {}\n", escape_text(heading)))
+    }
+
+    fn see_also(&mut self, label: &str, path: &NotePath, from: &str) {
+        self.0.extend(["\nSee also ", &link(label, path, from), ".\n"]);
+    }
+
+    /// Adds a list under its heading, if it has any lines.
+    fn section(&mut self, heading: &str, lines: impl Iterator<Item = String>) {
+        let mut lines = lines.peekable();
+        if lines.peek().is_some() {
+            self.0.extend(["\n## ", heading, "\n"]);
+            self.list(lines);
+        }
+    }
+
+    fn list(&mut self, lines: impl Iterator<Item = String>) {
+        self.0.push('\n');
+        for line in lines {
+            self.0.extend(["- ", &line, "\n"]);
+        }
+    }
+}
+
+/// Someone's text as harmless Markdown. A page's heading can be any length, so it is cut.
+fn text(text: &str) -> String {
+    match text.char_indices().nth(TITLE_CHARS) {
+        Some((end, _)) => escape_text(&text[..end]) + "…",
+        None => escape_text(text),
+    }
+}
+
+fn link(label: &str, path: &NotePath, from: &str) -> String {
+    format!("[{}]({})", text(label), path.link_from(from))
+}
+
+fn link_to(entry: &Entry, from: &str) -> String {
+    link(entry.title(), &entry.path, from)
+}
+
+/// A line's subject, followed by what there is to say about it.
+fn remarked(subject: String, remarks: &[String]) -> String {
+    if remarks.is_empty() { subject } else { format!("{subject} — {}", remarks.join(", ")) }
 }

@@ -100,9 +100,8 @@ impl<'a> Comparison<'a> {
         if self.versions(path).into_iter().flatten().any(|entry| entry.meta().is_some()) {
             self.mark(File::Index, path.folder());
         }
-        for file in
-            [self.before, self.after].iter().flat_map(|graph| graph.disputes().through(path))
-        {
+        let disputes = [self.before.disputes(), self.after.disputes()];
+        for file in disputes.iter().flat_map(|disputes| disputes.through(path)) {
             self.mark(File::Index, file.folder());
         }
     }
