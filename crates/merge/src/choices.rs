@@ -42,7 +42,7 @@ type Disputed<'a> = BTreeMap<(usize, usize), (&'a ConflictChoice, Vec<Vec<u8>>)>
 /// The files that need it, by their paths in the base. Each then counts as changed on both `sides`.
 pub(crate) fn compare<T: Trees>(
     tree: &Overlay<T>,
-    sides: &mut Sides<T::File>,
+    sides: &mut Sides<T>,
 ) -> Result<BTreeMap<BString, Choices>, T::Error> {
     let mut found = BTreeMap::new();
     let local = resolved(tree, sides, Side::Local)?;
@@ -70,7 +70,7 @@ pub(crate) fn compare<T: Trees>(
 /// What `side` resolved, by contested file.
 fn resolved<T: Trees>(
     tree: &Overlay<T>,
-    sides: &Sides<T::File>,
+    sides: &Sides<T>,
     side: Side,
 ) -> Result<BTreeMap<BString, Vec<Resolved>>, T::Error> {
     let (changes, mut found) = (sides.of(side), BTreeMap::<_, Vec<_>>::new());
@@ -82,9 +82,7 @@ fn resolved<T: Trees>(
             let (path, bytes) = (note_path(task), tree.read(&file.into())?);
             Ok(path.zip(bytes).and_then(|(path, bytes)| Note::parse(&path, &bytes).meta.conflict))
         };
-        let Some(record) = read(change.before)?.filter(|record| !record.is_chosen()) else {
-            continue;
-        };
+        let Some(record) = read(change.before)?.filter(|old| !old.is_chosen()) else { continue };
         let Some(closed) = read(change.after)?.filter(ConflictRecord::is_chosen) else { continue };
         if let Some(choice) = closed.choice {
             let of_file = found.entry(record.path.as_str().into()).or_default();

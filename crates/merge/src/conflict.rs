@@ -23,31 +23,20 @@ pub(crate) struct Kept {
 
 /// Of two sides, the first is the one that the path holds.
 pub(crate) enum Cause {
+    /// Both sides changed the file, and the changes clash.
     Edits([Kept; 2]),
+    /// The first side was saved by an editor that had not seen the second.
     StaleSave([Kept; 2]),
     /// The second side was named `other_name`, which some file systems take for the same name.
-    Names {
-        sides: [Kept; 2],
-        other_name: BString,
-    },
+    Names { sides: [Kept; 2], other_name: BString },
     /// The path holds a published file, copied to `file`. A local folder made way for it.
-    FolderMoved {
-        file: Kept,
-        folder: Kept,
-    },
+    FolderMoved { file: Kept, folder: Kept },
     /// The path is a local file's new name. It made way for a published folder.
-    FileMoved {
-        author: String,
-        folder: Kept,
-    },
-    Deleted {
-        editor: String,
-        deleter: String,
-    },
-    Superseded {
-        editor: String,
-        successor: Kept,
-    },
+    FileMoved { author: String, folder: Kept },
+    /// One side changed the file, and the other deleted it.
+    Deleted { editor: String, deleter: String },
+    /// One side changed the note, and the other superseded or retracted it in `successor`.
+    Superseded { editor: String, successor: Kept },
 }
 
 impl Conflict {

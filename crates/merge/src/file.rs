@@ -71,11 +71,8 @@ fn merge_note(documents: [Document; 3], favoured: Option<Side>) -> Option<Vec<u8
     let header = header::merge(&documents, favoured)?;
     let [base, published, local] = documents.each_ref().map(|document| !document.open.is_empty());
     let is_fenced = line::pick(base, published, local)? || !header.is_empty();
-    let Some(fenced) =
-        documents[1..].iter().find(|document| is_fenced && !document.open.is_empty())
-    else {
-        return Some(body);
-    };
+    let fenced = documents[1..].iter().find(|document| is_fenced && !document.open.is_empty());
+    let Some(fenced) = fenced else { return Some(body) };
     let ended = |fence: &str| line::join(&line::split(fence.as_bytes()));
     Some([ended(fenced.open), header.into_bytes(), ended(fenced.close), body].concat())
 }

@@ -71,9 +71,8 @@ fn merge_by_key(outlines: [Outline; 3], favoured: Option<Side>) -> Option<String
     let mut entries = BTreeMap::new();
     for (name, (key, _)) in outlines[1..].iter().flat_map(|outline| &outline.entries) {
         if !entries.contains_key(name.as_str()) {
-            let texts = outlines
-                .each_ref()
-                .map(|outline| outline.entries.get(name).map_or("", |entry| entry.1));
+            let found = outlines.each_ref().map(|outline| outline.entries.get(name));
+            let texts = found.map(|entry| entry.map_or("", |(_, text)| *text));
             let merged = merge_entry(key, texts, None)
                 .or_else(|| merge_entry(key, texts, Some(favoured?)))
                 .or_else(|| ended(texts[1 + favoured?.index()]));

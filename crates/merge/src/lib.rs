@@ -41,7 +41,6 @@ mod overlay;
 mod patch;
 mod reconcile;
 mod revived;
-mod spelling;
 mod stale;
 mod supersession;
 mod task;

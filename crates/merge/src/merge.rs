@@ -6,7 +6,7 @@ use bstr::{BStr, BString, ByteSlice};
 use cairn_note::{ETag, sibling};
 
 use crate::choices::{self, Choices};
-use crate::conflict::{self, Cause, Kept};
+use crate::conflict::{self, Cause};
 use crate::file::{self, CONFIG, merge_around_clashes};
 use crate::moves::{Sides, atomic_id};
 use crate::overlay::Overlay;
@@ -70,23 +70,23 @@ pub fn merge<T: Trees>(trees: &T) -> Result<Outcome<T::File>, T::Error> {
 }
 
 /// A file that both sides changed.
-struct Contest<'a, F> {
+struct Contest<'a, T: Trees> {
     /// Where it ends up.
     path: &'a BString,
     /// Where the published and the local side have it, or had it last.
     sources: [&'a BString; 2],
     /// Base, published and local.
-    files: [Option<F>; 3],
+    files: [Option<T::File>; 3],
     /// If both sides resolved a conflict about it.
     choices: Option<&'a Choices>,
 }
 
-impl<'a, F: Copy + Ord> Contest<'a, F> {
+impl<'a, F: Copy + Ord, T: Trees<File = F>> Contest<'a, T> {
     /// The contest for what the base has at `path`, given where each side moved it.
-    fn at<T: Trees<File = F>>(
+    fn at(
         trees: &T,
         path: &'a BString,
-        sides: &Sides<F>,
+        sides: &Sides<T>,
         moves: [Option<&'a BString>; 2],
     ) -> Result<Self, T::Error> {
         let is_vacant = Side::BOTH.iter().all(|&side| sides.of(side)[path].after.is_none());
@@ -106,16 +106,11 @@ impl<'a, F: Copy + Ord> Contest<'a, F> {
             [None, Some(to)] if is_free(to, Side::Published) => [path, to],
             _ => [path, path],
         };
-        Ok(Contest {
-            path: if sources[0] == path { sources[1] } else { sources[0] },
-            sources,
-            choices: None,
-            files: [
-                sides.local[path].before,
-                trees.file(Version::Published, sources[0].as_ref())?,
-                trees.file(Version::Local, sources[1].as_ref())?,
-            ],
-        })
+        let published = trees.file(Version::Published, sources[0].as_ref())?;
+        let local = trees.file(Version::Local, sources[1].as_ref())?;
+        let files = [sides.local[path].before, published, local];
+        let path = if sources[0] == path { sources[1] } else { sources[0] };
+        Ok(Contest { path, sources, files, choices: None })
     }
 
     /// The path whose last change on `side` tells who is behind that side, and since when.
@@ -124,7 +119,7 @@ impl<'a, F: Copy + Ord> Contest<'a, F> {
         (side, task.unwrap_or(self.sources[side.index()]).as_ref())
     }
 
-    fn merge<T: Trees<File = F>>(&self, tree: &mut Overlay<T>) -> Result<(), T::Error> {
+    fn merge(&self, tree: &mut Overlay<T>) -> Result<(), T::Error> {
         let path: &BStr = self.path.as_ref();
         // A derived file is nobody's work and is made again afterwards, so it counts as absent.
         let mut files = self.files;
@@ -137,21 +132,14 @@ impl<'a, F: Copy + Ord> Contest<'a, F> {
             [_, None, None] => Ok(()),
             [_, Some(published), Some(local)] => self.combine(tree, files[0], published, local),
             _ if path == CONFIG && files[0].is_some() => Ok(()),
-            [None, Some(file), None] | [None, None, Some(file)] => {
-                tree.set(path, Content::File(file))
-            }
+            [None, new @ Some(_), None] | [None, None, new] => tree.set(path, new.into()),
             [Some(_), Some(file), None] => self.keep_edited(tree, file, Side::Published),
             [Some(_), None, Some(file)] => self.keep_edited(tree, file, Side::Local),
         }
     }
 
     /// Keeps the file that `editor` changed and the other side deleted.
-    fn keep_edited<T: Trees<File = F>>(
-        &self,
-        tree: &mut Overlay<T>,
-        file: F,
-        editor: Side,
-    ) -> Result<(), T::Error> {
+    fn keep_edited(&self, tree: &mut Overlay<T>, file: F, editor: Side) -> Result<(), T::Error> {
         let path: &BStr = self.path.as_ref();
         let is_sibling = |path: &&BString| {
             note_path(path).is_some_and(|path| sibling::original(&path).is_some())
@@ -172,7 +160,7 @@ impl<'a, F: Copy + Ord> Contest<'a, F> {
         tree.report(path, cause, self.source(editor.other()))
     }
 
-    fn combine<T: Trees<File = F>>(
+    fn combine(
         &self,
         tree: &mut Overlay<T>,
         base: Option<F>,
@@ -217,29 +205,19 @@ impl<'a, F: Copy + Ord> Contest<'a, F> {
         if path == CONFIG {
             return Ok(());
         }
-        let ([published, local], [first_line, second_line]) = (sides, clashing);
-        let sides = [
-            self.keep(tree, Side::Published, published, first_line)?,
-            self.keep(tree, Side::Local, local, second_line)?,
-        ];
+        // A sibling's author is whoever wrote the clashing line, not who appended last.
+        let mut keep = |side: Side, content| {
+            let mut kept = tree.keep(path, content, self.source(side))?;
+            if let Some(line) = &clashing[side.index()]
+                && self.choices.is_none()
+            {
+                kept.author = tree.trees.author_of(side, self.source(side).1, line)?;
+            }
+            Ok(kept)
+        };
+        let [published, local] = sides;
+        let sides = [keep(Side::Published, published)?, keep(Side::Local, local)?];
         tree.report(path, Cause::Edits(sides), self.source(Side::Local))
-    }
-
-    /// Writes a sibling. Its author is whoever wrote the clashing `line`, not who appended last.
-    fn keep<T: Trees<File = F>>(
-        &self,
-        tree: &mut Overlay<T>,
-        side: Side,
-        content: Content<F>,
-        line: Option<Vec<u8>>,
-    ) -> Result<Kept, T::Error> {
-        let mut kept = tree.keep(self.path.as_ref(), content, self.source(side))?;
-        if let Some(line) = line
-            && self.choices.is_none()
-        {
-            kept.author = tree.trees.author_of(side, self.source(side).1, &line)?;
-        }
-        Ok(kept)
     }
 }
 
@@ -258,16 +236,15 @@ fn merge_new<T: Trees>(
     // A shortid is the digest of a note's first content, so a side that matches it is the base.
     let id = atomic_id(path);
     let shortid = id.as_ref().and_then(|id| id.shortid());
-    for (first, later, side) in
-        [(local, published, Side::Published), (published, local, Side::Local)]
-    {
+    let orders = [(local, published, Side::Published), (published, local, Side::Local)];
+    for (first, later, side) in orders {
         if shortid.is_some_and(|shortid| ETag::of(first).short() == shortid) {
             drop_resolved_siblings(tree, path, first, side)?;
             return Ok(Some([later.to_vec(), later.to_vec()]));
         }
     }
-    let base = if [published, local].iter().all(|bytes| conflict::record_in(path, bytes).is_some())
-    {
+    let is_task = |bytes| conflict::record_in(path, bytes).is_some();
+    let base = if is_task(published) && is_task(local) {
         OPEN_TASK
     } else if published == local || file::is_rule_list(path) {
         b""

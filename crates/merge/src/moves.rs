@@ -19,15 +19,18 @@ pub(crate) struct Change<F> {
 
 pub(crate) type Changes<F> = BTreeMap<BString, Change<F>>;
 
+/// The new paths of files, by the old.
+pub(crate) type Moves = BTreeMap<BString, BString>;
+
 /// The changes of both sides.
-pub(crate) struct Sides<F> {
-    pub(crate) published: Changes<F>,
-    pub(crate) local: Changes<F>,
+pub(crate) struct Sides<T: Trees> {
+    pub(crate) published: Changes<T::File>,
+    pub(crate) local: Changes<T::File>,
 }
 
-impl<F: Copy + Ord> Sides<F> {
-    pub(crate) fn read<T: Trees<File = F>>(trees: &T) -> Result<Self, T::Error> {
-        let changes = |side: Side| -> Result<Changes<F>, T::Error> {
+impl<T: Trees> Sides<T> {
+    pub(crate) fn read(trees: &T) -> Result<Self, T::Error> {
+        let changes = |side: Side| -> Result<Changes<T::File>, T::Error> {
             let mut changes = Changes::new();
             for path in trees.changed(side)? {
                 let before = trees.file(Version::Base, path.as_ref())?;
@@ -41,7 +44,7 @@ impl<F: Copy + Ord> Sides<F> {
         Ok(Sides { published: changes(Side::Published)?, local: changes(Side::Local)? })
     }
 
-    pub(crate) fn of(&self, side: Side) -> &Changes<F> {
+    pub(crate) fn of(&self, side: Side) -> &Changes<T::File> {
         match side {
             Side::Published => &self.published,
             Side::Local => &self.local,
@@ -49,15 +52,11 @@ impl<F: Copy + Ord> Sides<F> {
     }
 
     /// Where `side` moved those files that the other side changed too.
-    pub(crate) fn moves<T: Trees<File = F>>(
-        &self,
-        trees: &T,
-        side: Side,
-    ) -> Result<BTreeMap<BString, BString>, T::Error> {
+    pub(crate) fn moves(&self, trees: &T, side: Side) -> Result<Moves, T::Error> {
         let (changes, others) = (self.of(side), self.of(side.other()));
         // A new file may have taken the place of a moved one. That matters only to an edit.
         let shared = changes.iter().filter(|(path, own)| {
-            let matters = |other: &Change<F>| own.after.is_none() || other.after.is_some();
+            let matters = |other: &Change<_>| own.after.is_none() || other.after.is_some();
             own.before.is_some() && others.get(*path).is_some_and(matters)
         });
         let shared: Vec<_> = shared.map(|(path, _)| path.as_bstr()).collect();
@@ -66,7 +65,7 @@ impl<F: Copy + Ord> Sides<F> {
         }
         let mut moves = trees.moved(side, &shared)?;
         let taken: BTreeSet<_> = moves.values().cloned().collect();
-        for (from, to) in self.moves_by_identity(trees, side)? {
+        for (from, to) in self.by_identity(trees, side)? {
             if !taken.contains(to) {
                 moves.entry(from.clone()).or_insert_with(|| to.clone());
             }
@@ -74,15 +73,10 @@ impl<F: Copy + Ord> Sides<F> {
         Ok(moves)
     }
 
-    fn moves_by_identity<T: Trees<File = F>>(
-        &self,
-        trees: &T,
-        side: Side,
-    ) -> Result<BTreeMap<&BString, &BString>, T::Error> {
+    fn by_identity(&self, trees: &T, side: Side) -> Result<BTreeMap<&BString, &BString>, T::Error> {
         let (changes, others) = (self.of(side), self.of(side.other()));
         let mut moves = BTreeMap::new();
-        if !changes.iter().any(|(path, change)| change.after.is_none() && others.contains_key(path))
-        {
+        if !changes.iter().any(|(path, own)| own.after.is_none() && others.contains_key(path)) {
             return Ok(moves);
         }
         let by_id = pairs(changes, |path, _| atomic_id(path));

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use bstr::{BStr, BString, ByteSlice};
 use cairn_note::limits::FOLDER_ENTRIES;
-use cairn_note::{is_derived, sibling};
+use cairn_note::{Meta, Note, NotePath, is_derived, sibling};
 use chrono::TimeDelta;
 
 use crate::conflict::{self, Cause, Conflict, Kept};
+use crate::trees::note_path;
 use crate::{Content, Outcome, Side, Trees, Version, task};
 
 /// How often one conflict can be filed anew. Commits are dated to the second, and tasks finer.
@@ -20,19 +21,19 @@ pub(crate) struct Overlay<'t, T: Trees> {
     pub(crate) conflicts: BTreeMap<BString, Conflict>,
 }
 
-impl<'t, T: Trees> Overlay<'t, T> {
+impl<'t, F: Copy + Ord, T: Trees<File = F>> Overlay<'t, T> {
     pub(crate) fn new(trees: &'t T) -> Self {
         Overlay { trees, changes: BTreeMap::new(), conflicts: BTreeMap::new() }
     }
 
-    pub(crate) fn get(&self, path: &BStr) -> Result<Content<T::File>, T::Error> {
+    pub(crate) fn get(&self, path: &BStr) -> Result<Content<F>, T::Error> {
         match self.changes.get(path) {
             Some(content) => Ok(content.clone()),
             None => Ok(self.trees.file(Version::Published, path)?.into()),
         }
     }
 
-    pub(crate) fn set(&mut self, path: &BStr, content: Content<T::File>) -> Result<(), T::Error> {
+    pub(crate) fn set(&mut self, path: &BStr, content: Content<F>) -> Result<(), T::Error> {
         if content == self.trees.file(Version::Published, path)?.into() {
             self.changes.remove(path);
         } else {
@@ -42,7 +43,7 @@ impl<'t, T: Trees> Overlay<'t, T> {
     }
 
     /// Removes a file and returns it, dropping any conflict about it.
-    pub(crate) fn take(&mut self, path: &BStr) -> Result<Content<T::File>, T::Error> {
+    pub(crate) fn take(&mut self, path: &BStr) -> Result<Content<F>, T::Error> {
         let content = self.get(path)?;
         self.set(path, Content::Removed)?;
         self.conflicts.remove(path);
@@ -50,21 +51,21 @@ impl<'t, T: Trees> Overlay<'t, T> {
     }
 
     /// The bytes of a regular file; `None` for anything else.
-    pub(crate) fn read(&self, content: &Content<T::File>) -> Result<Option<Vec<u8>>, T::Error> {
+    pub(crate) fn read(&self, content: &Content<F>) -> Result<Option<Vec<u8>>, T::Error> {
         match content {
-            Content::File(file) if self.trees.is_regular(*file) => {
-                self.trees.bytes(*file).map(Some)
-            }
+            &Content::File(file) if self.trees.is_regular(file) => self.trees.bytes(file).map(Some),
             Content::Bytes(bytes) => Ok(Some(bytes.clone())),
             Content::File(_) | Content::Removed => Ok(None),
         }
     }
 
-    pub(crate) fn is_derived(
-        &self,
-        path: &BStr,
-        file: &Content<T::File>,
-    ) -> Result<bool, T::Error> {
+    /// The header of `file`, if it is a note at `path`.
+    pub(crate) fn meta(&self, path: &BStr, file: Option<F>) -> Result<Option<Meta>, T::Error> {
+        let Some(path) = note_path(path).filter(NotePath::is_markdown) else { return Ok(None) };
+        Ok(self.read(&file.into())?.map(|bytes| Note::parse(&path, &bytes).meta))
+    }
+
+    pub(crate) fn is_derived(&self, path: &BStr, file: &Content<F>) -> Result<bool, T::Error> {
         Ok(self.read(file)?.is_some_and(|bytes| is_derived(&path.to_str_lossy(), &bytes)))
     }
 
@@ -110,7 +111,7 @@ impl<'t, T: Trees> Overlay<'t, T> {
         &self,
         path: &BStr,
         mut seed: Vec<u8>,
-        content: &Content<T::File>,
+        content: &Content<F>,
     ) -> Result<BString, T::Error> {
         loop {
             let name = BString::from(sibling::name(path, &seed));
@@ -126,11 +127,7 @@ impl<'t, T: Trees> Overlay<'t, T> {
         }
     }
 
-    pub(crate) fn are_equal(
-        &self,
-        a: &Content<T::File>,
-        b: &Content<T::File>,
-    ) -> Result<bool, T::Error> {
+    pub(crate) fn are_equal(&self, a: &Content<F>, b: &Content<F>) -> Result<bool, T::Error> {
         Ok(a == b || self.read(a)?.zip(self.read(b)?).is_some_and(|(a, b)| a == b))
     }
 
@@ -138,7 +135,7 @@ impl<'t, T: Trees> Overlay<'t, T> {
     pub(crate) fn keep(
         &mut self,
         path: &BStr,
-        content: Content<T::File>,
+        content: Content<F>,
         (side, source): (Side, &BStr),
     ) -> Result<Kept, T::Error> {
         let seed = self.read(&content)?.unwrap_or_default();
@@ -163,9 +160,8 @@ impl<'t, T: Trees> Overlay<'t, T> {
 
     fn is_resolved_on_both_sides(&self, task: &BStr) -> Result<bool, T::Error> {
         for side in Side::BOTH {
-            let bytes = self.read(&self.trees.file(side.into(), task)?.into())?;
-            let record = bytes.and_then(|bytes| conflict::record_in(task, &bytes));
-            if !record.is_some_and(|record| record.is_chosen()) {
+            let meta = self.meta(task, self.trees.file(side.into(), task)?)?;
+            if !meta.and_then(|meta| meta.conflict).is_some_and(|record| record.is_chosen()) {
                 return Ok(false);
             }
         }
@@ -173,7 +169,7 @@ impl<'t, T: Trees> Overlay<'t, T> {
     }
 
     /// Files a task for each conflict.
-    pub(crate) fn finish(mut self) -> Result<Outcome<T::File>, T::Error> {
+    pub(crate) fn finish(mut self) -> Result<Outcome<F>, T::Error> {
         let mut tasks = Vec::new();
         let mut sizes: HashMap<String, usize> = HashMap::new();
         for mut conflict in std::mem::take(&mut self.conflicts).into_values() {

@@ -15,7 +15,7 @@ use crate::{Side, Trees, conflict};
 /// The published and the local path of each such note.
 pub(crate) fn in_two_places<'a, T: Trees>(
     tree: &Overlay<T>,
-    sides: &'a Sides<T::File>,
+    sides: &'a Sides<T>,
 ) -> Result<Vec<[&'a BString; 2]>, T::Error> {
     let [published, local] = Side::BOTH.map(|side| only_on(sides, side));
     let mut pairs: Vec<_> =
@@ -36,7 +36,7 @@ pub(crate) fn in_two_places<'a, T: Trees>(
 }
 
 /// The atomic notes at paths that are new on `side` alone.
-fn only_on<F: Copy + Ord>(sides: &Sides<F>, side: Side) -> BTreeMap<NoteId, &BString> {
+fn only_on<T: Trees>(sides: &Sides<T>, side: Side) -> BTreeMap<NoteId, &BString> {
     let new = sides.of(side).iter().filter(|(_, change)| change.before.is_none());
     let own = new.map(|(path, _)| path).filter(|path| !sides.of(side.other()).contains_key(*path));
     own.filter_map(|path| Some((atomic_id(path)?, path))).collect()

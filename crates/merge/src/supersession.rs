@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::{BStr, BString};
-use cairn_note::{Meta, Note, NotePath, fold};
+use cairn_note::{Meta, NotePath, fold};
 
 use crate::conflict::{Cause, Kept};
 use crate::moves::Sides;
@@ -16,7 +16,7 @@ use crate::{Side, Trees};
 /// Reports each such note. `destinations` says where the edits to moved notes went.
 pub(crate) fn report<T: Trees>(
     tree: &mut Overlay<T>,
-    sides: &Sides<T::File>,
+    sides: &Sides<T>,
     destinations: &BTreeMap<&BString, &BString>,
 ) -> Result<(), T::Error> {
     for editor in Side::BOTH {
@@ -34,14 +34,14 @@ pub(crate) fn report<T: Trees>(
         }
         for (successor, change) in sides.of(editor.other()) {
             let known = sides.of(editor).get(successor).map_or(change.before, |own| own.after);
-            let replaced = replaced_by(tree, successor, change.after)?;
+            let replaced = replaced_by(tree.meta(successor.as_ref(), change.after)?);
             if replaced.is_empty() {
                 continue;
             }
-            for name in replaced.difference(&replaced_by(tree, successor, known)?) {
+            for name in replaced.difference(&replaced_by(tree.meta(successor.as_ref(), known)?)) {
                 for &source in edited.get(name).into_iter().flatten() {
                     let path: &BStr = destinations.get(source).unwrap_or(&source).as_ref();
-                    if source != successor && is_unseen_edit(tree, path, editor)? {
+                    if source != successor && is_unseen(tree, path, editor)? {
                         let origin = tree.trees.origin(editor.other(), successor.as_ref())?;
                         let cause = Cause::Superseded {
                             editor: tree.trees.origin(editor, source.as_ref())?.author,
@@ -58,40 +58,22 @@ pub(crate) fn report<T: Trees>(
 
 /// Whether the merged note at `path` holds something that the superseding side had not seen, and
 /// that no other task covers. Marking the note as superseded is agreement, not an edit.
-fn is_unseen_edit<T: Trees>(
-    tree: &Overlay<T>,
-    path: &BStr,
-    editor: Side,
-) -> Result<bool, T::Error> {
+fn is_unseen<T: Trees>(tree: &Overlay<T>, path: &BStr, editor: Side) -> Result<bool, T::Error> {
     let merged = tree.get(path)?;
     let seen = tree.trees.file(editor.other().into(), path)?.into();
     if tree.conflicts.contains_key(path) || tree.are_equal(&merged, &seen)? {
         return Ok(false);
     }
-    let edit = meta(tree, path, tree.trees.file(editor.into(), path)?)?;
+    let edit = tree.meta(path, tree.trees.file(editor.into(), path)?)?;
     let agrees =
         |edit: Meta| edit.status.as_deref() == Some("superseded") || !edit.superseded_by.is_empty();
     Ok(!tree.is_derived(path, &merged)? && !edit.is_some_and(agrees))
 }
 
-/// The folded names of the notes that `file` supersedes or retracts.
-fn replaced_by<T: Trees>(
-    tree: &Overlay<T>,
-    path: &BString,
-    file: Option<T::File>,
-) -> Result<BTreeSet<String>, T::Error> {
-    let meta = meta(tree, path.as_ref(), file)?;
+/// The folded names of the notes that a header supersedes or retracts.
+fn replaced_by(meta: Option<Meta>) -> BTreeSet<String> {
     let references = meta.iter().flat_map(|meta| meta.supersedes.iter().chain(&meta.retracts));
-    Ok(references.map(|reference| fold(reference)).collect())
-}
-
-fn meta<T: Trees>(
-    tree: &Overlay<T>,
-    path: &BStr,
-    file: Option<T::File>,
-) -> Result<Option<Meta>, T::Error> {
-    let Some(path) = note_path(path).filter(NotePath::is_markdown) else { return Ok(None) };
-    Ok(tree.read(&file.into())?.map(|bytes| Note::parse(&path, &bytes).meta))
+    references.map(|reference| fold(reference)).collect()
 }
 
 /// The folded names by which a header can refer to the note at `path`.

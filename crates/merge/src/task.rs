@@ -34,11 +34,8 @@ pub(crate) fn compose(
 ) -> Option<(NotePath, Vec<u8>)> {
     let depth_of = |folder: &str| folder.split_terminator('/').count();
     let depth = depth_of(scope) + MONTH_DEPTH + level;
-    let title: String = format!("conflict: {}", conflict.title)
-        .chars()
-        .map(|char| if char.is_control() { ' ' } else { char })
-        .take(TITLE_CHARS)
-        .collect();
+    let title = format!("conflict: {}", conflict.title).replace(char::is_control, " ");
+    let title: String = title.chars().take(TITLE_CHARS).collect();
 
     let mut draft = Draft::new(Kind::Task, title.trim_end(), AUTHOR, conflict.time);
     draft.conflict = conflict.record();
