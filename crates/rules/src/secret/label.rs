@@ -106,14 +106,7 @@ const HARMLESS_TOKENS: &[&str] = &[
 const ORDINARY_PASSES: &[&str] =
     &["all", "checks", "final", "first", "last", "next", "second", "tests", "third", "to"];
 
-static SIEVE: Sieve = {
-    let (mut sieve, mut index) = (Sieve::EMPTY, 0);
-    while index < WORDS.len() {
-        sieve.add(index, WORDS[index].0);
-        index += 1;
-    }
-    sieve
-};
+static SIEVE: Sieve = Sieve::of(WORDS);
 
 /// The labels of `text`, in order.
 pub(super) fn all(text: &[u8]) -> Vec<Label> {

@@ -74,13 +74,10 @@ fn before(text: &[u8], label: &Label) -> Option<Range<usize>> {
     words.next().filter(|(_, word)| is_one_of(word, &["is", "as"]))?;
     let (start, word) = words.next()?;
     // In `X is the token fix`, the label only describes another noun.
-    let mut after =
-        text[label.word.end..].iter().take(16).copied().skip_while(|byte| *byte == b' ');
-    let noun: Vec<_> = after.by_ref().take_while(u8::is_ascii_alphabetic).collect();
-    if !noun.is_empty()
-        && !is_one_of(&noun, PREPOSITIONS)
-        && !is_one_of(&noun, &["and", "to", "when"])
-    {
+    let after = text[label.word.end..].iter().take(16).copied().skip_while(|byte| *byte == b' ');
+    let next: Vec<_> = after.take_while(u8::is_ascii_alphabetic).collect();
+    let is_connective = is_one_of(&next, PREPOSITIONS) || is_one_of(&next, &["and", "to", "when"]);
+    if !next.is_empty() && !is_connective {
         return None;
     }
     value::at(text, start + word.find_not_byteset(b"`\"'*(")?, label.kind.accepts())

@@ -43,14 +43,7 @@ const SPELLINGS: [(&str, &str); 34] = [
     ("→", " - "),
 ];
 
-static SIEVE: Sieve = {
-    let (mut sieve, mut index) = (Sieve::EMPTY, 0);
-    while index < SPELLINGS.len() {
-        sieve.add(index, SPELLINGS[index].0);
-        index += 1;
-    }
-    sieve
-};
+static SIEVE: Sieve = Sieve::of(&SPELLINGS);
 
 /// A text in its plain spelling, and the way back to how it was written.
 pub(super) struct Plain<'t> {

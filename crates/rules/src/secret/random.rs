@@ -47,16 +47,9 @@ static IS_COMMON: [[bool; 26]; 26] = {
 };
 
 /// These are too long to turn up in a key by chance.
+#[rustfmt::skip]
 const PLACEHOLDERS: [&str; 9] = [
-    "example",
-    "xxxxxx",
-    "placeholder",
-    "redacted",
-    "changeme",
-    "sample",
-    "password",
-    "****",
-    "...",
+    "example", "xxxxxx", "placeholder", "redacted", "changeme", "sample", "password", "****", "...",
 ];
 
 /// These could, so they count only where a word starts or ends, and not in mixed case.

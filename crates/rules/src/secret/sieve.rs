@@ -13,6 +13,16 @@ pub(super) struct Sieve {
 impl Sieve {
     pub(super) const EMPTY: Self = Self { first: [0; 256], second: [0; 256] };
 
+    /// Numbers the words that start the rows of `table` by their places in it.
+    pub(super) const fn of<T>(table: &[(&str, T)]) -> Self {
+        let (mut sieve, mut index) = (Self::EMPTY, 0);
+        while index < table.len() {
+            sieve.add(index, table[index].0);
+            index += 1;
+        }
+        sieve
+    }
+
     pub(super) const fn add(&mut self, number: usize, word: &str) {
         let (bit, word) = (1 << number, word.as_bytes());
         self.first[word[0].to_ascii_lowercase() as usize] |= bit;

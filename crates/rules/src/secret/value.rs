@@ -13,33 +13,13 @@ const LONGEST_PASSWORD: usize = 64;
 const JUDGED: usize = 128;
 
 /// How values start that are meant to be seen: public keys, digests and the names of resources.
+#[rustfmt::skip]
 const PUBLIC: &[&str] = &[
-    "AAAAB3Nza",
-    "AAAAC3Nza",
-    "AAAAE2VjZ",
-    "MIIBIjAN",
-    "MIICIjAN",
-    "MIGfMA0G",
-    "MFkwEwYH",
-    "age1",
-    "pk_live_",
-    "pk_test_",
-    "pk.eyJ",
-    "phc_",
-    "sb_publishable_",
-    "sha256-",
-    "sha512-",
-    "sha256:",
-    "SHA256:",
-    "arn:aws",
-    "urn:",
-    "$2a$",
-    "$2b$",
-    "$2y$",
-    "$6$",
-    "$apr1$",
-    "$argon2",
-    "{bcrypt}",
+    "AAAAB3Nza", "AAAAC3Nza", "AAAAE2VjZ", "MIIBIjAN", "MIICIjAN", "MIGfMA0G", "MFkwEwYH", "age1",
+    "pk_live_", "pk_test_", "pk.eyJ", "phc_", "sb_publishable_",
+    "sha256-", "sha512-", "sha256:", "SHA256:",
+    "arn:aws", "urn:",
+    "$2a$", "$2b$", "$2y$", "$6$", "$apr1$", "$argon2", "{bcrypt}",
 ];
 
 /// The parts of the names of ciphers and hashes, without their sizes.
@@ -77,7 +57,8 @@ pub(super) fn at(text: &[u8], start: usize, accept: Accept) -> Option<Range<usiz
         (!is_cut_short && !is_called).then_some(token)?
     } else if accept >= Accept::Key {
         let word = word(text[..start].last().copied(), rest)?;
-        let is_enough = accept == Accept::Password || (word.len() >= 12 && has_symbol(word));
+        let is_enough =
+            accept == Accept::Password || (word.len() >= 12 && word.iter().any(is_symbol));
         (is_enough && is_password(word) && !is_code(word)).then_some(word)?
     } else {
         return None;
@@ -254,10 +235,6 @@ fn is_code(word: &[u8]) -> bool {
     is_pattern || is_call || (is_wordy && idioms.iter().any(|idiom| word.contains_str(idiom)))
 }
 
-fn has_symbol(word: &[u8]) -> bool {
-    word.iter().any(is_symbol)
-}
-
 /// The punctuation that people put in passwords, and seldom in names.
 fn is_symbol(byte: &u8) -> bool {
     matches!(byte, b'!' | b'#' | b'$' | b'%' | b'&' | b'*' | b'?' | b'@' | b'^' | b'~')
@@ -273,11 +250,9 @@ fn is_password(word: &[u8]) -> bool {
         && word.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(byte));
     if !word.iter().any(u8::is_ascii_alphabetic) {
         false
-    } else if has_symbol(word) {
-        let inner = word
-            .windows(2)
-            .filter(|pair| is_symbol(&pair[0]) && pair[1].is_ascii_alphabetic())
-            .count();
+    } else if word.iter().any(is_symbol) {
+        let is_inner = |pair: &&[u8]| is_symbol(&pair[0]) && pair[1].is_ascii_alphabetic();
+        let inner = word.windows(2).filter(is_inner).count();
         has_digit || inner >= 2 || (is_mixed && oddness(word) >= 30)
     } else if word.iter().all(u8::is_ascii_alphanumeric) {
         let is_varied = is_mixed || (has_digit && word.len() >= 12);

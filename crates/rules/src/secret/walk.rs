@@ -45,6 +45,13 @@ const FACTS: &[&str] = &[
     "version",
 ];
 
+/// The HTML tags that lay out a value.
+#[rustfmt::skip]
+const TAGS: &[&str] = &[
+    "b", "br", "code", "dd", "dt", "em", "i", "kbd", "key", "mark", "p", "pre", "span", "string",
+    "strong", "td", "th", "tt", "u", "value",
+];
+
 /// How what was last read leads on to a value, from the weakest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Lead {
@@ -82,11 +89,8 @@ impl<'t> Walk<'t> {
             [.., last, b' ' | b'_' | b'-'] => last.is_ascii_alphanumeric(),
             _ => false,
         };
-        let least = if is_named || text[label.word.start] == b'K' {
-            Accept::Hex
-        } else {
-            Accept::Unmistakable
-        };
+        let says_more = is_named || text[label.word.start] == b'K';
+        let least = if says_more { Accept::Hex } else { Accept::Unmistakable };
         Self {
             text,
             at: label.word.end,
@@ -264,10 +268,9 @@ impl<'t> Walk<'t> {
             self.is_after_fact &= self.lead >= Lead::Label;
         } else if self.lead == Lead::Colon {
             // A login may stand before the value: `admin:X`, `admin / X`.
-            let separators = [":", "|", " / "];
-            let separator = separators
-                .iter()
-                .find(|separator| self.text[self.at..].starts_with_str(separator))?;
+            let rest = &self.text[self.at..];
+            let separator =
+                [":", "|", " / "].into_iter().find(|sign| rest.starts_with_str(sign))?;
             if is_one_of(word, FACTS) {
                 return None;
             }
@@ -320,19 +323,12 @@ fn word(text: &[u8]) -> &[u8] {
     &text[..end]
 }
 
-/// The length of the HTML tag that `text` starts with, if it is one that lays out a value.
+/// The length of the HTML tag that `text` starts with, if it is one of [`TAGS`].
 fn tag(text: &[u8]) -> Option<usize> {
     let inside = &text[1..text.find_byte(b'>')?];
     let name =
         inside.trim_start_with(|start| start == '/').split(|byte| b" /".contains(byte)).next()?;
-    is_one_of(
-        name,
-        &[
-            "b", "br", "code", "dd", "dt", "em", "i", "kbd", "key", "mark", "p", "pre", "span",
-            "string", "strong", "td", "th", "tt", "u", "value",
-        ],
-    )
-    .then_some(inside.len() + 2)
+    is_one_of(name, TAGS).then_some(inside.len() + 2)
 }
 
 /// Whether nothing but markup follows `value` on its line.
