@@ -1,5 +1,6 @@
 //! The rules that look at all of a commit's files together.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -20,7 +21,8 @@ struct Candidate<'a> {
     path: Option<NotePath>,
     /// What the catalog would hold. It is parsed only if a rule needs it.
     entry: Option<Arc<Entry>>,
-    refused: Option<Reason>,
+    /// Set by the first rule that refuses it.
+    refused: OnceCell<Reason>,
 }
 
 impl Gate<'_> {
@@ -33,15 +35,15 @@ impl Gate<'_> {
 
     /// The part of [`Self::check`] that asks whether the changes need review.
     pub fn check_review(&self, changes: &[Change]) -> Result<(), Refusal> {
-        if self.config.review.is_empty() && changes.iter().all(|change| change.path != CONFIG_PATH)
-        {
+        let changes_config = || changes.iter().any(|change| change.path == CONFIG_PATH);
+        if self.config.review.is_empty() && !changes_config() {
             return Ok(());
         }
         let mut candidates = candidates(changes);
         parse(&mut candidates);
-        self.refuse_reviewed_files(&mut candidates);
-        self.refuse_effects(&mut candidates);
-        self.refuse_unknown_claims(&mut candidates);
+        self.refuse_reviewed_files(&candidates);
+        self.refuse_effects(&candidates);
+        self.refuse_unknown_claims(&candidates);
         first(verdicts(candidates))
     }
 
@@ -57,12 +59,12 @@ impl Gate<'_> {
         if has_attachments || self.guards_effects() {
             parse(&mut candidates);
         }
-        self.refuse_collisions(&mut candidates);
-        refuse_moves_out_of_filters(&mut candidates);
-        self.refuse_claims(&mut candidates);
-        self.refuse_reviewed_files(&mut candidates);
-        self.refuse_effects(&mut candidates);
-        self.refuse_unknown_claims(&mut candidates);
+        self.refuse_collisions(&candidates);
+        refuse_moves_out_of_filters(&candidates);
+        self.refuse_claims(&candidates);
+        self.refuse_reviewed_files(&candidates);
+        self.refuse_effects(&candidates);
+        self.refuse_unknown_claims(&candidates);
         if has_attachments {
             self.refuse_unlinked(&mut candidates);
         }
@@ -70,39 +72,38 @@ impl Gate<'_> {
     }
 
     /// New names must not clash with each other either, but may take the place of old ones.
-    fn refuse_collisions(&self, candidates: &mut [Candidate]) {
+    fn refuse_collisions(&self, candidates: &[Candidate]) {
         let mut names = self.catalog.clone();
         let removed = candidates.iter().filter(|candidate| candidate.change.new.is_none());
         names.replace_all(removed.filter_map(|candidate| Some((candidate.path.clone()?, None))));
         let has_company = candidates.len() > 1;
-        for Candidate { change, path, refused, .. } in candidates {
+        refuse(candidates, |Candidate { change, path, .. }| {
             let is_new = |path: &&NotePath| self.catalog.get(path.as_str()).is_none();
-            let (Some(path), Some(_)) = (path.as_ref().filter(is_new), &change.new) else {
-                continue;
-            };
-            *refused = names.collision(path).map(Reason::Collision);
-            if refused.is_none() && has_company {
+            let path = path.as_ref().filter(|path| is_new(path) && change.new.is_some())?;
+            let collision = names.collision(path);
+            if collision.is_none() && has_company {
                 names.insert(Entry::attachment(path.clone(), Version([0; 32]), 0).into());
             }
-        }
+            collision.map(Reason::Collision)
+        });
     }
 
-    fn refuse_claims(&self, candidates: &mut [Candidate]) {
+    fn refuse_claims(&self, candidates: &[Candidate]) {
         let all = replacements(candidates);
-        let check = |candidate: &Candidate| {
+        refuse(candidates, |candidate| {
             if candidate.change.is_bookkeeping {
                 return None;
             }
             standing::check_claims(self, candidate.replacement()?, &all).err()
-        };
-        let reasons: Vec<_> = candidates.iter().map(check).collect();
-        refuse(candidates, reasons);
+        });
     }
 
-    fn refuse_reviewed_files(&self, candidates: &mut [Candidate]) {
+    fn refuse_reviewed_files(&self, candidates: &[Candidate]) {
+        if !self.offer.is_direct() {
+            return;
+        }
         let policy = &self.config.review;
-        let check = |candidate: &Candidate| {
-            let Candidate { change, path, entry, .. } = candidate;
+        refuse(candidates, |Candidate { change, path, entry, .. }| {
             if change.path == CONFIG_PATH
                 && let Some(new) = &change.new
                 && Config::read(&new.text).is_ok_and(|new| new.loosens(self.config))
@@ -113,48 +114,39 @@ impl Gate<'_> {
             let is_covered = policy.covers_everything()
                 || old.into_iter().chain(entry).any(|entry| policy.covers(entry));
             (is_covered && !change.is_bookkeeping).then(|| Reason::NeedsReview(change.path.clone()))
-        };
-        if self.offer.is_direct() {
-            let reasons: Vec<_> = candidates.iter().map(check).collect();
-            refuse(candidates, reasons);
-        }
+        });
     }
 
     /// The files are tried together, since the halves of a move are harmless only so. If that fails,
     /// each is added in turn to find those at fault.
-    fn refuse_effects(&self, candidates: &mut [Candidate]) {
+    fn refuse_effects(&self, candidates: &[Candidate]) {
         // A write through a door is made whole or not at all.
         let is_whole = self.offer.grant().is_some();
-        let is_refused = is_whole && candidates.iter().any(|candidate| candidate.refused.is_some());
-        if is_refused || !self.guards_effects() {
+        if (is_whole && candidates.iter().any(Candidate::is_refused)) || !self.guards_effects() {
             return;
         }
         let Err(reason) = standing::apply(self, self.catalog, &replacements(candidates)) else {
             return;
         };
         if is_whole {
-            return refuse(candidates, std::iter::repeat(Some(reason)));
+            return refuse(candidates, |_| Some(reason.clone()));
         }
         let mut so_far = self.catalog.clone();
-        let add = |candidate: &Candidate| {
+        refuse(candidates, |candidate| {
             let after = standing::apply(self, &so_far, &[candidate.replacement()?]);
             after.map(|after| so_far = after).err()
-        };
-        let reasons: Vec<_> = candidates.iter().map(add).collect();
-        refuse(candidates, reasons);
+        });
     }
 
-    fn refuse_unknown_claims(&self, candidates: &mut [Candidate]) {
+    fn refuse_unknown_claims(&self, candidates: &[Candidate]) {
         if !self.guards_review() {
             return;
         }
         let unknown = standing::unknown_claims(self.catalog, &replacements(candidates));
-        let reason = |candidate: &Candidate| {
-            let name = unknown.get(candidate.path.as_ref()?)?;
-            (!candidate.change.is_bookkeeping).then(|| Reason::UnknownClaim(name.clone()))
-        };
-        let reasons: Vec<_> = candidates.iter().map(reason).collect();
-        refuse(candidates, reasons);
+        refuse(candidates, |Candidate { change, path, .. }| {
+            let name = unknown.get(path.as_ref()?)?;
+            (!change.is_bookkeeping).then(|| Reason::UnknownClaim(name.clone()))
+        });
     }
 
     /// A door names the file that it writes, but a save is taken only if it belongs to the notes.
@@ -172,7 +164,7 @@ impl Gate<'_> {
         let (mut after, mut changed, mut files) = (self.catalog.clone(), Vec::new(), Vec::new());
         for candidate in candidates.iter() {
             let Some(path) = &candidate.path else { continue };
-            if candidate.refused.is_none() || !path.is_markdown() {
+            if !candidate.is_refused() || !path.is_markdown() {
                 files.push((path.clone(), candidate.entry.clone()));
                 changed.push(path.clone());
             }
@@ -183,17 +175,13 @@ impl Gate<'_> {
         for candidate in candidates.iter_mut().filter(|candidate| self.needs_link(candidate)) {
             let Some(path) = &candidate.path else { continue };
             // If the deletion may be published, the new name must be, or the team loses the file.
-            if candidate
-                .change
-                .moved
-                .as_ref()
-                .is_some_and(|moved| links.check(&moved.from, true).is_ok())
-            {
+            let moved = candidate.change.moved.as_ref();
+            if moved.is_some_and(|moved| links.check(&moved.from, true).is_ok()) {
                 continue;
             }
             // It outranks review, since `sync --propose` would not take the file either.
             if let Err(reason) = links.check(path, candidate.change.old.is_some()) {
-                candidate.refused = Some(reason);
+                candidate.refused = reason.into();
             }
         }
     }
@@ -220,20 +208,14 @@ impl Gate<'_> {
 
 /// Renaming an encrypted folder would publish it in the clear. The old name stays too, so that the
 /// team does not lose the file meanwhile.
-fn refuse_moves_out_of_filters(candidates: &mut [Candidate]) {
+fn refuse_moves_out_of_filters(candidates: &[Candidate]) {
     let mut halves = HashMap::new();
-    for Candidate { change, path, .. } in candidates.iter() {
-        if let Some((path, Move { from, leaves_filter: Some(filter) })) =
-            path.as_ref().zip(change.moved.as_ref())
-        {
-            halves.extend([path, from].map(|half| (half.clone(), filter.clone())));
-        }
+    for Candidate { change, path, .. } in candidates {
+        let Some(Move { from, leaves_filter: Some(filter) }) = &change.moved else { continue };
+        let Some(path) = path else { continue };
+        halves.extend([path, from].map(|half| (half, Reason::LeavesFilter(filter.clone()))));
     }
-    let reason = |candidate: &Candidate| {
-        halves.get(candidate.path.as_ref()?).cloned().map(Reason::LeavesFilter)
-    };
-    let reasons: Vec<_> = candidates.iter().map(reason).collect();
-    refuse(candidates, reasons);
+    refuse(candidates, |candidate| halves.get(candidate.path.as_ref()?).cloned());
 }
 
 /// Whether too many files vanish at once. One whose bytes have `arrived` elsewhere was only moved.
@@ -247,15 +229,21 @@ pub fn is_mass_deletion<'a>(
 }
 
 impl Candidate<'_> {
+    fn is_refused(&self) -> bool {
+        self.refused.get().is_some()
+    }
+
     /// What it does to the catalog, unless it is refused.
     fn replacement(&self) -> Option<Replacement<'_>> {
-        self.refused.is_none().then_some((self.path.as_ref()?, self.entry.as_ref()))
+        (!self.is_refused()).then_some((self.path.as_ref()?, self.entry.as_ref()))
     }
 }
 
 fn candidates(changes: &[Change]) -> Vec<Candidate<'_>> {
-    let candidate =
-        |change| Candidate { change, path: Change::note_path(change), entry: None, refused: None };
+    let candidate = |change| {
+        let path = Change::note_path(change);
+        Candidate { change, path, entry: None, refused: OnceCell::new() }
+    };
     changes.iter().map(candidate).collect()
 }
 
@@ -270,14 +258,16 @@ fn replacements<'a>(candidates: &'a [Candidate]) -> Vec<Replacement<'a>> {
 }
 
 /// Gives each candidate that has passed so far its reason, if it has one.
-fn refuse(candidates: &mut [Candidate], reasons: impl IntoIterator<Item = Option<Reason>>) {
-    for (candidate, reason) in candidates.iter_mut().zip(reasons) {
-        candidate.refused = candidate.refused.take().or(reason);
+fn refuse(candidates: &[Candidate], mut rule: impl FnMut(&Candidate) -> Option<Reason>) {
+    for candidate in candidates {
+        if let Some(reason) = rule(candidate) {
+            candidate.refused.get_or_init(|| reason);
+        }
     }
 }
 
 fn verdicts(candidates: Vec<Candidate>) -> Vec<Result<(), Refusal>> {
-    let verdict = |Candidate { change, refused, .. }| match refused {
+    let verdict = |Candidate { change, refused, .. }| match refused.into_inner() {
         Some(reason) => Err(Refusal::of(change, reason)),
         None => Ok(()),
     };

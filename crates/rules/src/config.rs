@@ -47,17 +47,14 @@ pub enum Capture {
 #[error("this notebook has format {0}, and this Cairn knows {FORMAT}")]
 pub struct NewerFormat(i64);
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct Stored {
     branch: Option<String>,
     derived: Option<Derive>,
-    #[serde(default)]
     capture: Capture,
-    #[serde(default)]
     include: Vec<String>,
-    #[serde(default)]
     secrets: Allowed,
-    #[serde(default)]
     review: Policy,
     /// A newer Cairn may add keys, so an unknown one does not make the rest unreadable.
     #[serde(flatten)]
@@ -166,17 +163,11 @@ impl Config {
             let line = before.iter().filter(|byte| **byte == b'\n').count() + 1;
             // Text that is pasted from a web page or a word processor looks right, but is not.
             let text = String::from_utf8_lossy(bytes);
-            let odd = text
-                .lines()
-                .nth(line - 1)
-                .and_then(|line| line.chars().find(|c| "\u{a0}“”‘’".contains(*c)));
-            let hint = odd
-                .map(|c| format!("; type a plain space or quote for its U+{:04X}", u32::from(c)));
-            format!(
-                "cannot be read at line {line}: {}{}",
-                error.message(),
-                hint.unwrap_or_default()
-            )
+            let mut characters = text.lines().nth(line - 1).unwrap_or_default().chars();
+            let odd = characters.find(|c| "\u{a0}“”‘’".contains(*c)).map(u32::from);
+            let hint = odd.map(|odd| format!("; type a plain space or quote for its U+{odd:04X}"));
+            let hint = hint.unwrap_or_default();
+            format!("cannot be read at line {line}: {}{hint}", error.message())
         })?;
         if let Some(branch) = stored.branch.as_ref().filter(|b| !Self::is_branch_name(b)) {
             return Err(format!("names {branch:?}, which is not a valid branch"));

@@ -4,12 +4,10 @@ use bstr::{BStr, ByteSlice};
 use cairn_catalog::Content as Sort;
 use cairn_note::{NotePath, limits};
 
-use crate::secret::{self, Finding};
 use crate::{
-    CONFIG_PATH, Change, Config, Content, Earlier, Filtering, Gate, Grant, Offer, Reason, Refusal,
-    Scope, Where,
+    CONFIG_PATH, Change, Config, Content, Earlier, Filter, Filtering, Gate, Grant, Offer, Reason,
+    Refusal, Scope, Where, is_private, line_of_markers, secret,
 };
-use crate::{is_private, line_of_markers};
 
 /// The one dotfile besides the configuration that a save publishes.
 pub const ATTRIBUTES_PATH: &str = ".gitattributes";
@@ -76,18 +74,16 @@ fn screen(gate: &Gate, change: &Change) -> Verdict {
 /// What [`screen`] leaves: the filter, and the bytes.
 fn inspect(gate: &Gate, change: &Change) -> Verdict {
     let note = change.note_path().filter(NotePath::is_markdown);
-    match (&change.filter, &note) {
-        (Some(filter), _) if filter.outcome == Filtering::Unavailable => {
-            return Err(Reason::BrokenFilter(filter.name.clone()));
+    if let Some(Filter { name, outcome }) = &change.filter {
+        match (outcome, &note) {
+            (Filtering::Unavailable, _) => return Err(Reason::BrokenFilter(name.clone())),
+            (Filtering::Skipped, _) => return Err(Reason::SkippedFilter(name.clone())),
+            // Its name and its commit's subject would give its title away.
+            (Filtering::Applied, Some(note)) if gate.offer.grant().is_some() => {
+                return Err(Reason::FilteredNote { note: note.clone(), filter: name.clone() });
+            }
+            (Filtering::Applied, _) => {}
         }
-        (Some(filter), _) if filter.outcome == Filtering::Skipped => {
-            return Err(Reason::SkippedFilter(filter.name.clone()));
-        }
-        // Its name and its commit's subject would give its title away.
-        (Some(filter), Some(note)) if gate.offer.grant().is_some() => {
-            return Err(Reason::FilteredNote { note: note.clone(), filter: filter.name.clone() });
-        }
-        _ => {}
     }
     let is_synced = matches!(gate.offer, Offer::Synced);
     if let Some(new) = &change.new {
@@ -172,8 +168,7 @@ fn no_new_secret(gate: &Gate, change: &Change, new: &Content) -> Verdict {
     let (allowed, path) = (&gate.config.secrets, change.path.to_str_lossy());
     let in_content = allowed.in_file(&path, &new.published).into_iter();
     let in_name = change.old.is_none().then(|| allowed.in_name(&path)).into_iter().flatten();
-    let mut found: Vec<(Finding, Where)> =
-        in_content.map(|found| (found, Where::Content)).collect();
+    let mut found: Vec<_> = in_content.map(|found| (found, Where::Content)).collect();
     found.extend(in_name.map(|found| (found, Where::Name)));
     if found.is_empty() {
         return Ok(());
@@ -199,9 +194,7 @@ fn gains_markers(gate: &Gate, change: &Change, new: &Content) -> bool {
 
 fn sound_config(gate: &Gate, change: &Change) -> Verdict {
     let config = match &change.new {
-        Some(new) => {
-            Config::read(&new.text).map_err(|newer| Reason::BadConfig(newer.to_string()))?
-        }
+        Some(new) => Config::read(&new.text).map_err(|why| Reason::BadConfig(why.to_string()))?,
         None => Config::missing(),
     };
     // A wrong name that has come from elsewhere does not stop a change to another setting.

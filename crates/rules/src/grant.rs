@@ -171,14 +171,12 @@ impl Grant {
     /// prefix is the whole notebook.
     pub fn rules(&self) -> Vec<(&str, Vec<Scope>)> {
         let prefixes: BTreeSet<_> = self.prefixes().collect();
-        let scopes_at = |prefix| {
-            let is_implied =
-                move |scope| scope == Scope::Propose && self.covers(Scope::Write, prefix);
-            Scope::NAMED
-                .into_iter()
-                .filter(move |scope| self.covers(*scope, prefix) && !is_implied(*scope))
+        let scopes_at = |prefix: &str| {
+            let is_implied = |scope| scope == Scope::Propose && self.covers(Scope::Write, prefix);
+            let is_listed = |scope: &Scope| self.covers(*scope, prefix) && !is_implied(*scope);
+            Scope::NAMED.into_iter().filter(is_listed).collect()
         };
-        prefixes.into_iter().map(|prefix| (prefix.as_str(), scopes_at(prefix).collect())).collect()
+        prefixes.into_iter().map(|prefix| (prefix.as_str(), scopes_at(prefix))).collect()
     }
 
     /// Whether no path is without `scope`.

@@ -53,10 +53,8 @@ pub(crate) fn apply(
         // A fork makes the far ends of a chain contested.
         let mut ends = Vec::new();
         for catalog in [before, &after] {
-            let mut walked = Walked::default();
-            ends.extend(
-                reached.iter().flat_map(|note| catalog.further_successors(note, &mut walked)),
-            );
+            let walked = &mut Walked::default();
+            ends.extend(reached.iter().flat_map(|note| catalog.further_successors(note, walked)));
         }
         reached.extend(ends);
     }
@@ -118,13 +116,10 @@ pub(crate) fn check_claims(
         }
         let meant = gate.catalog.find_among(name, &|path| grant.allows(Scope::Read, path));
         let exact = meant.iter().map(|entry| &entry.path).filter(|path| is_exact(path));
-        match exact.map(require).reduce(Result::or) {
-            Some(verdict) => verdict?,
-            None => {
-                let meant = meant.first().map(|entry| entry.path.clone());
-                return Err(Reason::LooseClaim { name: name.into(), meant });
-            }
-        }
+        exact.map(require).reduce(Result::or).unwrap_or_else(|| {
+            let meant = meant.first().map(|entry| entry.path.clone());
+            Err(Reason::LooseClaim { name: name.into(), meant })
+        })?;
     }
     Ok(())
 }
