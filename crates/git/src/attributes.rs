@@ -1,7 +1,7 @@
 //! Which filter git's attributes put on a path.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use bstr::{BStr, BString, ByteSlice};
@@ -63,23 +63,15 @@ impl<'a> Attributes<'a> {
         if let Some(known) = self.may_filter.get(folder) {
             return Ok(*known);
         }
-        let mut found = None;
+        let mut found = self.may_filter.is_empty() && has_filter_rule_outside(self.repo)?;
         for above in folders_above(folder).map(BStr::new) {
-            let inherited = match found {
-                Some(inherited) => inherited,
-                None if self.may_filter.is_empty() => {
-                    attribute_files_outside(self.repo)?.iter().any(|file| speaks_of_filters(file))
-                }
-                None => false,
-            };
-            let here = match self.may_filter.get(above) {
+            found = match self.may_filter.get(above) {
                 Some(known) => *known,
-                None => inherited || self.has_filter_rule(above)?,
+                None => found || self.has_filter_rule(above)?,
             };
-            self.may_filter.insert(above.into(), here);
-            found = Some(here);
+            self.may_filter.insert(above.into(), found);
         }
-        Ok(found.unwrap_or_default())
+        Ok(found)
     }
 
     fn has_filter_rule(&self, folder: &BStr) -> Result<bool> {
@@ -123,11 +115,11 @@ fn speaks_of_filters(file: &Path) -> bool {
     std::fs::read(file).is_ok_and(|text| text.contains_str(FILTER))
 }
 
-/// The attributes of the system, the user and this clone.
-fn attribute_files_outside(repo: &Repository) -> Result<Vec<PathBuf>> {
+/// In the attributes of the system, the user and this clone.
+fn has_filter_rule_outside(repo: &Repository) -> Result<bool> {
     let mut files = repo.config.with(|gix| gix.attribute_global_paths()).map_err(from_gix)?;
     files.push(repo.dirs.common_dir.join("info/attributes"));
-    Ok(files)
+    Ok(files.iter().any(|file| speaks_of_filters(file)))
 }
 
 /// Changes whenever this clone's own set-up of filters may have, as by `git-crypt unlock`.

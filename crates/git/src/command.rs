@@ -93,10 +93,9 @@ fn is_translated(variable: impl Fn(&str) -> Option<String>) -> bool {
 }
 
 fn spawn(command: &mut Command) -> Result<Child> {
-    let failed = |command: &Command, error| {
-        Error::Git(format!("cannot run {}: {error}", command.get_program().display()))
-    };
-    command.spawn().map_err(|error| failed(command, error))
+    let child = command.spawn();
+    let program = command.get_program().display();
+    child.map_err(|error| Error::Git(format!("cannot run {program}: {error}")))
 }
 
 /// Runs a local command to its end and returns what it printed.

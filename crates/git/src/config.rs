@@ -45,9 +45,8 @@ impl Config {
     /// The name and email that `git commit` would use, as far as they are set.
     pub fn identity(&self) -> (Option<String>, Option<String>) {
         let setting = |name: &str, key: &str| {
-            variable(name)
-                .or_else(|| self.get(&format!("author.{key}")))
-                .or_else(|| self.get(&format!("user.{key}")))
+            let under = |section| self.get(&format!("{section}.{key}"));
+            variable(name).or_else(|| under("author")).or_else(|| under("user"))
         };
         (setting("GIT_AUTHOR_NAME", "name"), setting("GIT_AUTHOR_EMAIL", "email"))
     }

@@ -36,9 +36,8 @@ pub(crate) fn sync_files(paths: &[PathBuf]) -> Result<()> {
         let start = |share| std::thread::Builder::new().spawn_scoped(scope, move || sync(share));
         let others = shares.map(|share| start(share).at(&share[0])).collect::<Result<Vec<_>>>()?;
         sync(own)?;
-        others
-            .into_iter()
-            .try_for_each(|other| other.join().unwrap_or_else(|bug| resume_unwind(bug)))
+        let mut ends = others.into_iter().map(|other| other.join());
+        ends.try_for_each(|end| end.unwrap_or_else(|bug| resume_unwind(bug)))
     })
 }
 

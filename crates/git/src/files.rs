@@ -155,7 +155,7 @@ impl Files {
             None => None,
         };
         let input = filtered.as_deref().unwrap_or(bytes);
-        let cleaned = self.line_ends.for_git(&self.repo, path, input, index.staged(path))?;
+        let cleaned = self.line_ends.for_git(path, input, index.staged(path))?;
         if cleaned != bytes && is_known()? {
             return Ok(bytes.into());
         }
@@ -185,7 +185,7 @@ impl Files {
             let content = self.new_name(|link| std::os::unix::fs::symlink(&target, link))?;
             return Ok(Staged { replacement, content: Some(content) });
         }
-        let mut bytes = self.line_ends.for_disk(&self.repo, path, &bytes)?;
+        let mut bytes = self.line_ends.for_disk(path, &bytes)?;
         if let Some(filter) = filter {
             bytes = filter.smudge(path, &bytes)?;
         }

@@ -109,9 +109,8 @@ impl Filter {
         let mut output = None;
         let started = processes.apply(&driver, &mut input, operation, context);
         if let Some(mut reader) = started.map_err(|error| self.failure(path, from_gix(error)))? {
-            reader
-                .read_to_end(output.insert(Vec::new()))
-                .map_err(|error| self.failure(path, error))?;
+            let read = reader.read_to_end(output.insert(Vec::new()));
+            read.map_err(|error| self.failure(path, error))?;
         }
         // After a failure it is in no known state, and is dropped instead.
         *self.config.idle_filters.lock() = Some(processes);

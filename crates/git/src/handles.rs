@@ -37,7 +37,8 @@ impl Handles {
 
     /// Lends a handle that sees only the packs already known.
     pub(crate) fn with<T>(&self, work: impl FnOnce(&gix::Repository) -> T) -> T {
-        self.current().with(work)
+        let current = self.0.lock().clone();
+        current.with(work)
     }
 
     /// Looks for an object until it is found, or the packs have stood still all through a search.
@@ -47,7 +48,7 @@ impl Handles {
         mut look: impl FnMut(&gix::Repository) -> gix::error::Result<Option<T>>,
     ) -> gix::error::Result<Option<T>> {
         loop {
-            let searched = self.current();
+            let searched = self.0.lock().clone();
             if let Some(found) = searched.with(&mut look)? {
                 return Ok(Some(found));
             }
@@ -60,10 +61,6 @@ impl Handles {
                 *current = searched.reopened(sources).map_err(gix::Error::from_error)?.into();
             }
         }
-    }
-
-    fn current(&self) -> Arc<PackSet> {
-        self.0.lock().clone()
     }
 }
 

@@ -9,7 +9,7 @@ use gix::revision::plumbing::{Graph, merge_base};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
 use crate::error::{Result, from_gix};
-use crate::history_index::HistoryIndex;
+use crate::history_index::{HistoryIndex, Wanted};
 use crate::{Change, Commit, Id, Objects};
 
 /// A repository's commits, as a graph.
@@ -159,11 +159,7 @@ impl History {
         Ok(candidates.into_iter().filter_map(move |candidate| read(candidate).transpose()))
     }
 
-    fn index_at(
-        &self,
-        tip: Id,
-        is_wanted: &dyn Fn() -> bool,
-    ) -> Result<MappedMutexGuard<'_, HistoryIndex>> {
+    fn index_at(&self, tip: Id, is_wanted: Wanted) -> Result<MappedMutexGuard<'_, HistoryIndex>> {
         let mut held = self.index.lock();
         // It is put back only when it is whole.
         let mut index =

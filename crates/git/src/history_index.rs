@@ -10,7 +10,7 @@ use bstr::{BStr, BString};
 use indexmap::IndexSet;
 
 use crate::error::{Error, Result};
-use crate::{Change, File, Id, Objects};
+use crate::{Change, Id, Objects};
 
 /// A reader's tip may be a little older than the last reader's, and should cost no rebuild.
 const MARKS: usize = 64;
@@ -33,6 +33,9 @@ pub(crate) struct HistoryIndex {
 /// The commits' ids end to end, the touches and the moves.
 type Stored = (Vec<u8>, BTreeSet<(u32, u32)>, BTreeSet<(u32, Vec<u8>, Vec<u8>)>);
 
+/// Asked before each commit is read, so that a long read can be given up.
+pub(crate) type Wanted<'a> = &'a dyn Fn() -> bool;
+
 impl HistoryIndex {
     /// Makes it the index of the history of `tip`.
     pub(crate) fn move_to(
@@ -40,7 +43,7 @@ impl HistoryIndex {
         objects: &Objects,
         tip: Id,
         is_ancestor: impl Fn(Id) -> bool,
-        is_wanted: &dyn Fn() -> bool,
+        is_wanted: Wanted,
     ) -> Result<()> {
         if self.marks.last().is_none_or(|(last, _)| *last != tip) {
             self.forget_all_but(is_ancestor);
@@ -64,9 +67,8 @@ impl HistoryIndex {
             let sum = crc32fast::hash(&path);
             for &(_, number) in self.touches.range((sum, 0)..(sum, end)).rev() {
                 let arrival = self.moves.range((number, path.clone(), Vec::new())..).next();
-                let from = arrival
-                    .filter(|moved| (moved.0, &moved.1) == (number, &path))
-                    .map(|moved| &moved.2);
+                let arrival = arrival.filter(|moved| (moved.0, &moved.1) == (number, &path));
+                let from = arrival.map(|moved| &moved.2);
                 let id = self.commits[number as usize];
                 found.push((id, path.clone().into(), from.cloned().map(Into::into)));
                 if let Some(from) = from {
@@ -89,12 +91,7 @@ impl HistoryIndex {
         }
     }
 
-    fn read_up_to(
-        &mut self,
-        objects: &Objects,
-        tip: Id,
-        is_wanted: &dyn Fn() -> bool,
-    ) -> Result<()> {
+    fn read_up_to(&mut self, objects: &Objects, tip: Id, is_wanted: Wanted) -> Result<()> {
         let (mut stack, mut opened) = (vec![tip], HashSet::new());
         while let Some(id) = stack.pop() {
             if !is_wanted() {
@@ -111,10 +108,8 @@ impl HistoryIndex {
             }
             let number = self.commits.insert_full(id).0 as u32;
             if commit.parents.len() <= 1 {
-                self.record(
-                    number,
-                    &objects.diff_in_history(objects.tree_before(&commit)?, commit.tree)?,
-                );
+                let before = objects.tree_before(&commit)?;
+                self.record(number, &objects.diff_in_history(before, commit.tree)?);
             }
         }
         self.marks.push((tip, self.commits.len()));
@@ -123,16 +118,13 @@ impl HistoryIndex {
     }
 
     fn record(&mut self, number: u32, changes: &[Change]) {
-        let only = |file: Option<File>, other: Option<File>| file.filter(|_| other.is_none());
-        let mut removed: HashMap<_, _> = changes
-            .iter()
-            .filter_map(|change| Some((only(change.old, change.new)?.id, &change.path)))
-            .collect();
+        let removals = changes.iter().filter(|change| change.new.is_none());
+        let mut removed: HashMap<_, _> =
+            removals.filter_map(|change| Some((change.old?.id, &change.path))).collect();
         for change in changes {
             self.touches.insert((crc32fast::hash(&change.path), number));
-            if let Some(from) =
-                only(change.new, change.old).and_then(|file| removed.remove(&file.id))
-            {
+            let added = change.new.filter(|_| change.old.is_none());
+            if let Some(from) = added.and_then(|file| removed.remove(&file.id)) {
                 self.moves.insert((number, change.path.to_vec(), from.to_vec()));
             }
         }

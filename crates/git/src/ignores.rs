@@ -1,6 +1,7 @@
 //! What git's ignore rules say about a path.
 
 use bstr::{BStr, BString};
+use gix::index::State;
 use gix::worktree::stack::state::ignore::Source;
 
 use crate::error::{Result, from_gix};
@@ -18,7 +19,7 @@ pub struct Ignores<'a> {
 impl<'a> Ignores<'a> {
     /// Reads the rules of the worktree, the repository and the user.
     pub fn new(repo: &'a Repository) -> Result<Self> {
-        Self::with(repo, &gix::index::State::new(repo.objects.hash))
+        Self::with(repo, &State::new(repo.objects.hash))
     }
 
     /// For the files beside `path`. The rules that `tree` holds stand in where a folder on disk has
@@ -28,7 +29,7 @@ impl<'a> Ignores<'a> {
     }
 
     /// `committed` has the rules for folders that have none on disk.
-    fn with(repo: &'a Repository, committed: &gix::index::State) -> Result<Self> {
+    fn with(repo: &'a Repository, committed: &State) -> Result<Self> {
         let source =
             Source::WorktreeThenIdMappingIfNotSkipped.adjust_for_bare(repo.dirs.root().is_none());
         let stack = repo
@@ -46,20 +47,14 @@ impl<'a> Ignores<'a> {
 
 /// The files called `name` that `tree` has in the folders above `path`, as an index, which is how
 /// gix is told of rules that are not on disk.
-pub(crate) fn rule_files(
-    repo: &Repository,
-    tree: Id,
-    path: &BStr,
-    name: &str,
-) -> Result<gix::index::State> {
+pub(crate) fn rule_files(repo: &Repository, tree: Id, path: &BStr, name: &str) -> Result<State> {
     use gix::index::entry::{Flags, Mode};
 
-    let mut index = gix::index::State::new(repo.objects.hash);
+    let mut index = State::new(repo.objects.hash);
     for folder in folders_above(path) {
         let rules = BString::from([folder, name.as_bytes()].concat());
-        if let Some(file) =
-            repo.objects.file(tree, rules.as_ref())?.filter(|file| file.is_regular())
-        {
+        let file = repo.objects.file(tree, rules.as_ref())?;
+        if let Some(file) = file.filter(|file| file.is_regular()) {
             let stat = Default::default();
             index.dangerously_push_entry(stat, file.id, Flags::empty(), Mode::FILE, rules.as_ref());
         }

@@ -4,7 +4,6 @@
 //! [`Record`] in postcard. A torn record ends its segment, and nothing is ever appended to a
 //! segment from an earlier run or after a failure, so no good record can hide behind a torn one.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io::Write;
 use std::path::PathBuf;
@@ -186,19 +185,17 @@ impl Sealed {
 impl Stored<'_> {
     fn restore(&self, repo: &Repository) -> Result<()> {
         let kind = Kind::from_bytes(self.kind).map_err(from_gix)?;
-        let mut data = Cow::Borrowed(self.data);
-        let mut splice = None;
-        if let Some((base, head, tail)) = self.splice {
-            let base = parse_id(base)?;
-            let old = match repo.objects.read(base) {
-                // Only a trial that was dropped can rest on an object that `git gc` has pruned.
-                Err(Error::Missing(_)) => return Ok(()),
-                old => old?,
-            };
-            data = [&old[..head], self.data, &old[old.len() - tail..]].concat().into();
-            splice = Some(Splice { base, head, tail });
-        }
-        repo.objects.put(kind, &data, splice).map(drop)
+        let Some((base, head, tail)) = self.splice else {
+            return repo.objects.put(kind, self.data, None).map(drop);
+        };
+        let base = parse_id(base)?;
+        let old = match repo.objects.read(base) {
+            // Only a trial that was dropped can rest on an object that `git gc` has pruned.
+            Err(Error::Missing(_)) => return Ok(()),
+            old => old?,
+        };
+        let data = [&old[..head], self.data, &old[old.len() - tail..]].concat();
+        repo.objects.put(kind, &data, Some(Splice { base, head, tail })).map(drop)
     }
 }
 

@@ -43,7 +43,6 @@ mod error;
 mod fault;
 mod files;
 mod filter;
-mod fork;
 mod handles;
 mod health;
 mod history;

@@ -82,17 +82,15 @@ impl Listing {
             name_length: entry.filename.len() as u32,
             kind: entry.mode.kind(),
         });
-        [mode, &b" "[..], entry.filename, b"\0", id]
-            .iter()
-            .for_each(|part| self.data.extend(*part));
+        let parts = [mode, &b" "[..], entry.filename, b"\0", id];
+        parts.iter().for_each(|part| self.data.extend(*part));
     }
 
     fn copy(&mut self, from: &Self, slots: &[Slot]) {
         let (Some(first), Some(last)) = (slots.first(), slots.last()) else { return };
         let here = self.data.len();
-        self.slots.extend(
-            slots.iter().map(|slot| Slot { start: slot.start - first.start + here, ..*slot }),
-        );
+        let moved = |slot: &Slot| Slot { start: slot.start - first.start + here, ..*slot };
+        self.slots.extend(slots.iter().map(moved));
         self.data.extend(&from.data[first.start..last.end()]);
     }
 
@@ -131,11 +129,10 @@ impl Listing {
         // The sort is stable, so what goes in before an entry comes before that entry's removal.
         steps.sort_by_key(|(place, _)| *place);
 
-        let room = added
-            .iter()
-            .map(|entry| "100644 \0".len() + entry.filename.len() + entry.oid.as_bytes().len());
-        let mut new =
-            Self::with_room(self.data.len() + room.sum::<usize>(), self.slots.len() + added.len());
+        let size =
+            |new: &EntryRef| "100644 \0".len() + new.filename.len() + new.oid.as_bytes().len();
+        let room: usize = added.iter().map(size).sum();
+        let mut new = Self::with_room(self.data.len() + room, self.slots.len() + added.len());
         let mut done = 0;
         for (place, entry) in steps {
             new.copy(self, &self.slots[done..place]);

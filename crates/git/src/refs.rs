@@ -113,11 +113,8 @@ impl Refs {
             let parents = folder.ancestors().take_while(|path| *path != self.dirs.common_dir);
             parents.skip(1).try_for_each(sync_folder)?;
         }
-        let line = format!("{id}\n");
-        content
-            .write_all(line.as_bytes())
-            .and_then(|()| content.as_file().sync_all())
-            .at(&target)?;
+        content.write_all(format!("{id}\n").as_bytes()).at(&target)?;
+        content.as_file().sync_all().at(&target)?;
         Lock::take(&self.dirs, &target, content)
     }
 }

@@ -55,12 +55,8 @@ impl Weight {
 
     /// With the folder that holds all this.
     fn in_a_folder(mut self) -> Self {
-        let is_empty = self.files == 0;
-        self.add(Self {
-            folders: (!is_empty).into(),
-            empty_folders: is_empty.into(),
-            ..Self::default()
-        });
+        let count = if self.files == 0 { &mut self.empty_folders } else { &mut self.folders };
+        *count = count.saturating_add(1);
         self
     }
 }

@@ -56,8 +56,8 @@ impl Transfer {
 
     /// Whether `commit` is `tip` or one of its ancestors. Both must be here for the answer to be yes.
     pub fn contains(&self, tip: Id, commit: Id) -> bool {
-        self.run(&["merge-base", "--is-ancestor", &commit.to_string(), &tip.to_string()], b"")
-            .is_ok()
+        let [commit, tip] = [commit, tip].map(|id| id.to_string());
+        self.run(&["merge-base", "--is-ancestor", &commit, &tip], b"").is_ok()
     }
 
     /// A self-contained pack of what `tips` reach and `known` do not; `None` if that is nothing.
