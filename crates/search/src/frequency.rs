@@ -1,24 +1,25 @@
 //! How often a phrase occurs in each note, weighted by where it stands and by the note's length.
 
 use tantivy::postings::{Postings, SegmentPostings};
-use tantivy::schema::{Field, IndexRecordOption};
+use tantivy::schema::Field;
+use tantivy::schema::IndexRecordOption::{WithFreqs, WithFreqsAndPositions};
 use tantivy::{DocId, DocSet, TERMINATED, Term};
 
-use crate::Searcher;
-use crate::error::Result;
+use crate::query::Phrase;
 use crate::schema::ZONES;
 use crate::searcher::Doc;
 use crate::segment::Segment;
 use crate::tally::Tally;
+use crate::{Result, Searcher};
 
 impl Searcher {
     /// Adds each live note's BM25F frequency of `phrase` to `tally`.
-    pub(crate) fn count(&self, phrase: &[(u32, String)], tally: &mut Tally) -> Result<()> {
+    pub(crate) fn count(&self, phrase: &Phrase, tally: &mut Tally) -> Result<()> {
         for (number, zone) in ZONES.iter().enumerate() {
             let mean = (self.lengths[number] as f32 / self.count as f32).max(1.0);
             let (steady, per_word) = (1.0 - zone.dilution, zone.dilution / mean);
-            for (first, segment) in self.segments() {
-                let (live, lengths) = (&self.live[first..], &segment.lengths[number]);
+            for (first, segment) in &self.segments {
+                let (live, lengths) = (&self.live[*first..], &segment.lengths[number]);
                 occurrences(segment, zone.field, phrase, |doc, times| {
                     if live[doc as Doc] {
                         let diluted = steady + per_word * lengths.fieldnorm(doc) as f32;
@@ -35,13 +36,12 @@ impl Searcher {
 fn occurrences(
     segment: &Segment,
     field: Field,
-    phrase: &[(u32, String)],
+    phrase: &Phrase,
     mut found: impl FnMut(DocId, u32),
 ) -> Result<()> {
-    if let [(_, term)] = phrase {
+    if let [(_, term)] = &phrase[..] {
         let term = Term::from_field_text(field, term);
-        let blocks =
-            segment.field(field).read_block_postings(&term, IndexRecordOption::WithFreqs)?;
+        let blocks = segment.field(field).read_block_postings(&term, WithFreqs)?;
         let Some(mut block) = blocks else { return Ok(()) };
         while !block.docs().is_empty() {
             block.docs().iter().zip(block.freqs()).for_each(|(doc, times)| found(*doc, *times));
@@ -69,17 +69,13 @@ pub(crate) struct Cursor {
 
 impl Cursor {
     /// `None` if some term is not in the segment.
-    pub(crate) fn open(
-        segment: &Segment,
-        field: Field,
-        phrase: &[(u32, String)],
-    ) -> Result<Option<Self>> {
+    pub(crate) fn open(segment: &Segment, field: Field, phrase: &Phrase) -> Result<Option<Self>> {
         let mut terms = Vec::new();
         for (offset, term) in phrase {
-            match segment.postings(field, term, IndexRecordOption::WithFreqsAndPositions)? {
-                Some(postings) => terms.push((*offset, postings)),
-                None => return Ok(None),
-            }
+            let term = Term::from_field_text(field, term);
+            let postings = segment.field(field).read_postings(&term, WithFreqsAndPositions)?;
+            let Some(postings) = postings else { return Ok(None) };
+            terms.push((*offset, postings));
         }
         Ok(Some(Self { terms, starts: Vec::new(), positions: Vec::new() }))
     }

@@ -42,10 +42,7 @@ pub fn fuse(
         }
     }
 
-    let hit = |(path, (words, meaning)): (_, (f32, f32))| Hit {
-        path,
-        score: words + MEANING_WEIGHT * meaning,
-    };
+    let hit = |(path, (words, meaning))| Hit { path, score: words + MEANING_WEIGHT * meaning };
     let mut hits: Vec<Hit> = scores.into_iter().map(hit).collect();
     hits.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.path.cmp(&b.path)));
     hits

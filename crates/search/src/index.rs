@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use cairn_note::{Note, NotePath};
 use tantivy::indexer::IndexWriterOptions;
 use tantivy::{TantivyError, Term};
 
-use crate::Searcher;
-use crate::error::Result;
+use crate::Result;
 use crate::schema::{self, ANALYZER, PATH};
+use crate::searcher::{Change, Searcher};
 use crate::term::Analyzer;
 
 /// Raise the number whenever a note would be indexed differently: older indexes are then rebuilt.
@@ -17,9 +16,6 @@ const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/2 ");
 
 /// What the writer may fill before it starts another segment: some 30,000 notes.
 const WRITER_BYTES: usize = 48 << 20;
-
-/// The note that is now at a path, if any.
-pub type Change = (NotePath, Option<Note>);
 
 /// The notes' words, kept in a folder that one process at a time may use.
 pub struct Index {
@@ -115,10 +111,8 @@ impl Index {
             }
         };
         index.tokenizers().register(ANALYZER, Analyzer::default());
-        let options = IndexWriterOptions::builder()
-            .memory_budget_per_thread(WRITER_BYTES)
-            .num_merge_threads(1);
-        let writer = index.writer_with_options(options.build())?;
+        let options = IndexWriterOptions::builder().memory_budget_per_thread(WRITER_BYTES);
+        let writer = index.writer_with_options(options.num_merge_threads(1).build())?;
         Ok((index, writer))
     }
 }

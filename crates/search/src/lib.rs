@@ -27,7 +27,6 @@
 //! ```
 
 mod english;
-mod error;
 mod frequency;
 mod fusion;
 mod index;
@@ -44,10 +43,29 @@ mod term;
 mod vocabulary;
 mod word;
 
-pub use error::Error;
 pub use fusion::{FUSION_DEPTH, fuse};
-pub use index::{Change, Index};
+pub use index::Index;
 pub use query::Query;
 pub use ranking::{Hit, Ranking};
-pub use searcher::Searcher;
+pub use searcher::{Change, Searcher};
 pub use snippet::{Highlighter, Snippet};
+
+/// A failure of the index. A query never fails.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The index cannot be read or written. Clearing it is the remedy for all but a full disk.
+    #[error("the search index failed: {0}")]
+    Index(#[from] tantivy::TantivyError),
+    /// A cache file cannot be read or written.
+    #[error("the search cache failed: {0}")]
+    Io(#[from] std::io::Error),
+}
+
+type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl From<Error> for cairn_error::Error {
+    fn from(error: Error) -> Self {
+        let next = "check the disk; `.git/cairn/cache` can be deleted, and is then rebuilt";
+        Self::new(cairn_error::ErrorCode::Internal, error, next)
+    }
+}

@@ -1,10 +1,12 @@
 //! Finding the stretch of a note where most of the query comes together.
 
-use crate::Searcher;
-use crate::error::Result;
+use cairn_note::NotePath;
+
 use crate::frequency::Cursor;
 use crate::schema::BODY;
-use crate::scoring::{Candidate, Match};
+use crate::scoring::Match;
+use crate::searcher::Doc;
+use crate::{Result, Searcher};
 
 /// About a paragraph.
 const PASSAGE_WORDS: u32 = 50;
@@ -15,27 +17,27 @@ const PASSAGE_WEIGHT: f32 = 0.5;
 /// A match, at a position in a note's body.
 pub(crate) type Sighting<'a> = (u32, &'a Match);
 
+/// A note that matches.
+pub(crate) struct Candidate {
+    pub(crate) doc: Doc,
+    pub(crate) path: NotePath,
+    pub(crate) score: f32,
+}
+
 impl Searcher {
     /// The second pass: rewards each note for its best passage, so that one paragraph about the
     /// question lifts a long page above another that has the same words scattered.
-    pub(crate) fn reward_passages<T>(
-        &self,
-        found: &mut [(Candidate, T)],
-        matches: &[Match],
-    ) -> Result<()> {
-        found.sort_by_key(|(candidate, _)| candidate.doc);
-        let is_together = |(a, _): &(Candidate, T), (b, _): &(Candidate, T)| {
-            self.locate(a.doc).0.id == self.locate(b.doc).0.id
-        };
-        for group in found.chunk_by_mut(is_together) {
-            let (segment, _) = self.locate(group[0].0.doc);
+    pub(crate) fn reward_passages(&self, found: &mut [Candidate], matches: &[Match]) -> Result<()> {
+        found.sort_by_key(|candidate| candidate.doc);
+        let segment_of = |candidate: &Candidate| self.locate(candidate.doc).0;
+        for group in found.chunk_by_mut(|a, b| segment_of(a).id == segment_of(b).id) {
+            let segment = segment_of(&group[0]);
             let mut cursors = Vec::new();
             for matched in matches {
-                cursors.extend(
-                    Cursor::open(segment, BODY, &matched.phrase)?.map(|cursor| (cursor, matched)),
-                );
+                let cursor = Cursor::open(segment, BODY, &matched.phrase)?;
+                cursors.extend(cursor.map(|cursor| (cursor, matched)));
             }
-            for (candidate, _) in group {
+            for candidate in group {
                 let (_, doc) = self.locate(candidate.doc);
                 let mut sightings = Vec::new();
                 for (cursor, matched) in &mut cursors {

@@ -55,9 +55,9 @@ impl Query {
             // A quote that is never closed is only punctuation.
             if number % 2 == 1 && number + 1 < stretches.len() {
                 let phrase = phrase(stretch, &words(stretch));
-                required.extend(
-                    (!phrase.is_empty() && required.len() < MOST_CLAUSES).then_some(phrase),
-                );
+                if !phrase.is_empty() && required.len() < MOST_CLAUSES {
+                    required.push(phrase);
+                }
             } else {
                 is_mixed |= parser.strong.len() > before;
             }
@@ -138,10 +138,8 @@ impl Parser {
             let is_strong = !is_single || is_acronym;
             add(if is_strong { &mut self.strong } else { &mut self.weak }, Clause::Phrase(whole));
         } else if !is_single && text.contains(|c: char| c == '_' || c.is_ascii_digit()) {
-            add(
-                &mut self.strong,
-                Clause::Identifier(whole, parts.into_iter().take(LONGEST_PHRASE).collect()),
-            );
+            let parts = parts.into_iter().take(LONGEST_PHRASE).collect();
+            add(&mut self.strong, Clause::Identifier(whole, parts));
         } else {
             parts.into_iter().for_each(|part| add(&mut self.strong, part));
             if !is_single {

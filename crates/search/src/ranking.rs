@@ -2,10 +2,10 @@
 
 use cairn_note::NotePath;
 
-use crate::error::Result;
-use crate::scoring::{Candidate, Scoring};
+use crate::passage::Candidate;
+use crate::scoring::Scoring;
 use crate::tally::Tally;
-use crate::{Highlighter, Query, Searcher};
+use crate::{Highlighter, Query, Result, Searcher};
 
 /// The fewest notes that get the second pass. Further down, a passage cannot lift one to the top.
 const SHORTLIST: usize = 50;
@@ -71,32 +71,29 @@ impl Searcher {
         mut scores: Tally,
         count: usize,
         mut admits: impl FnMut(&NotePath) -> bool,
-    ) -> Vec<(Candidate, NotePath)> {
+    ) -> Vec<Candidate> {
         let (mut best, mut batch) = (Vec::new(), count);
         // Most searches end with the first batch, and so never sort the rest.
         while best.len() < count
             && let top = scores.take_highest(batch)
             && !top.is_empty()
         {
-            let with_path = |(doc, score)| Some((Candidate { doc, score }, self.path(doc)?));
+            let with_path = |(doc, score)| Some(Candidate { doc, path: self.path(doc)?, score });
             let mut top: Vec<_> = top.into_iter().filter_map(with_path).collect();
             top.sort_unstable_by(by_rank);
             let wanted = count - best.len();
-            best.extend(top.into_iter().filter(|(_, path)| admits(path)).take(wanted));
+            best.extend(top.into_iter().filter(|found| admits(&found.path)).take(wanted));
             batch = batch.saturating_mul(8);
         }
         best
     }
 }
 
-fn by_rank(
-    (a, a_path): &(Candidate, NotePath),
-    (b, b_path): &(Candidate, NotePath),
-) -> std::cmp::Ordering {
-    b.score.total_cmp(&a.score).then_with(|| a_path.cmp(b_path))
+fn by_rank(a: &Candidate, b: &Candidate) -> std::cmp::Ordering {
+    b.score.total_cmp(&a.score).then_with(|| a.path.cmp(&b.path))
 }
 
-fn hits(mut found: Vec<(Candidate, NotePath)>, limit: usize) -> Vec<Hit> {
+fn hits(mut found: Vec<Candidate>, limit: usize) -> Vec<Hit> {
     found.sort_unstable_by(by_rank);
-    found.into_iter().take(limit).map(|(best, path)| Hit { path, score: best.score }).collect()
+    found.into_iter().take(limit).map(|Candidate { path, score, .. }| Hit { path, score }).collect()
 }

@@ -60,11 +60,9 @@ pub(crate) fn schema() -> Schema {
     let indexing = TextFieldIndexing::default()
         .set_tokenizer(ANALYZER)
         .set_index_option(IndexRecordOption::WithFreqsAndPositions);
+    let text = TextOptions::default().set_indexing_options(indexing);
     for zone in &ZONES {
-        schema.add_text_field(
-            zone.name,
-            TextOptions::default().set_indexing_options(indexing.clone()),
-        );
+        schema.add_text_field(zone.name, text.clone());
     }
     schema.build()
 }

@@ -1,12 +1,10 @@
 //! The first pass: BM25F over every note that matches any clause.
 
-use crate::Searcher;
-use crate::error::Result;
 use crate::query::{Clause, Phrase, Query};
-use crate::searcher::Doc;
 use crate::tally::Tally;
 use crate::term::stem;
 use crate::vocabulary::beginnings;
+use crate::{Result, Searcher};
 
 /// BM25's `k1`: how soon repeating a word stops helping.
 const SATURATION: f32 = 1.2;
@@ -25,12 +23,6 @@ pub(crate) struct Match {
     pub(crate) clause: usize,
     /// Its rarity, discounted if it only stands in.
     pub(crate) weight: f32,
-}
-
-/// A note that matches.
-pub(crate) struct Candidate {
-    pub(crate) doc: Doc,
-    pub(crate) score: f32,
 }
 
 pub(crate) struct Scoring<'a> {
@@ -124,9 +116,8 @@ impl<'a> Scoring<'a> {
 
     /// However rare a stand-in is, it tells no more than the word, whose rarity is `ceiling`.
     fn stand_ins(&mut self, terms: impl IntoIterator<Item = String>, ceiling: f32) -> Result<()> {
-        terms
-            .into_iter()
-            .try_for_each(|term| self.offer(vec![(0, term)], STAND_IN, ceiling).map(drop))
+        let mut phrases = terms.into_iter().map(|term| vec![(0, term)]);
+        phrases.try_for_each(|phrase| self.offer(phrase, STAND_IN, ceiling).map(drop))
     }
 
     /// Scores one way of answering the clause in hand, and returns its rarity.

@@ -4,17 +4,20 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use cairn_note::{Note, NotePath};
-use tantivy::schema::Field;
+use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::tokenizer::TokenizerManager;
-use tantivy::{DocId, SegmentReader};
+use tantivy::{DocId, DocSet, SegmentReader, TERMINATED, Term};
 
-use crate::error::Result;
+use crate::Result;
 use crate::schema::{self, ANALYZER, HEADER, PATH, ZONES};
 use crate::segment::Segment;
 use crate::term::Analyzer;
 
 /// Sizes a hash table that grows as needed, so a small one keeps a layer of one note cheap.
 const LAYER_BYTES: usize = 100_000;
+
+/// The note that is now at a path, if any.
+pub type Change = (NotePath, Option<Note>);
 
 /// A document's number among all the segments of one searcher.
 pub(crate) type Doc = usize;
@@ -26,7 +29,7 @@ pub(crate) type Doc = usize;
 #[derive(Clone, Default)]
 pub struct Searcher {
     /// Each with the number of its first document.
-    segments: Vec<(Doc, Arc<Segment>)>,
+    pub(crate) segments: Vec<(Doc, Arc<Segment>)>,
     pub(crate) live: Arc<[bool]>,
     pub(crate) count: usize,
     /// The summed length of the live documents, in the order of [`ZONES`].
@@ -39,7 +42,7 @@ impl Searcher {
         let mut searcher = Self::default();
         for segment in index.searchable_segments()? {
             let reader = SegmentReader::open(&segment)?;
-            let open = self.segments().find(|(_, open)| open.id == reader.segment_id());
+            let open = self.segments.iter().find(|(_, open)| open.id == reader.segment_id());
             let segment = match open {
                 Some((_, open)) => open.clone(),
                 None => Arc::new(Segment::new(&reader)?),
@@ -50,10 +53,7 @@ impl Searcher {
     }
 
     /// These notes after `changes`, which name each path once and are indexed in memory.
-    pub fn with(
-        &self,
-        changes: impl IntoIterator<Item = (NotePath, Option<Note>)>,
-    ) -> Result<Self> {
+    pub fn with(&self, changes: impl IntoIterator<Item = Change>) -> Result<Self> {
         let tokenizers = TokenizerManager::default();
         tokenizers.register(ANALYZER, Analyzer::default());
         let mut layer = tantivy::Index::builder()
@@ -107,10 +107,6 @@ impl Searcher {
         Ok(docs.into_iter().filter_map(|doc| self.path(doc)).collect())
     }
 
-    pub(crate) fn segments(&self) -> impl Iterator<Item = (Doc, &Arc<Segment>)> {
-        self.segments.iter().map(|(first, segment)| (*first, segment))
-    }
-
     pub(crate) fn locate(&self, doc: Doc) -> (&Segment, DocId) {
         let (first, segment) =
             &self.segments[self.segments.partition_point(|(first, _)| *first <= doc) - 1];
@@ -123,12 +119,17 @@ impl Searcher {
     }
 
     /// The live documents that hold `term`.
-    pub(crate) fn holders(&self, field: Field, term: &str) -> Result<Vec<Doc>> {
-        let mut docs = Vec::new();
-        for (first, segment) in self.segments() {
-            let holders = segment.holders(field, term)?.into_iter().map(|doc| first + doc as Doc);
-            docs.extend(holders.filter(|doc| self.live[*doc]));
+    fn holders(&self, field: Field, term: &str) -> Result<Vec<Doc>> {
+        let (term, mut docs) = (Term::from_field_text(field, term), Vec::new());
+        for (first, segment) in &self.segments {
+            let postings = segment.field(field).read_postings(&term, IndexRecordOption::Basic)?;
+            let Some(mut postings) = postings else { continue };
+            while postings.doc() != TERMINATED {
+                docs.push(first + postings.doc() as Doc);
+                postings.advance();
+            }
         }
+        docs.retain(|doc| self.live[*doc]);
         Ok(docs)
     }
 

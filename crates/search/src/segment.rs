@@ -6,11 +6,10 @@ use std::sync::{Arc, OnceLock};
 use cairn_note::NotePath;
 use tantivy::columnar::StrColumn;
 use tantivy::fieldnorm::FieldNormReader;
-use tantivy::postings::SegmentPostings;
-use tantivy::schema::{Field, IndexRecordOption};
-use tantivy::{DocId, DocSet, InvertedIndexReader, SegmentReader, TERMINATED, Term};
+use tantivy::schema::Field;
+use tantivy::{DocId, InvertedIndexReader, SegmentReader};
 
-use crate::error::Result;
+use crate::Result;
 use crate::schema::{self, PATH_NAME, ZONES};
 
 /// A path is decoded from the start of its block. After this many, decoding all is cheaper.
@@ -47,27 +46,6 @@ impl Segment {
 
     pub(crate) fn field(&self, field: Field) -> &InvertedIndexReader {
         &self.fields[field.field_id() as usize]
-    }
-
-    pub(crate) fn postings(
-        &self,
-        field: Field,
-        term: &str,
-        detail: IndexRecordOption,
-    ) -> Result<Option<SegmentPostings>> {
-        Ok(self.field(field).read_postings(&Term::from_field_text(field, term), detail)?)
-    }
-
-    /// The documents that hold `term`, deleted ones too.
-    pub(crate) fn holders(&self, field: Field, term: &str) -> Result<Vec<DocId>> {
-        let mut docs = Vec::new();
-        if let Some(mut postings) = self.postings(field, term, IndexRecordOption::Basic)? {
-            while postings.doc() != TERMINATED {
-                docs.push(postings.doc());
-                postings.advance();
-            }
-        }
-        Ok(docs)
     }
 
     pub(crate) fn path(&self, doc: DocId) -> Option<NotePath> {

@@ -60,13 +60,9 @@ impl Highlighter {
     fn sight(&self, text: &str) -> (Vec<Sighting<'_>>, Vec<Range<usize>>) {
         let mut words = Vec::new();
         word::split(text, &mut words);
-        let mut places: HashMap<&str, Vec<Word>> = HashMap::new();
-        places.extend(
-            self.matches
-                .iter()
-                .flat_map(|matched| &matched.phrase)
-                .map(|(_, term)| (&**term, Vec::new())),
-        );
+        let terms = self.matches.iter().flat_map(|matched| &matched.phrase);
+        let mut places: HashMap<&str, Vec<Word>> =
+            terms.map(|(_, term)| (&**term, Vec::new())).collect();
         let (mut analyzer, mut term) = (Analyzer::default(), String::new());
         for word in words {
             analyzer.term(&text[word.bytes.clone()], &mut term);

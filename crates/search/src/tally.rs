@@ -86,12 +86,11 @@ impl Tally {
 
         let mut highest = Vec::new();
         for (_, block) in peaks.into_iter().filter(|(peak, _)| *peak >= floor) {
-            let lanes = self.blocks[block]
-                .iter_mut()
-                .enumerate()
-                .filter(|(_, score)| score.to_bits() >= floor);
-            highest
-                .extend(lanes.map(|(lane, number)| (block * LANES + lane, std::mem::take(number))));
+            for (lane, score) in self.blocks[block].iter_mut().enumerate() {
+                if score.to_bits() >= floor {
+                    highest.push((block * LANES + lane, std::mem::take(score)));
+                }
+            }
         }
         highest
     }

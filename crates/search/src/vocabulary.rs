@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::Searcher;
 use crate::english::is_stop_word;
-use crate::error::Result;
 use crate::schema::ZONES;
 use crate::term::stem;
+use crate::{Result, Searcher};
 
 /// Shorter stems begin too many unrelated words.
 const SHORTEST_RELATIVE: usize = 4;
@@ -27,7 +26,7 @@ impl Searcher {
     /// The terms that begin with `start`.
     pub(crate) fn completions(&self, start: &str) -> Result<BTreeSet<String>> {
         let mut terms = BTreeSet::new();
-        for (_, segment) in self.segments() {
+        for (_, segment) in &self.segments {
             for zone in &ZONES {
                 let mut stream =
                     segment.field(zone.field).terms().range().ge(start).into_stream()?;
