@@ -76,7 +76,7 @@ impl Store {
         let like = started.refs.values().next().map(|tip| tip.0);
         let Some((run, like)) = run_to_merge(&started.packs, most).zip(like) else { return Ok(()) };
         let old = &started.packs[run];
-        let bytes = cairn_git::merge_packs(&self.download(old.iter()).await?, like)?;
+        let bytes = cairn_git::merge_packs(&self.download(&Vec::from_iter(old)).await?, like)?;
         let tips = old.iter().flat_map(|pack| pack.tips.clone());
         let tips: Refs = tips.filter(|(name, _)| started.refs.contains_key(name)).collect();
         let merged = Pack::new(started.generation + 1, &bytes, tips);

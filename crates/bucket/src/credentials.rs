@@ -61,26 +61,20 @@ impl<'a> Source<'a> {
         }
         let identity = |token_file: Option<&'a str>, role: Option<&'a str>| {
             let session = settings.either("AWS_ROLE_SESSION_NAME", "role_session_name");
-            Some(Self::WebIdentity {
-                token_file: token_file?,
-                role: role?,
-                session: session.unwrap_or("cairn"),
-            })
+            let session = session.unwrap_or("cairn");
+            Some(Self::WebIdentity { token_file: token_file?, role: role?, session })
         };
-        if let Some(identity) =
-            identity(variable("AWS_WEB_IDENTITY_TOKEN_FILE"), variable("AWS_ROLE_ARN")).or_else(
-                || identity(settings.key("web_identity_token_file"), settings.key("role_arn")),
-            )
-        {
+        let given = identity(variable("AWS_WEB_IDENTITY_TOKEN_FILE"), variable("AWS_ROLE_ARN"));
+        let filed = || identity(settings.key("web_identity_token_file"), settings.key("role_arn"));
+        if let Some(identity) = given.or_else(filed) {
             return Ok(identity);
         }
         let through_cli = ["role_arn", "sso_session", "sso_start_url", "login_session"];
         if through_cli.iter().any(|key| settings.key(key).is_some()) {
             return Ok(Self::Cli(settings.profile_name()));
         }
-        if let Some(keys) =
-            Keys::whole(KEYS.map(|name| settings.key(&name.to_lowercase())), "the profile")?
-        {
+        let filed = KEYS.map(|name| settings.key(&name.to_lowercase()));
+        if let Some(keys) = Keys::whole(filed, "the profile")? {
             return Ok(Self::Keys(keys));
         }
         if let Some(command) = settings.key("credential_process") {
@@ -120,9 +114,8 @@ impl<'a> Source<'a> {
         let keys = match self {
             Self::WebIdentity { token_file, role, session } => {
                 let builder = builder.with_config(Key::WebIdentityTokenFile, token_file);
-                return Ok(builder
-                    .with_config(Key::RoleArn, role)
-                    .with_config(Key::RoleSessionName, session));
+                let builder = builder.with_config(Key::RoleArn, role);
+                return Ok(builder.with_config(Key::RoleSessionName, session));
             }
             Self::Instance { endpoint: None } => return Ok(builder),
             Self::Instance { endpoint: Some(url) } => {
@@ -131,10 +124,8 @@ impl<'a> Source<'a> {
             Self::Keys(keys) => keys,
             Self::Process(command) => {
                 let [shell, flag] = if cfg!(windows) { ["cmd", "/C"] } else { ["sh", "-c"] };
-                Keys::printed_by(
-                    Command::new(shell).args([flag, command]),
-                    "the credential_process",
-                )?
+                let mut shell = Command::new(shell);
+                Keys::printed_by(shell.args([flag, command]), "the credential_process")?
             }
             Self::Cli(profile) => {
                 let mut cli = Command::new("aws");
@@ -175,9 +166,8 @@ impl Keys {
     /// What the program prints is never shown, since it may be the very keys.
     fn printed_by(program: &mut Command, what: &str) -> Result<Self> {
         let output = program.stdin(Stdio::null()).output().ok().filter(|run| run.status.success());
-        output
-            .and_then(|output| serde_json::from_slice(&output.stdout).ok())
-            .ok_or_else(|| Error::denied(format!("{what} gave no credentials; run it to see why")))
+        let keys = output.and_then(|output| serde_json::from_slice(&output.stdout).ok());
+        keys.ok_or_else(|| Error::denied(format!("{what} gave no credentials; run it to see why")))
     }
 
     fn served_at(url: &str, token: Option<&str>) -> Result<Self> {

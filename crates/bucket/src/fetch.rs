@@ -16,17 +16,9 @@ impl Store {
     ///
     /// A checkpoint may delete a pack under a slow reader. Its objects are then in a pack of a
     /// newer manifest, so the reader goes on with that.
-    pub(crate) async fn fetch(
-        &self,
-        repo: &Transfer,
-        current: &Current,
-        wanted: &[Id],
-    ) -> Result<()> {
-        let mut manifest = current.manifest.clone();
-        loop {
-            let Err(error) = self.fetch_from(repo, &manifest.packs, wanted).await else {
-                return Ok(());
-            };
+    pub(crate) async fn fetch(&self, repo: &Transfer, from: &Current, wanted: &[Id]) -> Result<()> {
+        let mut manifest = from.manifest.clone();
+        while let Err(error) = self.fetch_from(repo, &manifest.packs, wanted).await {
             if error.fault != Fault::PackInvalid {
                 return Err(error);
             }
@@ -36,6 +28,7 @@ impl Store {
             }
             manifest = newer;
         }
+        Ok(())
     }
 
     async fn fetch_from(&self, repo: &Transfer, packs: &[Pack], wanted: &[Id]) -> Result<()> {
@@ -53,7 +46,7 @@ impl Store {
                 rest.is_some()
             };
             for batch in lacking.chunk_by(fits).collect::<Vec<_>>() {
-                repo.import(&self.download(batch.iter().copied()).await?, like)?;
+                repo.import(&self.download(batch).await?, like)?;
             }
             if repo.is_complete(wanted) {
                 return Ok(());
@@ -64,15 +57,12 @@ impl Store {
         }
     }
 
-    pub(crate) async fn download(
-        &self,
-        packs: impl Iterator<Item = &Pack>,
-    ) -> Result<Vec<Vec<u8>>> {
+    pub(crate) async fn download(&self, packs: &[&Pack]) -> Result<Vec<Vec<u8>>> {
         let download = async |pack: &Pack| match self.get(&pack.key(), pack.size).await? {
             Some((bytes, _)) if sha256(&bytes) == pack.sha256 => Ok(bytes),
             Some(_) => Err(Error::new(Fault::PackInvalid, "a pack does not match its checksum")),
             None => Err(Error::new(Fault::PackInvalid, "a pack that the manifest names is gone")),
         };
-        stream::iter(packs).map(download).buffered(AT_ONCE).try_collect().await
+        stream::iter(packs.iter().copied()).map(download).buffered(AT_ONCE).try_collect().await
     }
 }

@@ -135,10 +135,8 @@ impl Manifest {
             read.refs.keys().chain(&read.head).all(is_ref)
                 && read.packs.iter().all(|pack| generation_of(&pack.name).is_some())
         };
-        Self::deserialize(envelope.manifest)
-            .ok()
-            .filter(is_sound)
-            .ok_or_else(|| damaged("is malformed"))
+        let manifest = Self::deserialize(envelope.manifest).ok();
+        manifest.filter(is_sound).ok_or_else(|| damaged("is malformed"))
     }
 }
 
@@ -176,10 +174,8 @@ impl Store {
     pub(crate) async fn swap(&self, old: &Current, new: Manifest) -> Result<Current> {
         let (bytes, mut attempts) = (new.encode(), Store::attempts());
         let unproven = |why: &str| {
-            Error::new(
-                Fault::PublicationUnproven,
-                format!("the push may or may not have arrived: {why}"),
-            )
+            let message = format!("the push may or may not have arrived: {why}");
+            Error::new(Fault::PublicationUnproven, message)
         };
         loop {
             if let Swap::Done(version) = self.put_if(KEY, &bytes, old.version.clone()).await? {

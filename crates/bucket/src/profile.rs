@@ -23,9 +23,8 @@ impl Settings {
             let file = settings.variable(variable).map_or_else(usual, PathBuf::from);
             match std::fs::read_to_string(&file) {
                 Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),
-                text => {
-                    text.map_err(|error| Error::bad_setting(format!("{}: {error}", file.display())))
-                }
+                Err(error) => Err(Error::bad_setting(format!("{}: {error}", file.display()))),
+                Ok(text) => Ok(text),
             }
         };
         let config = read("AWS_CONFIG_FILE", "config")?;
@@ -45,16 +44,12 @@ impl Settings {
         let mut is_defined = name == "default";
         for (file, text) in [("config", config), ("credentials", credentials)] {
             // AWS takes quotes and backslashes as they are, and a `credential_process` has both.
-            let literal = ParseOption {
-                enabled_quote: false,
-                enabled_escape: false,
-                ..ParseOption::default()
-            };
-            let ini = Ini::load_from_str_opt(text.trim_start_matches('\u{feff}'), literal)
-                .map_err(|error| {
-                    let line = error.line;
-                    Error::bad_setting(format!("AWS's {file} file cannot be read at line {line}"))
-                })?;
+            let literal =
+                ParseOption { enabled_quote: false, enabled_escape: false, ..<_>::default() };
+            let ini = Ini::load_from_str_opt(text.trim_start_matches('\u{feff}'), literal);
+            let ini = ini.map_err(|ini::ParseError { line, .. }| {
+                Error::bad_setting(format!("AWS's {file} file cannot be read at line {line}"))
+            })?;
             let is_chosen = |section: &str| {
                 let words: Vec<_> = section.split_whitespace().collect();
                 section.trim() == name || matches!(words[..], ["profile", it] if it == name)
@@ -88,16 +83,14 @@ impl Settings {
     }
 
     pub(crate) fn region(&self) -> &str {
-        self.variable("AWS_REGION")
-            .or(self.either("AWS_DEFAULT_REGION", "region"))
-            .unwrap_or("us-east-1")
+        let usual = self.either("AWS_DEFAULT_REGION", "region");
+        self.variable("AWS_REGION").or(usual).unwrap_or("us-east-1")
     }
 
     /// `None` for AWS itself. Messages show it, so it must have no place for a credential.
     pub(crate) fn endpoint(&self) -> Result<Option<String>> {
-        let url = self
-            .variable("AWS_ENDPOINT_URL_S3")
-            .or(self.either("AWS_ENDPOINT_URL", "endpoint_url"));
+        let general = self.either("AWS_ENDPOINT_URL", "endpoint_url");
+        let url = self.variable("AWS_ENDPOINT_URL_S3").or(general);
         let is_plain = |url: &str| {
             let uri = url.parse::<ureq::http::Uri>().ok().filter(|_| !url.contains(['@', '?']));
             uri.is_some_and(|uri| matches!(uri.scheme_str(), Some("http" | "https")))

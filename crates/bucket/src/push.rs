@@ -60,7 +60,8 @@ impl Store {
             probed = Some(next.probed.clone());
             let moved = open.iter().map(|(update, _)| *update);
             if !pack.as_ref().is_some_and(|pack| next.may_add(pack)) {
-                pack = self.upload(repo, &next, moved.clone()).await?;
+                let named = |update: &Update| Some((update.name.clone(), Tip(update.new?)));
+                pack = self.upload(repo, &next, moved.clone().filter_map(named).collect()).await?;
             }
             next.packs.extend(pack.clone());
             moved.for_each(|update| apply(&mut next, update));
@@ -82,17 +83,10 @@ impl Store {
         Ok((verdicts.into_iter().map(|verdict| verdict.unwrap_or(OUTRUN)).collect(), current))
     }
 
-    async fn upload(
-        &self,
-        repo: &Transfer,
-        next: &Manifest,
-        updates: impl Iterator<Item = &Update>,
-    ) -> Result<Option<Pack>> {
-        let tips: Refs =
-            updates.filter_map(|update| Some((update.name.clone(), Tip(update.new?)))).collect();
+    async fn upload(&self, repo: &Transfer, next: &Manifest, tips: Refs) -> Result<Option<Pack>> {
         let known = repo.look_up(next.refs.values().map(|tip| tip.0))?;
-        let (new, known): (Vec<_>, Vec<_>) =
-            (tips.values().map(|tip| tip.0).collect(), known.into_iter().flatten().collect());
+        let known: Vec<_> = known.into_iter().flatten().collect();
+        let new: Vec<_> = tips.values().map(|tip| tip.0).collect();
         let Some(bytes) = repo.pack(&new, &known)? else { return Ok(None) };
         let pack = Pack::new(next.generation, &bytes, tips);
         self.put(&pack.key(), bytes).await.map(|()| Some(pack))

@@ -28,6 +28,8 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
 /// What stores answer when they are full.
 const FULL: [&str; 3] = ["QuotaExceeded", "StorageFull", "EntityTooLarge"];
 
+type Answer<T> = object_store::Result<T>;
+
 pub(crate) struct Store {
     s3: AmazonS3,
     pub(crate) location: Location,
@@ -168,11 +170,7 @@ impl Store {
         Ok(found.iter().filter_map(|meta| meta.location.filename()).map(Into::into).collect())
     }
 
-    async fn persist<T>(
-        &self,
-        size: u64,
-        request: impl AsyncFn() -> object_store::Result<T>,
-    ) -> Result<T> {
+    async fn persist<T>(&self, size: u64, request: impl AsyncFn() -> Answer<T>) -> Result<T> {
         let mut attempts = Self::attempts();
         loop {
             let error = match within(size, request()).await {
@@ -222,10 +220,7 @@ impl Store {
     }
 }
 
-async fn within<T>(
-    size: u64,
-    request: impl Future<Output = object_store::Result<T>>,
-) -> object_store::Result<T> {
+async fn within<T>(size: u64, request: impl Future<Output = Answer<T>>) -> Answer<T> {
     let limit = PATIENCE + Duration::from_secs(size / SLOWEST_BYTES_PER_SECOND);
     let mut request = std::pin::pin!(tokio::time::timeout(limit, request));
     loop {

@@ -1,5 +1,6 @@
 //! Fetching a model from a Hugging Face hub, into the cache that its other clients share.
 
+use std::fmt::Display;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -62,9 +63,7 @@ impl Hub {
         if let Some(folder) = self.cached(name) {
             return Ok(folder);
         }
-        let failed = |cause: &dyn std::fmt::Display| {
-            Error::Model(format!("cannot download {name}: {cause}"))
-        };
+        let failed = |cause: &dyn Display| Error::Model(format!("cannot download {name}: {cause}"));
         let endpoint = self.endpoint.as_ref().ok_or_else(|| failed(&"HF_HUB_OFFLINE is set"))?;
         let url = |file| format!("{}/{name}/resolve/main/{file}", endpoint.trim_end_matches('/'));
         let agent: Agent = cairn_http::config_for(endpoint)

@@ -50,7 +50,7 @@ pub fn clone(
         return Ok(started);
     }
     let folder_existed = folder.exists();
-    clone_repository(url, folder, branch.map_or(CloneKind::Whole, CloneKind::Branch), options)?;
+    clone_into(url, folder, branch.map_or(CloneKind::Whole, CloneKind::Branch), options)?;
     let repo = Repository::discover(folder)?;
     if !is_notebook(folder) && !repo.remote.branches()?.is_empty() {
         if code::fills_repository(&repo)? {
@@ -70,14 +70,9 @@ pub fn clone(
     Ok(joined)
 }
 
-pub(crate) fn clone_repository(
-    url: &str,
-    folder: &Path,
-    kind: CloneKind,
-    options: &Options,
-) -> Result<()> {
+pub(crate) fn clone_into(url: &str, to: &Path, kind: CloneKind, options: &Options) -> Result<()> {
     check_address(url)?;
-    cairn_git::clone_into(url, folder, kind, &patience(options)).map_err(cannot_clone)
+    cairn_git::clone_into(url, to, kind, &patience(options)).map_err(cannot_clone)
 }
 
 fn cannot_clone(error: RemoteError) -> Error {

@@ -19,7 +19,7 @@ use cairn_store::author::cairn;
 use cairn_store::code;
 use serde::{Deserialize, Serialize};
 
-use crate::clone::{EMPTY_REMOTE, clone_repository};
+use crate::clone::{EMPTY_REMOTE, clone_into};
 use crate::init::{choose_branch, is_notebook, write_config};
 use crate::suitability::{existing_repository, is_empty};
 
@@ -89,15 +89,10 @@ impl Origins {
         prefixes: &[String],
         read_only: &[String],
     ) -> Result<Grant, Box<CheckoutError>> {
-        Ok(self.remember_bounds(&locate(folder)?, prefixes, read_only).map_err(Refusal::from)?)
+        Ok(self.grant_for(&locate(folder)?, prefixes, read_only).map_err(Refusal::from)?)
     }
 
-    fn remember_bounds(
-        &self,
-        folder: &Path,
-        prefixes: &[String],
-        read_only: &[String],
-    ) -> Result<Grant> {
+    fn grant_for(&self, folder: &Path, prefixes: &[String], read_only: &[String]) -> Result<Grant> {
         let file = self.home_of(folder).join("bounds.json");
         let known: Bounds = match fs::read(&file) {
             Err(_) if !file.exists() => Bounds::default(),
@@ -194,7 +189,7 @@ impl Origins {
         let parent = clone.parent().unwrap_or(clone);
         create_private(parent)?;
         let scratch = tempfile::tempdir_in(parent).map_err(Error::at(parent))?;
-        clone_repository(url, scratch.path(), CloneKind::Bare, &self.options)?;
+        clone_into(url, scratch.path(), CloneKind::Bare, &self.options)?;
         if !is_notebook(scratch.path()) {
             // Workers that start a notebook at the same time then make the very same commit.
             let repo = Repository::discover(scratch.path())?;

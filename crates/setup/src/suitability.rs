@@ -56,9 +56,8 @@ pub(crate) fn check_folder(folder: &Path, choices: &InitOptions) -> Result<Optio
         let folder = std::path::absolute(folder).unwrap_or_default();
         return Err(code::refusal(folder.display(), code::KEEP_APART));
     }
-    if notebook.is_none()
-        && repo.as_ref().is_some_and(|repo| repo.config.flag("core.sparseCheckout"))
-    {
+    let is_sparse = |repo: &Repository| repo.config.flag("core.sparseCheckout");
+    if notebook.is_none() && repo.as_ref().is_some_and(is_sparse) {
         let message =
             "this repository uses a sparse checkout, so Cairn cannot see what it would adopt";
         return Err(Error::new(ErrorCode::Unsupported, message, "git sparse-checkout disable"));
@@ -110,9 +109,8 @@ pub(crate) fn existing_repository(folder: &Path) -> Result<Option<Repository>> {
 fn is_ignored_by(repo: &Repository, existing: &Path, folder: &Path) -> Result<bool> {
     let rest = folder.strip_prefix(existing).unwrap_or(folder);
     let folder = dunce::canonicalize(existing).map_err(Error::at(existing))?.join(rest);
-    let Some(path) = repo.dirs.relative(&folder.components().collect::<PathBuf>()) else {
-        return Ok(false);
-    };
+    let folder: PathBuf = folder.components().collect();
+    let Some(path) = repo.dirs.relative(&folder) else { return Ok(false) };
     Ok(cairn_git::Ignores::new(repo)?.covers(path.as_ref(), true))
 }
 

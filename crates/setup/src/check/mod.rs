@@ -72,7 +72,7 @@ pub fn check(folder: &Path, base: Option<&str>, options: &Options) -> Result<Che
     problems.extend(subject.secrets_outside_the_catalog()?);
     problems.extend(subject.paths_past_the_limits(base.is_some()));
     problems.extend(subject.rewritten_facts()?);
-    problems.extend(subject.wrong_derived_files(base.is_none(), options)?);
+    problems.extend(subject.wrong_derived(base.is_none(), options)?);
     problems.sort();
     Ok(Checked { problems, files, base: base.map(|id| id.to_string()), warnings })
 }

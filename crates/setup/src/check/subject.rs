@@ -64,20 +64,15 @@ impl Subject {
 
     /// A pull request leaves the derived files as its base has them, stale or not. Only the shared
     /// branch must have them exact, and only if Cairn can push to it.
-    pub(super) fn wrong_derived_files(
-        &self,
-        is_whole: bool,
-        options: &Options,
-    ) -> Result<Vec<Finding>> {
+    pub(super) fn wrong_derived(&self, is_whole: bool, options: &Options) -> Result<Vec<Finding>> {
         let now = &self.now.now;
         let Some(derive) = now.config.derived else { return Ok(Vec::new()) };
 
         let is_shared =
             now.config.branch.is_some() && now.repo.dirs.current_branch() == now.config.branch;
         if is_whole && is_shared && !now.config.review.protected {
-            let finding = |path| {
-                Finding::of_file(path, Rule::Derived, "it is out of date; run `cairn index`")
-            };
+            let message = "it is out of date; run `cairn index`";
+            let finding = |path| Finding::of_file(path, Rule::Derived, message);
             return Ok(self.stale_files(options)?.into_iter().map(finding).collect());
         }
 
