@@ -8,7 +8,9 @@ use crate::define::operations;
 use crate::*;
 
 operations! {
-    // An argument says where it travels: `path`, `query`, `body`, `optional_body` or `if_match`.
+    // A line gives the signature, the `Effect`, what the caller's grant `Needs`, and the route. Each
+    // argument says where it travels: `path`, `query`, `body`, `optional_body` or `if_match`. `as`
+    // gives OpenAPI another name for it, and `options` says where a write has its `WriteOptions`.
     served {
         /// Adds a note, or supersedes others with it.
         fn create_note(body note: NewNote) -> Receipt,

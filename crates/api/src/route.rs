@@ -100,7 +100,8 @@ impl Description {
             self.respond::<T>("201", "The note is durable.");
             self.respond::<T>("200", "An equal note exists.");
         } else {
-            self.respond::<T>("200", "It is done.");
+            let schema = serde_json::json!(T::schema());
+            self.respond::<T>("200", schema["description"].as_str().unwrap_or("It is done."));
         }
     }
 
