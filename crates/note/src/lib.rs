@@ -43,6 +43,7 @@ pub mod markers;
 mod nesting;
 mod note;
 mod path;
+pub mod plain;
 mod problem;
 pub mod sibling;
 mod spelling;

@@ -8,6 +8,7 @@ mod frontmatter;
 mod import;
 mod links;
 mod paths;
+mod plain;
 mod properties;
 
 use cairn_note::{Draft, Kind, Meta, Note, NotePath};
