@@ -66,6 +66,7 @@ pub fn clone(
         return Err(Error::new(ErrorCode::NotFound, message, "adopt it with `cairn init` there"));
     }
     let mut joined = init(folder, &choices, options)?;
+    cairn_sync::record_fetch(&repo);
     joined.notices.extend(joined.created.then(|| EMPTY_REMOTE.into()));
     Ok(joined)
 }

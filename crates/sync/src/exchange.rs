@@ -13,6 +13,7 @@ use parking_lot::MutexGuard;
 
 use crate::edit::{Batch, apply_all};
 use crate::proposal::Proposal;
+use crate::remote_state::record_fetch;
 use crate::rest::Win;
 use crate::sending::Sender;
 use crate::syncer::Syncer;
@@ -237,7 +238,9 @@ impl<'a, R: Replica> Exchange<'a, R> {
             let head = self.store().snapshot();
             self.tally.pulled += writes_between(&head.repo, Some(head.commit), tip)?;
         }
-        self.take_in(tip).map(|()| tip)
+        self.take_in(tip)?;
+        record_fetch(&self.store().repo);
+        Ok(tip)
     }
 
     /// Merges the remote's tip into the head, and only then records it as seen.

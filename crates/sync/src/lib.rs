@@ -28,7 +28,7 @@ pub use outbox::Outbox;
 pub use proposal::{DERIVED, Proposal, ProposedFile};
 pub use proposals::Proposals;
 pub use queue::{Answer, Queue, Urgency};
-pub use remote_state::{RemoteState, last_failure};
+pub use remote_state::{RemoteState, last_failure, record_fetch};
 pub use rewrite::Repair;
 pub use sending::Reviewers;
 pub use syncer::Syncer;

@@ -16,6 +16,9 @@ use serde::{Deserialize, Serialize};
 const SLOW: Duration = Duration::from_secs(1);
 const KNOWN_DOWN_FOR: Duration = Duration::from_secs(30);
 
+/// An idle daemon fetches every few seconds, and need not touch the disk each time.
+const FETCH_RECORDED_EVERY: Duration = Duration::from_secs(60);
+
 /// The requests, edits aside, that may wait for the remote at once. Each holds a thread and a place
 /// at its door, and must leave enough of both for local work.
 const LINE: usize = 128;
@@ -102,6 +105,12 @@ impl RemoteState {
         Ok((!is_whole).then(|| Error::new(ErrorCode::Rewritten, message, next)))
     }
 
+    /// When this clone last had all that the remote has, if that is known and `long` ago.
+    pub fn fetched_before(&self, long: Duration) -> Option<SystemTime> {
+        let time = std::fs::metadata(fetched_file(&self.repo)).ok()?.modified().ok()?;
+        (self.clock.age(time) > long && self.repo.remote.url().is_some()).then_some(time)
+    }
+
     /// Whether this writer has talked to the remote.
     pub fn was_used(&self) -> bool {
         self.known.lock().was_used
@@ -154,6 +163,20 @@ impl RemoteState {
 /// Why the last exchange of any writer failed, if it did.
 pub fn last_failure(repo: &Repository) -> Option<Error> {
     Some(read_failure(repo)?.error)
+}
+
+/// Notes that this clone has all that the remote has. It only serves a hint, so it never fails.
+pub fn record_fetch(repo: &Repository) {
+    let file = fetched_file(repo);
+    let age = std::fs::metadata(&file).ok().and_then(|file| file.modified().ok()?.elapsed().ok());
+    if age.is_none_or(|age| age > FETCH_RECORDED_EVERY) {
+        let _ = std::fs::File::create(file).and_then(|file| file.set_modified(SystemTime::now()));
+    }
+}
+
+/// Empty. Its time is what counts.
+fn fetched_file(repo: &Repository) -> PathBuf {
+    repo.dirs.private_dir().join("state/fetched")
 }
 
 fn read_failure(repo: &Repository) -> Option<Failure> {
