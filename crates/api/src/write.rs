@@ -5,7 +5,7 @@ use crate::{State, Summary, lenient};
 wire! {
     /// What every write can ask for.
     #[derive(utoipa::IntoParams)]
-    #[serde(default)]
+    #[serde(default, deny_unknown_fields)]
     #[into_params(parameter_in = Query)]
     pub struct WriteOptions {
         /// Succeed only once the remote has the write.
@@ -44,8 +44,8 @@ wire! {
         /// Where the fact comes from.
         #[serde(default, deserialize_with = "lenient::list")]
         pub sources: Vec<String>,
-        /// Name the current notes most like this one in the receipt. Off unless asked for, but on
-        /// in the CLI and over MCP.
+        /// Name the current notes that it might replace or repeat. Off unless asked for, but on in
+        /// the CLI and over MCP.
         #[serde(default, deserialize_with = "lenient::scalar", skip_serializing_if = "Option::is_none")]
         pub similar: Option<bool>,
         /// What every write can ask for.
@@ -85,7 +85,7 @@ wire! {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         #[schema(nullable = false)]
         pub link: Option<String>,
-        /// The current notes most like a new one, if asked for. It may have to supersede one.
+        /// The current notes that a new one might replace or repeat, if asked for; the nearest first.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub similar: Vec<Summary>,
         /// What the writer would want to know.

@@ -1,5 +1,7 @@
 //! Reading the parts of a request to the JSON API, with refusals in Cairn's own error shape.
 
+use std::cell::Cell;
+
 use axum::body::{Body, Bytes};
 use axum::extract::{Query, Request};
 use axum::http::header::CONTENT_LENGTH;
@@ -12,28 +14,68 @@ use cairn_web::http::malformed;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+/// Some clients send `{}` with every request.
+const EMPTY_BODY_BYTES: usize = 16;
+
 pub(crate) struct Received {
     segment: String,
     head: Parts,
     body: Bytes,
+    used: Used,
+}
+
+/// The parts that the route has asked for.
+#[derive(Default)]
+struct Used {
+    query: Cell<bool>,
+    body: Cell<bool>,
+    if_match: Cell<bool>,
 }
 
 impl Received {
-    pub(crate) async fn read(segment: String, request: Request) -> Result<Self, Error> {
+    /// For a route that has no body, nothing is read that could be one.
+    pub(crate) async fn read(
+        segment: String,
+        request: Request,
+        has_body: bool,
+    ) -> Result<Self, Error> {
         let too_large = || {
+            if !has_body {
+                return unused("body");
+            }
             let message =
                 format!("the request is far over the limit of {} MiB a note", NOTE_BYTES >> 20);
             Error::new(ErrorCode::TooLarge, message, "split it over several notes")
         };
         let (head, body) = request.into_parts();
-        let body = body_within(REQUEST_BYTES, &head.headers, body).await.ok_or_else(too_large)?;
-        Ok(Self { segment, head, body })
+        let limit = if has_body { REQUEST_BYTES } else { EMPTY_BODY_BYTES };
+        let body = body_within(limit, &head.headers, body).await.ok_or_else(too_large)?;
+        Ok(Self { segment, head, body, used: Used::default() })
+    }
+
+    /// Once the route has taken its arguments: whoever sent another expects it to count.
+    pub(crate) fn refuse_the_rest(&self) -> Result<(), Error> {
+        if !self.used.query.get()
+            && let Some((name, _)) = query::<Vec<(String, String)>>(&self.head.uri)?.first()
+        {
+            return Err(unused(&format!("parameter {:?}", format!("{name:.80}"))));
+        }
+        if !self.used.body.get() && !matches!(self.body.trim_ascii(), b"" | b"{}" | b"null") {
+            return Err(unused("body"));
+        }
+        let is_guarded = !self.head.method.is_safe() && self.header("if-match").is_some();
+        if is_guarded && !self.used.if_match.get() { Err(unused("If-Match")) } else { Ok(()) }
     }
 
     /// An unreadable value is passed on, to be refused: a precondition must never be dropped.
     pub(crate) fn header(&self, name: &str) -> Option<String> {
         self.head.headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into())
     }
+}
+
+fn unused(what: &str) -> Error {
+    let next = "leave it out; /v1/openapi.json says what each route takes, and where";
+    Error::new(ErrorCode::InvalidRequest, format!("this route takes no {what}"), next)
 }
 
 /// `None` if the body is over the limit, is announced to be, or was cut.
@@ -52,11 +94,13 @@ impl Incoming for Received {
     }
 
     fn query<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        self.used.query.set(true);
         query(&self.head.uri)
     }
 
     /// The body is JSON whatever its `Content-Type`, and an empty one is `{}`.
     fn body<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        self.used.body.set(true);
         // Windows tools start a file with a byte order mark.
         let json = self.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.body).trim_ascii();
         let mut value: Value =
@@ -70,6 +114,7 @@ impl Incoming for Received {
     }
 
     fn if_match(&self) -> Result<Option<String>, Error> {
+        self.used.if_match.set(true);
         Ok(self.header("if-match"))
     }
 }

@@ -1,14 +1,13 @@
 //! The JSON API. Its routes and their description follow from the operations in `cairn_api`.
 
 use axum::Json;
-use axum::body::Body;
 use axum::extract::{Request as HttpRequest, State};
-use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, ETAG};
+use axum::http::header::{CONTENT_TYPE, ETAG};
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response, sse};
 use axum::routing::{MethodFilter, get, on};
-use cairn_api::{Error, ErrorBody, Event, Events, Operations, Reply, Request, Route};
+use cairn_api::{Error, ErrorBody, Event, Events, Incoming, Operations, Reply, Request, Route};
 use cairn_web::http::{Failure, Segment, Table};
 use serde::Deserialize;
 use utoipa::OpenApi;
@@ -38,13 +37,10 @@ pub(crate) fn table() -> Table<Daemon> {
         let (decode, has_body) =
             (route.decode, route.description().operation.request_body.is_some());
         // `Access` is extracted first, so no body is read without a token.
-        let handler = move |access: Access, Segment(segment): Segment, mut request: HttpRequest| async move {
-            if !has_body {
-                request.headers_mut().remove(CONTENT_LENGTH);
-                *request.body_mut() = Body::empty();
-            }
-            let received = Received::read(segment, request).await?;
-            let request = with_headers(decode(&received)?, &received);
+        let handler = move |access: Access, Segment(segment): Segment, request: HttpRequest| async move {
+            let received = Received::read(segment, request, has_body).await?;
+            let request = with_headers(decode(&received)?, &received)?;
+            received.refuse_the_rest()?;
             drop(received);
             access.run(|notebook| respond(notebook.call(request)?)).await
         };
@@ -63,14 +59,14 @@ fn method_of(route: &Route<Received, Request>) -> (Method, MethodFilter, HttpMet
 }
 
 /// Takes the idempotency key and a resolution's etag from the headers, unless the request has them.
-fn with_headers(mut request: Request, received: &Received) -> Request {
+fn with_headers(mut request: Request, received: &Received) -> Result<Request, Error> {
     if let Some(key) = request.key() {
         *key = key.take().or(received.header("idempotency-key"));
     }
     if let Request::resolve { resolution, .. } = &mut request {
-        resolution.if_match = resolution.if_match.take().or(received.header("if-match"));
+        resolution.if_match = resolution.if_match.take().or(received.if_match()?);
     }
-    request
+    Ok(request)
 }
 
 fn respond(reply: Reply) -> Result<Response, Error> {
