@@ -23,7 +23,9 @@ const NOTHING: [&str; 0] = [];
 #[test]
 fn a_hit_is_a_summary_with_a_score_and_a_highlighted_snippet_at_every_door() {
     let ana = Machine::alone();
-    let added = ana.cairn(&["add", "Access", "--body", "Café deploys need the VPN."]).receipt();
+    let added = ana
+        .cairn(&["add", "Access", "--body", "> **Café** deploys need the [VPN](vpn.md)."])
+        .receipt();
 
     let found = search(&ana, &["How do I deploy?"]);
 
@@ -31,6 +33,7 @@ fn a_hit_is_a_summary_with_a_score_and_a_highlighted_snippet_at_every_door() {
     assert_eq!((text(&hit["id"]), text(&hit["state"])), (&*added.id, "current"));
     assert_eq!(hit["snippet"], "Café deploys need the VPN.");
     assert_eq!(hit["highlights"], json!([[5, 12]]));
+    assert_eq!(hit["relevant"], true);
     assert!(hit["score"].as_f64().unwrap() > 0.0);
     assert!(ana.cairn_plain(&["search", "the", "vpn"]).says("    Café deploys need the VPN."));
     assert_eq!(ana.serve().get("/v1/search?q=How+do+I+deploy%3F").ok(), found);
@@ -47,6 +50,50 @@ fn no_query_is_an_error_and_derived_files_are_never_hits() {
     for query in ["", "\"", "*", "backlinks"] {
         assert_eq!(titles(&ana, &[query, "--all"]), NOTHING, "{query}");
     }
+}
+
+#[test]
+fn hits_that_are_only_the_nearest_say_so_and_can_be_left_out() {
+    let ana = Machine::alone();
+    ana.add("The invoice export times out");
+    ana.add("Export the logo as SVG");
+    let query = "why does the invoice export of our biggest customer hang?";
+
+    let hits = search(&ana, &[query])["hits"].take();
+
+    assert_eq!([&hits[0]["relevant"], &hits[1]["relevant"]], [true, false]);
+    assert_eq!(titles(&ana, &[query, "--relevant"]), ["The invoice export times out"]);
+    let mut agent = ana.agent(&[]);
+    let found = agent.call("search_notes", json!({"query": query, "relevant": true}));
+    assert_eq!(column(&found["hits"], "title"), ["The invoice export times out"]);
+
+    (0..6).for_each(|number| drop(ana.add(&format!("Export number {number}"))));
+    let mut count = |arguments| column(&agent.call("search_notes", arguments)["hits"], "id").len();
+    assert_eq!(count(json!({"query": query})), 4, "an agent is spared the further near misses");
+    assert_eq!(count(json!({"query": query, "limit": 10})), 8);
+    assert_eq!(count(json!({"query": "export"})), 8);
+}
+
+#[test]
+fn an_argument_that_a_route_or_a_tool_does_not_use_is_refused() {
+    let ana = Machine::with_note("plan.md", "Plan\n");
+    let (daemon, note) = (ana.serve(), r#"{"title": "A"}"#);
+
+    for (method, path, headers, body, named) in [
+        ("GET", "/v1/notes/plan.md?as_of=2020-01-01", &[][..], "", "as_of"),
+        ("GET", "/v1/conflicts?under=ops", &[], "", "under"),
+        ("GET", "/v1/context?kind=task", &[], "", "kind"),
+        ("POST", "/v1/notes?propose=true", &[], note, "propose"),
+        ("POST", "/v1/notes", &[("If-Match", "\"abc\"")], note, "If-Match"),
+        ("DELETE", "/v1/notes/plan.md?dry_run=true", &[], "", "dry_run"),
+        ("POST", "/v1/index", &[], r#"{"check": true}"#, "body"),
+    ] {
+        let error = daemon.request(method, path, headers, body).error(400, "invalid_request");
+        assert!(text(&error["message"]).contains(named), "{path}: {error}");
+    }
+    daemon.request("POST", "/v1/index", &[], "{}").ok();
+    ana.agent(&[]).refusal("get_context", json!({"author": "Ben"}), "invalid_request");
+    assert_eq!(ana.list("path"), ["plan.md"]);
 }
 
 #[test]
@@ -117,6 +164,8 @@ fn a_contested_note_is_flagged_and_its_siblings_stay_out() {
     let context = team.b.cairn(&["context"]).ok();
     assert_eq!(context["conflicts"][0]["id"], team.b.conflict()["id"]);
     assert_eq!(context["work"], json!([]));
+    let about = |query| team.b.cairn(&["context", query]).ok()["conflicts"].take();
+    assert_eq!((about("tuesday"), about("kiln")), (context["conflicts"].clone(), json!([])));
 }
 
 #[test]
@@ -215,24 +264,15 @@ fn a_receipt_names_similar_current_notes_when_asked() {
 }
 
 #[test]
-fn context_holds_work_decisions_matches_and_their_links_within_the_budget() {
+fn context_holds_the_relevant_notes_and_what_they_cite_within_the_budget() {
     let ana = Machine::with_note("runbook.md", "Ask Bo for a key.\n");
-    let add = |title: &str, kind: &str, body: &str| {
-        ana.cairn(&["add", title, "--kind", kind, "--body", body]).receipt()
-    };
-    add("Deploys need the VPN", "memory", "See [[runbook]].");
-    ana.supersede(&add("Use MySQL", "decision", ""), "Use Postgres");
-    add("Renew the certificate", "task", &"Before it expires. ".repeat(100));
-    ana.cairn(&["set", &add("Old job", "task", "").id, "status", "done"]).ok();
+    let body = format!("See [[runbook]]. {}", "It is quick. ".repeat(20));
+    ana.cairn(&["add", "Deploys need the VPN", "--body", &body]).ok();
 
     let context = ana.cairn(&["context", "deploy"]).ok();
 
-    let sections =
-        ["notes", "linked", "work", "decisions"].map(|name| column(&context[name], "title"));
-    assert_eq!(
-        sections,
-        [["Deploys need the VPN"], ["runbook"], ["Renew the certificate"], ["Use Postgres"]]
-    );
+    let sections = ["notes", "linked"].map(|name| column(&context[name], "title"));
+    assert_eq!(sections, [["Deploys need the VPN"], ["runbook"]]);
     assert_eq!(context["more"], false);
     assert!(
         ana.cairn_plain(&["context", "deploy"])
@@ -245,6 +285,20 @@ fn context_holds_work_decisions_matches_and_their_links_within_the_budget() {
         assert_eq!(cut["notes"][0]["id"], context["notes"][0]["id"]);
     }
     daemon.get("/v1/context?budget=1").error(400, "invalid_request");
+}
+
+#[test]
+fn an_overview_holds_the_work_and_the_decisions_that_stand() {
+    let ana = Machine::alone();
+    let add = |title: &str, kind: &str| ana.cairn(&["add", title, "--kind", kind]).receipt();
+    ana.supersede(&add("Use MySQL", "decision"), "Use Postgres");
+    add("Renew the certificate", "task");
+    ana.cairn(&["set", &add("Old job", "task").id, "status", "done"]).ok();
+
+    let context = ana.cairn(&["context"]).ok();
+
+    let sections = ["work", "decisions"].map(|name| column(&context[name], "title"));
+    assert_eq!(sections, [["Renew the certificate"], ["Use Postgres"]]);
 }
 
 #[test]
@@ -282,4 +336,11 @@ fn with_embeddings_a_note_is_found_by_its_meaning() {
         daemon.get("/v1/search?q=automobile").ok()["hits"][0]["title"]
             == "The sedan needs new tyres"
     });
+    let restated =
+        json!({"title": "Our car's wheels are worn out and must be replaced", "similar": true});
+    assert_eq!(
+        column(&daemon.post("/v1/notes", restated).json()["similar"], "title"),
+        ["The sedan needs new tyres"]
+    );
+    assert_eq!(daemon.get("/v1/context?q=Write+a+GLSL+shader").ok()["notes"], json!([]));
 }

@@ -24,6 +24,19 @@ fn a_note_shows_its_neighbours_and_its_history_through_a_move() {
 }
 
 #[test]
+fn search_takes_the_filters_of_the_api_in_its_address() {
+    let ana = Machine::with_note("a.md", "---\nauthor: bot\n---\nDeploy at noon\n");
+    ana.add("Deploy at night");
+    let daemon = ana.serve();
+
+    let page = daemon.page("/search?q=deploy&author=bot");
+
+    assert!(page.contains("at noon") && page.contains("By bot"), "{page}");
+    assert!(!page.contains("at night"), "{page}");
+    assert!(daemon.page("/search?q=deploy&under=ops").contains("here is no folder"));
+}
+
+#[test]
 fn a_folder_is_listed_whole_a_page_at_a_time() {
     let ana = Machine::alone();
     for n in 0..70 {

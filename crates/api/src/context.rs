@@ -8,7 +8,7 @@ wire! {
     #[serde(default, deny_unknown_fields)]
     #[into_params(parameter_in = Query)]
     pub struct ContextQuery {
-        /// The subject, as for a search.
+        /// The subject or the task, as for a search. Without one, the answer is an overview.
         #[serde(alias = "query")]
         pub q: Option<String>,
         /// Only this folder and those below it.
@@ -24,7 +24,23 @@ wire! {
         pub id: String,
         /// What it is about.
         pub title: String,
-        /// Its text on one line, with `…` where it was cut.
+        /// The folder that it was written in, unless that is the top of the notebook.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        pub project: Option<String>,
+        /// When it was written, if its header says: RFC 3339, in UTC.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        pub created: Option<String>,
+        /// As its header gives it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        pub author: Option<String>,
+        /// Its header's `status`, in lower case.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        pub status: Option<String>,
+        /// What it says, or the passage that answers, on one line and with `…` where it was cut.
         #[serde(default, skip_serializing_if = "String::is_empty")]
         pub text: String,
         /// It is part of an open conflict.
@@ -34,16 +50,20 @@ wire! {
 
     /// What an agent should know now. It displays as Markdown, ready for a prompt.
     pub struct Context {
-        /// The open conflicts.
+        /// The open conflicts. With a query, only those about `notes`.
         pub conflicts: Vec<ContextItem>,
-        /// The best notes for the query.
+        /// The notes that are relevant to the query, best first.
         pub notes: Vec<ContextItem>,
-        /// Notes one link away from those.
+        /// The notes that a short one of those links to.
         pub linked: Vec<ContextItem>,
-        /// Tasks and work in progress, newest first.
+        /// Tasks and work in progress, newest first. Empty with a query.
         pub work: Vec<ContextItem>,
-        /// The decisions in force, newest first.
+        /// The decisions in force, newest first. Empty with a query.
         pub decisions: Vec<ContextItem>,
+        /// When the notebook was last fetched, if that is over an hour ago: RFC 3339, in UTC.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        pub fetched: Option<String>,
         /// An estimate of this answer's size, at three bytes of JSON to a token.
         pub tokens: usize,
         /// Something was left out: raise `budget`, or search.
@@ -58,22 +78,43 @@ impl fmt::Display for Context {
     fn fmt(&self, page: &mut fmt::Formatter<'_>) -> fmt::Result {
         let sections = [
             ("Open conflicts", &self.conflicts),
-            ("Best matches", &self.notes),
+            ("Relevant notes", &self.notes),
             ("Linked to those", &self.linked),
             ("Active work", &self.work),
             ("Recent decisions", &self.decisions),
         ];
         for (heading, items) in sections.into_iter().filter(|(_, items)| !items.is_empty()) {
             writeln!(page, "## {heading}")?;
-            for ContextItem { id, title, text, contested } in items {
-                let mark = if *contested { " [contested]" } else { "" };
-                let colon = if text.is_empty() { "" } else { ": " };
-                writeln!(page, "- {title}{mark} (id {id}){colon}{text}")?;
-            }
+            items.iter().try_for_each(|item| writeln!(page, "- {item}"))?;
+        }
+        if let Some(time) = &self.fetched {
+            writeln!(
+                page,
+                "The notebook was last fetched at {time}, so newer notes may be missing."
+            )?;
         }
         if self.more {
             writeln!(page, "There is more: raise the budget, or search.")?;
         }
         Ok(())
+    }
+}
+
+impl fmt::Display for ContextItem {
+    fn fmt(&self, line: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mark = if self.contested { " [contested]" } else { "" };
+        write!(line, "{}{mark} (id {})", self.title, self.id)?;
+        let day = self.created.as_deref().and_then(|time| time.split('T').next());
+        let known = [
+            self.project.as_ref().map(|project| format!("in {project}")),
+            day.map(String::from),
+            self.author.as_ref().map(|author| format!("by {author}")),
+            self.status.clone(),
+        ];
+        let known = Vec::from_iter(known.into_iter().flatten());
+        if !known.is_empty() {
+            write!(line, " [{}]", known.join(", "))?;
+        }
+        if self.text.is_empty() { Ok(()) } else { write!(line, ": {}", self.text) }
     }
 }

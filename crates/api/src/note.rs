@@ -114,5 +114,8 @@ wire! {
         pub notes: Vec<Summary>,
         /// The cursor of the next page, if there is one.
         pub next: Option<String>,
+        /// Why the list is empty, if a filter names a folder, an author or a tag that no note has.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub warnings: Vec<String>,
     }
 }

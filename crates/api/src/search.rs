@@ -28,6 +28,9 @@ wire! {
         /// Superseded, retracted and sibling notes too.
         #[serde(deserialize_with = "lenient::scalar")]
         pub all: bool,
+        /// Only the hits that are `relevant`.
+        #[serde(deserialize_with = "lenient::scalar", skip_serializing_if = "std::ops::Not::not")]
+        pub relevant: bool,
         /// Answer from what the notebook held at this time, or at the end of this day.
         pub as_of: Option<String>,
         /// How many hits: 10 unless given, 1,000 at most.
@@ -42,7 +45,10 @@ wire! {
         pub summary: Summary,
         /// Higher is better. Scores compare only within one search.
         pub score: f32,
-        /// The passage that answers best, as one line.
+        /// The note is about the query, and not merely nearer to it than the others.
+        #[serde(default)]
+        pub relevant: bool,
+        /// The passage that answers best, as one line of plain text.
         pub snippet: String,
         /// The start and end of each match in `snippet`, counted in Unicode code points.
         pub highlights: Vec<[usize; 2]>,

@@ -1,26 +1,31 @@
 //! Fetching a model from a Hugging Face hub, into the cache that its other clients share.
 
 use std::fmt::Display;
-use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 use std::{env, fs};
 
-use ureq::Agent;
-
-use crate::model::{CONFIG, POOLING, TOKENIZER, WEIGHTS};
+use crate::download::{Fetched, Repository, is_commit, is_intact};
+use crate::files::{CONFIG, INPUT, MODULES, POOLING, PROMPTS, TOKENIZER, WEIGHTS};
 use crate::{Error, Result};
 
-/// The weights come last, so a snapshot that has them is complete.
-const FILES: [&str; 4] = [CONFIG, TOKENIZER, POOLING, WEIGHTS];
+/// The model that `embeddings = true` stands for.
+pub const DEFAULT_MODEL: &str =
+    "ibm-granite/granite-embedding-30m-english@9b5b096411652ec1189c68fcfb90d0a82c5b45af";
 
-/// The hub sends each download on to its storage. No token goes with it.
-const REDIRECTS: u32 = 10;
+/// The SHA-256 of each of its files, so that neither a mirror nor the cache can put in others.
+const DEFAULT_DIGESTS: [(&str, &str); 6] = [
+    (CONFIG, "875a866ab8bd1bdf0aa304977ce49c03c97323546ea67cb24110c00214cff984"),
+    (TOKENIZER, "33465117406b9007673e8ba283f7f1383d9b5094df947481af60eec94ed7d7bd"),
+    (WEIGHTS, "3b1fcdc9c5eb954f603bc386474e321505ff29c6c67f21e3aa8db3d2d1a533cf"),
+    (POOLING, "7fae3727656cff4a760964a58f1e4b31695c97c75d2e26346df32a87d494bbca"),
+    (MODULES, "21ddb3037a55ebf4549eb5c1dc44c3f28f10b56ec7f1335c92fd90e5b30d88ac"),
+    (INPUT, "ed20daeb5b882c3e1f116ce7b3d53e6643d11063aa9baaa31f5ae91770cfad8f"),
+];
 
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
+const OPTIONAL: [&str; 4] = [MODULES, POOLING, INPUT, PROMPTS];
 
-/// Half a gigabyte on a slow line.
-const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(3600);
+/// The weights are fetched last, so a snapshot that has them is complete.
+const REQUIRED: [&str; 3] = [CONFIG, TOKENIZER, WEIGHTS];
 
 /// Where models come from, and where they are kept.
 #[derive(Clone, Debug)]
@@ -48,48 +53,61 @@ impl Hub {
         }
     }
 
-    /// The folder of the model `name`, if it was fetched before.
-    pub fn cached(&self, name: &str) -> Option<PathBuf> {
+    /// The folder of a model, if it was fetched before.
+    pub fn cached(&self, model: &str) -> Option<PathBuf> {
+        let (name, pinned) = split(model);
         let home = self.home(name).ok()?;
-        let commit = fs::read_to_string(home.join("refs/main")).ok()?;
-        let folder = home.join("snapshots").join(commit.trim());
-        FILES.iter().all(|file| folder.join(file).is_file()).then_some(folder)
+        let commit = pinned.map(String::from);
+        let commit = commit.or_else(|| fs::read_to_string(home.join("refs/main")).ok())?;
+        let folder = home.join("snapshots").join(Some(commit.trim()).filter(|id| is_commit(id))?);
+        REQUIRED.iter().all(|file| folder.join(file).is_file()).then_some(folder)
     }
 
-    /// The folder of the model `name`, fetched unless it is there. `progress` is told the bytes
-    /// done and the bytes in all, and ends the download by returning false.
-    pub fn fetch(&self, name: &str, progress: &dyn Fn(u64, u64) -> bool) -> Result<PathBuf> {
+    /// The folder of a model, fetched unless it is there. `model` is `OWNER/NAME`, which means what
+    /// its `main` was when it was first fetched, or `OWNER/NAME@COMMIT`. `progress` is told the
+    /// bytes done and the bytes in all, and ends the download by returning false.
+    pub fn fetch(&self, model: &str, progress: &dyn Fn(u64, u64) -> bool) -> Result<PathBuf> {
+        let (name, pinned) = split(model);
         let home = self.home(name)?;
-        if let Some(folder) = self.cached(name) {
-            return Ok(folder);
-        }
         let failed = |cause: &dyn Display| Error::Model(format!("cannot download {name}: {cause}"));
-        let endpoint = self.endpoint.as_ref().ok_or_else(|| failed(&"HF_HUB_OFFLINE is set"))?;
-        let url = |file| format!("{}/{name}/resolve/main/{file}", endpoint.trim_end_matches('/'));
-        let agent: Agent = cairn_http::config_for(endpoint)
-            .max_redirects(REDIRECTS)
-            .timeout_connect(Some(ANSWER_TIMEOUT))
-            .timeout_recv_body(Some(DOWNLOAD_TIMEOUT))
-            .build()
-            .into();
+        let repository = self.endpoint.as_ref().map(|endpoint| Repository::new(endpoint, name));
+        let repository = || repository.as_ref().ok_or_else(|| failed(&"HF_HUB_OFFLINE is set"));
 
-        // The hub names the commit before it redirects to wherever the bytes are.
-        let probe =
-            agent.head(url(CONFIG)).config().max_redirects(0).timeout_global(Some(ANSWER_TIMEOUT));
-        let probe = probe.build().call().map_err(|error| failed(&error))?;
-        let commit = probe.headers().get("x-repo-commit").and_then(|commit| commit.to_str().ok());
-        let commit =
-            commit.filter(|id| !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit()));
-        let commit = commit.ok_or_else(|| failed(&"the hub names no commit for it"))?;
-
-        let folder = home.join("snapshots").join(commit);
-        for file in FILES.into_iter().filter(|file| !folder.join(file).is_file()) {
+        let cached = self.cached(model);
+        let commit = match pinned.or_else(|| cached.as_ref()?.file_name()?.to_str()) {
+            Some(commit) if is_commit(commit) => commit.to_owned(),
+            Some(_) => return Err(failed(&"after the @ must come a commit's id, in hex")),
+            None => repository()?.main().map_err(|error| failed(&error))?,
+        };
+        let folder = home.join("snapshots").join(&commit);
+        for file in OPTIONAL.into_iter().chain(REQUIRED) {
+            let (target, digest) = (folder.join(file), digest(model, file));
+            // Every client of the cache marks in this way what the hub does not have.
+            let absence = home.join(".no_exist").join(&commit).join(file);
+            let is_optional = OPTIONAL.contains(&file) && digest.is_none();
+            let is_unpinned = model == DEFAULT_MODEL && digest.is_none();
+            if is_intact(&target, digest) || is_unpinned || (is_optional && absence.exists()) {
+                continue;
+            }
             let progress = |done, total| file != WEIGHTS || progress(done, total);
-            download(&agent, &url(file), &folder.join(file), &progress)
-                .map_err(|error| failed(&format!("{file}: {error}")))?;
+            let fetched = repository().and_then(|repository| {
+                let fetched = repository.download(&commit, file, &target, digest, &progress);
+                fetched.map_err(|error| failed(&format!("{file}: {error}")))
+            });
+            match fetched {
+                Ok(Fetched::Whole) => {}
+                Ok(Fetched::Absent) if is_optional => write(&absence, "")?,
+                Ok(Fetched::Absent) => {
+                    return Err(failed(&format!("the hub has no {file} for it")));
+                }
+                // A model that was copied whole has no such marks, and must work without the hub.
+                Err(_) if is_optional && cached.is_some() => {}
+                Err(error) => return Err(error),
+            }
         }
-        fs::create_dir_all(home.join("refs"))?;
-        fs::write(home.join("refs/main"), commit)?;
+        if pinned.is_none() && cached.is_none() {
+            write(&home.join("refs/main"), &commit)?;
+        }
         Ok(folder)
     }
 
@@ -109,27 +127,17 @@ impl Hub {
     }
 }
 
-/// The file appears only once it is whole.
-fn download(
-    agent: &Agent,
-    url: &str,
-    target: &Path,
-    progress: &dyn Fn(u64, u64) -> bool,
-) -> Result<(), Box<dyn std::error::Error>> {
-    let body = agent.get(url).call()?.into_body();
-    let total = body.content_length();
-    let folder = target.parent().ok_or("no folder")?;
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    let (mut reader, mut buffer, mut done) = (body.into_reader(), vec![0; 1 << 16], 0);
-    while let length @ 1.. = reader.read(&mut buffer)? {
-        file.write_all(&buffer[..length])?;
-        done += length as u64;
-        if !progress(done, total.unwrap_or(done + 1)) {
-            return Err("stopped".into());
-        }
-    }
-    file.as_file().sync_all()?;
-    file.persist(target)?;
-    Ok(())
+/// A model's name, and the commit after its `@`.
+fn split(model: &str) -> (&str, Option<&str>) {
+    model.split_once('@').map_or((model, None), |(name, commit)| (name, Some(commit)))
+}
+
+fn digest(model: &str, file: &str) -> Option<&'static str> {
+    let digests = if model == DEFAULT_MODEL { &DEFAULT_DIGESTS[..] } else { &[] };
+    digests.iter().find(|(name, _)| *name == file).map(|(_, digest)| *digest)
+}
+
+fn write(file: &Path, text: &str) -> std::io::Result<()> {
+    file.parent().map(fs::create_dir_all).transpose()?;
+    fs::write(file, text)
 }

@@ -2,13 +2,22 @@
 //! note is to a query. The crate knows nothing of paths or of ranking.
 
 mod bert;
+mod download;
+mod embedding;
+mod files;
 mod hub;
+mod layer;
 mod model;
+mod modern_bert;
+mod scale;
+mod usage;
 mod vectors;
+mod weights;
 
-pub use hub::Hub;
-pub use model::{DEFAULT_MODEL, Embedding, Model};
-pub use vectors::{Vectors, Version};
+pub use embedding::Embedding;
+pub use hub::{DEFAULT_MODEL, Hub};
+pub use model::Model;
+pub use vectors::{Closest, Target, Vectors, Version};
 
 /// A failure of the model or of its cache.
 #[derive(Debug, thiserror::Error)]

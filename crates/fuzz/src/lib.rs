@@ -9,7 +9,9 @@
 //! ```
 
 use cairn_note::edit::{self, Retarget};
+use cairn_note::plain::Addresses;
 use cairn_note::{Document, Draft, ETag, Kind, Note, NotePath, Target, import, markers, sibling};
+use cairn_search::text::{decision, passages, plain_text};
 use cairn_search::{Query, Searcher};
 
 /// Panics if the parser that `input` picks misbehaves on it.
@@ -159,14 +161,16 @@ fn queries(query: &str, text: &str) {
         Searcher::default().with([(page(), Some(note.clone()))]).expect("any note is indexed");
     let found = notes.search(&Query::parse(query), 1, |_| true).expect("any text is a query");
     assert!(found.hits.iter().all(|hit| hit.score.is_finite()));
-    let snippet = found.highlighter.snippet(&note.body);
+    let snippet = found.highlighter.snippet(&plain_text(&note, Addresses::Kept), 200);
     assert!(
         snippet
             .highlights
             .iter()
             .all(|span| span.start < span.end && span.end <= snippet.text.len())
     );
-    notes.similar(query, 1, |_| true).expect("any text can be compared");
+    notes.alike(query, |_| true).expect("any text can be compared");
+    assert!(!passages(&note).is_empty());
+    assert!(decision(&note).is_none_or(|decided| !decided.is_empty()));
 }
 
 fn imports(text: &str) {

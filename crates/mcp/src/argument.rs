@@ -146,8 +146,6 @@ impl Arguments {
                 None => {}
             }
         }
-        // The author is a setting. Clients of other note stores send one out of habit.
-        given.remove("author");
         match (given.keys().next(), missing) {
             (Some(unknown), _) => {
                 Err(invalid(format!("`{unknown:.80}` is not an argument of this tool"), usage()))

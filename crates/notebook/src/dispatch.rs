@@ -45,7 +45,9 @@ fn dispatch(
             Reply::list_notes(notes::list(&view()?, searches, &query)?)
         }
         Request::search { query } => Reply::search(search::search(&view()?, searches, &query)?),
-        Request::context { query } => Reply::context(context::context(&view()?, searches, &query)?),
+        Request::context { query } => {
+            Reply::context(context::context(&view()?, searches, &notebook.syncer.remote, &query)?)
+        }
         Request::conflicts {} => Reply::conflicts(resolve::list(&view()?)?),
         Request::note_page { reference } => {
             Reply::note_page(browse::note_page(&view()?, &reference)?)

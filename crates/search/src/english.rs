@@ -31,6 +31,15 @@ const IRREGULAR: &str = "\
     tell told, think thought, throw threw thrown, understand understood, wake woke woken, \
     wear wore worn, win won, woman women, write wrote written";
 
+/// Words that turn a statement into its opposite, with the end of "isn't", and a few of German.
+const NEGATIONS: &str = "\
+    not no never nor neither none nothing nobody without cannot t cant dont doesnt isnt wont \
+    nicht nie kein keine keinen";
+
+pub(crate) fn is_negation(word: &str) -> bool {
+    NEGATIONS.split(' ').any(|negation| negation == word)
+}
+
 pub(crate) fn is_stop_word(word: &str) -> bool {
     static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split(' ').collect());
     WORDS.contains(word)

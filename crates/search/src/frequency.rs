@@ -16,13 +16,13 @@ impl Searcher {
     /// Adds each live note's BM25F frequency of `phrase` to `tally`.
     pub(crate) fn count(&self, phrase: &Phrase, tally: &mut Tally) -> Result<()> {
         for (number, zone) in ZONES.iter().enumerate() {
-            let mean = (self.lengths[number] as f32 / self.count as f32).max(1.0);
-            let (steady, per_word) = (1.0 - zone.dilution, zone.dilution / mean);
+            let (steady, per_word) = (1.0 - zone.dilution, zone.dilution / zone.usual);
             for (first, segment) in &self.segments {
                 let (live, lengths) = (&self.live[*first..], &segment.lengths[number]);
                 occurrences(segment, zone.field, phrase, |doc, times| {
                     if live[doc as Doc] {
-                        let diluted = steady + per_word * lengths.fieldnorm(doc) as f32;
+                        let diluted =
+                            steady + per_word * (lengths.fieldnorm(doc) as f32).max(zone.shortest);
                         tally.add(first + doc as Doc, zone.weight * times as f32 / diluted);
                     }
                 })?;

@@ -12,7 +12,7 @@ use crate::searcher::{Change, Searcher};
 use crate::term::Analyzer;
 
 /// Raise the number whenever a note would be indexed differently: older indexes are then rebuilt.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/2 ");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/3 ");
 
 /// What the writer may fill before it starts another segment: some 30,000 notes.
 const WRITER_BYTES: usize = 48 << 20;

@@ -8,6 +8,8 @@
 //!   a search sees the latest write, or a past day, without touching the disk.
 //! - [`Query::parse`] accepts any text.
 //! - [`fuse`] joins a ranking by words with one by meaning, which the caller brings.
+//! - Each [`Hit`] says whether it is relevant, or only the nearest.
+//! - [`similar`] names the notes that a new one might replace or repeat.
 //!
 //! tantivy stores the postings. The scoring is done here, since tantivy's BM25 has fixed
 //! parameters, sums fields instead of blending them, and counts notes that the caller may not see.
@@ -22,32 +24,40 @@
 //!
 //! let found = notes.search(&Query::parse("How do I deploy?"), 10, |_| true)?;
 //! assert_eq!(found.hits[0].path, path);
-//! assert_eq!(found.highlighter.snippet(&note.body).highlights[0], 0.."Deploys".len());
+//! assert_eq!(found.highlighter.snippet(&note.body, 200).highlights[0], 0.."Deploys".len());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod blob;
 mod english;
 mod frequency;
 mod fusion;
+mod hit;
 mod index;
 mod passage;
 mod query;
 mod ranking;
+mod register;
+mod relevance;
 mod schema;
 mod scoring;
 mod searcher;
 mod segment;
+mod similar;
 mod snippet;
 mod tally;
 mod term;
+pub mod text;
 mod vocabulary;
 mod word;
 
-pub use fusion::{FUSION_DEPTH, fuse};
+pub use fusion::{FUSION_DEPTH, Near, fuse};
+pub use hit::{Hit, best_first};
 pub use index::Index;
 pub use query::Query;
-pub use ranking::{Hit, Ranking};
+pub use ranking::Ranking;
 pub use searcher::{Change, Searcher};
+pub use similar::{Alike, similar};
 pub use snippet::{Highlighter, Snippet};
 
 /// A failure of the index. A query never fails.

@@ -3,6 +3,7 @@
 use cairn_note::nfc;
 
 use crate::english::is_stop_word;
+use crate::register::Register;
 use crate::term::{lower, stem, unaccented};
 use crate::word::{self, Shape, Word};
 
@@ -15,21 +16,38 @@ const LONGEST_PHRASE: usize = 32;
 /// Up to this many unspaced characters are taken for one word, so they must occur in order.
 const UNSPACED_WORD: usize = 3;
 
+/// What a piece counts for that is not a word by itself: a part of a path, or of an unspaced run.
+const FRAGMENT: f32 = 0.5;
+
+/// With more words than this beside them, quotations are not required.
+const WORDS_BESIDE_QUOTES: usize = 8;
+
 const QUOTES: [char; 4] = ['"', '“', '”', '„'];
 
 /// Terms, each with its distance from the first.
 pub(crate) type Phrase = Vec<(u32, String)>;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Clause {
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Wanted {
     /// A word in lower case. Its relatives count too, and failing all, its likely corrections.
     Word(String),
     /// The start of a word, from `deplo*`.
     Prefix(String),
     /// Terms in a row, or one term exactly.
-    Phrase(Phrase),
+    Exact(Phrase),
+    /// Words in a row that are also wanted one by one, as those of `read-only` are.
+    Together(Phrase),
     /// Such as `INC-42`. Its parts count only if no note has the whole.
     Identifier(Phrase, Vec<Clause>),
+}
+
+/// One thing to look for.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Clause {
+    pub(crate) wanted: Wanted,
+    pub(crate) register: Register,
+    /// 1, or [`FRAGMENT`].
+    pub(crate) share: f32,
 }
 
 /// A query, parsed.
@@ -40,6 +58,22 @@ pub struct Query {
     pub(crate) required: Vec<Phrase>,
     /// Whether anything of substance stood outside the quotes.
     pub(crate) is_mixed: bool,
+    /// Whether it is a sentence, as opposed to keywords.
+    pub(crate) is_spoken: bool,
+}
+
+impl Clause {
+    pub(crate) fn new(wanted: Wanted, share: f32) -> Self {
+        let register = match &wanted {
+            Wanted::Word(word) => Register::of(&stem(word)),
+            Wanted::Together(phrase) => {
+                let each = phrase.iter().map(|(_, term)| Register::of(term));
+                each.min().unwrap_or(Register::Specific)
+            }
+            _ => Register::Specific,
+        };
+        Self { wanted, register, share }
+    }
 }
 
 impl Query {
@@ -62,27 +96,45 @@ impl Query {
                 is_mixed |= parser.strong.len() > before;
             }
         }
-        let clauses = if parser.strong.is_empty() { parser.weak } else { parser.strong };
-        Self { clauses, required, is_mixed }
+        let Parser { strong, weak } = parser;
+        let is_spoken =
+            !weak.is_empty() || strong.iter().any(|clause| clause.register == Register::Chatter);
+        let clauses = chosen(if strong.is_empty() { weak } else { strong });
+        // A prompt quotes an error or a label in passing, and what it asks for lies elsewhere.
+        let quoted: usize = required.iter().map(Vec::len).sum();
+        if clauses.len() > quoted + WORDS_BESIDE_QUOTES {
+            let loosely = required.into_iter().filter(|phrase| phrase.len() > 1);
+            let loosely = loosely.map(|phrase| Clause::new(Wanted::Together(phrase), 1.0));
+            let clauses = chosen(clauses.into_iter().chain(loosely).collect());
+            return Self { clauses, required: Vec::new(), is_mixed, is_spoken };
+        }
+        Self { clauses, required, is_mixed, is_spoken }
     }
 
     /// Whether a note could answer it without holding its words: it has some, and not only in quotes.
     pub fn is_loose(&self) -> bool {
         !self.clauses.is_empty() && (self.required.is_empty() || self.is_mixed)
     }
+}
 
-    /// The first `most` distinct terms of substance in `text`, each to be matched exactly.
-    pub(crate) fn terms_of(text: &str, most: usize) -> Self {
-        let text = nfc(text);
-        let mut clauses = Vec::new();
-        for word in words(&text) {
-            let word = lower(&text[word.bytes]);
-            if clauses.len() < most && !is_stop_word(&word) {
-                add(&mut clauses, Clause::Phrase(vec![(0, stem(&word))]));
-            }
+/// Each clause once, and no more than [`MOST_CLAUSES`]. A long prompt says what it wants at its
+/// start or its end, so the middle goes first, after the chatter.
+fn chosen(all: Vec<Clause>) -> Vec<Clause> {
+    let last = all.len().saturating_sub(1);
+    let mut by_need: Vec<_> = all.into_iter().enumerate().collect();
+    by_need
+        .sort_by_key(|(at, clause)| (clause.register == Register::Chatter, (last - at).min(*at)));
+    let mut kept: Vec<(usize, Clause)> = Vec::new();
+    for (at, clause) in by_need {
+        let has_room = kept.len() < MOST_CLAUSES;
+        match kept.iter_mut().find(|(_, known)| known.wanted == clause.wanted) {
+            Some((_, known)) => known.share = known.share.max(clause.share),
+            None if has_room => kept.push((at, clause)),
+            None => break,
         }
-        Self { clauses, ..Self::default() }
     }
+    kept.sort_by_key(|(at, _)| *at);
+    kept.into_iter().map(|(_, clause)| clause).collect()
 }
 
 #[derive(Default)]
@@ -93,6 +145,10 @@ struct Parser {
 }
 
 impl Parser {
+    fn want(&mut self, wanted: Wanted, share: f32) {
+        self.strong.push(Clause::new(wanted, share));
+    }
+
     /// Text without spaces: a word, a compound, or a sentence in an unspaced script.
     fn chunk(&mut self, chunk: &str) {
         let words = words(chunk);
@@ -105,8 +161,7 @@ impl Parser {
             match group {
                 [first, ..] if first.shape != Shape::Whole => self.unspaced(chunk, group),
                 [word] if chunk[word.bytes.end..].starts_with('*') && !chunk.starts_with('*') => {
-                    let start = unaccented(&lower(&chunk[word.bytes.clone()]));
-                    add(&mut self.strong, Clause::Prefix(start));
+                    self.want(Wanted::Prefix(unaccented(&lower(&chunk[word.bytes.clone()]))), 1.0);
                 }
                 _ => self.compound(chunk, group),
             }
@@ -114,49 +169,57 @@ impl Parser {
     }
 
     fn unspaced(&mut self, chunk: &str, pairs: &[Word]) {
-        let whole = phrase(chunk, pairs);
         let is_korean = chunk[pairs[0].bytes.clone()].starts_with(word::is_hangul);
-        if pairs.len() >= UNSPACED_WORD || is_korean {
+        if pairs.len() >= UNSPACED_WORD || (is_korean && pairs.len() > 1) {
             for pair in pairs.chunks(1) {
-                add(&mut self.strong, Clause::Phrase(phrase(chunk, pair)));
+                self.want(Wanted::Exact(phrase(chunk, pair)), FRAGMENT);
             }
+            self.want(Wanted::Together(phrase(chunk, pairs)), 1.0);
+        } else {
+            self.want(Wanted::Exact(phrase(chunk, pairs)), 1.0);
         }
-        add(&mut self.strong, Clause::Phrase(whole));
     }
 
     fn compound(&mut self, chunk: &str, group: &[Word]) {
+        let (start, end) = (group[0].bytes.start, group[group.len() - 1].bytes.end);
+        let (text, whole) = (&chunk[start..end], phrase(chunk, group));
+        let file_name = text.rfind(['/', '\\']).map(|slash| start + slash);
+        let is_path = file_name.is_some() && (group.len() > 2 || text.contains('.'));
+        let share = if is_path { FRAGMENT } else { 1.0 };
         let parts = group.iter().map(|word| lower(&chunk[word.bytes.clone()]));
-        let parts: Vec<_> = parts.filter(|part| !is_stop_word(part)).map(Clause::Word).collect();
-        let whole = phrase(chunk, group);
-        let text = &chunk[group[0].bytes.start..group[group.len() - 1].bytes.end];
+        let parts = parts.filter(|part| !is_stop_word(part)).take(LONGEST_PHRASE);
+        let mut parts: Vec<_> = parts.map(|part| Clause::new(Wanted::Word(part), share)).collect();
         let is_single = group.len() == 1 || (group.len() == 2 && text.contains(['\'', '’']));
         // `IT` and `US` are not `it` and `us`, but `AND` is still only a conjunction.
         let is_acronym = text.len() > 1
             && text.bytes().all(|byte| byte.is_ascii_uppercase())
             && !["AND", "OR", "NOT"].contains(&text);
-        if parts.is_empty() {
-            let is_strong = !is_single || is_acronym;
-            add(if is_strong { &mut self.strong } else { &mut self.weak }, Clause::Phrase(whole));
-        } else if !is_single && text.contains(|c: char| c == '_' || c.is_ascii_digit()) {
-            let parts = parts.into_iter().take(LONGEST_PHRASE).collect();
-            add(&mut self.strong, Clause::Identifier(whole, parts));
+        if parts.is_empty() && is_single && !is_acronym {
+            let exact = Clause::new(Wanted::Exact(whole), 1.0);
+            self.weak.push(Clause { register: Register::Chatter, ..exact });
+        } else if parts.is_empty() {
+            self.want(Wanted::Exact(whole), 1.0);
+        } else if is_single {
+            if is_acronym {
+                parts[0].register = Register::Specific;
+            }
+            self.strong.extend(parts);
+        } else if !is_path && text.contains(|c: char| c == '_' || c.is_ascii_digit()) {
+            self.want(Wanted::Identifier(whole, parts), 1.0);
         } else {
-            parts.into_iter().for_each(|part| add(&mut self.strong, part));
-            if !is_single {
-                add(&mut self.strong, Clause::Phrase(whole));
+            self.strong.extend(parts);
+            self.want(Wanted::Together(whole), 1.0);
+            // A note often names a file without its folders.
+            let name = &group[group.partition_point(|word| Some(word.bytes.start) <= file_name)..];
+            if is_path && name.len() > 1 {
+                self.want(Wanted::Together(phrase(chunk, name)), 1.0);
             }
         }
     }
 }
 
-fn add(clauses: &mut Vec<Clause>, clause: Clause) {
-    if clauses.len() < MOST_CLAUSES && !clauses.contains(&clause) {
-        clauses.push(clause);
-    }
-}
-
 /// The words to ask for: whole ones, and pairs of characters unless a character stands alone.
-fn words(text: &str) -> Vec<Word> {
+pub(crate) fn words(text: &str) -> Vec<Word> {
     let mut all = Vec::new();
     word::split(text, &mut all);
     let is_pair = |at: Option<usize>| {

@@ -2,33 +2,24 @@
 
 use cairn_note::NotePath;
 
-use crate::passage::Candidate;
-use crate::scoring::Scoring;
-use crate::tally::Tally;
+use crate::hit::{Hit, best_first, by_rank};
+use crate::passage::{Answer, weight};
+use crate::scoring::{Scored, Scoring};
+use crate::searcher::Doc;
 use crate::{Highlighter, Query, Result, Searcher};
 
 /// The fewest notes that get the second pass. Further down, a passage cannot lift one to the top.
 const SHORTLIST: usize = 50;
 
-/// A note's title and first sentences say what it is about.
-const SIMILAR_TERMS: usize = 24;
-const SIMILAR_BYTES: usize = 2000;
+/// What the best passage is worth beside the whole note.
+const PASSAGE_WEIGHT: f32 = 1.0;
 
-/// A similar note shares one in this many terms, and at least two.
-const SIMILAR_SHARE: usize = 3;
-
-/// A note that was found.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Hit {
-    /// Where it is.
-    pub path: NotePath,
-    /// Higher is better. Scores compare only within one search.
-    pub score: f32,
-}
+/// What a word gains by standing next to its neighbour in the query, as in "service worker".
+const ORDER_WEIGHT: f32 = 0.5;
 
 /// The answer to a query.
 pub struct Ranking {
-    /// The best first, and equals in the order of their paths.
+    /// As [`best_first`] orders them.
     pub hits: Vec<Hit>,
     /// Shows why a note was found.
     pub highlighter: Highlighter,
@@ -43,57 +34,52 @@ impl Searcher {
         limit: usize,
         admits: impl FnMut(&NotePath) -> bool,
     ) -> Result<Ranking> {
-        let (scores, matches) = Scoring::run(self, query, 1)?;
-        let mut shortlist = self.best(scores, limit.max(SHORTLIST), admits);
-        if query.clauses.len() + query.required.len() > 1 {
-            self.reward_passages(&mut shortlist, &matches)?;
-        }
-        Ok(Ranking { hits: hits(shortlist, limit), highlighter: Highlighter { matches } })
+        let mut scored = Scoring::run(self, query)?;
+        let (docs, found) = self.shortlist(&mut scored, limit.max(SHORTLIST), admits);
+        let judged = |(hit, answer): (Hit, Answer)| {
+            // One paragraph about the question lifts a page above another that has the same words
+            // scattered. A lone word is not close to anything.
+            let together = if answer.matches.len() > 1 { weight(&answer.matches) } else { 0.0 };
+            let (evidence, is_asked_for) =
+                (answer.evidence(&scored.asked, self), answer.is_asked_for(query, &scored.asked));
+            Hit {
+                score: hit.score + PASSAGE_WEIGHT * together + ORDER_WEIGHT * answer.in_order,
+                evidence: if is_asked_for { evidence.max(0.0) } else { evidence },
+                is_asked_for,
+                answers: answer.matches.iter().fold(0, |all, found| all | 1 << (found.clause % 64)),
+                ..hit
+            }
+        };
+        let answers = self.answers(&docs, &scored.matches)?;
+        let mut hits = best_first(found.into_iter().zip(answers).map(judged).collect());
+        hits.truncate(limit);
+        Ok(Ranking { hits, highlighter: Highlighter { matches: scored.matches } })
     }
 
-    /// Up to `limit` notes that `admits` accepts and that share much of their wording with `text`.
-    pub fn similar(
+    /// Takes the `count` highest scores that `admits` accepts, in the order of their documents.
+    pub(crate) fn shortlist(
         &self,
-        text: &str,
-        limit: usize,
-        admits: impl FnMut(&NotePath) -> bool,
-    ) -> Result<Vec<Hit>> {
-        let query =
-            Query::terms_of(&text[..text.floor_char_boundary(SIMILAR_BYTES)], SIMILAR_TERMS);
-        let terms = query.clauses.len();
-        let (scores, _) =
-            Scoring::run(self, &query, terms.div_ceil(SIMILAR_SHARE).max(2).min(terms))?;
-        Ok(hits(self.best(scores, limit, admits), limit))
-    }
-
-    fn best(
-        &self,
-        mut scores: Tally,
+        scored: &mut Scored,
         count: usize,
         mut admits: impl FnMut(&NotePath) -> bool,
-    ) -> Vec<Candidate> {
+    ) -> (Vec<Doc>, Vec<Hit>) {
         let (mut best, mut batch) = (Vec::new(), count);
         // Most searches end with the first batch, and so never sort the rest.
         while best.len() < count
-            && let top = scores.take_highest(batch)
+            && let top = scored.totals.take_highest(batch)
             && !top.is_empty()
         {
-            let with_path = |(doc, score)| Some(Candidate { doc, path: self.path(doc)?, score });
-            let mut top: Vec<_> = top.into_iter().filter_map(with_path).collect();
-            top.sort_unstable_by(by_rank);
+            let as_hit = |(doc, score)| {
+                let (segment, within) = self.locate(doc);
+                Some((doc, Hit::new(segment.path(within)?, segment.created(within), score)))
+            };
+            let mut top: Vec<_> = top.into_iter().filter_map(as_hit).collect();
+            top.sort_unstable_by(|(_, a), (_, b)| by_rank(a, b));
             let wanted = count - best.len();
-            best.extend(top.into_iter().filter(|found| admits(&found.path)).take(wanted));
+            best.extend(top.into_iter().filter(|(_, hit)| admits(&hit.path)).take(wanted));
             batch = batch.saturating_mul(8);
         }
-        best
+        best.sort_unstable_by_key(|(doc, _)| *doc);
+        best.into_iter().unzip()
     }
-}
-
-fn by_rank(a: &Candidate, b: &Candidate) -> std::cmp::Ordering {
-    b.score.total_cmp(&a.score).then_with(|| a.path.cmp(&b.path))
-}
-
-fn hits(mut found: Vec<Candidate>, limit: usize) -> Vec<Hit> {
-    found.sort_unstable_by(by_rank);
-    found.into_iter().take(limit).map(|Candidate { path, score, .. }| Hit { path, score }).collect()
 }

@@ -9,31 +9,37 @@ use tantivy::schema::{
 
 pub(crate) const ANALYZER: &str = "cairn";
 pub(crate) const PATH_NAME: &str = "path";
+pub(crate) const CREATED_NAME: &str = "created";
 
 // In the order in which `schema` adds them.
 pub(crate) const PATH: Field = Field::from_field_id(0);
 pub(crate) const HEADER: Field = Field::from_field_id(1);
-const TITLE: Field = Field::from_field_id(2);
-const TAGS: Field = Field::from_field_id(3);
-const OUTLINE: Field = Field::from_field_id(4);
+pub(crate) const TITLE: Field = Field::from_field_id(2);
+pub(crate) const TAGS: Field = Field::from_field_id(3);
+pub(crate) const OUTLINE: Field = Field::from_field_id(4);
 pub(crate) const BODY: Field = Field::from_field_id(5);
+const CREATED: Field = Field::from_field_id(6);
 
 /// A field of text, and what a word in it counts for.
 pub(crate) struct Zone {
     name: &'static str,
     pub(crate) field: Field,
     pub(crate) weight: f32,
-    /// BM25's `b`: how far length dilutes a word. It is below the usual 0.75, because a longer
-    /// note tends to hold more facts, not the same fact at more length.
+    /// BM25's `b`: how far length dilutes a word.
     pub(crate) dilution: f32,
+    /// The length, in words, that counts as neither short nor long. BM25 would take the notebook's
+    /// mean, and beside a few long pages a fact would then seem no shorter than a whole section.
+    pub(crate) usual: f32,
+    /// Being shorter than this gains nothing, or a stub would beat the fact that it mentions.
+    pub(crate) shortest: f32,
 }
 
 pub(crate) const ZONES: [Zone; 4] = [
-    Zone { name: "title", field: TITLE, weight: 3.0, dilution: 0.4 },
-    Zone { name: "tags", field: TAGS, weight: 2.0, dilution: 0.0 },
+    Zone { name: "title", field: TITLE, weight: 3.0, dilution: 0.4, usual: 6.0, shortest: 0.0 },
+    Zone { name: "tags", field: TAGS, weight: 2.0, dilution: 0.0, usual: 1.0, shortest: 0.0 },
     // A heading is in the body as well, so it counts twice.
-    Zone { name: "outline", field: OUTLINE, weight: 1.0, dilution: 0.0 },
-    Zone { name: "body", field: BODY, weight: 1.0, dilution: 0.4 },
+    Zone { name: "outline", field: OUTLINE, weight: 1.0, dilution: 0.0, usual: 1.0, shortest: 0.0 },
+    Zone { name: "body", field: BODY, weight: 1.0, dilution: 0.75, usual: 70.0, shortest: 40.0 },
 ];
 
 /// Keys whose values are indexed already, say nothing of the subject, or spell out the title of
@@ -64,6 +70,7 @@ pub(crate) fn schema() -> Schema {
     for zone in &ZONES {
         schema.add_text_field(zone.name, text.clone());
     }
+    schema.add_i64_field(CREATED_NAME, FAST);
     schema.build()
 }
 
@@ -86,6 +93,9 @@ pub(crate) fn document(path: &NotePath, note: &Note) -> TantivyDocument {
         });
     }
     document.add_text(PATH, path.as_str());
+    if let Some(created) = note.meta.created {
+        document.add_i64(CREATED, created.timestamp_millis());
+    }
     document
 }
 

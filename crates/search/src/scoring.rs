@@ -1,16 +1,18 @@
 //! The first pass: BM25F over every note that matches any clause.
 
-use crate::query::{Clause, Phrase, Query};
+use crate::query::{Clause, Phrase, Query, Wanted};
+use crate::register::Register;
+use crate::relevance::surprise;
 use crate::tally::Tally;
-use crate::term::stem;
+use crate::term::{stem, unaccented};
 use crate::vocabulary::beginnings;
 use crate::{Result, Searcher};
 
 /// BM25's `k1`: how soon repeating a word stops helping.
-const SATURATION: f32 = 1.2;
+const SATURATION: f32 = 1.0;
 
-/// What a relative or a correction is worth beside the word itself.
-const STAND_IN: f32 = 0.6;
+/// What a relative, a compound or a correction is worth beside the word itself.
+const STAND_IN: f32 = 0.5;
 
 /// The shortest stem that a prefix may have outgrown, as `runn*` has "run".
 const SHORTEST_STEM: usize = 3;
@@ -21,8 +23,25 @@ pub(crate) struct Match {
     pub(crate) phrase: Phrase,
     /// The number of the clause that it answers.
     pub(crate) clause: usize,
-    /// Its rarity, discounted if it only stands in.
+    /// What it adds to a score: its rarity, discounted if it says little or only stands in.
     pub(crate) weight: f32,
+    /// What it adds to the evidence that a note is relevant.
+    pub(crate) surprise: f32,
+}
+
+/// A clause that was looked for.
+pub(crate) struct Asked {
+    pub(crate) register: Register,
+    /// What a note lacks if it does not answer it.
+    pub(crate) missed: f32,
+}
+
+/// What the first pass found.
+pub(crate) struct Scored {
+    pub(crate) totals: Tally,
+    pub(crate) matches: Vec<Match>,
+    /// By their numbers.
+    pub(crate) asked: Vec<Asked>,
 }
 
 pub(crate) struct Scoring<'a> {
@@ -31,121 +50,138 @@ pub(crate) struct Scoring<'a> {
     frequencies: Tally,
     /// Of the clause in hand: each note's score for its best way of answering it.
     best: Tally,
-    totals: Tally,
-    /// How many clauses each note answers.
-    answered: Tally,
-    clauses: usize,
-    matches: Vec<Match>,
+    scored: Scored,
 }
 
 impl<'a> Scoring<'a> {
-    /// The score of each note that answers `fewest` clauses or more.
-    pub(crate) fn run(
-        searcher: &'a Searcher,
-        query: &Query,
-        fewest: usize,
-    ) -> Result<(Tally, Vec<Match>)> {
-        let [frequencies, best, totals, answered] =
-            [(); 4].map(|()| Tally::new(searcher.live.len()));
-        let mut scoring =
-            Self { searcher, frequencies, best, totals, answered, clauses: 0, matches: Vec::new() };
+    pub(crate) fn run(searcher: &'a Searcher, query: &Query) -> Result<Scored> {
+        let [frequencies, best, totals] = [(); 3].map(|()| Tally::new(searcher.live.len()));
+        let scored = Scored { totals, matches: Vec::new(), asked: Vec::new() };
+        let mut scoring = Self { searcher, frequencies, best, scored };
         query.clauses.iter().try_for_each(|clause| scoring.clause(clause))?;
         if !query.required.is_empty() {
             scoring.quotations(query)?;
         }
-
-        let Self { mut totals, answered, clauses, matches, .. } = scoring;
-        let (fewest, clauses) = (fewest as f32, clauses as f32);
-        // Answering more of the question beats answering one part of it often.
-        totals.adjust(
-            &answered,
-            |score, own| if own >= fewest { score * (own / clauses).sqrt() } else { 0.0 },
-        );
-        Ok((totals, matches))
+        Ok(scoring.scored)
     }
 
     /// Scores each quoted phrase, and drops the notes that lack one.
     fn quotations(&mut self, query: &Query) -> Result<()> {
         let (mut held, all) = (Tally::new(self.searcher.live.len()), query.required.len() as f32);
         for phrase in &query.required {
-            self.offer(phrase.clone(), 1.0, f32::INFINITY)?;
-            held.take_in(&self.best, one_more_if_any);
-            self.close_clause();
+            let clause = Clause::new(Wanted::Together(phrase.clone()), 1.0);
+            let holders = self.offer(&clause, phrase.clone(), None)?;
+            held.take_in(&self.best, |held, score| held + if score > 0.0 { 1.0 } else { 0.0 });
+            self.close(&clause, holders);
         }
         // A question that misquotes something is still a question.
         if !query.is_mixed || held.count(all) > 0 {
-            self.totals.adjust(&held, |score, held| if held == all { score } else { 0.0 });
+            self.scored.totals.adjust(&held, |score, held| if held == all { score } else { 0.0 });
         }
         Ok(())
     }
 
     fn is_unanswered(&self) -> bool {
-        self.matches.last().is_none_or(|last| last.clause != self.clauses)
+        self.scored.matches.last().is_none_or(|last| last.clause != self.scored.asked.len())
     }
 
     fn clause(&mut self, clause: &Clause) -> Result<()> {
-        match clause {
-            Clause::Phrase(phrase) => _ = self.offer(phrase.clone(), 1.0, f32::INFINITY)?,
-            Clause::Identifier(whole, parts) => {
-                self.offer(whole.clone(), 1.0, f32::INFINITY)?;
-                if self.is_unanswered() {
+        let mut holders = 0;
+        match &clause.wanted {
+            Wanted::Exact(phrase) | Wanted::Together(phrase) => {
+                holders = self.offer(clause, phrase.clone(), None)?;
+            }
+            Wanted::Identifier(whole, parts) => {
+                holders = self.offer(clause, whole.clone(), None)?;
+                if holders == 0 {
                     return parts.iter().try_for_each(|part| self.clause(part));
                 }
             }
-            Clause::Word(word) => {
-                let term = stem(word);
-                let rarity = self.offer(vec![(0, term.clone())], 1.0, f32::INFINITY)?;
-                let is_unknown = self.is_unanswered();
-                self.stand_ins(self.searcher.relatives(&term)?, rarity)?;
-                if is_unknown {
-                    self.stand_ins(self.searcher.corrections(word)?, rarity)?;
-                }
-            }
-            Clause::Prefix(start) => {
+            Wanted::Word(word) => return self.word(clause, word),
+            Wanted::Prefix(start) => {
                 for term in self.searcher.completions(start)?.into_iter().chain([stem(start)]) {
-                    self.offer(vec![(0, term)], 1.0, f32::INFINITY)?;
+                    holders += self.offer(clause, vec![(0, term)], None)?;
                 }
-                if self.is_unanswered() {
-                    self.stand_ins(beginnings(start, SHORTEST_STEM), f32::INFINITY)?;
+                if holders == 0 {
+                    self.stand_ins(clause, beginnings(start, SHORTEST_STEM), 0)?;
                 }
             }
         }
-        self.close_clause();
+        self.close(clause, holders);
         Ok(())
     }
 
-    /// However rare a stand-in is, it tells no more than the word, whose rarity is `ceiling`.
-    fn stand_ins(&mut self, terms: impl IntoIterator<Item = String>, ceiling: f32) -> Result<()> {
-        let mut phrases = terms.into_iter().map(|term| vec![(0, term)]);
-        phrases.try_for_each(|phrase| self.offer(phrase, STAND_IN, ceiling).map(drop))
-    }
-
-    /// Scores one way of answering the clause in hand, and returns its rarity.
-    fn offer(&mut self, phrase: Phrase, worth: f32, ceiling: f32) -> Result<f32> {
-        self.searcher.count(&phrase, &mut self.frequencies)?;
-        let (notes, holders) =
-            (self.searcher.count as f32, self.frequencies.count(f32::MIN_POSITIVE) as f32);
-        let rarity = ((notes - holders + 0.5) / (holders + 0.5)).ln_1p();
-        let weight = worth * rarity.min(ceiling);
-        if holders > 0.0 {
-            self.matches.push(Match { phrase, clause: self.clauses, weight });
-            self.best.take_in(&self.frequencies, |best, frequency| {
-                let score = weight * frequency * (SATURATION + 1.0) / (frequency + SATURATION);
-                if score > best { score } else { best }
-            });
-            self.frequencies.clear();
+    fn word(&mut self, clause: &Clause, word: &str) -> Result<()> {
+        let term = stem(word);
+        let holders = self.offer(clause, vec![(0, term.clone())], None)?;
+        let mut others = self.searcher.relatives(&term)?;
+        if clause.register == Register::Specific {
+            others.extend(self.searcher.compounds_with(&term));
         }
-        Ok(rarity)
+        if holders == 0 && clause.register == Register::Specific {
+            others.extend(self.searcher.corrections(word)?);
+        }
+        self.stand_ins(clause, others, holders)?;
+        if self.is_unanswered()
+            && clause.register == Register::Specific
+            && let parts = self.searcher.parts_of(&unaccented(word))?
+            && !parts.is_empty()
+        {
+            let part = |part| Clause::new(Wanted::Word(part), clause.share * STAND_IN.sqrt());
+            return parts.into_iter().try_for_each(|word| self.clause(&part(word)));
+        }
+        self.close(clause, holders);
+        Ok(())
     }
 
-    fn close_clause(&mut self) {
-        self.totals.take_in(&self.best, |total, score| total + score);
-        self.answered.take_in(&self.best, one_more_if_any);
+    /// Offers each of `terms` in place of a word that `holders` notes have.
+    fn stand_ins(
+        &mut self,
+        clause: &Clause,
+        terms: impl IntoIterator<Item = String>,
+        holders: usize,
+    ) -> Result<()> {
+        let mut phrases = terms.into_iter().map(|term| vec![(0, term)]);
+        phrases.try_for_each(|phrase| self.offer(clause, phrase, Some(holders)).map(drop))
+    }
+
+    /// Scores one way of answering the clause in hand, and returns how many notes have it. If it
+    /// only stands in for a word, it counts as no rarer than that, which `word_holders` notes have.
+    fn offer(
+        &mut self,
+        clause: &Clause,
+        phrase: Phrase,
+        word_holders: Option<usize>,
+    ) -> Result<usize> {
+        self.searcher.count(&phrase, &mut self.frequencies)?;
+        let holders = self.frequencies.count(f32::MIN_POSITIVE);
+        if holders == 0 {
+            return Ok(0);
+        }
+        let (notes, counted) = (self.searcher.count, holders.max(word_holders.unwrap_or(0)));
+        let rarity = (((notes - counted) as f32 + 0.5) / (counted as f32 + 0.5)).ln_1p();
+        let worth = if word_holders.is_some() { STAND_IN } else { 1.0 };
+        let weight = worth * clause.share * clause.register.weight() * rarity;
+        // The note that is being judged is no witness of how common its own word is.
+        let surprise = worth * surprise(clause, counted - 1, notes);
+        let clause = self.scored.asked.len();
+        self.scored.matches.push(Match { phrase, clause, weight, surprise });
+        self.best.take_in(&self.frequencies, |best, frequency| {
+            let score = weight * frequency * (SATURATION + 1.0) / (frequency + SATURATION);
+            if score > best { score } else { best }
+        });
+        self.frequencies.clear();
+        Ok(holders)
+    }
+
+    fn close(&mut self, clause: &Clause, holders: usize) {
+        self.scored.totals.take_in(&self.best, |total, score| total + score);
         self.best.clear();
-        self.clauses += 1;
+        // Its words are missed one by one.
+        let missed = match clause.wanted {
+            Wanted::Together(_) => 0.0,
+            _ => surprise(clause, holders, self.searcher.count),
+        };
+        self.scored.asked.push(Asked { register: clause.register, missed });
     }
-}
-
-fn one_more_if_any(count: f32, score: f32) -> f32 {
-    count + if score > 0.0 { 1.0 } else { 0.0 }
 }

@@ -9,7 +9,7 @@ use tantivy::tokenizer::TokenizerManager;
 use tantivy::{DocId, DocSet, SegmentReader, TERMINATED, Term};
 
 use crate::Result;
-use crate::schema::{self, ANALYZER, HEADER, PATH, ZONES};
+use crate::schema::{self, ANALYZER, HEADER, PATH};
 use crate::segment::Segment;
 use crate::term::Analyzer;
 
@@ -32,8 +32,8 @@ pub struct Searcher {
     pub(crate) segments: Vec<(Doc, Arc<Segment>)>,
     pub(crate) live: Arc<[bool]>,
     pub(crate) count: usize,
-    /// The summed length of the live documents, in the order of [`ZONES`].
-    pub(crate) lengths: [u64; ZONES.len()],
+    /// The summed length of the live documents.
+    pub(crate) words: u64,
 }
 
 impl Searcher {
@@ -119,7 +119,7 @@ impl Searcher {
     }
 
     /// The live documents that hold `term`.
-    fn holders(&self, field: Field, term: &str) -> Result<Vec<Doc>> {
+    pub(crate) fn holders(&self, field: Field, term: &str) -> Result<Vec<Doc>> {
         let (term, mut docs) = (Term::from_field_text(field, term), Vec::new());
         for (first, segment) in &self.segments {
             let postings = segment.field(field).read_postings(&term, IndexRecordOption::Basic)?;
@@ -138,10 +138,8 @@ impl Searcher {
         let added = (0..segment.size).map(|doc| !reader.is_deleted(doc));
         self.live = self.live.iter().copied().chain(added).collect();
         self.count += reader.num_docs() as usize;
-        for (total, lengths) in self.lengths.iter_mut().zip(&segment.lengths) {
-            let live = (0..segment.size).filter(|doc| self.live[first + *doc as Doc]);
-            *total += live.map(|doc| u64::from(lengths.fieldnorm(doc))).sum::<u64>();
-        }
+        let live = (0..segment.size).filter(|doc| self.live[first + *doc as Doc]);
+        self.words += live.map(|doc| u64::from(segment.words(doc))).sum::<u64>();
         self.segments.push((first, segment));
     }
 
@@ -150,9 +148,7 @@ impl Searcher {
         for doc in docs {
             Arc::make_mut(&mut self.live)[doc] = false;
             let (segment, doc) = self.locate(doc);
-            self.lengths = std::array::from_fn(|zone| {
-                self.lengths[zone] - u64::from(segment.lengths[zone].fieldnorm(doc))
-            });
+            self.words -= u64::from(segment.words(doc));
             self.count -= 1;
         }
     }

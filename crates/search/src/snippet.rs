@@ -3,21 +3,18 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use cairn_note::{nfc, one_line};
+use cairn_note::nfc;
 
 use crate::passage::{Sighting, densest};
 use crate::scoring::Match;
 use crate::term::Analyzer;
 use crate::word::{self, Word};
 
-/// Two lines of a terminal.
-const SNIPPET_CHARS: usize = 200;
+/// A snippet's length over this is about how many words fit after its lead.
+const CHARS_PER_WORD: usize = 8;
 
-/// About as many words as fit after the lead.
-const SNIPPET_WORDS: u32 = 24;
-
-/// How far before the first match a snippet may start.
-const LEAD_CHARS: usize = 60;
+/// How far before the first match a snippet may start, in tenths of its length.
+const LEAD_TENTHS: usize = 3;
 
 /// Knows what a query matched.
 #[derive(Clone, Debug, Default)]
@@ -35,12 +32,12 @@ pub struct Snippet {
 }
 
 impl Highlighter {
-    /// The passage of `body` that answers most of the query; its start if none does.
-    pub fn snippet(&self, body: &str) -> Snippet {
-        let text = one_line(&nfc(body));
+    /// The `length` characters of `text` that answer most of the query; its start if none do.
+    pub fn snippet(&self, text: &str, length: usize) -> Snippet {
+        let text = nfc(text);
         let (sightings, places) = self.sight(&text);
-        let first = places.get(densest(&sightings, SNIPPET_WORDS).first);
-        let shown = window(&text, first.map_or(0, |place| place.start));
+        let (first, _) = densest(&sightings, (length / CHARS_PER_WORD) as u32, &[]);
+        let shown = window(&text, places.get(first).map_or(0, |place| place.start), length);
 
         let opening = if shown.start > 0 { "…" } else { "" };
         let closing = if shown.end < text.len() { "…" } else { "" };
@@ -91,17 +88,16 @@ impl Highlighter {
 
 /// The bytes to show around `focus`: from the start of its sentence if that is near, and never
 /// part of a word where there are spaces to cut at.
-fn window(text: &str, focus: usize) -> Range<usize> {
-    let after =
-        |start: usize| text[start..].char_indices().nth(SNIPPET_CHARS).map(|(at, _)| start + at);
+fn window(text: &str, focus: usize, length: usize) -> Range<usize> {
+    let after = |start: usize| text[start..].char_indices().nth(length).map(|(at, _)| start + at);
     if after(0).is_none() {
         return 0..text.len();
     }
-    let start = match text[..focus].char_indices().nth_back(LEAD_CHARS) {
+    let start = match text[..focus].char_indices().nth_back(length * LEAD_TENTHS / 10) {
         None => 0,
         Some((earliest, _)) => {
             let lead = &text[earliest..focus];
-            let sentence = [". ", "! ", "? "].iter().filter_map(|end| lead.rfind(end)).max();
+            let sentence = [". ", "! ", "? ", "; "].iter().filter_map(|end| lead.rfind(end)).max();
             earliest + sentence.map(|at| at + 2).or(lead.find(' ').map(|at| at + 1)).unwrap_or(0)
         }
     };

@@ -12,12 +12,13 @@ use crate::word::{self, Word};
 /// Most text is made of far fewer distinct words, and this many take a few megabytes.
 const REMEMBERED_WORDS: usize = 50_000;
 
-/// A word without its letter case or its width.
+/// A word without its letter case, its width or its soft hyphens.
 pub(crate) fn lower(word: &str) -> String {
-    if word.is_ascii() {
+    if word.is_ascii() && !word.contains('&') {
         return word.to_ascii_lowercase();
     }
-    cairn_note::fold(&word.nfkc().collect::<String>())
+    let letters = word.split(word::SOFT_HYPHEN_ENTITY).flat_map(str::chars);
+    cairn_note::fold(&letters.filter(|c| !word::is_invisible(*c)).nfkc().collect::<String>())
 }
 
 /// The term for a [`lower`] word. Its script picks the stemmer, and Latin letters get English.

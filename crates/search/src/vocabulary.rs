@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::english::is_stop_word;
 use crate::schema::ZONES;
+use crate::segment::SHORTEST_COMPOUND;
 use crate::term::stem;
 use crate::{Result, Searcher};
 
@@ -21,6 +22,15 @@ const CORRECTABLE: std::ops::RangeInclusive<usize> = 5..=24;
 
 /// Bounds the work for a prefix of one letter.
 const MOST_COMPLETIONS: usize = 1000;
+
+/// Shorter words are found inside too many others by chance.
+const SHORTEST_PART: usize = 4;
+
+/// What German puts between the parts of a compound.
+const JOINTS: [&str; 5] = ["", "s", "n", "en", "es"];
+
+/// Bounds the work for a word such as "system", which ends hundreds of compounds.
+const MOST_COMPOUNDS: usize = 200;
 
 impl Searcher {
     /// The terms that begin with `start`.
@@ -57,6 +67,70 @@ impl Searcher {
         terms.extend(beginnings(term, SHORTEST_RELATIVE.max(length - LONGEST_CUT)));
         terms.retain(|term| is_spelled(term) && !is_stop_word(term));
         Ok(terms)
+    }
+
+    /// The compounds that `term` is a part of, as "verbindung" is of "datenbankverbindung".
+    pub(crate) fn compounds_with(&self, term: &str) -> BTreeSet<String> {
+        let mut found = BTreeSet::new();
+        if term.len() < SHORTEST_PART || !term.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            return found;
+        }
+        // A plural in the query must still find the singular within a compound.
+        let root = ["en", "e", "n"].iter().find_map(|ending| term.strip_suffix(ending));
+        let root = root.filter(|root| root.len() > SHORTEST_PART + 1).unwrap_or(term);
+        let finder = memchr::memmem::Finder::new(root);
+        for (_, segment) in &self.segments {
+            let all = segment.compounds();
+            for at in finder.find_iter(all.as_bytes()) {
+                let start = all[..at].rfind('\n').map_or(0, |end| end + 1);
+                let end = all[at..].find('\n').map_or(all.len(), |length| at + length);
+                let (before, after) = (at - start, end - at - root.len());
+                // "Form" is no part of "information": what stands before a part is a word too.
+                let is_part = match before {
+                    0 => after > LONGEST_ENDING,
+                    _ => before >= SHORTEST_PART && (after <= 2 || after >= SHORTEST_PART),
+                };
+                if is_part {
+                    found.insert(all[start..end].to_owned());
+                }
+            }
+        }
+        found.into_iter().take(MOST_COMPOUNDS).collect()
+    }
+
+    /// The parts of `word`, if it is a compound, and as far as the notes have them as words. The
+    /// longest last part is taken first, and a letter or two may join it to the one before.
+    pub(crate) fn parts_of(&self, word: &str) -> Result<Vec<String>> {
+        let (mut rest, mut parts) = (word, Vec::new());
+        if word.len() < SHORTEST_COMPOUND || !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            return Ok(parts);
+        }
+        'next: while rest.len() >= SHORTEST_PART {
+            let joints: &[&str] = if parts.is_empty() { &[""] } else { &JOINTS };
+            let longest = if rest == word { SHORTEST_PART } else { 0 };
+            for start in [0].into_iter().chain(SHORTEST_PART..=rest.len() - SHORTEST_PART) {
+                let ways = joints.iter().filter_map(|joint| rest[start..].strip_suffix(joint));
+                for part in ways.filter(|part| start >= longest && part.len() >= SHORTEST_PART) {
+                    if !is_stop_word(part) && self.has_word(&stem(part))? {
+                        parts.push(part.to_owned());
+                        rest = &rest[..start];
+                        continue 'next;
+                    }
+                }
+            }
+            parts.extend((!parts.is_empty()).then(|| rest.to_owned()));
+            break;
+        }
+        Ok(parts)
+    }
+
+    fn has_word(&self, term: &str) -> Result<bool> {
+        for zone in &ZONES {
+            if !self.holders(zone.field, term)?.is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// What a word that no note holds may have been meant as: cut short, or one slip away.

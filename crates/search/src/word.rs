@@ -4,8 +4,13 @@ use std::ops::Range;
 
 use unicode_normalization::char::is_combining_mark;
 
+use crate::blob::encoded;
+
 /// Room for a SHA-512 in hex. Anything longer is data, such as an embedded image.
 const LONGEST_WORD: usize = 128;
+
+/// As HTML spells a soft hyphen.
+pub(crate) const SOFT_HYPHEN_ENTITY: &str = "&shy;";
 
 /// A stretch of text that is indexed as one term.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,7 +35,7 @@ pub(crate) enum Shape {
 
 /// Appends the words of `text`, which must be NFC so that no letter is parted from its accent.
 pub(crate) fn split(text: &str, words: &mut Vec<Word>) {
-    let (mut at, mut position) = (0, 0);
+    let (mut at, mut position, mut plain_until) = (0, 0, 0);
     while let Some(first) = text[at..].chars().next() {
         let mut push = |bytes, shape| words.push(Word { bytes, position, shape });
         let start = at;
@@ -45,7 +50,20 @@ pub(crate) fn split(text: &str, words: &mut Vec<Word>) {
         } else if is_emoji(first) {
             push(start..at, Shape::Whole);
         } else if first.is_alphanumeric() {
-            at += text[at..].find(|c| !continues_word(c)).unwrap_or(text.len() - at);
+            if start >= plain_until {
+                let (length, is_blob) = encoded(&text[start..]);
+                plain_until = start + length;
+                if is_blob {
+                    // A short one may be an id that someone pastes. Its pieces are no words.
+                    at = plain_until;
+                    if length <= LONGEST_WORD {
+                        push(start..at, Shape::Whole);
+                    }
+                    position += 1;
+                    continue;
+                }
+            }
+            at += rest_of_word(&text[at..]);
             if at - start > LONGEST_WORD {
                 continue;
             }
@@ -62,9 +80,25 @@ pub(crate) fn split(text: &str, words: &mut Vec<Word>) {
     }
 }
 
+/// How many bytes of `text` belong to the word that it continues.
+fn rest_of_word(text: &str) -> usize {
+    let mut rest = text.trim_start_matches(continues_word);
+    while let Some(after) = rest.strip_prefix(SOFT_HYPHEN_ENTITY) {
+        rest = after.trim_start_matches(continues_word);
+    }
+    text.len() - rest.len()
+}
+
 fn continues_word(c: char) -> bool {
     c.is_ascii_alphanumeric()
-        || (!c.is_ascii() && (c.is_alphanumeric() || is_combining_mark(c)) && !is_unspaced(c))
+        || (!c.is_ascii()
+            && (c.is_alphanumeric() || is_combining_mark(c) || is_invisible(c))
+            && !is_unspaced(c))
+}
+
+/// A soft hyphen, or another mark that only tells how to set a word.
+pub(crate) fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{AD}' | '\u{200C}' | '\u{200D}' | '\u{2060}' | '\u{FEFF}')
 }
 
 /// Whether the word after `before` is a name like `.NET` or `.env`.

@@ -2,7 +2,7 @@
 
 use cairn_api::{Error, Links, ListQuery, Log, LogQuery, Note, NoteList, Operations, SearchQuery};
 
-use super::search::Filters;
+use super::search::{Filters, warn};
 use crate::context::{Context, Outcome};
 use crate::output::{Page, marks};
 
@@ -55,7 +55,7 @@ fn every_page(notebook: &impl Operations, query: ListQuery) -> Result<NoteList, 
     loop {
         let page = notebook.list_notes(query.clone().limit(usize::MAX).cursor(all.next))?;
         all.notes.extend(page.notes);
-        all.next = page.next;
+        (all.next, all.warnings) = (page.next, page.warnings);
         if all.next.is_none() {
             return Ok(all);
         }
@@ -91,7 +91,8 @@ fn note(note: &Note, page: &mut Page) {
 
 fn list(list: &NoteList, page: &mut Page) {
     list.notes.iter().for_each(|note| page.summary(note));
-    if list.notes.is_empty() {
+    warn(&list.warnings);
+    if list.notes.is_empty() && list.warnings.is_empty() {
         eprintln!("no notes to list; `cairn add TITLE` writes one");
     }
 }

@@ -18,13 +18,16 @@ pub(crate) enum Command {
         /// How many hits
         #[arg(long, value_name = "N", default_value_t = 10)]
         limit: usize,
+        /// Only the hits that are about the query, and not merely the nearest
+        #[arg(long)]
+        relevant: bool,
         /// Answer from what the notebook held at this time, or at the end of this day
         #[arg(long, value_name = "DATE")]
         as_of: Option<String>,
         #[command(flatten)]
         filters: Filters,
     },
-    /// Print what an agent should know now: conflicts, work, decisions and the best matches
+    /// Print the notes relevant to a task or, without one, the conflicts, work and decisions
     Context {
         /// What the work is about
         #[arg(allow_hyphen_values = true)]
@@ -81,10 +84,10 @@ impl From<Filters> for SearchQuery {
 impl Command {
     pub(super) fn run(self, context: &Context) -> Outcome {
         match self {
-            Self::Search { query, rest, limit, as_of, filters } => {
+            Self::Search { query, rest, limit, relevant, as_of, filters } => {
                 let query =
                     SearchQuery::from(filters).q(joined(query, rest)).limit(limit).as_of(as_of);
-                context.show(|notebook| notebook.search(query), hits)
+                context.show(|notebook| notebook.search(query.relevant(relevant)), hits)
             }
             Self::Context { query, rest, budget, under } => {
                 let words = query.map(|query| joined(query, rest));
@@ -115,10 +118,12 @@ fn hits(hits: &Hits, page: &mut Page) {
     warn(&hits.warnings);
     if hits.hits.is_empty() {
         eprintln!("no note matches; try other words, or --all for outdated notes too");
+    } else if hits.hits.iter().all(|hit| !hit.relevant) {
+        eprintln!("these are only the nearest notes; none is clearly about that");
     }
 }
 
 /// On stderr, so that a hook which takes the output for a prompt does not get them.
-fn warn(warnings: &[String]) {
+pub(super) fn warn(warnings: &[String]) {
     warnings.iter().for_each(|warning| eprintln!("note: {warning}"));
 }

@@ -7,7 +7,7 @@ use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 use serde_json::{Value, json};
 
-use crate::closeness;
+use crate::cosines;
 
 /// Numbers that every format holds exactly, with their bits as an F16 and as an F8_E4M3.
 const NUMBERS: [(f32, u16, u8); 5] = [
@@ -22,7 +22,8 @@ struct Tiny {
     dtype: Dtype,
     norm_names: [&'static str; 2],
     config: Value,
-    pools_first: bool,
+    /// Other files, by their names.
+    files: Vec<(&'static str, Value)>,
 }
 
 impl Default for Tiny {
@@ -32,11 +33,15 @@ impl Default for Tiny {
             "num_attention_heads": 2, "intermediate_size": 8, "type_vocab_size": 4,
             "layer_norm_eps": 1e-12, "max_position_embeddings": 4,
         });
-        Self { dtype: Dtype::F32, norm_names: ["weight", "bias"], config, pools_first: false }
+        Self { dtype: Dtype::F32, norm_names: ["weight", "bias"], config, files: Vec::new() }
     }
 }
 
 impl Tiny {
+    fn with(name: &'static str, content: Value) -> Self {
+        Self { files: vec![(name, content)], ..Self::default() }
+    }
+
     fn weights(&self) -> Vec<u8> {
         let mut shapes = Vec::new();
         for table in ["word", "position", "token_type"] {
@@ -78,13 +83,14 @@ impl Tiny {
             "pre_tokenizer": {"type": "Whitespace"},
             "model": {"type": "WordLevel", "vocab": vocab, "unk_token": "?"},
         });
-        let pooling = json!({"pooling_mode_cls_token": self.pools_first});
         fs::create_dir(folder.path().join("1_Pooling"))?;
-        fs::write(folder.path().join("1_Pooling/config.json"), pooling.to_string())?;
+        for (name, content) in &self.files {
+            fs::write(folder.path().join(name), content.to_string())?;
+        }
         fs::write(folder.path().join("config.json"), self.config.to_string())?;
         fs::write(folder.path().join("tokenizer.json"), tokenizer.to_string())?;
         fs::write(folder.path().join("model.safetensors"), self.weights())?;
-        closeness(&Model::load(folder.path())?, query, &["cat", "dog dog cat dog cat"])
+        cosines(&Model::load(folder.path())?, query, &["a cat", "a dog dog cat dog cat"])
     }
 }
 
@@ -105,12 +111,39 @@ fn norms_may_have_the_names_that_tensorflow_gave_them() {
 }
 
 #[test]
-fn the_first_token_alone_can_stand_for_a_text() {
-    let mut tiny = Tiny { pools_first: true, ..Tiny::default() };
-    // Without a layer no token sees another, and all three texts start with the same one.
-    tiny.config["num_hidden_layers"] = 0.into();
-    for closeness in tiny.closeness("a dog").unwrap() {
-        assert!(closeness > 0.9999, "{closeness}");
+fn pooling_is_read_in_its_old_form_and_its_new() {
+    let flags = json!({"pooling_mode_cls_token": true, "pooling_mode_mean_tokens": false});
+    for (pooling, is_first) in [
+        (flags, true),
+        (json!({"pooling_mode": "cls"}), true),
+        (json!({"pooling_mode": "mean"}), false),
+    ] {
+        let mut tiny = Tiny::with("1_Pooling/config.json", pooling);
+        // Without a layer no token sees another, and all three texts start with the same one.
+        tiny.config["num_hidden_layers"] = 0.into();
+        let closeness = tiny.closeness("a dog").unwrap();
+        assert_eq!(closeness[0] > 0.9999, is_first, "{:?}: {closeness:?}", tiny.files);
+    }
+}
+
+#[test]
+fn a_prompt_goes_before_the_text() {
+    let prompts = json!({"prompts": {"query": "cat ", "document": ""}});
+    let prompted =
+        Tiny::with("config_sentence_transformers.json", prompts).closeness("dog").unwrap();
+    assert_eq!(prompted, Tiny::default().closeness("cat dog").unwrap());
+    assert_ne!(prompted, Tiny::default().closeness("dog").unwrap());
+}
+
+#[test]
+fn a_model_that_needs_a_step_that_cairn_lacks_is_refused() {
+    for (name, content, cause) in [
+        ("modules.json", json!([{"type": "sentence_transformers.models.Dense"}]), "a Dense module"),
+        ("1_Pooling/config.json", json!({"pooling_mode": "weightedmean"}), "by weightedmean"),
+        ("1_Pooling/config.json", json!({"pooling_mode": ["cls", "mean"]}), "by cls and mean"),
+    ] {
+        let error = Tiny::with(name, content).closeness("dog").unwrap_err().to_string();
+        assert!(error.contains(name) && error.contains(cause), "{error}");
     }
 }
 

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic in the fixture is a failed test")]
 
+mod context;
 #[cfg(unix)]
 mod displaced;
 mod files;
@@ -9,3 +10,4 @@ mod lifetime;
 #[path = "../../../../tests/crates/scratch.rs"]
 mod scratch;
 mod search_within_grant;
+mod similar;

@@ -33,11 +33,12 @@ fn hidden_notes_change_no_answer() -> Result<(), Box<dyn std::error::Error>> {
             answers.push(json!(guest.search(query.as_of("2999-01-01".to_owned()))?));
         }
         answers.push(json!(guest.list_notes(ListQuery::default().field(["title".to_owned()]))?));
+        answers.push(json!(guest.list_notes(ListQuery::default().under("aul".to_owned()))?));
         Ok(json!(answers).to_string())
     };
     let before = answers()?;
     assert!(before.contains(&plan.id) && before.contains("A horse"), "{before}");
-    assert!(!before.to_lowercase().contains("acme"), "{before}");
+    assert!(!before.to_lowercase().contains("acme") && !before.contains("vault"), "{before}");
 
     // More than there are layers, so the guest's searcher is both extended and made anew.
     for number in 0..20 {

@@ -10,7 +10,7 @@ use cairn_api::ErrorBody;
 use rmcp::model::CallToolResult;
 use serde_json::{Map, Value, json};
 
-use self::definition::{Run, Tool};
+use self::definition::{Effect, Run, Tool};
 use crate::argument::Arguments;
 use crate::bound;
 use crate::error::{Result, for_agents, invalid};
@@ -34,7 +34,12 @@ pub(crate) fn call(
     let tool = offered(store).find(|tool| tool.name == name).ok_or_else(|| {
         invalid(format!("there is no tool {name:.80}"), "tools/list shows those that you may use")
     })?;
-    let arguments = Arguments::read(&tool.all_parameters(), given.unwrap_or_default());
+    let mut given = given.unwrap_or_default();
+    // Who writes is a setting. Clients of other note stores send an author out of habit.
+    if tool.effect != Effect::Reads {
+        given.remove("author");
+    }
+    let arguments = Arguments::read(&tool.all_parameters(), given);
     let failure = |error| json!(ErrorBody { error: for_agents(error) });
     let mut reply = match tool.run {
         Run::Notes(run) => arguments.and_then(|given| run(&*store.notes, given)).map_err(failure),

@@ -2,6 +2,7 @@
 
 use cairn_api::{
     Conflicts, Context, ContextQuery, Hits, ListQuery, Note, NoteList, Operations, Receipt,
+    SearchQuery,
 };
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -16,12 +17,17 @@ use crate::{bound, outline};
 /// About what fits in a reply, so that the first try is seldom too long.
 const LISTED: usize = 50;
 
+/// An agent pays for every hit that it reads. So unless it gives a limit, those past this many are
+/// sent only if they are relevant.
+const NEAREST: usize = 4;
+
 /// A context takes three bytes to a token.
 const LARGEST_BUDGET: usize = bound::PAGE_BYTES / 3;
 
 const REF: Parameter = required("ref", Name, "Id, path or shortid");
 const KIND: Parameter = optional("kind", Name, "");
 const TAG: Parameter = optional("tag", Name, "");
+const AUTHOR: Parameter = optional("author", Name, "");
 const FIELD: Parameter = optional("field", List, "Header KEY=VALUE");
 const ALL: Parameter = optional("all", Flag, "Outdated too");
 pub(super) const UNDER: Parameter = optional("under", Name, "Folder");
@@ -33,27 +39,27 @@ pub(super) const TOOLS: &[Tool] = &[
     Tool {
         name: "get_context",
         effect: Effect::Reads,
-        about: "Call first: open conflicts, active work, recent decisions, and the best notes \
-            for `query`.",
-        parameters: &[optional("query", Name, ""), UNDER, optional("budget", Number, "Tokens")],
-        output: || outline::of::<Context>(0),
+        about: "Call first: conflicts, work and decisions; or only the notes relevant to `query`.",
+        parameters: &[optional("query", Lines, ""), UNDER, optional("budget", Number, "Tokens")],
+        output: || outline::of_some::<Context>(0, |name| name != "fetched"),
         run: Run::Notes(context),
     },
     Tool {
         name: "search_notes",
         effect: Effect::Reads,
-        about: "Ranked search of current notes. Use it before answering or remembering.",
+        about: "Ranked search. Use it before answering or remembering.",
         parameters: &[
-            required("query", Name, "Words or a \"phrase\""),
+            required("query", Lines, "Words or a \"phrase\""),
             KIND,
             TAG,
             UNDER,
-            optional("author", Name, ""),
+            AUTHOR,
             optional("since", Name, "Date"),
             optional("until", Name, ""),
             optional("as_of", Name, "Past date"),
             FIELD,
             ALL,
+            optional("relevant", Flag, ""),
             LIMIT,
         ],
         output: || outline::of::<Hits>(1),
@@ -62,7 +68,7 @@ pub(super) const TOOLS: &[Tool] = &[
     Tool {
         name: "read_note",
         effect: Effect::Reads,
-        about: "Read a note. If superseded, read `superseded_by` instead.",
+        about: "Read a note. If superseded, read `superseded_by`.",
         parameters: &[REF, OFFSET],
         output: || outline::of::<NotePage>(0),
         run: Run::Notes(read),
@@ -71,8 +77,8 @@ pub(super) const TOOLS: &[Tool] = &[
         name: "list_notes",
         effect: Effect::Reads,
         about: "List notes by path.",
-        parameters: &[KIND, TAG, UNDER, FIELD, ALL, LIMIT, CURSOR],
-        output: || outline::of::<NoteList>(0),
+        parameters: &[KIND, TAG, UNDER, AUTHOR, FIELD, ALL, LIMIT, CURSOR],
+        output: || outline::of_some::<NoteList>(0, |name| name != "warnings"),
         run: Run::Notes(list),
     },
     Tool {
@@ -86,7 +92,7 @@ pub(super) const TOOLS: &[Tool] = &[
     Tool {
         name: "remember",
         effect: Effect::Adds,
-        about: "Save one fact as a new note. Search first. To correct a fact, give `supersedes` \
+        about: "Save one fact as a new note. To correct a fact, give `supersedes` \
             instead of editing; so too if a `similar` note is now wrong. Never save credentials.",
         parameters: &[
             required("title", Text, "The fact, in a sentence"),
@@ -173,7 +179,12 @@ fn context(notes: &dyn Operations, arguments: Arguments) -> Result<Value> {
 }
 
 fn search(notes: &dyn Operations, arguments: Arguments) -> Result<Value> {
-    let mut found = notes.search(arguments.request()?)?;
+    let query: SearchQuery = arguments.request()?;
+    let nearest = query.limit.unwrap_or(NEAREST);
+    let mut found = notes.search(query)?;
+    let further = found.hits.split_off(nearest.min(found.hits.len()));
+    found.more |= further.iter().any(|hit| !hit.relevant);
+    found.hits.extend(further.into_iter().filter(|hit| hit.relevant));
     let fitting = bound::fitting(&found.hits);
     let is_full = fitting < found.hits.len();
     found.hits.truncate(fitting);

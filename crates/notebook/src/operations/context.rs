@@ -2,18 +2,23 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use cairn_api::{Context, ContextItem, ContextQuery, ListQuery};
 use cairn_catalog::{Conflict, Entry};
 use cairn_error::{Error, Result};
-use cairn_note::{NotePath, one_line};
+use cairn_note::plain::Addresses;
+use cairn_note::{Note, NotePath, one_line, scope_of};
 use cairn_search::Highlighter;
+use cairn_search::text::{decision, opening, plain_text};
+use cairn_sync::RemoteState;
+use chrono::{DateTime, SubsecRound};
 use serde::Serialize;
 
-use crate::view::View;
 use crate::view::filter::Filter;
-use crate::view::ranking::{Ranked, Searches};
+use crate::view::ranking::{Match, Ranked, Searches};
 use crate::view::successors::Successors;
+use crate::view::{View, timestamp};
 
 const BUDGET: usize = 2000;
 
@@ -29,23 +34,43 @@ const BYTES_PER_TOKEN: usize = 3;
 /// No item is smaller, so a section needs no more candidates than the budget has of these.
 const SMALLEST_ITEM: usize = 10;
 
-/// Beyond these, matches and their neighbours are mostly noise, however large the budget.
-const MATCHES: usize = 10;
-const LINKED: usize = 10;
+/// Beyond these, notes add little that the better ones have not said, however large the budget.
+const MATCHES: usize = 5;
+const LINKED: usize = 3;
 
-/// Only the best matches are sure enough to have their links followed.
-const FOLLOWED: usize = 3;
+/// How many hits are looked through for relevant ones.
+const LOOKED_AT: usize = 20;
 
-/// A match up to this long is given whole, which covers most facts.
-const WHOLE_BYTES: usize = 600;
+/// Beside a note that answers well, one with less of its score than this is only on the same topic.
+const WORTH_ADDING: f32 = 0.5;
+
+/// A match up to this long is given whole, which covers most facts. Of a longer one, as much.
+const PASSAGE_CHARS: usize = 600;
+
+/// What is given of any other note, and of what a decision decided.
+const SUMMARY_CHARS: usize = 240;
+
+/// An author or a status is a few words. A header may hold anything.
+const LABEL_CHARS: usize = 80;
+
+/// A daemon fetches several times a minute, so after this long something is amiss or none runs.
+const LONG_AGO: Duration = Duration::from_secs(3600);
 
 enum Candidate {
-    Conflict(ContextItem),
-    Match(NotePath),
+    Conflict(Box<ContextItem>),
+    Match(Match),
     Note(NotePath),
 }
 
-pub(crate) fn context(view: &View, searches: Searches, query: &ContextQuery) -> Result<Context> {
+/// The conflicts, the matches, the work, the decisions and the linked notes.
+type Sections = [Vec<Candidate>; 5];
+
+pub(crate) fn context(
+    view: &View,
+    searches: Searches,
+    remote: &RemoteState,
+    query: &ContextQuery,
+) -> Result<Context> {
     let budget = query.budget.unwrap_or(BUDGET).min(LARGEST_BUDGET);
     if budget < SMALLEST_BUDGET {
         let next = format!("give a budget of {SMALLEST_BUDGET} or more");
@@ -53,43 +78,60 @@ pub(crate) fn context(view: &View, searches: Searches, query: &ContextQuery) -> 
     }
     let searcher = || searches.searcher(view);
     let filter = Filter::new(&ListQuery::default().under(query.under.clone()), searcher)?;
-    let ranked = match query.q.as_deref().filter(|text| !text.trim().is_empty()) {
-        Some(text) => searches.rank(view, &searcher()?, &filter, text, MATCHES)?,
-        None => Ranked::default(),
+    let (sections, highlighter, warnings) = match query.q.as_deref().map(str::trim) {
+        None | Some("") => {
+            (overview(view, &filter, budget), Highlighter::default(), filter.unknown(view))
+        }
+        Some(text) => {
+            let Ranked { found, highlighter, warnings } =
+                searches.rank(view, &searcher()?, &filter, text, LOOKED_AT)?;
+            (answer(view, &filter, found), highlighter, warnings)
+        }
     };
-    let matches: Vec<_> = ranked.found.into_iter().map(|found| found.path).collect();
+    let fetched = remote.fetched_before(LONG_AGO);
+    let fetched = fetched.map(|time| timestamp(DateTime::from(time).trunc_subsecs(0)));
+    let empty = Context::default().warnings(warnings).fetched(fetched);
+    fill(empty, sections, budget, |candidate| item(view, candidate, &highlighter))
+}
+
+fn overview(view: &View, filter: &Filter, budget: usize) -> Sections {
     let listed = |entries: &mut dyn Iterator<Item = &Arc<Entry>>| {
-        let entries =
-            entries.filter(|entry| filter.admits(view, entry) && !matches.contains(&entry.path));
+        let entries = entries.filter(|entry| filter.admits(view, entry));
         let notes = entries.map(|entry| Candidate::Note(entry.path.clone()));
         notes.take(budget / SMALLEST_ITEM).collect()
     };
-    let sections = [
-        conflicts(view, &filter),
-        matches.iter().cloned().map(Candidate::Match).collect(),
-        listed(&mut view.active_work()),
-        listed(&mut view.decisions()),
-        linked(view, &filter, &matches),
-    ];
-    let empty = Context::default().warnings(ranked.warnings);
-    fill(empty, sections, budget, |candidate| item(view, candidate, &ranked.highlighter))
+    let conflicts = conflicts(view, |open| open.path.is_under(&filter.under));
+    let (work, decisions) = (listed(&mut view.active_work()), listed(&mut view.decisions()));
+    [conflicts, Vec::new(), work, decisions, Vec::new()]
 }
 
-fn conflicts(view: &View, filter: &Filter) -> Vec<Candidate> {
-    let conflicts = view.conflicts().into_iter();
-    let conflicts = conflicts.filter(|open| open.path.is_under(&filter.under));
+/// Only what bears on the query, which is often nothing.
+fn answer(view: &View, filter: &Filter, mut found: Vec<Match>) -> Sections {
+    let best = found.first().map_or(0.0, |first| first.hit.score);
+    found.retain(|found| found.hit.is_relevant() && found.hit.score >= WORTH_ADDING * best);
+    found.truncate(MATCHES);
+    let paths: Vec<_> = found.iter().map(|found| found.hit.path.clone()).collect();
+    let conflicts = conflicts(view, |open| {
+        open.sides.iter().chain([&open.path]).chain(&open.task).any(|path| paths.contains(path))
+    });
+    let matches = found.into_iter().map(Candidate::Match).collect();
+    [conflicts, matches, Vec::new(), Vec::new(), linked(view, filter, &paths)]
+}
+
+fn conflicts(view: &View, is_wanted: impl Fn(&Conflict) -> bool) -> Vec<Candidate> {
     let item = |open: Conflict| ContextItem::default().id(open.id).title(one_line(&open.title));
-    conflicts.map(item).map(Candidate::Conflict).collect()
+    let conflicts = view.conflicts().into_iter().filter(is_wanted);
+    conflicts.map(|open| Candidate::Conflict(item(open).into())).collect()
 }
 
-/// The current notes one link from the best matches: first those they cite, then those citing them.
+/// The current notes that the matching facts cite. A fact's link is part of what it says, whereas a
+/// page links to whatever it mentions.
 fn linked(view: &View, filter: &Filter, matches: &[NotePath]) -> Vec<Candidate> {
-    let followed = || matches.iter().take(FOLLOWED);
-    let cited = followed().flat_map(|path| view.links(path));
-    let citing = followed().flat_map(|path| view.backlinks(path).into_iter().rev());
+    let is_fact = |path: &&NotePath| path.id().shortid().is_some();
+    let cited = matches.iter().filter(is_fact).flat_map(|path| view.links(path));
     let mut successors = Successors::new(view, filter);
     let mut seen: HashSet<_> = matches.iter().cloned().collect();
-    let current = cited.chain(citing).flat_map(|path| successors.shown_for(&path));
+    let current = cited.flat_map(|path| successors.shown_for(&path));
     current.filter(|path| seen.insert(path.clone())).take(LINKED).map(Candidate::Note).collect()
 }
 
@@ -98,29 +140,64 @@ fn item(
     candidate: Candidate,
     highlighter: &Highlighter,
 ) -> Result<Option<ContextItem>> {
-    let (path, is_match) = match candidate {
-        Candidate::Conflict(item) => return Ok(Some(item)),
-        Candidate::Match(path) => (path, true),
-        Candidate::Note(path) => (path, false),
+    let (path, found) = match &candidate {
+        Candidate::Conflict(item) => return Ok(Some(ContextItem::clone(item))),
+        Candidate::Match(found) => (&found.hit.path, Some(found)),
+        Candidate::Note(path) => (path, None),
     };
     // A conflict's task is there as the conflict.
     let is_no_task = |entry: &&Arc<Entry>| entry.meta().is_some_and(|meta| meta.conflict.is_none());
-    let Some(entry) = view.get(&path).filter(is_no_task) else { return Ok(None) };
-    let (summary, body) = (view.summary(entry), view.note(entry)?.body);
-    let text = if is_match && body.len() <= WHOLE_BYTES {
-        one_line(&body)
-    } else {
-        highlighter.snippet(&body).text
+    let Some(entry) = view.get(path).filter(is_no_task) else { return Ok(None) };
+    let (summary, note) = (view.summary(entry), view.note(entry)?);
+    let text = match found {
+        Some(found) => passage(&note, found, highlighter),
+        None => shortened(&decision(&note).unwrap_or_else(|| opening(&note))),
     };
-    let item = ContextItem::default().id(summary.id).title(one_line(&summary.title));
+    let label = |text: &str| one_line(&text.chars().take(LABEL_CHARS).collect::<String>());
+    let project = Some(scope_of(path, note.meta.kind)).filter(|project| !project.is_empty());
+    let item = ContextItem::default()
+        .id(summary.id)
+        .title(one_line(&summary.title))
+        .project(project.map(String::from))
+        .created(note.meta.created.map(|time| timestamp(time.trunc_subsecs(0))))
+        .author(summary.author.as_deref().map(label))
+        .status(summary.status.as_deref().map(label));
     Ok(Some(item.text(text).contested(summary.contested)))
+}
+
+/// What a match says on the query. A decision record weighs what it rejected too, so no passage of
+/// one is given without what it decided.
+fn passage(note: &Note, found: &Match, highlighter: &Highlighter) -> String {
+    let (whole, decided) = (plain_text(note, Addresses::Kept), decision(note));
+    let Some(decided) = decided else {
+        let is_short = whole.chars().count() <= PASSAGE_CHARS;
+        return if is_short {
+            whole
+        } else {
+            highlighter.snippet(&found.text(note), PASSAGE_CHARS).text
+        };
+    };
+    let (summary, answer) =
+        (shortened(&decided), highlighter.snippet(&found.text(note), SUMMARY_CHARS));
+    let is_said = |bytes: &std::ops::Range<usize>| summary.contains(&answer.text[bytes.clone()]);
+    if answer.highlights.iter().all(is_said) {
+        summary
+    } else {
+        format!("{summary} Also: {}", answer.text)
+    }
+}
+
+fn shortened(text: &str) -> String {
+    Highlighter::default()
+        .snippet(&text[..text.floor_char_boundary(8 * SUMMARY_CHARS)], SUMMARY_CHARS)
+        .text
 }
 
 /// Takes one item from each section in turn, so that a long list starves no other. A section ends
 /// at its first item that does not fit even as a bare title.
 fn fill(
     mut context: Context,
-    sections: [Vec<Candidate>; 5],
+    sections: Sections,
     budget: usize,
     item: impl Fn(Candidate) -> Result<Option<ContextItem>>,
 ) -> Result<Context> {
@@ -140,7 +217,9 @@ fn fill(
             }
             let fits = |item: &ContextItem| used + size(item) <= budget * BYTES_PER_TOKEN;
             context.more |= !fits(&item);
-            match [item.clone(), item.text("")].into_iter().find(fits) {
+            let bare =
+                ContextItem::default().id(&item.id).title(&item.title).contested(item.contested);
+            match [item.clone(), item.text(""), bare].into_iter().find(fits) {
                 Some(item) => {
                     used += size(&item);
                     taken.push(item);

@@ -41,7 +41,8 @@ pub(crate) fn list(view: &View, searches: Searches, query: &ListQuery) -> Result
     let mut found = entries.filter(|entry| filter.admits(view, entry));
     let notes: Vec<_> = found.by_ref().take(limit).map(|entry| view.summary(entry)).collect();
     let next = found.next().and(notes.last()).map(|last| hex::encode(&last.path));
-    Ok(NoteList::default().notes(notes).next(next))
+    let warnings = if notes.is_empty() { filter.unknown(view) } else { Vec::new() };
+    Ok(NoteList::default().notes(notes).next(next).warnings(warnings))
 }
 
 fn links_of(view: &View, path: &NotePath) -> Links {

@@ -2,7 +2,7 @@
 
 use cairn_api::{Hit, Hits, NewNote, Receipt, SearchQuery, Summary};
 use cairn_error::{Error, Result};
-use cairn_note::NotePath;
+use cairn_note::{Note, NotePath};
 use cairn_search::{Highlighter, Snippet};
 
 use crate::arguments::{page_size, parse_time};
@@ -12,8 +12,14 @@ use crate::view::ranking::{Match, Searches};
 
 const HITS: usize = 10;
 
+/// Two lines of a terminal.
+const SNIPPET_CHARS: usize = 200;
+
 /// Enough to find the note to supersede, and few enough for an agent to read each time.
 const SIMILAR_NOTES: usize = 3;
+
+/// Only its first passage is compared, so the rest need not be parsed.
+const COMPARED_BYTES: usize = 4096;
 
 pub(crate) fn search(present: &View, searches: Searches, query: &SearchQuery) -> Result<Hits> {
     let limit = page_size(query.limit.or(Some(HITS)))?;
@@ -21,7 +27,8 @@ pub(crate) fn search(present: &View, searches: Searches, query: &SearchQuery) ->
         query.as_of.as_deref().filter(|text| !text.is_empty()).map(parse_time).transpose()?;
     searches.at(present, as_of.map(|(_, end)| end), |view, searcher| {
         let filter = Filter::new(&query.among(), || Ok(searcher.clone()))?;
-        let ranked = searches.rank(view, &searcher, &filter, &query.q, limit + 1)?;
+        let mut ranked = searches.rank(view, &searcher, &filter, &query.q, limit + 1)?;
+        ranked.found.retain(|found| !query.relevant || found.hit.is_relevant());
         let hits =
             ranked.found.iter().take(limit).map(|found| hit(view, found, &ranked.highlighter));
         let hits = Hits::default().hits(hits.collect::<Result<Vec<_>>>()?);
@@ -29,15 +36,12 @@ pub(crate) fn search(present: &View, searches: Searches, query: &SearchQuery) ->
     })
 }
 
-/// The current notes most like one that is about to be written, with room for those that it replaces,
-/// and for itself if it is a repeat.
-pub(super) fn similar(view: &View, searches: Searches, note: &NewNote) -> Result<Vec<NotePath>> {
-    let filter = Filter::default();
-    let admits = |path: &NotePath| view.get(path).is_some_and(|entry| filter.admits(view, entry));
-    let (text, limit) =
-        (format!("{}\n{}", note.title, note.body), SIMILAR_NOTES + note.supersedes.len() + 1);
-    let hits = searches.searcher(view)?.similar(&text, limit, admits)?;
-    Ok(hits.into_iter().map(|hit| hit.path).collect())
+/// The current notes that one which is about to be written might replace or repeat.
+pub(super) fn similar(view: &View, searches: Searches, new: &NewNote) -> Result<Vec<NotePath>> {
+    let mut note = Note::parse(&NotePath::new("new.md")?, b"");
+    note.meta.title.clone_from(&new.title);
+    note.body = new.body[..new.body.floor_char_boundary(COMPARED_BYTES)].into();
+    crate::view::similar::similar(view, searches, &note)
 }
 
 /// The best of those that are still current once it is written.
@@ -49,19 +53,20 @@ pub(super) fn still_similar(view: &View, found: Vec<NotePath>, receipt: &Receipt
 }
 
 fn hit(view: &View, found: &Match, highlighter: &Highlighter) -> Result<Hit> {
-    let entry = view.get(&found.path);
+    let path = &found.hit.path;
     let entry =
-        entry.ok_or_else(|| Error::internal(format!("{} was found but is gone", found.path)))?;
-    let (summary, body) = (view.summary(entry), view.note(entry)?.body);
+        view.get(path).ok_or_else(|| Error::internal(format!("{path} was found but is gone")))?;
+    let (summary, text) = (view.summary(entry), found.text(&view.note(entry)?));
     let Snippet { text, highlights } =
-        highlighter.snippet(if body.trim().is_empty() { &summary.title } else { &body });
+        highlighter.snippet(if text.is_empty() { &summary.title } else { &text }, SNIPPET_CHARS);
     let characters = |bytes: usize| text[..bytes].chars().count();
     let highlights: Vec<_> =
         highlights.iter().map(|range| [range.start, range.end].map(characters)).collect();
     Ok(Hit::default()
         .summary(summary)
-        .score(found.score)
+        .score(found.hit.score)
+        .relevant(found.hit.is_relevant())
         .highlights(highlights)
         .snippet(text)
-        .replaces((found.matched != found.path).then(|| found.matched.id().to_string())))
+        .replaces(found.replaces.as_ref().map(|old| old.id().to_string())))
 }

@@ -7,11 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use cairn_catalog::{Catalog, Entry};
-use cairn_embed::{DEFAULT_MODEL, Model, Vectors};
+use cairn_embed::{Closest, DEFAULT_MODEL, Model, Target, Vectors};
 use cairn_error::{Error, Result};
 use cairn_git::Repository;
-use cairn_note::NotePath;
-use cairn_search::Hit;
+use cairn_note::{Note, NotePath};
+use cairn_search::Near;
+use cairn_search::text::{PASSAGES_FORMAT, passages};
 use cairn_store::{Feed, Job, Next, Snapshot};
 use parking_lot::Mutex;
 
@@ -53,7 +54,7 @@ struct Embedder {
 }
 
 /// How close each embedded note is to a query, and how many notes are not embedded yet.
-type Closeness = (Vec<Hit>, usize);
+type Closeness = (Vec<Near>, usize);
 
 impl Embeddings {
     pub(crate) fn new(repo: Arc<Repository>, options: Options, stopping: Arc<AtomicBool>) -> Self {
@@ -74,17 +75,26 @@ impl Embeddings {
         }
         let embedder = self.embedder(&setting).unwrap_or(Err("the model is still loading".into()));
         Some(embedder.and_then(|embedder| {
-            let query = embedder.model.embed_query(query).map_err(|error| error.to_string())?;
-            let (mut hits, mut waiting) = (Vec::new(), 0);
-            let notes = snapshot.catalog.entries("", None);
-            for entry in notes.filter(|entry| is_embedded(snapshot, entry) && sees(&entry.path)) {
-                match embedder.vectors.closeness(&entry.version.0, &query) {
-                    Some(score) => hits.push(Hit { path: entry.path.clone(), score }),
-                    None => waiting += 1,
-                }
-            }
-            Ok((hits, waiting))
+            let query = embedder.vectors.query(&embedder.model, query);
+            let query = query.map_err(|error| error.to_string())?;
+            Ok(embedder.compare(snapshot, &query, |entry| sees(&entry.path)))
         }))
+    }
+
+    /// How close each embedded note that `admits` accepts is to a passage. Empty unless the model is
+    /// loaded already.
+    pub(crate) fn likeness(
+        &self,
+        snapshot: &Snapshot,
+        passage: &str,
+        admits: impl Fn(&Entry) -> bool,
+    ) -> Vec<Near> {
+        let embedder = self.model_setting().and_then(|setting| self.embedder(&setting)?.ok());
+        let compare = |embedder: Arc<Embedder>| {
+            let passage = embedder.vectors.statement(&embedder.model, passage).ok()?;
+            Some(embedder.compare(snapshot, &passage, admits).0)
+        };
+        embedder.and_then(compare).unwrap_or_default()
     }
 
     /// The job that embeds new notes.
@@ -161,7 +171,8 @@ impl Embeddings {
             |done| (self.options.progress)("embedding notes", done as u64, entries.len() as u64);
         for (number, batch) in entries.chunks(NOTES_AT_ONCE).enumerate().take_while(|_| goes_on()) {
             progress(number * NOTES_AT_ONCE);
-            let notes = batch.iter().map(|entry| Ok((entry.version.0, snapshot.note(entry)?)));
+            let notes =
+                batch.iter().map(|entry| Ok((entry.version.0, texts(&snapshot.note(entry)?))));
             embedder.vectors.add(&embedder.model, &notes.collect::<Result<Vec<_>>>()?, goes_on)?;
         }
         if !entries.is_empty() {
@@ -184,8 +195,40 @@ impl Embeddings {
         let model = Model::load(&folder)?;
         let in_use = snapshot.catalog.entries("", None).map(|entry| entry.version.0).collect();
         let cache = self.repo.dirs.private_folder("cache")?.join("embeddings");
-        Ok(Embedder { vectors: Vectors::open(&cache, &model, &in_use)?, model })
+        Ok(Embedder { vectors: Vectors::open(&cache, &model, PASSAGES_FORMAT, &in_use)?, model })
     }
+}
+
+impl Embedder {
+    fn compare(
+        &self,
+        snapshot: &Snapshot,
+        target: &Target,
+        admits: impl Fn(&Entry) -> bool,
+    ) -> Closeness {
+        let (mut near, mut waiting) = (Vec::new(), 0);
+        let notes = snapshot.catalog.entries("", None);
+        for entry in notes.filter(|entry| is_embedded(snapshot, entry) && admits(entry)) {
+            match self.vectors.closest(&entry.version.0, target) {
+                Some(Closest { closeness, passage, passages }) => {
+                    let (path, created) = (entry.path.clone(), created(entry));
+                    near.push(Near { path, created, closeness, passage, passages });
+                }
+                None => waiting += 1,
+            }
+        }
+        (near, waiting)
+    }
+}
+
+/// What the model is shown of a note.
+pub(crate) fn texts(note: &Note) -> Vec<String> {
+    passages(note).iter().map(|passage| passage.headed(&note.meta.title)).collect()
+}
+
+/// As a hit has it.
+pub(crate) fn created(entry: &Entry) -> Option<i64> {
+    Some(entry.meta()?.created?.timestamp_millis())
 }
 
 /// Vectors are cached on disk, where nothing of an encrypted note may be.

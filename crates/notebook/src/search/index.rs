@@ -2,6 +2,8 @@
 //! does not wait for that: it lays what its snapshot has beyond that tree over the index, in
 //! memory. People's uncommitted saves, and the text of notes under a filter, only ever get that far.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -26,6 +28,9 @@ const IDLE: Duration = Duration::from_secs(3600);
 const LAYER_NOTES: usize = 100;
 const LAYER_BYTES: u64 = 256 << 10;
 
+/// Another search that takes longer than this to make its layer is building the index.
+const LAYER_TIME: Duration = Duration::from_millis(100);
+
 /// Every term is looked up in every layer, so past this many they are replaced by one.
 const MOST_LAYERS: usize = 16;
 
@@ -47,6 +52,12 @@ struct Layers {
     narrowed: Vec<(Grant, Searcher)>,
 }
 
+/// The index on disk, and the notes that have changed since it was saved.
+struct Behind {
+    saved: Searcher,
+    changed: BTreeSet<NotePath>,
+}
+
 impl SearchIndex {
     pub(crate) fn new(saved: SavedIndex) -> Self {
         Self { saved, latest: Mutex::default() }
@@ -60,19 +71,35 @@ impl SearchIndex {
         sees: impl Fn(&NotePath) -> bool,
     ) -> Result<Searcher> {
         let mut latest = self.latest.lock();
-        let layers = self.layers(latest.take(), now)?;
-        let layers = latest.insert(layers);
-        if grant.allows_everywhere(Scope::Read) {
-            return Ok(layers.searcher.clone());
-        }
-        let known = layers.narrowed.iter().position(|(known, _)| known == grant);
-        let searcher = match known.map(|at| layers.narrowed.remove(at)) {
-            Some((_, earlier)) => layers.searcher.within_again(&earlier, sees),
-            None => layers.searcher.within(sees),
+        let layers = match self.layers(latest.take(), now)? {
+            Ok(layers) => layers,
+            Err(_behind) => self.layers_once_saved(now)?,
         };
-        layers.narrowed.truncate(NARROWED_GRANTS - 1);
-        layers.narrowed.insert(0, (grant.clone(), searcher.clone()));
-        Ok(searcher)
+        Ok(latest.insert(layers).narrowed(grant, sees))
+    }
+
+    /// As [`Self::searcher`] if that takes no wait for the index. Else it has what is indexed and
+    /// still holds, and as many of the newest other notes as fit a layer.
+    pub(crate) fn searcher_at_hand(
+        &self,
+        now: &Snapshot,
+        grant: &Grant,
+        sees: impl Fn(&NotePath) -> bool,
+    ) -> Result<Searcher> {
+        let Behind { saved, changed } = match self.latest.try_lock_for(LAYER_TIME) {
+            Some(mut latest) => match self.layers(latest.take(), now)? {
+                Ok(layers) => return Ok(latest.insert(layers).narrowed(grant, sees)),
+                Err(behind) => behind,
+            },
+            None => self.behind(now)?,
+        };
+        let is_new =
+            |entry: &&Entry| sees(&entry.path) && entry.size <= LAYER_BYTES / LAYER_NOTES as u64;
+        let newest = changed.iter().filter_map(|path| note_at(&now.catalog, path)).filter(is_new);
+        let mut newest: Vec<_> = newest.collect();
+        newest.sort_by_key(|entry| Reverse(entry.meta().and_then(|meta| meta.created)));
+        let newest = newest.into_iter().take(LAYER_NOTES).map(|entry| entry.path.clone());
+        layer(&saved.within(|path| sees(path) && !changed.contains(path)), now, newest)
     }
 
     /// The job that saves the index.
@@ -98,7 +125,12 @@ impl SearchIndex {
         Job { name: "search", wake, gather: PAUSE, step: Box::new(step) }
     }
 
-    fn layers(&self, latest: Option<Layers>, snapshot: &Snapshot) -> Result<Layers> {
+    /// The searcher for `snapshot`, unless the index on disk would have to be saved for it first.
+    fn layers(
+        &self,
+        latest: Option<Layers>,
+        snapshot: &Snapshot,
+    ) -> Result<Result<Layers, Behind>> {
         let catalog = snapshot.catalog.clone();
         if let Some(latest) = latest {
             let mut changed = catalog.changes_since(&latest.catalog);
@@ -106,25 +138,54 @@ impl SearchIndex {
                 note_at(&catalog, path).or(note_at(&latest.catalog, path)).is_some()
             });
             if changed.is_empty() {
-                return Ok(Layers { catalog, ..latest });
+                return Ok(Ok(Layers { catalog, ..latest }));
             }
             if fits_a_layer(&catalog, changed.iter()) && latest.count < MOST_LAYERS {
                 let searcher = layer(&latest.searcher, snapshot, changed)?;
-                return Ok(Layers { catalog, searcher, count: latest.count + 1, ..latest });
+                return Ok(Ok(Layers { catalog, searcher, count: latest.count + 1, ..latest }));
             }
         }
-        let (mut saved, mut changed) = self.saved.unsaved(snapshot)?;
-        if !fits_a_layer(&catalog, changed.iter()) {
-            match self.saved.save(snapshot) {
-                Err(error) if self.saved.is_stopping() => return Err(error),
-                Err(error) => tracing::warn!(%error, "searching without a saved index"),
-                Ok(()) => {}
-            }
-            (saved, changed) = self.saved.unsaved(snapshot)?;
+        let behind = self.behind(snapshot)?;
+        if fits_a_layer(&catalog, behind.changed.iter()) {
+            Layers::over(behind, snapshot).map(Ok)
+        } else {
+            Ok(Err(behind))
         }
+    }
+
+    fn layers_once_saved(&self, snapshot: &Snapshot) -> Result<Layers> {
+        match self.saved.save(snapshot) {
+            Err(error) if self.saved.is_stopping() => return Err(error),
+            Err(error) => tracing::warn!(%error, "searching without a saved index"),
+            Ok(()) => {}
+        }
+        Layers::over(self.behind(snapshot)?, snapshot)
+    }
+
+    fn behind(&self, snapshot: &Snapshot) -> Result<Behind> {
+        self.saved.unsaved(snapshot).map(|(saved, changed)| Behind { saved, changed })
+    }
+}
+
+impl Layers {
+    fn over(Behind { saved, mut changed }: Behind, snapshot: &Snapshot) -> Result<Self> {
         changed.extend(snapshot.uncommitted.keys().chain(snapshot.filtered.notes()).cloned());
         let searcher = layer(&saved, snapshot, changed)?;
-        Ok(Layers { catalog, searcher, count: 1, narrowed: Vec::new() })
+        Ok(Self { catalog: snapshot.catalog.clone(), searcher, count: 1, narrowed: Vec::new() })
+    }
+
+    fn narrowed(&mut self, grant: &Grant, sees: impl Fn(&NotePath) -> bool) -> Searcher {
+        if grant.allows_everywhere(Scope::Read) {
+            return self.searcher.clone();
+        }
+        let known = self.narrowed.iter().position(|(known, _)| known == grant);
+        let searcher = match known.map(|at| self.narrowed.remove(at)) {
+            Some((_, earlier)) => self.searcher.within_again(&earlier, sees),
+            None => self.searcher.within(sees),
+        };
+        self.narrowed.truncate(NARROWED_GRANTS - 1);
+        self.narrowed.insert(0, (grant.clone(), searcher.clone()));
+        searcher
     }
 }
 

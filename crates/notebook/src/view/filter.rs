@@ -50,11 +50,38 @@ impl Filter {
             all: query.all,
             kind: kind.map_err(|error| Error::invalid(error, "use one of those, or no kind"))?,
             tags: tags.iter().map(|tag| fold(tag)).collect(),
-            author: given(&query.author).map(|author| fold(&author)),
+            author: given(&query.author),
             since: span(&query.since)?.map(|(start, _)| start),
             until: span(&query.until)?.map(|(_, end)| end),
             fields: query.field.iter().map(having).collect::<Result<_>>()?,
         })
+    }
+
+    /// For an empty answer: which of the folder, the author and the tags the caller's notes lack.
+    pub(crate) fn unknown(&self, view: &View) -> Vec<String> {
+        let mut unknown = Vec::new();
+        let metas = || view.entries("", None).filter_map(|entry| entry.meta());
+        if !self.under.is_empty() && view.entries(&self.under, None).next().is_none() {
+            let name = fold(self.under.rsplit('/').next().unwrap_or_default());
+            let folders = view.entries("", None).flat_map(|entry| {
+                let path = entry.path.as_str();
+                path.match_indices('/').map(|(end, _)| &path[..end])
+            });
+            unknown.push(missing("there is no folder", &self.under, &name, folders));
+        }
+        let authors = || metas().filter_map(|meta| meta.author.as_deref());
+        if let Some(author) = self
+            .author
+            .as_ref()
+            .filter(|wanted| authors().all(|author| fold(author) != fold(wanted)))
+        {
+            unknown.push(missing("no note has the author", author, &fold(author), authors()));
+        }
+        let tags = || metas().flat_map(|meta| &meta.tags).map(String::as_str);
+        for tag in self.tags.iter().filter(|wanted| tags().all(|tag| fold(tag) != **wanted)) {
+            unknown.push(missing("no note has the tag", tag, tag, tags()));
+        }
+        unknown
     }
 
     pub(crate) fn admits(&self, view: &View, entry: &Entry) -> bool {
@@ -63,11 +90,27 @@ impl Filter {
         self.kind.is_none_or(|kind| kind == meta.kind)
             && path.is_under(&self.under)
             && self.tags.iter().all(|wanted| meta.tags.iter().any(|tag| fold(tag) == *wanted))
-            && (self.author.is_none() || self.author == meta.author.as_deref().map(fold))
+            && self
+                .author
+                .as_deref()
+                .is_none_or(|wanted| meta.author.as_deref().map(fold) == Some(fold(wanted)))
             && self.since.is_none_or(|since| meta.created.is_some_and(|created| created >= since))
             && self.until.is_none_or(|until| meta.created.is_some_and(|created| created <= until))
             && self.fields.iter().all(|having| having.contains(path))
             && view.sees(path)
             && (self.all || (view.state(path) == State::Current && !view.catalog.is_shadowed(path)))
     }
+}
+
+/// Says that `wanted` is missing, and names the first of the `known` that has `part` in it.
+fn missing<'a>(
+    words: &str,
+    wanted: &str,
+    part: &str,
+    mut known: impl Iterator<Item = &'a str>,
+) -> String {
+    let shown = |name: &str| format!("{:?}", format!("{name:.200}"));
+    let meant = known.find(|name| fold(name).contains(part));
+    let hint = meant.map(|name| format!("; there is {}", shown(name))).unwrap_or_default();
+    format!("{words} {}{hint}", shown(wanted))
 }

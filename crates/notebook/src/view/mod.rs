@@ -8,6 +8,7 @@ mod graph;
 pub(crate) mod history;
 mod proposal;
 pub(crate) mod ranking;
+pub(crate) mod similar;
 pub(crate) mod successors;
 
 use std::sync::Arc;

@@ -2,19 +2,21 @@
 
 use std::collections::HashMap;
 
-use cairn_error::{Error, Result};
-use cairn_note::NotePath;
-use cairn_search::{FUSION_DEPTH, Highlighter, Hit, Query, Searcher, fuse};
+use cairn_error::Result;
+use cairn_note::plain::Addresses;
+use cairn_note::{Note, NotePath};
+use cairn_search::text::{passages, plain_text};
+use cairn_search::{FUSION_DEPTH, Highlighter, Hit, Near, Query, Searcher, best_first, fuse};
 use cairn_store::past;
 use chrono::{DateTime, Utc};
 
-use crate::search::embeddings::Embeddings;
+use crate::search::embeddings::{Embeddings, created};
 use crate::search::index::{SearchIndex, layer};
 use crate::view::View;
 use crate::view::filter::Filter;
 use crate::view::successors::Successors;
 
-/// Many pages of text. Whatever is longer was not meant as a query.
+/// Many pages of text. Whatever is longer has made its point by then.
 const QUERY_BYTES: usize = 64 << 10;
 
 /// What a match on an outdated note is worth to its successor, which may be about something else.
@@ -22,10 +24,18 @@ const INHERITED: f32 = 0.8;
 
 /// A note to show.
 pub(crate) struct Match {
-    pub(crate) path: NotePath,
-    pub(crate) score: f32,
-    /// The note that matched: this one, or one that it replaces.
-    pub(crate) matched: NotePath,
+    pub(crate) hit: Hit,
+    /// The note that matched, if that is not this one but one that it replaces.
+    pub(crate) replaces: Option<NotePath>,
+}
+
+impl Match {
+    /// The plain text in which to look for the answer: the closest passage of a note that was found
+    /// by its meaning, and else all of it.
+    pub(crate) fn text(&self, note: &Note) -> String {
+        let closest = self.hit.passage.and_then(|number| passages(note).into_iter().nth(number));
+        closest.map_or_else(|| plain_text(note, Addresses::Dropped), |passage| passage.text)
+    }
 }
 
 #[derive(Default)]
@@ -64,7 +74,8 @@ impl Searches<'_> {
         search(&past, if past.sees_everything() { searcher } else { searcher.within(sees) })
     }
 
-    /// The best `limit` notes that pass the filter, with successors in place of outdated ones.
+    /// The best notes that pass the filter, with successors in place of outdated ones: `limit` or
+    /// more, if there are as many.
     pub(crate) fn rank(
         self,
         view: &View,
@@ -73,11 +84,11 @@ impl Searches<'_> {
         text: &str,
         limit: usize,
     ) -> Result<Ranked> {
-        if text.len() > QUERY_BYTES {
-            let message = format!("the query is over the limit of {} KiB", QUERY_BYTES >> 10);
-            return Err(Error::invalid(message, "search for its main words"));
-        }
         let mut warnings = Vec::new();
+        if text.len() > QUERY_BYTES {
+            warnings.push(format!("only the first {} KiB of the query count", QUERY_BYTES >> 10));
+        }
+        let text = &text[..text.floor_char_boundary(QUERY_BYTES)];
         let query = Query::parse(text);
         let by_meaning =
             query.is_loose().then(|| self.by_meaning(view, text, &mut warnings)).flatten();
@@ -96,20 +107,33 @@ impl Searches<'_> {
         let mut best: HashMap<NotePath, Match> = HashMap::new();
         for hit in hits {
             for path in successors.shown_for(&hit.path) {
-                let score = hit.score * if path == hit.path { 1.0 } else { INHERITED };
-                if best.get(&path).is_none_or(|known| known.score < score) {
-                    best.insert(path.clone(), Match { path, score, matched: hit.path.clone() });
+                let mut found = Match { hit: hit.clone(), replaces: None };
+                if path != hit.path {
+                    found.hit.created = view.get(&path).and_then(|entry| created(entry));
+                    (found.hit.score, found.hit.passage) = (hit.score * INHERITED, None);
+                    found.replaces = Some(std::mem::replace(&mut found.hit.path, path.clone()));
                 }
+                if let Some(known) = best.remove(&path) {
+                    let evidence = known.hit.evidence.max(found.hit.evidence);
+                    found = if known.hit.score < found.hit.score { found } else { known };
+                    found.hit.evidence = evidence;
+                }
+                best.insert(path, found);
             }
         }
-        let mut found: Vec<_> = best.into_values().collect();
-        found.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.path.cmp(&b.path)));
-        found.truncate(limit);
+        let hits = best_first(best.values().map(|found| found.hit.clone()).collect());
+        let found = hits
+            .into_iter()
+            .filter_map(|hit| Some(Match { replaces: best.remove(&hit.path)?.replaces, hit }));
+        let found: Vec<_> = found.collect();
+        if found.is_empty() {
+            warnings.extend(filter.unknown(view));
+        }
         Ok(Ranked { found, highlighter: ranking.highlighter, warnings })
     }
 
     /// `None` if embeddings are off or, as `warnings` then says, not to be had.
-    fn by_meaning(self, view: &View, query: &str, warnings: &mut Vec<String>) -> Option<Vec<Hit>> {
+    fn by_meaning(self, view: &View, query: &str, warnings: &mut Vec<String>) -> Option<Vec<Near>> {
         let closeness = self.embeddings.closeness(view.snapshot, query, |path| view.sees(path))?;
         let warn = |cause: &String| {
             // It may name files of this machine.

@@ -4,9 +4,12 @@ mod fusion;
 mod index;
 mod queries;
 mod ranking;
+mod relevance;
+mod similar;
+mod text;
 
 use cairn_note::{Note, NotePath};
-use cairn_search::{Change, Query, Searcher};
+use cairn_search::{Change, Near, Query, Searcher};
 
 fn note(name: &str, text: &str) -> Change {
     let path = NotePath::new(&format!("{name}.md")).expect("a valid path");
@@ -22,6 +25,20 @@ fn deletion(name: &str) -> Change {
 fn notes(texts: &[&str]) -> Searcher {
     let notes = texts.iter().enumerate().map(|(number, text)| note(&format!("n{number}"), text));
     Searcher::default().with(notes).expect("an index in memory")
+}
+
+/// A fact: a note that has only its title.
+fn fact(title: &str) -> String {
+    format!("---\ntitle: {title}\n---\n")
+}
+
+/// Some `words` that no query here asks for, and that differ for each `seed`.
+fn filler(seed: usize, words: usize) -> String {
+    (0..words).map(|number| format!("w{}x ", (seed * 31 + number * 7) % 997)).collect()
+}
+
+fn near(name: &str, closeness: f32) -> Near {
+    Near { path: note(name, "").0, created: None, closeness, passage: 0, passages: 1 }
 }
 
 /// The names of the hits, best first.

@@ -139,6 +139,63 @@ fn stop_words_count_only_when_they_are_all_there_is() {
 }
 
 #[test]
+fn a_quotation_in_a_long_prompt_is_not_required() {
+    let prompt = "The kiln says \"door open\" whenever Ana fires glazed stoneware bowls overnight \
+        during winter storms";
+    check(&["Leave the door open", "Ana fires the kiln overnight"], &[(prompt, "n1 n0")]);
+}
+
+#[test]
+fn compounds_are_found_by_their_parts_and_the_parts_by_their_compound() {
+    check(
+        &[
+            "Die Datenbankverbindung bricht ab",
+            "Der Urlaubsantrag geht an Bo",
+            "Jede Sicherung hat eine Kopie",
+            "Some information",
+            "Der Zeitplan für Überstundenzuschläge",
+        ],
+        &[
+            ("Verbindung", "n0"),
+            ("Verbindungen", "n0"),
+            ("Datenbank", "n0"),
+            ("Antrag", "n1"),
+            ("Urlaub", "n1"),
+            ("Sicherungskopie", "n2"),
+            ("Zuschläge", "n4"),
+            ("Plan", "n4"),
+            ("form", ""),
+        ],
+    );
+}
+
+#[test]
+fn a_soft_hyphen_does_not_cut_a_word() {
+    let texts = ["Die Ver\u{ad}bin\u{ad}dung", "Die Ver&shy;bindung", "Die Verbindung"];
+    let all = "n0 n1 n2";
+    check(
+        &texts,
+        &[("verbindung", all), ("Verbin\u{ad}dung", all), ("\"die verbindung\"", all), ("bin", "")],
+    );
+}
+
+#[test]
+fn encoded_data_is_not_words_but_a_path_a_hash_and_a_long_id_are() {
+    let (hash, id) = (
+        "9b9a954e0c1d2f3a4b5c6d7e8f9a0b1c2d3e4f5a",
+        "1BxiMVs0XRA5nFMdKvBdBZjgmUUqptlbs74OgvE2upms",
+    );
+    let texts = [
+        "```\nN4KAkARALgngDgUwgLgAQQQDwMYEMA2AlgCYBOuA7hADTgQB+vpn/uCpAzoQPYB2KqATL\n```",
+        "![](data:image/svg+xml,%3Csvg%20xmlns=vpn%20fill=none%20width=12%3E)",
+        "See src/main/java/com/Example/Network/VpnConnectionFactory2.java",
+        &format!("https://forge.example/team/notes/commit/{hash}"),
+        &format!("The sheet {id}"),
+    ];
+    check(&texts, &[("vpn", "n2"), (hash, "n3"), (id, "n4")]);
+}
+
+#[test]
 fn a_header_is_searched_and_filtered_by_its_values() {
     let texts = [
         "---\nOwner: Ana\nenv: [prod, 7]\nsla: {tier: gold}\n---\n",
@@ -160,7 +217,7 @@ proptest! {
     fn any_text_can_be_a_note_and_a_query(text in "([a-cA-C\"*.+#_ '数据é\u{301}서🚀-]|\\PC){0,300}", cut in 0..300usize) {
         let query: String = text.chars().skip(cut).take(12).collect();
         let found = notes(&[&text]).search(&Query::parse(&query), 5, |_| true).unwrap();
-        let snippet = found.highlighter.snippet(&text);
+        let snippet = found.highlighter.snippet(&text, 200);
         prop_assert!(snippet.highlights.iter().all(|bytes| snippet.text.get(bytes.clone()).is_some()));
         prop_assert!(snippet.highlights.is_sorted_by(|a, b| a.end < b.start));
     }
