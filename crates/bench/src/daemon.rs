@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
@@ -14,6 +14,8 @@ use crate::Result;
 use crate::lab::{Lab, Process};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
+
+const EMBEDDING_POLL: Duration = Duration::from_secs(1);
 
 /// More than any scenario has writers.
 const CONNECTIONS: usize = 64;
@@ -34,6 +36,22 @@ impl Daemon {
     /// Serves the notebook in `folder` on a free loopback port, and waits until it is ready.
     pub(crate) fn start(lab: &Lab, folder: &str) -> Result<Daemon> {
         Self::launch(lab.cairn(folder), &[], &lab.path(&format!("{folder}.log")))
+    }
+
+    /// As [`Self::start`], once every note is embedded. `model` is a value for `cairn.embeddings`.
+    pub(crate) fn with_embeddings(lab: &Lab, folder: &str, model: &str) -> Result<Daemon> {
+        lab.git(folder, &["config", "cairn.embeddings", model])?;
+        let (daemon, start) = (Daemon::start(lab, folder)?, Instant::now());
+        while let Some(warning) =
+            daemon.get("/v1/search", &[("q", "word")])?["warnings"][0].as_str()
+        {
+            if !warning.contains("still loading") && !warning.contains("not embedded yet") {
+                return Err(warning.into());
+            }
+            std::thread::sleep(EMBEDDING_POLL);
+        }
+        eprintln!("embedded the notebook {folder:?} in {:.0?}", start.elapsed());
+        Ok(daemon)
     }
 
     /// As [`Self::start`], by a command that ends in `cairn -C FOLDER`.

@@ -88,6 +88,19 @@ impl Lab {
         self.adopt(folder).map(|()| corpus)
     }
 
+    /// Makes `folder` a notebook of these pages, each a path and a text.
+    pub(crate) fn adopt_pages(&self, folder: &str, pages: &[(String, String)]) -> Result<()> {
+        self.git("", &["init", folder])?;
+        for (path, text) in pages {
+            let file = self.path(folder).join(path);
+            file.parent().map(fs::create_dir_all).transpose()?;
+            fs::write(file, text)?;
+        }
+        self.git(folder, &["add", "."])?;
+        self.git(folder, &["commit", "--message", "Import"])?;
+        self.adopt(folder)
+    }
+
     pub(crate) fn cairn(&self, folder: &str) -> Command {
         self.command(&self.cairn, folder)
     }

@@ -38,6 +38,7 @@ mod options;
 mod overload;
 mod pages;
 mod plain_git;
+mod recall;
 mod samples;
 mod search;
 mod soak;

@@ -2,9 +2,8 @@
 //! authors labelled. All conversations share one notebook, and each question is asked unchanged.
 
 use std::collections::{BTreeSet, HashMap};
+use std::fs;
 use std::path::Path;
-use std::time::{Duration, Instant};
-use std::{fs, thread};
 
 use serde_json::Value;
 
@@ -15,11 +14,6 @@ use crate::lab::Lab;
 use crate::samples::Samples;
 
 const HITS: usize = 5;
-
-/// The ranking was tuned without the last conversations of the file, so they get a column.
-const HELD_OUT: usize = 2;
-
-const EMBEDDING_POLL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Grain {
@@ -37,7 +31,6 @@ struct Dataset {
 struct Question {
     text: String,
     evidence: BTreeSet<String>,
-    is_held_out: bool,
 }
 
 /// `model` is a value for `cairn.embeddings`.
@@ -45,8 +38,8 @@ pub(crate) fn run(lab: &Lab, data: &Path, model: Option<&str>) -> Result<String>
     let bytes = fs::read(data).map_err(|error| format!("{}: {error}", data.display()))?;
     let conversations: Vec<Value> = serde_json::from_slice(&bytes)?;
     let mut table = format!(
-        "| One note per | Notes | Questions | Search | recall@{HITS} | Last {HELD_OUT} conversations | Median (ms) |\n\
-         |---|--:|--:|---|--:|--:|--:|\n"
+        "| One note per | Notes | Questions | Search | recall@{HITS} | Median (ms) |\n\
+         |---|--:|--:|---|--:|--:|\n"
     );
     for (name, grain) in [("session", Grain::Session), ("turn", Grain::Turn)] {
         let dataset = Dataset::read(&conversations, grain).ok_or("this is not a LoCoMo file")?;
@@ -57,36 +50,17 @@ pub(crate) fn run(lab: &Lab, data: &Path, model: Option<&str>) -> Result<String>
         let mut fts = Fts::load(&lab.path(&format!("{name}.db")), &dataset.notes)?;
         row("FTS5", dataset.score(|query| fts.search(query, HITS))?);
 
-        lab.git("", &["init", name])?;
-        for (path, text) in &dataset.notes {
-            fs::write(lab.path(name).join(path), text)?;
-        }
-        lab.git(name, &["add", "."])?;
-        lab.git(name, &["commit", "--message", "Import"])?;
-        lab.adopt(name)?;
+        lab.adopt_pages(name, &dataset.notes)?;
         let daemon = Daemon::start(lab, name)?;
         row("Cairn", dataset.score(|query| daemon.search(query, HITS))?);
 
         if let Some(model) = model {
             drop(daemon);
-            lab.git(name, &["config", "cairn.embeddings", model])?;
-            let (daemon, start) = (Daemon::start(lab, name)?, Instant::now());
-            wait_for_embeddings(&daemon)?;
-            eprintln!("embedded a note per {name} in {:.0?}", start.elapsed());
+            let daemon = Daemon::with_embeddings(lab, name, model)?;
             row("Cairn with embeddings", dataset.score(|query| daemon.search(query, HITS))?);
         }
     }
     Ok(table)
-}
-
-fn wait_for_embeddings(daemon: &Daemon) -> Result<()> {
-    while let Some(warning) = daemon.get("/v1/search", &[("q", "word")])?["warnings"][0].as_str() {
-        if !warning.contains("still loading") && !warning.contains("not embedded yet") {
-            return Err(warning.into());
-        }
-        thread::sleep(EMBEDDING_POLL);
-    }
-    Ok(())
 }
 
 impl Dataset {
@@ -94,7 +68,7 @@ impl Dataset {
     /// no turn is left out.
     fn read(conversations: &[Value], grain: Grain) -> Option<Dataset> {
         let mut dataset = Dataset::default();
-        for (number, sample) in conversations.iter().enumerate() {
+        for sample in conversations {
             let (conversation, mut path_of_turn) = (&sample["conversation"], HashMap::new());
             for session in (1..).map(|session| format!("session_{session}")) {
                 let Some(turns) = conversation[&session].as_array() else { break };
@@ -117,26 +91,22 @@ impl Dataset {
                     turns.filter_map(|turn| path_of_turn.get(turn).cloned()).collect();
                 if !evidence.is_empty() {
                     let text = question["question"].as_str()?.to_owned();
-                    let is_held_out = number + HELD_OUT >= conversations.len();
-                    dataset.questions.push(Question { text, evidence, is_held_out });
+                    dataset.questions.push(Question { text, evidence });
                 }
             }
         }
         Some(dataset).filter(|dataset| !dataset.questions.is_empty())
     }
 
-    /// The last three cells of a row.
+    /// The last two cells of a row.
     fn score(&self, mut search: impl FnMut(&str) -> Result<Vec<String>>) -> Result<String> {
-        let (mut all, mut held_out, mut times) = (Vec::new(), Vec::new(), Samples::default());
+        let (mut sum, mut times) = (0.0, Samples::default());
         for question in &self.questions {
             let hits = times.time(|| search(&question.text))?;
             let found = hits.iter().filter(|hit| question.evidence.contains(*hit)).count();
-            let recall = found as f64 / question.evidence.len() as f64;
-            all.push(recall);
-            held_out.extend(question.is_held_out.then_some(recall));
+            sum += found as f64 / question.evidence.len() as f64;
         }
-        let mean = |scores: Vec<f64>| scores.iter().sum::<f64>() / scores.len() as f64;
-        Ok(format!("{:.3} | {:.3} | {:.2}", mean(all), mean(held_out), times.median()))
+        Ok(format!("{:.3} | {:.2}", sum / self.questions.len() as f64, times.median()))
     }
 }
 

@@ -9,7 +9,7 @@ use clap::{Parser, ValueEnum};
 use crate::lab::{self, Lab};
 use crate::{
     Crashes, Faults, RemoteKind, Result, Tally, bucket, edit, files, fleet, limits, locomo, mcp,
-    overload, pages, plain_git, search, soak, targets, write,
+    overload, pages, plain_git, recall, search, soak, targets, write,
 };
 
 /// Measures Cairn beside plain git.
@@ -31,9 +31,12 @@ pub struct Options {
     /// A folder on the disk to measure [default: inside cargo's target folder]
     #[arg(long)]
     dir: Option<PathBuf>,
-    /// LoCoMo's JSON file, as an absolute path
-    #[arg(long, value_name = "PATH", required_if_eq("scenario", "locomo"))]
+    /// LoCoMo's JSON file, or the labelled set for `recall`, as an absolute path
+    #[arg(long, value_name = "PATH", required_if_eq_any([("scenario", "locomo"), ("scenario", "recall")]))]
     data: Option<PathBuf>,
+    /// The pages that the set for `recall` is about, as an absolute path
+    #[arg(long, value_name = "FOLDER", required_if_eq("scenario", "recall"))]
+    pages: Option<PathBuf>,
     /// Measure recall with embeddings too, by the default model or this one
     #[arg(long, value_name = "MODEL", num_args = 0..=1, default_missing_value = "true")]
     embeddings: Option<String>,
@@ -90,6 +93,8 @@ enum Scenario {
     Pages,
     /// Awkward inputs at ten times their usual size, beside the usual
     Limits,
+    /// Search, `context` and `similar` on a labelled set of facts and pages, beside SQLite's FTS5
+    Recall,
     /// Recall on LoCoMo, beside SQLite's FTS5
     Locomo,
     /// Commits of many checkouts to one bucket; needs `minio`
@@ -135,6 +140,11 @@ impl Options {
             Scenario::Pages => pages::run(lab, sizes.unwrap_or(pages::SIZES))?,
             Scenario::Limits => limits::run(lab, sizes.map_or(limits::USUAL, |sizes| sizes[0]))?,
             Scenario::Bucket => bucket::run(lab)?,
+            Scenario::Recall => {
+                let given = self.data.as_deref().zip(self.pages.as_deref());
+                let (data, pages) = given.ok_or("give a set with --data, and --pages")?;
+                recall::run(lab, data, pages, self.embeddings.as_deref())?
+            }
             Scenario::Locomo => {
                 let data = self.data.as_deref().ok_or("give LoCoMo's file with --data")?;
                 locomo::run(lab, data, self.embeddings.as_deref())?
