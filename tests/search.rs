@@ -69,7 +69,7 @@ fn hits_that_are_only_the_nearest_say_so_and_can_be_left_out() {
 
     (0..6).for_each(|number| drop(ana.add(&format!("Export number {number}"))));
     let mut count = |arguments| column(&agent.call("search_notes", arguments)["hits"], "id").len();
-    assert_eq!(count(json!({"query": query})), 4, "an agent is spared the further near misses");
+    assert_eq!(count(json!({"query": query})), 3, "an agent is spared the further near misses");
     assert_eq!(count(json!({"query": query, "limit": 10})), 8);
     assert_eq!(count(json!({"query": "export"})), 8);
 }

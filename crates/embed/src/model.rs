@@ -19,6 +19,11 @@ const MOST_TOKENS: usize = 256;
 /// Keeps a pasted page from being tokenized only to be cut.
 const TEXT_BYTES: usize = 4096;
 
+/// How much of a text tells its language. A few keywords may all be jargon.
+const FEWEST_WORDS: usize = 4;
+const SAMPLE_WORDS: usize = 60;
+const SAMPLE_BYTES: usize = 100;
+
 /// A BERT, RoBERTa or ModernBERT model in the layout of sentence-transformers.
 pub struct Model {
     encoder: Box<dyn Encoder>,
@@ -80,6 +85,24 @@ impl Model {
     /// What a passage means. It does not wait behind the notes that are being embedded.
     pub fn embed_passage(&self, passage: &str) -> Result<Embedding> {
         self.embed_one(&self.usage.passage_prompt, passage)
+    }
+
+    /// Whether `text` is in a language that the model knows. Texts in any other are all close to
+    /// one another. A tokenizer has whole tokens for most words of the languages that it was made for.
+    pub fn understands(&self, text: &str) -> bool {
+        let words =
+            text.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+        let words = words.filter(|word| !word.is_empty() && word.chars().all(char::is_alphabetic));
+        let is_known = |word: &str| {
+            let word = &word[..word.floor_char_boundary(SAMPLE_BYTES)];
+            let pieces = self.tokenizer.encode_fast(format!(" {}", word.to_lowercase()), false);
+            let pieces = pieces.map_or(usize::MAX, |pieces| pieces.len());
+            // Other scripts have longer words, or none apart. Unknown, they go letter by letter.
+            pieces == 1 || (!word.contains(|c: char| c.is_ascii()) && pieces < word.chars().count())
+        };
+        let known: Vec<_> = words.take(SAMPLE_WORDS).map(is_known).collect();
+        let is_too_short = known.len() < FEWEST_WORDS && text.is_ascii();
+        is_too_short || 2 * known.iter().filter(|is_known| **is_known).count() >= known.len()
     }
 
     pub(crate) fn embed_in_background(&self, passages: &[&str]) -> Result<Vec<Embedding>> {

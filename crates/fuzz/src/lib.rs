@@ -11,8 +11,8 @@
 use cairn_note::edit::{self, Retarget};
 use cairn_note::plain::Addresses;
 use cairn_note::{Document, Draft, ETag, Kind, Note, NotePath, Target, import, markers, sibling};
-use cairn_search::text::{decision, passages, plain_text};
-use cairn_search::{Query, Searcher};
+use cairn_search::text::{passages, plain_text};
+use cairn_search::{Query, Record, Searcher};
 
 /// Panics if the parser that `input` picks misbehaves on it.
 pub fn check(input: &[u8]) {
@@ -170,7 +170,7 @@ fn queries(query: &str, text: &str) {
     );
     notes.alike(query, |_| true).expect("any text can be compared");
     assert!(!passages(&note).is_empty());
-    assert!(decision(&note).is_none_or(|decided| !decided.is_empty()));
+    assert!(Record::of(&note).decision().is_none_or(|decided| !decided.is_empty()));
 }
 
 fn imports(text: &str) {

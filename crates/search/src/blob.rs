@@ -1,7 +1,12 @@
 //! Telling encoded data, such as an embedded image or drawing, from words.
 
+use cairn_note::plain::LINE_END;
+
 /// The fewest characters in a row that are taken for encoded data, if they look it.
 const SHORTEST_BLOB: usize = 40;
+
+/// Of a `data:` address, with its parameters.
+const LONGEST_TYPE: usize = 100;
 
 /// Base64 changes between capitals, small letters and digits at six characters in ten, and a path
 /// or a name in camel case at two or three.
@@ -14,7 +19,8 @@ pub(crate) fn without_blobs(text: &str) -> String {
         let (length, is_blob) = encoded(&rest[start..]);
         if !is_blob {
             kept += &rest[..start + length];
-        } else if !(kept.ends_with('…') && rest[..start].trim_matches([' ', '+', '/']).is_empty())
+        } else if !(kept.ends_with('…')
+            && rest[..start].trim_matches([' ', '+', '/', LINE_END]).is_empty())
         {
             kept.extend([&rest[..start], "…"]);
         }
@@ -27,9 +33,12 @@ pub(crate) fn without_blobs(text: &str) -> String {
 /// whether it is.
 pub(crate) fn encoded(text: &str) -> (usize, bool) {
     let run = |is_in: fn(&u8) -> bool| text.bytes().take_while(is_in).count();
-    if text.starts_with("data:") {
+    // The media type and its comma come first. Looking no further keeps the cost linear.
+    if text.starts_with("data:")
+        && text.bytes().take(LONGEST_TYPE).take_while(u8::is_ascii_graphic).any(|byte| byte == b',')
+    {
         let length = run(|byte| byte.is_ascii_graphic() && !b")\">".contains(byte));
-        if length >= SHORTEST_BLOB && text[..length].contains(',') {
+        if length >= SHORTEST_BLOB {
             return (length, true);
         }
     }

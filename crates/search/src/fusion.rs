@@ -13,7 +13,7 @@ pub const FUSION_DEPTH: usize = 100;
 // The rest is fitted to labelled questions and prompts: see docs/performance.md.
 
 /// What the closest note gains at most, where the best match by words has 1.
-const MEANING_WEIGHT: f32 = 2.5;
+const MEANING_WEIGHT: f32 = 3.0;
 
 /// How fast that falls as the notes' mean closeness rises. Where all are close, as in one long
 /// conversation or a language that the model hardly knows, it sees too little between them.

@@ -49,9 +49,12 @@ impl Searcher {
                 everywhere.extend(tags.sightings(doc));
                 let in_title = best_of_each(&everywhere);
                 // What the outline has and the body lacks is in the header or the file's name.
-                everywhere.extend(outline.sightings(doc).into_iter().filter(|(_, named)| {
-                    sightings.iter().all(|(_, seen)| seen.clause != named.clause)
-                }));
+                let in_body = best_of_each(&sightings);
+                everywhere.extend(
+                    outline.sightings(doc).into_iter().filter(|(_, named)| {
+                        in_body.iter().all(|seen| seen.clause != named.clause)
+                    }),
+                );
                 let (_, matches) = densest(&sightings, PASSAGE_WORDS, &best_of_each(&everywhere));
                 answers.push(Answer { matches, in_order, in_title, words: segment.words(doc) });
             }

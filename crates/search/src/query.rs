@@ -19,6 +19,11 @@ const UNSPACED_WORD: usize = 3;
 /// What a piece counts for that is not a word by itself: a part of a path, or of an unspaced run.
 const FRAGMENT: f32 = 0.5;
 
+/// What a name from code counts for, such as `ECONNRESET` or `maxRetries`. Two texts hardly share
+/// one by accident.
+const NAME: f32 = 1.5;
+const SHORTEST_CONSTANT: usize = 6;
+
 /// With more words than this beside them, quotations are not required.
 const WORDS_BESIDE_QUOTES: usize = 8;
 
@@ -46,7 +51,7 @@ pub(crate) enum Wanted {
 pub(crate) struct Clause {
     pub(crate) wanted: Wanted,
     pub(crate) register: Register,
-    /// 1, or [`FRAGMENT`].
+    /// What it counts for beside an ordinary word.
     pub(crate) share: f32,
 }
 
@@ -96,7 +101,11 @@ impl Query {
                 is_mixed |= parser.strong.len() > before;
             }
         }
-        let Parser { strong, weak } = parser;
+        let Parser { mut strong, weak } = parser;
+        // By itself such a word may be a name, as Go and make are.
+        if let ([alone], []) = (&mut strong[..], &weak[..]) {
+            alone.register = alone.register.min(Register::Everyday);
+        }
         let is_spoken =
             !weak.is_empty() || strong.iter().any(|clause| clause.register == Register::Chatter);
         let clauses = chosen(if strong.is_empty() { weak } else { strong });
@@ -203,9 +212,21 @@ impl Parser {
             if is_acronym {
                 parts[0].register = Register::Specific;
             }
+            let has_hump = text
+                .as_bytes()
+                .windows(2)
+                .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+            if (is_acronym && text.len() >= SHORTEST_CONSTANT)
+                || (has_hump && text.starts_with(char::is_lowercase))
+            {
+                parts[0].share = NAME;
+            }
             self.strong.extend(parts);
         } else if !is_path && text.contains(|c: char| c == '_' || c.is_ascii_digit()) {
-            self.want(Wanted::Identifier(whole, parts), 1.0);
+            self.want(
+                Wanted::Identifier(whole, parts),
+                if text.contains(char::is_alphabetic) { NAME } else { 1.0 },
+            );
         } else {
             self.strong.extend(parts);
             self.want(Wanted::Together(whole), 1.0);

@@ -11,15 +11,15 @@ use crate::term::stem;
 /// The words of a conversation, and verbs that go with anything.
 const CHATTER: &str = "\
     actually afternoon ahead almost already alright always anybody anymore anyone anything \
-    anyway apparently awesome basically bit bye cheers come cool couple definitely else enough \
-    even evening ever everyone everything exactly fine get give go gonna good great guess happen \
-    hello help hey hi hmm honestly hope however idea instead keep kind kinda know later let like \
-    likely little look lot luck make maybe mean mind morning need never nice nobody nope nothing \
-    now oh ok okay one perhaps please pretty probably put quick quickly quite rather really \
-    right say see seem simply somebody somehow someone something sometimes somewhere soon sorry \
-    sort sound still stuff sure take tell thank thanks thing think though today tomorrow tonight \
-    totally try wait wanna want way well whatever whether wonder wrong yeah yep yes yesterday \
-    yet";
+    anyway apparently awesome basically bit bye cheers come cool couple decide decision \
+    definitely else enough even evening ever everyone everything exactly fine get give go gonna \
+    good great guess happen hello help hey hi hmm honestly hope however idea instead keep kind \
+    kinda know later let like likely little look lot luck make maybe mean mind morning need \
+    never nice nobody nope nothing now oh ok okay one perhaps please pretty probably put quick \
+    quickly quite rather really remember remind right say see seem simply somebody somehow \
+    someone something sometimes somewhere soon sorry sort sound still stuff sure take tell thank \
+    thanks thing think though today tomorrow tonight totally try wait wanna want way well \
+    whatever whether wonder wrong yeah yep yes yesterday yet";
 
 /// The same for the commonest words of German, French and Spanish.
 const FOREIGN_CHATTER: &str = "\

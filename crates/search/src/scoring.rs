@@ -17,6 +17,12 @@ const STAND_IN: f32 = 0.5;
 /// The shortest stem that a prefix may have outgrown, as `runn*` has "run".
 const SHORTEST_STEM: usize = 3;
 
+/// Bounds the work for a query whose identifiers and compounds all fall into their parts.
+const MOST_ASKED: usize = 128;
+
+/// Correcting a word takes a thousand look-ups, so only this many of a query's first words get that.
+const MOST_CORRECTED: usize = 16;
+
 /// A phrase that some note holds.
 #[derive(Clone, Debug)]
 pub(crate) struct Match {
@@ -86,6 +92,9 @@ impl<'a> Scoring<'a> {
     }
 
     fn clause(&mut self, clause: &Clause) -> Result<()> {
+        if self.scored.asked.len() >= MOST_ASKED {
+            return Ok(());
+        }
         let mut holders = 0;
         match &clause.wanted {
             Wanted::Exact(phrase) | Wanted::Together(phrase) => {
@@ -118,7 +127,10 @@ impl<'a> Scoring<'a> {
         if clause.register == Register::Specific {
             others.extend(self.searcher.compounds_with(&term));
         }
-        if holders == 0 && clause.register == Register::Specific {
+        if holders == 0
+            && clause.register == Register::Specific
+            && self.scored.asked.len() < MOST_CORRECTED
+        {
             others.extend(self.searcher.corrections(word)?);
         }
         self.stand_ins(clause, others, holders)?;

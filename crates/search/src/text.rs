@@ -1,6 +1,6 @@
 //! A note's text as it is shown to a reader or a model: plain, and in pieces.
 
-use cairn_note::plain::{self, Addresses, Block};
+use cairn_note::plain::{self, Addresses, Block, LINE_END};
 use cairn_note::{Note, nfc};
 
 use crate::blob::without_blobs;
@@ -21,24 +21,6 @@ const SHORTEST_SECTION: usize = 100;
 /// Keeps one huge page from holding up the rest for minutes. Its words are still all found.
 const MOST_PASSAGES: usize = 1000;
 
-/// How the templates of decision records head what was decided.
-const DECISION_HEADINGS: [&str; 5] =
-    ["decision", "the decision", "decision outcome", "what we decided", "entscheidung"];
-
-/// How they head or label what only describes the record.
-const RECORD_KEYS: [&str; 10] = [
-    "status",
-    "date",
-    "deciders",
-    "decision makers",
-    "author",
-    "authors",
-    "owner",
-    "tags",
-    "consulted",
-    "informed",
-];
-
 /// A stretch of a note that is about one thing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Passage {
@@ -52,7 +34,11 @@ impl Passage {
     /// With what it is about, since a passage often says only "it".
     pub fn headed(&self, title: &str) -> String {
         let colon = if self.heading.is_empty() { "" } else { ": " };
-        format!("{title}{colon}{}\n{}", self.heading, self.text)
+        format!(
+            "{title}{colon}{}\n{}",
+            self.heading,
+            self.text.replace(&format!(" {LINE_END}"), "")
+        )
     }
 }
 
@@ -91,46 +77,11 @@ pub fn passages(note: &Note) -> Vec<Passage> {
     passages
 }
 
-/// What a decision record decided: its section of that name, or its paragraph with that label.
-pub fn decision(note: &Note) -> Option<String> {
-    let blocks = blocks(note, Addresses::Dropped);
-    blocks.iter().enumerate().find_map(|(at, block)| {
-        let (_, said) = label(block).filter(|(label, _)| DECISION_HEADINGS.contains(&&**label))?;
-        let is_within = |next: &&Block| match (block.level, next.level) {
-            (Some(own), Some(level)) => level > own,
-            (None, _) => next.level.is_none() && said.is_empty(),
-            (Some(_), None) => true,
-        };
-        let section = plain::joined(blocks[at + 1..].iter().take_while(is_within));
-        Some(format!("{said} {section}").trim().to_owned()).filter(|text| !text.is_empty())
-    })
-}
-
-/// As [`plain_text`], from where the note starts to speak of its subject: past a status, a date
-/// and the like.
-pub fn opening(note: &Note) -> String {
-    let blocks = blocks(note, Addresses::Dropped);
-    let describes =
-        |block: &Block| label(block).is_some_and(|(key, _)| RECORD_KEYS.contains(&&*key));
-    let mut is_in_their_section = false;
-    plain::joined(blocks.iter().skip_while(|block| {
-        if block.level.is_some() {
-            is_in_their_section = describes(block);
-        }
-        is_in_their_section || describes(block)
-    }))
-}
-
-/// A heading without its number, or what stands before a colon, in lower case; and what follows.
-fn label(block: &Block) -> Option<(String, &str)> {
-    let whole = block.level.map(|_| (&*block.text, ""));
-    let (label, said) = block.text.split_once(':').or(whole)?;
-    Some((label.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase(), said.trim()))
-}
-
-fn blocks(note: &Note, addresses: Addresses) -> Vec<Block> {
+pub(crate) fn blocks(note: &Note, addresses: Addresses) -> Vec<Block> {
     let mut blocks = plain::blocks(&nfc(&note.body), addresses);
-    let is_title = |block: &Block| block.level.is_some() && block.text == nfc(&note.meta.title);
+    let is_title = |block: &Block| {
+        block.level.is_some() && block.text == nfc(plain::without_anchor(&note.meta.title))
+    };
     if blocks.first().is_some_and(is_title) {
         blocks.remove(0);
     }
@@ -145,7 +96,9 @@ fn cut(text: &str) -> usize {
     }
     let most = &text[..text.floor_char_boundary(LONGEST_PASSAGE)];
     let spaces = || most.match_indices(' ').map(|(at, _)| at).filter(|at| *at >= SHORTEST_SECTION);
-    let stops = || spaces().filter(|at| most[..*at].ends_with(['.', '!', '?', ';']));
+    // A shorter word before a full stop is likely part of an abbreviation, such as "e. g.".
+    let ends_sentence = |word: &str| word.len() > 2 && word.ends_with(['.', '!', '?', ';']);
+    let stops = || spaces().filter(|at| most[..*at].rsplit(' ').next().is_some_and(ends_sentence));
     let stop = stops().find(|at| *at >= SHORTEST_PASSAGE).or_else(|| stops().next_back());
     stop.or_else(|| spaces().next_back()).unwrap_or(most.len())
 }

@@ -101,3 +101,19 @@ fn closeness_means_the_same_whatever_the_model_makes_of_cosines() {
         assert!(answer.closeness > 0.6 && noise.closeness < 0.3, "{answer:?} {noise:?}");
     }
 }
+
+#[test]
+fn an_english_model_knows_what_it_does_not_understand() {
+    let Some(model) = model(DEFAULT_MODEL) else { return };
+    for text in ["why does reqwest hang in src/http_client.rs?", "kubectl oomkilled"] {
+        assert!(model.understands(text), "{text}");
+    }
+    for text in [
+        "Wann ist die Weihnachtsfeier?",
+        "Der Drucker steht im Flur",
+        "数据库在哪里",
+        "Где сервер?",
+    ] {
+        assert!(!model.understands(text), "{text}");
+    }
+}

@@ -86,6 +86,7 @@ fn a_page_gives_the_passage_that_answers_and_a_decision_what_was_decided() {
         text("glaze cone")
     );
     assert_eq!(text("postgres"), "We use Postgres.");
+    assert_eq!(ask(&notes, "postgres").notes[0].status.as_deref(), Some("accepted"));
     assert!(
         text("sharding").starts_with("We use Postgres. Also: …Sharding MySQL"),
         "{}",

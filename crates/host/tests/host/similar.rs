@@ -28,7 +28,7 @@ fn a_receipt_builds_no_index_and_goes_by_what_there_is() {
     let scratch = Scratch::new();
     let folder = scratch.notebook("a");
     let add_pages = |name: &str| {
-        for number in 0..150 {
+        for number in 0..1100 {
             std::fs::write(folder.join(format!("{name}{number}.md")), format!("{name}{number}"))
                 .unwrap();
         }
@@ -40,7 +40,8 @@ fn a_receipt_builds_no_index_and_goes_by_what_there_is() {
     add_pages("first");
     notes.sync(SyncOptions::default()).unwrap();
 
-    similar(&notes, "Deploys need the VPN");
+    let receipt = notes.create_note(NewNote::default().title("Deploys need the VPN").similar(true));
+    assert!(receipt.unwrap().warnings[0].starts_with("some notes are not indexed yet"));
     assert_eq!(similar(&notes, "Deploys need no VPN"), ["Deploys need the VPN"]);
     assert_eq!(index(), None);
 
@@ -50,4 +51,19 @@ fn a_receipt_builds_no_index_and_goes_by_what_there_is() {
     notes.sync(SyncOptions::default()).unwrap();
     assert!(similar(&notes, "The kiln fires on Friday mornings").contains(&"first-last".into()));
     assert!(saved.is_some() && index() == saved);
+}
+
+#[test]
+fn a_writer_who_never_searches_is_still_told_of_an_old_fact() {
+    let scratch = Scratch::new();
+    let host = Host::open(&scratch.notebook("a"), Options::default()).unwrap();
+    let notes = host.handle(host.owner());
+    notes.create_note(NewNote::default().title("The staging database is Postgres 14")).unwrap();
+    for number in 0..130 {
+        notes.create_note(NewNote::default().title(format!("Fact {number}"))).unwrap();
+    }
+
+    let named = similar(&notes, "The staging database is Postgres 16");
+
+    assert_eq!(named, ["The staging database is Postgres 14"]);
 }

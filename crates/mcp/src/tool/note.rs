@@ -19,7 +19,7 @@ const LISTED: usize = 50;
 
 /// An agent pays for every hit that it reads. So unless it gives a limit, those past this many are
 /// sent only if they are relevant.
-const NEAREST: usize = 4;
+const NEAREST: usize = 3;
 
 /// A context takes three bytes to a token.
 const LARGEST_BUDGET: usize = bound::PAGE_BYTES / 3;
@@ -39,7 +39,7 @@ pub(super) const TOOLS: &[Tool] = &[
     Tool {
         name: "get_context",
         effect: Effect::Reads,
-        about: "Call first: conflicts, work and decisions; or only the notes relevant to `query`.",
+        about: "Call first: conflicts, work, decisions; or notes relevant to `query`.",
         parameters: &[optional("query", Lines, ""), UNDER, optional("budget", Number, "Tokens")],
         output: || outline::of_some::<Context>(0, |name| name != "fetched"),
         run: Run::Notes(context),
@@ -76,7 +76,7 @@ pub(super) const TOOLS: &[Tool] = &[
     Tool {
         name: "list_notes",
         effect: Effect::Reads,
-        about: "List notes by path.",
+        about: "List notes.",
         parameters: &[KIND, TAG, UNDER, AUTHOR, FIELD, ALL, LIMIT, CURSOR],
         output: || outline::of_some::<NoteList>(0, |name| name != "warnings"),
         run: Run::Notes(list),
@@ -92,7 +92,7 @@ pub(super) const TOOLS: &[Tool] = &[
     Tool {
         name: "remember",
         effect: Effect::Adds,
-        about: "Save one fact as a new note. To correct a fact, give `supersedes` \
+        about: "Save one fact. To correct a fact, give `supersedes` \
             instead of editing; so too if a `similar` note is now wrong. Never save credentials.",
         parameters: &[
             required("title", Text, "The fact, in a sentence"),
@@ -131,7 +131,7 @@ pub(super) const TOOLS: &[Tool] = &[
     Tool {
         name: "retract_note",
         effect: Effect::Changes,
-        about: "Withdraw a wrong fact that has no replacement.",
+        about: "Withdraw a fact that has no replacement.",
         parameters: &[REF, required("reason", Text, "")],
         output: short_receipt,
         run: Run::Notes(|notes, mut given| {

@@ -7,14 +7,13 @@ use std::time::Duration;
 use cairn_api::{Context, ContextItem, ContextQuery, ListQuery};
 use cairn_catalog::{Conflict, Entry};
 use cairn_error::{Error, Result};
-use cairn_note::plain::Addresses;
-use cairn_note::{Note, NotePath, one_line, scope_of};
+use cairn_note::{NotePath, one_line};
 use cairn_search::Highlighter;
-use cairn_search::text::{decision, opening, plain_text};
 use cairn_sync::RemoteState;
 use chrono::{DateTime, SubsecRound};
 use serde::Serialize;
 
+use crate::operations::brief::brief;
 use crate::view::filter::Filter;
 use crate::view::ranking::{Match, Ranked, Searches};
 use crate::view::successors::Successors;
@@ -43,15 +42,6 @@ const LOOKED_AT: usize = 20;
 
 /// Beside a note that answers well, one with less of its score than this is only on the same topic.
 const WORTH_ADDING: f32 = 0.5;
-
-/// A match up to this long is given whole, which covers most facts. Of a longer one, as much.
-const PASSAGE_CHARS: usize = 600;
-
-/// What is given of any other note, and of what a decision decided.
-const SUMMARY_CHARS: usize = 240;
-
-/// An author or a status is a few words. A header may hold anything.
-const LABEL_CHARS: usize = 80;
 
 /// A daemon fetches several times a minute, so after this long something is amiss or none runs.
 const LONG_AGO: Duration = Duration::from_secs(3600);
@@ -107,8 +97,9 @@ fn overview(view: &View, filter: &Filter, budget: usize) -> Sections {
 
 /// Only what bears on the query, which is often nothing.
 fn answer(view: &View, filter: &Filter, mut found: Vec<Match>) -> Sections {
+    found.retain(|found| found.hit.is_relevant());
     let best = found.first().map_or(0.0, |first| first.hit.score);
-    found.retain(|found| found.hit.is_relevant() && found.hit.score >= WORTH_ADDING * best);
+    found.retain(|found| found.hit.score >= WORTH_ADDING * best);
     found.truncate(MATCHES);
     let paths: Vec<_> = found.iter().map(|found| found.hit.path.clone()).collect();
     let conflicts = conflicts(view, |open| {
@@ -148,49 +139,8 @@ fn item(
     // A conflict's task is there as the conflict.
     let is_no_task = |entry: &&Arc<Entry>| entry.meta().is_some_and(|meta| meta.conflict.is_none());
     let Some(entry) = view.get(path).filter(is_no_task) else { return Ok(None) };
-    let (summary, note) = (view.summary(entry), view.note(entry)?);
-    let text = match found {
-        Some(found) => passage(&note, found, highlighter),
-        None => shortened(&decision(&note).unwrap_or_else(|| opening(&note))),
-    };
-    let label = |text: &str| one_line(&text.chars().take(LABEL_CHARS).collect::<String>());
-    let project = Some(scope_of(path, note.meta.kind)).filter(|project| !project.is_empty());
-    let item = ContextItem::default()
-        .id(summary.id)
-        .title(one_line(&summary.title))
-        .project(project.map(String::from))
-        .created(note.meta.created.map(|time| timestamp(time.trunc_subsecs(0))))
-        .author(summary.author.as_deref().map(label))
-        .status(summary.status.as_deref().map(label));
-    Ok(Some(item.text(text).contested(summary.contested)))
-}
-
-/// What a match says on the query. A decision record weighs what it rejected too, so no passage of
-/// one is given without what it decided.
-fn passage(note: &Note, found: &Match, highlighter: &Highlighter) -> String {
-    let (whole, decided) = (plain_text(note, Addresses::Kept), decision(note));
-    let Some(decided) = decided else {
-        let is_short = whole.chars().count() <= PASSAGE_CHARS;
-        return if is_short {
-            whole
-        } else {
-            highlighter.snippet(&found.text(note), PASSAGE_CHARS).text
-        };
-    };
-    let (summary, answer) =
-        (shortened(&decided), highlighter.snippet(&found.text(note), SUMMARY_CHARS));
-    let is_said = |bytes: &std::ops::Range<usize>| summary.contains(&answer.text[bytes.clone()]);
-    if answer.highlights.iter().all(is_said) {
-        summary
-    } else {
-        format!("{summary} Also: {}", answer.text)
-    }
-}
-
-fn shortened(text: &str) -> String {
-    Highlighter::default()
-        .snippet(&text[..text.floor_char_boundary(8 * SUMMARY_CHARS)], SUMMARY_CHARS)
-        .text
+    let note = view.note(entry)?;
+    Ok(Some(brief(view.summary(entry), path, &note, found.map(|found| (found, highlighter)))))
 }
 
 /// Takes one item from each section in turn, so that a long list starves no other. A section ends
@@ -202,7 +152,9 @@ fn fill(
     item: impl Fn(Candidate) -> Result<Option<ContextItem>>,
 ) -> Result<Context> {
     context.tokens = budget;
-    if size(&context) > budget * BYTES_PER_TOKEN / 2 {
+    // Warnings may take half of the room from the items.
+    let shares = if sections.iter().all(Vec::is_empty) { 1 } else { 2 };
+    if size(&context) > budget * BYTES_PER_TOKEN / shares {
         context.warnings.clear();
     }
     let mut used = size(&context);

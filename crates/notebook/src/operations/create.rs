@@ -41,9 +41,7 @@ pub(crate) fn add(
     let receipt = receipt.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
     let found = found.inspect_err(|error| tracing::warn!(%error, "cannot look for similar notes"));
     let after = store.snapshot();
-    let similar =
-        search::still_similar(&View::new(&after, caller), found.unwrap_or_default(), &receipt);
-    Ok(receipt.similar(similar))
+    Ok(search::name_similar(&View::new(&after, caller), found.unwrap_or_default(), receipt))
 }
 
 pub(crate) fn retract(

@@ -1,5 +1,6 @@
 //! What a caller can ask for. `dispatch` says which function carries out which request.
 
+mod brief;
 pub(crate) mod browse;
 pub(crate) mod choice;
 pub(crate) mod context;

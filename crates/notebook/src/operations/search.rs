@@ -1,16 +1,20 @@
 //! Ranked search, and the notes most like a new one.
 
-use cairn_api::{Hit, Hits, NewNote, Receipt, SearchQuery, Summary};
+use cairn_api::{Hit, Hits, NewNote, Receipt, SearchQuery};
 use cairn_error::{Error, Result};
 use cairn_note::{Note, NotePath};
-use cairn_search::{Highlighter, Snippet};
+use cairn_search::{Highlighter, Record, Snippet};
 
 use crate::arguments::{page_size, parse_time};
 use crate::view::View;
 use crate::view::filter::Filter;
 use crate::view::ranking::{Match, Searches};
+use crate::view::similar::Similar;
 
 const HITS: usize = 10;
+
+/// How many hits past the limit are looked through for relevant ones.
+const FURTHER: usize = 50;
 
 /// Two lines of a terminal.
 const SNIPPET_CHARS: usize = 200;
@@ -27,7 +31,8 @@ pub(crate) fn search(present: &View, searches: Searches, query: &SearchQuery) ->
         query.as_of.as_deref().filter(|text| !text.is_empty()).map(parse_time).transpose()?;
     searches.at(present, as_of.map(|(_, end)| end), |view, searcher| {
         let filter = Filter::new(&query.among(), || Ok(searcher.clone()))?;
-        let mut ranked = searches.rank(view, &searcher, &filter, &query.q, limit + 1)?;
+        let wanted = limit + if query.relevant { FURTHER } else { 1 };
+        let mut ranked = searches.rank(view, &searcher, &filter, &query.q, wanted)?;
         ranked.found.retain(|found| !query.relevant || found.hit.is_relevant());
         let hits =
             ranked.found.iter().take(limit).map(|found| hit(view, found, &ranked.highlighter));
@@ -37,26 +42,35 @@ pub(crate) fn search(present: &View, searches: Searches, query: &SearchQuery) ->
 }
 
 /// The current notes that one which is about to be written might replace or repeat.
-pub(super) fn similar(view: &View, searches: Searches, new: &NewNote) -> Result<Vec<NotePath>> {
+pub(super) fn similar(view: &View, searches: Searches, new: &NewNote) -> Result<Similar> {
     let mut note = Note::parse(&NotePath::new("new.md")?, b"");
     note.meta.title.clone_from(&new.title);
     note.body = new.body[..new.body.floor_char_boundary(COMPARED_BYTES)].into();
-    crate::view::similar::similar(view, searches, &note)
+    Similar::find(view, searches, &note)
 }
 
-/// The best of those that are still current once it is written.
-pub(super) fn still_similar(view: &View, found: Vec<NotePath>, receipt: &Receipt) -> Vec<Summary> {
-    let others =
-        found.iter().filter(|path| path.as_str() != receipt.path).filter_map(|path| view.get(path));
-    let current = others.filter(|entry| Filter::default().admits(view, entry));
-    current.take(SIMILAR_NOTES).map(|entry| view.summary(entry)).collect()
+/// Names in `receipt` the best of those that are still current once it is written.
+pub(super) fn name_similar(view: &View, found: Similar, mut receipt: Receipt) -> Receipt {
+    let others = found.notes.iter().filter(|path| path.as_str() != receipt.path);
+    let current = others
+        .filter_map(|path| view.get(path))
+        .filter(|entry| Filter::default().admits(view, entry));
+    receipt.similar = current.take(SIMILAR_NOTES).map(|entry| view.summary(entry)).collect();
+    // How far behind the index is would tell a guest of notes that they cannot see.
+    if found.is_partial && view.sees_everything() {
+        let warning =
+            "some notes are not indexed yet, so a similar one may be missed; a search indexes them";
+        receipt.warnings.push(warning.into());
+    }
+    receipt
 }
 
 fn hit(view: &View, found: &Match, highlighter: &Highlighter) -> Result<Hit> {
     let path = &found.hit.path;
     let entry =
         view.get(path).ok_or_else(|| Error::internal(format!("{path} was found but is gone")))?;
-    let (summary, text) = (view.summary(entry), found.text(&view.note(entry)?));
+    let (summary, note) = (view.summary(entry), view.note(entry)?);
+    let text = found.closest_passage(&note).unwrap_or_else(|| Record::of(&note).substance());
     let Snippet { text, highlights } =
         highlighter.snippet(if text.is_empty() { &summary.title } else { &text }, SNIPPET_CHARS);
     let characters = |bytes: usize| text[..bytes].chars().count();

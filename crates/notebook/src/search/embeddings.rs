@@ -61,8 +61,8 @@ impl Embeddings {
         Self { repo, options, stopping, loaded: Mutex::default(), embedded: Mutex::default() }
     }
 
-    /// For the notes that a caller `sees`. `None` if embeddings are off; the error is why they are
-    /// not to be had.
+    /// For the notes that a caller `sees`. `None` if embeddings are off or do not suit the query's
+    /// language; the error is why they are not to be had.
     pub(crate) fn closeness(
         &self,
         snapshot: &Snapshot,
@@ -74,6 +74,9 @@ impl Embeddings {
             self.embed(&setting, snapshot, Some(COMMAND_PATIENCE));
         }
         let embedder = self.embedder(&setting).unwrap_or(Err("the model is still loading".into()));
+        if embedder.as_ref().is_ok_and(|embedder| !embedder.model.understands(query)) {
+            return None;
+        }
         Some(embedder.and_then(|embedder| {
             let query = embedder.vectors.query(&embedder.model, query);
             let query = query.map_err(|error| error.to_string())?;
@@ -82,7 +85,7 @@ impl Embeddings {
     }
 
     /// How close each embedded note that `admits` accepts is to a passage. Empty unless the model is
-    /// loaded already.
+    /// loaded already, and knows its language.
     pub(crate) fn likeness(
         &self,
         snapshot: &Snapshot,
@@ -94,7 +97,10 @@ impl Embeddings {
             let passage = embedder.vectors.statement(&embedder.model, passage).ok()?;
             Some(embedder.compare(snapshot, &passage, admits).0)
         };
-        embedder.and_then(compare).unwrap_or_default()
+        embedder
+            .filter(|embedder| embedder.model.understands(passage))
+            .and_then(compare)
+            .unwrap_or_default()
     }
 
     /// The job that embeds new notes.

@@ -25,11 +25,11 @@ const SAVE_AT_LATEST: Duration = Duration::from_secs(10);
 const IDLE: Duration = Duration::from_secs(3600);
 
 /// Indexing this much in memory takes about as long as a save.
-const LAYER_NOTES: usize = 100;
-const LAYER_BYTES: u64 = 256 << 10;
+const LAYER: Amount = Amount { notes: 100, bytes: 256 << 10 };
 
-/// Another search that takes longer than this to make its layer is building the index.
-const LAYER_TIME: Duration = Duration::from_millis(100);
+/// What a receipt can wait for. A search that holds the layers for longer is building the index.
+const CATCH_UP: Amount = Amount { notes: 1000, bytes: 1 << 20 };
+const CATCH_UP_TIME: Duration = Duration::from_millis(200);
 
 /// Every term is looked up in every layer, so past this many they are replaced by one.
 const MOST_LAYERS: usize = 16;
@@ -52,10 +52,11 @@ struct Layers {
     narrowed: Vec<(Grant, Searcher)>,
 }
 
-/// The index on disk, and the notes that have changed since it was saved.
-struct Behind {
-    saved: Searcher,
-    changed: BTreeSet<NotePath>,
+/// An amount of indexing.
+#[derive(Clone, Copy)]
+struct Amount {
+    notes: usize,
+    bytes: u64,
 }
 
 impl SearchIndex {
@@ -71,34 +72,48 @@ impl SearchIndex {
         sees: impl Fn(&NotePath) -> bool,
     ) -> Result<Searcher> {
         let mut latest = self.latest.lock();
-        let layers = match self.layers(latest.take(), now)? {
-            Ok(layers) => layers,
-            Err(_behind) => self.layers_once_saved(now)?,
+        let layers = match Layers::extended(latest.take(), now)? {
+            Some(layers) => layers,
+            None => self.new_layers(self.saved.unsaved(now)?, now)?,
         };
         Ok(latest.insert(layers).narrowed(grant, sees))
     }
 
-    /// As [`Self::searcher`] if that takes no wait for the index. Else it has what is indexed and
-    /// still holds, and as many of the newest other notes as fit a layer.
+    /// As [`Self::searcher`], unless that would mean waiting for the index to be built.
     pub(crate) fn searcher_at_hand(
         &self,
         now: &Snapshot,
         grant: &Grant,
         sees: impl Fn(&NotePath) -> bool,
-    ) -> Result<Searcher> {
-        let Behind { saved, changed } = match self.latest.try_lock_for(LAYER_TIME) {
-            Some(mut latest) => match self.layers(latest.take(), now)? {
-                Ok(layers) => return Ok(latest.insert(layers).narrowed(grant, sees)),
-                Err(behind) => behind,
-            },
-            None => self.behind(now)?,
+    ) -> Result<Option<Searcher>> {
+        let Some(mut latest) = self.latest.try_lock_for(CATCH_UP_TIME) else { return Ok(None) };
+        let layers = match Layers::extended(latest.take(), now)? {
+            Some(layers) => layers,
+            None => {
+                let unsaved = self.saved.unsaved(now)?;
+                if !fits(&now.catalog, unsaved.1.iter().chain(never_saved(now)), CATCH_UP) {
+                    return Ok(None);
+                }
+                self.new_layers(unsaved, now)?
+            }
         };
-        let is_new =
-            |entry: &&Entry| sees(&entry.path) && entry.size <= LAYER_BYTES / LAYER_NOTES as u64;
-        let newest = changed.iter().filter_map(|path| note_at(&now.catalog, path)).filter(is_new);
-        let mut newest: Vec<_> = newest.collect();
+        Ok(Some(latest.insert(layers).narrowed(grant, sees)))
+    }
+
+    /// What is indexed and still holds, and as many of the newest other notes as fit a layer.
+    pub(crate) fn partial_searcher(
+        &self,
+        now: &Snapshot,
+        sees: impl Fn(&NotePath) -> bool,
+    ) -> Result<Searcher> {
+        let (saved, mut changed) = self.saved.unsaved(now)?;
+        changed.extend(never_saved(now).cloned());
+        let is_short = |entry: &&Entry| entry.size <= LAYER.bytes / LAYER.notes as u64;
+        let notes =
+            changed.iter().filter(|path| sees(path)).filter_map(|path| note_at(&now.catalog, path));
+        let mut newest: Vec<_> = notes.filter(is_short).collect();
         newest.sort_by_key(|entry| Reverse(entry.meta().and_then(|meta| meta.created)));
-        let newest = newest.into_iter().take(LAYER_NOTES).map(|entry| entry.path.clone());
+        let newest = newest.into_iter().take(LAYER.notes).map(|entry| entry.path.clone());
         layer(&saved.within(|path| sees(path) && !changed.contains(path)), now, newest)
     }
 
@@ -125,53 +140,41 @@ impl SearchIndex {
         Job { name: "search", wake, gather: PAUSE, step: Box::new(step) }
     }
 
-    /// The searcher for `snapshot`, unless the index on disk would have to be saved for it first.
-    fn layers(
+    /// One layer over the index, which is saved first if it lacks too much.
+    fn new_layers(
         &self,
-        latest: Option<Layers>,
-        snapshot: &Snapshot,
-    ) -> Result<Result<Layers, Behind>> {
-        let catalog = snapshot.catalog.clone();
-        if let Some(latest) = latest {
-            let mut changed = catalog.changes_since(&latest.catalog);
-            changed.retain(|path| {
-                note_at(&catalog, path).or(note_at(&latest.catalog, path)).is_some()
-            });
-            if changed.is_empty() {
-                return Ok(Ok(Layers { catalog, ..latest }));
+        mut unsaved: (Searcher, BTreeSet<NotePath>),
+        now: &Snapshot,
+    ) -> Result<Layers> {
+        if !fits(&now.catalog, &unsaved.1, LAYER) {
+            match self.saved.save(now) {
+                Err(error) if self.saved.is_stopping() => return Err(error),
+                Err(error) => tracing::warn!(%error, "searching without a saved index"),
+                Ok(()) => {}
             }
-            if fits_a_layer(&catalog, changed.iter()) && latest.count < MOST_LAYERS {
-                let searcher = layer(&latest.searcher, snapshot, changed)?;
-                return Ok(Ok(Layers { catalog, searcher, count: latest.count + 1, ..latest }));
-            }
+            unsaved = self.saved.unsaved(now)?;
         }
-        let behind = self.behind(snapshot)?;
-        if fits_a_layer(&catalog, behind.changed.iter()) {
-            Layers::over(behind, snapshot).map(Ok)
-        } else {
-            Ok(Err(behind))
-        }
-    }
-
-    fn layers_once_saved(&self, snapshot: &Snapshot) -> Result<Layers> {
-        match self.saved.save(snapshot) {
-            Err(error) if self.saved.is_stopping() => return Err(error),
-            Err(error) => tracing::warn!(%error, "searching without a saved index"),
-            Ok(()) => {}
-        }
-        Layers::over(self.behind(snapshot)?, snapshot)
-    }
-
-    fn behind(&self, snapshot: &Snapshot) -> Result<Behind> {
-        self.saved.unsaved(snapshot).map(|(saved, changed)| Behind { saved, changed })
+        let (saved, mut changed) = unsaved;
+        changed.extend(never_saved(now).cloned());
+        let searcher = layer(&saved, now, changed)?;
+        Ok(Layers { catalog: now.catalog.clone(), searcher, count: 1, narrowed: Vec::new() })
     }
 }
 
 impl Layers {
-    fn over(Behind { saved, mut changed }: Behind, snapshot: &Snapshot) -> Result<Self> {
-        changed.extend(snapshot.uncommitted.keys().chain(snapshot.filtered.notes()).cloned());
-        let searcher = layer(&saved, snapshot, changed)?;
-        Ok(Self { catalog: snapshot.catalog.clone(), searcher, count: 1, narrowed: Vec::new() })
+    /// `latest` brought up to `now`, if one more layer is enough for that.
+    fn extended(latest: Option<Self>, now: &Snapshot) -> Result<Option<Self>> {
+        let (Some(latest), catalog) = (latest, now.catalog.clone()) else { return Ok(None) };
+        let mut changed = catalog.changes_since(&latest.catalog);
+        changed.retain(|path| note_at(&catalog, path).or(note_at(&latest.catalog, path)).is_some());
+        if changed.is_empty() {
+            return Ok(Some(Self { catalog, ..latest }));
+        }
+        if !fits(&catalog, &changed, LAYER) || latest.count >= MOST_LAYERS {
+            return Ok(None);
+        }
+        let searcher = layer(&latest.searcher, now, changed)?;
+        Ok(Some(Self { catalog, searcher, count: latest.count + 1, ..latest }))
     }
 
     fn narrowed(&mut self, grant: &Grant, sees: impl Fn(&NotePath) -> bool) -> Searcher {
@@ -193,9 +196,18 @@ pub(crate) fn note_at<'a>(catalog: &'a Catalog, path: &NotePath) -> Option<&'a E
     catalog.get(path.as_str()).filter(|entry| entry.meta().is_some()).map(|entry| &**entry)
 }
 
-fn fits_a_layer<'a>(catalog: &Catalog, paths: impl ExactSizeIterator<Item = &'a NotePath>) -> bool {
+fn never_saved(now: &Snapshot) -> impl Iterator<Item = &NotePath> {
+    now.uncommitted.keys().chain(now.filtered.notes())
+}
+
+fn fits<'a>(
+    catalog: &Catalog,
+    paths: impl IntoIterator<Item = &'a NotePath>,
+    most: Amount,
+) -> bool {
     let size = |path| note_at(catalog, path).map_or(0, |entry| entry.size);
-    paths.len() <= LAYER_NOTES && paths.map(size).sum::<u64>() <= LAYER_BYTES
+    let sizes: Vec<_> = paths.into_iter().take(most.notes + 1).map(size).collect();
+    sizes.len() <= most.notes && sizes.iter().sum::<u64>() <= most.bytes
 }
 
 /// `searcher`, with what the snapshot has at `paths`.

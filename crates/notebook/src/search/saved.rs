@@ -41,8 +41,7 @@ impl SavedIndex {
 
     /// The saved index, and the notes in which the snapshot's tree differs from it.
     pub(crate) fn unsaved(&self, snapshot: &Snapshot) -> Result<(Searcher, BTreeSet<NotePath>)> {
-        let saved = self.saved.lock().clone();
-        let (tree, searcher) = saved.unwrap_or_else(|| self.open_index());
+        let (tree, searcher) = self.last_saved();
         let objects = &self.repo.objects;
         let (searcher, changes) = match objects.diff(tree, snapshot.tree) {
             Ok(changes) => (searcher, changes),
@@ -53,20 +52,21 @@ impl SavedIndex {
         Ok((searcher, paths.filter(NotePath::is_markdown).collect()))
     }
 
-    fn open_index(&self) -> (Id, Searcher) {
-        self.remember(self.index.lock().get_or_insert_with(|| Index::open(&self.folder)))
+    /// Opens the index the first time. A save starts with this, so no caller waits here for one.
+    fn last_saved(&self) -> (Id, Searcher) {
+        let open = || self.state_of(self.index.lock().insert(Index::open(&self.folder)));
+        self.saved.lock().get_or_insert_with(open).clone()
     }
 
-    fn remember(&self, index: &Index) -> (Id, Searcher) {
+    fn state_of(&self, index: &Index) -> (Id, Searcher) {
         let tree = index.marker().and_then(|marker| marker.parse().ok());
         let saved = tree.map(|tree| (tree, index.searcher()));
-        let saved = saved.unwrap_or_else(|| (self.repo.objects.empty_tree(), Searcher::default()));
-        self.saved.lock().insert(saved).clone()
+        saved.unwrap_or_else(|| (self.repo.objects.empty_tree(), Searcher::default()))
     }
 
     /// Brings the index on disk to the snapshot's tree.
     pub(crate) fn save(&self, snapshot: &Snapshot) -> Result<()> {
-        self.open_index();
+        self.last_saved();
         let mut index = self.index.lock();
         let Some(index) = index.as_mut() else { return Ok(()) };
         let tree = index.marker().and_then(|marker| marker.parse().ok());
@@ -76,7 +76,7 @@ impl SavedIndex {
             index.clear();
             self.update_index(index, self.repo.objects.empty_tree(), snapshot)?;
         }
-        self.remember(index);
+        *self.saved.lock() = Some(self.state_of(index));
         Ok(())
     }
 

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 
 use cairn_error::Result;
-use cairn_note::plain::Addresses;
 use cairn_note::{Note, NotePath};
-use cairn_search::text::{passages, plain_text};
+use cairn_search::text::{Passage, passages};
 use cairn_search::{FUSION_DEPTH, Highlighter, Hit, Near, Query, Searcher, best_first, fuse};
 use cairn_store::past;
 use chrono::{DateTime, Utc};
@@ -30,11 +29,11 @@ pub(crate) struct Match {
 }
 
 impl Match {
-    /// The plain text in which to look for the answer: the closest passage of a note that was found
-    /// by its meaning, and else all of it.
-    pub(crate) fn text(&self, note: &Note) -> String {
-        let closest = self.hit.passage.and_then(|number| passages(note).into_iter().nth(number));
-        closest.map_or_else(|| plain_text(note, Addresses::Dropped), |passage| passage.text)
+    /// Where to look for the answer, if the note was found more by its meaning than by its words.
+    pub(crate) fn closest_passage(&self, note: &Note) -> Option<String> {
+        let Passage { heading, text } =
+            self.hit.passage.and_then(|number| passages(note).into_iter().nth(number))?;
+        Some(if heading.is_empty() { text } else { format!("{heading}: {text}") })
     }
 }
 

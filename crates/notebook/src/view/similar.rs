@@ -12,21 +12,35 @@ use crate::view::ranking::Searches;
 /// A longer page says many things, and one new fact replaces none of them.
 const SHORT_PAGE_BYTES: u64 = 400;
 
-/// The likeliest first. It builds no index and loads no model, and goes by what there is.
-pub(crate) fn similar(view: &View, searches: Searches, new: &Note) -> Result<Vec<NotePath>> {
-    let current = Filter::default();
-    let is_fact = |entry: &Entry| {
-        let is_atomic = entry.meta().is_some_and(|meta| meta.kind != Kind::Page);
-        (is_atomic || entry.size <= SHORT_PAGE_BYTES) && current.admits(view, entry)
-    };
-    let text = texts(new).into_iter().next().unwrap_or_default();
-    let sees = |path: &NotePath| view.sees(path);
-    let searcher = searches.index.searcher_at_hand(view.snapshot, &view.caller.grant, sees)?;
-    let by_words =
-        searcher.alike(&text, |path| view.get(path).is_some_and(|entry| is_fact(entry)))?;
-    let by_meaning = searches.embeddings.likeness(view.snapshot, &text, is_fact);
-    let title_of = |path: &NotePath| {
-        view.get(path).and_then(|entry| entry.meta()).map_or("", |meta| meta.title.as_str())
-    };
-    Ok(cairn_search::similar(&new.meta.title, by_words, by_meaning, title_of))
+#[derive(Default)]
+pub(crate) struct Similar {
+    /// The likeliest first.
+    pub(crate) notes: Vec<NotePath>,
+    /// Not all notes were looked at.
+    pub(crate) is_partial: bool,
+}
+
+impl Similar {
+    /// It builds no index and loads no model, and goes by what there is.
+    pub(crate) fn find(view: &View, searches: Searches, new: &Note) -> Result<Self> {
+        let current = Filter::default();
+        let is_fact = |entry: &Entry| {
+            let is_atomic = entry.meta().is_some_and(|meta| meta.kind != Kind::Page);
+            (is_atomic || entry.size <= SHORT_PAGE_BYTES) && current.admits(view, entry)
+        };
+        let text = texts(new).into_iter().next().unwrap_or_default();
+        let sees = |path: &NotePath| view.sees(path);
+        let whole = searches.index.searcher_at_hand(view.snapshot, &view.caller.grant, sees)?;
+        let is_partial = whole.is_none();
+        let searcher =
+            whole.map_or_else(|| searches.index.partial_searcher(view.snapshot, sees), Ok)?;
+        let by_words =
+            searcher.alike(&text, |path| view.get(path).is_some_and(|entry| is_fact(entry)))?;
+        let by_meaning = searches.embeddings.likeness(view.snapshot, &text, is_fact);
+        let title_of = |path: &NotePath| {
+            view.get(path).and_then(|entry| entry.meta()).map_or("", |meta| meta.title.as_str())
+        };
+        let notes = cairn_search::similar(&new.meta.title, by_words, by_meaning, title_of);
+        Ok(Self { notes, is_partial })
+    }
 }

@@ -32,6 +32,8 @@ fn the_same_hits_are_relevant_among_three_notes_and_among_thousands() {
             ("Hi! Could you deploy my branch to staging, please?", "n0"),
             ("A customer says that the invoice export hangs. Find out why.", "n1"),
             ("\"before you push\"", "n2"),
+            ("What did we decide about the VPN?", "n0"),
+            ("try", "n2"),
             ("try again", ""),
             ("thanks, change that", ""),
             ("Export the Blender scene as glTF with its textures and rigs", ""),
@@ -40,6 +42,14 @@ fn the_same_hits_are_relevant_among_three_notes_and_among_thousands() {
             assert_eq!(relevant(&notes, query), expected, "for {query:?} among {others}");
         }
     }
+}
+
+#[test]
+fn one_name_from_code_is_enough_in_a_long_prompt() {
+    let notes = notes(&[&fact("ECONNRESET in CI comes from the proxy"), &filler(0, 20)]);
+    let prompt =
+        "Hi! The build of src/client.ts keeps dying with ECONNRESET, and I have no idea why";
+    assert_eq!(relevant(&notes, prompt), "n0");
 }
 
 #[test]

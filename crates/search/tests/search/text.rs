@@ -2,7 +2,12 @@
 
 use cairn_note::Note;
 use cairn_note::plain::Addresses;
-use cairn_search::text::{decision, opening, passages, plain_text};
+use cairn_search::Record;
+use cairn_search::text::{passages, plain_text};
+
+fn decision(note: &Note) -> Option<String> {
+    Record::of(note).decision()
+}
 
 fn parsed(text: &str) -> Note {
     crate::note("page", text).1.expect("a note")
@@ -54,13 +59,21 @@ fn a_decision_is_what_its_record_decided_in_any_of_the_usual_forms() {
     ] {
         assert_eq!(decision(&parsed(record)).as_deref(), Some("Use Postgres."), "{record}");
     }
+    let exception = parsed("Decision: use Postgres.\n\nBut not for logs.");
+    assert_eq!(decision(&exception).as_deref(), Some("use Postgres. But not for logs."));
     assert_eq!(decision(&parsed("The decision is Ana's.\n## Decision\n## Later\nText")), None);
 }
 
 #[test]
-fn an_opening_skips_what_only_describes_the_record() {
+fn a_preamble_gives_a_status_and_a_date_and_is_no_part_of_the_substance() {
     let note = parsed(
         "# Storage\n- Date: 2026-01-01\n- Deciders: Ana\n## Status\nAccepted\n## Why\nSpeed. Status: good.",
     );
-    assert_eq!(opening(&note), "Why: Speed. Status: good.");
+    let record = Record::of(&note);
+    assert_eq!(record.substance(), "Why: Speed. Status: good.");
+    assert_eq!(
+        ["status", "date"].map(|key| record.field(key)),
+        [Some("Accepted".into()), Some("2026-01-01".into())]
+    );
+    assert_eq!(Record::of(&parsed("Owner: Ana, from March")).substance(), "Owner: Ana, from March");
 }

@@ -1,0 +1,75 @@
+//! One note as an item of a context.
+
+use cairn_api::{ContextItem, Summary};
+use cairn_note::plain::Addresses;
+use cairn_note::{Note, NotePath, one_line, parse_date, scope_of};
+use cairn_search::text::plain_text;
+use cairn_search::{Highlighter, Record};
+use chrono::SubsecRound;
+
+use crate::view::ranking::Match;
+use crate::view::timestamp;
+
+/// A match up to this long is given whole, which covers most facts. Of a longer one, as much.
+const PASSAGE_CHARS: usize = 600;
+
+/// What is given of any other note, and of what a decision decided.
+const SUMMARY_CHARS: usize = 300;
+
+/// An author or a status is a few words. A header may hold anything.
+const LABEL_CHARS: usize = 80;
+
+/// `found` says how the note matched the query, if it did.
+pub(super) fn brief(
+    summary: Summary,
+    path: &NotePath,
+    note: &Note,
+    found: Option<(&Match, &Highlighter)>,
+) -> ContextItem {
+    let record = Record::of(note);
+    let text = match found {
+        Some((found, highlighter)) => answer(note, &record, found, highlighter),
+        None => start(&record.decision().unwrap_or_else(|| record.substance()), SUMMARY_CHARS),
+    };
+    let label = |text: String| start(&one_line(&text), LABEL_CHARS);
+    let project = Some(scope_of(path, note.meta.kind)).filter(|project| !project.is_empty());
+    let created = note.meta.created.or_else(|| parse_date(&record.field("date")?));
+    let status = summary.status.or_else(|| Some(record.field("status")?.to_lowercase()));
+    ContextItem::default()
+        .id(summary.id)
+        .title(one_line(&summary.title))
+        .project(project.map(String::from))
+        .created(created.map(|time| timestamp(time.trunc_subsecs(0))))
+        .author(summary.author.or_else(|| record.field("author")).map(label))
+        .status(status.map(label))
+        .text(text)
+        .contested(summary.contested)
+}
+
+/// What a match says on the query. A decision record weighs what it rejected too, so no passage of
+/// one is given without what it decided.
+fn answer(note: &Note, record: &Record, found: &Match, highlighter: &Highlighter) -> String {
+    let whole = plain_text(note, Addresses::Kept);
+    if whole.chars().nth(PASSAGE_CHARS).is_none() && !record.has_preamble() {
+        return whole;
+    }
+    let text = found.closest_passage(note).unwrap_or_else(|| record.substance());
+    let Some(decided) = record.decision() else {
+        return highlighter.snippet(&text, PASSAGE_CHARS).text;
+    };
+    let summary = start(&decided, SUMMARY_CHARS);
+    let more =
+        highlighter.snippet(&text.replacen(summary.trim_end_matches('…'), "…", 1), SUMMARY_CHARS);
+    let said = summary.to_lowercase();
+    let mut matched = more.highlights.iter().map(|bytes| more.text[bytes.clone()].to_lowercase());
+    if matched.all(|word| said.contains(&word)) {
+        summary
+    } else {
+        format!("{summary} Also: {}", more.text)
+    }
+}
+
+/// Up to `length` characters, cut at a space.
+fn start(text: &str, length: usize) -> String {
+    Highlighter::default().snippet(&text.chars().take(length + 1).collect::<String>(), length).text
+}
