@@ -26,7 +26,7 @@ const LEAST_SURPRISE: f32 = 1.0;
 
 // Fitted to labelled corrections, restatements and unrelated facts: see docs/performance.md.
 const WORDS_BAR: f32 = 1.52;
-const MEANING_BAR: f32 = 0.672;
+const MEANING_BAR: f32 = 0.666;
 
 /// What wording that reaches its own bar adds to closeness.
 const WORDS_WEIGHT: f32 = 0.05;
