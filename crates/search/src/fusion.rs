@@ -13,12 +13,12 @@ pub const FUSION_DEPTH: usize = 100;
 // The rest is fitted to labelled questions and prompts: see docs/performance.md.
 
 /// What the closest note gains at most, where the best match by words has 1.
-const MEANING_WEIGHT: f32 = 3.0;
+const MEANING_WEIGHT: f32 = 3.5;
 
 /// How fast that falls as the notes' mean closeness rises. Where all are close, as in one long
 /// conversation or a language that the model hardly knows, it sees too little between them.
-const PER_SAMENESS: f32 = 4.0;
-const SAMENESS: RangeInclusive<f32> = 0.0..=0.6;
+const PER_SAMENESS: f32 = 5.0;
+const SAMENESS: RangeInclusive<f32> = 0.0..=0.8;
 
 /// A few notes say little of that mean, so this many unrelated ones are counted in.
 const IMAGINED_NOTES: f32 = 10.0;
@@ -32,7 +32,7 @@ const PER_CHANCE: f32 = 0.08;
 const FEW_PASSAGES: f32 = 1500.0;
 
 /// The closeness at which a note is relevant, if its words are just at their own bar.
-const BAR: f32 = 0.57;
+const BAR: f32 = 0.55;
 
 /// The evidence that a whole unit of closeness is worth.
 const EVIDENCE_PER_CLOSENESS: f32 = 12.0;

@@ -17,6 +17,11 @@ const PASSAGE_WEIGHT: f32 = 1.0;
 /// What a word gains by standing next to its neighbour in the query, as in "service worker".
 const ORDER_WEIGHT: f32 = 0.5;
 
+/// A long page, such as a changelog, has some good passage for almost any prompt. So past this
+/// length a score is divided by this power of the length.
+const SHORT_NOTE_WORDS: f32 = 80.0;
+const PER_LENGTH: f32 = 0.04;
+
 /// The answer to a query.
 pub struct Ranking {
     /// As [`best_first`] orders them.
@@ -40,10 +45,13 @@ impl Searcher {
             // One paragraph about the question lifts a page above another that has the same words
             // scattered. A lone word is not close to anything.
             let together = if answer.matches.len() > 1 { weight(&answer.matches) } else { 0.0 };
-            let (evidence, is_asked_for) =
-                (answer.evidence(&scored.asked, self), answer.is_asked_for(query, &scored.asked));
+            let (evidence, is_asked_for) = (
+                answer.evidence(&scored.asked, self.count),
+                answer.is_asked_for(query, &scored.asked),
+            );
+            let score = hit.score + PASSAGE_WEIGHT * together + ORDER_WEIGHT * answer.in_order;
             Hit {
-                score: hit.score + PASSAGE_WEIGHT * together + ORDER_WEIGHT * answer.in_order,
+                score: score / (answer.words as f32 / SHORT_NOTE_WORDS).max(1.0).powf(PER_LENGTH),
                 evidence: if is_asked_for { evidence.max(0.0) } else { evidence },
                 is_asked_for,
                 answers: answer.matches.iter().fold(0, |all, found| all | 1 << (found.clause % 64)),

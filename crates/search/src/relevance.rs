@@ -4,7 +4,6 @@
 //! shares with the query are weighed against the chance that some passage would share as many by
 //! accident. All amounts are natural logarithms of odds.
 
-use crate::Searcher;
 use crate::passage::Answer;
 use crate::query::{Clause, Query};
 use crate::register::Register;
@@ -20,19 +19,19 @@ const MOST_SURPRISE: f32 = 6.0;
 /// An everyday word is taken to be in a fifth of all texts, if this notebook shows no more.
 const EVERYDAY_SURPRISE: f32 = 1.5;
 
-/// The length of a fact, and so of each chance that a notebook has to match by accident.
-const FACT_WORDS: f32 = 30.0;
+/// Each note is a chance to match by accident. Up to about this many, that is less of a risk than a
+/// note on a neighbouring subject.
+const FEW_NOTES: f32 = 1000.0;
 
-/// Up to about this many chances, a notebook is small: what matches by accident is then as likely
-/// to be a note on a neighbouring subject.
-const FEW_CHANCES: f32 = 1200.0;
+/// A longer note has several passages, and the best of them was chosen.
+const FACT_WORDS: f32 = 60.0;
 
 // Fitted to labelled prompts, and to texts that no note helps with: see docs/performance.md.
-const BAR: f32 = 4.1;
+const BAR: f32 = 4.2;
 const PER_TITLE: f32 = 0.3;
 const PER_MISSED: f32 = 2.0;
 const PER_CHANCE: f32 = 1.15;
-const PER_LENGTH: f32 = 0.25;
+const PER_LENGTH: f32 = 0.9;
 
 /// How unlikely a note is to answer `clause` by accident, where `holders` of the `notes` do.
 pub(crate) fn surprise(clause: &Clause, holders: usize, notes: usize) -> f32 {
@@ -57,10 +56,9 @@ impl Answer<'_> {
     }
 
     /// By how much its words clear the bar for being relevant. Negative if they fall short.
-    pub(crate) fn evidence(&self, asked: &[Asked], among: &Searcher) -> f32 {
-        let chances = among.words as f32 / FACT_WORDS / FEW_CHANCES;
-        // A long page has many passages, and the best of them was chosen.
-        let length = (self.words as f32 / (2.0 * FACT_WORDS)).max(1.0);
+    pub(crate) fn evidence(&self, asked: &[Asked], notes: usize) -> f32 {
+        let (chances, length) =
+            (notes as f32 / FEW_NOTES, (self.words as f32 / FACT_WORDS).max(1.0));
         let in_title: f32 = self.in_title.iter().map(|matched| matched.surprise).sum();
         self.shared() + PER_TITLE * in_title
             - BAR

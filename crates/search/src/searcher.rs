@@ -32,8 +32,6 @@ pub struct Searcher {
     pub(crate) segments: Vec<(Doc, Arc<Segment>)>,
     pub(crate) live: Arc<[bool]>,
     pub(crate) count: usize,
-    /// The summed length of the live documents.
-    pub(crate) words: u64,
 }
 
 impl Searcher {
@@ -138,8 +136,6 @@ impl Searcher {
         let added = (0..segment.size).map(|doc| !reader.is_deleted(doc));
         self.live = self.live.iter().copied().chain(added).collect();
         self.count += reader.num_docs() as usize;
-        let live = (0..segment.size).filter(|doc| self.live[first + *doc as Doc]);
-        self.words += live.map(|doc| u64::from(segment.words(doc))).sum::<u64>();
         self.segments.push((first, segment));
     }
 
@@ -147,8 +143,6 @@ impl Searcher {
     fn hide(&mut self, docs: Vec<Doc>) {
         for doc in docs {
             Arc::make_mut(&mut self.live)[doc] = false;
-            let (segment, doc) = self.locate(doc);
-            self.words -= u64::from(segment.words(doc));
             self.count -= 1;
         }
     }

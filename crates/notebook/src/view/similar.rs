@@ -24,9 +24,9 @@ impl Similar {
     /// It builds no index and loads no model, and goes by what there is.
     pub(crate) fn find(view: &View, searches: Searches, new: &Note) -> Result<Self> {
         let current = Filter::default();
+        let is_atomic = |entry: &Entry| entry.meta().is_some_and(|meta| meta.kind != Kind::Page);
         let is_fact = |entry: &Entry| {
-            let is_atomic = entry.meta().is_some_and(|meta| meta.kind != Kind::Page);
-            (is_atomic || entry.size <= SHORT_PAGE_BYTES) && current.admits(view, entry)
+            (is_atomic(entry) || entry.size <= SHORT_PAGE_BYTES) && current.admits(view, entry)
         };
         let text = texts(new).into_iter().next().unwrap_or_default();
         let sees = |path: &NotePath| view.sees(path);
@@ -36,7 +36,10 @@ impl Similar {
             whole.map_or_else(|| searches.index.partial_searcher(view.snapshot, sees), Ok)?;
         let by_words =
             searcher.alike(&text, |path| view.get(path).is_some_and(|entry| is_fact(entry)))?;
-        let by_meaning = searches.embeddings.likeness(view.snapshot, &text, is_fact);
+        // A short page is often a stub, which is close to every fact on its subject.
+        let by_meaning = searches
+            .embeddings
+            .likeness(view.snapshot, &text, |entry| is_atomic(entry) && is_fact(entry));
         let title_of = |path: &NotePath| {
             view.get(path).and_then(|entry| entry.meta()).map_or("", |meta| meta.title.as_str())
         };
