@@ -9,7 +9,7 @@ use crate::searcher::Doc;
 use crate::{Highlighter, Query, Result, Searcher};
 
 /// The fewest notes that get the second pass. Further down, a passage cannot lift one to the top.
-const SHORTLIST: usize = 50;
+const SHORTLIST: usize = 25;
 
 /// What the best passage is worth beside the whole note.
 const PASSAGE_WEIGHT: f32 = 1.0;

@@ -1,5 +1,6 @@
 //! One of tantivy's segments, ready to be read.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -66,21 +67,21 @@ impl Segment {
         self.created.as_ref()?.first(doc)
     }
 
-    /// The terms that are long enough to be compounds, each between two line ends. The dictionary
+    /// The terms that are long enough to be compounds, one to a line. The dictionary
     /// finds a term only by its start, and this text can be searched for any part of one.
     pub(crate) fn compounds(&self) -> &str {
         self.compounds.get_or_init(|| {
-            let mut all = String::from("\n");
+            let mut all = BTreeSet::new();
             for zone in &ZONES {
                 let Ok(mut terms) = self.field(zone.field).terms().stream() else { continue };
                 while terms.advance() {
                     let term = terms.key();
                     if term.len() >= SHORTEST_COMPOUND && term.iter().all(u8::is_ascii_lowercase) {
-                        all.extend([str::from_utf8(term).unwrap_or_default(), "\n"]);
+                        all.insert(String::from_utf8_lossy(term).into_owned());
                     }
                 }
             }
-            all
+            Vec::from_iter(all).join("\n")
         })
     }
 

@@ -82,16 +82,16 @@ impl Searcher {
         for (_, segment) in &self.segments {
             let all = segment.compounds();
             for at in finder.find_iter(all.as_bytes()) {
-                let start = all[..at].rfind('\n').map_or(0, |end| end + 1);
-                let end = all[at..].find('\n').map_or(all.len(), |length| at + length);
-                let (before, after) = (at - start, end - at - root.len());
+                let (head, tail) = (&all.as_bytes()[..at], &all.as_bytes()[at + root.len()..]);
+                let before = head.iter().rev().take_while(|byte| **byte != b'\n').count();
+                let after = tail.iter().take_while(|byte| **byte != b'\n').count();
                 // "Form" is no part of "information": what stands before a part is a word too.
                 let is_part = match before {
                     0 => after > LONGEST_ENDING,
                     _ => before >= SHORTEST_PART && (after <= 2 || after >= SHORTEST_PART),
                 };
                 if is_part {
-                    found.insert(all[start..end].to_owned());
+                    found.insert(all[at - before..at + root.len() + after].to_owned());
                 }
             }
         }
