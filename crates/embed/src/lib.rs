@@ -6,6 +6,7 @@ mod download;
 mod embedding;
 mod files;
 mod hub;
+mod language;
 mod layer;
 mod model;
 mod modern_bert;

@@ -7,6 +7,7 @@ use tokenizers::{Tokenizer, TruncationParams};
 
 use crate::bert::Bert;
 use crate::files::{CONFIG, Folder, TOKENIZER, WEIGHTS};
+use crate::language::{fits, is_english};
 use crate::layer::{self, Encoder, Sizes};
 use crate::modern_bert::ModernBert;
 use crate::usage::{Pooling, Usage};
@@ -19,17 +20,13 @@ const MOST_TOKENS: usize = 256;
 /// Keeps a pasted page from being tokenized only to be cut.
 const TEXT_BYTES: usize = 4096;
 
-/// How much of a text tells its language. A few keywords may all be jargon.
-const FEWEST_WORDS: usize = 4;
-const SAMPLE_WORDS: usize = 60;
-const SAMPLE_BYTES: usize = 100;
-
 /// A BERT, RoBERTa or ModernBERT model in the layout of sentence-transformers.
 pub struct Model {
     encoder: Box<dyn Encoder>,
     width: usize,
     tokenizer: Tokenizer,
     usage: Usage,
+    is_english: bool,
     /// Half of the cores, so that embedding a whole notebook leaves room for its writers.
     background: rayon::ThreadPool,
     /// Differs between models whose vectors cannot be compared.
@@ -70,6 +67,7 @@ impl Model {
         Ok(Self {
             encoder: encoder.map_err(|error| folder.fault(WEIGHTS, error))?,
             width: sizes.hidden_size.get(),
+            is_english: is_english(&tokenizer),
             tokenizer,
             usage,
             background: background.map_err(std::io::Error::other)?,
@@ -87,22 +85,10 @@ impl Model {
         self.embed_one(&self.usage.passage_prompt, passage)
     }
 
-    /// Whether `text` is in a language that the model knows. Texts in any other are all close to
-    /// one another. A tokenizer has whole tokens for most words of the languages that it was made for.
+    /// False if the model knows only English, and `text` is in another language. To the model, all
+    /// such texts are close to one another.
     pub fn understands(&self, text: &str) -> bool {
-        let words =
-            text.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
-        let words = words.filter(|word| !word.is_empty() && word.chars().all(char::is_alphabetic));
-        let is_known = |word: &str| {
-            let word = &word[..word.floor_char_boundary(SAMPLE_BYTES)];
-            let pieces = self.tokenizer.encode_fast(format!(" {}", word.to_lowercase()), false);
-            let pieces = pieces.map_or(usize::MAX, |pieces| pieces.len());
-            // Other scripts have longer words, or none apart. Unknown, they go letter by letter.
-            pieces == 1 || (!word.contains(|c: char| c.is_ascii()) && pieces < word.chars().count())
-        };
-        let known: Vec<_> = words.take(SAMPLE_WORDS).map(is_known).collect();
-        let is_too_short = known.len() < FEWEST_WORDS && text.is_ascii();
-        is_too_short || 2 * known.iter().filter(|is_known| **is_known).count() >= known.len()
+        !self.is_english || fits(&self.tokenizer, text)
     }
 
     pub(crate) fn embed_in_background(&self, passages: &[&str]) -> Result<Vec<Embedding>> {
