@@ -85,6 +85,7 @@ impl Hub {
             // Every client of the cache marks in this way what the hub does not have.
             let absence = home.join(".no_exist").join(&commit).join(file);
             let is_optional = OPTIONAL.contains(&file) && digest.is_none();
+            // The default model has no other files than those with a digest.
             let is_unpinned = model == DEFAULT_MODEL && digest.is_none();
             if is_intact(&target, digest) || is_unpinned || (is_optional && absence.exists()) {
                 continue;

@@ -16,7 +16,7 @@ pub const FUSION_DEPTH: usize = 100;
 const MEANING_WEIGHT: f32 = 3.5;
 
 /// How fast that falls as the notes' mean closeness rises. Where all are close, as in one long
-/// conversation or a language that the model hardly knows, it sees too little between them.
+/// conversation, the model sees too little between them.
 const PER_SAMENESS: f32 = 5.0;
 const SAMENESS: RangeInclusive<f32> = 0.0..=0.8;
 

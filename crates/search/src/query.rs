@@ -212,21 +212,13 @@ impl Parser {
             if is_acronym {
                 parts[0].register = Register::Specific;
             }
-            let has_hump = text
-                .as_bytes()
-                .windows(2)
-                .any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
-            if (is_acronym && text.len() >= SHORTEST_CONSTANT)
-                || (has_hump && text.starts_with(char::is_lowercase))
-            {
+            if is_name_from_code(text) {
                 parts[0].share = NAME;
             }
             self.strong.extend(parts);
         } else if !is_path && text.contains(|c: char| c == '_' || c.is_ascii_digit()) {
-            self.want(
-                Wanted::Identifier(whole, parts),
-                if text.contains(char::is_alphabetic) { NAME } else { 1.0 },
-            );
+            let share = if text.contains(char::is_alphabetic) { NAME } else { 1.0 };
+            self.want(Wanted::Identifier(whole, parts), share);
         } else {
             self.strong.extend(parts);
             self.want(Wanted::Together(whole), 1.0);
@@ -237,6 +229,15 @@ impl Parser {
             }
         }
     }
+}
+
+/// Such as `ECONNRESET` and `maxRetries`, but not `VPN` or `GitHub`.
+fn is_name_from_code(word: &str) -> bool {
+    let is_hump = |pair: &[u8]| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase();
+    let is_camel_case =
+        word.starts_with(char::is_lowercase) && word.as_bytes().windows(2).any(is_hump);
+    is_camel_case
+        || (word.len() >= SHORTEST_CONSTANT && word.bytes().all(|byte| byte.is_ascii_uppercase()))
 }
 
 /// The words to ask for: whole ones, and pairs of characters unless a character stands alone.
