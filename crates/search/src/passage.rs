@@ -17,32 +17,31 @@ const PASSAGE_WORDS: u32 = 50;
 pub(crate) type Sighting<'a> = (u32, &'a Match);
 
 /// What a note says in one place. Its title and tags speak of all of it, so they count everywhere.
-#[derive(Default)]
 pub(crate) struct Answer<'a> {
     /// The best way in which each clause is answered there, in the order of the clauses.
     pub(crate) matches: Vec<&'a Match>,
     /// The weight of the words that follow one another somewhere in the note as they do in the query.
     pub(crate) in_order: f32,
-    /// The same for the title and the tags by themselves.
+    /// As `matches`, for the title and the tags by themselves.
     pub(crate) in_title: Vec<&'a Match>,
     /// The length of the whole note.
     pub(crate) words: u32,
 }
 
-impl Searcher {
+impl<'a> Answer<'a> {
     /// The second pass: the best passage of each of `docs`, which are in ascending order.
-    pub(crate) fn answers<'a>(
-        &self,
+    pub(crate) fn of_each(
+        searcher: &Searcher,
         docs: &[Doc],
         matches: &'a [Match],
-    ) -> Result<Vec<Answer<'a>>> {
+    ) -> Result<Vec<Self>> {
         let mut answers = Vec::with_capacity(docs.len());
-        for group in docs.chunk_by(|a, b| self.locate(*a).0.id == self.locate(*b).0.id) {
-            let segment = self.locate(group[0]).0;
+        for group in docs.chunk_by(|a, b| searcher.locate(*a).0.id == searcher.locate(*b).0.id) {
+            let segment = searcher.locate(group[0]).0;
             let [title, tags, outline, body] =
                 [TITLE, TAGS, OUTLINE, BODY].map(|field| Cursors::open(segment, field, matches));
             let (mut title, mut tags, mut outline, mut body) = (title?, tags?, outline?, body?);
-            for (_, doc) in group.iter().map(|doc| self.locate(*doc)) {
+            for (_, doc) in group.iter().map(|doc| searcher.locate(*doc)) {
                 let (sightings, mut everywhere) = (body.sightings(doc), title.sightings(doc));
                 let pairs: Vec<_> = followers(&everywhere).chain(followers(&sightings)).collect();
                 let in_order = weight(&best_of_each(&pairs));
@@ -56,7 +55,7 @@ impl Searcher {
                     }),
                 );
                 let (_, matches) = densest(&sightings, PASSAGE_WORDS, &best_of_each(&everywhere));
-                answers.push(Answer { matches, in_order, in_title, words: segment.words(doc) });
+                answers.push(Self { matches, in_order, in_title, words: segment.words(doc) });
             }
         }
         Ok(answers)

@@ -8,7 +8,7 @@ use crate::scoring::{Scored, Scoring};
 use crate::searcher::Doc;
 use crate::{Highlighter, Query, Result, Searcher};
 
-/// The fewest notes that get the second pass. Further down, a passage cannot lift one to the top.
+/// The fewest notes that get the second pass. Further down, a passage seldom lifts one to the top.
 const SHORTLIST: usize = 25;
 
 /// What the best passage is worth beside the whole note.
@@ -58,7 +58,7 @@ impl Searcher {
                 ..hit
             }
         };
-        let answers = self.answers(&docs, &scored.matches)?;
+        let answers = Answer::of_each(self, &docs, &scored.matches)?;
         let mut hits = best_first(found.into_iter().zip(answers).map(judged).collect());
         hits.truncate(limit);
         Ok(Ranking { hits, highlighter: Highlighter { matches: scored.matches } })

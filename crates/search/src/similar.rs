@@ -67,16 +67,17 @@ impl Searcher {
                 clauses.push(clause);
             }
         }
+        let query = Query { clauses, ..Query::default() };
+        let mut scored = Scoring::run(self, &query)?;
+        for found in &mut scored.matches {
+            found.surprise = found.surprise.max(LEAST_SURPRISE);
+        }
         // A correction differs in just its number, so one that is not shared counts for nothing.
-        let is_number = |clause: &Clause| matches!(&clause.wanted, Wanted::Exact(terms) if terms[0].1.parse::<u64>().is_ok());
-        let is_counted: Vec<_> = clauses.iter().map(|clause| !is_number(clause)).collect();
-        let mut scored = Scoring::run(self, &Query { clauses, ..Query::default() })?;
-        scored
-            .matches
-            .iter_mut()
-            .for_each(|found| found.surprise = found.surprise.max(LEAST_SURPRISE));
-        for (asked, is_counted) in scored.asked.iter_mut().zip(&is_counted) {
-            asked.missed = if *is_counted { asked.missed.max(LEAST_SURPRISE) } else { 0.0 };
+        for (asked, clause) in scored.asked.iter_mut().zip(&query.clauses) {
+            asked.missed = match &clause.wanted {
+                Wanted::Exact(terms) if terms[0].1.parse::<u64>().is_ok() => 0.0,
+                _ => asked.missed.max(LEAST_SURPRISE),
+            };
         }
         let (docs, found) = self.shortlist(&mut scored, CANDIDATES, admits);
         let length = words(&text).len() as f32;
@@ -87,7 +88,7 @@ impl Searcher {
             let brevity = (length / answer.words.max(1) as f32).min(2.0).powf(0.25);
             if is_accident { 0.0 } else { shared / (shared + missed).sqrt() * brevity / WORDS_BAR }
         };
-        let likenesses = self.answers(&docs, &scored.matches)?.into_iter().map(likeness);
+        let likenesses = Answer::of_each(self, &docs, &scored.matches)?.into_iter().map(likeness);
         let alike = found.into_iter().zip(likenesses);
         Ok(alike.map(|(hit, likeness)| Alike { path: hit.path, likeness }).collect())
     }

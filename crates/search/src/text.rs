@@ -12,7 +12,8 @@ pub const PASSAGES_FORMAT: u32 = 2;
 /// well and several badly.
 const SHORTEST_PASSAGE: usize = 500;
 
-/// No passage is longer, so that a model sees all of it. A note up to this long is one passage.
+/// A section is cut into pieces of at most this, so that a model sees all of each. A note up to this
+/// long is one passage.
 const LONGEST_PASSAGE: usize = 700;
 
 /// A section shorter than this is joined with the next.

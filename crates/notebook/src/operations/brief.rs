@@ -49,11 +49,17 @@ pub(super) fn brief(
 /// What a match says on the query. A decision record weighs what it rejected too, so no passage of
 /// one is given without what it decided.
 fn answer(note: &Note, record: &Record, found: &Match, highlighter: &Highlighter) -> String {
-    let whole = plain_text(note, Addresses::Kept);
-    if whole.chars().nth(PASSAGE_CHARS).is_none() && !record.has_preamble() {
+    let (is_short, substance) =
+        (|text: &str| text.chars().nth(PASSAGE_CHARS).is_none(), record.substance());
+    // Only a note that is short without its links' addresses is read again, with them.
+    if !record.has_preamble()
+        && is_short(&substance)
+        && let whole = plain_text(note, Addresses::Kept)
+        && is_short(&whole)
+    {
         return whole;
     }
-    let text = found.closest_passage(note).unwrap_or_else(|| record.substance());
+    let text = found.closest_passage(note).unwrap_or(substance);
     let Some(decided) = record.decision() else {
         return highlighter.snippet(&text, PASSAGE_CHARS).text;
     };

@@ -21,7 +21,8 @@ pub(crate) struct Filter {
     pub(crate) all: bool,
     kind: Option<Kind>,
     tags: Vec<String>,
-    author: Option<String>,
+    /// As it was given, and folded.
+    author: Option<(String, String)>,
     since: Option<DateTime<Utc>>,
     until: Option<DateTime<Utc>>,
     /// For each field that was asked for, the notes that have it.
@@ -50,7 +51,7 @@ impl Filter {
             all: query.all,
             kind: kind.map_err(|error| Error::invalid(error, "use one of those, or no kind"))?,
             tags: tags.iter().map(|tag| fold(tag)).collect(),
-            author: given(&query.author),
+            author: given(&query.author).map(|author| (author.clone(), fold(&author))),
             since: span(&query.since)?.map(|(start, _)| start),
             until: span(&query.until)?.map(|(_, end)| end),
             fields: query.field.iter().map(having).collect::<Result<_>>()?,
@@ -70,12 +71,10 @@ impl Filter {
             unknown.push(missing("there is no folder", &self.under, &name, folders));
         }
         let authors = || metas().filter_map(|meta| meta.author.as_deref());
-        if let Some(author) = self
-            .author
-            .as_ref()
-            .filter(|wanted| authors().all(|author| fold(author) != fold(wanted)))
+        if let Some((given, wanted)) = &self.author
+            && authors().all(|author| fold(author) != *wanted)
         {
-            unknown.push(missing("no note has the author", author, &fold(author), authors()));
+            unknown.push(missing("no note has the author", given, wanted, authors()));
         }
         let tags = || metas().flat_map(|meta| &meta.tags).map(String::as_str);
         for tag in self.tags.iter().filter(|wanted| tags().all(|tag| fold(tag) != **wanted)) {
@@ -90,10 +89,9 @@ impl Filter {
         self.kind.is_none_or(|kind| kind == meta.kind)
             && path.is_under(&self.under)
             && self.tags.iter().all(|wanted| meta.tags.iter().any(|tag| fold(tag) == *wanted))
-            && self
-                .author
-                .as_deref()
-                .is_none_or(|wanted| meta.author.as_deref().map(fold) == Some(fold(wanted)))
+            && self.author.as_ref().is_none_or(|(_, wanted)| {
+                meta.author.as_deref().is_some_and(|author| fold(author) == *wanted)
+            })
             && self.since.is_none_or(|since| meta.created.is_some_and(|created| created >= since))
             && self.until.is_none_or(|until| meta.created.is_some_and(|created| created <= until))
             && self.fields.iter().all(|having| having.contains(path))
