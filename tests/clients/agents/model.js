@@ -11,7 +11,7 @@ import { json } from "node:stream/consumers";
  *
  * @typedef {object} Dialect
  * @property {RegExp} path Where a streamed answer is asked for.
- * @property {(id: string, call: Call, tokens: number) => Event[]} call Reports `tokens` in use. the context in use.
+ * @property {(id: string, call: Call, tokens: number) => Event[]} call Reports `tokens` in use.
  * @property {(id: string, text: string) => Event[]} say
  * @typedef {{type?: string, [key: string]: unknown}} Event
  */
