@@ -30,6 +30,10 @@ wire! {
         pub title: String,
         /// The contested file.
         pub path: String,
+        /// Which of the user's notebooks it is in, where several can be read.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        pub notebook: Option<String>,
         /// The path of its task, if it has one.
         pub task: Option<String>,
         /// The paths of the versions to choose from. For `markers`, the `sha256:` tags on them.

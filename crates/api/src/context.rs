@@ -11,8 +11,16 @@ wire! {
         /// The subject or the task, as for a search. Without one, the answer is an overview.
         #[serde(alias = "query")]
         pub q: Option<String>,
+        /// In place of `q`: the notes that apply to these files of the code, or cite them. Each is a
+        /// path from the top of its repository. In a URL, one or a JSON list.
+        #[serde(deserialize_with = "lenient::list", skip_serializing_if = "Vec::is_empty")]
+        #[param(value_type = Option<String>)]
+        pub file: Vec<String>,
         /// Only this folder and those below it.
         pub under: Option<String>,
+        /// Prefer the notes in this folder to those of other projects.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub project: Option<String>,
         /// The most tokens to fill: 2,000 unless given, 20,000 at most.
         #[serde(deserialize_with = "lenient::scalar")]
         pub budget: Option<usize>,
@@ -28,6 +36,10 @@ wire! {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         #[schema(nullable = false)]
         pub project: Option<String>,
+        /// Which of the user's notebooks it is in, where several can be read.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        pub notebook: Option<String>,
         /// When it was written, if its header says: RFC 3339, in UTC.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         #[schema(nullable = false)]
@@ -50,6 +62,9 @@ wire! {
 
     /// What an agent should know now. It displays as Markdown, ready for a prompt.
     pub struct Context {
+        /// The notes that are shown at every start. Empty with a query.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub pinned: Vec<ContextItem>,
         /// The open conflicts. With a query, only those about `notes`.
         pub conflicts: Vec<ContextItem>,
         /// The notes that are relevant to the query, best first.
@@ -74,16 +89,29 @@ wire! {
     }
 }
 
-impl fmt::Display for Context {
-    fn fmt(&self, page: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let sections = [
+impl Context {
+    /// Its lists with their headings, in the order in which they are shown.
+    pub fn sections(&self) -> [(&'static str, &[ContextItem]); 6] {
+        [
+            ("Pinned", &self.pinned),
             ("Open conflicts", &self.conflicts),
             ("Relevant notes", &self.notes),
             ("Linked to those", &self.linked),
             ("Active work", &self.work),
             ("Recent decisions", &self.decisions),
-        ];
-        for (heading, items) in sections.into_iter().filter(|(_, items)| !items.is_empty()) {
+        ]
+    }
+
+    /// The same lists, to be changed.
+    pub fn sections_mut(&mut self) -> [&mut Vec<ContextItem>; 6] {
+        let Self { pinned, conflicts, notes, linked, work, decisions, .. } = self;
+        [pinned, conflicts, notes, linked, work, decisions]
+    }
+}
+
+impl fmt::Display for Context {
+    fn fmt(&self, page: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (heading, items) in self.sections().into_iter().filter(|(_, items)| !items.is_empty()) {
             writeln!(page, "## {heading}")?;
             items.iter().try_for_each(|item| writeln!(page, "- {item}"))?;
         }
@@ -106,6 +134,7 @@ impl fmt::Display for ContextItem {
         write!(line, "{}{mark} (id {})", self.title, self.id)?;
         let day = self.created.as_deref().and_then(|time| time.split('T').next());
         let known = [
+            self.notebook.as_ref().map(|notebook| format!("notebook {notebook}")),
             self.project.as_ref().map(|project| format!("in {project}")),
             day.map(String::from),
             self.author.as_ref().map(|author| format!("by {author}")),

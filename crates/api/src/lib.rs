@@ -41,6 +41,7 @@ mod lenient;
 mod note;
 mod operations;
 mod proposal;
+mod recall;
 mod reconcile;
 mod revision;
 mod route;
@@ -68,6 +69,7 @@ pub use proposal::{
     Proposal, ProposalDetail, Proposals, ProposedAction, ProposedChange, ReplacedNote, Review,
     Reviewed,
 };
+pub use recall::{Correction, Recall, Recalled, Strengths, WeighedHits};
 pub use reconcile::{Reconcile, Reconciled, Reconciliation};
 pub use revision::{
     Comparison, FileChange, FileStatus, Moment, Revision, RevisionQuery, Revisions,

@@ -27,6 +27,14 @@ wire! {
         pub id: String,
         /// From the top of the notebook, with `/`.
         pub path: String,
+        /// The folder that it was written in, unless that is the top of the notebook.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        pub project: Option<String>,
+        /// Which of the user's notebooks it is in, where several can be read.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        pub notebook: Option<String>,
         /// memory, decision, work-state, person, task or page.
         pub kind: String,
         /// From the header, else the first heading, else the file's name.

@@ -68,6 +68,10 @@ operations! {
         fn note_page(reference: String) -> NotePage, Reads, needs Nothing;
         /// Lists one page of what is directly in a folder.
         fn folder_page(path: String, after: Option<String>) -> FolderPage, Reads, needs Nothing;
+        /// Searches, and says how the hits compare with another notebook's.
+        fn weighed_search(query: SearchQuery) -> WeighedHits, Reads, needs Nothing;
+        /// Says what an agent should know now and does not, and which of the notes it knows are outdated.
+        fn recall(recall: Recall) -> Recalled, Reads, needs Nothing;
         /// Lists the latest writes, newest first.
         fn recent_writes() -> Vec<RecentWrite>, Reads, needs Nothing;
         /// Counts what waits for a person's choice.
@@ -103,6 +107,8 @@ operations! {
         fn commit_saves() -> bool, Maintains, needs Everything;
         /// Pushes what is unpublished, unless a daemon is the writer and will.
         fn publish() -> (), Maintains, needs Propose;
+        /// Fetches, merges and pushes as the background does, unless the writer was told not to.
+        fn catch_up() -> (), Maintains, needs Propose;
         /// Says how a write that is not published yet will be.
         fn publishing() -> Publishing, Reads, needs Nothing;
         /// The writer's measurements, as OpenMetrics text.

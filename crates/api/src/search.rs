@@ -15,6 +15,9 @@ wire! {
         pub tag: Option<String>,
         /// Only this folder and those below it.
         pub under: Option<String>,
+        /// Prefer the notes in this folder to those of other projects.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub project: Option<String>,
         /// Only notes by this author.
         pub author: Option<String>,
         /// Only notes created at this date or time, or later.

@@ -44,6 +44,13 @@ wire! {
         /// Where the fact comes from.
         #[serde(default, deserialize_with = "lenient::list")]
         pub sources: Vec<String>,
+        /// Patterns for the files of the code on which an agent is shown it, such as `src/db/**`. The
+        /// default is those of the note that it supersedes.
+        #[serde(default, deserialize_with = "lenient::list", skip_serializing_if = "Vec::is_empty")]
+        pub applies_to: Vec<String>,
+        /// Show it to an agent at every start. The default is as for the note that it supersedes.
+        #[serde(default, deserialize_with = "lenient::scalar", skip_serializing_if = "Option::is_none")]
+        pub pin: Option<bool>,
         /// Name the current notes that it might replace or repeat. Off unless asked for, but on in
         /// the CLI and over MCP.
         #[serde(default, deserialize_with = "lenient::scalar", skip_serializing_if = "Option::is_none")]
@@ -69,6 +76,10 @@ wire! {
         pub id: String,
         /// The note's path.
         pub path: String,
+        /// Which of the user's notebooks it is in, where several can be read.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        pub notebook: Option<String>,
         /// Names the version that was written.
         pub etag: String,
         /// Where the note stands.

@@ -13,6 +13,7 @@ use crate::files::Files;
 use crate::find::find;
 use crate::folder::ancestors;
 use crate::graph::Graph;
+use crate::keys::code_key;
 use crate::lineage::distinct;
 use crate::name::{Facet, Key};
 use crate::problem::Checker;
@@ -228,6 +229,22 @@ impl Catalog {
     /// The current decisions, newest first.
     pub fn decisions(&self) -> impl Iterator<Item = &Arc<Entry>> {
         self.graph.decisions()
+    }
+
+    /// The pinned notes, in path order and in any state.
+    pub fn pinned(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        self.graph.files.postings.entries(Key::list(Facet::Pinned))
+    }
+
+    /// The notes that apply to a file of the code or cite it, in path order and in any state.
+    pub fn covering(&self, file: &str) -> Vec<&Arc<Entry>> {
+        let folders = file.match_indices('/').map(|(end, _)| &file[..end]);
+        let places = ["", file].into_iter().chain(folders);
+        let near = places.flat_map(|place| self.graph.files.postings.entries(code_key(place)));
+        let covers = |entry: &&Arc<Entry>| {
+            entry.meta().and_then(|meta| meta.reach.as_ref()).is_some_and(|reach| reach.covers(file))
+        };
+        in_path_order(near.filter(covers)).collect()
     }
 
     /// The open conflict tasks in path order, then the pages with markers, then the forks.

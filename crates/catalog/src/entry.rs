@@ -107,7 +107,8 @@ impl Entry {
         self.note().filter(|meta| meta.kind != Kind::Page && self.path.id().shortid().is_some())
     }
 
-    pub(crate) fn is_finished(&self) -> bool {
+    /// Whether its `status` says that it is done.
+    pub fn is_finished(&self) -> bool {
         self.meta().is_some_and(|meta| meta.status.as_deref() == Some("done"))
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cairn_note::{NotePath, Target};
+use cairn_note::{FilePattern, NotePath, Target};
 
 use crate::derived_file::File;
 use crate::name::{Facet, Key, Name};
@@ -36,6 +36,12 @@ pub(crate) fn own_keys(entry: &Entry) -> Vec<Key> {
     keys.push(Name::new(&meta.title).key(Facet::Title));
     keys.extend(twin::key(entry));
     keys.extend(meta.markers.as_ref().map(|_| Key::list(Facet::Marked)));
+    if let Some(reach) = &meta.reach {
+        keys.extend(reach.is_pinned.then(|| Key::list(Facet::Pinned)));
+        let folders = reach.applies_to.iter().map(FilePattern::folder);
+        let places = reach.cited.iter().map(String::as_str).chain(folders);
+        keys.extend(places.map(code_key).collect::<BTreeSet<_>>());
+    }
     if let Some(record) = entry.unresolved_record() {
         keys.push(Key::list(Facet::ConflictTask));
         keys.extend(record.paths().map(dispute_key).collect::<BTreeSet<_>>());
@@ -61,6 +67,11 @@ pub(crate) fn claim_key(reference: &str) -> Key {
 /// The key of the conflict tasks that name a file called like `path`, in any folder.
 pub(crate) fn dispute_key(path: &NotePath) -> Key {
     Key::new(Facet::Dispute, path.name())
+}
+
+/// The key of the notes that may be about this file or folder of the code.
+pub(crate) fn code_key(place: &str) -> Key {
+    Key::new(Facet::Code, place)
 }
 
 /// The names that a link is posted under: every file it could lead to answers to one of them.

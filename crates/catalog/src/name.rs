@@ -73,6 +73,10 @@ pub(crate) enum Facet {
     ConflictTask,
     /// It holds conflict markers.
     Marked,
+    /// It is pinned.
+    Pinned,
+    /// A file of the code that it cites, or the folder that holds all that one of its patterns matches.
+    Code,
     /// It is a derived file.
     Derived,
     /// It is a person's file with a derived file's name.

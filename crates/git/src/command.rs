@@ -9,6 +9,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
+use crate::loan::Loans;
 use crate::pipe::{self, Chunk};
 
 /// Set by git for its hooks. Inherited from one, they would aim our commands at its repository.
@@ -43,12 +44,15 @@ pub struct Patience {
     pub interactive: bool,
     /// Ends the command when set.
     pub cancelled: Arc<AtomicBool>,
+    /// Other processes' environments, in one of which the command runs if there is any.
+    pub loans: Loans,
 }
 
 impl Patience {
     /// With no deadline, and nothing that cancels it.
     pub fn new(silence: Duration, interactive: bool) -> Self {
-        Self { silence, interactive, deadline: None, cancelled: Arc::default() }
+        let (cancelled, loans) = Default::default();
+        Self { silence, interactive, deadline: None, cancelled, loans }
     }
 }
 
@@ -117,6 +121,7 @@ pub(crate) fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
 
 /// Runs a command that may hang, on a dead network or on a prompt that nobody will answer.
 pub fn run_patiently(command: &mut Command, patience: &Patience) -> Result<Output> {
+    patience.loans.apply(command);
     if !patience.interactive {
         command.env("GIT_TERMINAL_PROMPT", "0");
         // In a group of its own, ssh and the credential helpers can be stopped along with git.

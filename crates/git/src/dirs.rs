@@ -40,6 +40,11 @@ impl Dirs {
         self.common_dir.join("cairn")
     }
 
+    /// The same for the worktree at `top`, if that has its `.git` folder in it. Nothing is opened.
+    pub fn usual_private_dir(top: &Path) -> PathBuf {
+        top.join(".git/cairn")
+    }
+
     /// A folder below [`Self::private_dir`], created durably when first needed.
     pub fn private_folder(&self, name: &str) -> Result<PathBuf> {
         self.check_in_place()?;

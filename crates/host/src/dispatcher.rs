@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use cairn_api::{Effect, Reply, Request};
 use cairn_error::{Error, ErrorCode, Result};
-use cairn_git::Repository;
+use cairn_git::{Dirs, Environment, Repository};
 use cairn_notebook::{Notebook, Options, Role};
-use cairn_rules::{Caller, Scope};
+use cairn_rules::{Caller, Grant, Scope};
 use cairn_store::Place;
 use cairn_store::keys::fresh_key;
 use cairn_worktree::observer;
@@ -18,6 +18,7 @@ use parking_lot::{MappedRwLockReadGuard, Mutex, RwLock, RwLockReadGuard};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::lending;
 use crate::socket::{self, Listener, NoReply};
 use crate::tasks::Tasks;
 use crate::writer_lock::{self, WriterLock, no_answer, try_lock};
@@ -63,6 +64,8 @@ struct Running {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Message<R> {
     Call(Caller, R),
+    /// The same, with git to run in the asker's environment.
+    CallIn(Environment, Caller, R),
     /// A daemon wants to be the writer.
     GiveWay,
     /// A process that publishes wants to be, if the holder is only a standby.
@@ -112,9 +115,20 @@ impl Dispatcher {
             Effect::Adds | Effect::Changes => may_yet_be_made(error, key.clone()),
             Effect::Reads | Effect::Maintains => error.into(),
         };
+        // A command stands for the user, so its environment is the likelier to have their keys.
+        let mut lends = self.options.role == Role::Command
+            && lending::reaches_remote(&mut request)
+            && cairn_sync::last_failure(&self.repo).is_some();
         let mut wait = Wait::new(&self.repo);
         loop {
-            match self.ask(Message::Call(caller.clone(), &request)) {
+            let start = Instant::now();
+            match self.ask(match lends {
+                true => Message::CallIn(lending::environment(), caller.clone(), &request),
+                false => Message::Call(caller.clone(), &request),
+            }) {
+                Ok(Some(Err(error))) if !lends && lending::might_help(effect, &error, start.elapsed()) => {
+                    lends = true;
+                }
                 Ok(Some(reply)) => {
                     return Ok(request.read_reply(reply?).map_err(Error::internal)?);
                 }
@@ -179,7 +193,7 @@ impl Dispatcher {
 
     /// Sends a message to the process that holds the lock.
     pub(crate) fn ask(&self, message: Message<&Request>) -> Result<Answer<Value>, NoReply> {
-        socket::ask(&self.repo, &message)
+        socket::ask(&self.repo.dirs.private_dir(), &message)
     }
 
     fn try_take(&self) -> Result<bool> {
@@ -254,22 +268,11 @@ impl Dispatcher {
         }
         self.marks.lock().last_asked = Instant::now();
         let outcome = match (message, self.options.role) {
-            (Ok(Message::Call(caller, mut request)), role) => {
-                // It is held until the reply is sent, so that this process cannot exit in between.
-                let Some(notebook) = self.notebook() else { return reply(None) };
-                if role == Role::Standby && !suits_a_standby(&notebook, &caller, &mut request) {
-                    drop(notebook);
-                    return self.step_aside(reply);
-                }
-                let outcome = self.run_here(&notebook, &caller, request);
-                // A command leaves git up to date, whoever carries it out.
-                if role == Role::Standby
-                    && outcome.is_ok()
-                    && let Err(error) = notebook.catch_git_up()
-                {
-                    tracing::warn!(%error, "git will catch up later");
-                }
-                return reply(Some(outcome.map(Some)));
+            (Ok(Message::Call(caller, request)), _) => {
+                return self.carry_out(None, &caller, request, reply);
+            }
+            (Ok(Message::CallIn(environment, caller, request)), _) => {
+                return self.carry_out(Some(environment), &caller, request, reply);
             }
             // A request that it cannot decode comes from a newer Cairn, which then runs it itself.
             (_, Role::Standby) => return self.step_aside(reply),
@@ -297,6 +300,33 @@ impl Dispatcher {
         reply(Some(outcome.map(|()| None).map_err(Into::into)));
     }
 
+    fn carry_out(
+        &self,
+        environment: Option<Environment>,
+        caller: &Caller,
+        mut request: Request,
+        reply: &dyn Fn(Answer<Option<Reply>>),
+    ) {
+        // It is held until the reply is sent, so that this process cannot exit in between.
+        let Some(notebook) = self.notebook() else { return reply(None) };
+        let is_standby = self.options.role == Role::Standby;
+        if is_standby && !suits_a_standby(&notebook, caller, &mut request) {
+            drop(notebook);
+            return self.step_aside(reply);
+        }
+        let loan = environment.map(|environment| notebook.syncer.borrow(environment));
+        let outcome = self.run_here(&notebook, caller, request);
+        drop(loan);
+        // A command leaves git up to date, whoever carries it out.
+        if is_standby
+            && outcome.is_ok()
+            && let Err(error) = notebook.catch_git_up()
+        {
+            tracing::warn!(%error, "git will catch up later");
+        }
+        reply(Some(outcome.map(Some)));
+    }
+
     fn step_aside(&self, reply: &dyn Fn(Answer<Option<Reply>>)) {
         let _the_next_writer_recovers = self.close();
         reply(None);
@@ -314,14 +344,30 @@ impl Drop for Dispatcher {
 /// A standby must be no more than a cache, so it takes nothing that would reach the remote: the asker
 /// has the terminal and the credentials. A proposal is pushed at once.
 fn suits_a_standby(notebook: &Notebook, caller: &Caller, request: &mut Request) -> bool {
-    match (request.effect(), request.options()) {
-        (Effect::Adds, Some(options)) => {
-            !(options.publish || options.propose || options.proposal.is_some())
+    match request.effect() {
+        Effect::Adds => {
+            !lending::reaches_remote(request)
                 && caller.grant.allows_somewhere(Scope::Write)
                 && notebook.store().snapshot().config.review.is_empty()
         }
-        (effect, _) => effect == Effect::Reads,
+        effect => effect == Effect::Reads,
     }
+}
+
+/// Has the writer of the notebook whose top is `folder` answer a read, without the cost of opening the
+/// repository here. `None` if no writer answers there; a [`Host`](crate::Host) then finds or becomes one.
+pub fn ask_writer(
+    folder: &Path,
+    grant: Grant,
+    request: &Request,
+) -> Option<Result<Reply, cairn_api::Error>> {
+    if request.effect() != Effect::Reads {
+        return None;
+    }
+    let reader = Caller { name: String::new(), email: String::new(), grant, is_guest: false };
+    let answer: Answer<Value> =
+        socket::ask(&Dirs::usual_private_dir(folder), &Message::Call(reader, request)).ok()?;
+    answer?.map(|reply| request.read_reply(reply).ok()).transpose()
 }
 
 /// Waiting for a holder of the lock who does not listen. That lasts only a moment, unless it was

@@ -9,6 +9,7 @@ mod failover;
 mod handle;
 mod host;
 mod keyring;
+mod lending;
 mod socket;
 mod standby;
 mod tasks;
@@ -17,6 +18,7 @@ pub mod writer_lock;
 
 pub use cairn_notebook::{Options, Role};
 pub use cairn_store::Progress;
+pub use dispatcher::ask_writer;
 pub use failover::Failover;
 pub use handle::Handle;
 pub use host::Host;

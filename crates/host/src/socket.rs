@@ -62,23 +62,24 @@ fn is_timeout(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut)
 }
 
-fn address_file(repo: &Repository) -> PathBuf {
-    repo.dirs.private_dir().join("state/socket")
+/// `home` is the repository's private folder, here and below.
+fn address_file(home: &Path) -> PathBuf {
+    home.join("state/socket")
 }
 
 /// How the name of a socket's folder starts when it lies outside the repository. A copy of the
 /// repository has the original's address, and must know that it is not its own.
-fn outside_prefix(repo: &Repository) -> String {
-    let digest = ETag::of(repo.dirs.private_dir().as_os_str().as_encoded_bytes()).hex();
+fn outside_prefix(home: &Path) -> String {
+    let digest = ETag::of(home.as_os_str().as_encoded_bytes()).hex();
     format!("{FOLDER_PREFIX}{}-", &digest[..12])
 }
 
-fn socket_path(repo: &Repository) -> io::Result<PathBuf> {
-    let address = PathBuf::from(std::fs::read_to_string(address_file(repo))?);
-    let prefix = if address.is_absolute() { outside_prefix(repo) } else { FOLDER_PREFIX.into() };
+fn socket_path(home: &Path) -> io::Result<PathBuf> {
+    let address = PathBuf::from(std::fs::read_to_string(address_file(home))?);
+    let prefix = if address.is_absolute() { outside_prefix(home) } else { FOLDER_PREFIX.into() };
     let folder = address.parent().and_then(Path::file_name).unwrap_or_default();
     match folder.to_string_lossy().starts_with(&prefix) {
-        true => Ok(repo.dirs.private_dir().join(address)),
+        true => Ok(home.join(address)),
         false => Err(io::Error::other("the address is not of this notebook's socket")),
     }
 }
@@ -90,14 +91,15 @@ impl Listener {
         _: &WriterLock,
         answer: impl Fn(serde_json::Result<M>, &dyn Fn(R)) + Send + Sync + 'static,
     ) -> Result<Self> {
-        let address = address_file(repo);
-        remove_abandoned(repo);
+        let home = &repo.dirs.private_dir();
+        let address = address_file(home);
+        remove_abandoned(home);
         // Beside the repository if that fits, where a container that mounts it can reach it too.
-        let (folder, listener) = bind(repo.dirs.private_dir(), FOLDER_PREFIX)
-            .or_else(|_| bind(std::env::temp_dir(), &outside_prefix(repo)))
+        let (folder, listener) = bind(home.clone(), FOLDER_PREFIX)
+            .or_else(|_| bind(std::env::temp_dir(), &outside_prefix(home)))
             .map_err(Error::at(&address))?;
         let path = folder.path().join("s");
-        let relative = path.strip_prefix(repo.dirs.private_dir()).unwrap_or(&path);
+        let relative = path.strip_prefix(home).unwrap_or(&path);
         std::fs::write(&address, relative.to_string_lossy().as_bytes())
             .map_err(Error::at(&address))?;
 
@@ -148,8 +150,8 @@ fn bind(parent: PathBuf, prefix: &str) -> io::Result<(tempfile::TempDir, UnixLis
 }
 
 /// Tidies away the socket of a writer that was killed.
-fn remove_abandoned(repo: &Repository) {
-    let Ok(socket) = socket_path(repo) else { return };
+fn remove_abandoned(home: &Path) {
+    let Ok(socket) = socket_path(home) else { return };
     // Most ways of copying a folder leave its sockets out.
     let _ = std::fs::remove_file(&socket);
     let _ = socket.parent().map(std::fs::remove_dir);
@@ -197,7 +199,7 @@ fn ping_at(socket: &Path) -> io::Result<()> {
 
 /// Asks the notebook's writer for a sign of life.
 pub fn ping(repo: &Repository) -> Result<(), NoReply> {
-    Ok(ping_at(&socket_path(repo)?)?)
+    Ok(ping_at(&socket_path(&repo.dirs.private_dir())?)?)
 }
 
 /// A connection that waits for as long as the writer answers pings.
@@ -242,10 +244,10 @@ impl Write for Watched<'_> {
 
 /// Sends a message to the notebook's writer and waits for the reply.
 pub(crate) fn ask<R: DeserializeOwned>(
-    repo: &Repository,
+    home: &Path,
     message: &impl Serialize,
 ) -> Result<R, NoReply> {
-    let socket = socket_path(repo)?;
+    let socket = socket_path(home)?;
     let mut watched = Watched { stream: connect(&socket, PING_AFTER)?, socket: &socket };
     watched.write_all(&serde_json::to_vec(message).map_err(io::Error::from)?)?;
     watched.stream.shutdown(Shutdown::Write)?;
@@ -276,12 +278,12 @@ mod tests {
         let deep = top.path().join("a long name ".repeat(10));
         let (original, copy) = (repository(&deep.join("a")), repository(&deep.join("b")));
         let _listener = echo(&original);
-        assert!(!socket_path(&original).unwrap().starts_with(&deep));
-        std::fs::copy(address_file(&original), address_file(&copy)).unwrap();
+        assert!(!socket_path(&original.dirs.private_dir()).unwrap().starts_with(&deep));
+        std::fs::copy(address_file(&original.dirs.private_dir()), address_file(&copy.dirs.private_dir())).unwrap();
 
-        assert!(matches!(ask::<String>(&copy, &"hello"), Err(NoReply::Absent(_))));
+        assert!(matches!(ask::<String>(&copy.dirs.private_dir(), &"hello"), Err(NoReply::Absent(_))));
         drop(echo(&copy));
-        assert_eq!(ask::<String>(&original, &"hello").unwrap(), "hello");
+        assert_eq!(ask::<String>(&original.dirs.private_dir(), &"hello").unwrap(), "hello");
     }
 
     #[test]
@@ -294,6 +296,6 @@ mod tests {
         };
         let _listener = Listener::start(&repo, &try_lock(&repo).unwrap().unwrap(), slow).unwrap();
 
-        assert!(ask::<bool>(&repo, &()).unwrap());
+        assert!(ask::<bool>(&repo.dirs.private_dir(), &()).unwrap());
     }
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use unicode_normalization::char::is_combining_mark;
 
 use crate::limits::{FOLDER_ENTRIES, FRONTMATTER_BYTES, NOTE_BYTES, TITLE_CHARS};
-use crate::{ConflictRecord, ETag, Kind, NoteId, NotePath, PathError};
+use crate::{ConflictRecord, ETag, FilePattern, Kind, NoteId, NotePath, PathError};
 use crate::{nfc, one_line, sibling, tag, yaml};
 
 /// Leaves room for the date, the shortid, a conflict suffix and some folders within the 260
@@ -25,6 +25,10 @@ pub struct Draft {
     pub tags: Vec<String>,
     /// Where the knowledge came from.
     pub sources: Vec<String>,
+    /// The files of the code that it matters for.
+    pub applies_to: Vec<FilePattern>,
+    /// It is shown to an agent at every start.
+    pub is_pinned: bool,
     /// The notes that this one replaces.
     pub supersedes: Vec<NoteId>,
     /// The notes that this one withdraws, which makes it a tombstone.
@@ -95,6 +99,8 @@ impl Draft {
             body: String::new(),
             tags: Vec::new(),
             sources: Vec::new(),
+            applies_to: Vec::new(),
+            is_pinned: false,
             supersedes: Vec::new(),
             retracts: Vec::new(),
             status: None,
@@ -147,6 +153,8 @@ impl Draft {
             ("tags", tag::distinct(self.tags.iter().map(String::as_str)).into()),
             ("status", status.into()),
             ("sources", self.sources.as_slice().into()),
+            ("applies_to", self.applies_to.iter().map(FilePattern::as_str).collect()),
+            ("pinned", self.is_pinned.then_some(true).into()),
             ("supersedes", ids(&self.supersedes)),
             ("retracts", ids(&self.retracts)),
         ];

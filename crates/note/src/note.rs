@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 use crate::frontmatter::Frontmatter;
 use crate::limits::{FRONTMATTER_BYTES, NOTE_BYTES, TITLE_CHARS};
 use crate::spelling::{excerpt, nfc, truncate};
-use crate::{ConflictRecord, Document, ETag, Kind, NotePath, Problem, Target};
+use crate::{ConflictRecord, Document, ETag, Kind, NotePath, Problem, Reach, Target};
 use crate::{date, fold, line, markdown, markers, tag};
 
 /// The keys under which Commonwealth keeps links.
@@ -62,6 +62,8 @@ pub struct Meta {
     pub conflict: Option<ConflictRecord>,
     /// The two sides of the file API's conflict markers, if the text holds any.
     pub markers: Option<Box<[ETag; 2]>>,
+    /// When an agent is shown it without asking, if it says.
+    pub reach: Option<Box<Reach>>,
     /// Equal for notes that say the same thing.
     pub fingerprint: Fingerprint,
     /// What could not be read, in line order.
@@ -104,6 +106,9 @@ impl Note {
                 Fingerprint::of(kind, title, body, &tags, lists)
             }
         };
+        // A page mentions many files in passing, but a fact is about those that it names.
+        let words = if kind == Kind::Page { &[][..] } else { &[title, body] };
+        let reach = Reach::read(&mut header, words).map(Box::new);
         header.problems.extend(damage);
         header.problems.sort_by_key(|problem| problem.line);
 
@@ -123,6 +128,7 @@ impl Note {
             retracts,
             conflict,
             markers: markers::sides(&text).map(Box::new),
+            reach,
             fingerprint,
             problems: header.problems,
         };

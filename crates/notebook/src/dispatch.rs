@@ -1,6 +1,6 @@
 //! From a request to the function that carries it out.
 
-use cairn_api::{Reply, Request};
+use cairn_api::{Recall, Reply, Request};
 use cairn_error::{ErrorCode, Result};
 use cairn_rules::Caller;
 
@@ -44,9 +44,16 @@ fn dispatch(
         Request::list_notes { query } => {
             Reply::list_notes(notes::list(&view()?, searches, &query)?)
         }
-        Request::search { query } => Reply::search(search::search(&view()?, searches, &query)?),
+        Request::search { query } => Reply::search(search::search(&view()?, searches, &query)?.hits),
+        Request::weighed_search { query } => {
+            Reply::weighed_search(search::search(&view()?, searches, &query)?)
+        }
         Request::context { query } => {
-            Reply::context(context::context(&view()?, searches, &notebook.syncer.remote, &query)?)
+            let recall = Recall::default().query(query);
+            Reply::context(context::recall(&view()?, searches, notebook, &recall)?.context)
+        }
+        Request::recall { recall } => {
+            Reply::recall(context::recall(&view()?, searches, notebook, &recall)?)
         }
         Request::conflicts {} => Reply::conflicts(resolve::list(&view()?)?),
         Request::note_page { reference } => {
@@ -110,6 +117,7 @@ fn dispatch(
 
         Request::sync { options } => Reply::sync(upkeep::sync(notebook, caller, &options)?),
         Request::publish {} => Reply::publish(upkeep::publish(notebook, caller)?),
+        Request::catch_up {} => Reply::catch_up(upkeep::catch_up(notebook, caller)?),
         Request::publishing {} => Reply::publishing(notebook.publishing()),
         Request::commit_saves {} => Reply::commit_saves(upkeep::commit_saves(notebook, caller)?),
         Request::check_index {} => Reply::check_index(upkeep::check_index(notebook)?),

@@ -7,9 +7,11 @@
 
 mod access;
 mod arguments;
+pub mod budget;
 pub mod checkout;
 mod dispatch;
 mod metrics;
+mod nearness;
 mod notebook;
 mod operations;
 mod options;
@@ -20,5 +22,7 @@ mod view;
 mod write;
 
 pub use dispatch::run;
+pub use nearness::Nearness;
 pub use notebook::Notebook;
+pub use operations::context::MATCHES;
 pub use options::{Options, Role};

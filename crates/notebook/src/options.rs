@@ -43,6 +43,8 @@ pub struct Options {
     pub forge_token: Option<String>,
     /// Where a model for embeddings is downloaded from, if anywhere.
     pub hub: Option<Hub>,
+    /// How long a command embeds notes before it answers with what it has. The next goes on from there.
+    pub embed_for: Duration,
     /// The time, which a test can put forward.
     pub clock: Clock,
     /// The way to the remote, which a test can replace.
@@ -58,6 +60,7 @@ impl Default for Options {
             progress: Arc::new(|_, _, _| {}),
             forge_token: None,
             hub: None,
+            embed_for: Duration::from_secs(30),
             clock: Clock::default(),
             transport: Arc::new(Git),
         }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use cairn_error::Result;
-use cairn_git::{Id, Patience};
+use cairn_git::{Environment, Id, Loan, Patience};
 use cairn_store::{Replica, Signal, Store};
 use parking_lot::Mutex;
 
@@ -58,6 +58,11 @@ impl<R: Replica> Syncer<R> {
     pub fn interrupt(&self) {
         self.patience.cancelled.store(true, Ordering::SeqCst);
         self.interrupted.raise();
+    }
+
+    /// Has git reach the remote in another process's environment, while the loan lasts.
+    pub fn borrow(&self, environment: Environment) -> Loan {
+        self.patience.loans.lend(environment)
     }
 
     /// Whether it has been interrupted.

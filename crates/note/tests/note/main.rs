@@ -10,6 +10,7 @@ mod links;
 mod paths;
 mod plain;
 mod properties;
+mod reach;
 
 use cairn_note::{Draft, Kind, Meta, Note, NotePath};
 

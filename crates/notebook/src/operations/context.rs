@@ -1,40 +1,31 @@
-//! What an agent should know now, within a budget.
+//! What an agent should know now: in general, about a task, or about a file of the code.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cairn_api::{Context, ContextItem, ContextQuery, ListQuery};
+use cairn_api::{Context, ContextItem, ContextQuery, ListQuery, Publishing, Recall, Recalled};
 use cairn_catalog::{Conflict, Entry};
 use cairn_error::{Error, Result};
-use cairn_note::{NotePath, one_line};
+use cairn_note::{NotePath, nfc, one_line};
 use cairn_search::Highlighter;
-use cairn_sync::RemoteState;
 use chrono::{DateTime, SubsecRound};
-use serde::Serialize;
 
-use crate::operations::brief::brief;
+use crate::budget::Budget;
+use crate::nearness::Nearness;
+use crate::notebook::Notebook;
+use crate::operations::brief::{Extent, brief};
+use crate::operations::corrections::corrections;
+use crate::operations::search::strengths;
 use crate::view::filter::Filter;
 use crate::view::ranking::{Match, Ranked, Searches};
 use crate::view::successors::Successors;
 use crate::view::{View, timestamp};
 
-const BUDGET: usize = 2000;
-
-/// Under what the clients with the tightest limit accept from a tool.
-const LARGEST_BUDGET: usize = 20_000;
-
-/// Room for the empty answer and one title.
-const SMALLEST_BUDGET: usize = 50;
-
-/// English prose has about four, but ids have fewer and a Chinese character is three.
-const BYTES_PER_TOKEN: usize = 3;
-
-/// No item is smaller, so a section needs no more candidates than the budget has of these.
-const SMALLEST_ITEM: usize = 10;
-
-/// Beyond these, notes add little that the better ones have not said, however large the budget.
-const MATCHES: usize = 5;
+/// The most notes that a context gives for a query, however large its budget. Further ones add
+/// little that the better ones have not said.
+pub const MATCHES: usize = 5;
 const LINKED: usize = 3;
 
 /// How many hits are looked through for relevant ones.
@@ -43,73 +34,159 @@ const LOOKED_AT: usize = 20;
 /// Beside a note that answers well, one with less of its score than this is only on the same topic.
 const WORTH_ADDING: f32 = 0.5;
 
+/// More than one step of an agent touches.
+const MOST_FILES: usize = 100;
+
 /// A daemon fetches several times a minute, so after this long something is amiss or none runs.
 const LONG_AGO: Duration = Duration::from_secs(3600);
 
-enum Candidate {
+enum Candidate<'a> {
     Conflict(Box<ContextItem>),
-    Match(Match),
-    Note(NotePath),
+    Note(NotePath, Extent<'a>),
 }
 
-/// The conflicts, the matches, the work, the decisions and the linked notes.
-type Sections = [Vec<Candidate>; 5];
+/// The candidates for each list of a [`Context`].
+#[derive(Default)]
+struct Sections<'a> {
+    pinned: Vec<Candidate<'a>>,
+    conflicts: Vec<Candidate<'a>>,
+    notes: Vec<Candidate<'a>>,
+    linked: Vec<Candidate<'a>>,
+    work: Vec<Candidate<'a>>,
+    decisions: Vec<Candidate<'a>>,
+}
 
-pub(crate) fn context(
+pub(crate) fn recall(
     view: &View,
     searches: Searches,
-    remote: &RemoteState,
-    query: &ContextQuery,
-) -> Result<Context> {
-    let budget = query.budget.unwrap_or(BUDGET).min(LARGEST_BUDGET);
-    if budget < SMALLEST_BUDGET {
-        let next = format!("give a budget of {SMALLEST_BUDGET} or more");
-        return Err(Error::invalid(format!("nothing fits in {budget} tokens"), next));
-    }
-    let searcher = || searches.searcher(view);
-    let filter = Filter::new(&ListQuery::default().under(query.under.clone()), searcher)?;
-    let (sections, highlighter, warnings) = match query.q.as_deref().map(str::trim) {
-        None | Some("") => {
-            (overview(view, &filter, budget), Highlighter::default(), filter.unknown(view))
-        }
-        Some(text) => {
-            let Ranked { found, highlighter, warnings } =
-                searches.rank(view, &searcher()?, &filter, text, LOOKED_AT)?;
-            (answer(view, &filter, found), highlighter, warnings)
-        }
-    };
+    notebook: &Notebook,
+    recall: &Recall,
+) -> Result<Recalled> {
+    let remote = &notebook.syncer.remote;
     let fetched = remote.fetched_before(LONG_AGO);
     let fetched = fetched.map(|time| timestamp(DateTime::from(time).trunc_subsecs(0)));
-    let empty = Context::default().warnings(warnings).fetched(fetched);
-    fill(empty, sections, budget, |candidate| item(view, candidate, &highlighter))
-}
-
-fn overview(view: &View, filter: &Filter, budget: usize) -> Sections {
-    let listed = |entries: &mut dyn Iterator<Item = &Arc<Entry>>| {
-        let entries = entries.filter(|entry| filter.admits(view, entry));
-        let notes = entries.map(|entry| Candidate::Note(entry.path.clone()));
-        notes.take(budget / SMALLEST_ITEM).collect()
+    let empty = Context::default().fetched(fetched);
+    let recalled = match &recall.query {
+        Some(query) => context(view, searches, recall, query, empty)?,
+        None => Recalled::default().context(empty),
     };
-    let conflicts = conflicts(view, |open| open.path.is_under(&filter.under));
-    let (work, decisions) = (listed(&mut view.active_work()), listed(&mut view.decisions()));
-    [conflicts, Vec::new(), work, decisions, Vec::new()]
+    let needs_sync = match notebook.publishing() {
+        Publishing::NoRemote => false,
+        Publishing::OnRequest => true,
+        Publishing::InBackground => remote.failure().is_some(),
+    };
+    Ok(recalled.corrections(corrections(view, &recall.believed)?).needs_sync(needs_sync))
 }
 
-/// Only what bears on the query, which is often nothing.
-fn answer(view: &View, filter: &Filter, mut found: Vec<Match>) -> Sections {
+fn context(
+    view: &View,
+    searches: Searches,
+    recall: &Recall,
+    query: &ContextQuery,
+    empty: Context,
+) -> Result<Recalled> {
+    let budget = Budget::new(query.budget)?;
+    let searcher = || searches.searcher(view);
+    let filter = Filter::new(&ListQuery::default().under(query.under.clone()), searcher)?;
+    let filter = filter.preferring(query.project.as_deref())?;
+    let mut ranked = Ranked::default();
+    let sections = match (query.q.as_deref().unwrap_or_default().trim(), &query.file[..]) {
+        ("", []) => {
+            ranked.warnings = filter.unknown(view);
+            let farthest = if recall.only_project { Nearness::Shared } else { Nearness::Other };
+            overview(view, &filter, farthest, budget)
+        }
+        ("", files) => about_files(view, &filter, files)?,
+        (text, []) => {
+            ranked = searches.rank(view, &searcher()?, &filter, text, LOOKED_AT)?;
+            keep_the_relevant(&mut ranked.found);
+            answer(view, &filter, &ranked.found, &ranked.highlighter)
+        }
+        _ => return Err(Error::invalid("there is both a query and a file", "ask about one at a time")),
+    };
+
+    let shown: HashSet<_> = recall.shown.iter().map(String::as_str).collect();
+    let Sections { pinned, conflicts, notes, linked, work, decisions } = sections;
+    let mut sections = [pinned, conflicts, notes, linked, work, decisions];
+    for section in &mut sections {
+        section.retain(|candidate| match candidate {
+            Candidate::Conflict(item) => !shown.contains(&*item.id),
+            Candidate::Note(path, _) => !shown.contains(path.id().as_str()),
+        });
+    }
+    let empty = empty.warnings(ranked.warnings.clone());
+    let context = budget.fill(empty, sections, |candidate| item(view, candidate))?;
+    Ok(Recalled::default().context(context).strengths(strengths(ranked.found.iter())))
+}
+
+fn overview<'a>(view: &View, filter: &Filter, farthest: Nearness, budget: Budget) -> Sections<'a> {
+    let listed = |entries: &mut dyn Iterator<Item = &Arc<Entry>>, farthest, extent| {
+        let mut groups: [Vec<_>; 3] = Default::default();
+        for entry in entries {
+            let nearness = filter.nearness(entry);
+            let has_room = groups[nearness as usize].len() < budget.most_items();
+            if nearness <= farthest && has_room && filter.admits(view, entry) {
+                groups[nearness as usize].push(Candidate::Note(entry.path.clone(), extent));
+            } else if nearness == Nearness::Own && !has_room {
+                break;
+            }
+        }
+        groups.into_iter().flatten().collect()
+    };
+    Sections {
+        pinned: listed(&mut newest_first(view.pinned()).into_iter(), Nearness::Other, Extent::Whole),
+        conflicts: conflicts(view, |open| open.path.is_under(&filter.under)),
+        work: listed(&mut view.active_work(), farthest, Extent::Summary),
+        decisions: listed(&mut view.decisions(), farthest, Extent::Summary),
+        ..Sections::default()
+    }
+}
+
+/// Another project has files of the same names, so its notes are never about these.
+fn about_files<'a>(view: &View, filter: &Filter, files: &[String]) -> Result<Sections<'a>> {
+    if files.len() > MOST_FILES {
+        return Err(Error::invalid(format!("there are over {MOST_FILES} files"), "give fewer"));
+    }
+    let covering = files.iter().flat_map(|file| view.covering(&nfc(file.trim_start_matches("./"))));
+    let mut found = newest_first(covering.filter(|entry| filter.nearness(entry) != Nearness::Other));
+    found.dedup_by_key(|entry| &entry.path);
+    found.retain(|entry| filter.admits(view, entry));
+    found.sort_by_key(|entry| filter.nearness(entry));
+    let notes = found.into_iter().map(|entry| Candidate::Note(entry.path.clone(), Extent::Whole));
+    Ok(Sections { notes: notes.collect(), ..Sections::default() })
+}
+
+/// Leaves out what is finished.
+fn newest_first<'a>(entries: impl Iterator<Item = &'a Arc<Entry>>) -> Vec<&'a Arc<Entry>> {
+    let mut entries: Vec<_> = entries.filter(|entry| !entry.is_finished()).collect();
+    entries.sort_by_key(|entry| (Reverse(entry.meta().and_then(|meta| meta.created)), &entry.path));
+    entries
+}
+
+fn keep_the_relevant(found: &mut Vec<Match>) {
     found.retain(|found| found.hit.is_relevant());
     let best = found.first().map_or(0.0, |first| first.hit.score);
     found.retain(|found| found.hit.score >= WORTH_ADDING * best);
     found.truncate(MATCHES);
+}
+
+/// Only what bears on the query, which is often nothing.
+fn answer<'a>(
+    view: &View,
+    filter: &Filter,
+    found: &'a [Match],
+    highlighter: &'a Highlighter,
+) -> Sections<'a> {
     let paths: Vec<_> = found.iter().map(|found| found.hit.path.clone()).collect();
     let conflicts = conflicts(view, |open| {
         open.sides.iter().chain([&open.path]).chain(&open.task).any(|path| paths.contains(path))
     });
-    let matches = found.into_iter().map(Candidate::Match).collect();
-    [conflicts, matches, Vec::new(), Vec::new(), linked(view, filter, &paths)]
+    let note = |found: &'a Match| Candidate::Note(found.hit.path.clone(), Extent::Answer(found, highlighter));
+    let (notes, linked) = (found.iter().map(note).collect(), linked(view, filter, &paths));
+    Sections { conflicts, notes, linked, ..Sections::default() }
 }
 
-fn conflicts(view: &View, is_wanted: impl Fn(&Conflict) -> bool) -> Vec<Candidate> {
+fn conflicts<'a>(view: &View, is_wanted: impl Fn(&Conflict) -> bool) -> Vec<Candidate<'a>> {
     let item = |open: Conflict| ContextItem::default().id(open.id).title(one_line(&open.title));
     let conflicts = view.conflicts().into_iter().filter(is_wanted);
     conflicts.map(|open| Candidate::Conflict(item(open).into())).collect()
@@ -117,74 +194,22 @@ fn conflicts(view: &View, is_wanted: impl Fn(&Conflict) -> bool) -> Vec<Candidat
 
 /// The current notes that the matching facts cite. A fact's link is part of what it says, whereas a
 /// page links to whatever it mentions.
-fn linked(view: &View, filter: &Filter, matches: &[NotePath]) -> Vec<Candidate> {
+fn linked<'a>(view: &View, filter: &Filter, matches: &[NotePath]) -> Vec<Candidate<'a>> {
     let is_fact = |path: &&NotePath| path.id().shortid().is_some();
     let cited = matches.iter().filter(is_fact).flat_map(|path| view.links(path));
     let mut successors = Successors::new(view, filter);
     let mut seen: HashSet<_> = matches.iter().cloned().collect();
     let current = cited.flat_map(|path| successors.shown_for(&path));
-    current.filter(|path| seen.insert(path.clone())).take(LINKED).map(Candidate::Note).collect()
+    let new = current.filter(|path| seen.insert(path.clone())).take(LINKED);
+    new.map(|path| Candidate::Note(path, Extent::Summary)).collect()
 }
 
-fn item(
-    view: &View,
-    candidate: Candidate,
-    highlighter: &Highlighter,
-) -> Result<Option<ContextItem>> {
-    let (path, found) = match &candidate {
-        Candidate::Conflict(item) => return Ok(Some(ContextItem::clone(item))),
-        Candidate::Match(found) => (&found.hit.path, Some(found)),
-        Candidate::Note(path) => (path, None),
+fn item(view: &View, candidate: Candidate) -> Result<Option<ContextItem>> {
+    let (path, extent) = match candidate {
+        Candidate::Conflict(item) => return Ok(Some(*item)),
+        Candidate::Note(path, extent) => (path, extent),
     };
     // A conflict's task is there as the conflict.
     let is_no_task = |entry: &&Arc<Entry>| entry.meta().is_some_and(|meta| meta.conflict.is_none());
-    let Some(entry) = view.get(path).filter(is_no_task) else { return Ok(None) };
-    let note = view.note(entry)?;
-    Ok(Some(brief(view.summary(entry), path, &note, found.map(|found| (found, highlighter)))))
-}
-
-/// Takes one item from each section in turn, so that a long list starves no other. A section ends
-/// at its first item that does not fit even as a bare title.
-fn fill(
-    mut context: Context,
-    sections: Sections,
-    budget: usize,
-    item: impl Fn(Candidate) -> Result<Option<ContextItem>>,
-) -> Result<Context> {
-    context.tokens = budget;
-    // Warnings may take half of the room from the items.
-    let shares = if sections.iter().all(Vec::is_empty) { 1 } else { 2 };
-    if size(&context) > budget * BYTES_PER_TOKEN / shares {
-        context.warnings.clear();
-    }
-    let mut used = size(&context);
-    let mut waiting = sections.map(Vec::into_iter);
-    let mut taken: [Vec<ContextItem>; 5] = Default::default();
-    let mut seen = HashSet::new();
-    while waiting.iter().any(|section| section.len() > 0) {
-        for (section, taken) in waiting.iter_mut().zip(&mut taken) {
-            let Some(item) = section.next().map(&item).transpose()?.flatten() else { continue };
-            if !seen.insert((item.id.clone(), item.title.clone())) {
-                continue;
-            }
-            let fits = |item: &ContextItem| used + size(item) <= budget * BYTES_PER_TOKEN;
-            context.more |= !fits(&item);
-            let bare =
-                ContextItem::default().id(&item.id).title(&item.title).contested(item.contested);
-            match [item.clone(), item.text(""), bare].into_iter().find(fits) {
-                Some(item) => {
-                    used += size(&item);
-                    taken.push(item);
-                }
-                None => *section = Vec::new().into_iter(),
-            }
-        }
-    }
-    [context.conflicts, context.notes, context.work, context.decisions, context.linked] = taken;
-    Ok(context.tokens(used.div_ceil(BYTES_PER_TOKEN)))
-}
-
-/// As JSON, with the comma or the line end after it.
-fn size(value: &impl Serialize) -> usize {
-    serde_json::to_vec(value).map_or(0, |json| json.len() + 1)
+    view.get(&path).filter(is_no_task).map(|entry| brief(view, entry, extent)).transpose()
 }

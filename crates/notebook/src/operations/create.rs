@@ -3,7 +3,7 @@
 use cairn_api::{NewNote, Receipt, Retraction, State, WriteOptions};
 use cairn_catalog::Entry;
 use cairn_error::{Error, ErrorCode, Result, Step};
-use cairn_note::{Draft, Kind, Note, NotePath, as_argument, limits, scope_of, split_tags};
+use cairn_note::{Draft, FilePattern, Kind, Note, NotePath, Reach, as_argument, limits, scope_of, split_tags};
 use cairn_rules::Scope;
 use cairn_store::Snapshot;
 use cairn_store::keys::Key;
@@ -100,6 +100,12 @@ fn plan_note(view: &View, head: &Snapshot, note: &NewNote) -> Result<Plan> {
         _ => note.tags.iter().flat_map(|text| split_tags(text)).collect(),
     };
     (draft.body, draft.sources) = (note.body.clone(), note.sources.clone());
+    let inherited = first.map(reach_of).unwrap_or_default();
+    draft.is_pinned = note.pin.unwrap_or(inherited.is_pinned);
+    draft.applies_to = match &note.applies_to[..] {
+        [] => inherited.applies_to,
+        given => FilePattern::list(given)?,
+    };
     draft.supersedes = old.iter().map(|entry| entry.path.id()).collect();
     draft.supersedes.sort();
     draft.supersedes.dedup();
@@ -113,6 +119,10 @@ fn plan_note(view: &View, head: &Snapshot, note: &NewNote) -> Result<Plan> {
         }
     }
     Ok(plan)
+}
+
+fn reach_of(entry: &Entry) -> Reach {
+    entry.meta().and_then(|meta| meta.reach.as_deref()).cloned().unwrap_or_default()
 }
 
 /// A note by the caller, of the same kind as the one that it follows.
@@ -152,7 +162,9 @@ pub(super) fn plan_draft(
         let mut equals = head.catalog.equal_to(scope_of(&path, meta.kind), meta.fingerprint);
         equals.retain(|entry| view.sees(&entry.path));
         if let Some(equal) = equal_that_stands(view, &equals)? {
-            return Ok(Plan::new(subject, equal));
+            let mut plan = Plan::new(subject, equal);
+            plan.warnings.extend(view.get(equal).and_then(|equal| unmet_reach(&draft, equal)));
+            return Ok(plan);
         }
         // Only a note made this very millisecond, and edited since, can have the name.
         if head.catalog.get(path.as_str()).is_none() {
@@ -160,6 +172,17 @@ pub(super) fn plan_draft(
         }
         draft.created += TimeDelta::milliseconds(1);
     }
+}
+
+/// Notes that say the same are one note, wherever each was to be shown.
+fn unmet_reach(draft: &Draft, equal: &Entry) -> Option<String> {
+    let Reach { is_pinned, applies_to, .. } = reach_of(equal);
+    let key = match draft.applies_to.iter().all(|pattern| applies_to.contains(pattern)) {
+        false => "applies_to",
+        true if draft.is_pinned && !is_pinned => "pinned",
+        true => return None,
+    };
+    Some(format!("the note was there already, and keeps its own `{key}`; set that key to change it"))
 }
 
 /// The note that a write repeats, so that a retry is harmless and a late one revives nothing.

@@ -4,6 +4,7 @@ mod brief;
 pub(crate) mod browse;
 pub(crate) mod choice;
 pub(crate) mod context;
+mod corrections;
 pub(crate) mod create;
 pub(crate) mod edit;
 pub(crate) mod events;

@@ -1,6 +1,6 @@
 //! Ranked search, and the notes most like a new one.
 
-use cairn_api::{Hit, Hits, NewNote, Receipt, SearchQuery};
+use cairn_api::{Hit, Hits, NewNote, Receipt, SearchQuery, Strengths, WeighedHits};
 use cairn_error::{Error, Result};
 use cairn_note::{Note, NotePath};
 use cairn_search::{Highlighter, Record, Snippet};
@@ -25,20 +25,26 @@ const SIMILAR_NOTES: usize = 3;
 /// Only its first passage is compared, so the rest need not be parsed.
 const COMPARED_BYTES: usize = 4096;
 
-pub(crate) fn search(present: &View, searches: Searches, query: &SearchQuery) -> Result<Hits> {
+pub(crate) fn search(present: &View, searches: Searches, query: &SearchQuery) -> Result<WeighedHits> {
     let limit = page_size(query.limit.or(Some(HITS)))?;
     let as_of =
         query.as_of.as_deref().filter(|text| !text.is_empty()).map(parse_time).transpose()?;
     searches.at(present, as_of.map(|(_, end)| end), |view, searcher| {
         let filter = Filter::new(&query.among(), || Ok(searcher.clone()))?;
+        let filter = filter.preferring(query.project.as_deref())?;
         let wanted = limit + if query.relevant { FURTHER } else { 1 };
         let mut ranked = searches.rank(view, &searcher, &filter, &query.q, wanted)?;
         ranked.found.retain(|found| !query.relevant || found.hit.is_relevant());
         let hits =
             ranked.found.iter().take(limit).map(|found| hit(view, found, &ranked.highlighter));
         let hits = Hits::default().hits(hits.collect::<Result<Vec<_>>>()?);
-        Ok(hits.more(ranked.found.len() > limit).warnings(ranked.warnings))
+        let hits = hits.more(ranked.found.len() > limit).warnings(ranked.warnings);
+        Ok(WeighedHits::default().hits(hits).strengths(strengths(ranked.found.iter().take(limit))))
     })
+}
+
+pub(super) fn strengths<'a>(found: impl Iterator<Item = &'a Match>) -> Strengths {
+    found.map(|found| (found.hit.path.id().to_string(), found.strength())).collect()
 }
 
 /// The current notes that one which is about to be written might replace or repeat.

@@ -20,12 +20,21 @@ use crate::redact;
 
 /// Unlike a sync, this leaves people's quiet period alone.
 pub(crate) fn publish(notebook: &Notebook, caller: &Caller) -> Result<()> {
-    let syncer = &notebook.syncer;
-    let is_published = syncer.remote.published() == Some(notebook.store().snapshot().commit);
+    let is_published = notebook.syncer.remote.published() == Some(notebook.store().snapshot().commit);
     // A daemon outlives its callers, and publishes as it was told to.
     if is_published || notebook.options.role == Role::Daemon {
         return Ok(());
     }
+    catch_up(notebook, caller)
+}
+
+/// As [`publish`], but it fetches even if there is nothing to push.
+pub(crate) fn catch_up(notebook: &Notebook, caller: &Caller) -> Result<()> {
+    let syncer = &notebook.syncer;
+    if notebook.options.sync_every.is_none() {
+        return Ok(());
+    }
+    let _place = syncer.remote.join_line()?;
     match syncer.pass() {
         Err(_) if syncer.is_stopping() => Err(Error::busy("the writer is leaving")),
         outcome => outcome.map(drop).map_err(|error| redact::remote(caller, error)),

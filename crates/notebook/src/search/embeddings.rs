@@ -30,9 +30,6 @@ const LOOK_EVERY: Duration = Duration::from_secs(2);
 /// A hub that was out of reach may be back, but should not be asked all the time.
 const RETRY_AFTER: Duration = Duration::from_secs(300);
 
-/// How long a command embeds before it answers with what it has. The next one goes on from there.
-const COMMAND_PATIENCE: Duration = Duration::from_secs(30);
-
 /// Enough short notes to fill the model's batch.
 const NOTES_AT_ONCE: usize = 16;
 
@@ -71,7 +68,7 @@ impl Embeddings {
     ) -> Option<Result<Closeness, String>> {
         let setting = self.model_setting()?;
         if !self.options.role.stays() {
-            self.embed(&setting, snapshot, Some(COMMAND_PATIENCE));
+            self.embed(&setting, snapshot, Some(self.options.embed_for));
         }
         let embedder = self.embedder(&setting).unwrap_or(Err("the model is still loading".into()));
         if embedder.as_ref().is_ok_and(|embedder| !embedder.model.understands(query)) {

@@ -10,7 +10,8 @@ use cairn_search::Searcher;
 use chrono::{DateTime, Utc};
 
 use crate::arguments::{parse_folder, parse_time};
-use crate::view::View;
+use crate::nearness::Nearness;
+use crate::view::{View, project_of};
 
 /// Each costs a set of paths, and no header that anyone filters by has more keys.
 const MOST_FIELDS: usize = 32;
@@ -19,6 +20,8 @@ const MOST_FIELDS: usize = 32;
 pub(crate) struct Filter {
     pub(crate) under: String,
     pub(crate) all: bool,
+    /// The folder whose notes come first. Empty for none.
+    project: String,
     kind: Option<Kind>,
     tags: Vec<String>,
     /// As it was given, and folded.
@@ -49,6 +52,7 @@ impl Filter {
         Ok(Self {
             under: parse_folder(query.under.as_deref().unwrap_or_default())?,
             all: query.all,
+            project: String::new(),
             kind: kind.map_err(|error| Error::invalid(error, "use one of those, or no kind"))?,
             tags: tags.iter().map(|tag| fold(tag)).collect(),
             author: given(&query.author).map(|author| (author.clone(), fold(&author))),
@@ -56,6 +60,15 @@ impl Filter {
             until: span(&query.until)?.map(|(_, end)| end),
             fields: query.field.iter().map(having).collect::<Result<_>>()?,
         })
+    }
+
+    /// The same filter, for a reader who works on `project`.
+    pub(crate) fn preferring(self, project: Option<&str>) -> Result<Self> {
+        Ok(Self { project: parse_folder(project.unwrap_or_default())?, ..self })
+    }
+
+    pub(crate) fn nearness(&self, entry: &Entry) -> Nearness {
+        Nearness::of(project_of(entry), &self.project)
     }
 
     /// For an empty answer: which of the folder, the author and the tags the caller's notes lack.

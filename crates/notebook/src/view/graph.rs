@@ -104,6 +104,22 @@ impl<'a> View<'a> {
         self.catalog.decisions().filter(|entry| self.sees(&entry.path))
     }
 
+    /// The pinned notes, in any state.
+    pub(crate) fn pinned(&self) -> impl Iterator<Item = &'a Arc<Entry>> {
+        self.catalog.pinned().filter(|entry| self.sees(&entry.path))
+    }
+
+    /// The notes that apply to a file of the code or cite it, in any state.
+    pub(crate) fn covering(&self, file: &str) -> Vec<&'a Arc<Entry>> {
+        self.catalog.covering(file).into_iter().filter(|entry| self.sees(&entry.path)).collect()
+    }
+
+    /// The note that has this id, in any state.
+    pub(crate) fn with_id(&self, id: &str) -> Option<&'a Arc<Entry>> {
+        let found = self.catalog.find_among(id, &|path| self.sees(path));
+        found.into_iter().find(|entry| entry.meta().is_some())
+    }
+
     /// The open conflicts whose every side the caller may see.
     pub(crate) fn conflicts(&self) -> Vec<Conflict> {
         let mut conflicts = self.catalog.conflicts();

@@ -9,6 +9,7 @@ use cairn_search::{FUSION_DEPTH, Highlighter, Hit, Near, Query, Searcher, best_f
 use cairn_store::past;
 use chrono::{DateTime, Utc};
 
+use crate::nearness::Nearness;
 use crate::search::embeddings::{Embeddings, created};
 use crate::search::index::{SearchIndex, layer};
 use crate::view::View;
@@ -21,14 +22,23 @@ const QUERY_BYTES: usize = 64 << 10;
 /// What a match on an outdated note is worth to its successor, which may be about something else.
 const INHERITED: f32 = 0.8;
 
+/// In place of minus infinity, which JSON cannot carry.
+const NO_EVIDENCE: f32 = -100.0;
+
 /// A note to show.
 pub(crate) struct Match {
     pub(crate) hit: Hit,
     /// The note that matched, if that is not this one but one that it replaces.
     pub(crate) replaces: Option<NotePath>,
+    nearness: Nearness,
 }
 
 impl Match {
+    /// How it compares with another notebook's matches.
+    pub(crate) fn strength(&self) -> f32 {
+        self.hit.evidence.max(NO_EVIDENCE) - self.nearness.handicap()
+    }
+
     /// Where to look for the answer, if the note was found more by its meaning than by its words.
     pub(crate) fn closest_passage(&self, note: &Note) -> Option<String> {
         let Passage { heading, text } =
@@ -106,12 +116,14 @@ impl Searches<'_> {
         let mut best: HashMap<NotePath, Match> = HashMap::new();
         for hit in hits {
             for path in successors.shown_for(&hit.path) {
-                let mut found = Match { hit: hit.clone(), replaces: None };
+                let nearness = view.get(&path).map_or(Nearness::Own, |entry| filter.nearness(entry));
+                let mut found = Match { hit: hit.clone(), replaces: None, nearness };
                 if path != hit.path {
                     found.hit.created = view.get(&path).and_then(|entry| created(entry));
                     (found.hit.score, found.hit.passage) = (hit.score * INHERITED, None);
                     found.replaces = Some(std::mem::replace(&mut found.hit.path, path.clone()));
                 }
+                found.hit.score *= nearness.weight();
                 if let Some(known) = best.remove(&path) {
                     let evidence = known.hit.evidence.max(found.hit.evidence);
                     found = if known.hit.score < found.hit.score { found } else { known };
@@ -121,9 +133,7 @@ impl Searches<'_> {
             }
         }
         let hits = best_first(best.values().map(|found| found.hit.clone()).collect());
-        let found = hits
-            .into_iter()
-            .filter_map(|hit| Some(Match { replaces: best.remove(&hit.path)?.replaces, hit }));
+        let found = hits.into_iter().filter_map(|hit| best.remove(&hit.path).map(|found| Match { hit, ..found }));
         let found: Vec<_> = found.collect();
         if found.is_empty() {
             warnings.extend(filter.unknown(view));

@@ -1,0 +1,52 @@
+//! What a hook asks, and what it takes to join the answers of several notebooks.
+
+use std::collections::BTreeMap;
+
+use crate::{Context, ContextItem, ContextQuery, Hits, State};
+
+/// How well each note answers, by its id. Unlike scores, these compare between notebooks.
+pub type Strengths = BTreeMap<String, f32>;
+
+wire! {
+    /// A search's hits with their strengths.
+    pub struct WeighedHits {
+        /// As a search gives them.
+        pub hits: Hits,
+        /// Of each.
+        pub strengths: Strengths,
+    }
+
+    /// A context for a reader who knows some notes already.
+    pub struct Recall {
+        /// Without one, the answer has only corrections.
+        pub query: Option<ContextQuery>,
+        /// Leave out the work and the decisions of other projects than the query's.
+        pub only_project: bool,
+        /// The ids of the notes to leave out.
+        pub shown: Vec<String>,
+        /// The ids of the notes that the reader takes to be current.
+        pub believed: Vec<String>,
+    }
+
+    /// The answer to a [`Recall`].
+    pub struct Recalled {
+        /// What to tell the reader.
+        pub context: Context,
+        /// Of its `notes`.
+        pub strengths: Strengths,
+        /// The believed notes that no longer hold.
+        pub corrections: Vec<Correction>,
+        /// The notebook has a remote, and no process is keeping up with it.
+        pub needs_sync: bool,
+    }
+
+    /// A note that no longer holds.
+    pub struct Correction {
+        /// Only its id is known if it was deleted.
+        pub note: ContextItem,
+        /// What became of it.
+        pub state: State,
+        /// The current notes that replace it, or the one that withdraws it.
+        pub by: Vec<ContextItem>,
+    }
+}

@@ -1,0 +1,52 @@
+//! What has become of the notes that a reader takes to be current.
+
+use cairn_api::{ContextItem, Correction, State};
+use cairn_error::Result;
+use cairn_note::NotePath;
+
+use crate::operations::brief::{Extent, brief};
+use crate::view::View;
+use crate::view::filter::Filter;
+use crate::view::successors::Successors;
+
+/// More at once would not fit into a prompt. The reader asks again about the rest.
+const AT_ONCE: usize = 20;
+
+/// A fork has a few ends at most, unless something has gone wrong.
+const ENDS: usize = 3;
+
+pub(super) fn corrections(view: &View, believed: &[String]) -> Result<Vec<Correction>> {
+    let outdated = believed.iter().filter_map(|id| correction(view, id).transpose());
+    outdated.take(AT_ONCE).collect()
+}
+
+fn correction(view: &View, id: &str) -> Result<Option<Correction>> {
+    let Some(entry) = view.with_id(id) else {
+        let note = ContextItem::default().id(id);
+        return Ok(Some(Correction::default().note(note).state(State::Deleted)));
+    };
+    let state = view.state(&entry.path);
+    if !matches!(state, State::Superseded | State::Retracted) {
+        return Ok(None);
+    }
+    let mut by = Successors::new(view, &Filter::default()).shown_for(&entry.path);
+    let state = match tombstone(view, &entry.path).filter(|_| by.is_empty()) {
+        Some(tombstone) => {
+            by.push(tombstone);
+            State::Retracted
+        }
+        None => state,
+    };
+    let by = by.iter().filter_map(|path| view.get(path)).take(ENDS);
+    let by = by.map(|entry| brief(view, entry, Extent::Whole)).collect::<Result<Vec<_>>>()?;
+    let note = brief(view, entry, Extent::Summary)?.id(id).text("");
+    Ok(Some(Correction::default().note(note).state(state).by(by)))
+}
+
+/// The note that withdraws this one, or a later version of it.
+fn tombstone(view: &View, path: &NotePath) -> Option<NotePath> {
+    let withdraws = |path: &NotePath| {
+        view.get(path).and_then(|entry| entry.meta()).is_some_and(|meta| !meta.retracts.is_empty())
+    };
+    view.chain(path).into_iter().skip_while(|earlier| earlier != path).skip(1).find(withdraws)
+}
