@@ -49,6 +49,7 @@ impl Site {
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_CEILING_DIRECTORIES", self.root())
             .env("AWS_EC2_METADATA_DISABLED", "true")
+            .env("HF_HUB_OFFLINE", "1")
             .env("RUST_BACKTRACE", "1")
             .current_dir(home)
             .stdin(Stdio::null());

@@ -109,6 +109,8 @@ operations! {
         fn publish() -> (), Maintains, needs Propose;
         /// Fetches, merges and pushes as the background does, unless the writer was told not to.
         fn catch_up() -> (), Maintains, needs Propose;
+        /// Fails if a writer that syncs by itself gets no answer from the remote. It takes nothing.
+        fn reach_remote() -> (), Reads, needs Everything;
         /// Says how a write that is not published yet will be.
         fn publishing() -> Publishing, Reads, needs Nothing;
         /// The writer's measurements, as OpenMetrics text.

@@ -242,7 +242,10 @@ impl Catalog {
         let places = ["", file].into_iter().chain(folders);
         let near = places.flat_map(|place| self.graph.files.postings.entries(code_key(place)));
         let covers = |entry: &&Arc<Entry>| {
-            entry.meta().and_then(|meta| meta.reach.as_ref()).is_some_and(|reach| reach.covers(file))
+            entry
+                .meta()
+                .and_then(|meta| meta.reach.as_ref())
+                .is_some_and(|reach| reach.covers(file))
         };
         in_path_order(near.filter(covers)).collect()
     }

@@ -1,53 +1,95 @@
 //! What every command starts from, and the ways from there to the notebook.
 
 use std::env;
+use std::ffi::OsStr;
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
-use std::process::{ExitCode, Stdio};
-use std::sync::{Arc, Mutex};
+use std::path::PathBuf;
+use std::process::{Child, ExitCode, Stdio};
+use std::sync::Arc;
 
-use cairn_api::{Error, ErrorCode};
-use cairn_host::{Handle, Host, Options, Progress};
+use cairn_api::Error;
+use cairn_host::{Host, Options};
+use cairn_library::{Actor, Choice, Hosts, Library, Location, Notebooks, PERSONAL, Trust};
 use cairn_setup::Origins;
-use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
 use crate::output::{Output, Page};
-
-/// Fewer steps are over before a bar could be read.
-const WORTH_A_BAR: u64 = 2000;
+use crate::{folders, progress};
 
 pub(crate) type Outcome = Result<ExitCode, Error>;
 
+#[derive(Clone)]
 pub(crate) struct Context {
+    /// From `-C`.
+    pub(crate) named_folder: Option<PathBuf>,
+    /// That, or the current one.
     pub(crate) folder: PathBuf,
+    /// From `--notebook`.
+    pub(crate) choice: Choice,
     /// Every command derives its own from these, which hold what the environment says.
     pub(crate) options: Options,
     pub(crate) output: Output,
 }
 
 impl Context {
-    pub(crate) fn new(folder: Option<PathBuf>, output: Output) -> Self {
+    pub(crate) fn new(folder: Option<PathBuf>, notebook: Option<String>, output: Output) -> Self {
         let forge_token = env::var("CAIRN_FORGE_TOKEN").ok().map(|token| token.trim().to_owned());
         let options = Options {
             interactive: std::io::stdin().is_terminal() && std::io::stderr().is_terminal(),
-            progress: progress_bar(),
+            progress: progress::bar(),
             forge_token: forge_token.filter(|token| !token.is_empty()),
             hub: Some(cairn_embed::Hub::from_env()),
             ..Options::default()
         };
-        let folder = folder.filter(|folder| !folder.as_os_str().is_empty());
-        Self { folder: folder.unwrap_or_else(|| ".".into()), options, output }
+        let named_folder = folder.filter(|folder| !folder.as_os_str().is_empty());
+        let folder = named_folder.clone().unwrap_or_else(|| ".".into());
+        Self {
+            named_folder,
+            folder,
+            choice: notebook.map_or(Choice::Usual, Choice::Named),
+            options,
+            output,
+        }
+    }
+
+    /// The same, for a write that `is_private`.
+    pub(crate) fn private_if(&self, is_private: bool) -> Result<Self, Error> {
+        let personal = Choice::Named(PERSONAL.into());
+        if is_private && self.choice != Choice::Usual && self.choice != personal {
+            let message = "a private note cannot go to another notebook";
+            return Err(crate::error::invalid(message, "leave out --notebook or --private"));
+        }
+        Ok(Self { choice: if is_private { personal } else { self.choice.clone() }, ..self.clone() })
+    }
+
+    pub(crate) fn library(&self) -> Library {
+        Library::new(folders::config(), &folders::data(), self.options.clone())
+    }
+
+    pub(crate) fn location(&self) -> Location {
+        Location::of(&self.folder, &self.library(), Trust::AnyNotebook)
+    }
+
+    /// A folder of the one notebook that is meant. Where none is, the command's own folder.
+    pub(crate) fn notebook_folder(&self) -> Result<PathBuf, Error> {
+        if let Choice::Named(name) = &self.choice {
+            return Ok(self.library().named(name)?);
+        }
+        match self.location() {
+            Location::Linked { notebook, .. } => Ok(notebook.folder),
+            Location::Unusable(error) => Err(error.into()),
+            Location::Notebook(_) | Location::Outside(_) => Ok(self.folder.clone()),
+        }
     }
 
     pub(crate) fn open(&self) -> Result<Host, Error> {
-        Ok(Host::open(&self.folder, self.options.clone())?)
+        Ok(Host::open(&self.notebook_folder()?, self.options.clone())?)
     }
 
-    /// Prints what `work` comes to for the notebook's owner.
+    /// Prints what `work` comes to for the notebooks' owner.
     pub(crate) fn show<T: Serialize>(
         &self,
-        work: impl FnOnce(&Handle) -> Result<T, Error>,
+        work: impl FnOnce(&Notebooks) -> Result<T, Error>,
         describe: impl FnOnce(&T, &mut Page),
     ) -> Outcome {
         self.succeed(&self.as_owner(work)?, describe)
@@ -63,31 +105,40 @@ impl Context {
         Ok(ExitCode::SUCCESS)
     }
 
-    /// Works on the notebook as its owner, and closes it before anything is printed: a slow reader
-    /// of the output must not keep the lock.
+    /// Works on the notebooks as their owner, and closes them before anything is printed: a slow
+    /// reader of the output must not keep a lock.
     pub(crate) fn as_owner<T>(
         &self,
-        work: impl FnOnce(&Handle) -> Result<T, Error>,
+        work: impl FnOnce(&Notebooks) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let host = self.open()?;
-        let result = work(&host.handle(host.owner()));
-        let wants_standby = host.wants_standby();
-        close(&host);
-        if wants_standby && let Err(error) = start_standby(host.location()) {
-            tracing::debug!(%error, "the next command will load the notebook again");
-        }
+        let (hosts, location) =
+            (Arc::new(Hosts::new(self.options.clone(), Actor::owner())), self.location());
+        // In a notebook's own folder, the paths that a command prints are of the files there.
+        let is_in_notebook = matches!(location, Location::Notebook(_));
+        let notebooks = Notebooks::at(location, &self.choice, &self.library(), hosts.clone())?;
+        let result = work(&if is_in_notebook { notebooks.alone() } else { notebooks });
+        release(&hosts);
         result
     }
 }
 
-/// The notebooks of checkouts and addresses, which are kept in the user's state folder.
-pub(crate) fn origins(options: Options) -> Result<Origins, Error> {
-    let variable = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let usual = || Some(env::home_dir()?.join(".local/state"));
-    let state = variable("XDG_STATE_HOME").or_else(|| variable("LOCALAPPDATA")).or_else(usual);
-    let homeless =
-        || Error::new(ErrorCode::NotFound, "there is no home folder", "set XDG_STATE_HOME");
-    Ok(Origins::new(state.ok_or_else(homeless)?.join("cairn"), options))
+/// The notebooks of checkouts and addresses.
+pub(crate) fn origins(options: Options) -> Origins {
+    Origins::new(folders::state(), options)
+}
+
+/// Closes what a command has opened, and leaves a standby for each notebook that was slow to load.
+pub(crate) fn release(hosts: &Hosts) {
+    for host in hosts.opened() {
+        let wants_standby = host.wants_standby();
+        close(&host);
+        if wants_standby
+            && let Err(error) =
+                start_apart(&["standby".as_ref(), "-C".as_ref(), host.location().as_ref()])
+        {
+            tracing::debug!(%error, "the next command will load the notebook again");
+        }
+    }
 }
 
 pub(crate) fn close(host: &Host) {
@@ -96,32 +147,12 @@ pub(crate) fn close(host: &Host) {
     }
 }
 
-/// The standby shares no stream and no signal with this command, so nobody waits for it.
-fn start_standby(folder: &Path) -> std::io::Result<()> {
-    let mut standby = std::process::Command::new(env::current_exe()?);
-    standby.arg("standby").arg("-C").arg(folder).current_dir(env::temp_dir());
-    standby.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+/// Starts another Cairn that shares no stream and no signal with this one, so nobody waits for it.
+pub(crate) fn start_apart(arguments: &[&OsStr]) -> std::io::Result<Child> {
+    let mut cairn = std::process::Command::new(env::current_exe()?);
+    cairn.args(arguments).current_dir(env::temp_dir());
+    cairn.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut standby, 0);
-    standby.spawn().map(drop)
-}
-
-/// Draws nothing unless stderr is a terminal.
-fn progress_bar() -> Progress {
-    let shown = Mutex::new(None::<ProgressBar>);
-    Arc::new(move |what, done, total| {
-        let Ok(mut shown) = shown.lock() else { return };
-        if done >= total {
-            shown.take().inspect(ProgressBar::finish_and_clear);
-        } else if total >= WORTH_A_BAR {
-            let bar = shown.get_or_insert_with(|| {
-                let style =
-                    ProgressStyle::with_template("{msg} {wide_bar} {human_pos}/{human_len}");
-                let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
-                ProgressBar::new(total).with_style(style).with_message(what.to_owned())
-            });
-            bar.set_length(total);
-            bar.set_position(done);
-        }
-    })
+    std::os::unix::process::CommandExt::process_group(&mut cairn, 0);
+    cairn.spawn()
 }

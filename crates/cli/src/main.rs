@@ -3,14 +3,16 @@
 mod command;
 mod context;
 mod error;
+mod folders;
 mod input;
 mod memory;
 mod output;
+mod progress;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use tracing_subscriber::EnvFilter;
 
 use crate::command::{Arguments, Command};
@@ -21,11 +23,13 @@ use crate::output::Output;
 const BAD_USAGE: u8 = 2;
 
 fn main() -> ExitCode {
-    let Arguments { folder, json, command } = match Arguments::try_parse() {
+    let Arguments { folder, notebook, json, command } = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(error) => return explain_usage(&error),
     };
-    start_logging(&command);
+    if !matches!(command, Command::Hook(_)) {
+        start_logging(&command);
+    }
     // A daemon has a loop of its own, so that it wakes only once a second.
     if matches!(command, Command::Mcp(_) | Command::Standby) {
         std::thread::spawn(|| {
@@ -34,18 +38,33 @@ fn main() -> ExitCode {
             }
         });
     }
-    let context = Context::new(folder, Output { json });
+    let context = Context::new(folder, notebook, Output { json });
     command.run(&context).unwrap_or_else(|error| context.output.fail(&error))
 }
 
 fn explain_usage(error: &clap::Error) -> ExitCode {
+    let text = error.to_string();
+    let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    if error.use_stderr() && is_meant_as_a_hook() {
+        return command::hook::give_up(message);
+    }
     if !error.use_stderr() || !std::env::args_os().any(|argument| argument == "--json") {
         error.exit();
     }
-    let text = error.to_string();
-    let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
     Output { json: true }.error(&invalid(message, "see `cairn --help`"));
     ExitCode::from(BAD_USAGE)
+}
+
+/// Whether the first argument that names a command is `hook`, whatever is wrong with the others.
+fn is_meant_as_a_hook() -> bool {
+    let program = Arguments::command();
+    let is_command = |word: &std::ffi::OsString| program.find_subcommand(word).is_some();
+    let arguments = Vec::from_iter(std::env::args_os());
+    let mut words = arguments
+        .windows(2)
+        .filter(|pair| pair[0] != "-C" || pair[1] == "hook")
+        .map(|pair| &pair[1]);
+    words.find(|word| is_command(word)).is_some_and(|word| word == "hook")
 }
 
 /// A daemon keeps a log. A command only passes on warnings, and without the clutter.

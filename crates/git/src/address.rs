@@ -25,14 +25,20 @@ pub(crate) fn find_helper(git: &mut Command, url: &str) {
 /// `url` without any user, password or token. An SSH address keeps its user, which is no secret.
 pub fn without_credentials(url: &str) -> String {
     match url.split_once("://") {
-        Some((scheme, rest)) if scheme.to_ascii_lowercase().contains("http") || scheme.ends_with("s3") => {
+        Some((scheme, rest))
+            if scheme.to_ascii_lowercase().contains("http") || scheme.ends_with("s3") =>
+        {
             let authority = rest.split('/').next().unwrap_or(rest);
             format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
         }
         Some((scheme, rest)) => {
             let authority = rest.split('/').next().unwrap_or(rest);
             let Some((login, _)) = authority.rsplit_once('@') else { return url.to_owned() };
-            format!("{scheme}://{}{}", login.split(':').next().unwrap_or(login), &rest[login.len()..])
+            format!(
+                "{scheme}://{}{}",
+                login.split(':').next().unwrap_or(login),
+                &rest[login.len()..]
+            )
         }
         None => url.to_owned(),
     }

@@ -50,6 +50,14 @@ pub fn write_durably(path: &Path, bytes: &[u8]) -> Result<()> {
     sync_folder(folder)
 }
 
+/// Makes a folder, and those above it, for this user alone.
+pub fn create_private_folder(folder: &Path) -> Result<()> {
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder).at(folder)
+}
+
 /// A temporary file with the permissions of an ordinary one, for git and people to read.
 #[cfg_attr(not(unix), expect(unused_variables))]
 pub fn shared_temporary(folder: &Path, executable: bool) -> Result<tempfile::NamedTempFile> {

@@ -49,6 +49,12 @@ impl Remote {
         self.dirs.run(&["remote", "set-branches", "--", "origin", branch]).map(drop)
     }
 
+    /// The branch that plain git fetches, if it fetches only one.
+    pub fn only_branch(&self) -> Option<String> {
+        let refspec = self.config.get("remote.origin.fetch").filter(|spec| !spec.contains('*'))?;
+        Some(refspec.trim_start_matches('+').strip_prefix("refs/heads/")?.split(':').next()?.into())
+    }
+
     /// Forgets it.
     pub fn remove(&self) -> Result<()> {
         self.dirs.run(&["remote", "remove", "origin"]).map(drop)

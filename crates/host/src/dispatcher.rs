@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use cairn_api::{Effect, Reply, Request};
 use cairn_error::{Error, ErrorCode, Result};
-use cairn_git::{Dirs, Environment, Repository};
+use cairn_git::{Environment, Repository};
 use cairn_notebook::{Notebook, Options, Role};
 use cairn_rules::{Caller, Grant, Scope};
 use cairn_store::Place;
@@ -126,7 +126,9 @@ impl Dispatcher {
                 true => Message::CallIn(lending::environment(), caller.clone(), &request),
                 false => Message::Call(caller.clone(), &request),
             }) {
-                Ok(Some(Err(error))) if !lends && lending::might_help(effect, &error, start.elapsed()) => {
+                Ok(Some(Err(error)))
+                    if !lends && lending::might_help(effect, &error, start.elapsed()) =>
+                {
                     lends = true;
                 }
                 Ok(Some(reply)) => {
@@ -354,10 +356,10 @@ fn suits_a_standby(notebook: &Notebook, caller: &Caller, request: &mut Request) 
     }
 }
 
-/// Has the writer of the notebook whose top is `folder` answer a read, without the cost of opening the
-/// repository here. `None` if no writer answers there; a [`Host`](crate::Host) then finds or becomes one.
+/// Has the writer of the notebook with this private folder answer a read, without the cost of opening
+/// the repository here. `None` if no writer answers there; a [`Host`](crate::Host) then finds or becomes one.
 pub fn ask_writer(
-    folder: &Path,
+    private_dir: &Path,
     grant: Grant,
     request: &Request,
 ) -> Option<Result<Reply, cairn_api::Error>> {
@@ -365,8 +367,7 @@ pub fn ask_writer(
         return None;
     }
     let reader = Caller { name: String::new(), email: String::new(), grant, is_guest: false };
-    let answer: Answer<Value> =
-        socket::ask(&Dirs::usual_private_dir(folder), &Message::Call(reader, request)).ok()?;
+    let answer: Answer<Value> = socket::ask(private_dir, &Message::Call(reader, request)).ok()?;
     answer?.map(|reply| request.read_reply(reply).ok()).transpose()
 }
 

@@ -70,6 +70,11 @@ impl Handle {
         (repo.dirs.root().is_some() && current != branch).then_some(current)
     }
 
+    /// Whether the notebook has a remote. This does not load it.
+    pub fn has_remote(&self) -> bool {
+        self.dispatcher.repo.remote.url().is_some()
+    }
+
     /// Who this handle acts for.
     pub fn caller(&self) -> &Caller {
         &self.caller

@@ -279,9 +279,16 @@ mod tests {
         let (original, copy) = (repository(&deep.join("a")), repository(&deep.join("b")));
         let _listener = echo(&original);
         assert!(!socket_path(&original.dirs.private_dir()).unwrap().starts_with(&deep));
-        std::fs::copy(address_file(&original.dirs.private_dir()), address_file(&copy.dirs.private_dir())).unwrap();
+        std::fs::copy(
+            address_file(&original.dirs.private_dir()),
+            address_file(&copy.dirs.private_dir()),
+        )
+        .unwrap();
 
-        assert!(matches!(ask::<String>(&copy.dirs.private_dir(), &"hello"), Err(NoReply::Absent(_))));
+        assert!(matches!(
+            ask::<String>(&copy.dirs.private_dir(), &"hello"),
+            Err(NoReply::Absent(_))
+        ));
         drop(echo(&copy));
         assert_eq!(ask::<String>(&original.dirs.private_dir(), &"hello").unwrap(), "hello");
     }

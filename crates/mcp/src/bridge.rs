@@ -21,7 +21,8 @@ pub(crate) fn connect(remote: Remote) -> Source {
         may_delete: remote.keeps_to(Scope::Delete),
         must_propose: !remote.keeps_to(Scope::Write),
     });
-    let (scheme, searched_bytes) = (remote.scheme, remote.searched_bytes.unwrap_or(SEARCHED_BYTES));
+    let (uri_start, searched_bytes) =
+        (remote.uri_start, remote.searched_bytes.unwrap_or(SEARCHED_BYTES));
     let space = Arc::new(Space::new(remote));
     let known = OnceLock::new();
     Source::new(move || {
@@ -33,11 +34,13 @@ pub(crate) fn connect(remote: Remote) -> Source {
         let has_notes = !note_scopes.is_empty() && is_cairn();
         Ok(Store {
             notes: daemon.clone(),
+            others: None,
+            is_provisional: !note_scopes.is_empty() && known.get().is_none(),
             note_scopes: if has_notes { note_scopes.clone() } else { Vec::new() },
             checkouts: None,
             files: space.clone(),
             file_scopes: file_scopes.clone(),
-            scheme,
+            uri_start,
             searched_bytes,
         })
     })

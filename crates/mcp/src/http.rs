@@ -84,7 +84,7 @@ impl Service {
             let next = "ask the notebook's owner for a new one";
             let expired =
                 || Error::new(ErrorCode::Unauthorized, "the token is no longer valid", next);
-            Ok(Store::local(tokens.authenticate(&token).ok_or_else(expired)?, workspace.clone()))
+            Ok(Store::of_one(tokens.authenticate(&token).ok_or_else(expired)?, workspace.clone()))
         });
         let config = StreamableHttpServerConfig::default().disable_allowed_hosts();
         let config = config.with_max_request_body_bytes(REQUEST_BYTES);

@@ -1,6 +1,6 @@
 //! The Model Context Protocol: the notebook as an agent's tools and resources.
 //!
-//! A [`Server`] speaks the protocol to one client, for a notebook here or for one behind a
+//! A [`Server`] speaks the protocol to one client, for the [`Local`] notebooks or for one behind a
 //! [`Remote`] server. An [`Endpoint`] runs one for each client that comes over HTTP.
 
 mod allowance;
@@ -9,6 +9,8 @@ mod bound;
 mod bridge;
 mod error;
 mod http;
+mod list_watch;
+mod local;
 mod outline;
 mod remote;
 mod resource;
@@ -20,6 +22,8 @@ mod tool;
 mod workspace;
 
 pub use crate::http::Endpoint;
+pub use crate::local::Local;
 pub use crate::remote::Remote;
+pub use crate::resource::URI_START;
 pub use crate::server::{REQUEST_BYTES, Server};
 pub use crate::workspace::Workspace;

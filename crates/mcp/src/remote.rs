@@ -18,8 +18,8 @@ pub struct Remote {
     pub grant: Grant,
     /// The folder that the tools' paths are relative to; empty for the top.
     pub base: String,
-    /// Of the resources' URIs.
-    pub scheme: &'static str,
+    /// What comes before the path in a resource's URI.
+    pub uri_start: &'static str,
     /// For each request.
     pub timeout: Duration,
     /// What to call itself.

@@ -13,6 +13,9 @@ use crate::bound;
 use crate::error::Result;
 use crate::store::Store;
 
+/// With no host, since some clients would take a path's first name for one, and change its case.
+pub const URI_START: &str = "cairn:///";
+
 /// Resources go to the application, which chooses what the model sees, so they may be larger than
 /// a tool's reply. The protocol has no way to read one in parts.
 const RESOURCE_BYTES: usize = 1 << 20;
@@ -26,16 +29,18 @@ pub(crate) fn escape(path: &str) -> impl std::fmt::Display {
 }
 
 pub(crate) fn path_of(store: &Store, uri: &str) -> Result<String> {
-    let path = uri.strip_prefix(store.scheme).and_then(|rest| rest.strip_prefix("://"));
+    let path = uri
+        .strip_prefix(store.uri_start.trim_end_matches('/'))
+        .map(|rest| rest.trim_start_matches('/'));
     let path = path.and_then(|path| percent_decode_str(path).decode_utf8().ok());
     path.map(Into::into).ok_or_else(|| {
-        let next = format!("a resource is named {}://PATH", store.scheme);
+        let next = format!("a resource is named {}PATH", store.uri_start);
         Error::new(ErrorCode::NotFound, format!("there is no resource {uri}"), next)
     })
 }
 
 pub(crate) fn templates(store: &Store) -> ListResourceTemplatesResult {
-    let template = ResourceTemplate::new(format!("{}://{{+path}}", store.scheme), "file");
+    let template = ResourceTemplate::new(format!("{}{{+path}}", store.uri_start), "file");
     let template = template.with_description("A page or an attachment, by its path");
     ListResourceTemplatesResult::with_all_items(vec![template])
 }
@@ -43,7 +48,7 @@ pub(crate) fn templates(store: &Store) -> ListResourceTemplatesResult {
 pub(crate) fn list(store: &Store, cursor: Option<String>) -> Result<ListResourcesResult> {
     let files = store.files_after(None, cursor)?;
     let describe = |file: &FileMeta| {
-        Resource::new(format!("{}://{}", store.scheme, escape(&file.name)), &file.name)
+        Resource::new(format!("{}{}", store.uri_start, escape(&file.name)), &file.name)
             .with_mime_type(&file.content_type)
             .with_size(file.size)
     };

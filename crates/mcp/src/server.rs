@@ -14,9 +14,10 @@ use rmcp::service::{ServerInitializeError, SubscriptionContext};
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, ServerHandler, ServiceExt};
 
+use crate::local::Local;
 use crate::remote::Remote;
 use crate::store::{Source, Store};
-use crate::subscription::{self, Context, Subscriptions};
+use crate::subscription::{Context, Subscriptions};
 use crate::workspace::Workspace;
 use crate::{bridge, resource, tool};
 
@@ -43,9 +44,14 @@ pub struct Server {
 }
 
 impl Server {
-    /// Serves a notebook on this machine. Only a tool call or a resource makes it load.
-    pub fn local(handle: Handle, workspace: Arc<Workspace>) -> Self {
-        Self::new(Source::new(move || Ok(Store::local(handle.clone(), workspace.clone()))))
+    /// Serves the notebooks of a folder on this machine.
+    pub fn local(local: Local, workspace: Arc<Workspace>) -> Self {
+        Self::new(local.into_source(workspace))
+    }
+
+    /// Serves one notebook on this machine. Only a tool call or a resource makes it load.
+    pub fn of_one(handle: Handle, workspace: Arc<Workspace>) -> Self {
+        Self::new(Source::new(move || Ok(Store::of_one(handle.clone(), workspace.clone()))))
     }
 
     /// Serves the notebook, or the SilverBullet space, of another server.
@@ -90,6 +96,7 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder()
             .enable_tools()
+            .enable_tool_list_changed()
             .enable_resources()
             .enable_resources_subscribe()
             .enable_resources_list_changed();
@@ -98,9 +105,13 @@ impl ServerHandler for Server {
         info.with_instructions(&self.instructions)
     }
 
-    async fn list_tools(&self, _: Paging, _: Context) -> Answer<ListToolsResult> {
-        let tools = self.source.run(|store| Ok(tool::list(store))).await;
-        tools.map(ListToolsResult::with_all_items).map_err(refusal)
+    async fn list_tools(&self, _: Paging, context: Context) -> Answer<ListToolsResult> {
+        let listed = self.source.run(|store| Ok((tool::list(store), store.is_provisional))).await;
+        let (tools, is_provisional) = listed.map_err(refusal)?;
+        if is_provisional {
+            self.subscriptions.follow_tools(&self.source, &context);
+        }
+        Ok(ListToolsResult::with_all_items(tools))
     }
 
     async fn call_tool(&self, call: CallToolRequestParams, _: Context) -> Answer<CallToolResponse> {
@@ -148,6 +159,6 @@ impl ServerHandler for Server {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Answer<()> {
-        subscription::listen(&self.source, context).await.map_err(refusal)
+        self.subscriptions.listen(&self.source, context).await.map_err(refusal)
     }
 }

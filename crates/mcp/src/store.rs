@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use cairn_api::{FileContent, FileMeta, FileWrite, FileWritten, Operations};
 use cairn_host::Handle;
-use cairn_rules::Scope;
+use cairn_rules::{Grant, Scope};
 
 use crate::error::Result;
+use crate::local::Local;
 use crate::workspace::Workspace;
 
 /// The largest file that `search_files` looks into, unless a setting says otherwise.
@@ -42,28 +43,32 @@ pub(crate) enum Changes {
 /// What one caller can reach just now.
 pub(crate) struct Store {
     pub(crate) notes: Arc<dyn Operations>,
+    /// The way to the user's other notebooks, where the agent runs on their machine.
+    pub(crate) others: Option<Arc<Local>>,
     pub(crate) note_scopes: Vec<Scope>,
     pub(crate) files: Arc<dyn Files>,
     pub(crate) file_scopes: Vec<Scope>,
     /// Only where the notebook is on this machine.
-    pub(crate) checkouts: Option<(Arc<Handle>, Arc<Workspace>)>,
-    /// Of the resources' URIs.
-    pub(crate) scheme: &'static str,
+    pub(crate) checkouts: Option<(Result<Arc<Handle>>, Arc<Workspace>)>,
+    /// The server has not been reached yet, and may turn out to have more tools.
+    pub(crate) is_provisional: bool,
+    /// What comes before the path in a resource's URI.
+    pub(crate) uri_start: &'static str,
     pub(crate) searched_bytes: u64,
 }
 
 impl Store {
-    pub(crate) fn local(handle: Handle, workspace: Arc<Workspace>) -> Self {
-        let is_held = |scope: &Scope| handle.caller().grant.allows_somewhere(*scope);
-        let scopes: Vec<_> = Scope::NAMED.into_iter().filter(is_held).collect();
-        let handle = Arc::new(handle);
+    pub(crate) fn of_one(handle: Handle, workspace: Arc<Workspace>) -> Self {
+        let (scopes, handle) = (scopes_in(&handle.caller().grant), Arc::new(handle));
         Self {
             notes: handle.clone(),
-            checkouts: Some((handle.clone(), workspace)),
+            others: None,
+            checkouts: Some((Ok(handle.clone()), workspace)),
             note_scopes: scopes.clone(),
             files: handle,
             file_scopes: scopes,
-            scheme: "cairn",
+            is_provisional: false,
+            uri_start: crate::resource::URI_START,
             searched_bytes: SEARCHED_BYTES,
         }
     }
@@ -79,6 +84,10 @@ impl Store {
         files.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         Ok(files)
     }
+}
+
+pub(crate) fn scopes_in(grant: &Grant) -> Vec<Scope> {
+    Scope::NAMED.into_iter().filter(|scope| grant.allows_somewhere(*scope)).collect()
 }
 
 /// Opens the store anew for each piece of work, so that a revoked token stops even a subscription.

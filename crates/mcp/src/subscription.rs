@@ -1,11 +1,11 @@
-//! Telling a client that resources have changed.
+//! Telling a client that resources or tools have changed.
 //!
 //! Until the protocol's revision of 2026-07-28 a session subscribes to one resource at a time. From
 //! then on, one request stays open and names all that it wants to hear of.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use cairn_api::{Error, ErrorCode};
 use parking_lot::Mutex;
@@ -16,6 +16,7 @@ use tokio::sync::OnceCell;
 use tokio::task::JoinSet;
 
 use crate::error::Result;
+use crate::list_watch::{ListWatch, Names};
 use crate::resource;
 use crate::store::{Changes, Position, Source, Store};
 
@@ -32,7 +33,7 @@ pub(crate) type Context = RequestContext<RoleServer>;
 
 #[derive(Default)]
 struct Interest {
-    list: bool,
+    list: ListWatch,
     /// The path of each URI, as the client spelled it.
     resources: BTreeMap<String, String>,
 }
@@ -70,7 +71,6 @@ impl Feed {
             tokio::time::sleep(rest).await;
             rest = LONGEST_REST.min(rest * 2);
             let paths = match self.poll().await {
-                Ok(Changes::Paths(paths)) if paths.is_empty() => continue,
                 Ok(Changes::Paths(paths)) => Some(HashSet::<String>::from_iter(paths)),
                 Ok(Changes::Everything) => None,
                 Err(error) if error.code == ErrorCode::Unauthorized => return Err(error),
@@ -80,12 +80,27 @@ impl Feed {
                     continue;
                 }
             };
-            let interest = interest.lock();
-            let has_changed = |path| paths.as_ref().is_none_or(|paths| paths.contains(path));
-            let changed = interest.resources.iter().filter(|(_, path)| has_changed(*path));
-            let uris = changed.map(|(uri, _)| uri.clone()).collect();
-            return Ok(News { list: interest.list, uris });
+            let uris = interest.lock().take_in(paths.as_ref());
+            let is_due = interest.lock().list.is_due(Instant::now());
+            let names = if is_due { self.source.run(Names::of).await.ok() } else { None };
+            let list =
+                names.is_some_and(|names| interest.lock().list.has_news(names, Instant::now()));
+            if list || !uris.is_empty() {
+                return Ok(News { list, uris });
+            }
         }
+    }
+}
+
+impl Interest {
+    /// The URIs among the `changed` paths, where `None` is all.
+    fn take_in(&mut self, changed: Option<&HashSet<String>>) -> Vec<String> {
+        if changed.is_none_or(|paths| !paths.is_empty()) {
+            self.list.files_changed();
+        }
+        let has_changed = |path| changed.is_none_or(|paths| paths.contains(path));
+        let changed = self.resources.iter().filter(|(_, path)| has_changed(*path));
+        changed.map(|(uri, _)| uri.clone()).collect()
     }
 }
 
@@ -94,6 +109,8 @@ impl Feed {
 pub(crate) struct Subscriptions {
     interest: Arc<Mutex<Interest>>,
     task: OnceCell<JoinSet<()>>,
+    /// Waits for a server that could not be reached when its tools were listed.
+    tools_task: OnceCell<JoinSet<()>>,
 }
 
 impl Subscriptions {
@@ -114,12 +131,38 @@ impl Subscriptions {
 
     /// A session cannot ask to hear of the list, so it does once it has read it.
     pub(crate) async fn follow_list(&self, source: &Source, context: &Context) -> Result<()> {
-        let first_without_sessions = ProtocolVersion::V_2026_07_28;
-        if context.protocol_version().is_some_and(|version| version >= first_without_sessions) {
-            return Ok(());
+        if has_session(context) && !self.interest.lock().list.is_following() {
+            self.start(source, &context.peer).await?;
+            let names = source.run(Names::of).await?;
+            self.interest.lock().list.follow(names);
         }
-        self.interest.lock().list = true;
-        self.start(source, &context.peer).await
+        Ok(())
+    }
+
+    /// For a client that has been given the tools of a server which has not been reached yet.
+    pub(crate) fn follow_tools(&self, source: &Source, context: &Context) {
+        let (source, peer) = (source.clone(), has_session(context).then(|| context.peer.clone()));
+        let announce = async move {
+            if let Some(peer) = peer {
+                until_reached(&source).await;
+                _ = peer.notify_tool_list_changed().await;
+            }
+        };
+        let _an_earlier_list_may_have_started_it =
+            self.tools_task.set(JoinSet::from_iter([announce]));
+    }
+
+    /// Serves one request that stays open.
+    pub(crate) async fn listen(&self, source: &Source, context: SubscriptionContext) -> Result<()> {
+        let wants_tools = context.accepted().tools_list_changed == Some(true);
+        let is_provisional = || source.run(|store| Ok(store.is_provisional));
+        if wants_tools && (self.tools_task.initialized() || is_provisional().await?) {
+            tokio::select! {
+                () = until_reached(source) => drop(context.sink().notify_tool_list_changed().await),
+                () = context.cancelled() => return Ok(()),
+            }
+        }
+        listen_to_resources(source, context).await
     }
 
     async fn start(&self, source: &Source, peer: &Peer<RoleServer>) -> Result<()> {
@@ -143,14 +186,27 @@ impl Subscriptions {
     }
 }
 
-pub(crate) async fn listen(source: &Source, context: SubscriptionContext) -> Result<()> {
+fn has_session(context: &Context) -> bool {
+    context.protocol_version().is_none_or(|version| version < ProtocolVersion::V_2026_07_28)
+}
+
+async fn until_reached(source: &Source) {
+    while source.run(|store| Ok(store.is_provisional)).await.unwrap_or(true) {
+        tokio::time::sleep(REST_AFTER_FAILURE).await;
+    }
+}
+
+async fn listen_to_resources(source: &Source, context: SubscriptionContext) -> Result<()> {
     let mut feed = Feed::open(source).await?;
     let wanted = context.accepted().clone();
     let interest = source.run(move |store| {
         let uris = wanted.resource_subscriptions.into_iter().flatten();
         let resources =
             uris.filter_map(|uri| resource::path_of(store, &uri).ok().map(|p| (uri, p)));
-        let list = wanted.resources_list_changed == Some(true);
+        let mut list = ListWatch::default();
+        if wanted.resources_list_changed == Some(true) {
+            list.follow(Names::of(store)?);
+        }
         Ok(Mutex::new(Interest { list, resources: resources.collect() }))
     });
     let interest = interest.await?;

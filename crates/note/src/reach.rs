@@ -68,7 +68,8 @@ impl Reach {
 fn mentioned_paths(text: &str) -> impl Iterator<Item = &str> {
     let text = &text[..text.floor_char_boundary(MENTIONED_WITHIN)];
     let words = text.split(|c: char| c.is_whitespace() || "`\"'(),;<>*".contains(c));
-    let paths = words.filter(|word| word.contains('/')).map(|word| word.trim_end_matches(['.', '!', '?']));
+    let paths =
+        words.filter(|word| word.contains('/')).map(|word| word.trim_end_matches(['.', '!', '?']));
     paths.filter(|path| path.rsplit('/').next().is_some_and(|name| name.contains('.')))
 }
 

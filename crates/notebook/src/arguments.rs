@@ -7,7 +7,8 @@ use chrono::{DateTime, NaiveTime, TimeDelta, Utc};
 const PAGE: usize = 100;
 const LARGEST_PAGE: usize = 1000;
 
-pub(crate) fn page_size(limit: Option<usize>) -> Result<usize> {
+/// How many items a page has at this `limit`.
+pub fn page_size(limit: Option<usize>) -> Result<usize> {
     match limit {
         Some(0) => {
             Err(Error::invalid("a limit of 0 would list nothing", "give a limit of 1 or more"))

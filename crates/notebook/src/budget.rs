@@ -57,7 +57,8 @@ impl Budget {
             context.warnings.clear();
         }
         // A context that has nothing pinned does not have that list.
-        let mut used = size(&context) + if sections[0].is_empty() { 0 } else { r#""pinned":[],"#.len() };
+        let mut used =
+            size(&context) + if sections[0].is_empty() { 0 } else { r#""pinned":[],"#.len() };
         let mut waiting = sections.map(Vec::into_iter);
         let (mut seen, mut is_cut) = (HashSet::new(), false);
         while waiting.iter().any(|section| section.len() > 0) {

@@ -44,7 +44,9 @@ fn dispatch(
         Request::list_notes { query } => {
             Reply::list_notes(notes::list(&view()?, searches, &query)?)
         }
-        Request::search { query } => Reply::search(search::search(&view()?, searches, &query)?.hits),
+        Request::search { query } => {
+            Reply::search(search::search(&view()?, searches, &query)?.hits)
+        }
         Request::weighed_search { query } => {
             Reply::weighed_search(search::search(&view()?, searches, &query)?)
         }
@@ -118,6 +120,7 @@ fn dispatch(
         Request::sync { options } => Reply::sync(upkeep::sync(notebook, caller, &options)?),
         Request::publish {} => Reply::publish(upkeep::publish(notebook, caller)?),
         Request::catch_up {} => Reply::catch_up(upkeep::catch_up(notebook, caller)?),
+        Request::reach_remote {} => Reply::reach_remote(upkeep::reach_remote(notebook)?),
         Request::publishing {} => Reply::publishing(notebook.publishing()),
         Request::commit_saves {} => Reply::commit_saves(upkeep::commit_saves(notebook, caller)?),
         Request::check_index {} => Reply::check_index(upkeep::check_index(notebook)?),

@@ -21,8 +21,10 @@ mod search;
 mod view;
 mod write;
 
+pub use arguments::page_size;
 pub use dispatch::run;
 pub use nearness::Nearness;
 pub use notebook::Notebook;
 pub use operations::context::MATCHES;
+pub use operations::search::HITS;
 pub use options::{Options, Role};

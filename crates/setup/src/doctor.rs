@@ -4,11 +4,12 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
+use cairn_api::Request;
 use cairn_catalog::Derive;
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::{Patience, Repository};
-use cairn_host::{NoReply, writer_lock};
-use cairn_rules::{CONFIG_PATH, Config};
+use cairn_host::{NoReply, ask_writer, writer_lock};
+use cairn_rules::{CONFIG_PATH, Config, Grant};
 use cairn_store::{Place, Settings, config, is_cache_damaged, refs};
 use cairn_sync::{explain, last_failure};
 use serde::Serialize;
@@ -41,6 +42,23 @@ pub struct Examination {
     pub next: Option<String>,
 }
 
+impl Examination {
+    /// Of something that is well.
+    pub fn fine(name: &'static str, message: impl ToString) -> Self {
+        Self { name, health: Health::Ok, message: message.to_string(), next: None }
+    }
+
+    /// Of something that works, but less well.
+    pub fn warning(name: &'static str, message: impl ToString, next: impl ToString) -> Self {
+        Self { health: Health::Warning, next: Some(next.to_string()), ..Self::fine(name, message) }
+    }
+
+    /// Of something that does not work.
+    pub fn problem(name: &'static str, message: impl ToString, next: impl ToString) -> Self {
+        Self { health: Health::Problem, ..Self::warning(name, message, next) }
+    }
+}
+
 /// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -65,25 +83,26 @@ pub fn diagnose(folder: &Path) -> Diagnosis {
     let found = Place::find(folder).and_then(|place| Ok((config_of(&place)?, place)));
     match found {
         Err(error) => verdicts.push(("format", Err(error))),
-        Ok((config, Place { repo, branch, .. })) => verdicts.extend([
-            ("format", Ok(known_format(&repo))),
-            ("settings", settings(&repo, &config.clone().on_branch(branch.clone()))),
-            ("writer", writer(&repo)),
-            ("identity", Ok(identity(&repo))),
-            ("remote", remote(&repo, &branch)),
-            ("attributes", attributes(&repo, &config)),
-            ("locks", locks(&repo)),
-            ("watches", Ok(watches(&repo, fs::read_to_string(WATCH_LIMIT).ok()))),
-            ("caches", caches(&repo)),
-        ]),
+        Ok((config, Place { repo, branch, .. })) => {
+            let writer = writer(&repo);
+            let remote = remote(&repo, &branch, &writer);
+            verdicts.extend([
+                ("format", Ok(known_format(&repo))),
+                ("settings", settings(&repo, &config.clone().on_branch(branch))),
+                ("writer", writer),
+                ("identity", Ok(identity(&repo))),
+                ("remote", remote),
+                ("attributes", attributes(&repo, &config)),
+                ("locks", locks(&repo)),
+                ("watches", Ok(watches(&repo, fs::read_to_string(WATCH_LIMIT).ok()))),
+                ("caches", caches(&repo)),
+            ]);
+        }
     }
-    let checks = verdicts.into_iter().map(|(name, verdict)| {
-        let (health, message, next) = match verdict {
-            Ok(Fine(message)) => (Health::Ok, message, None),
-            Ok(Warning(message, next)) => (Health::Warning, message, Some(next)),
-            Err(error) => (Health::Problem, error.message, Some(error.next)),
-        };
-        Examination { name, health, message, next }
+    let checks = verdicts.into_iter().map(|(name, verdict)| match verdict {
+        Ok(Fine(message)) => Examination::fine(name, message),
+        Ok(Warning(message, next)) => Examination::warning(name, message, next),
+        Err(error) => Examination::problem(name, error.message, error.next),
     });
     Diagnosis { checks: checks.collect() }
 }
@@ -143,14 +162,30 @@ fn identity(repo: &Repository) -> Verdict {
     }
 }
 
-fn remote(repo: &Repository, branch: &str) -> Result<Verdict> {
+fn remote(repo: &Repository, branch: &str, writer: &Result<Verdict>) -> Result<Verdict> {
     let Some(url) = repo.remote.url() else {
         return Ok(Fine("there is none, so notes stay on this machine".into()));
     };
     // As a daemon would ask, with nobody there to type a password.
     repo.remote.reach(branch, &Patience::new(REMOTE_SILENCE, false)).map_err(explain)?;
-    match last_failure(repo).filter(|failure| !failure.code.is_retryable()) {
-        Some(refusal) => Err(refusal),
+    // The writer may have been started by an agent's client, without the keys that this process has.
+    let asked =
+        ask_writer(&repo.dirs.private_dir(), Grant::everything(), &Request::reach_remote {});
+    if let Some(Err(error)) = asked
+        && error.code != ErrorCode::Unsupported
+    {
+        let message =
+            format!("{url} answers here, but not the process that writes this notebook: {error}");
+        let next = "`cairn sync` publishes with this terminal's keys; to give that process its own, run \
+            `cairn setup` for its client again, or add the variable that git needs to its entry";
+        return Err(Error::new(error.code, message, next));
+    }
+    match last_failure(repo) {
+        Some(refusal) if !refusal.code.is_retryable() => Err(refusal),
+        Some(failure) => Ok(Warning(
+            format!("{url} answers, but the last sync failed: {failure}"),
+            "run `cairn sync`".into(),
+        )),
         None => Ok(Fine(format!("{url} answers without a prompt"))),
     }
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use cairn_api::CheckoutError;
 use cairn_error::{Error, Result};
-use cairn_git::{CloneKind, Repository, Signature, Stat};
+use cairn_git::{CloneKind, Repository, Signature, Stat, create_private_folder};
 use cairn_host::{Host, Options};
 use cairn_notebook::checkout::{
     Reason, Refusal, Verb, check_place, has_baseline, locate, name_for, pull_required,
@@ -187,7 +187,8 @@ impl Origins {
             return Ok(());
         }
         let parent = clone.parent().unwrap_or(clone);
-        create_private(parent)?;
+        // A clone holds the whole notebook, whatever a checkout is allowed to see.
+        create_private_folder(parent)?;
         let scratch = tempfile::tempdir_in(parent).map_err(Error::at(parent))?;
         clone_into(url, scratch.path(), CloneKind::Bare, &self.options)?;
         if !is_notebook(scratch.path()) {
@@ -241,16 +242,8 @@ fn write_origin(home: &Path, link: &Origin) -> Result<()> {
 }
 
 fn write_json(file: &Path, value: &impl Serialize) -> Result<()> {
-    create_private(file.parent().unwrap_or(file))?;
+    create_private_folder(file.parent().unwrap_or(file))?;
     Ok(cairn_git::write_durably(file, &serde_json::to_vec(value).map_err(Error::internal)?)?)
-}
-
-/// A clone holds the whole notebook, whatever a checkout is allowed to see.
-fn create_private(folder: &Path) -> Result<()> {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder).map_err(Error::at(folder))
 }
 
 #[cfg(test)]

@@ -12,12 +12,11 @@ use cairn_note::{NotePath, limits};
 use cairn_rules::{CONFIG_PATH, note_path};
 
 /// The way on for someone who asked for a notebook in their code.
-pub const KEEP_APART: &str = "keep the notes in a folder and a repository of their own, or on a \
-    branch of the code's remote with `cairn clone URL ../notes --branch notes`; if these files are \
-    notes after all, add --force";
+pub const KEEP_APART: &str = "link the code to a notebook of its own with `cairn link URL`, or to a \
+    branch of its remote with `cairn link --branch notes`; if these files are notes after all, add --force";
 /// The way on for someone who ran any other command there.
-pub const NAME_A_NOTEBOOK: &str = "name a notebook instead, with -C DIR; to start one on a branch \
-    of the code's remote, `cairn clone URL ../notes --branch notes`";
+pub const NAME_A_NOTEBOOK: &str = "link the code to a notebook with `cairn link URL`, or to a branch \
+    of its own remote with `cairn link --branch notes`; or name a notebook with -C DIR";
 
 /// The way on for someone who cloned it.
 pub const ON_A_BRANCH: &str =

@@ -10,7 +10,10 @@ use parking_lot::Mutex;
 use crate::proposals::Proposals;
 use crate::remote_state::RemoteState;
 use crate::sending::Reviewers;
-use crate::transport::Transport;
+use crate::transport::{Transport, explain};
+
+/// Someone waits at a terminal for the answer.
+const REACH_SILENCE: std::time::Duration = std::time::Duration::from_secs(15);
 
 /// A replica with its remote.
 pub struct Syncer<R> {
@@ -58,6 +61,14 @@ impl<R: Replica> Syncer<R> {
     pub fn interrupt(&self) {
         self.patience.cancelled.store(true, Ordering::SeqCst);
         self.interrupted.raise();
+    }
+
+    /// Asks the remote about the branch, and takes nothing from it.
+    pub fn reach(&self) -> Result<()> {
+        let Store { repo, branch, .. } = self.replica.store();
+        repo.remote
+            .reach(branch, &Patience { silence: REACH_SILENCE, ..self.patience.clone() })
+            .map_err(explain)
     }
 
     /// Has git reach the remote in another process's environment, while the loan lasts.

@@ -1,8 +1,8 @@
-//! `cairn check`, for people, for programs and for a forge's CI, and `cairn doctor`.
+//! `cairn check`, for people, for programs and for a forge's CI.
 
 use std::process::ExitCode;
 
-use cairn_setup::{Checked, Finding, Health};
+use cairn_setup::{Checked, Finding};
 
 use crate::context::{Context, Outcome};
 use crate::output::{Output, Page, count};
@@ -27,10 +27,12 @@ enum Format {
 impl Arguments {
     pub(super) fn run(self, context: &Context) -> Outcome {
         let output = Output { json: context.output.json || self.format == Format::Json };
-        let checked = cairn_setup::check(&context.folder, self.base.as_deref(), &context.options);
+        let checked = context.notebook_folder().and_then(|folder| {
+            Ok(cairn_setup::check(&folder, self.base.as_deref(), &context.options)?)
+        });
         let checked = match checked {
             Ok(checked) => checked,
-            Err(error) => return Ok(output.fail(&error.into())),
+            Err(error) => return Ok(output.fail(&error)),
         };
         output.print(&checked, |checked, page| describe(checked, self.format, page));
         Ok(if checked.problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -65,21 +67,4 @@ fn describe(checked: &Checked, format: Format, page: &mut Page) {
 /// A note's words must not end one workflow command and start another.
 fn escaped(text: &str) -> String {
     text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
-}
-
-pub(super) fn doctor(context: &Context) -> ExitCode {
-    let diagnosis = cairn_setup::diagnose(&context.folder);
-    context.output.print(&diagnosis, |diagnosis, page| {
-        for check in &diagnosis.checks {
-            let health = match check.health {
-                Health::Ok => "ok",
-                Health::Warning => "warning",
-                Health::Problem => "PROBLEM",
-            };
-            page.line(format!("{health:8} {:11} {}", check.name, check.message));
-            check.next.iter().for_each(|next| page.line(format!("{:20} next: {next}", "")));
-        }
-    });
-    let has_problem = diagnosis.checks.iter().any(|check| check.health == Health::Problem);
-    if has_problem { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }

@@ -50,19 +50,21 @@ impl Command {
             if message.is_some() { (Verb::Commit, "committed") } else { (Verb::Pull, "pulled") };
         let Place { dir, remote, prefix, read_only } = place;
         let remote = remote.filter(|url| !url.is_empty());
-        let origins = origins(context.options.clone())?;
-        let result =
-            origins.open(&dir, remote.as_deref(), &context.folder, verb).and_then(|host| {
-                let result = origins.grant(&dir, &prefix, &read_only).and_then(|grant| {
-                    let handle = host.handle(Caller { grant, ..host.owner() });
-                    match message {
-                        Some(message) => handle.commit(&dir, &message),
-                        None => handle.pull(&dir),
-                    }
-                });
-                close(&host);
-                result
+        let origins = origins(context.options.clone());
+        // An address needs no notebook here, so it works in a repository that is not linked yet.
+        let nearby =
+            if remote.is_some() { context.folder.clone() } else { context.notebook_folder()? };
+        let result = origins.open(&dir, remote.as_deref(), &nearby, verb).and_then(|host| {
+            let result = origins.grant(&dir, &prefix, &read_only).and_then(|grant| {
+                let handle = host.handle(Caller { grant, ..host.owner() });
+                match message {
+                    Some(message) => handle.commit(&dir, &message),
+                    None => handle.pull(&dir),
+                }
             });
+            close(&host);
+            result
+        });
         match result {
             Ok(files) => context.succeed(&files, |files, page| describe(done, files, page)),
             Err(error) => {

@@ -1,42 +1,91 @@
-//! `cairn setup`: telling an MCP client how to start `cairn mcp`.
+//! `cairn setup`: telling a client how to start `cairn mcp` and `cairn hook`.
 
+mod client;
 mod document;
+mod embeddings;
+pub(super) mod examine;
+mod files;
+mod hooks;
 
-use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{env, io};
 
-use cairn_api::{Error, ErrorCode};
-use clap::ValueEnum;
+use cairn_api::Error;
+use cairn_library::{Choice, Location};
+use cairn_rules::Scope;
 use serde::Serialize;
-use serde_json::{Map, Value, json};
 
-use self::document::Format;
+use self::client::{Client, Needs};
+use self::files::{Changes, at};
+use self::hooks::Call;
 use super::mcp;
 use crate::context::{Context, Outcome};
-use crate::error::failed_at;
+use crate::error::invalid;
+use crate::output::Page;
+
+/// The entry that the hooks belong with.
+const SERVER_NAME: &str = "cairn";
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub(crate) struct Arguments {
     /// Whose configuration to make
     client: Client,
-    /// Put it into the client's file, keeping all else that is there
+    /// Put it into the client's files, keeping all else that is there
     #[arg(long)]
     write: bool,
-    /// The server's name in the client; give another for a second notebook
-    #[arg(long, default_value = "cairn", value_parser = server_name)]
+    /// Take it out of them again
+    #[arg(long, conflicts_with = "write")]
+    remove: bool,
+    /// Only the MCP server: no note arrives unasked
+    #[arg(long)]
+    no_hooks: bool,
+    /// Never remind the agent to write down what it has learned
+    #[arg(long)]
+    no_capture: bool,
+    /// Do not download a model and turn on search by meaning
+    #[arg(long)]
+    no_embeddings: bool,
+    /// The server's name in the client; give another for one that serves a second notebook
+    #[arg(long, default_value = SERVER_NAME, value_parser = server_name)]
     name: String,
     #[command(flatten)]
-    server: mcp::Arguments,
+    server: mcp::Settings,
+}
+
+#[derive(Default, Serialize)]
+struct Setup {
+    path: PathBuf,
+    /// What a file with only Cairn's settings would hold.
+    config: String,
+    /// The same for the hooks, if there are any.
+    hooks: Option<HooksFile>,
+    written: bool,
+    /// Search by meaning was turned on.
+    embeddings: bool,
+    notices: Vec<String>,
 }
 
 #[derive(Serialize)]
-struct Setup {
+struct HooksFile {
     path: PathBuf,
-    /// What a file with only this server would hold.
     config: String,
-    written: bool,
+}
+
+#[derive(Serialize)]
+struct Removal {
+    /// The files that had something of Cairn's.
+    removed: Vec<PathBuf>,
+}
+
+/// Which notebook an entry serves.
+enum Serves {
+    /// That of whichever linked repository the client is started in.
+    Linked,
+    /// The one of this folder, everywhere.
+    Folder(PathBuf),
+    /// Another server's, or a remote's.
+    Elsewhere,
 }
 
 /// Clients put it into tools' names, where models allow no other characters.
@@ -48,152 +97,186 @@ fn server_name(text: &str) -> Result<String, &'static str> {
 
 impl Arguments {
     pub(super) fn run(self, context: &Context) -> Outcome {
-        let mut flags = self.server.flags()?;
-        let [is_named, is_remote, has_own_clone] = [mcp::AGENT, mcp::URL, mcp::REMOTE]
-            .map(|(wanted, _)| flags.iter().any(|(flag, _)| *flag == wanted));
-        let client = self.client.to_possible_value().filter(|_| !is_named);
-        flags.extend(client.map(|client| (mcp::AGENT.0, client.get_name().to_owned())));
-        let program = env::current_exe().map_err(at("the cairn program".as_ref()))?;
+        if self.remove {
+            return context.succeed(&self.take_out()?, |Removal { removed }, page| {
+                removed.iter().for_each(|path| {
+                    page.line(format!("took {} out of {}", self.name, path.display()))
+                });
+                page.line(if removed.is_empty() {
+                    "there was nothing to take out"
+                } else {
+                    "restart the client; your notebooks and links are kept"
+                });
+            });
+        }
+        let (flags, mut setup) =
+            (self.server.flags()?, Setup { written: self.write, ..Setup::default() });
+        let has = |(wanted, _): mcp::Names| flags.iter().any(|(flag, _)| *flag == wanted);
+        let serves = if has(mcp::URL) || has(mcp::REMOTE) {
+            Serves::Elsewhere
+        } else {
+            self.serves(context, &mut setup.notices)?
+        };
+
         let mut arguments = vec!["mcp".to_owned()];
-        if !is_remote && !has_own_clone {
-            let notebook = context.open()?;
-            let folder = std::path::absolute(notebook.location());
-            arguments.extend(["-C".into(), as_text(&folder.map_err(at(notebook.location()))?)?]);
+        match &serves {
+            Serves::Linked => arguments.push("--linked".into()),
+            Serves::Folder(folder) => arguments.extend(["-C".into(), as_text(folder)?]),
+            Serves::Elsewhere => {}
         }
         arguments.extend(flags.iter().map(|(flag, value)| format!("{flag}={value}")));
+        arguments
+            .extend((!has(mcp::AGENT)).then(|| format!("{}={}", mcp::AGENT.0, self.client.name())));
+        self.put_in(
+            &arguments,
+            &serves,
+            if has(mcp::URL) { Needs::Token } else { Needs::Git },
+            &mut setup,
+        )?;
 
-        let (path, format) = (self.client.file()?, self.client.format());
-        let entry = self.client.entry(&as_text(&program)?, &arguments, is_remote);
-        let with_server = |text: &str| {
-            format.put(text, &self.name, &entry).map_err(|why| {
-                let next = "mend it, or run this without --write and add the server by hand";
-                let message = format!("{} is left as it is: {why}", path.display());
-                Error::new(ErrorCode::EditFailed, message, next)
-            })
-        };
-        let mut is_replaced = false;
-        if self.write {
-            let old = match fs::read_to_string(&path) {
-                Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-                old => old.map_err(at(&path))?,
-            };
-            let new = with_server(&old)?;
-            if new != old {
-                // Putting nothing into an entry changes the file only if that has to be made.
-                is_replaced = format
-                    .put(&old, &self.name, &Default::default())
-                    .is_ok_and(|probed| probed == old);
-                replace(&path, &new).map_err(at(&path))?;
+        if has(mcp::URL) {
+            setup.notices.push(match self.client {
+                Client::ClaudeDesktop => "no token is stored: add CAIRN_TOKEN to `env`".into(),
+                _ => "no token is stored: start the client with CAIRN_TOKEN set".into(),
+            });
+        }
+        if self.write && !self.no_embeddings && !matches!(serves, Serves::Elsewhere) {
+            let another =
+                if let Serves::Folder(folder) = &serves { Some(folder.as_path()) } else { None };
+            match embeddings::turn_on(context, another) {
+                Ok(()) => setup.embeddings = true,
+                Err(error) => setup
+                    .notices
+                    .push(format!("search goes by words alone until this is run again: {error}")),
             }
         }
-        let setup = Setup { config: with_server("")?, path, written: self.write };
-        context.succeed(&setup, |setup, page| {
-            let path = setup.path.display();
-            if setup.written {
-                page.line(format!("{} is in {path}; restart the client", self.name));
-                if is_replaced {
-                    page.line("note: it replaces the earlier entry of that name; to keep two notebooks, give each its own --name");
-                }
-            } else {
-                eprintln!("Add this to {path}, or run this again with --write:");
-                page.text(&setup.config);
+        context.succeed(&setup, |setup, page| self.describe(setup, page))
+    }
+
+    fn serves(&self, context: &Context, notices: &mut Vec<String>) -> Result<Serves, Error> {
+        let is_for_one = self.name != SERVER_NAME || !self.client.has_a_folder();
+        let folder = match context.location() {
+            _ if context.choice != Choice::Usual => context.open()?.location().to_owned(),
+            Location::Linked { code, .. } if is_for_one => code.top,
+            // A notebook that no repository is linked to can be reached in no other way.
+            Location::Notebook(notebook)
+                if is_for_one || notebook.name.is_none() || context.named_folder.is_some() =>
+            {
+                context.open()?.location().to_owned()
             }
-            match self.client {
-                _ if !is_remote => {}
-                Client::ClaudeDesktop => eprintln!("No token is stored: add CAIRN_TOKEN to `env`."),
-                _ => eprintln!("No token is stored: start the client with CAIRN_TOKEN set."),
+            Location::Linked { .. } | Location::Notebook(_) => return Ok(Serves::Linked),
+            Location::Unusable(error) | Location::Outside(error) if is_for_one => {
+                return Err(error.into());
             }
-        })
+            Location::Outside(error) if !context.folder.exists() => return Err(error.into()),
+            Location::Unusable(error) => {
+                notices.push(format!("{error}; {}", error.next));
+                return Ok(Serves::Linked);
+            }
+            Location::Outside(_) => {
+                notices.push("this folder is not linked; run `cairn link URL` in each code repository that is to have notes".into());
+                return Ok(Serves::Linked);
+            }
+        };
+        notices.push(format!("this entry serves {} wherever the client runs", folder.display()));
+        Ok(Serves::Folder(folder))
+    }
+
+    fn put_in(
+        &self,
+        arguments: &[String],
+        serves: &Serves,
+        needs: Needs,
+        setup: &mut Setup,
+    ) -> Result<(), Error> {
+        let program = as_text(&env::current_exe().map_err(at("the cairn program".as_ref()))?)?;
+        let (format, entry) = (self.client.format(), self.client.entry(&program, arguments, needs));
+        let unprintable = |why| invalid(why, "report it");
+        (setup.path, setup.config) =
+            (self.client.servers_file(), format.put("", &self.name, &entry).map_err(unprintable)?);
+
+        // A hook reads all of a notebook, so an agent that may not has none.
+        let grant = self.server.grant()?;
+        let call = Call {
+            program: &program,
+            captures: !self.no_capture && grant.allows_somewhere(Scope::Propose),
+        };
+        let call = Some(&call).filter(|_| !self.no_hooks && grant.allows_everywhere(Scope::Read));
+        let hooks = self.own_hooks().filter(|_| !matches!(serves, Serves::Elsewhere));
+        if let Some((path, dialect)) = hooks.as_ref().filter(|_| call.is_some()) {
+            let is_shared = *path == setup.path;
+            let config = hooks::put(*dialect, if is_shared { &setup.config } else { "" }, call)
+                .map_err(unprintable)?;
+            if is_shared {
+                setup.config.clone_from(&config);
+            }
+            setup.hooks = Some(HooksFile { path: path.clone(), config });
+            setup.notices.extend(
+                (self.client == Client::Codex)
+                    .then(|| "Codex skips the hooks until you trust them, with /hooks".into()),
+            );
+        }
+        if !self.write {
+            return Ok(());
+        }
+
+        let mut changes = Changes::default();
+        changes.edit(&setup.path, |old| {
+            let (earlier, new) = (format.command_of(old, &self.name), format.put(old, &self.name, &entry)?);
+            if earlier.is_some_and(|earlier| earlier.get(1..) != Some(arguments)) {
+                setup.notices.push("it replaces the earlier entry of that name; to keep two, give each its own --name".into());
+            }
+            Ok(new)
+        })?;
+        hooks.iter().try_for_each(|(path, dialect)| {
+            changes.edit(path, |old| hooks::put(*dialect, old, call))
+        })?;
+        changes.write().map(drop)
+    }
+
+    fn take_out(&self) -> Result<Removal, Error> {
+        let mut changes = Changes::default();
+        changes.edit(&self.client.servers_file(), |old| {
+            self.client.format().remove(old, &self.name)
+        })?;
+        if let Some((path, dialect)) = self.own_hooks() {
+            changes.edit(&path, |old| hooks::put(dialect, old, None))?;
+        }
+        Ok(Removal { removed: changes.write()? })
+    }
+
+    fn own_hooks(&self) -> Option<(PathBuf, cairn_hook::Client)> {
+        self.client.hooks().filter(|_| self.name == SERVER_NAME)
+    }
+
+    fn describe(&self, setup: &Setup, page: &mut Page) {
+        let path = setup.path.display();
+        if !setup.written {
+            // Standard output is one file's text, which can be piped.
+            eprintln!("Add this to {path}, or run this again with --write:");
+            page.text(&setup.config);
+            for hooks in setup.hooks.iter().filter(|hooks| hooks.path != setup.path) {
+                eprintln!(
+                    "note: --write also puts hooks into {}; --json shows them",
+                    hooks.path.display()
+                );
+            }
+            return setup.notices.iter().for_each(|notice| eprintln!("note: {notice}"));
+        }
+        page.line(format!("{} is in {path}", self.name));
+        setup
+            .hooks
+            .iter()
+            .for_each(|hooks| page.line(format!("its hooks are in {}", hooks.path.display())));
+        if setup.embeddings {
+            page.line("search by meaning is on");
+        }
+        setup.notices.iter().for_each(|notice| page.line(format!("note: {notice}")));
+        page.line("next: restart the client");
     }
 }
 
 fn as_text(path: &Path) -> Result<String, Error> {
     let refusal = || at(path)(io::Error::other("a client's settings can hold only UTF-8 paths"));
     path.to_str().map(Into::into).ok_or_else(refusal)
-}
-
-fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
-    failed_at(path, "check that, or add the server to the client's settings by hand")
-}
-
-/// The client may be reading the file, so it changes in one step. It keeps its permissions, since
-/// it may hold other servers' secrets, and a link to it stays a link.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let folder = path.parent().unwrap_or(&path);
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    if let Ok(old) = fs::metadata(&path) {
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.as_file().sync_all()?;
-    Ok(file.persist(&path).map(drop)?)
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Client {
-    ClaudeCode,
-    ClaudeDesktop,
-    Codex,
-    Cursor,
-    #[value(alias = "gemini-cli")]
-    Gemini,
-    #[value(alias = "vs-code")]
-    Vscode,
-    Windsurf,
-}
-
-impl Client {
-    /// The user's own file, not a project's: the entry holds paths on this machine.
-    fn file(self) -> Result<PathBuf, Error> {
-        let home = env::home_dir().ok_or_else(|| {
-            Error::new(ErrorCode::NotFound, "there is no home folder", "set HOME, and try again")
-        })?;
-        let folder = |variable, usual: PathBuf| {
-            env::var_os(variable).filter(|value| !value.is_empty()).map_or(usual, PathBuf::from)
-        };
-        let applications = match env::consts::OS {
-            "macos" => home.join("Library/Application Support"),
-            "windows" => folder("APPDATA", home.join("AppData/Roaming")),
-            _ => folder("XDG_CONFIG_HOME", home.join(".config")),
-        };
-        Ok(match self {
-            Self::ClaudeCode => folder("CLAUDE_CONFIG_DIR", home).join(".claude.json"),
-            Self::ClaudeDesktop => applications.join("Claude/claude_desktop_config.json"),
-            Self::Codex => folder("CODEX_HOME", home.join(".codex")).join("config.toml"),
-            Self::Cursor => home.join(".cursor/mcp.json"),
-            Self::Gemini => home.join(".gemini/settings.json"),
-            Self::Vscode => applications.join("Code/User/mcp.json"),
-            Self::Windsurf => home.join(".codeium/windsurf/mcp_config.json"),
-        })
-    }
-
-    fn format(self) -> Format {
-        match self {
-            Self::Codex => Format::Toml("mcp_servers"),
-            Self::Vscode => Format::Json("servers"),
-            _ => Format::Json("mcpServers"),
-        }
-    }
-
-    /// Most clients pass a server only the variables that its entry names.
-    fn entry(self, program: &str, arguments: &[String], needs_token: bool) -> Map<String, Value> {
-        let kind =
-            matches!(self, Self::ClaudeCode | Self::Vscode).then(|| ("type", json!("stdio")));
-        let token = match self {
-            // It has no way to name a variable.
-            Self::ClaudeDesktop => None,
-            Self::Codex => Some(("env_vars", json!(["CAIRN_TOKEN"]))),
-            Self::ClaudeCode | Self::Gemini => {
-                Some(("env", json!({"CAIRN_TOKEN": "${CAIRN_TOKEN}"})))
-            }
-            Self::Cursor | Self::Vscode | Self::Windsurf => {
-                Some(("env", json!({"CAIRN_TOKEN": "${env:CAIRN_TOKEN}"})))
-            }
-        };
-        let command = [("command", json!(program)), ("args", json!(arguments))];
-        let fields = kind.into_iter().chain(command).chain(token.filter(|_| needs_token));
-        fields.map(|(key, value)| (key.to_owned(), value)).collect()
-    }
 }

@@ -27,6 +27,9 @@ pub(crate) struct Arguments {
     /// A tag for each note; may be repeated
     #[arg(long = "tag", value_name = "T")]
     tags: Vec<String>,
+    /// Into your personal notebook, not the team's
+    #[arg(long)]
+    private: bool,
     /// Offer the notes for review, as one proposal
     #[arg(long)]
     propose: bool,
@@ -67,12 +70,14 @@ struct Skipped {
 }
 
 impl Arguments {
-    pub(super) fn run(self, context: &Context) -> Outcome {
+    pub(super) fn run(mut self, context: &Context) -> Outcome {
         let mut report = Report::default();
         let items = self.paths.iter().map(|path| read(path, &mut report.skipped));
         let items = items.collect::<Result<Vec<_>, _>>()?;
-        context.as_owner(|notebook| {
-            items.into_iter().flatten().try_for_each(|item| self.add(notebook, item, &mut report))
+        context.private_if(self.private)?.as_owner(|notebooks| {
+            self.within = self.within.take().or(notebooks.project().map(Into::into));
+            let notebook = notebooks.handle(None)?;
+            items.into_iter().flatten().try_for_each(|item| self.add(&notebook, item, &mut report))
         })?;
         context.output.print(&report, |report, page| self.describe(report, page));
         Ok(if report.skipped.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

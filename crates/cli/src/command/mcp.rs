@@ -7,14 +7,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cairn_api::Error;
-use cairn_host::{Host, Options, Role};
-use cairn_mcp::{Remote, Server, Workspace};
-use cairn_rules::{Caller, Grant, Scope};
+use cairn_host::{Options, Role};
+use cairn_library::{Actor, Choice, Hosts, Trust};
+use cairn_mcp::{Local, Remote, Server, Workspace};
+use cairn_rules::{Grant, Scope};
 
-use self::setting::{Names, Setting};
+pub(super) use self::setting::Names;
+use self::setting::Setting;
 use super::serve::{failed, stop_signal};
 use crate::context::{Context, Outcome, origins};
 use crate::error::bad_grant;
+use crate::folders;
 use crate::output::Output;
 
 /// Git needs an author's name on one line, and people need it short.
@@ -28,6 +31,9 @@ pub(super) const REMOTE: Names = ("--remote", "CAIRN_REMOTE");
 const WORKSPACE: Names = ("--workspace-root", "CAIRN_WORKSPACE_ROOT");
 pub(super) const URL: Names = ("--url", "CAIRN_MCP_URL");
 
+/// Tells a server which folder its client has open, where it is not started in that.
+pub(super) const CODE_FOLDER: &str = "CAIRN_CODE_DIR";
+
 const BRIDGE_TOKEN: &str = "SILVERBULLET_MCP_TOKEN";
 const BRIDGE_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -35,7 +41,18 @@ const BRIDGE_TIMEOUT: Duration = Duration::from_secs(15);
 const TIMEOUT: Duration = Duration::from_secs(45);
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub(crate) struct Arguments {
+    /// Serve only notebooks that you have linked, for a client that starts this in every folder
+    #[arg(long)]
+    linked: bool,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+/// What `cairn setup` passes on.
+#[derive(clap::Args)]
+pub(crate) struct Settings {
     /// The agent's name in its commits [env: CAIRN_AGENT]
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
@@ -68,29 +85,47 @@ impl Arguments {
     }
 
     fn serve(&self, context: &Context) -> Result<(), Error> {
-        let (grant, agent) = (self.grant()?, self.agent_name()?);
-        if let Some(remote) = bridged(self.remote(&grant)?, &grant)? {
+        let settings = &self.settings;
+        let actor = Actor { grant: settings.grant()?, agent: Some(settings.agent_name()?) };
+        if let Some(remote) = bridged(settings.remote(&actor.grant)?, &actor.grant)? {
             remote.limitation().inspect(|limitation| tracing::info!("{limitation}"));
             return converse(Server::remote(remote), || {});
         }
         let options =
             Options { role: Role::Resident, interactive: false, ..context.options.clone() };
-        let workspace = Arc::new(self.workspace()?);
-        let host = match Setting::all(REMOTE, self.remote.as_slice())?.pop() {
-            Some(url) => {
-                origins(options)?.open_remote(&url.text).map_err(|error| url.blame(error.into()))?
-            }
-            None => Host::open(&context.folder, options)?,
-        };
-        let owner = host.owner();
-        let caller = Caller { name: format!("{agent} ({})", owner.name), grant, ..owner };
-        let failover = host.fail_over();
-        converse(Server::local(host.handle(caller), workspace.clone()), || {
+        let workspace = Arc::new(settings.workspace()?);
+        if let Some(url) = Setting::all(REMOTE, settings.remote.as_slice())?.pop() {
+            let host =
+                origins(options).open_remote(&url.text).map_err(|error| url.blame(error.into()))?;
+            let failover = host.fail_over();
+            return converse(Server::of_one(actor.at(&host), workspace.clone()), || {
+                workspace.clear();
+                failover.leave();
+            });
+        }
+        let hosts = Arc::new(Hosts::new(options, actor));
+        converse(Server::local(self.local(context, hosts.clone())?, workspace.clone()), || {
             workspace.clear();
-            failover.leave();
+            hosts.leave();
         })
     }
 
+    fn local(&self, context: &Context, hosts: Arc<Hosts>) -> Result<Local, Error> {
+        let is_named = context.named_folder.is_some() || context.choice != Choice::Usual;
+        let trust = if self.linked && !is_named { Trust::OnlyListed } else { Trust::AnyNotebook };
+        let folder = context.named_folder.clone().or_else(|| folders::named_by(CODE_FOLDER));
+        let folder = folder.unwrap_or_else(|| context.folder.clone());
+        let local = Local::new(context.library(), hosts, folder, trust, context.choice.clone());
+        match local.load() {
+            // The agent may yet write private notes, and the user may yet link the folder.
+            Err(error) if !is_named => tracing::warn!("{error}; {}", error.next),
+            loaded => loaded?,
+        }
+        Ok(local)
+    }
+}
+
+impl Settings {
     fn workspace(&self) -> Result<Workspace, Error> {
         let Some(root) = Setting::all(WORKSPACE, self.workspace_root.as_slice())?.pop() else {
             return Ok(Workspace::default());
@@ -121,7 +156,7 @@ impl Arguments {
         Ok(flags)
     }
 
-    fn grant(&self) -> Result<Grant, Error> {
+    pub(super) fn grant(&self) -> Result<Grant, Error> {
         let folders = |names, given| -> Result<Vec<_>, Error> {
             Setting::all(names, given)?.iter().map(Setting::prefix).collect()
         };
@@ -179,7 +214,7 @@ fn remote_at(url: &Setting, token_variable: &'static str, grant: &Grant) -> Resu
         token: Setting::variable(token_variable)?.map(|token| token.header()).transpose()?,
         grant: grant.clone(),
         base: String::new(),
-        scheme: "cairn",
+        uri_start: cairn_mcp::URI_START,
         timeout: TIMEOUT,
         user_agent: concat!("cairn/", env!("CARGO_PKG_VERSION")).into(),
         searched_bytes: None,
@@ -227,7 +262,7 @@ fn bridged(named: Option<Remote>, grant: &Grant) -> Result<Option<Remote>, Error
 }
 
 fn as_bridge(remote: Remote) -> Remote {
-    Remote { scheme: "silverbullet", timeout: BRIDGE_TIMEOUT, ..remote }
+    Remote { uri_start: "silverbullet://", timeout: BRIDGE_TIMEOUT, ..remote }
 }
 
 fn with_read(setting: &Setting) -> Result<Vec<Scope>, Error> {

@@ -1,10 +1,14 @@
 //! The commands, one family to a module.
 
+mod catch_up;
 mod check;
 mod checkout;
 mod connect;
 mod demo;
+mod doctor;
+pub(crate) mod hook;
 mod import;
+mod link;
 mod manual;
 mod mcp;
 mod read;
@@ -28,7 +32,7 @@ use crate::context::{Context, Outcome};
 #[derive(Parser)]
 #[command(name = "cairn", version, after_help = EXIT_STATUSES)]
 pub(crate) struct Arguments {
-    /// Work on the notebook that DIR is in, instead of the current folder's
+    /// Work as if in DIR, which is in a notebook or in a linked repository
     #[arg(
         short = 'C',
         value_name = "DIR",
@@ -37,6 +41,9 @@ pub(crate) struct Arguments {
         help_heading = "Everywhere"
     )]
     pub(crate) folder: Option<PathBuf>,
+    /// Work on this one of your notebooks; `cairn notebooks` lists them
+    #[arg(long, value_name = "NAME", global = true, help_heading = "Everywhere")]
+    pub(crate) notebook: Option<String>,
     /// Print one JSON value, also for an error
     #[arg(long, global = true, help_heading = "Everywhere")]
     pub(crate) json: bool,
@@ -50,8 +57,13 @@ const EXIT_STATUSES: &str = "A REF is a note's id, its path, or the 8 hex digits
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     #[command(flatten)]
+    Link(link::Command),
+    /// Give an agent's client the MCP server and the hooks, once for all linked repositories
+    #[command(name = "setup")]
+    Connect(connect::Arguments),
+    #[command(flatten)]
     Setup(setup::Command),
-    /// Watch two daemons share a notebook, in a scratch folder
+    /// Watch two people's agents share what they learn, in a scratch folder
     Demo(demo::Arguments),
     /// Turn a MEMORY.md, an AGENTS.md or a folder of ADRs into atomic notes
     Import(import::Arguments),
@@ -73,9 +85,8 @@ pub(crate) enum Command {
     Serve(serve::Arguments),
     /// Serve the notebook to an agent: MCP on standard input and output
     Mcp(mcp::Arguments),
-    /// Print, or write, an MCP client's configuration for this notebook
-    #[command(name = "setup")]
-    Connect(connect::Arguments),
+    /// Answer the event of an agent's client that is on standard input; always exits with 0
+    Hook(hook::Arguments),
     /// Make, list and revoke tokens for the daemon
     #[command(subcommand)]
     Token(token::Command),
@@ -89,6 +100,9 @@ pub(crate) enum Command {
     /// Keep the notebook loaded for the next command; Cairn starts this by itself
     #[command(hide = true)]
     Standby,
+    /// Sync and index for a hook, which starts this by itself
+    #[command(hide = true)]
+    CatchUp(catch_up::Arguments),
 }
 
 impl Command {
@@ -109,7 +123,10 @@ impl Command {
             Self::Demo(arguments) => arguments.run(context),
             Self::Import(arguments) => arguments.run(context),
             Self::Service(command) => command.run(context),
-            Self::Doctor => Ok(check::doctor(context)),
+            Self::Link(command) => command.run(context),
+            Self::Hook(arguments) => Ok(arguments.run(context.clone())),
+            Self::CatchUp(arguments) => arguments.run(context),
+            Self::Doctor => Ok(doctor::run(context)),
             Self::Manual(command) => command.run(context, Arguments::command()),
             Self::Standby => {
                 cairn_host::stand_by(&context.folder, context.options.clone())?;

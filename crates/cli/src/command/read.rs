@@ -77,7 +77,8 @@ fn history(notebook: &impl Operations, query: LogQuery, limit: usize) -> Result<
 fn note(note: &Note, page: &mut Page) {
     let summary = &note.summary;
     page.line(format!("{}{}", summary.title, marks(summary)));
-    page.line(&summary.path);
+    let notebook = summary.notebook.as_ref().map(|name| format!(" in the notebook {name}"));
+    page.line(format!("{}{}", summary.path, notebook.unwrap_or_default()));
     let facts = [Some(summary.kind.clone()), summary.author.clone(), summary.created.clone()];
     let tags = summary.tags.iter().map(|tag| format!("#{tag}"));
     page.line(facts.into_iter().flatten().chain(tags).collect::<Vec<_>>().join("  "));

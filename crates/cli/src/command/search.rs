@@ -1,6 +1,7 @@
 //! Commands that find notes by what they say.
 
 use cairn_api::{ContextQuery, Hits, Operations, SearchQuery};
+use cairn_library::Notebooks;
 
 use crate::context::{Context, Outcome};
 use crate::output::Page;
@@ -27,7 +28,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         filters: Filters,
     },
-    /// Print the notes relevant to a task or, without one, the conflicts, work and decisions
+    /// Print the notes relevant to a task or, without one, what is pinned, the conflicts, work and decisions
     Context {
         /// What the work is about
         #[arg(allow_hyphen_values = true)]
@@ -35,6 +36,9 @@ pub(crate) enum Command {
         /// Lets a query be typed without quotes.
         #[arg(hide = true)]
         rest: Vec<String>,
+        /// Instead of a query: the notes that apply to this file of the code; may be repeated
+        #[arg(long, value_name = "PATH", conflicts_with = "query")]
+        file: Vec<String>,
         /// The most tokens to fill [default: 2000]
         #[arg(long, value_name = "TOKENS")]
         budget: Option<usize>,
@@ -89,10 +93,23 @@ impl Command {
                     SearchQuery::from(filters).q(joined(query, rest)).limit(limit).as_of(as_of);
                 context.show(|notebook| notebook.search(query.relevant(relevant)), hits)
             }
-            Self::Context { query, rest, budget, under } => {
+            Self::Context { query, rest, file, budget, under } => {
                 let words = query.map(|query| joined(query, rest));
                 let query = ContextQuery::default().q(words).budget(budget).under(under);
-                context.show(|notebook| notebook.context(query), briefing)
+                let in_code = |notebooks: &Notebooks, file: String| {
+                    notebooks
+                        .code()
+                        .and_then(|code| code.path_of(&context.folder.join(&file)))
+                        .unwrap_or(file)
+                };
+                context.show(
+                    |notebooks| {
+                        notebooks.context(query.file(Vec::from_iter(
+                            file.into_iter().map(|file| in_code(notebooks, file)),
+                        )))
+                    },
+                    briefing,
+                )
             }
         }
     }

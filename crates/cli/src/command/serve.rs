@@ -55,14 +55,15 @@ impl Arguments {
             interactive: false,
             ..context.options.clone()
         };
-        if self.init && !cairn_setup::is_notebook(&context.folder) {
+        let folder = context.notebook_folder()?;
+        if self.init && !cairn_setup::is_notebook(&folder) {
             let choices = InitOptions { force: self.force, ..InitOptions::default() };
-            let made = cairn_setup::init(&context.folder, &choices, &options)?;
+            let made = cairn_setup::init(&folder, &choices, &options)?;
             tracing::info!("made a notebook in {}", made.path.display());
             made.notices.iter().for_each(|notice| tracing::info!("{notice}"));
         }
         let runtime = cairn_server::runtime().map_err(failed)?;
-        let host = Host::open(&context.folder, options)?;
+        let host = Host::open(&folder, options)?;
         let served = runtime.block_on(self.serve(context, &host));
         host.interrupt();
         // Dropping the runtime waits for the requests that are still at work on the notebook.

@@ -8,6 +8,7 @@ use cairn_note::ETag;
 
 use crate::context::{Context, Outcome};
 use crate::error::{failed_at, invalid};
+use crate::folders;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -100,13 +101,9 @@ impl Service {
         let folder = notebook.rsplit('/').next().unwrap_or_default();
         let folder: String = folder.chars().filter(char::is_ascii_alphanumeric).take(40).collect();
         let name = format!("cairn-{folder}-{}", &ETag::of(notebook.as_bytes()).hex()[..8]);
-        let home =
-            env::home_dir().ok_or_else(|| failed("~".as_ref())(io::ErrorKind::NotFound.into()))?;
-        let config = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from);
-        let config = config.filter(|folder| folder.is_absolute()).unwrap_or(home.join(".config"));
         let path = match manager {
-            Manager::Systemd => config.join(format!("systemd/user/{name}.service")),
-            Manager::Launchd => home.join(format!("Library/LaunchAgents/{name}.plist")),
+            Manager::Systemd => folders::xdg_config().join(format!("systemd/user/{name}.service")),
+            Manager::Launchd => folders::home().join(format!("Library/LaunchAgents/{name}.plist")),
         };
         Ok(Self { path, name, manager, notebook })
     }

@@ -4,6 +4,7 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use cairn_api::{Error, ErrorCode};
+use cairn_library::Choice;
 use cairn_setup::{Derive, InitOptions, Initialized, Rehearsal};
 
 use crate::context::{Context, Outcome};
@@ -62,7 +63,11 @@ impl Command {
                     Derived::Kinds => Derive::Kinds,
                     Derived::None => Derive::None,
                 });
-                let folder = dir.map_or(context.folder.clone(), |dir| context.folder.join(dir));
+                let folder = match (dir, &context.choice) {
+                    (Some(dir), _) => context.folder.join(dir),
+                    (None, Choice::Named(_)) => context.notebook_folder()?,
+                    (None, Choice::Usual) => context.folder.clone(),
+                };
                 let choices = InitOptions { remote, derived, branch, force };
                 if dry_run {
                     let rehearsal =

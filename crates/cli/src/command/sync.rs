@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use cairn_api::{ConflictType, Conflicts, IndexReport, Operations, SyncOptions, SyncReport};
-use cairn_host::Handle;
+use cairn_api::{ConflictType, Conflicts, Error, IndexReport, Operations, SyncOptions, SyncReport};
+use cairn_library::Notebooks;
 
 use crate::context::{Context, Outcome};
 use crate::output::{Page, count};
@@ -48,21 +48,36 @@ impl Command {
                     SyncOptions::default().confirm_deletions(confirm_deletions).squash(squash);
                 let options =
                     options.restore(restore).accept_rewrite(accept_rewrite).propose(propose);
-                context.show(|notebook| notebook.sync(options), report)
+                context.show(|notebooks| sync(notebooks, options), report)
             }
-            Self::Status => context.show(Handle::status, |status, page| page.status(status)),
-            Self::Conflicts => context.show(Handle::conflicts, conflicts),
-            Self::Index { check: false } => {
-                context.show(Handle::rebuild_index, |report, page| index(report, "rebuilt", page))
-            }
+            Self::Status => context.show(Notebooks::status, |status, page| page.status(status)),
+            Self::Conflicts => context.show(Notebooks::conflicts, conflicts),
+            Self::Index { check: false } => context
+                .show(Notebooks::rebuild_index, |report, page| index(report, "rebuilt", page)),
             Self::Index { check: true } => {
-                let report = context.as_owner(Handle::check_index)?;
+                let report = context.as_owner(Notebooks::check_index)?;
                 let heading = "out of date, until `cairn index`";
                 context.output.print(&report, |report, page| index(report, heading, page));
                 Ok(if report.stale.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
             }
         }
     }
+}
+
+/// The personal notebook comes along, if it has been given a remote.
+fn sync(notebooks: &Notebooks, options: SyncOptions) -> Result<SyncReport, Error> {
+    let report = notebooks.sync(options);
+    for other in
+        notebooks.members().filter(|member| notebooks.main().is_ok_and(|main| main != *member))
+    {
+        let synced = notebooks
+            .handle(other.name.as_deref())
+            .map(|handle| handle.has_remote().then(|| handle.catch_up()));
+        if let Err(error) | Ok(Some(Err(error))) = synced {
+            tracing::warn!("the personal notebook is not synced: {error}");
+        }
+    }
+    report
 }
 
 fn index(report: &IndexReport, heading: &str, page: &mut Page) {

@@ -6,7 +6,7 @@ use cairn_api::{
     Edit, EditNote, Error, NewNote, Operations, Publishing, Receipt, Resolution, Retraction,
     WriteOptions,
 };
-use cairn_host::Handle;
+use cairn_library::Notebooks;
 use clap::{ArgGroup, Args};
 use serde_json::Value;
 
@@ -130,7 +130,19 @@ pub(crate) struct Fact {
     /// Where the fact comes from; may be repeated
     #[arg(long = "source", value_name = "S")]
     sources: Vec<String>,
-    /// The folder it belongs to, such as projects/work
+    /// Show it to an agent that touches such a file of the code, as in src/db/**; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    applies_to: Vec<String>,
+    /// Show it to an agent at every start
+    #[arg(long)]
+    pin: bool,
+    /// Do not pin it, although the old note was
+    #[arg(long, conflicts_with = "pin")]
+    no_pin: bool,
+    /// Write it to your personal notebook, not the team's
+    #[arg(long)]
+    private: bool,
+    /// The folder it belongs to [default: the linked repository's project, or the top]
     #[arg(long = "in", value_name = "FOLDER")]
     within: Option<String>,
     /// Do not look for similar notes, which saves reading the search index
@@ -168,13 +180,16 @@ pub(crate) struct Delivery {
     idempotency_key: Option<String>,
 }
 
-type Write = Box<dyn FnOnce(&Handle) -> Result<Receipt, Error>>;
+type Write = Box<dyn FnOnce(&Notebooks) -> Result<Receipt, Error>>;
 
 impl Command {
     pub(super) fn run(self, context: &Context) -> Outcome {
+        let is_private =
+            matches!(&self, Self::Add(fact) | Self::Supersede { fact, .. } if fact.private);
         let (verb, write) = self.prepare()?;
-        let (receipt, delivery) = context.as_owner(|notebook| {
-            let mut receipt = write(notebook)?;
+        let (receipt, delivery) = context.private_if(is_private)?.as_owner(|notebooks| {
+            let mut receipt = write(notebooks)?;
+            let notebook = notebooks.handle(receipt.notebook.as_deref())?;
             if let Some(branch) = notebook.other_branch().filter(|_| receipt.proposal.is_none()) {
                 receipt.warnings.push(format!(
                     "this went to the shared branch, not to {branch}; for a pull request, use --propose"
@@ -198,7 +213,8 @@ impl Command {
                 (Some(_), false) => "proposed",
                 (Some(_), true) => "already proposed:",
             };
-            page.line(format!("{verb} {}", receipt.path));
+            let place = receipt.notebook.as_ref().map(|name| format!(" in the notebook {name}"));
+            page.line(format!("{verb} {}{}", receipt.path, place.unwrap_or_default()));
             match &receipt.proposal {
                 Some(id) => page.line(format!("  waits for review in proposal {id}; {delivery}")),
                 None => page.line(format!("  {delivery}")),
@@ -257,6 +273,8 @@ impl Fact {
             .kind(self.kind)
             .tags(self.tags)
             .sources(self.sources)
+            .applies_to(self.applies_to)
+            .pin((self.pin || self.no_pin).then_some(self.pin))
             .folder(self.within)
             .similar(!self.no_similar)
             .supersedes(Vec::from_iter(supersedes))

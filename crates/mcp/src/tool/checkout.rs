@@ -49,6 +49,7 @@ pub(super) fn call(
 ) -> Result<CheckoutResult> {
     let missing = || invalid("there is no workspace", "use the file tools");
     let (handle, workspace) = store.checkouts.as_ref().ok_or_else(missing)?;
+    let handle = handle.as_ref().map_err(Clone::clone)?;
     match workspace.folder(handle, &arguments.take::<String>("path")?) {
         Ok(folder) => run(handle, &folder, arguments),
         Err(error) => Ok(Err(error)),

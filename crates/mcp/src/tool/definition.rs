@@ -20,6 +20,10 @@ const DELIVERY: &[Parameter] = &[
     optional("idempotency_key", Type::Name, ""),
 ];
 
+/// What the tools for notes take where the user has several notebooks.
+const NOTEBOOK: Parameter = optional("notebook", Type::Name, "");
+const PRIVATE: Parameter = optional("private", Type::Flag, "For this user alone, not the team");
+
 pub(super) struct Tool {
     pub(super) name: &'static str,
     pub(super) effect: Effect,
@@ -46,9 +50,16 @@ pub(super) enum Run {
 }
 
 impl Tool {
-    pub(super) fn all_parameters(&self) -> Vec<Parameter> {
-        let writes_notes = matches!(self.run, Run::Notes(_)) && self.effect != Effect::Reads;
-        [self.parameters, if writes_notes { DELIVERY } else { &[] }].concat()
+    pub(super) fn all_parameters(&self, store: &Store) -> Vec<Parameter> {
+        let mut parameters = self.parameters.to_vec();
+        if matches!(self.run, Run::Notes(_)) {
+            if store.others.is_some() {
+                parameters.extend((self.effect == Effect::Adds).then_some(PRIVATE));
+                parameters.push(NOTEBOOK);
+            }
+            parameters.extend(if self.effect == Effect::Reads { &[] } else { DELIVERY });
+        }
+        parameters
     }
 
     pub(super) fn is_offered_by(&self, store: &Store) -> bool {
@@ -72,14 +83,14 @@ impl Tool {
         }
     }
 
-    pub(super) fn describe(&self) -> rmcp::model::Tool {
+    pub(super) fn describe(&self, store: &Store) -> rmcp::model::Tool {
         let hints = ToolAnnotations::new().open_world(false);
         let hints = match self.effect {
             Effect::Reads => hints.read_only(true),
             Effect::Adds => hints.read_only(false).destructive(false).idempotent(true),
             Effect::Changes | Effect::Deletes => hints.read_only(false).destructive(true),
         };
-        rmcp::model::Tool::new(self.name, self.about, argument::schema(&self.all_parameters()))
+        rmcp::model::Tool::new(self.name, self.about, argument::schema(&self.all_parameters(store)))
             .with_raw_output_schema((self.output)().into())
             .with_annotations(hints)
     }

@@ -6,7 +6,10 @@ mod file;
 mod grep;
 mod note;
 
-use cairn_api::ErrorBody;
+use std::sync::Arc;
+
+use cairn_api::{ErrorBody, Operations};
+use cairn_library::PERSONAL;
 use rmcp::model::CallToolResult;
 use serde_json::{Map, Value, json};
 
@@ -22,7 +25,7 @@ fn offered(store: &Store) -> impl Iterator<Item = &'static Tool> {
 }
 
 pub(crate) fn list(store: &Store) -> Vec<rmcp::model::Tool> {
-    offered(store).map(Tool::describe).collect()
+    offered(store).map(|tool| tool.describe(store)).collect()
 }
 
 /// Fails only for a tool that is not offered. Any other failure is a result, which the model sees.
@@ -39,10 +42,12 @@ pub(crate) fn call(
     if tool.effect != Effect::Reads {
         given.remove("author");
     }
-    let arguments = Arguments::read(&tool.all_parameters(), given);
+    let arguments = Arguments::read(&tool.all_parameters(store), given);
     let failure = |error| json!(ErrorBody { error: for_agents(error) });
     let mut reply = match tool.run {
-        Run::Notes(run) => arguments.and_then(|given| run(&*store.notes, given)).map_err(failure),
+        Run::Notes(run) => arguments
+            .and_then(|mut given| run(&*chosen(store, &mut given)?, given))
+            .map_err(failure),
         Run::Files(run) => arguments.and_then(|given| run(store, given)).map_err(failure),
         Run::Checkout(run) => match arguments.and_then(|given| checkout::call(store, given, run)) {
             Ok(result) => result.map(|done| json!(done)).map_err(|error| json!(error)),
@@ -52,4 +57,22 @@ pub(crate) fn call(
     let (Ok(value) | Err(value)) = &mut reply;
     bound::abridge(value);
     Ok(reply.map_or_else(CallToolResult::structured_error, CallToolResult::structured))
+}
+
+/// The notebook that a call asks for, or else the usual ones.
+fn chosen(store: &Store, given: &mut Arguments) -> Result<Arc<dyn Operations>> {
+    let name = match (given.take::<Option<String>>("notebook")?, given.take("private")?) {
+        (Some(name), true) if name != PERSONAL => {
+            return Err(invalid(
+                "a private note cannot go to another notebook",
+                "leave out `notebook` or `private`",
+            ));
+        }
+        (_, true) => Some(PERSONAL.into()),
+        (name, false) => name,
+    };
+    match store.others.as_ref().zip(name) {
+        Some((others, name)) => others.named(&name),
+        None => Ok(store.notes.clone()),
+    }
 }

@@ -39,8 +39,13 @@ pub(super) const TOOLS: &[Tool] = &[
     Tool {
         name: "get_context",
         effect: Effect::Reads,
-        about: "Call first: conflicts, work, decisions; or notes relevant to `query`.",
-        parameters: &[optional("query", Lines, ""), UNDER, optional("budget", Number, "Tokens")],
+        about: "Call first: pinned notes, conflicts, work, decisions; or notes relevant to `query`, or about a `file` of the code.",
+        parameters: &[
+            optional("query", Lines, ""),
+            optional("file", List, ""),
+            UNDER,
+            optional("budget", Number, "Tokens"),
+        ],
         output: || outline::of_some::<Context>(0, |name| name != "fetched"),
         run: Run::Notes(context),
     },
@@ -99,9 +104,11 @@ pub(super) const TOOLS: &[Tool] = &[
             optional("body", Text, "Markdown; link with [[id]]"),
             optional("kind", Choice(&["memory", "decision", "work-state", "person", "task"]), ""),
             optional("tags", List, ""),
-            optional("in", Name, "Project folder"),
+            optional("in", Name, "Folder, if not this project's"),
             optional("supersedes", List, "Ids"),
             optional("sources", List, ""),
+            optional("applies_to", List, "Globs: shown to whoever touches those files"),
+            optional("pin", Flag, "Shown at every start; use seldom"),
             optional("similar", Flag, "False to skip"),
         ],
         output: || outline::of_some::<Receipt>(0, |name| name != "link"),
@@ -167,7 +174,7 @@ struct NotePage {
 }
 
 fn short_receipt() -> Map<String, Value> {
-    outline::of_some::<Receipt>(0, |name| !matches!(name, "link" | "similar" | "hint"))
+    outline::of_some::<Receipt>(0, |name| !matches!(name, "link" | "similar" | "hint" | "notebook"))
 }
 
 fn context(notes: &dyn Operations, arguments: Arguments) -> Result<Value> {

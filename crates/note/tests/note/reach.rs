@@ -42,7 +42,10 @@ fn patterns_are_read_as_people_type_them() {
     ] {
         let patterns = reach(header, "").applies_to;
 
-        assert_eq!(Vec::from_iter(patterns.iter().map(FilePattern::as_str)), ["*.sql", "src/*.{ts,js}"]);
+        assert_eq!(
+            Vec::from_iter(patterns.iter().map(FilePattern::as_str)),
+            ["*.sql", "src/*.{ts,js}"]
+        );
     }
 }
 

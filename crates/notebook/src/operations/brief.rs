@@ -38,7 +38,9 @@ pub(super) fn brief(view: &View, entry: &Entry, extent: Extent) -> Result<Contex
     let gist = |length| start(&record.decision().unwrap_or_else(|| record.substance()), length);
     let text = match extent {
         Extent::Summary => gist(SUMMARY_CHARS),
-        Extent::Whole => whole(note, &record, &record.substance()).unwrap_or_else(|| gist(PASSAGE_CHARS)),
+        Extent::Whole => {
+            whole(note, &record, &record.substance()).unwrap_or_else(|| gist(PASSAGE_CHARS))
+        }
         Extent::Answer(found, highlighter) => answer(note, &record, found, highlighter),
     };
     let label = |text: String| start(&one_line(&text), LABEL_CHARS);

@@ -102,7 +102,12 @@ fn context(
             keep_the_relevant(&mut ranked.found);
             answer(view, &filter, &ranked.found, &ranked.highlighter)
         }
-        _ => return Err(Error::invalid("there is both a query and a file", "ask about one at a time")),
+        _ => {
+            return Err(Error::invalid(
+                "there is both a query and a file",
+                "ask about one at a time",
+            ));
+        }
     };
 
     let shown: HashSet<_> = recall.shown.iter().map(String::as_str).collect();
@@ -134,7 +139,11 @@ fn overview<'a>(view: &View, filter: &Filter, farthest: Nearness, budget: Budget
         groups.into_iter().flatten().collect()
     };
     Sections {
-        pinned: listed(&mut newest_first(view.pinned()).into_iter(), Nearness::Other, Extent::Whole),
+        pinned: listed(
+            &mut newest_first(view.pinned()).into_iter(),
+            Nearness::Other,
+            Extent::Whole,
+        ),
         conflicts: conflicts(view, |open| open.path.is_under(&filter.under)),
         work: listed(&mut view.active_work(), farthest, Extent::Summary),
         decisions: listed(&mut view.decisions(), farthest, Extent::Summary),
@@ -148,7 +157,8 @@ fn about_files<'a>(view: &View, filter: &Filter, files: &[String]) -> Result<Sec
         return Err(Error::invalid(format!("there are over {MOST_FILES} files"), "give fewer"));
     }
     let covering = files.iter().flat_map(|file| view.covering(&nfc(file.trim_start_matches("./"))));
-    let mut found = newest_first(covering.filter(|entry| filter.nearness(entry) != Nearness::Other));
+    let mut found =
+        newest_first(covering.filter(|entry| filter.nearness(entry) != Nearness::Other));
     found.dedup_by_key(|entry| &entry.path);
     found.retain(|entry| filter.admits(view, entry));
     found.sort_by_key(|entry| filter.nearness(entry));
@@ -181,7 +191,9 @@ fn answer<'a>(
     let conflicts = conflicts(view, |open| {
         open.sides.iter().chain([&open.path]).chain(&open.task).any(|path| paths.contains(path))
     });
-    let note = |found: &'a Match| Candidate::Note(found.hit.path.clone(), Extent::Answer(found, highlighter));
+    let note = |found: &'a Match| {
+        Candidate::Note(found.hit.path.clone(), Extent::Answer(found, highlighter))
+    };
     let (notes, linked) = (found.iter().map(note).collect(), linked(view, filter, &paths));
     Sections { conflicts, notes, linked, ..Sections::default() }
 }

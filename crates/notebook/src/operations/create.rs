@@ -3,7 +3,9 @@
 use cairn_api::{NewNote, Receipt, Retraction, State, WriteOptions};
 use cairn_catalog::Entry;
 use cairn_error::{Error, ErrorCode, Result, Step};
-use cairn_note::{Draft, FilePattern, Kind, Note, NotePath, Reach, as_argument, limits, scope_of, split_tags};
+use cairn_note::{
+    Draft, FilePattern, Kind, Note, NotePath, Reach, as_argument, limits, scope_of, split_tags,
+};
 use cairn_rules::Scope;
 use cairn_store::Snapshot;
 use cairn_store::keys::Key;
@@ -182,7 +184,9 @@ fn unmet_reach(draft: &Draft, equal: &Entry) -> Option<String> {
         true if draft.is_pinned && !is_pinned => "pinned",
         true => return None,
     };
-    Some(format!("the note was there already, and keeps its own `{key}`; set that key to change it"))
+    Some(format!(
+        "the note was there already, and keeps its own `{key}`; set that key to change it"
+    ))
 }
 
 /// The note that a write repeats, so that a retry is harmless and a late one revives nothing.

@@ -11,7 +11,8 @@ use crate::view::filter::Filter;
 use crate::view::ranking::{Match, Searches};
 use crate::view::similar::Similar;
 
-const HITS: usize = 10;
+/// How many hits a search gives, unless it is told.
+pub const HITS: usize = 10;
 
 /// How many hits past the limit are looked through for relevant ones.
 const FURTHER: usize = 50;
@@ -25,7 +26,11 @@ const SIMILAR_NOTES: usize = 3;
 /// Only its first passage is compared, so the rest need not be parsed.
 const COMPARED_BYTES: usize = 4096;
 
-pub(crate) fn search(present: &View, searches: Searches, query: &SearchQuery) -> Result<WeighedHits> {
+pub(crate) fn search(
+    present: &View,
+    searches: Searches,
+    query: &SearchQuery,
+) -> Result<WeighedHits> {
     let limit = page_size(query.limit.or(Some(HITS)))?;
     let as_of =
         query.as_of.as_deref().filter(|text| !text.is_empty()).map(parse_time).transpose()?;

@@ -1,6 +1,6 @@
 //! Operations on the notebook as a whole.
 
-use cairn_api::{IndexReport, Needs, SyncOptions, SyncReport};
+use cairn_api::{IndexReport, Needs, Publishing, SyncOptions, SyncReport};
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::Id;
 use cairn_merge::Side;
@@ -20,7 +20,8 @@ use crate::redact;
 
 /// Unlike a sync, this leaves people's quiet period alone.
 pub(crate) fn publish(notebook: &Notebook, caller: &Caller) -> Result<()> {
-    let is_published = notebook.syncer.remote.published() == Some(notebook.store().snapshot().commit);
+    let is_published =
+        notebook.syncer.remote.published() == Some(notebook.store().snapshot().commit);
     // A daemon outlives its callers, and publishes as it was told to.
     if is_published || notebook.options.role == Role::Daemon {
         return Ok(());
@@ -39,6 +40,10 @@ pub(crate) fn catch_up(notebook: &Notebook, caller: &Caller) -> Result<()> {
         Err(_) if syncer.is_stopping() => Err(Error::busy("the writer is leaving")),
         outcome => outcome.map(drop).map_err(|error| redact::remote(caller, error)),
     }
+}
+
+pub(crate) fn reach_remote(notebook: &Notebook) -> Result<()> {
+    if notebook.publishing() == Publishing::InBackground { notebook.syncer.reach() } else { Ok(()) }
 }
 
 pub(crate) fn sync(

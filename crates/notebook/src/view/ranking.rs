@@ -116,7 +116,8 @@ impl Searches<'_> {
         let mut best: HashMap<NotePath, Match> = HashMap::new();
         for hit in hits {
             for path in successors.shown_for(&hit.path) {
-                let nearness = view.get(&path).map_or(Nearness::Own, |entry| filter.nearness(entry));
+                let nearness =
+                    view.get(&path).map_or(Nearness::Own, |entry| filter.nearness(entry));
                 let mut found = Match { hit: hit.clone(), replaces: None, nearness };
                 if path != hit.path {
                     found.hit.created = view.get(&path).and_then(|entry| created(entry));
@@ -133,7 +134,9 @@ impl Searches<'_> {
             }
         }
         let hits = best_first(best.values().map(|found| found.hit.clone()).collect());
-        let found = hits.into_iter().filter_map(|hit| best.remove(&hit.path).map(|found| Match { hit, ..found }));
+        let found = hits
+            .into_iter()
+            .filter_map(|hit| best.remove(&hit.path).map(|found| Match { hit, ..found }));
         let found: Vec<_> = found.collect();
         if found.is_empty() {
             warnings.extend(filter.unknown(view));

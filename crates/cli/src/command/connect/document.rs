@@ -1,8 +1,8 @@
-//! Putting a server into a settings file. Comments, order, layout and every other key stay, also
+//! Putting a server into a settings file, and taking it out. Comments, order, layout and every other key stay, also
 //! those that a person added to the server's own entry.
 
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::{Map, Value};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
@@ -24,48 +24,128 @@ impl Format {
         name: &str,
         entry: &Map<String, Value>,
     ) -> Result<String, String> {
-        let (mark, text) = text.split_at(text.len() - text.trim_start_matches(BOM).len());
-        let new = match self {
-            Self::Json(servers) => put_json(text, [servers, name], entry)?,
-            Self::Toml(servers) => put_toml(text, [servers, name], entry)?,
-        };
-        Ok(format!("{mark}{new}"))
-    }
-}
-
-fn put_json(text: &str, keys: [&str; 2], entry: &Map<String, Value>) -> Result<String, String> {
-    let root =
-        CstRootNode::parse(text, &ParseOptions::default()).map_err(|error| error.to_string())?;
-    let mut object = root.object_value_or_create().ok_or("it is not a JSON object")?;
-    for key in keys {
-        object = object.object_value_or_create(key).ok_or(format!("`{key}` is not an object"))?;
-    }
-    merge(&object, entry);
-    Ok(root.to_string())
-}
-
-fn merge(object: &CstObject, fields: &Map<String, Value>) {
-    for (key, value) in fields {
-        let new = match value {
-            Value::Object(fields) => {
-                merge(&object.object_value_or_set(key), fields);
-                continue;
+        match self {
+            Self::Json(servers) => edit_json(text, |root| {
+                let mut object = root.clone();
+                for key in [servers, name] {
+                    object = object
+                        .object_value_or_create(key)
+                        .ok_or(format!("`{key}` is not an object"))?;
+                }
+                merge(&object, entry);
+                Ok(())
+            }),
+            Self::Toml(servers) => {
+                edit_toml(text, |document| put_toml(document, [servers, name], entry))
             }
-            Value::Array(_) => CstInputValue::Array(texts(value).map(Into::into).collect()),
-            text => text.as_str().unwrap_or_default().into(),
-        };
-        match object.get(key) {
-            Some(old) => old.set_value(new),
-            None => _ = object.append(key, new),
         }
     }
+
+    /// Takes out the list of servers too, if that leaves it empty.
+    pub(super) fn remove(self, text: &str, name: &str) -> Result<String, String> {
+        let mut was_there = false;
+        let new = match self {
+            Self::Json(key) => edit_json(text, |root| {
+                let Some(servers) = root.object_value(key) else { return Ok(()) };
+                was_there = servers.get(name).map(CstObjectProp::remove).is_some();
+                if let Some(empty) = root.get(key).filter(|_| servers.properties().is_empty()) {
+                    empty.remove();
+                }
+                Ok(())
+            }),
+            Self::Toml(key) => edit_toml(text, |document| {
+                let servers = document.get_mut(key).and_then(Item::as_table_like_mut);
+                was_there = servers.and_then(|servers| servers.remove(name)).is_some();
+                Ok(())
+            }),
+        };
+        new.map(|new| if was_there { new } else { text.into() })
+    }
+
+    /// The program that a server's entry starts, and then its arguments.
+    pub(super) fn command_of(self, text: &str, name: &str) -> Option<Vec<String>> {
+        let text = text.trim_start_matches(BOM);
+        let (key, file): (_, Value) = match self {
+            Self::Json(key) => {
+                (key, CstRootNode::parse(text, &ParseOptions::default()).ok()?.to_serde_value()?)
+            }
+            Self::Toml(key) => (key, toml::from_str(text).ok()?),
+        };
+        let entry = file[key].get(name)?;
+        let words = entry["command"]
+            .as_str()
+            .into_iter()
+            .chain(texts(&entry["command"]))
+            .chain(texts(&entry["args"]));
+        Some(words.map(Into::into).collect())
+    }
 }
 
-fn put_toml(text: &str, keys: [&str; 2], entry: &Map<String, Value>) -> Result<String, String> {
+/// Lets `edit` change the object that `text` is, or an empty one if there is no text.
+pub(super) fn edit_json(
+    text: &str,
+    edit: impl FnOnce(&CstObject) -> Result<(), String>,
+) -> Result<String, String> {
+    let (mark, text) = split_mark(text);
+    let root =
+        CstRootNode::parse(text, &ParseOptions::default()).map_err(|error| error.to_string())?;
+    edit(&root.object_value_or_create().ok_or("it is not a JSON object")?)?;
+    Ok(format!("{mark}{root}"))
+}
+
+fn edit_toml(
+    text: &str,
+    edit: impl FnOnce(&mut DocumentMut) -> Result<(), String>,
+) -> Result<String, String> {
+    let (mark, text) = split_mark(text);
     let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         format!("{} on line {}", error.message(), before.matches('\n').count() + 1)
     })?;
+    edit(&mut document)?;
+    let new = format!("{mark}{document}");
+    Ok(if text.contains("\r\n") { new.replace("\r\n", "\n").replace('\n', "\r\n") } else { new })
+}
+
+fn split_mark(text: &str) -> (&str, &str) {
+    text.split_at(text.len() - text.trim_start_matches(BOM).len())
+}
+
+pub(super) fn json_input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(flag) => CstInputValue::Bool(*flag),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(json_input).collect()),
+        Value::Object(fields) => CstInputValue::Object(
+            fields.iter().map(|(key, field)| (key.clone(), json_input(field))).collect(),
+        ),
+    }
+}
+
+fn merge(object: &CstObject, fields: &Map<String, Value>) {
+    for (key, value) in fields {
+        match (value, object.get(key)) {
+            (Value::Object(variables), _) => {
+                // A variable that a person has given a value keeps it.
+                let given = object.object_value_or_set(key);
+                for (name, value) in variables.iter().filter(|(name, _)| given.get(name).is_none())
+                {
+                    given.append(name, json_input(value));
+                }
+            }
+            (_, Some(old)) => old.set_value(json_input(value)),
+            (_, None) => _ = object.append(key, json_input(value)),
+        }
+    }
+}
+
+fn put_toml(
+    document: &mut DocumentMut,
+    keys: [&str; 2],
+    entry: &Map<String, Value>,
+) -> Result<(), String> {
     let mut table: &mut dyn TableLike = document.as_table_mut();
     for key in keys {
         let mut new = Table::new();
@@ -81,6 +161,14 @@ fn put_toml(text: &str, keys: [&str; 2], entry: &Map<String, Value>) -> Result<S
             Some(text) => text.into(),
             None => texts(value).collect(),
         };
+        // The variables that a person has added are still passed on.
+        if let (Some(old), Some(names), "env_vars") =
+            (table.get(key).and_then(Item::as_array), new.as_array_mut(), &**key)
+        {
+            let added =
+                old.iter().filter(|name| texts(value).all(|own| name.as_str() != Some(own)));
+            added.for_each(|name| names.push(name.clone()));
+        }
         match table.get_mut(key).and_then(Item::as_value_mut) {
             Some(old) => {
                 *new.decor_mut() = old.decor().clone();
@@ -89,8 +177,7 @@ fn put_toml(text: &str, keys: [&str; 2], entry: &Map<String, Value>) -> Result<S
             None => _ = table.insert(key, new.into()),
         }
     }
-    let new = document.to_string();
-    Ok(if text.contains("\r\n") { new.replace("\r\n", "\n").replace('\n', "\r\n") } else { new })
+    Ok(())
 }
 
 fn texts(list: &Value) -> impl Iterator<Item = &str> {

@@ -12,7 +12,7 @@ use ureq::http::Uri;
 use crate::error::{bad_grant, invalid};
 
 /// A flag, and the variable that stands in for it.
-pub(super) type Names = (&'static str, &'static str);
+pub(crate) type Names = (&'static str, &'static str);
 
 pub(super) struct Setting {
     name: &'static str,

@@ -1,0 +1,78 @@
+//! A repository of the user's code. Cairn only looks at it, so it may be of any kind that git knows.
+
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+
+use crate::command;
+
+/// One worktree of a repository.
+#[derive(Clone, Debug)]
+pub struct CodeRepository {
+    /// The top of the worktree.
+    pub top: PathBuf,
+    /// git's folder, which all worktrees share.
+    pub common_dir: PathBuf,
+}
+
+impl CodeRepository {
+    /// The nearest worktree around `path`, which need not exist. This runs no git and reads no
+    /// configuration, since a hook asks at every step of an agent.
+    pub fn around(path: &Path) -> Option<Self> {
+        for top in real_path(path)?.ancestors() {
+            let dot_git = top.join(".git");
+            let git_dir = match std::fs::metadata(&dot_git) {
+                Ok(found) if found.is_dir() => dot_git,
+                Ok(_) => gix::discover::path::from_gitdir_file(&dot_git).ok()?,
+                // A bare repository is no part of a worktree that it lies in.
+                Err(_) if top.join("HEAD").is_file() && top.join("objects").is_dir() => {
+                    return None;
+                }
+                Err(_) => continue,
+            };
+            let shared = std::fs::read_to_string(git_dir.join("commondir")).unwrap_or_default();
+            let common_dir = dunce::canonicalize(git_dir.join(shared.trim_end())).ok()?;
+            return Some(Self { top: top.into(), common_dir });
+        }
+        None
+    }
+
+    /// The path from the top to a file in any of the repository's worktrees, with `/`.
+    pub fn path_of(&self, file: &Path) -> Option<String> {
+        let holder = Self::around(file).filter(|holder| holder.common_dir == self.common_dir)?;
+        let file = real_path(file)?;
+        let names = file.strip_prefix(holder.top).ok()?.iter().map(|name| name.to_str());
+        Some(names.collect::<Option<Vec<_>>>()?.join("/")).filter(|path| !path.is_empty())
+    }
+
+    /// The address of `origin`, or else of the only remote, as it was typed.
+    pub fn remote_url(&self) -> Option<String> {
+        let remotes = self.ask(&["remote"])?;
+        let name = if remotes.lines().count() == 1 { &remotes } else { "origin" };
+        self.ask(&["config", "--get", "--", &format!("remote.{name}.url")])
+    }
+
+    /// Whether there is a local branch of this name.
+    pub fn has_branch(&self, branch: &str) -> bool {
+        self.ask(&["show-ref", "--verify", "--", &format!("refs/heads/{branch}")]).is_some()
+    }
+
+    /// Whether git knows the file at this path from the top. If git cannot say, it may.
+    pub fn may_track(&self, path: &str) -> bool {
+        self.ask(&["ls-files", "--", path]).is_none_or(|listed| !listed.is_empty())
+    }
+
+    fn ask(&self, arguments: &[&str]) -> Option<String> {
+        let said = command::run(command::plain_git(&self.top).args(arguments), b"").ok()?;
+        Some(said.trim_end().to_str_lossy().into_owned())
+    }
+}
+
+/// `path` with the links and the `..` in as much of it as exists resolved.
+fn real_path(path: &Path) -> Option<PathBuf> {
+    let path = std::path::absolute(path).ok()?;
+    path.ancestors().find_map(|existing| {
+        let real = dunce::canonicalize(existing).ok()?;
+        Some(real.components().chain(path.strip_prefix(existing).ok()?.components()).collect())
+    })
+}

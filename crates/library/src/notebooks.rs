@@ -1,0 +1,311 @@
+//! The notebooks that can be reached from one folder, as one.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cairn_api::{
+    Conflicts, ContextQuery, Error, ErrorCode, Hits, ListQuery, NewNote, NoteList, Operations,
+    Recall, Recalled, Reply, Request, SearchQuery,
+};
+use cairn_git::CodeRepository;
+use cairn_host::Handle;
+use cairn_notebook::HITS;
+use cairn_rules::Scope;
+
+use crate::hosts::Hosts;
+use crate::library::{Library, PERSONAL};
+use crate::location::Location;
+use crate::{label, merge};
+
+type Result<T> = std::result::Result<T, Error>;
+
+/// Which notebook a caller has asked for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Choice {
+    /// The folder's own. Reads take in the personal one too.
+    Usual,
+    /// This one of the user's, alone.
+    Named(String),
+}
+
+/// A notebook.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Member {
+    /// Its name, if it is one of the user's list.
+    pub name: Option<String>,
+    /// A folder in it.
+    pub folder: PathBuf,
+}
+
+/// Reads come from all of them, ranked as one. A write about a note goes to the notebook that has
+/// the note, and any other operation to the main one.
+pub struct Notebooks {
+    hosts: Arc<Hosts>,
+    /// Or why there is none.
+    main: Result<Member>,
+    personal: Option<Member>,
+    /// The linked repository, and its folder in the notebooks.
+    link: Option<(CodeRepository, String)>,
+}
+
+/// One of them, whose answers carry its name.
+struct One<'a>(&'a Hosts, &'a Member);
+
+impl Notebooks {
+    /// Those of a location. Fails if `choice` names none, or the user has yet to accept its link.
+    pub fn at(
+        location: Location,
+        choice: &Choice,
+        library: &Library,
+        hosts: Arc<Hosts>,
+    ) -> Result<Self> {
+        // An agent that is kept to some folders of one notebook has no business in another.
+        let is_confined = Scope::NAMED.iter().all(|scope| !hosts.grant().allows_everywhere(*scope));
+        let mut personal = library.personal().filter(|_| !is_confined).map(Member::personal);
+        let (main, link) = match location {
+            Location::Linked { code, notebook, project } => (Ok(notebook), Some((code, project))),
+            Location::Notebook(notebook) => (Ok(notebook), None),
+            Location::Unusable(error) => {
+                personal = None;
+                (Err(error.into()), None)
+            }
+            Location::Outside(error) => (Err(error.into()), None),
+        };
+        let main = match choice {
+            Choice::Usual => main,
+            Choice::Named(name)
+                if main.as_ref().is_ok_and(|main| main.name.as_ref() == Some(name)) =>
+            {
+                main
+            }
+            Choice::Named(_) if is_confined => {
+                let message = "your grant is for some folders of one notebook, and no other";
+                return Err(Error::new(
+                    ErrorCode::Forbidden,
+                    message,
+                    "ask the user for a wider grant",
+                ));
+            }
+            Choice::Named(name) => {
+                Ok(Member { name: Some(name.clone()), folder: library.named(name)? })
+            }
+        };
+        let is_apart =
+            |personal: &Member| main.as_ref().ok().is_none_or(|main| main.name != personal.name);
+        let personal = personal.filter(|personal| *choice == Choice::Usual && is_apart(personal));
+        Ok(Self { hosts, main, personal, link })
+    }
+
+    /// The same, without the personal notebook beside the main one.
+    #[must_use]
+    pub fn alone(self) -> Self {
+        Self { personal: None, ..self }
+    }
+
+    /// The one that new notes go to.
+    pub fn main(&self) -> Result<&Member> {
+        self.main.as_ref().map_err(Clone::clone)
+    }
+
+    /// The main one, if there is one, and then the personal one.
+    pub fn members(&self) -> impl Iterator<Item = &Member> {
+        self.main.iter().chain(&self.personal)
+    }
+
+    /// The one that an answer names, or else the main one.
+    pub fn handle(&self, name: Option<&str>) -> Result<Handle> {
+        let named = self.members().find(|member| name.is_some() && member.name.as_deref() == name);
+        Ok(self.hosts.handle(&named.map_or_else(|| self.main(), Ok)?.folder)?)
+    }
+
+    /// The linked repository.
+    pub fn code(&self) -> Option<&CodeRepository> {
+        self.link.as_ref().map(|(code, _)| code)
+    }
+
+    /// The linked repository's folder in the notebooks.
+    pub fn project(&self) -> Option<&str> {
+        self.link.as_ref().map(|(_, project)| project.as_str())
+    }
+
+    /// Joins the notebooks' answers to `query`. `about` adds what the reader knows of each.
+    pub fn recall_each(
+        &self,
+        query: Option<ContextQuery>,
+        about: impl Fn(&Member) -> Recall + Sync,
+    ) -> Result<Recalled> {
+        let query = query.map(|mut query| {
+            query.project = query.project.or(self.project().map(Into::into));
+            query.file.iter_mut().for_each(|file| self.shorten(file));
+            query
+        });
+        let answers = self.ask_each(|one| one.recall(about(one.1).query(query.clone())))?;
+        Ok(merge::recalled(answers, &query.unwrap_or_default())?)
+    }
+
+    /// Asks all at once. The personal notebook is an extra: while it fails, the main one answers alone.
+    fn ask_each<T: Send>(&self, ask: impl Fn(One) -> Result<T> + Sync) -> Result<Vec<T>> {
+        let ask = |member| ask(One(&self.hosts, member));
+        let (main, personal) = match (&self.main, &self.personal) {
+            (Ok(main), Some(personal)) => (main, personal),
+            (Err(_), Some(only)) => return Ok(vec![ask(only)?]),
+            (_, None) => return Ok(vec![ask(self.main()?)?]),
+        };
+        let (first, second) = std::thread::scope(|scope| {
+            let second = scope.spawn(|| ask(personal));
+            (ask(main), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        let first = first?;
+        let second = second
+            .inspect_err(|error| tracing::warn!("the personal notebook is left out: {error}"));
+        Ok([first].into_iter().chain(second).collect())
+    }
+
+    /// The notebook that has the note which `reference` names.
+    fn holder(&self, reference: &str) -> Result<One<'_>> {
+        let Some(personal) = &self.personal else { return Ok(One(&self.hosts, self.main()?)) };
+        let has_it = |member| match One(&self.hosts, member).links(reference.into()) {
+            Ok(_) => true,
+            Err(error) => error.code == ErrorCode::Ambiguous,
+        };
+        let member = match &self.main {
+            Ok(main) if !has_it(personal) => main,
+            Ok(main) if has_it(main) => {
+                let shown = cairn_note::one_line(reference);
+                let message = format!(
+                    "{:?} fits a note of the personal notebook too",
+                    format!("{shown:.200}")
+                );
+                let next = "name the note by its id, or say which `notebook`";
+                return Err(Error::new(ErrorCode::Ambiguous, message, next));
+            }
+            _ => personal,
+        };
+        Ok(One(&self.hosts, member))
+    }
+
+    fn create(&self, mut note: NewNote) -> Result<Reply> {
+        note.applies_to.iter_mut().for_each(|pattern| self.shorten(pattern));
+        let one = match note.supersedes.first() {
+            Some(old) => self.holder(old)?,
+            None => One(&self.hosts, self.main().map_err(or_private)?),
+        };
+        // A successor stays with the note that it replaces, and a confined agent in its own folder.
+        if note.supersedes.is_empty() && self.hosts.grant().home().is_empty() {
+            note.folder = note.folder.or(self.project().map(Into::into));
+        }
+        one.call(Request::create_note { note })
+    }
+
+    /// Agents give a file's whole path, which holds on no teammate's machine.
+    fn shorten(&self, file: &mut String) {
+        let code = self.code().filter(|_| Path::new(file).is_absolute());
+        if let Some(path) = code.and_then(|code| code.path_of(Path::new(file))) {
+            *file = path;
+        }
+    }
+
+    fn search_all(&self, mut query: SearchQuery) -> Result<Hits> {
+        query.project = query.project.or(self.project().map(Into::into));
+        let answers = self.ask_each(|one| one.weighed_search(query.clone()))?;
+        Ok(merge::hits(answers, query.limit.unwrap_or(HITS)))
+    }
+
+    /// The main notebook's notes, and then the personal one's, whose cursors start with its name.
+    fn list_all(&self, query: ListQuery) -> Result<NoteList> {
+        let Some(personal) = &self.personal else {
+            return One(&self.hosts, self.main()?).list_notes(query);
+        };
+        let mark = format!("{PERSONAL}.");
+        let within = query.cursor.as_ref().and_then(|cursor| cursor.strip_prefix(&mark));
+        let mut page = match (&self.main, within) {
+            (Ok(main), None) => One(&self.hosts, main).list_notes(query.clone())?,
+            _ => NoteList::default(),
+        };
+        if page.next.is_some() {
+            return Ok(page);
+        }
+        let room = cairn_notebook::page_size(query.limit)? - page.notes.len();
+        let cursor = within.filter(|cursor| !cursor.is_empty()).map(String::from);
+        let rest =
+            One(&self.hosts, personal).list_notes(query.cursor(cursor).limit(room.max(1)))?;
+        if !rest.notes.is_empty() {
+            page.warnings.clear();
+        }
+        if room == 0 {
+            return Ok(page.next((!rest.notes.is_empty()).then_some(mark)));
+        }
+        page.notes.extend(rest.notes);
+        Ok(page.next(rest.next.map(|cursor| mark + &cursor)))
+    }
+
+    /// The notebook that has this open conflict, or else the main one.
+    fn contested(&self, id: &str) -> Result<One<'_>> {
+        let has_it = |member: &&Member| {
+            let open =
+                One(&self.hosts, member).conflicts().map(|open| open.conflicts).unwrap_or_default();
+            open.iter().any(|open| {
+                open.id == id || open.path == id || open.id.rsplit('-').next() == Some(id)
+            })
+        };
+        let found = self.personal.as_ref().and_then(|_| self.members().find(has_it));
+        Ok(One(&self.hosts, found.map_or_else(|| self.main(), Ok)?))
+    }
+}
+
+impl Operations for Notebooks {
+    fn call(&self, request: Request) -> Result<Reply> {
+        let one = match request {
+            // One that is not in the user's list answers as it does at every other door.
+            _ if self.personal.is_none() && self.main()?.name.is_none() => {
+                One(&self.hosts, self.main()?)
+            }
+            Request::create_note { note } => return self.create(note),
+            Request::search { query } => return self.search_all(query).map(Reply::search),
+            Request::list_notes { query } => return self.list_all(query).map(Reply::list_notes),
+            Request::context { query } => {
+                return Ok(Reply::context(
+                    self.recall_each(Some(query), |_| Recall::default())?.context,
+                ));
+            }
+            Request::conflicts {} => {
+                let all = self
+                    .ask_each(|one| one.conflicts())?
+                    .into_iter()
+                    .flat_map(|open| open.conflicts);
+                return Ok(Reply::conflicts(Conflicts::default().conflicts(Vec::from_iter(all))));
+            }
+            Request::read_note { ref reference }
+            | Request::links { ref reference }
+            | Request::edit_note { ref reference, .. }
+            | Request::delete_note { ref reference, .. }
+            | Request::retract_note { ref reference, .. } => self.holder(reference)?,
+            Request::log { ref query } if let Some(reference) = &query.reference => {
+                self.holder(reference)?
+            }
+            Request::resolve { ref id, .. } => self.contested(id)?,
+            _ => One(&self.hosts, self.main()?),
+        };
+        one.call(request)
+    }
+}
+
+impl Operations for One<'_> {
+    fn call(&self, request: Request) -> Result<Reply> {
+        let Self(hosts, Member { name, folder }) = self;
+        let mut reply = hosts.call(folder, request)?;
+        label::reply(&mut reply, name);
+        Ok(reply)
+    }
+}
+
+impl Member {
+    fn personal(folder: PathBuf) -> Self {
+        Self { name: Some(PERSONAL.into()), folder }
+    }
+}
+
+fn or_private(mut error: Error) -> Error {
+    error.next += "; a `private` note goes to the personal notebook";
+    error
+}

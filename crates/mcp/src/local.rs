@@ -1,0 +1,116 @@
+//! The way to the notebooks on this machine: those of the folder that the agent works in.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use cairn_api::{Error, ErrorCode, FileContent, FileMeta, FileWrite, FileWritten, Operations};
+use cairn_library::{Choice, Hosts, Library, Location, Notebooks, PERSONAL, Trust};
+
+use crate::error::Result;
+use crate::store::{Changes, Files, Position, SEARCHED_BYTES, Source, Store, scopes_in};
+use crate::workspace::Workspace;
+
+/// Where a server was started, and for whom.
+pub struct Local {
+    library: Library,
+    hosts: Arc<Hosts>,
+    folder: PathBuf,
+    trust: Trust,
+    choice: Choice,
+    /// If the folder was in a notebook at the start, that one is served whatever becomes of it.
+    notebook: Option<Location>,
+}
+
+impl Local {
+    /// Looks at `folder`.
+    pub fn new(
+        library: Library,
+        hosts: Arc<Hosts>,
+        folder: PathBuf,
+        trust: Trust,
+        choice: Choice,
+    ) -> Self {
+        let notebook = Some(Location::of(&folder, &library, trust));
+        let notebook = notebook.filter(|location| matches!(location, Location::Notebook(_)));
+        Self { library, hosts, folder, trust, choice, notebook }
+    }
+
+    /// Starts to load the notebooks, and fails if the folder has none of its own.
+    pub fn load(&self) -> Result<()> {
+        let notebooks = self.notebooks(self.location(), &self.choice)?;
+        if let Err(error) = notebooks.handle(Some(PERSONAL)) {
+            tracing::debug!(%error, "there is no personal notebook to load");
+        }
+        notebooks.handle(None).map(drop)
+    }
+
+    /// Anew for each request, so that a link which is made, undone or changed counts at once.
+    fn location(&self) -> Location {
+        self.notebook
+            .clone()
+            .unwrap_or_else(|| Location::of(&self.folder, &self.library, self.trust))
+    }
+
+    fn notebooks(&self, location: Location, choice: &Choice) -> Result<Notebooks> {
+        Notebooks::at(location, choice, &self.library, self.hosts.clone())
+    }
+
+    /// The one that a call names. What is in a folder that the user has not linked must not be able
+    /// to lead their agent into a team's notebook.
+    pub(crate) fn named(&self, name: &str) -> Result<Arc<dyn Operations>> {
+        let location = self.location();
+        if name != PERSONAL {
+            self.notebooks(location.clone(), &self.choice)?.main()?;
+        }
+        Ok(Arc::new(self.notebooks(location, &Choice::Named(name.into()))?))
+    }
+
+    pub(crate) fn into_source(self, workspace: Arc<Workspace>) -> Source {
+        let local = Arc::new(self);
+        Source::new(move || {
+            let notebooks = local.notebooks(local.location(), &local.choice)?;
+            let (main, scopes) =
+                (notebooks.handle(None).map(Arc::new), scopes_in(local.hosts.grant()));
+            Ok(Store {
+                notes: Arc::new(notebooks),
+                others: Some(local.clone()),
+                note_scopes: scopes.clone(),
+                files: match main.clone() {
+                    Ok(handle) => handle,
+                    Err(why) => Arc::new(NoFiles(why)),
+                },
+                file_scopes: scopes,
+                checkouts: Some((main, workspace.clone())),
+                is_provisional: false,
+                uri_start: crate::resource::URI_START,
+                searched_bytes: SEARCHED_BYTES,
+            })
+        })
+    }
+}
+
+/// In a folder without a notebook, and why it has none.
+struct NoFiles(Error);
+
+impl Files for NoFiles {
+    /// A client lists the resources whenever it starts, and would report an error to its user.
+    fn list(&self, _: Option<String>) -> Result<Vec<FileMeta>> {
+        if self.0.code == ErrorCode::NotFound { Ok(Vec::new()) } else { Err(self.0.clone()) }
+    }
+
+    fn read(&self, _: String) -> Result<FileContent> {
+        Err(self.0.clone())
+    }
+
+    fn write(&self, _: String, _: Vec<u8>, _: FileWrite) -> Result<FileWritten> {
+        Err(self.0.clone())
+    }
+
+    fn delete(&self, _: String, _: FileWrite) -> Result<FileWritten> {
+        Err(self.0.clone())
+    }
+
+    fn changes(&self, _: &mut Position) -> Result<Changes> {
+        Ok(Changes::Paths(Vec::new()))
+    }
+}
