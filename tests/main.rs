@@ -31,6 +31,7 @@ mod faults;
 mod files;
 mod forwarding;
 mod limits;
+mod linked;
 mod manual;
 mod mcp;
 mod moving_in;

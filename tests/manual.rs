@@ -68,11 +68,24 @@ fn every_page_that_shows_commands_has_a_test_here() {
 #[test]
 fn the_readme() {
     let team = Team::before_init();
-    team.a.cairn(&["init", "notebook"]).ok();
+    let code = team.a.new_code("shop");
 
-    follow(&team.a, "README.md", &[("URL", &team.remote.url())]);
+    follow(&code, "README.md", &[("URL", &team.remote.url())]);
 
-    assert_eq!(team.a.cd("notes").list("title"), ["Deploys need the VPN"]);
+    let ben = team.b.clone_code(&code.location(), "shop");
+    ben.link(&[]);
+    assert_eq!(ben.list("title"), ["Deploys need the VPN", "Prices are whole cents"]);
+}
+
+#[test]
+fn the_pages_about_code_repositories() {
+    let team = Team::before_init();
+    let code = team.a.new_code("shop");
+
+    follow(&code, "docs/linking.md", &[("URL", &team.remote.url())]);
+    follow(&code, "docs/hooks.md", &[]);
+
+    assert_eq!(code.list("notebook"), ["personal", "remote", "remote", "remote"]);
 }
 
 #[test]

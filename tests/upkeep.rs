@@ -160,10 +160,14 @@ fn a_service_is_started_and_stopped_through_its_manager() {
 }
 
 #[test]
-fn the_demo_shows_a_union_two_queued_edits_and_a_conflict_and_tidies_up() {
+fn the_demo_shows_notes_arriving_a_union_two_queued_edits_and_a_conflict_and_tidies_up() {
     let told = Machine::before_init().cairn(&["demo", "--exit"]).is(0);
 
     for words in [
+        r#"go ahead","     told: nothing"#,
+        r#"told: \"Staging deploys time out unless the VPN is connected\", by Ana"#,
+        r#"told: \"Prices are whole cents"#,
+        r#"is superseded by \"Staging deploys go through the bastion now"#,
         "now has 3 notes, and Ben has 3",
         "Ana froze",
         "Ben booked",

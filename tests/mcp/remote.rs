@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::FILE_TOOLS;
 use super::space::{SILENT, Space, TOKEN};
-use crate::team::{Agent, Machine, column, text};
+use crate::team::{Agent, Machine, column, eventually, skip, text};
 
 fn bridge(space: &Space, settings: &[(&str, &str)]) -> Agent {
     let usual = [("SILVERBULLET_MCP_BASE_URL", &*space.url), ("SILVERBULLET_MCP_TOKEN", TOKEN)];
@@ -129,4 +129,49 @@ fn the_token_never_reaches_the_model() {
 
     assert!(text(&error["message"]).contains("Bearer"), "the server was to repeat the request");
     assert!(!format!("{error}{}{}", agent.greeting, agent.log()).contains("an-old-token"));
+}
+
+#[test]
+fn a_client_that_started_before_the_daemon_is_told_of_the_other_tools() {
+    let ana = Machine::alone();
+    let first = ana.serve();
+    let (url, token) = (first.url.clone(), ana.token("bot", &[]));
+    first.stop();
+    let mut agent = ana.agent_with_env(&[("CAIRN_TOKEN", &token)], &["--url", &url]);
+    assert_eq!(agent.greeting["capabilities"]["tools"]["listChanged"], true);
+    assert_eq!(agent.tools(), FILE_TOOLS);
+
+    let _daemon = ana.serve_with(&["--listen", url.trim_start_matches("http://")]);
+
+    agent.hears("notifications/tools/list_changed", None);
+    assert!(agent.tools().contains(&"remember".into()));
+}
+
+#[test]
+fn a_server_behind_a_companys_own_authority_is_trusted_as_the_system_trusts_it() {
+    let ana = Machine::before_init();
+    if !ana.has_program("openssl") {
+        return skip("openssl is not installed");
+    }
+    let key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
+    let certify = format!(
+        "openssl req -x509 {key} -subj /CN=company -keyout ca.key -out ca.pem && \
+         openssl req -x509 {key} -subj /CN=notes -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key \
+         -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    );
+    drop(ana.save(".fs/plan.md", "Ship on Monday\n").run("sh", &["-c", &certify]).is(0));
+    // It serves the folder's files, until the test closes its input.
+    let serve = "openssl s_server -WWW -accept 127.0.0.1:0 -cert cert.pem -key key.pem >said & read -r _; kill $!";
+    let mut server = ana.save("said", "").start_program(&ana.script("serve", serve));
+    eventually("it listens", || ana.read("said").contains("ACCEPT 127.0.0.1:"));
+    let url = format!("https://{}", ana.read("said").split_whitespace().last().unwrap());
+
+    let (authority, plan) = (format!("{}/ca.pem", ana.location()), json!({"path": "plan.md"}));
+    let read = ana
+        .agent_with_env(&[("SSL_CERT_FILE", &authority)], &["--url", &url])
+        .call("read_file", plan.clone());
+
+    assert_eq!(read["content"], "Ship on Monday\n");
+    ana.agent(&["--url", &url]).refusal("read_file", plan, "offline");
+    server.wait().unwrap();
 }

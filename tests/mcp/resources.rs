@@ -10,7 +10,7 @@ fn files_are_listed_and_read_as_resources() {
     each_way(|_, agent| {
         agent.call("write_file", json!({"path": "a b/#1 é.md", "content": "Text\n"}));
         agent.call("write_file", json!({"path": "a.png", "content": "/wAB", "encoding": "base64"}));
-        let uri = "cairn://a%20b/%231%20%C3%A9.md";
+        let uri = "cairn:///a%20b/%231%20%C3%A9.md";
 
         let listed = agent.result("resources/list", json!({}));
         assert!(column(&listed["resources"], "uri").contains(&uri.into()), "{listed}");

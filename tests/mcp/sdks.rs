@@ -4,19 +4,7 @@
 
 use std::process::Command;
 
-use crate::team::{Team, skip};
-
-/// Returns the client's folder, or `None` where its packages cannot be had.
-fn install(language: &str) -> Option<String> {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/clients/install");
-    let folder = format!("{}/clients/{language}", env!("CARGO_TARGET_TMPDIR"));
-    let output = Command::new(script).args([language, &folder]).output().unwrap();
-    if !output.status.success() {
-        let why = String::from_utf8_lossy(&output.stderr);
-        skip(&format!("the {language} SDK cannot be installed: {}", why.trim_end()));
-    }
-    output.status.success().then_some(folder)
-}
+use crate::team::{Team, install_client};
 
 fn works_every_way(interpreter: &str, program: &str) {
     for (era, over_http) in
@@ -47,13 +35,13 @@ fn works_every_way(interpreter: &str, program: &str) {
 
 #[test]
 fn the_python_sdk_remembers_searches_reads_supersedes_edits_and_resolves() {
-    let Some(folder) = install("python") else { return };
+    let Some(folder) = install_client("python") else { return };
     works_every_way(&format!("{folder}/venv/bin/python"), &format!("{folder}/client.py"));
 }
 
 #[test]
 fn the_typescript_sdk_remembers_searches_reads_supersedes_edits_and_resolves() {
-    let Some(folder) = install("typescript") else { return };
+    let Some(folder) = install_client("typescript") else { return };
     let compiler =
         Command::new(format!("{folder}/node_modules/.bin/tsc")).current_dir(&folder).status();
     assert!(compiler.unwrap().success());

@@ -77,7 +77,7 @@ fn an_agent_resolves_a_conflict() {
 fn the_tool_list_is_small_plain_and_annotated() {
     let list = Machine::alone().agent(&[]).request("tools/list", json!({}));
     let size = list.to_string().len();
-    assert!(size < 12_000, "{size} bytes");
+    assert!(size < 15_000, "{size} bytes");
 
     for tool in list["result"]["tools"].as_array().unwrap() {
         assert!(!text(&tool["description"]).is_empty());

@@ -194,7 +194,11 @@ impl Agent {
     #[track_caller]
     pub(crate) fn hears_of(&mut self, uri: Option<&str>) {
         let what = if uri.is_some() { "updated" } else { "list_changed" };
-        let method = format!("notifications/resources/{what}");
+        self.hears(&format!("notifications/resources/{what}"), uri);
+    }
+
+    #[track_caller]
+    pub(crate) fn hears(&mut self, method: &str, uri: Option<&str>) {
         eventually(&format!("{method} {uri:?} arrives"), || {
             while let Ok(line) = self.inbox.try_recv() {
                 self.take(&line);

@@ -66,7 +66,9 @@ impl Daemon {
     fn start(machine: &Machine, cairn: &mut Command, options: &[&str]) -> Self {
         let file = || NamedTempFile::new_in(&machine.home).unwrap();
         let (stdout, log) = (file(), file());
-        cairn.args(["serve", "--listen", "127.0.0.1:0"]).args(options);
+        let any_port =
+            if options.contains(&"--listen") { &[][..] } else { &["--listen", "127.0.0.1:0"] };
+        cairn.arg("serve").args(any_port).args(options);
         cairn.stdout(stdout.reopen().unwrap()).stderr(log.reopen().unwrap());
         let agent = ureq::Agent::config_builder()
             .proxy(None)

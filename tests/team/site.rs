@@ -139,3 +139,16 @@ pub(crate) fn skip(reason: &str) {
     let line = format!("skipped {}: {reason}\n", thread::current().name().unwrap_or_default());
     io::stderr().write_all(line.as_bytes()).unwrap();
 }
+
+/// Installs one of `tests/clients` into cargo's target folder. Returns its folder,
+/// or `None` where its packages cannot be had.
+pub(crate) fn install_client(name: &str) -> Option<String> {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/clients/install");
+    let folder = format!("{}/clients/{name}", env!("CARGO_TARGET_TMPDIR"));
+    let output = Command::new(script).args([name, &folder]).output().unwrap();
+    if !output.status.success() {
+        let why = String::from_utf8_lossy(&output.stderr);
+        skip(&format!("tests/clients/{name} cannot be installed: {}", why.trim_end()));
+    }
+    output.status.success().then_some(folder)
+}

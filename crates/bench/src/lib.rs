@@ -29,6 +29,7 @@ mod edit;
 mod files;
 mod fleet;
 mod fts;
+mod hook;
 mod lab;
 mod limits;
 mod locomo;

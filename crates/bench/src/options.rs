@@ -8,8 +8,8 @@ use clap::{Parser, ValueEnum};
 
 use crate::lab::{self, Lab};
 use crate::{
-    Crashes, Faults, RemoteKind, Result, Tally, bucket, edit, files, fleet, limits, locomo, mcp,
-    overload, pages, plain_git, recall, search, soak, targets, write,
+    Crashes, Faults, RemoteKind, Result, Tally, bucket, edit, files, fleet, hook, limits, locomo,
+    mcp, overload, pages, plain_git, recall, search, soak, targets, write,
 };
 
 /// Measures Cairn beside plain git.
@@ -37,7 +37,7 @@ pub struct Options {
     /// The pages that the set for `recall` is about, as an absolute path
     #[arg(long, value_name = "FOLDER", required_if_eq("scenario", "recall"))]
     pages: Option<PathBuf>,
-    /// Measure recall with embeddings too, by the default model or this one
+    /// Measure recall with embeddings too, or hooks with them, by the default model or this one
     #[arg(long, value_name = "MODEL", num_args = 0..=1, default_missing_value = "true")]
     embeddings: Option<String>,
     /// For `faults` and `crashes`
@@ -85,6 +85,8 @@ enum Scenario {
     Files,
     /// `remember` over MCP beside the HTTP write, and the time to answer `initialize`
     Mcp,
+    /// A hook in a linked repository, beside `cairn --version` and `cairn search`
+    Hook,
     /// A published append, beside `git pull --rebase`, `git commit` and `git push`
     Edit,
     /// The speed of search and of indexing, beside SQLite's FTS5 and `git grep`
@@ -135,6 +137,9 @@ impl Options {
             Scenario::Write => write::run(lab, sizes.unwrap_or(write::SIZES))?,
             Scenario::Files => files::run(lab, sizes.unwrap_or(files::SIZES))?,
             Scenario::Mcp => mcp::run(lab, sizes.unwrap_or(mcp::SIZES), rival)?,
+            Scenario::Hook => {
+                hook::run(lab, sizes.unwrap_or(hook::SIZES), self.embeddings.as_deref())?
+            }
             Scenario::Edit => edit::run(lab, sizes.unwrap_or(edit::SIZES))?,
             Scenario::Search => search::run(lab, sizes.unwrap_or(search::SIZES))?,
             Scenario::Pages => pages::run(lab, sizes.unwrap_or(pages::SIZES))?,

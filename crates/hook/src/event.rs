@@ -108,5 +108,7 @@ fn users_words(mut prompt: &str) -> &str {
     {
         prompt = rest.trim_start();
     }
-    if prompt.starts_with(message::MARK) { "" } else { prompt.trim() }
+    // `opencode run` puts a prompt in quotes, which a search would take for an exact phrase.
+    let unquoted = prompt.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    if prompt.starts_with(message::MARK) { "" } else { unquoted.unwrap_or(prompt.trim()) }
 }

@@ -89,6 +89,12 @@ impl Library {
         })
     }
 
+    /// Whether the user has no notebook here.
+    pub fn is_empty(&self) -> bool {
+        self.personal().is_none()
+            && List::read(&self.config).is_ok_and(|list| list.notebooks.is_empty())
+    }
+
     /// Looks at each notebook and link.
     pub fn listing(&self) -> Result<Listing> {
         let list = List::read(&self.config)?;

@@ -257,7 +257,9 @@ impl Operations for Notebooks {
     fn call(&self, request: Request) -> Result<Reply> {
         let one = match request {
             // One that is not in the user's list answers as it does at every other door.
-            _ if self.personal.is_none() && self.main()?.name.is_none() => {
+            _ if self.personal.is_none()
+                && self.main.as_ref().is_ok_and(|main| main.name.is_none()) =>
+            {
                 One(&self.hosts, self.main()?)
             }
             Request::create_note { note } => return self.create(note),

@@ -169,9 +169,9 @@ fn remote(repo: &Repository, branch: &str, writer: &Result<Verdict>) -> Result<V
     // As a daemon would ask, with nobody there to type a password.
     repo.remote.reach(branch, &Patience::new(REMOTE_SILENCE, false)).map_err(explain)?;
     // The writer may have been started by an agent's client, without the keys that this process has.
-    let asked =
-        ask_writer(&repo.dirs.private_dir(), Grant::everything(), &Request::reach_remote {});
-    if let Some(Err(error)) = asked
+    if writer.is_ok()
+        && let Some(Err(error)) =
+            ask_writer(&repo.dirs.private_dir(), Grant::everything(), &Request::reach_remote {})
         && error.code != ErrorCode::Unsupported
     {
         let message =

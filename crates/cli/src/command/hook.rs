@@ -19,11 +19,7 @@ use crate::context::{Context, release};
 use crate::error::invalid;
 use crate::folders;
 
-/// Leaves the process time to start and to end within two seconds.
-const LIMIT: Duration = Duration::from_millis(1800);
-
-/// What a start waits for its fetch. A slower one goes on, and counts from the next event.
-const FETCH_WAIT: Duration = Duration::from_secs(1);
+const USUAL_LIMIT: Duration = Duration::from_secs(2);
 
 /// An event holds a tool's whole result, which may be a picture.
 const EVENT_BYTES: u64 = 32 << 20;
@@ -53,6 +49,15 @@ fn client(name: &str) -> Result<Client, &'static str> {
     Client::named(name).ok_or("that client has no hooks")
 }
 
+/// How long a hook may take.
+fn limit() -> Duration {
+    let seconds =
+        std::env::var("CAIRN_HOOK_SECONDS").ok().and_then(|text| text.trim().parse::<u16>().ok());
+    seconds
+        .filter(|seconds| *seconds > 0)
+        .map_or(USUAL_LIMIT, |seconds| Duration::from_secs(seconds.into()))
+}
+
 /// Ends a hook whose command line is wrong.
 pub(crate) fn give_up(message: &str) -> ExitCode {
     log().failed(&invalid(message, "run `cairn setup` for the client again").into());
@@ -61,7 +66,8 @@ pub(crate) fn give_up(message: &str) -> ExitCode {
 
 impl Arguments {
     pub(crate) fn run(self, context: Context) -> ExitCode {
-        let (deadline, client) = (Instant::now() + LIMIT, self.client);
+        // The rest is for the process to start and to end.
+        let (deadline, client) = (Instant::now() + limit() * 9 / 10, self.client);
         let trust =
             if context.named_folder.is_some() { Trust::AnyNotebook } else { Trust::OnlyListed };
         let (steps, progress) = mpsc::channel();
@@ -117,7 +123,8 @@ impl Arguments {
         };
         let fetch = || {
             if has_remote() {
-                catch_up::start(&folder, trust, FETCH_WAIT);
+                // A slower fetch goes on, and counts from the next event.
+                catch_up::start(&folder, trust, limit() / 2);
             }
         };
         let conversations = &folders::state().join("conversations");

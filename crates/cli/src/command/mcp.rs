@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use cairn_api::Error;
 use cairn_host::{Options, Role};
-use cairn_library::{Actor, Choice, Hosts, Trust};
+use cairn_library::{Actor, Choice, Hosts, Location, Trust};
 use cairn_mcp::{Local, Remote, Server, Workspace};
 use cairn_rules::{Grant, Scope};
 
@@ -116,10 +116,17 @@ impl Arguments {
         let folder = context.named_folder.clone().or_else(|| folders::named_by(CODE_FOLDER));
         let folder = folder.unwrap_or_else(|| context.folder.clone());
         let local = Local::new(context.library(), hosts, folder, trust, context.choice.clone());
+        // Whoever has no notebook at all, and did not ask for this, has started it in the wrong folder.
+        let is_lost = || {
+            !self.linked
+                && context.library().is_empty()
+                && matches!(context.location(), Location::Outside(_))
+        };
         match local.load() {
+            Err(error) if is_named || is_lost() => return Err(error),
             // The agent may yet write private notes, and the user may yet link the folder.
-            Err(error) if !is_named => tracing::warn!("{error}; {}", error.next),
-            loaded => loaded?,
+            Err(error) => tracing::warn!("{error}; {}", error.next),
+            Ok(()) => {}
         }
         Ok(local)
     }

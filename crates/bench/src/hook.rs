@@ -1,0 +1,140 @@
+//! What a hook adds to an agent's step, beside the commands that do the least of its work.
+
+use std::fs::{self, File};
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::Result;
+use crate::agent::Agent;
+use crate::lab::{Lab, output, wait_until};
+use crate::samples::Samples;
+use crate::search::notes_and_queries;
+
+pub(crate) const SIZES: &[usize] = &[10_000];
+
+const CONVERSATIONS: usize = 10;
+const TURNS: usize = 30;
+
+/// Each has a note that applies to it.
+const FOLDERS: usize = CONVERSATIONS * TURNS;
+
+const PRIVATE_NOTES: usize = 50;
+
+pub(crate) fn run(lab: &Lab, sizes: &[usize], embeddings: Option<&str>) -> Result<String> {
+    let mut table = "| Notes | A personal notebook | Command | Median (ms) | p99 | Ratio | To |\n\
+        |--:|---|---|--:|--:|--:|---|\n"
+        .to_owned();
+    for &notes in sizes {
+        eprintln!("hook: loading {notes} notes");
+        let (notebook, code) = (format!("notes-{notes}"), format!("code-{notes}"));
+        lab.notebook(&notebook, notes)?;
+        embeddings
+            .map(|model| lab.git(&notebook, &["config", "cairn.embeddings", model]))
+            .transpose()?;
+        lab.git("", &["init", &code])?;
+        let bench = Bench { lab, code, prompts: notes_and_queries(notes)?.1 };
+        output(bench.cairn().arg("link").arg(lab.path(&notebook)))?;
+
+        let mut agent = Agent::start(bench.cairn().args(["mcp", "--linked"]), lab.path("mcp.log"))?;
+        for folder in 0..FOLDERS {
+            let note = json!({"title": format!("Part {folder} is fragile"), "applies_to": [format!("src/{folder}/**")]});
+            agent.call("remember", &note)?;
+        }
+        for (personal, private_notes) in [("no", 0), ("yes", PRIVATE_NOTES)] {
+            for prompt in &bench.prompts[..private_notes] {
+                agent.call(
+                    "remember",
+                    &json!({"title": format!("I like {prompt}"), "private": true}),
+                )?;
+            }
+            agent.call("search_notes", &json!({"query": "fragile"}))?;
+            lab.flush()?;
+            wait_until("the server is idle", || agent.is_idle())?;
+            table += &bench.measure(&format!("| {notes} | {personal}"))?;
+        }
+        agent.leave()?;
+    }
+    Ok(table)
+}
+
+struct Bench<'a> {
+    lab: &'a Lab,
+    code: String,
+    prompts: Vec<String>,
+}
+
+impl Bench<'_> {
+    /// As a client starts it: in the code, with a home of this size's own.
+    fn cairn(&self) -> Command {
+        let mut cairn = self.lab.program(self.lab.cairn_path());
+        cairn
+            .current_dir(self.lab.path(&self.code))
+            .env("HOME", self.lab.path(&format!("{}-home", self.code)));
+        cairn
+    }
+
+    fn measure(&self, row_start: &str) -> Result<String> {
+        let [mut version, mut search, mut start, mut prompt, mut file, mut other_file] =
+            <[Samples; 6]>::default();
+        let mut prompts_answered = 0;
+        for conversation in 0..CONVERSATIONS {
+            let session = format!("{row_start} {conversation}");
+            self.hook(&session, json!({"hook_event_name": "SessionStart"}), &mut start)?;
+            for turn in conversation * TURNS..(conversation + 1) * TURNS {
+                let words = &self.prompts[turn];
+                version.time(|| output(self.cairn().arg("--version")))?;
+                search.time(|| output(self.cairn().args(["search", words])))?;
+                let told = self.hook(
+                    &session,
+                    json!({"hook_event_name": "UserPromptSubmit", "prompt": words}),
+                    &mut prompt,
+                )?;
+                prompts_answered += usize::from(!told.is_empty());
+                if !self
+                    .hook(&session, self.read(&format!("src/{turn}/a.rs")), &mut file)?
+                    .contains("fragile")
+                {
+                    return Err(format!("the note on part {turn} was not told").into());
+                }
+                self.hook(&session, self.read("README.md"), &mut other_file)?;
+            }
+        }
+        if prompts_answered == 0 || self.lab.path("state/cairn/hook.log").exists() {
+            return Err("a hook gave up, or no prompt was answered".into());
+        }
+        let (to_version, to_search) =
+            (("`cairn --version`", &version), ("`cairn search`", &search));
+        let rows = [
+            ("`cairn --version`", &version, to_version),
+            ("A file's hook, with a note to tell", &file, to_version),
+            ("A file's hook, with none", &other_file, to_version),
+            ("`cairn search`", &search, to_search),
+            ("A prompt's hook", &prompt, to_search),
+            ("A start's hook, with its fetch", &start, to_search),
+        ];
+        let row = |(name, samples, (to, base)): (&str, &Samples, (&str, &Samples))| {
+            let (median, p99) = (samples.median(), samples.percentile(99));
+            format!(
+                "{row_start} | {name} | {median:.2} | {p99:.2} | {:.2} | {to} |\n",
+                median / base.median()
+            )
+        };
+        Ok(rows.map(row).concat())
+    }
+
+    fn read(&self, file: &str) -> Value {
+        let input = json!({"file_path": self.lab.path(&self.code).join(file)});
+        json!({"hook_event_name": "PostToolUse", "tool_name": "Read", "tool_input": input, "tool_response": "line\n".repeat(2000)})
+    }
+
+    fn hook(&self, session: &str, mut event: Value, samples: &mut Samples) -> Result<String> {
+        (event["session_id"], event["cwd"]) = (json!(session), json!(self.lab.path(&self.code)));
+        let file = self.lab.path("event.json");
+        // A file that is cut and written again would be flushed beside the hook.
+        fs::remove_file(&file).ok();
+        fs::write(&file, event.to_string())?;
+        let input = File::open(file)?;
+        samples.time(|| output(self.cairn().args(["hook", "claude-code"]).stdin(input)))
+    }
+}
