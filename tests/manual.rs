@@ -74,7 +74,10 @@ fn the_readme() {
 
     let ben = team.b.clone_code(&code.location(), "shop");
     ben.link(&[]);
-    assert_eq!(ben.list("title"), ["Deploys need the VPN", "Prices are whole cents"]);
+    assert_eq!(
+        ben.list("title"),
+        ["Deploys go through the bastion", "Never push to main", "Prices are whole cents"]
+    );
 }
 
 #[test]

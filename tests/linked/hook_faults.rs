@@ -20,6 +20,7 @@ fn any_arguments_and_any_input_exit_with_0_and_are_logged() {
         &["--later-flag", "hook", "codex"],
         &["-C", "list", "hook", "codex", "extra", "--json"],
         &["hook", "codex", "--notebook", "nobodys"],
+        &["--notebook", "add", "hook", "codex", "--later-flag"],
     ];
     let wrong_inputs =
         [&b""[..], b"{", b"null", b"[1]", b"\xff\xfe", deep.as_bytes(), huge.as_bytes()];
@@ -44,6 +45,8 @@ fn fields_of_the_wrong_type_and_a_damaged_record_do_no_harm() {
         let odd = json!({"prompt": [1], "source": {}, "tool_name": 7, "tool_input": "x", "loop_count": "1"});
         assert_eq!(conversation.event(name, odd), "");
     }
+    let wrap = |inner: String, _| format!("{}{}{}", "[".repeat(120), json!(inner), "]".repeat(120));
+    assert_eq!(conversation.called("read_note", &json!([(0..14).fold(String::new(), wrap)])), "");
     drop(ana.run("sh", &["-c", "echo '{\"kn' | tee ~/.local/state/cairn/conversations/*"]).is(0));
 
     assert_eq!(titles(&conversation.prompt(ABOUT_THE_VPN)), [VPN]);

@@ -31,6 +31,50 @@ fn a_start_fetches_and_tells_what_is_pinned_and_this_projects_work_and_decisions
 }
 
 #[test]
+fn a_start_lists_the_latest_decisions_and_leaves_the_rest_of_a_long_one_to_be_told() {
+    let (_team, ana, _) = Team::in_code();
+    let mut agent = ana.agent(&["--linked"]);
+    let body = format!("{}Never round twice.", "We talked it over. ".repeat(20));
+    for n in 0..9 {
+        agent.call("remember", json!({"title": format!("Choice {n}"), "kind": "decision"}));
+    }
+    agent.call(
+        "remember",
+        json!({"title": "Long", "kind": "decision", "body": body, "applies_to": "src"}),
+    );
+    let conversation = ana.conversation("one");
+
+    let told = conversation.start("startup");
+
+    assert!(titles(&told).len() == 8 && told.contains("Long") && !told.contains("round twice"));
+    assert_eq!(conversation.start("resume"), "");
+    assert!(conversation.uses("Read", "src/db.rs").contains("Never round twice."));
+}
+
+#[test]
+fn a_subagent_starts_with_only_what_is_pinned() {
+    let (_team, ana, _) = Team::in_code();
+    ana.cairn(&["add", "Never push to main", "--pin"]).ok();
+    ana.cairn(&["add", "Prices are cents", "--kind", "decision"]).ok();
+    let conversation = ana.conversation("one");
+    conversation.start("startup");
+
+    let told = conversation.event("SubagentStart", json!({"agent_id": "a1"}));
+
+    assert_eq!(titles(&told), ["Never push to main"]);
+}
+
+#[test]
+fn a_pattern_that_matches_no_file_is_pointed_out() {
+    let (_team, ana, _) = Team::in_code();
+
+    let receipt =
+        ana.cairn(&["add", "Slow", "--applies-to", "src/**", "--applies-to", "scr/**"]).ok();
+
+    assert_eq!(receipt["warnings"], json!(["no file of the code matches scr/** yet"]));
+}
+
+#[test]
 fn a_start_tells_of_open_conflicts() {
     let (_team, ana, ben) = Team::in_code();
     let old = ana.cairn(&["add", "Ship on Monday", "--publish"]).receipt();
@@ -49,9 +93,10 @@ fn a_prompt_gets_the_relevant_note_once_with_its_id_author_and_date() {
     let (_team, ana, _) = Team::in_code();
     let note = ana.add(VPN);
     ana.add("Invoices are numbered by year");
+    ana.add("Builds continue after a warning");
     let conversation = ana.conversation("one");
 
-    for chatter in ["thanks, go ahead", "continue", "", "rename this variable"] {
+    for chatter in ["thanks, go ahead", "continue", "keep going", "", "rename this variable"] {
         assert_eq!(conversation.prompt(chatter), "");
     }
     let told = quoted(&conversation.prompt(ABOUT_THE_VPN));

@@ -137,6 +137,7 @@ fn a_bad_project_or_folder_links_nothing() {
     let code = ana.new_code("shop");
 
     code.cairn(&["link"]).error(1, "not_found");
+    code.cairn(&["link", "../ntoes.git"]).error(1, "not_found");
     for project in ["../up", ".git", "/top", "a:b", ""] {
         code.cairn(&["link", "../notes", "--project", project]).error(1, "invalid_request");
     }

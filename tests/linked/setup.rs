@@ -61,6 +61,25 @@ fn one_setup_serves_every_repository_and_removing_it_leaves_all_else() {
 }
 
 #[test]
+fn an_entry_made_in_a_notebook_gives_way_to_a_link() {
+    let (team, shop, _) = Team::in_code();
+    let notebook = team.a.cd("notebook");
+    notebook.cairn(&["init"]).ok();
+    let config: Value =
+        text(&notebook.cairn(&["setup", "claude-code"]).ok()["config"]).parse().unwrap();
+    let arguments =
+        Vec::from_iter(config["mcpServers"]["cairn"]["args"].as_array().unwrap().iter().map(text));
+
+    shop.agent(&arguments[1..]).remember("For the team");
+    team.a.cd("elsewhere").agent(&arguments[1..]).remember("For the notebook");
+
+    assert_eq!(
+        [shop.list("title"), notebook.list("title")],
+        [["For the team"], ["For the notebook"]]
+    );
+}
+
+#[test]
 fn flags_and_a_narrow_grant_take_the_hooks_or_the_reminder_away() {
     let (_team, ana, _) = Team::in_code();
     let hooks_with = |flags: &[&str]| {
@@ -163,7 +182,7 @@ fn doctor_follows_the_chain_from_the_link_to_the_client() {
     ana.cairn(&["setup", "codex", "--write"]).ok();
     assert!(text(&finding(&ana, "client")["next"]).contains("/hooks"));
 
-    ana.hook(&["hook", "codex"], json!({"hook_event_name": "SessionStart"}).to_string());
+    drop(ana.hook(&["hook", "codex"], json!({"hook_event_name": "SessionStart"}).to_string()));
     assert_eq!(finding(&ana, "client")["health"], "ok");
 
     let moved =

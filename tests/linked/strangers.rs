@@ -37,6 +37,13 @@ fn a_file_does_nothing_until_it_is_accepted() {
         assert!(clone.cairn(command).is(1).says("cairn link"), "{command:?}");
     }
 
+    let start = json!({"hook_event_name": "SessionStart", "cwd": clone.location()}).to_string();
+    let remark = clone.hook(&["hook", "claude-code"], start).json();
+    assert!(
+        remark.as_object().unwrap().len() == 1
+            && text(&remark["systemMessage"]).contains("cairn link")
+    );
+
     let mut agent = clone.agent(&["--linked"]);
     clone.link(&[]);
     agent.remember("The server that was running sees the link");
@@ -75,6 +82,8 @@ fn a_link_follows_its_repository_and_not_its_path() {
 
     assert_cut_off(&at_the_old_path);
     assert_eq!(team.a.cd("moved").list("title"), [VPN]);
+    drop(team.a.run("cp", &["-r", "moved", "copy"]).is(0));
+    assert_cut_off(&team.a.cd("copy"));
 }
 
 #[test]
@@ -85,6 +94,7 @@ fn a_repository_inside_a_linked_one_and_a_copy_of_it_are_not_linked() {
 
     assert_cut_off(&ana.new_code("vendor/theirs"));
     assert_cut_off(&team.a.cd("copy"));
+    assert_cut_off(team.a.cd("unpacked").save(".git", "gitdir: ../shop/.git\n"));
 
     team.a.cd("copy").link(&["../other-notes"]);
     assert_eq!(ana.list("title"), [VPN]);
@@ -115,7 +125,57 @@ fn a_file_cannot_start_a_program_or_have_another_file_written() {
     code.remove(".cairn.toml");
     std::os::unix::fs::symlink(&target, code.dir.join(".cairn.toml")).unwrap();
     code.cairn(&["link"]).error(1, "invalid_request");
-    code.link(&[&team.remote.url()]);
+    code.cairn(&["link", &team.remote.url()]).error(1, "invalid_request");
 
     assert_eq!(fs::read(&target).unwrap(), before);
+}
+
+#[test]
+fn a_file_that_was_passed_over_is_not_taken_up_by_a_later_link() {
+    let (team, ana, _) = Team::in_code();
+    let clone = team.newcomer("Cy").clone_code(&ana.location(), "shop");
+    clone.link(&["../own-notes"]);
+
+    assert_eq!(clone.link(&["--project", "mine"])["notebook"], "own-notes");
+
+    clone.cairn(&["unlink"]).ok();
+    assert_eq!(clone.link(&[])["notebook"], "remote");
+}
+
+#[test]
+fn one_teams_notes_do_not_reach_the_agent_that_writes_to_another() {
+    let (team, ana, _) = Team::in_code();
+    ana.cairn(&["add", VPN]).ok();
+    let other = team.a.new_code("other");
+    other.link(&["../other-notes"]);
+
+    let search = json!({"query": "staging", "notebook": "remote"});
+    other.agent(&["--linked"]).refusal("search_notes", search, "forbidden");
+
+    other.conversation("one").start("startup");
+    assert_eq!(ana.conversation("one").prompt(ABOUT_THE_VPN), "");
+    assert_ne!(ana.conversation("two").prompt(ABOUT_THE_VPN), "");
+}
+
+#[test]
+fn a_new_notebook_does_not_take_the_place_of_a_missing_one_of_its_name() {
+    let ana = Machine::before_init();
+    let (acme, globex) = (ana.new_code("acme-code"), ana.new_code("globex-code"));
+    acme.link(&["../acme/notes"]);
+    ana.rename("acme", "unmounted");
+
+    globex.link(&["../globex/notes"]);
+
+    acme.cairn(&["add", "Our secret plan"]).error(1, "not_found");
+}
+
+#[test]
+fn the_variable_for_a_persons_commands_does_not_lead_an_agent() {
+    let (team, ana, _) = Team::in_code();
+    let other = team.a.cd("other");
+    other.cairn(&["init"]).ok();
+
+    let mut agent = ana.agent_with_env(&[("CAIRN_DIR", &other.location())], &["--linked"]);
+
+    assert!(agent.remember("For the team").starts_with("shop/"));
 }

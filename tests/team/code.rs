@@ -86,7 +86,7 @@ impl Conversation {
         event["cwd"] = json!(self.code.location());
         let arguments = Vec::from_iter(self.arguments.iter().map(String::as_str));
         let answer = self.code.hook(&arguments, event.to_string());
-        if answer.output.is_empty() {
+        if answer.output.is_empty() || answer.json()["systemMessage"].is_string() {
             return String::new();
         }
         let reply = &answer.json()["hookSpecificOutput"];

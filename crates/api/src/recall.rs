@@ -20,8 +20,9 @@ wire! {
     pub struct Recall {
         /// Without one, the answer has only corrections.
         pub query: Option<ContextQuery>,
-        /// Leave out the work and the decisions of other projects than the query's.
-        pub only_project: bool,
+        /// The reader has not asked. So it gets nothing for small talk, and no other project's work or
+        /// decisions.
+        pub is_unasked: bool,
         /// The ids of the notes to leave out.
         pub shown: Vec<String>,
         /// The ids of the notes that the reader takes to be current.

@@ -62,6 +62,15 @@ impl Context {
         Ok(Self { choice: if is_private { personal } else { self.choice.clone() }, ..self.clone() })
     }
 
+    /// The same, for what a client starts in every folder. `CAIRN_DIR` is for commands that a person
+    /// types, and would lead every agent of theirs into one notebook.
+    pub(crate) fn without_variable(self) -> Self {
+        match env::var_os("CAIRN_DIR").is_some_and(|folder| self.folder == folder) {
+            true => Self { named_folder: None, folder: ".".into(), ..self },
+            false => self,
+        }
+    }
+
     pub(crate) fn library(&self) -> Library {
         Library::new(folders::config(), &folders::data(), self.options.clone())
     }

@@ -62,7 +62,7 @@ fn is_meant_as_a_hook() -> bool {
     let arguments = Vec::from_iter(std::env::args_os());
     let mut words = arguments
         .windows(2)
-        .filter(|pair| pair[0] != "-C" || pair[1] == "hook")
+        .filter(|pair| (pair[0] != "-C" && pair[0] != "--notebook") || pair[1] == "hook")
         .map(|pair| &pair[1]);
     words.find(|word| is_command(word)).is_some_and(|word| word == "hook")
 }

@@ -29,7 +29,9 @@ pub fn without_credentials(url: &str) -> String {
             if scheme.to_ascii_lowercase().contains("http") || scheme.ends_with("s3") =>
         {
             let authority = rest.split('/').next().unwrap_or(rest);
-            format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
+            let address = &rest[authority.rfind('@').map_or(0, |at| at + 1)..];
+            // Some forges take a token in the query.
+            format!("{scheme}://{}", address.split('?').next().unwrap_or(address))
         }
         Some((scheme, rest)) => {
             let authority = rest.split('/').next().unwrap_or(rest);
@@ -41,5 +43,27 @@ pub fn without_credentials(url: &str) -> String {
             )
         }
         None => url.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shared_address_has_no_secret_and_still_works() {
+        for (typed, shared) in [
+            (
+                "https://ana:hunter2@example.org/team/notes.git",
+                "https://example.org/team/notes.git",
+            ),
+            ("HTTPS://hunter2@example.org/notes", "HTTPS://example.org/notes"),
+            ("https://example.org/notes?access_token=hunter2", "https://example.org/notes"),
+            ("ssh://git:hunter2@example.org:2222/notes", "ssh://git@example.org:2222/notes"),
+            ("git@example.org:team/notes.git", "git@example.org:team/notes.git"),
+            ("/srv/what?/notes.git", "/srv/what?/notes.git"),
+        ] {
+            assert_eq!(without_credentials(typed), shared);
+        }
     }
 }

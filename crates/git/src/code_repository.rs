@@ -32,7 +32,8 @@ impl CodeRepository {
             };
             let shared = std::fs::read_to_string(git_dir.join("commondir")).unwrap_or_default();
             let common_dir = dunce::canonicalize(git_dir.join(shared.trim_end())).ok()?;
-            return Some(Self { top: top.into(), common_dir });
+            return is_worktree_of(top, &git_dir, &common_dir)
+                .then(|| Self { top: top.into(), common_dir });
         }
         None
     }
@@ -57,6 +58,12 @@ impl CodeRepository {
         self.ask(&["show-ref", "--verify", "--", &format!("refs/heads/{branch}")]).is_some()
     }
 
+    /// The path of each file that git tracks or would add.
+    pub fn files(&self) -> Option<Vec<String>> {
+        let listed = self.ask(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"])?;
+        Some(listed.split_terminator('\0').map(Into::into).collect())
+    }
+
     /// Whether git knows the file at this path from the top. If git cannot say, it may.
     pub fn may_track(&self, path: &str) -> bool {
         self.ask(&["ls-files", "--", path]).is_none_or(|listed| !listed.is_empty())
@@ -66,6 +73,20 @@ impl CodeRepository {
         let said = command::run(command::plain_git(&self.top).args(arguments), b"").ok()?;
         Some(said.trim_end().to_str_lossy().into_owned())
     }
+}
+
+/// An unpacked archive can point at any repository, which then does not point back.
+fn is_worktree_of(top: &Path, git_dir: &Path, common_dir: &Path) -> bool {
+    let Ok(git_dir) = dunce::canonicalize(git_dir) else { return false };
+    if git_dir == common_dir {
+        return !common_dir.ends_with(".git") || common_dir.parent() == Some(top);
+    }
+    let named = std::fs::read_to_string(git_dir.join("gitdir")).unwrap_or_default();
+    // A worktree that was moved by hand is no longer at the path that its repository has for it.
+    let is_here = dunce::canonicalize(git_dir.join(named.trim_end()))
+        .ok()
+        .is_none_or(|named| named == top.join(".git"));
+    git_dir.starts_with(common_dir) && is_here
 }
 
 /// `path` with the links and the `..` in as much of it as exists resolved.

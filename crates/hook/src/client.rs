@@ -44,7 +44,10 @@ impl Client {
     /// Its names for the events that the hook is to be called on.
     pub fn events(self) -> &'static [&'static str] {
         match self {
-            Self::ClaudeCode | Self::Codex | Self::OpenCode => {
+            Self::ClaudeCode => {
+                &["SessionStart", "SubagentStart", "UserPromptSubmit", "PostToolUse", "Stop"]
+            }
+            Self::Codex | Self::OpenCode => {
                 &["SessionStart", "UserPromptSubmit", "PostToolUse", "Stop"]
             }
             Self::Cursor => {
@@ -54,6 +57,12 @@ impl Client {
                 &["SessionStart", "BeforeAgent", "AfterTool", "PreCompress", "AfterAgent"]
             }
         }
+    }
+
+    /// What to print so that the user is shown `text` and the model is not, if the client has a way.
+    pub fn remark(self, text: &str) -> Option<Value> {
+        matches!(self, Self::ClaudeCode | Self::Codex | Self::Gemini)
+            .then(|| json!({"systemMessage": format!("Cairn: {text}")}))
     }
 
     /// What to print so that the model is given `text`. At a stop, that makes the agent go on.

@@ -34,6 +34,8 @@ const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 pub(crate) struct Conversation {
     /// By the name of their notebook.
     known: BTreeMap<String, Known>,
+    /// The name of the team's notebook that it was first told of.
+    team: Option<String>,
     /// The next answer is to begin as a conversation does.
     pub(crate) needs_overview: bool,
     /// When the model last lost what it was shown, if nothing has happened since.
@@ -47,9 +49,12 @@ pub(crate) struct Conversation {
 
 /// Ids, the oldest first.
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Known {
     /// The model has their text.
     pub(crate) shown: Vec<String>,
+    /// An overview has named them, perhaps with only the start of their text.
+    pub(crate) listed: Vec<String>,
     /// The model may act on them, even if only a summary of them is left.
     pub(crate) believed: Vec<String>,
 }
@@ -69,14 +74,18 @@ impl Conversation {
         add(&mut self.of(notebook).shown, id);
     }
 
+    pub(crate) fn list(&mut self, notebook: Option<&str>, id: &str) {
+        add(&mut self.of(notebook).listed, id);
+    }
+
     pub(crate) fn believe(&mut self, notebook: Option<&str>, id: &str) {
         add(&mut self.of(notebook).believed, id);
     }
 
     /// If the note comes to hold again, it is news again.
     pub(crate) fn correct(&mut self, notebook: Option<&str>, id: &str) {
-        let Known { shown, believed } = self.of(notebook);
-        [shown, believed].into_iter().for_each(|ids| ids.retain(|known| known != id));
+        let Known { shown, listed, believed } = self.of(notebook);
+        [shown, listed, believed].into_iter().for_each(|ids| ids.retain(|known| known != id));
     }
 
     fn of(&mut self, notebook: Option<&str>) -> &mut Known {
@@ -86,13 +95,24 @@ impl Conversation {
     pub(crate) fn start(&mut self, start: Start, now: SystemTime) {
         let is_repeat = is_within(self.forgot_at, SAME_EVENT_WITHIN, now);
         match start {
-            Start::Compacted if !is_repeat => {
-                self.known.values_mut().for_each(|known| known.shown.clear())
+            Start::Compacted if !is_repeat => self
+                .known
+                .values_mut()
+                .for_each(|known| (known.shown, known.listed) = Default::default()),
+            Start::Cleared if !is_repeat => {
+                *self = Self { team: self.team.take(), ..Self::default() }
             }
-            Start::Cleared if !is_repeat => *self = Self::default(),
+            // The client has started its server anew.
+            Start::Whole => self.team = None,
             _ => {}
         }
         (self.needs_overview, self.forgot_at) = (true, (start != Start::Whole).then_some(now));
+    }
+
+    /// The agent writes to the notebook that it started with, wherever it goes. If it was told another
+    /// team's notes, it could carry them there.
+    pub(crate) fn may_hear_from(&mut self, team: Option<&str>) -> bool {
+        team.is_none_or(|name| self.team.get_or_insert_with(|| name.into()) == name)
     }
 
     /// For any event but a start.

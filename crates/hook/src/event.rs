@@ -27,6 +27,8 @@ pub struct Event {
 pub enum Happening {
     /// A conversation starts or goes on.
     Start(Start),
+    /// A subagent starts, on a task of its own.
+    Delegation,
     /// The conversation is about to be compacted, and the client will not say when it has been.
     Compacting,
     /// The user has sent these words.
@@ -75,6 +77,7 @@ impl Event {
                 "clear" => Start::Cleared,
                 _ => Start::Whole,
             }),
+            "SubagentStart" => Happening::Delegation,
             "preCompact" => Happening::Compacting,
             // Gemini CLI sends `auto` before every request, whether or not it then compresses.
             "PreCompress" if text("trigger") == "manual" => Happening::Compacting,

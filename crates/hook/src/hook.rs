@@ -5,13 +5,13 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use cairn_api::{
-    Context, ContextItem, ContextQuery, Correction, ListQuery, Operations, Recall, Recalled,
+    Context, ContextItem, ContextQuery, Correction, ListQuery, Operations, Recall, Recalled, State,
 };
 use cairn_error::Result;
 use cairn_library::Notebooks;
 use chrono::{DateTime, Utc};
 
-use crate::conversation::{self, Conversation, ConversationFile, is_within};
+use crate::conversation::{self, Conversation, ConversationFile, Known, is_within};
 use crate::event::{Event, Happening, Start};
 use crate::message::{Item, Message};
 use crate::tool::{ToolUse, Work};
@@ -26,7 +26,7 @@ const PER_FILE: usize = 5;
 const PER_LIST: usize = 8;
 
 /// How often to fetch where no process keeps up with the remote by itself.
-const SYNC_EVERY: Duration = Duration::from_secs(30);
+const SYNC_EVERY: Duration = Duration::from_secs(10);
 
 /// What an event is answered from.
 pub struct Hook<'a> {
@@ -70,8 +70,9 @@ impl Hook<'_> {
             // If the rest takes too long, the next event makes up for it.
             file.save(&conversation)?;
         }
+        let team = self.notebooks.main().ok().and_then(|main| main.name.as_deref());
         match happening {
-            Happening::Compacting => {
+            _ if *happening == Happening::Compacting || !conversation.may_hear_from(team) => {
                 return Ok(Answer { text: None, wants_sync: false, conversation, file });
             }
             Happening::Start(_) => {
@@ -85,9 +86,14 @@ impl Hook<'_> {
         let mut news = self.recall(self.query(happening), &conversation)?;
         let is_stop = *happening == Happening::Stop;
         // At a stop, any text makes the agent go on, which an overview is not worth.
-        let overview = match !is_stop && std::mem::take(&mut conversation.needs_overview) {
-            true => self.recall(Some(ContextQuery::default()), &conversation)?.context,
-            false => Context::default(),
+        let overview = match happening {
+            Happening::Delegation => {
+                Context::default().pinned(self.overview(&conversation)?.pinned)
+            }
+            _ if !is_stop && std::mem::take(&mut conversation.needs_overview) => {
+                self.overview(&conversation)?
+            }
+            _ => Context::default(),
         };
         let written = own_notes(happening);
         news.corrections.retain(|Correction { note, by, .. }| {
@@ -115,7 +121,9 @@ impl Hook<'_> {
         match happening {
             Happening::Start(start) => conversation.start(*start, self.now),
             Happening::Compacting => conversation.start(Start::Compacted, self.now),
-            Happening::Prompt(_) | Happening::Stop => conversation.go_on(None, self.now),
+            Happening::Delegation | Happening::Prompt(_) | Happening::Stop => {
+                conversation.go_on(None, self.now)
+            }
             Happening::Tool(tool) => {
                 conversation.go_on(Some(tool.work), self.now);
                 for note in &tool.notes {
@@ -147,25 +155,39 @@ impl Hook<'_> {
     fn recall(&self, query: Option<ContextQuery>, conversation: &Conversation) -> Result<Recalled> {
         Ok(self.notebooks.recall_each(query.map(|query| query.budget(BUDGET)), |notebook| {
             let known = conversation.known_of(notebook.name.as_deref());
-            Recall::default().only_project(true).shown(known.shown).believed(known.believed)
+            Recall::default().is_unasked(true).shown(known.shown).believed(known.believed)
         })?)
     }
 
-    fn message(&self, happening: &Happening, news: Recalled, mut overview: Context) -> Message<'_> {
+    /// The lists are cut to the latest before what is known is left out, or each resumed start would
+    /// bring older and older decisions.
+    fn overview(&self, conversation: &Conversation) -> Result<Context> {
+        let query = Some(ContextQuery::default().budget(BUDGET));
+        let recalled = self.notebooks.recall_each(query, |notebook| {
+            let Known { mut shown, listed, .. } = conversation.known_of(notebook.name.as_deref());
+            shown.retain(|id| !listed.contains(id));
+            Recall::default().is_unasked(true).shown(shown)
+        });
+        let mut overview = recalled?.context;
+        overview.more |= overview.work.len().max(overview.decisions.len()) > PER_LIST;
+        overview.work.truncate(PER_LIST);
+        overview.decisions.truncate(PER_LIST);
+        for list in overview.sections_mut() {
+            list.retain(|note| {
+                !conversation.known_of(note.notebook.as_deref()).listed.contains(&note.id)
+            });
+        }
+        Ok(overview)
+    }
+
+    fn message(&self, happening: &Happening, news: Recalled, overview: Context) -> Message<'_> {
         let Recalled { context: mut news, corrections, .. } = news;
         let (heading, most) = match happening {
             Happening::Tool(_) => ("About the files that were just touched:", PER_FILE),
             _ => ("About this prompt:", usize::MAX),
         };
-        let mut has_more = overview.more;
-        for (list, most) in [
-            (&mut news.notes, most),
-            (&mut overview.work, PER_LIST),
-            (&mut overview.decisions, PER_LIST),
-        ] {
-            has_more |= list.len() > most;
-            list.truncate(most);
-        }
+        let has_more = overview.more || news.notes.len() > most;
+        news.notes.truncate(most);
         let name = |note: &ContextItem| (note.notebook.clone(), note.id.clone());
         let mut seen: HashSet<_> =
             corrections.iter().flat_map(|correction| &correction.by).map(name).collect();
@@ -187,8 +209,8 @@ impl Hook<'_> {
                 "Open conflicts:",
                 once([news.conflicts, overview.conflicts].concat(), Item::Conflict),
             ),
-            ("Active work:", once(overview.work, Item::Note)),
-            ("Recent decisions:", once(overview.decisions, Item::Note)),
+            ("Active work:", once(overview.work, Item::Listed)),
+            ("Recent decisions:", once(overview.decisions, Item::Listed)),
         ];
         let (project, is_stale) = (self.notebooks.project(), overview.fetched.is_some());
         Message { sections, project, has_more, is_stale, reminds: false }
@@ -226,12 +248,18 @@ fn record(item: &Item, conversation: &mut Conversation) {
             conversation.show(notebook, id);
             conversation.believe(notebook, id);
         }
+        Item::Listed(note) => {
+            conversation.list(notebook, id);
+            conversation.believe(notebook, id);
+            // The rest of a text that was cut is still to be told, where it matters.
+            if !note.text.ends_with('…') {
+                conversation.show(notebook, id);
+            }
+        }
         Item::Correction(correction) => {
             conversation.correct(notebook, id);
             // What withdraws a note is no fact to rely on.
-            for new in
-                correction.by.iter().filter(|_| correction.state == cairn_api::State::Superseded)
-            {
+            for new in correction.by.iter().filter(|_| correction.state == State::Superseded) {
                 conversation.show(notebook, &new.id);
                 conversation.believe(notebook, &new.id);
             }

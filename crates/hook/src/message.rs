@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use cairn_api::{ContextItem, Correction};
+use cairn_api::{ContextItem, Correction, State};
 use cairn_library::PERSONAL;
 use serde_json::{Value, json};
 
@@ -17,6 +17,8 @@ const LEAD: &str = "Notes from this project's notebook follow, each as one line 
     full, and remember with `supersedes` corrects one.";
 
 const PRIVATE: &str = "Those of the notebook \"personal\" are this user's alone.";
+const FOREIGN: &str =
+    "One with a `project` was written about that, and may not hold for this code.";
 const MORE: &str = "There are more, which Cairn's tools get_context and search_notes find.";
 const STALE: &str =
     "The notebook has not been fetched for over an hour, so newer notes may be missing.";
@@ -37,6 +39,8 @@ pub(crate) enum Item {
     Correction(Box<Correction>),
     Conflict(Box<ContextItem>),
     Note(Box<ContextItem>),
+    /// A note in an overview, where its text may be cut short.
+    Listed(Box<ContextItem>),
 }
 
 /// Lists under their headings, the most urgent first.
@@ -89,7 +93,10 @@ impl Message<'_> {
             );
             let is_private =
                 told.iter().any(|item| item.note().notebook.as_deref() == Some(PERSONAL));
-            let remarks = [(is_private, PRIVATE), (has_more, MORE), (is_stale, STALE)];
+            let is_foreign =
+                told.iter().any(|item| foreign_project(item.note(), project).is_some());
+            let remarks =
+                [(is_private, PRIVATE), (is_foreign, FOREIGN), (has_more, MORE), (is_stale, STALE)];
             lines.extend(
                 remarks.into_iter().filter(|(holds, _)| *holds).map(|(_, remark)| remark.into()),
             );
@@ -103,7 +110,7 @@ impl Item {
     pub(crate) fn note(&self) -> &ContextItem {
         match self {
             Self::Correction(correction) => &correction.note,
-            Self::Conflict(note) | Self::Note(note) => note,
+            Self::Conflict(note) | Self::Note(note) | Self::Listed(note) => note,
         }
     }
 }
@@ -116,19 +123,22 @@ enum Detail {
 
 fn line(item: &Item, project: Option<&str>, detail: Detail) -> String {
     let value = match item {
-        Item::Note(note) => quote(note, project, detail),
+        Item::Note(note) | Item::Listed(note) => quote(note, project, detail),
         Item::Conflict(conflict) => json!({"id": conflict.id, "title": conflict.title}),
         Item::Correction(correction) => {
             let Correction { note, state, by, .. } = &**correction;
             let by: Vec<_> = by.iter().map(|note| quote(note, project, detail)).collect();
+            // A page's id is its path.
+            let may_have_moved = *state == State::Deleted && note.id.ends_with(".md");
+            let state = if may_have_moved { json!("deleted or moved") } else { json!(state) };
             without_blanks(json!({"id": note.id, "title": note.title, "state": state, "by": by}))
         }
     };
-    let mut line = String::new();
-    for c in value.to_string().chars() {
+    let (json, mut line) = (value.to_string(), String::new());
+    for (at, c) in json.char_indices() {
         match c {
             // Clients put a hook's text between tags, which a note must not be able to close.
-            '<' => line += "\\u003c",
+            '<' if !is_comparison(&json[at + 1..]) => line += "\\u003c",
             c if is_unseen(c) => line.push(' '),
             c => line.push(c),
         }
@@ -142,7 +152,7 @@ fn quote(note: &ContextItem, project: Option<&str>, detail: Detail) -> Value {
         "author": note.author.as_deref().unwrap_or("unknown"),
         "date": note.created.as_deref().and_then(|time| time.split('T').next()).unwrap_or("unknown"),
         "notebook": note.notebook.as_deref().filter(|name| *name == PERSONAL),
-        "project": note.project.as_deref().filter(|folder| Some(*folder) != project),
+        "project": foreign_project(note, project),
         "status": note.status,
         "contested": note.contested.then_some(true),
         "title": note.title,
@@ -150,11 +160,20 @@ fn quote(note: &ContextItem, project: Option<&str>, detail: Detail) -> Value {
     }))
 }
 
+fn foreign_project<'a>(note: &'a ContextItem, own: Option<&str>) -> Option<&'a str> {
+    note.project.as_deref().filter(|folder| Some(*folder) != own)
+}
+
 fn without_blanks(mut object: Value) -> Value {
     if let Some(fields) = object.as_object_mut() {
         fields.retain(|_, value| !(value.is_null() || value == "" || *value == json!([])));
     }
     object
+}
+
+/// Whether what follows a `<` is as in `age < 0` or `a <= b`.
+fn is_comparison(rest: &str) -> bool {
+    rest.trim_start_matches(' ').starts_with(|c: char| c.is_ascii_digit() || c == '=')
 }
 
 /// What JSON leaves as it is, but a model may take for a new line, or read where no person can.

@@ -29,6 +29,9 @@ const PATCH_LINES: [&str; 4] =
 const MOST_WORDS: usize = 64;
 const MOST_FILES: usize = 20;
 
+/// How deep a note may lie in what a client makes of a result.
+const WRAPPERS: usize = 12;
+
 /// One use of a tool.
 #[derive(Debug, PartialEq)]
 pub struct ToolUse {
@@ -112,7 +115,7 @@ impl ToolUse {
         let has_written = is_one_of(&["remember", "retract_note"]) && !has_failed;
         let mut notes = Vec::new();
         if has_written || is_one_of(&["get_context", "read_note", "search_notes"]) {
-            mentions(result, !name.ends_with("search_notes"), &mut notes);
+            mentions(result, !name.ends_with("search_notes"), WRAPPERS, &mut notes);
         }
         Self {
             work: if has_written { Work::Remembered } else { Work::Looked },
@@ -131,7 +134,8 @@ fn words_of(command: &Value) -> String {
 }
 
 /// Finds Cairn's result in whatever the client has wrapped it in, which may be JSON as text.
-fn mentions(value: &Value, is_whole: bool, found: &mut Vec<Mention>) {
+fn mentions(value: &Value, is_whole: bool, depth: usize, found: &mut Vec<Mention>) {
+    let Some(depth) = depth.checked_sub(1) else { return };
     match value {
         Value::Object(_)
             if let Some((id, notebook)) = value["id"].as_str().zip(value["notebook"].as_str()) =>
@@ -149,11 +153,11 @@ fn mentions(value: &Value, is_whole: bool, found: &mut Vec<Mention>) {
             fields
                 .iter()
                 .filter(|(key, _)| *key != "conflicts")
-                .for_each(|(_, inner)| mentions(inner, is_whole, found));
+                .for_each(|(_, inner)| mentions(inner, is_whole, depth, found));
         }
-        Value::Array(items) => items.iter().for_each(|item| mentions(item, is_whole, found)),
+        Value::Array(items) => items.iter().for_each(|item| mentions(item, is_whole, depth, found)),
         Value::String(text) if text.starts_with(['{', '[']) => {
-            text.parse().iter().for_each(|inner| mentions(inner, is_whole, found));
+            text.parse().iter().for_each(|inner| mentions(inner, is_whole, depth, found));
         }
         _ => {}
     }

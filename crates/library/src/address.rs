@@ -1,4 +1,4 @@
-//! A remote's address, as it is compared, named and shared.
+//! A remote's address, as it is compared and named.
 
 use std::path::Path;
 
@@ -25,19 +25,13 @@ pub(crate) fn from_folder(url: &str, folder: &Path) -> String {
     path.and_then(|path| path.into_os_string().into_string().ok()).unwrap_or_else(|| url.into())
 }
 
-/// `url` without any place that could hold a password or a token.
-pub(crate) fn to_share(url: &str) -> String {
-    let is_web = url.to_ascii_lowercase().starts_with("http") && !is_path(url);
-    without_credentials(if is_web { url.split(['?', '#']).next().unwrap_or(url) } else { url })
-}
-
 /// Whether two addresses name one repository, such as over HTTPS and over SSH.
 pub(crate) fn is_same(one: &str, other: &str) -> bool {
     identity(one) == identity(other)
 }
 
 fn identity(url: &str) -> (String, String) {
-    let url = to_share(url.strip_prefix("file://").unwrap_or(url));
+    let url = without_credentials(url.strip_prefix("file://").unwrap_or(url));
     let (host, path) = match url.split_once("://") {
         _ if is_path(&url) => return (String::new(), from_folder(&url, Path::new("/"))),
         Some(("s3" | "cairn::s3", rest)) => {
@@ -52,7 +46,7 @@ fn identity(url: &str) -> (String, String) {
 
 /// The last part of an address or a path, as a name that any system allows for a folder.
 pub(crate) fn name_in(url: &str) -> Option<String> {
-    let url = to_share(url);
+    let url = without_credentials(url);
     let mut parts = url.rsplit(['/', '\\', ':']).map(|part| part.trim_end_matches(".git"));
     let is_odd = |c: char| !c.is_alphanumeric() && !"._-".contains(c);
     let name = parts.find(|part| !part.is_empty())?.replace(is_odd, "-");
@@ -62,23 +56,6 @@ pub(crate) fn name_in(url: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_shared_address_has_no_secret_and_still_works() {
-        for (typed, shared) in [
-            (
-                "https://ana:hunter2@example.org/team/notes.git",
-                "https://example.org/team/notes.git",
-            ),
-            ("HTTPS://hunter2@example.org/notes", "HTTPS://example.org/notes"),
-            ("https://example.org/notes?access_token=hunter2", "https://example.org/notes"),
-            ("ssh://git:hunter2@example.org:2222/notes", "ssh://git@example.org:2222/notes"),
-            ("git@example.org:team/notes.git", "git@example.org:team/notes.git"),
-            ("/srv/what?/notes.git", "/srv/what?/notes.git"),
-        ] {
-            assert_eq!(to_share(typed), shared);
-        }
-    }
 
     #[test]
     fn one_repository_has_many_spellings() {

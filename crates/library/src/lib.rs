@@ -16,6 +16,7 @@ mod list;
 mod location;
 mod merge;
 mod notebooks;
+mod source;
 
 pub use hosts::{Actor, Hosts};
 pub use library::{Library, ListedLink, ListedNotebook, Listing, PERSONAL};

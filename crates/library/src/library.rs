@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::Repository;
 use cairn_host::{Options, Role};
+use cairn_notebook::EMBEDDINGS;
 use cairn_setup::InitOptions;
 use serde::Serialize;
 
@@ -13,8 +14,6 @@ use crate::list::List;
 
 /// The name of the notebook that is the user's alone.
 pub const PERSONAL: &str = "personal";
-
-const EMBEDDINGS: &str = "cairn.embeddings";
 
 /// Where a user's list and clones are.
 #[derive(Clone)]
@@ -45,6 +44,8 @@ pub struct ListedNotebook {
     pub remote: Option<String>,
     /// The only branch that it takes from there, if it is one beside others.
     pub branch: Option<String>,
+    /// It searches by meaning too.
+    pub embeddings: bool,
     /// There is no repository at `path` any more.
     pub missing: bool,
 }
@@ -52,7 +53,7 @@ pub struct ListedNotebook {
 /// A code repository that is linked to a notebook.
 #[derive(Serialize)]
 pub struct ListedLink {
-    /// Where it was when it was linked.
+    /// Where it was last seen.
     pub repository: PathBuf,
     /// The notebook's name.
     pub notebook: String,
@@ -100,13 +101,20 @@ impl Library {
         let list = List::read(&self.config)?;
         let links = list.links.iter().map(|link| ListedLink {
             repository: link.repository().into(),
-            notebook: link.notebook.clone(),
-            project: link.project.clone(),
+            notebook: link.tie.notebook.clone(),
+            project: link.tie.project.clone(),
             missing: !link.is_in_place(),
         });
+        Ok(Listing { notebooks: self.notebooks_in(&list), links: links.collect() })
+    }
+
+    pub(crate) fn notebooks_in(&self, list: &List) -> Vec<ListedNotebook> {
         let personal = self.personal().map(|top| ListedNotebook::at(PERSONAL, &top));
-        let others = list.notebooks.iter().map(|(name, top)| ListedNotebook::at(name, top));
-        Ok(Listing { notebooks: others.chain(personal).collect(), links: links.collect() })
+        list.notebooks
+            .iter()
+            .map(|(name, top)| ListedNotebook::at(name, top))
+            .chain(personal)
+            .collect()
     }
 
     /// Has each notebook search by meaning, unless its own setting says otherwise: those in the list,
@@ -148,11 +156,12 @@ impl Library {
         Ok((dunce::canonicalize(&top).map_err(Error::at(&top))?, filled))
     }
 
-    /// `wanted`, or with a number after it if that is taken.
+    /// `wanted`, or with a number after it if that is taken. The name of a notebook that is missing stays
+    /// taken, or the repositories that are linked to it would use the new one.
     pub(crate) fn free_name(&self, list: &List, wanted: &str) -> String {
         let is_taken = |name: &String| {
             name.eq_ignore_ascii_case(PERSONAL)
-                || list.notebooks.get(name).is_some_and(|top| top.exists())
+                || list.notebooks.contains_key(name)
                 || self.clones.join(name).exists()
         };
         let numbered = (2..).map(|number| format!("{wanted}-{number}"));
@@ -171,8 +180,9 @@ impl ListedNotebook {
         Self {
             name: name.into(),
             path: top.into(),
-            remote: remote.map(|url| address::to_share(&address::from_folder(&url, top))),
+            remote: remote.map(|url| address::from_folder(&url, top)),
             branch: repo.as_ref().and_then(|repo| repo.remote.only_branch()),
+            embeddings: repo.as_ref().is_some_and(|repo| cairn_notebook::model_of(repo).is_some()),
             missing: repo.is_none(),
         }
     }

@@ -45,7 +45,7 @@ impl Offer {
 
     /// Keeps the comments and the other keys of a file that is there.
     pub(crate) fn write(&self, top: &Path) -> Result<()> {
-        let old = text(top).ok().flatten().and_then(|text| text.parse::<DocumentMut>().ok());
+        let old = text(top)?.and_then(|text| text.parse::<DocumentMut>().ok());
         let start = if old.is_some() { "" } else { INTRODUCTION };
         let mut document = old.unwrap_or_default();
         for (key, value) in
@@ -56,7 +56,6 @@ impl Offer {
                 None => _ = document.remove(key),
             }
         }
-        // A rename replaces a link, where a write would follow it.
         let (path, mut file) = (top.join(NAME), cairn_git::shared_temporary(top, false)?);
         write!(file, "{start}{document}").map_err(Error::at(&path))?;
         file.persist(&path).map(drop).map_err(|failure| Error::at(&path)(failure.error))
@@ -83,7 +82,7 @@ fn text(top: &Path) -> Result<Option<String>> {
 }
 
 fn unusable(why: &str) -> Error {
-    let next = "mend it and run `cairn link`, or write it anew with `cairn link URL`";
+    let next = "mend it and run `cairn link`, or delete it and run `cairn link URL`";
     Error::invalid(format!("{NAME} cannot be used: {why}"), next)
 }
 

@@ -34,12 +34,21 @@ pub(crate) struct List {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Link {
     mark: String,
-    /// The repository's git folder, when it was linked.
+    /// The repository's git folder, when it was last seen.
     git_dir: PathBuf,
+    #[serde(flatten)]
+    pub(crate) tie: Tie,
+}
+
+/// What a repository is linked to.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Tie {
     pub(crate) notebook: String,
     pub(crate) project: String,
-    /// What its `.cairn.toml` said then.
-    pub(crate) accepted: Option<Offer>,
+    /// What its `.cairn.toml` said then. If that comes to say anything else, the link waits.
+    pub(crate) offer: Option<Offer>,
+    /// The user chose another notebook than that one.
+    pub(crate) is_declined: bool,
 }
 
 impl List {
@@ -92,32 +101,32 @@ impl List {
     }
 
     /// In place of any link that `code` had.
-    pub(crate) fn add_link(
-        &mut self,
-        code: &CodeRepository,
-        notebook: String,
-        project: String,
-        accepted: Option<Offer>,
-    ) -> Result<()> {
+    pub(crate) fn add_link(&mut self, code: &CodeRepository, tie: Tie) -> Result<()> {
+        // Another user of the same repository may rely on the mark that it has.
+        let mark = mark_in(&code.common_dir);
         self.remove_link(code);
-        // Another user of the same repository may have marked it already.
-        let mark = mark_in(&code.common_dir)
-            .filter(|mark| self.links.iter().all(|link| link.mark != *mark));
+        let mark = mark.filter(|mark| self.links.iter().all(|link| link.mark != *mark));
         let mark = mark.unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
         let path = code.common_dir.join(MARK_FILE);
         std::fs::write(&path, &mark).map_err(Error::at(&path))?;
-        self.links.push(Link {
-            mark,
-            git_dir: code.common_dir.clone(),
-            notebook,
-            project,
-            accepted,
-        });
+        self.links.push(Link { mark, git_dir: code.common_dir.clone(), tie });
         Ok(())
     }
 
-    pub(crate) fn remove_link(&mut self, code: &CodeRepository) -> Option<Link> {
-        self.position(code).map(|at| self.links.remove(at))
+    /// Also forgets each notebook that is gone, once no link needs its name.
+    pub(crate) fn remove_link(&mut self, code: &CodeRepository) -> Option<Tie> {
+        let link = self.links.remove(self.position(code)?);
+        let _a_mark_alone_links_nothing = std::fs::remove_file(code.common_dir.join(MARK_FILE));
+        let is_linked = |name: &String| self.links.iter().any(|link| link.tie.notebook == *name);
+        self.notebooks.retain(|name, top| top.exists() || is_linked(name));
+        Some(link.tie)
+    }
+
+    /// Records where a repository is that has been moved, so that no copy of it is taken for it.
+    pub(crate) fn follow(&mut self, code: &CodeRepository) {
+        if let Some(at) = self.position(code) {
+            self.links[at].git_dir.clone_from(&code.common_dir);
+        }
     }
 
     /// A copy has the mark too, but the link is the original's for as long as that is there.

@@ -77,8 +77,15 @@ fn linked(code: &CodeRepository, library: &Library) -> Result<Option<Location>> 
     }
     let list = List::read(&library.config)?;
     let Some(link) = list.link_of(code) else { return Ok(None) };
+    if !link.is_in_place() {
+        let _the_next_look_tries_again = List::change(&library.config, |list| {
+            list.follow(code);
+            Ok(())
+        });
+    }
+    let link = &link.tie;
     // A branch or a worktree from before the file was committed has none, and is linked all the same.
-    if Offer::read(&code.top)?.is_some_and(|offer| Some(offer) != link.accepted) {
+    if Offer::read(&code.top)?.is_some_and(|offer| Some(offer) != link.offer) {
         return Err(unaccepted("has changed since you accepted it"));
     }
     let top = match &*link.notebook {

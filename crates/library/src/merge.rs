@@ -68,9 +68,7 @@ pub(crate) fn recalled(mut answers: Vec<Recalled>, query: &ContextQuery) -> Resu
 }
 
 /// A notebook that found nothing may say that it lacks a folder or a tag, which another then has.
-pub(crate) fn warnings<'a>(
-    mut answers: impl Iterator<Item = (&'a Vec<String>, bool)>,
-) -> Vec<String> {
+fn warnings<'a>(mut answers: impl Iterator<Item = (&'a Vec<String>, bool)>) -> Vec<String> {
     match answers.next() {
         Some((_, true)) if answers.any(|(_, is_empty)| !is_empty) => Vec::new(),
         first => first.map(|(warnings, _)| warnings.clone()).unwrap_or_default(),

@@ -9,6 +9,7 @@ use cairn_api::{
 };
 use cairn_git::CodeRepository;
 use cairn_host::Handle;
+use cairn_note::{FilePattern, nfc};
 use cairn_notebook::HITS;
 use cairn_rules::Scope;
 
@@ -194,7 +195,30 @@ impl Notebooks {
         if note.supersedes.is_empty() && self.hosts.grant().home().is_empty() {
             note.folder = note.folder.or(self.project().map(Into::into));
         }
-        one.call(Request::create_note { note })
+        let unmatched = self.unmatched(&note.applies_to);
+        let mut receipt = one.create_note(note).map_err(|mut error| {
+            if error.code == ErrorCode::NotFound && one.1.name.as_deref() == Some(PERSONAL) {
+                error.message += " in the personal notebook, and a private note replaces no other";
+            }
+            error
+        })?;
+        receipt.warnings.extend(unmatched);
+        Ok(Reply::create_note(receipt))
+    }
+
+    /// A warning for each pattern that may be mistyped.
+    fn unmatched(&self, patterns: &[String]) -> Vec<String> {
+        let mut patterns = FilePattern::list(patterns).unwrap_or_default();
+        let Some(files) =
+            self.code().filter(|_| !patterns.is_empty()).and_then(CodeRepository::files)
+        else {
+            return Vec::new();
+        };
+        patterns.retain(|pattern| !files.iter().any(|file| pattern.matches(&nfc(file))));
+        patterns
+            .iter()
+            .map(|pattern| format!("no file of the code matches {} yet", pattern.as_str()))
+            .collect()
     }
 
     /// Agents give a file's whole path, which holds on no teammate's machine.

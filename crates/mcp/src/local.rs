@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use cairn_api::{Error, ErrorCode, FileContent, FileMeta, FileWrite, FileWritten, Operations};
-use cairn_library::{Choice, Hosts, Library, Location, Notebooks, PERSONAL, Trust};
+use cairn_library::{Choice, Hosts, Library, Location, Member, Notebooks, PERSONAL, Trust};
 
 use crate::error::Result;
 use crate::store::{Changes, Files, Position, SEARCHED_BYTES, Source, Store, scopes_in};
@@ -19,6 +19,8 @@ pub struct Local {
     choice: Choice,
     /// If the folder was in a notebook at the start, that one is served whatever becomes of it.
     notebook: Option<Location>,
+    /// The notebook for a folder that has none.
+    or_else: Option<PathBuf>,
 }
 
 impl Local {
@@ -32,7 +34,13 @@ impl Local {
     ) -> Self {
         let notebook = Some(Location::of(&folder, &library, trust));
         let notebook = notebook.filter(|location| matches!(location, Location::Notebook(_)));
-        Self { library, hosts, folder, trust, choice, notebook }
+        Self { library, hosts, folder, trust, choice, notebook, or_else: None }
+    }
+
+    /// The same, serving the notebook at `top` while the folder has none.
+    #[must_use]
+    pub fn or_else(self, top: Option<PathBuf>) -> Self {
+        Self { or_else: top, ..self }
     }
 
     /// Starts to load the notebooks, and fails if the folder has none of its own.
@@ -46,21 +54,31 @@ impl Local {
 
     /// Anew for each request, so that a link which is made, undone or changed counts at once.
     fn location(&self) -> Location {
-        self.notebook
+        let location = self
+            .notebook
             .clone()
-            .unwrap_or_else(|| Location::of(&self.folder, &self.library, self.trust))
+            .unwrap_or_else(|| Location::of(&self.folder, &self.library, self.trust));
+        match (location, &self.or_else) {
+            (Location::Outside(_), Some(top)) => {
+                Location::Notebook(Member { name: None, folder: top.clone() })
+            }
+            (location, _) => location,
+        }
     }
 
     fn notebooks(&self, location: Location, choice: &Choice) -> Result<Notebooks> {
         Notebooks::at(location, choice, &self.library, self.hosts.clone())
     }
 
-    /// The one that a call names. What is in a folder that the user has not linked must not be able
-    /// to lead their agent into a team's notebook.
+    /// The one that a call names, which must be the folder's own or the personal one. A note or a file
+    /// could otherwise lead an agent to carry one team's notes to another.
     pub(crate) fn named(&self, name: &str) -> Result<Arc<dyn Operations>> {
         let location = self.location();
-        if name != PERSONAL {
-            self.notebooks(location.clone(), &self.choice)?.main()?;
+        if name != PERSONAL
+            && self.notebooks(location.clone(), &self.choice)?.main()?.name.as_deref() != Some(name)
+        {
+            let message = "only this folder's own notebook and `personal` can be named";
+            return Err(Error::new(ErrorCode::Forbidden, message, "leave out `notebook`"));
         }
         Ok(Arc::new(self.notebooks(location, &Choice::Named(name.into()))?))
     }

@@ -126,7 +126,7 @@ impl FilePattern {
     }
 
     /// Whether it names `file` or a folder that holds it.
-    fn matches(&self, file: &str) -> bool {
+    pub fn matches(&self, file: &str) -> bool {
         let (pattern, is_from_the_top) = self.parts();
         // Some frameworks put brackets into the names of files.
         let fits = |text: &str| text == pattern || fast_glob::glob_match(pattern, text);

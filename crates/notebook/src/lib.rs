@@ -28,3 +28,4 @@ pub use notebook::Notebook;
 pub use operations::context::MATCHES;
 pub use operations::search::HITS;
 pub use options::{Options, Role};
+pub use search::embeddings::{EMBEDDINGS, model_of};

@@ -7,6 +7,9 @@ use crate::register::Register;
 use crate::term::{lower, stem, unaccented};
 use crate::word::{self, Shape, Word};
 
+/// A longer text is about something.
+const SMALL_TALK_BYTES: usize = 200;
+
 /// Each clause costs a pass over its notes, and a pasted page has made its point by then.
 const MOST_CLAUSES: usize = 64;
 
@@ -118,6 +121,18 @@ impl Query {
             return Self { clauses, required: Vec::new(), is_mixed, is_spoken };
         }
         Self { clauses, required, is_mixed, is_spoken }
+    }
+
+    /// Whether `text` names no subject, as "continue" and "keep going" do not. Someone who searches
+    /// for such a word wants the notes that have it; someone who says it to an agent does not.
+    pub fn is_small_talk(text: &str) -> bool {
+        if text.len() > SMALL_TALK_BYTES {
+            return false;
+        }
+        let registers: Vec<_> =
+            Self::parse(text).clauses.iter().map(|clause| clause.register).collect();
+        let everyday = registers.iter().filter(|register| **register == Register::Everyday);
+        !registers.contains(&Register::Specific) && everyday.count() < 2
     }
 
     /// Whether a note could answer it without holding its words: it has some, and not only in quotes.

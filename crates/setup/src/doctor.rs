@@ -146,7 +146,7 @@ fn writer(repo: &Repository) -> Result<Verdict> {
             let who = id.map_or("another process".into(), |id| format!("process {id}"));
             Ok(Fine(format!("{who} writes this notebook, and answers")))
         }
-        Err(NoReply::Absent(_)) => Ok(Fine("none is listening".into())),
+        Err(NoReply::Absent(_)) => Ok(Fine("none is running, and none is needed".into())),
         Err(NoReply::Silent) => Err(writer_lock::no_answer(repo)),
     }
 }

@@ -26,7 +26,8 @@ impl Place {
         Self::look_for(folder)?.ok_or_else(|| {
             let next = match code::surrounds(folder) {
                 true => code::NAME_A_NOTEBOOK,
-                false => "run `cairn init` there, or `cairn link URL` in code, or name a notebook with -C DIR; a checkout has only `pull` and `commit`",
+                false => "in a repository of code, run `cairn link URL`; or name a notebook with -C DIR, or make one \
+                    with `cairn init DIR`; a folder that `cairn pull` made has only `pull` and `commit`",
             };
             Error::new(ErrorCode::NotFound, format!("{} is not in a notebook", folder.display()), next)
         })

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::{env, io};
 
 use cairn_api::Error;
-use cairn_library::{Choice, Location};
+use cairn_library::{Choice, Location, Member};
 use cairn_rules::Scope;
 use serde::Serialize;
 
@@ -80,8 +80,8 @@ struct Removal {
 
 /// Which notebook an entry serves.
 enum Serves {
-    /// That of whichever linked repository the client is started in.
-    Linked,
+    /// That of whichever linked repository the client is started in, or else this one.
+    Linked(Option<PathBuf>),
     /// The one of this folder, everywhere.
     Folder(PathBuf),
     /// Another server's, or a remote's.
@@ -115,12 +115,15 @@ impl Arguments {
         let serves = if has(mcp::URL) || has(mcp::REMOTE) {
             Serves::Elsewhere
         } else {
-            self.serves(context, &mut setup.notices)?
+            self.serves(context, has(mcp::PREFIX) || has(mcp::READ_ONLY), &mut setup.notices)?
         };
 
         let mut arguments = vec!["mcp".to_owned()];
         match &serves {
-            Serves::Linked => arguments.push("--linked".into()),
+            Serves::Linked(None) => arguments.push("--linked".into()),
+            Serves::Linked(Some(top)) => {
+                arguments.extend(["--linked".into(), "--or-else".into(), as_text(top)?])
+            }
             Serves::Folder(folder) => arguments.extend(["-C".into(), as_text(folder)?]),
             Serves::Elsewhere => {}
         }
@@ -141,8 +144,10 @@ impl Arguments {
             });
         }
         if self.write && !self.no_embeddings && !matches!(serves, Serves::Elsewhere) {
-            let another =
-                if let Serves::Folder(folder) = &serves { Some(folder.as_path()) } else { None };
+            let another = match &serves {
+                Serves::Folder(top) | Serves::Linked(Some(top)) => Some(top.as_path()),
+                _ => None,
+            };
             match embeddings::turn_on(context, another) {
                 Ok(()) => setup.embeddings = true,
                 Err(error) => setup
@@ -153,33 +158,47 @@ impl Arguments {
         context.succeed(&setup, |setup, page| self.describe(setup, page))
     }
 
-    fn serves(&self, context: &Context, notices: &mut Vec<String>) -> Result<Serves, Error> {
+    /// `names_folders` if the flags name folders, which are one notebook's.
+    fn serves(
+        &self,
+        context: &Context,
+        names_folders: bool,
+        notices: &mut Vec<String>,
+    ) -> Result<Serves, Error> {
         let is_for_one = self.name != SERVER_NAME || !self.client.has_a_folder();
-        let folder = match context.location() {
-            _ if context.choice != Choice::Usual => context.open()?.location().to_owned(),
-            Location::Linked { code, .. } if is_for_one => code.top,
+        let top = || context.open().map(|notebook| notebook.location().to_owned());
+        let everywhere = |folder: PathBuf| {
+            (
+                Some(format!("this entry serves {} wherever the client runs", folder.display())),
+                Serves::Folder(folder),
+            )
+        };
+        let (notice, serves) = match context.location() {
+            _ if context.choice != Choice::Usual => everywhere(top()?),
+            Location::Linked { code, .. } if is_for_one => everywhere(code.top),
+            Location::Notebook(_) if is_for_one || names_folders => everywhere(top()?),
             // A notebook that no repository is linked to can be reached in no other way.
-            Location::Notebook(notebook)
-                if is_for_one || notebook.name.is_none() || context.named_folder.is_some() =>
-            {
-                context.open()?.location().to_owned()
+            Location::Notebook(Member { name: None, .. }) => {
+                let notice = "the tools use this notebook wherever no other is linked; its notes arrive unasked only \
+                    in code that is linked to it, with `cairn link FOLDER`";
+                (Some(notice.into()), Serves::Linked(Some(top()?)))
             }
-            Location::Linked { .. } | Location::Notebook(_) => return Ok(Serves::Linked),
-            Location::Unusable(error) | Location::Outside(error) if is_for_one => {
+            Location::Linked { .. } | Location::Notebook(_) => (None, Serves::Linked(None)),
+            Location::Unusable(error) | Location::Outside(error)
+                if is_for_one || !context.folder.exists() =>
+            {
                 return Err(error.into());
             }
-            Location::Outside(error) if !context.folder.exists() => return Err(error.into()),
             Location::Unusable(error) => {
-                notices.push(format!("{error}; {}", error.next));
-                return Ok(Serves::Linked);
+                (Some(format!("{error}; {}", error.next)), Serves::Linked(None))
             }
             Location::Outside(_) => {
-                notices.push("this folder is not linked; run `cairn link URL` in each code repository that is to have notes".into());
-                return Ok(Serves::Linked);
+                let notice = "this folder is not linked; run `cairn link URL` in each code repository that is to have notes";
+                (Some(notice.into()), Serves::Linked(None))
             }
         };
-        notices.push(format!("this entry serves {} wherever the client runs", folder.display()));
-        Ok(Serves::Folder(folder))
+        notices.extend(notice);
+        Ok(serves)
     }
 
     fn put_in(
@@ -195,14 +214,16 @@ impl Arguments {
         (setup.path, setup.config) =
             (self.client.servers_file(), format.put("", &self.name, &entry).map_err(unprintable)?);
 
-        // A hook reads all of a notebook, so an agent that may not has none.
+        // A hook reads all of the linked notebook. An agent that may not, or that writes to another, has none.
         let grant = self.server.grant()?;
         let call = Call {
             program: &program,
             captures: !self.no_capture && grant.allows_somewhere(Scope::Propose),
         };
-        let call = Some(&call).filter(|_| !self.no_hooks && grant.allows_everywhere(Scope::Read));
-        let hooks = self.own_hooks().filter(|_| !matches!(serves, Serves::Elsewhere));
+        let may_be_told =
+            matches!(serves, Serves::Linked(_)) && grant.allows_everywhere(Scope::Read);
+        let call = Some(&call).filter(|_| may_be_told && !self.no_hooks);
+        let hooks = self.own_hooks();
         if let Some((path, dialect)) = hooks.as_ref().filter(|_| call.is_some()) {
             let is_shared = *path == setup.path;
             let config = hooks::put(*dialect, if is_shared { &setup.config } else { "" }, call)

@@ -20,6 +20,15 @@ pub(super) fn run(context: &Context) -> ExitCode {
             "link",
             format!("this is the project {project} of the notebook {name}"),
         ));
+        let listed =
+            context.library().listing().map(|listing| listing.notebooks).unwrap_or_default();
+        checks.push(Examination::fine(
+            "search",
+            match listed.iter().any(|listed| listed.name == name && listed.embeddings) {
+                true => "by words and by meaning",
+                false => "by words alone; `cairn setup CLIENT --write` adds meaning",
+            },
+        ));
     }
     match context.notebook_folder() {
         Ok(folder) => checks.extend(cairn_setup::diagnose(&folder).checks),

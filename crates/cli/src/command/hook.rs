@@ -11,7 +11,7 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant, SystemTime};
 
 use cairn_api::{Error, ErrorCode};
-use cairn_hook::{Answer, Client, Event, Happening, Hook};
+use cairn_hook::{Answer, Client, Event, Happening, Hook, Start};
 use cairn_library::{Actor, Hosts, Location, Notebooks, Trust};
 
 use super::catch_up::{self, log, unattended};
@@ -42,6 +42,8 @@ enum Step {
     Answered(Box<Event>, Option<Box<Answer>>),
     /// The event is of a kind that gets no answer.
     Ignored,
+    /// This is for the user alone.
+    Remarked(serde_json::Value),
     Failed(Error),
 }
 
@@ -66,6 +68,7 @@ pub(crate) fn give_up(message: &str) -> ExitCode {
 
 impl Arguments {
     pub(crate) fn run(self, context: Context) -> ExitCode {
+        let context = context.without_variable();
         // The rest is for the process to start and to end.
         let (deadline, client) = (Instant::now() + limit() * 9 / 10, self.client);
         let trust =
@@ -102,13 +105,13 @@ impl Arguments {
             context.named_folder.clone().unwrap_or_else(|| Path::new(".").join(&event.folder));
         let (folder, library) = (std::path::absolute(&folder).unwrap_or(folder), context.library());
         let location = Location::of(&folder, &library, trust);
-        if let (Location::Unusable(error), Happening::Start(_) | Happening::Prompt(_)) =
+        if let (Location::Unusable(why), Happening::Start(Start::Whole)) =
             (&location, &event.happening)
         {
-            log().failed(&cairn_error::Error {
-                message: format!("{}: {error}", folder.display()),
-                ..error.clone()
-            });
+            return Ok(self
+                .client
+                .remark(&format!("{why}; {}", why.next))
+                .map_or(Step::Ignored, Step::Remarked));
         }
         let notebooks = Notebooks::at(location, &context.choice, &library, hosts.clone())?;
         if notebooks.members().next().is_none() {
@@ -152,6 +155,7 @@ fn wait(client: Client, trust: Trust, progress: &mpsc::Receiver<Step>, deadline:
                     (answer.as_ref().is_some_and(|answer| answer.wants_sync), true);
                 deliver(client, &event, answer);
             }
+            Ok(Step::Remarked(remark)) => _ = print(&remark),
             Ok(Step::Ignored) => {}
             Ok(Step::Failed(error)) => log().failed(&error.into()),
             Err(mpsc::RecvTimeoutError::Timeout) if !is_answered => {
@@ -170,11 +174,15 @@ fn wait(client: Client, trust: Trust, progress: &mpsc::Receiver<Step>, deadline:
 
 fn deliver(client: Client, event: &Event, answer: Option<Box<Answer>>) {
     let reply = client.reply(event, answer.as_ref().and_then(|answer| answer.text.as_deref()));
-    let is_printed = reply
-        .is_none_or(|reply| std::io::stdout().write_all(format!("{reply}\n").as_bytes()).is_ok());
+    let is_printed = reply.as_ref().is_none_or(print);
     if let Some(Err(error)) = answer.filter(|_| is_printed).map(|answer| answer.delivered()) {
         log().failed(&error);
     }
+}
+
+/// Returns whether the client took it.
+fn print(reply: &serde_json::Value) -> bool {
+    std::io::stdout().write_all(format!("{reply}\n").as_bytes()).is_ok()
 }
 
 fn read_event() -> Result<Vec<u8>, Error> {

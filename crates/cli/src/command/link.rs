@@ -66,9 +66,9 @@ fn linked(linked: &Linked, page: &mut Page) {
     if linked.written.is_some() {
         page.line("next: commit .cairn.toml, so that each teammate needs only `cairn link`");
     }
-    page.line(
-        "next: `cairn setup claude-code --write`, or for another client, unless you have already",
-    );
+    if linked.is_first {
+        page.line("next: `cairn setup claude-code --write`, or the same for another client");
+    }
 }
 
 fn unlinked(unlinked: &Unlinked, page: &mut Page) {

@@ -2,6 +2,7 @@
 
 mod setting;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,9 +25,9 @@ use crate::output::Output;
 const AGENT_CHARS: usize = 64;
 
 pub(super) const AGENT: Names = ("--agent", "CAIRN_AGENT");
-const PREFIX: Names = ("--prefix", "CAIRN_MCP_PREFIX");
+pub(super) const PREFIX: Names = ("--prefix", "CAIRN_MCP_PREFIX");
 const SCOPES: Names = ("--scopes", "CAIRN_MCP_SCOPES");
-const READ_ONLY: Names = ("--read-only", "CAIRN_MCP_READ_ONLY");
+pub(super) const READ_ONLY: Names = ("--read-only", "CAIRN_MCP_READ_ONLY");
 pub(super) const REMOTE: Names = ("--remote", "CAIRN_REMOTE");
 const WORKSPACE: Names = ("--workspace-root", "CAIRN_WORKSPACE_ROOT");
 pub(super) const URL: Names = ("--url", "CAIRN_MCP_URL");
@@ -46,6 +47,9 @@ pub(crate) struct Arguments {
     /// Serve only notebooks that you have linked, for a client that starts this in every folder
     #[arg(long)]
     linked: bool,
+    /// With --linked, serve this notebook in folders that are linked to none
+    #[arg(long, value_name = "DIR", requires = "linked")]
+    or_else: Option<PathBuf>,
     #[command(flatten)]
     settings: Settings,
 }
@@ -111,11 +115,14 @@ impl Arguments {
     }
 
     fn local(&self, context: &Context, hosts: Arc<Hosts>) -> Result<Local, Error> {
+        let context =
+            if self.linked { context.clone().without_variable() } else { context.clone() };
         let is_named = context.named_folder.is_some() || context.choice != Choice::Usual;
         let trust = if self.linked && !is_named { Trust::OnlyListed } else { Trust::AnyNotebook };
         let folder = context.named_folder.clone().or_else(|| folders::named_by(CODE_FOLDER));
         let folder = folder.unwrap_or_else(|| context.folder.clone());
         let local = Local::new(context.library(), hosts, folder, trust, context.choice.clone());
+        let local = local.or_else(self.or_else.clone());
         // Whoever has no notebook at all, and did not ask for this, has started it in the wrong folder.
         let is_lost = || {
             !self.linked

@@ -82,6 +82,9 @@ fn note(note: &Note, page: &mut Page) {
     let facts = [Some(summary.kind.clone()), summary.author.clone(), summary.created.clone()];
     let tags = summary.tags.iter().map(|tag| format!("#{tag}"));
     page.line(facts.into_iter().flatten().chain(tags).collect::<Vec<_>>().join("  "));
+    for key in ["pinned", "applies_to"] {
+        note.fields.get(key).iter().for_each(|value| page.line(format!("{key}: {value}")));
+    }
     page.list("replaced by", &note.superseded_by);
     page.list("problems", &note.problems);
     if !note.body.is_empty() {

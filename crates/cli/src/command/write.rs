@@ -133,7 +133,7 @@ pub(crate) struct Fact {
     /// Show it to an agent that touches such a file of the code, as in src/db/**; may be repeated
     #[arg(long, value_name = "GLOB")]
     applies_to: Vec<String>,
-    /// Show it to an agent at every start
+    /// Show it to an agent at every start, in every project of the notebook
     #[arg(long)]
     pin: bool,
     /// Do not pin it, although the old note was

@@ -108,7 +108,7 @@ pub(super) const TOOLS: &[Tool] = &[
             optional("supersedes", List, "Ids"),
             optional("sources", List, ""),
             optional("applies_to", List, "Globs: shown to whoever touches those files"),
-            optional("pin", Flag, "Shown at every start; use seldom"),
+            optional("pin", Flag, "Shown at every start, in all projects; use seldom"),
             optional("similar", Flag, "False to skip"),
         ],
         output: || outline::of_some::<Receipt>(0, |name| name != "link"),

@@ -9,7 +9,7 @@ use cairn_api::{Context, ContextItem, ContextQuery, ListQuery, Publishing, Recal
 use cairn_catalog::{Conflict, Entry};
 use cairn_error::{Error, Result};
 use cairn_note::{NotePath, nfc, one_line};
-use cairn_search::Highlighter;
+use cairn_search::{Highlighter, Query};
 use chrono::{DateTime, SubsecRound};
 
 use crate::budget::Budget;
@@ -93,10 +93,11 @@ fn context(
     let sections = match (query.q.as_deref().unwrap_or_default().trim(), &query.file[..]) {
         ("", []) => {
             ranked.warnings = filter.unknown(view);
-            let farthest = if recall.only_project { Nearness::Shared } else { Nearness::Other };
+            let farthest = if recall.is_unasked { Nearness::Shared } else { Nearness::Other };
             overview(view, &filter, farthest, budget)
         }
         ("", files) => about_files(view, &filter, files)?,
+        (text, []) if recall.is_unasked && Query::is_small_talk(text) => Sections::default(),
         (text, []) => {
             ranked = searches.rank(view, &searcher()?, &filter, text, LOOKED_AT)?;
             keep_the_relevant(&mut ranked.found);

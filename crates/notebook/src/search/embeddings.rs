@@ -19,7 +19,8 @@ use parking_lot::Mutex;
 use crate::options::Options;
 use crate::search::index::note_at;
 
-const SETTING: &str = "cairn.embeddings";
+/// The key of git's configuration that names the model.
+pub const EMBEDDINGS: &str = "cairn.embeddings";
 
 /// How long a burst of writes gets to share a batch.
 const GATHER: Duration = Duration::from_millis(200);
@@ -66,7 +67,7 @@ impl Embeddings {
         query: &str,
         sees: impl Fn(&NotePath) -> bool,
     ) -> Option<Result<Closeness, String>> {
-        let setting = self.model_setting()?;
+        let setting = model_of(&self.repo)?;
         if !self.options.role.stays() {
             self.embed(&setting, snapshot, Some(self.options.embed_for));
         }
@@ -89,7 +90,7 @@ impl Embeddings {
         passage: &str,
         admits: impl Fn(&Entry) -> bool,
     ) -> Vec<Near> {
-        let embedder = self.model_setting().and_then(|setting| self.embedder(&setting)?.ok());
+        let embedder = model_of(&self.repo).and_then(|setting| self.embedder(&setting)?.ok());
         let compare = |embedder: Arc<Embedder>| {
             let passage = embedder.vectors.statement(&embedder.model, passage).ok()?;
             Some(embedder.compare(snapshot, &passage, admits).0)
@@ -104,23 +105,13 @@ impl Embeddings {
     pub(crate) fn job(self: Arc<Self>, feed: Arc<Feed>) -> Job {
         let wake = feed.follower();
         let step = move || {
-            match self.model_setting() {
+            match model_of(&self.repo) {
                 Some(setting) => self.embed(&setting, &feed.snapshot(), None),
                 None => *self.loaded.lock() = None,
             }
             Next::WhenWoken(LOOK_EVERY)
         };
         Job { name: "embeddings", wake, gather: GATHER, step: Box::new(step) }
-    }
-
-    /// A hub's name for the model, or its folder.
-    fn model_setting(&self) -> Option<String> {
-        let setting = self.repo.config.get(SETTING)?;
-        match &*setting.to_lowercase() {
-            "false" | "no" | "off" | "0" => None,
-            "true" | "yes" | "on" | "1" => Some(DEFAULT_MODEL.into()),
-            _ => Some(setting),
-        }
     }
 
     fn embedder(&self, setting: &str) -> Option<Loaded> {
@@ -150,7 +141,7 @@ impl Embeddings {
         let goes_on = || {
             !self.stopping.load(Ordering::SeqCst)
                 && deadline.is_none_or(|deadline| Instant::now() < deadline)
-                && self.model_setting().is_some_and(|now| now == setting)
+                && model_of(&self.repo).is_some_and(|now| now == setting)
         };
         let changed = snapshot.catalog.changes_since(&embedded);
         let new = changed.iter().filter_map(|path| note_at(&snapshot.catalog, path));
@@ -191,7 +182,7 @@ impl Embeddings {
         };
         let no_hub = || Error::invalid("there is no hub to download a model from", "name a folder");
         // Only an absolute path is a folder, or a notebook could bring a model under a hub's name.
-        let folder = match self.repo.config.path(SETTING).filter(|path| path.is_absolute()) {
+        let folder = match self.repo.config.path(EMBEDDINGS).filter(|path| path.is_absolute()) {
             Some(folder) => folder,
             None => self.options.hub.as_ref().ok_or_else(no_hub)?.fetch(setting, &progress)?,
         };
@@ -221,6 +212,16 @@ impl Embedder {
             }
         }
         (near, waiting)
+    }
+}
+
+/// A hub's name for a notebook's model, or its folder. `None` if it searches by words alone.
+pub fn model_of(repo: &Repository) -> Option<String> {
+    let setting = repo.config.get(EMBEDDINGS)?;
+    match &*setting.to_lowercase() {
+        "false" | "no" | "off" | "0" => None,
+        "true" | "yes" | "on" | "1" => Some(DEFAULT_MODEL.into()),
+        _ => Some(setting),
     }
 }
 

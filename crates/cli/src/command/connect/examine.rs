@@ -36,7 +36,7 @@ pub(crate) fn clients(location: &Location) -> Vec<Examination> {
     found.extend(failures.last().map(|last| {
         let (times, path) = (crate::output::count(failures.len(), "time"), log.path());
         let message = format!(
-            "a hook gave up {times} in the last day, at last at {}: {}",
+            "a hook gave up {times} in the last day, most recently at {}: {}",
             last.time, last.message
         );
         Examination::warning(

@@ -188,7 +188,7 @@ mod tests {
     fn taking_the_hooks_out_leaves_the_file_as_it_was() {
         let installed = put(Client::ClaudeCode, THEIRS, Some(&CALL)).unwrap();
 
-        assert_eq!(programs(Client::ClaudeCode, &installed), [CALL.program; 4]);
+        assert_eq!(programs(Client::ClaudeCode, &installed), [CALL.program; 5]);
         assert_eq!(put(Client::ClaudeCode, &installed, Some(&CALL)).unwrap(), installed);
         assert_eq!(put(Client::ClaudeCode, &installed, None).unwrap(), THEIRS);
     }
