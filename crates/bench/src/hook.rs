@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use crate::Result;
 use crate::agent::Agent;
-use crate::lab::{Lab, output, wait_until};
+use crate::daemon::Daemon;
+use crate::lab::{Lab, output};
 use crate::samples::Samples;
 use crate::search::notes_and_queries;
 
@@ -29,17 +30,19 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize], embeddings: Option<&str>) -> Resul
         eprintln!("hook: loading {notes} notes");
         let (notebook, code) = (format!("notes-{notes}"), format!("code-{notes}"));
         lab.notebook(&notebook, notes)?;
-        embeddings
-            .map(|model| lab.git(&notebook, &["config", "cairn.embeddings", model]))
-            .transpose()?;
+        if let Some(model) = embeddings {
+            // For the personal notebook too.
+            lab.git("", &["config", "--global", "cairn.embeddings", model])?;
+            drop(Daemon::with_embeddings(lab, &notebook, model)?);
+        }
         lab.git("", &["init", &code])?;
         let bench = Bench { lab, code, prompts: notes_and_queries(notes)?.1 };
         output(bench.cairn().arg("link").arg(lab.path(&notebook)))?;
 
         let mut agent = Agent::start(bench.cairn().args(["mcp", "--linked"]), lab.path("mcp.log"))?;
         for folder in 0..FOLDERS {
-            let note = json!({"title": format!("Part {folder} is fragile"), "applies_to": [format!("src/{folder}/**")]});
-            agent.call("remember", &note)?;
+            let (title, files) = (format!("Part {folder} is fragile"), format!("src/{folder}/**"));
+            agent.call("remember", &json!({"title": title, "applies_to": [files]}))?;
         }
         for (personal, private_notes) in [("no", 0), ("yes", PRIVATE_NOTES)] {
             for prompt in &bench.prompts[..private_notes] {
@@ -49,8 +52,13 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize], embeddings: Option<&str>) -> Resul
                 )?;
             }
             agent.call("search_notes", &json!({"query": "fragile"}))?;
+            while !agent.is_idle()? {}
+            if let Some(warning) =
+                agent.call("search_notes", &json!({"query": "fragile"}))?.get("warnings")
+            {
+                return Err(format!("the search is not ready: {warning}").into());
+            }
             lab.flush()?;
-            wait_until("the server is idle", || agent.is_idle())?;
             table += &bench.measure(&format!("| {notes} | {personal}"))?;
         }
         agent.leave()?;
@@ -65,12 +73,14 @@ struct Bench<'a> {
 }
 
 impl Bench<'_> {
-    /// As a client starts it: in the code, with a home of this size's own.
+    /// As a client starts it: in the code, with a list of notebooks for this size alone.
     fn cairn(&self) -> Command {
         let mut cairn = self.lab.program(self.lab.cairn_path());
+        let own = self.lab.path(&format!("{}-user", self.code));
         cairn
             .current_dir(self.lab.path(&self.code))
-            .env("HOME", self.lab.path(&format!("{}-home", self.code)));
+            .env("XDG_CONFIG_HOME", &own)
+            .env("XDG_DATA_HOME", &own);
         cairn
     }
 
@@ -125,7 +135,10 @@ impl Bench<'_> {
 
     fn read(&self, file: &str) -> Value {
         let input = json!({"file_path": self.lab.path(&self.code).join(file)});
-        json!({"hook_event_name": "PostToolUse", "tool_name": "Read", "tool_input": input, "tool_response": "line\n".repeat(2000)})
+        json!({
+            "hook_event_name": "PostToolUse", "tool_name": "Read",
+            "tool_input": input, "tool_response": "line\n".repeat(2000),
+        })
     }
 
     fn hook(&self, session: &str, mut event: Value, samples: &mut Samples) -> Result<String> {

@@ -15,6 +15,12 @@ use crate::list::{List, Tie};
 use crate::location::has_been_opened;
 use crate::source::{Code, Found, Source};
 
+const UNSHARED: &str = "the notebook has no remote, so its notes stay on this machine; to share \
+    them, give it one and run `cairn link` again";
+
+const BESIDE_THE_CODE: &str = "the notes are on a branch of the code's remote, so whoever can read \
+    the code can read the notes";
+
 /// What `cairn link` was given. With nothing, the repository's `.cairn.toml` is accepted.
 #[derive(Default)]
 pub struct LinkRequest {
@@ -176,13 +182,11 @@ fn consequences(
             link_file::NAME
         ));
     }
-    notices.extend(match &notebook.remote {
-        None if notebook.name == PERSONAL => None,
-        None => Some("the notebook has no remote, so its notes stay on this machine; to share them, give it one and run `cairn link` again".into()),
-        Some(url) => code.has_remote(url).then(|| {
-            "the notes are on a branch of the code's remote, so whoever can read the code can read the notes".into()
-        }),
-    });
+    match &notebook.remote {
+        None if notebook.name != PERSONAL => notices.push(UNSHARED.into()),
+        Some(url) if code.has_remote(url) => notices.push(BESIDE_THE_CODE.into()),
+        _ => {}
+    }
     notices
 }
 

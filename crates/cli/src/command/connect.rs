@@ -6,18 +6,19 @@ mod embeddings;
 pub(super) mod examine;
 mod files;
 mod hooks;
+mod serves;
 
-use std::path::{Path, PathBuf};
-use std::{env, io};
+use std::env;
+use std::path::PathBuf;
 
 use cairn_api::Error;
-use cairn_library::{Choice, Location, Member};
 use cairn_rules::Scope;
 use serde::Serialize;
 
 use self::client::{Client, Needs};
-use self::files::{Changes, at};
+use self::files::{Changes, as_text, at};
 use self::hooks::Call;
+use self::serves::{Reach, Serves};
 use super::mcp;
 use crate::context::{Context, Outcome};
 use crate::error::invalid;
@@ -25,6 +26,11 @@ use crate::output::Page;
 
 /// The entry that the hooks belong with.
 const SERVER_NAME: &str = "cairn";
+
+const REPLACED: &str =
+    "it replaces the earlier entry of that name; to keep two, give each its own --name";
+const UNTRUSTED: &str = "Codex skips the hooks until you trust them, with /hooks";
+const BY_WORDS: &str = "search goes by words alone until this is run again";
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -78,16 +84,6 @@ struct Removal {
     removed: Vec<PathBuf>,
 }
 
-/// Which notebook an entry serves.
-enum Serves {
-    /// That of whichever linked repository the client is started in, or else this one.
-    Linked(Option<PathBuf>),
-    /// The one of this folder, everywhere.
-    Folder(PathBuf),
-    /// Another server's, or a remote's.
-    Elsewhere,
-}
-
 /// Clients put it into tools' names, where models allow no other characters.
 fn server_name(text: &str) -> Result<String, &'static str> {
     let is_plain =
@@ -98,107 +94,43 @@ fn server_name(text: &str) -> Result<String, &'static str> {
 impl Arguments {
     pub(super) fn run(self, context: &Context) -> Outcome {
         if self.remove {
-            return context.succeed(&self.take_out()?, |Removal { removed }, page| {
-                removed.iter().for_each(|path| {
-                    page.line(format!("took {} out of {}", self.name, path.display()))
-                });
-                page.line(if removed.is_empty() {
-                    "there was nothing to take out"
-                } else {
-                    "restart the client; your notebooks and links are kept"
-                });
-            });
+            return context
+                .succeed(&self.take_out()?, |removal, page| self.describe_removal(removal, page));
         }
-        let (flags, mut setup) =
-            (self.server.flags()?, Setup { written: self.write, ..Setup::default() });
+        let flags = self.server.flags()?;
         let has = |(wanted, _): mcp::Names| flags.iter().any(|(flag, _)| *flag == wanted);
-        let serves = if has(mcp::URL) || has(mcp::REMOTE) {
-            Serves::Elsewhere
+        let (serves, notice) = if has(mcp::URL) || has(mcp::REMOTE) {
+            (Serves::Elsewhere, None)
+        } else if self.name != SERVER_NAME || !self.client.has_a_folder() {
+            Serves::from_here(context, Reach::One)?
+        } else if has(mcp::PREFIX) || has(mcp::READ_ONLY) {
+            Serves::from_here(context, Reach::SomeFolders)?
         } else {
-            self.serves(context, has(mcp::PREFIX) || has(mcp::READ_ONLY), &mut setup.notices)?
+            Serves::from_here(context, Reach::Any)?
         };
+        let mut setup =
+            Setup { written: self.write, notices: Vec::from_iter(notice), ..Setup::default() };
 
-        let mut arguments = vec!["mcp".to_owned()];
-        match &serves {
-            Serves::Linked(None) => arguments.push("--linked".into()),
-            Serves::Linked(Some(top)) => {
-                arguments.extend(["--linked".into(), "--or-else".into(), as_text(top)?])
-            }
-            Serves::Folder(folder) => arguments.extend(["-C".into(), as_text(folder)?]),
-            Serves::Elsewhere => {}
-        }
+        let mut arguments = [vec!["mcp".to_owned()], serves.flags()?].concat();
         arguments.extend(flags.iter().map(|(flag, value)| format!("{flag}={value}")));
-        arguments
-            .extend((!has(mcp::AGENT)).then(|| format!("{}={}", mcp::AGENT.0, self.client.name())));
-        self.put_in(
-            &arguments,
-            &serves,
-            if has(mcp::URL) { Needs::Token } else { Needs::Git },
-            &mut setup,
-        )?;
+        if !has(mcp::AGENT) {
+            arguments.push(format!("{}={}", mcp::AGENT.0, self.client.name()));
+        }
+        let needs = if has(mcp::URL) { Needs::Token } else { Needs::Git };
+        self.put_in(&arguments, &serves, needs, &mut setup)?;
 
-        if has(mcp::URL) {
+        if needs == Needs::Token {
             setup.notices.push(match self.client {
                 Client::ClaudeDesktop => "no token is stored: add CAIRN_TOKEN to `env`".into(),
                 _ => "no token is stored: start the client with CAIRN_TOKEN set".into(),
             });
         }
         if self.write && !self.no_embeddings && !matches!(serves, Serves::Elsewhere) {
-            let another = match &serves {
-                Serves::Folder(top) | Serves::Linked(Some(top)) => Some(top.as_path()),
-                _ => None,
-            };
-            match embeddings::turn_on(context, another) {
-                Ok(()) => setup.embeddings = true,
-                Err(error) => setup
-                    .notices
-                    .push(format!("search goes by words alone until this is run again: {error}")),
-            }
+            let failure = embeddings::turn_on(context, serves.folder()).err();
+            setup.embeddings = failure.is_none();
+            setup.notices.extend(failure.map(|error| format!("{BY_WORDS}: {error}")));
         }
         context.succeed(&setup, |setup, page| self.describe(setup, page))
-    }
-
-    /// `names_folders` if the flags name folders, which are one notebook's.
-    fn serves(
-        &self,
-        context: &Context,
-        names_folders: bool,
-        notices: &mut Vec<String>,
-    ) -> Result<Serves, Error> {
-        let is_for_one = self.name != SERVER_NAME || !self.client.has_a_folder();
-        let top = || context.open().map(|notebook| notebook.location().to_owned());
-        let everywhere = |folder: PathBuf| {
-            (
-                Some(format!("this entry serves {} wherever the client runs", folder.display())),
-                Serves::Folder(folder),
-            )
-        };
-        let (notice, serves) = match context.location() {
-            _ if context.choice != Choice::Usual => everywhere(top()?),
-            Location::Linked { code, .. } if is_for_one => everywhere(code.top),
-            Location::Notebook(_) if is_for_one || names_folders => everywhere(top()?),
-            // A notebook that no repository is linked to can be reached in no other way.
-            Location::Notebook(Member { name: None, .. }) => {
-                let notice = "the tools use this notebook wherever no other is linked; its notes arrive unasked only \
-                    in code that is linked to it, with `cairn link FOLDER`";
-                (Some(notice.into()), Serves::Linked(Some(top()?)))
-            }
-            Location::Linked { .. } | Location::Notebook(_) => (None, Serves::Linked(None)),
-            Location::Unusable(error) | Location::Outside(error)
-                if is_for_one || !context.folder.exists() =>
-            {
-                return Err(error.into());
-            }
-            Location::Unusable(error) => {
-                (Some(format!("{error}; {}", error.next)), Serves::Linked(None))
-            }
-            Location::Outside(_) => {
-                let notice = "this folder is not linked; run `cairn link URL` in each code repository that is to have notes";
-                (Some(notice.into()), Serves::Linked(None))
-            }
-        };
-        notices.extend(notice);
-        Ok(serves)
     }
 
     fn put_in(
@@ -221,7 +153,7 @@ impl Arguments {
             captures: !self.no_capture && grant.allows_somewhere(Scope::Propose),
         };
         let may_be_told =
-            matches!(serves, Serves::Linked(_)) && grant.allows_everywhere(Scope::Read);
+            matches!(serves, Serves::Linked { .. }) && grant.allows_everywhere(Scope::Read);
         let call = Some(&call).filter(|_| may_be_told && !self.no_hooks);
         let hooks = self.own_hooks();
         if let Some((path, dialect)) = hooks.as_ref().filter(|_| call.is_some()) {
@@ -232,10 +164,7 @@ impl Arguments {
                 setup.config.clone_from(&config);
             }
             setup.hooks = Some(HooksFile { path: path.clone(), config });
-            setup.notices.extend(
-                (self.client == Client::Codex)
-                    .then(|| "Codex skips the hooks until you trust them, with /hooks".into()),
-            );
+            setup.notices.extend((self.client == Client::Codex).then(|| UNTRUSTED.into()));
         }
         if !self.write {
             return Ok(());
@@ -243,9 +172,10 @@ impl Arguments {
 
         let mut changes = Changes::default();
         changes.edit(&setup.path, |old| {
-            let (earlier, new) = (format.command_of(old, &self.name), format.put(old, &self.name, &entry)?);
+            let (earlier, new) =
+                (format.command_of(old, &self.name), format.put(old, &self.name, &entry)?);
             if earlier.is_some_and(|earlier| earlier.get(1..) != Some(arguments)) {
-                setup.notices.push("it replaces the earlier entry of that name; to keep two, give each its own --name".into());
+                setup.notices.push(REPLACED.into());
             }
             Ok(new)
         })?;
@@ -268,6 +198,16 @@ impl Arguments {
 
     fn own_hooks(&self) -> Option<(PathBuf, cairn_hook::Client)> {
         self.client.hooks().filter(|_| self.name == SERVER_NAME)
+    }
+
+    fn describe_removal(&self, Removal { removed }: &Removal, page: &mut Page) {
+        for path in removed {
+            page.line(format!("took {} out of {}", self.name, path.display()));
+        }
+        page.line(match removed.is_empty() {
+            true => "there was nothing to take out",
+            false => "restart the client; your notebooks and links are kept",
+        });
     }
 
     fn describe(&self, setup: &Setup, page: &mut Page) {
@@ -295,9 +235,4 @@ impl Arguments {
         setup.notices.iter().for_each(|notice| page.line(format!("note: {notice}")));
         page.line("next: restart the client");
     }
-}
-
-fn as_text(path: &Path) -> Result<String, Error> {
-    let refusal = || at(path)(io::Error::other("a client's settings can hold only UTF-8 paths"));
-    path.to_str().map(Into::into).ok_or_else(refusal)
 }

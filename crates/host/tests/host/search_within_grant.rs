@@ -50,3 +50,25 @@ fn hidden_notes_change_no_answer() -> Result<(), Box<dyn std::error::Error>> {
     assert_eq!(receipt.similar.iter().map(|note| &note.id).collect::<Vec<_>>(), [&plan.id]);
     Ok(notebook.close()?)
 }
+
+#[test]
+fn a_hidden_note_is_told_neither_for_a_pin_nor_for_a_file() -> Result<(), Box<dyn std::error::Error>>
+{
+    let scratch = Scratch::new();
+    let notebook = Host::open(&scratch.notebook("a"), Options::default())?;
+    let grant = serde_json::from_value(json!({"rules": {"open": ["read"]}}))?;
+    let (owner, guest) =
+        (notebook.handle(notebook.owner()), notebook.handle(Caller { grant, ..notebook.owner() }));
+    for place in ["open", "vault"] {
+        let note = NewNote::default().folder(place.to_owned()).title(place);
+        owner.create_note(note.pin(true).applies_to(["src/**".to_owned()]))?;
+    }
+
+    let pinned = guest.context(ContextQuery::default())?.pinned;
+    let on_file = guest.context(ContextQuery::default().file(["src/a.rs".to_owned()]))?.notes;
+
+    for told in [pinned, on_file] {
+        assert_eq!(Vec::from_iter(told.iter().map(|note| &note.title)), ["open"]);
+    }
+    Ok(())
+}

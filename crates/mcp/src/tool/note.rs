@@ -39,7 +39,8 @@ pub(super) const TOOLS: &[Tool] = &[
     Tool {
         name: "get_context",
         effect: Effect::Reads,
-        about: "Call first: pinned notes, conflicts, work, decisions; or notes relevant to `query`, or about a `file` of the code.",
+        about: "Call first: pinned notes, conflicts, work, decisions; or notes relevant to \
+            `query`, or about a `file` of the code.",
         parameters: &[
             optional("query", Lines, ""),
             optional("file", List, ""),

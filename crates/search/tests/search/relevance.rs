@@ -68,3 +68,13 @@ fn words_that_are_far_apart_in_a_page_do_not_add_up() {
     let together = format!("The kiln can crack a glaze. {}", filler(0, 900));
     assert_eq!(relevant(&notes(&[&apart, &together]), query), "n1");
 }
+
+#[test]
+fn small_talk_names_no_subject() {
+    for text in ["continue", "Keep going!", "ok, try again", "thanks", ""] {
+        assert!(Query::is_small_talk(text), "{text}");
+    }
+    for text in ["deploy", "run the tests", "keep going with the migration", "数据库"] {
+        assert!(!Query::is_small_talk(text), "{text}");
+    }
+}

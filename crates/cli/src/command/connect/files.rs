@@ -75,3 +75,8 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
     file.as_file().sync_all()?;
     Ok(file.persist(&path).map(drop)?)
 }
+
+pub(super) fn as_text(path: &Path) -> Result<String, Error> {
+    let refusal = || at(path)(io::Error::other("a client's settings can hold only UTF-8 paths"));
+    path.to_str().map(Into::into).ok_or_else(refusal)
+}

@@ -55,7 +55,10 @@ pub(super) fn show(root: &Path, tell: &mut impl FnMut(&str)) -> Result<(), Error
         tell(&format!("   Ben types: {prompt}"));
         ben.event(json!({"hook_event_name": "UserPromptSubmit", "prompt": prompt}), tell)?;
     }
-    let opens = |file: &str| json!({"hook_event_name": "PostToolUse", "tool_name": "Read", "tool_input": {"file_path": file}});
+    let opens = |file: &str| {
+        let input = json!({"file_path": file});
+        json!({"hook_event_name": "PostToolUse", "tool_name": "Read", "tool_input": input})
+    };
     tell("   It opens src/billing/tax.rs");
     ben.event(opens("src/billing/tax.rs"), tell)?;
 
