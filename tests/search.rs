@@ -3,10 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use cairn_embed::{DEFAULT_MODEL, Hub};
 use serde_json::{Value, json};
 
-use crate::team::{Machine, Team, at_once, column, eventually, skip, text};
+use crate::team::{Machine, Team, at_once, column, embedding_model, eventually, text};
 
 #[track_caller]
 fn search(machine: &Machine, arguments: &[&str]) -> Value {
@@ -314,11 +313,7 @@ fn without_its_model_search_stays_lexical_and_says_why() {
 
 #[test]
 fn with_embeddings_a_note_is_found_by_its_meaning() {
-    let hub = Hub::from_env();
-    if std::env::var_os("CI").is_none() && hub.cached(DEFAULT_MODEL).is_none() {
-        return skip("the embedding model is not cached; set CI=1 to download it");
-    }
-    let model = hub.fetch(DEFAULT_MODEL, &|_, _| true).unwrap();
+    let Some((_, model)) = embedding_model() else { return };
     let ana = Machine::alone();
     ana.add("Invoices are due monthly");
     ana.add("My puppy chews shoes");

@@ -2,10 +2,9 @@
 
 use std::fs;
 
-use cairn_embed::{DEFAULT_MODEL, Hub};
 use serde_json::{Value, json};
 
-use crate::team::{Machine, Team, files_under, skip, text};
+use crate::team::{Machine, Team, embedding_model, files_under, text};
 
 const CLIENTS: [&str; 5] = ["claude-code", "codex", "cursor", "gemini", "opencode"];
 
@@ -149,11 +148,7 @@ fn offline_setup_goes_on_by_words() {
 
 #[test]
 fn setup_turns_on_search_by_meaning_for_notebooks_that_are_linked_before_or_after() {
-    let hub = Hub::from_env();
-    if std::env::var_os("CI").is_none() && hub.cached(DEFAULT_MODEL).is_none() {
-        return skip("the embedding model is not cached; set CI=1 to download it");
-    }
-    hub.fetch(DEFAULT_MODEL, &|_, _| true).unwrap();
+    let Some((hub, _)) = embedding_model() else { return };
     let (team, before, _) = Team::in_code();
     let cache = [("HF_HUB_CACHE", hub.cache.to_str().unwrap())];
     let finds_by_meaning = |code: &Machine| {

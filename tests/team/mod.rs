@@ -32,7 +32,7 @@ pub(crate) use machine::Machine;
 pub(crate) use proxy::{Fault, Proxy};
 pub(crate) use remote::Remote;
 use site::Site;
-pub(crate) use site::{install_client, login_name, skip};
+pub(crate) use site::{embedding_model, install_client, login_name, skip};
 pub(crate) use ssh::SshServer;
 pub(crate) use waiting::{at_once, eventually, eventually_within};
 pub(crate) use worktree::files_under;

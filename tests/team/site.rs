@@ -9,6 +9,7 @@ use std::sync::{Arc, LazyLock, mpsc};
 use std::time::Duration;
 use std::{env, thread};
 
+use cairn_embed::{DEFAULT_MODEL, Hub};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -151,4 +152,15 @@ pub(crate) fn install_client(name: &str) -> Option<String> {
         skip(&format!("tests/clients/{name} cannot be installed: {}", why.trim_end()));
     }
     output.status.success().then_some(folder)
+}
+
+/// The hub whose cache has the default embedding model, and that model's folder. Only CI downloads it.
+pub(crate) fn embedding_model() -> Option<(Hub, PathBuf)> {
+    let hub = Hub::from_env();
+    if env::var_os("CI").is_none() && hub.cached(DEFAULT_MODEL).is_none() {
+        skip("the embedding model is not cached; set CI=1 to download it");
+        return None;
+    }
+    let folder = hub.fetch(DEFAULT_MODEL, &|_, _| true).unwrap();
+    Some((hub, folder))
 }

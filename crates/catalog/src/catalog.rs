@@ -238,8 +238,7 @@ impl Catalog {
 
     /// The notes that apply to a file of the code or cite it, in path order and in any state.
     pub fn covering(&self, file: &str) -> Vec<&Arc<Entry>> {
-        let folders = file.match_indices('/').map(|(end, _)| &file[..end]);
-        let places = ["", file].into_iter().chain(folders);
+        let places = ancestors(file).chain([file]);
         let near = places.flat_map(|place| self.graph.files.postings.entries(code_key(place)));
         let covers = |entry: &&Arc<Entry>| {
             entry

@@ -120,7 +120,8 @@ impl Entry {
         self.meta().is_some_and(|meta| !meta.retracts.is_empty())
     }
 
-    pub(crate) fn scope(&self) -> &str {
+    /// The folder that it was written in. Empty for the top of the notebook.
+    pub fn scope(&self) -> &str {
         scope_of(&self.path, self.meta().map_or(Kind::Page, |meta| meta.kind))
     }
 

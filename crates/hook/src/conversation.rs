@@ -70,6 +70,10 @@ impl Conversation {
         self.known.get(notebook.unwrap_or_default()).cloned().unwrap_or_default()
     }
 
+    pub(crate) fn has_listed(&self, notebook: Option<&str>, id: &String) -> bool {
+        self.known.get(notebook.unwrap_or_default()).is_some_and(|known| known.listed.contains(id))
+    }
+
     pub(crate) fn show(&mut self, notebook: Option<&str>, id: &str) {
         add(&mut self.of(notebook).shown, id);
     }

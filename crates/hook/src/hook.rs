@@ -173,9 +173,7 @@ impl Hook<'_> {
         overview.work.truncate(PER_LIST);
         overview.decisions.truncate(PER_LIST);
         for list in overview.sections_mut() {
-            list.retain(|note| {
-                !conversation.known_of(note.notebook.as_deref()).listed.contains(&note.id)
-            });
+            list.retain(|note| !conversation.has_listed(note.notebook.as_deref(), &note.id));
         }
         Ok(overview)
     }

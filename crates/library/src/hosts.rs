@@ -85,16 +85,13 @@ impl Hosts {
 
     pub(crate) fn call(&self, folder: &Path, request: Request) -> Result<Reply, cairn_api::Error> {
         // A hook recalls at every step of an agent, and opening the repository would double its time.
-        let is_hooks =
-            matches!(request, Request::recall { .. }) && self.options.role == Role::Command;
-        match is_hooks
-            .then(|| {
-                ask_writer(&Dirs::usual_private_dir(folder), self.actor.grant.clone(), &request)
-            })
-            .flatten()
+        if matches!(request, Request::recall { .. })
+            && self.options.role == Role::Command
+            && let Some(answer) =
+                ask_writer(&Dirs::usual_private_dir(folder), self.grant().clone(), &request)
         {
-            Some(answer) => answer,
-            None => self.handle(folder)?.call(request),
+            return answer;
         }
+        self.handle(folder)?.call(request)
     }
 }

@@ -78,6 +78,15 @@ impl Library {
         Some(self.clones.join(PERSONAL)).filter(|top| top.is_dir())
     }
 
+    /// The name of the user's notebook whose top is at this real path.
+    pub(crate) fn name_of(&self, list: &List, top: &Path) -> Option<String> {
+        let personal = self.personal().and_then(|personal| dunce::canonicalize(personal).ok());
+        if personal.is_some_and(|personal| personal == top) {
+            return Some(PERSONAL.into());
+        }
+        list.notebooks.iter().find(|(_, folder)| *folder == top).map(|(name, _)| name.clone())
+    }
+
     /// The top of the notebook with this name. The personal one is made if need be.
     pub fn named(&self, name: &str) -> Result<PathBuf> {
         if name == PERSONAL {

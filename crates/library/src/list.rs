@@ -96,10 +96,6 @@ impl List {
         self.position(code).map(|at| &self.links[at])
     }
 
-    pub(crate) fn name_of(&self, top: &Path) -> Option<&String> {
-        self.notebooks.iter().find(|(_, folder)| *folder == top).map(|(name, _)| name)
-    }
-
     /// In place of any link that `code` had.
     pub(crate) fn add_link(&mut self, code: &CodeRepository, tie: Tie) -> Result<()> {
         // Another user of the same repository may rely on the mark that it has.
@@ -141,6 +137,11 @@ impl Link {
     /// Whether its repository is still where it was linked.
     pub(crate) fn is_in_place(&self) -> bool {
         mark_in(&self.git_dir).is_some_and(|mark| mark == self.mark)
+    }
+
+    /// Whether `code`, whose link this is, was last seen somewhere else.
+    pub(crate) fn has_moved_to(&self, code: &CodeRepository) -> bool {
+        self.git_dir != code.common_dir
     }
 
     /// The main worktree, or the bare repository.

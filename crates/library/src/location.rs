@@ -55,7 +55,9 @@ impl Location {
         if opened.is_none() && code.as_ref().is_some_and(|code| link_file::is_in(&code.top)) {
             return Self::Unusable(unaccepted("names a notebook that you have not accepted"));
         }
-        let name = opened.and_then(|notebook| name_of(&notebook.top, library));
+        // A notebook works without its name, so a list that cannot be read is no failure here.
+        let list = || List::read(&library.config).unwrap_or_default();
+        let name = opened.and_then(|notebook| library.name_of(&list(), &notebook.top));
         if name.is_none() && trust == Trust::OnlyListed {
             let message = "this folder is not in a repository that is linked to a notebook";
             return Self::Outside(Error::new(
@@ -77,7 +79,7 @@ fn linked(code: &CodeRepository, library: &Library) -> Result<Option<Location>> 
     }
     let list = List::read(&library.config)?;
     let Some(link) = list.link_of(code) else { return Ok(None) };
-    if !link.is_in_place() {
+    if link.has_moved_to(code) {
         let _the_next_look_tries_again = List::change(&library.config, |list| {
             list.follow(code);
             Ok(())
@@ -109,15 +111,6 @@ fn linked(code: &CodeRepository, library: &Library) -> Result<Option<Location>> 
 /// Whether Cairn has worked on it as a notebook, on this machine.
 pub(crate) fn has_been_opened(repository: &CodeRepository) -> bool {
     repository.common_dir.join("cairn/state").is_dir()
-}
-
-/// A notebook works without its name, so a list that cannot be read is no failure here.
-fn name_of(top: &Path, library: &Library) -> Option<String> {
-    let personal = library.personal().and_then(|personal| dunce::canonicalize(personal).ok());
-    if personal.is_some_and(|personal| personal == top) {
-        return Some(PERSONAL.into());
-    }
-    List::read(&library.config).ok()?.name_of(top).cloned()
 }
 
 /// It repeats nothing of the file, which would be a way for a stranger to speak to an agent.

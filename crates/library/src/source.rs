@@ -217,10 +217,8 @@ fn adopt(library: &Library, list: &mut List, folder: &Path, branch: Option<&str>
     let choices = InitOptions { branch: branch.map(Into::into), ..InitOptions::default() };
     let made = cairn_setup::init(folder, &choices, &library.options)?;
     notices.extend(made.created.then(|| format!("made a notebook in {}", made.path.display())));
-    let personal = library.personal().and_then(|top| dunce::canonicalize(top).ok());
-    let name = match list.name_of(&made.path) {
-        _ if personal.as_ref() == Some(&made.path) => PERSONAL.into(),
-        Some(name) => name.clone(),
+    let name = match library.name_of(list, &made.path) {
+        Some(name) => name,
         None => {
             let wanted = made.path.to_str().and_then(address::name_in);
             let name = library.free_name(list, wanted.as_deref().unwrap_or("notes"));

@@ -63,7 +63,7 @@ pub use kind::{Kind, KindError, scope_of};
 pub use link::Target;
 pub use nesting::within_nesting_limits;
 pub use note::{Fingerprint, Meta, Note};
-pub use path::{NotePath, PathError, as_argument};
+pub use path::{NotePath, PathError, as_argument, is_under};
 pub use problem::Problem;
 pub use reach::{FilePattern, PatternError, Reach};
 pub use spelling::{escape_text, fold, is_direction_override, nfc, one_line, shell_word};

@@ -167,9 +167,7 @@ impl NotePath {
 
     /// Whether this is `prefix` or lies inside it. The empty prefix covers every path.
     pub fn is_under(&self, prefix: &str) -> bool {
-        let prefix = prefix.trim_end_matches('/');
-        prefix.is_empty()
-            || self.0.strip_prefix(prefix).is_some_and(|end| end.is_empty() || end.starts_with('/'))
+        is_under(&self.0, prefix)
     }
 
     /// The id of the note at this path.
@@ -190,6 +188,13 @@ impl NotePath {
         link.pop();
         link
     }
+}
+
+/// As [`NotePath::is_under`], for a `path` that may be a folder's, or empty for the top.
+pub fn is_under(path: &str, prefix: &str) -> bool {
+    let prefix = prefix.trim_end_matches('/');
+    prefix.is_empty()
+        || path.strip_prefix(prefix).is_some_and(|end| end.is_empty() || end.starts_with('/'))
 }
 
 /// The shortest way to name a note in a command.

@@ -1,5 +1,7 @@
 //! How near a note is to the project that its reader works on.
 
+use cairn_note::is_under;
+
 /// In the order in which notes are listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Nearness {
@@ -14,13 +16,9 @@ pub enum Nearness {
 impl Nearness {
     /// Of a note that was written in `folder`. Either may be empty, for the top of the notebook.
     pub fn of(folder: &str, project: &str) -> Self {
-        let is_in = |inner: &str, outer: &str| {
-            let rest = inner.strip_prefix(outer);
-            outer.is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
-        if is_in(folder, project) {
+        if is_under(folder, project) {
             Self::Own
-        } else if is_in(project, folder) {
+        } else if is_under(project, folder) {
             Self::Shared
         } else {
             Self::Other

@@ -67,9 +67,7 @@ impl Command {
 /// The personal notebook comes along, if it has been given a remote.
 fn sync(notebooks: &Notebooks, options: SyncOptions) -> Result<SyncReport, Error> {
     let report = notebooks.sync(options);
-    for other in
-        notebooks.members().filter(|member| notebooks.main().is_ok_and(|main| main != *member))
-    {
+    for other in notebooks.members().skip(1) {
         let synced = notebooks
             .handle(other.name.as_deref())
             .map(|handle| handle.has_remote().then(|| handle.catch_up()));

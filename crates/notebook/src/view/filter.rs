@@ -11,7 +11,7 @@ use chrono::{DateTime, Utc};
 
 use crate::arguments::{parse_folder, parse_time};
 use crate::nearness::Nearness;
-use crate::view::{View, project_of};
+use crate::view::View;
 
 /// Each costs a set of paths, and no header that anyone filters by has more keys.
 const MOST_FIELDS: usize = 32;
@@ -68,7 +68,7 @@ impl Filter {
     }
 
     pub(crate) fn nearness(&self, entry: &Entry) -> Nearness {
-        Nearness::of(project_of(entry), &self.project)
+        Nearness::of(entry.scope(), &self.project)
     }
 
     /// For an empty answer: which of the folder, the author and the tags the caller's notes lack.

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use cairn_api::{State, Summary};
 use cairn_catalog::{Catalog, Content, Entry};
 use cairn_error::{Error, ErrorCode, Result, Step};
-use cairn_note::{ConflictRecord, Kind, Note, NotePath, one_line, scope_of};
+use cairn_note::{ConflictRecord, Kind, Note, NotePath, one_line};
 use cairn_rules::{Caller, Scope};
 use cairn_store::Snapshot;
 use chrono::{DateTime, SecondsFormat, Utc};
@@ -195,7 +195,7 @@ impl<'a> View<'a> {
         let summary = Summary::default()
             .id(entry.path.id().as_str())
             .path(entry.path.as_str())
-            .project(Some(project_of(entry)).filter(|folder| !folder.is_empty()).map(String::from))
+            .project(Some(entry.scope()).filter(|folder| !folder.is_empty()).map(String::from))
             .state(self.state(&entry.path))
             .contested(self.catalog.is_contested(&entry.path));
         match entry.meta() {
@@ -209,11 +209,6 @@ impl<'a> View<'a> {
             None => summary.kind(Kind::Page.as_str()).title(entry.path.name()),
         }
     }
-}
-
-/// The folder that a file was written in. Empty for the top of the notebook.
-pub(crate) fn project_of(entry: &Entry) -> &str {
-    scope_of(&entry.path, entry.meta().map_or(Kind::Page, |meta| meta.kind))
 }
 
 pub(crate) fn timestamp(time: DateTime<Utc>) -> String {
