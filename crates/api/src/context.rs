@@ -1,6 +1,6 @@
 use std::fmt;
 
-use crate::lenient;
+use crate::{Evidence, cautions, lenient};
 
 wire! {
     /// What an agent is about to work on, and how much it can read.
@@ -58,6 +58,17 @@ wire! {
         /// It is part of an open conflict.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         pub contested: bool,
+        /// Who has taken it, if it is work that is not finished.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        pub claimed_by: Option<String>,
+        /// What the reader's checkout says of the code that it cites, if it cites any.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        pub evidence: Option<Evidence>,
+        /// Its review date has passed.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub overdue: bool,
     }
 
     /// What an agent should know now. It displays as Markdown, ready for a prompt.
@@ -115,6 +126,12 @@ impl fmt::Display for Context {
             writeln!(page, "## {heading}")?;
             items.iter().try_for_each(|item| writeln!(page, "- {item}"))?;
         }
+        if self.sections().iter().any(|(_, items)| items.iter().any(ContextItem::is_in_doubt)) {
+            writeln!(
+                page,
+                "Where evidence has changed or is gone, check the code before relying on the note."
+            )?;
+        }
         if let Some(time) = &self.fetched {
             writeln!(
                 page,
@@ -125,6 +142,13 @@ impl fmt::Display for Context {
             writeln!(page, "There is more: raise the budget, or search.")?;
         }
         Ok(())
+    }
+}
+
+impl ContextItem {
+    /// Whether the code that it cites has changed or is gone.
+    pub fn is_in_doubt(&self) -> bool {
+        self.evidence.is_some_and(Evidence::is_in_doubt)
     }
 }
 
@@ -140,7 +164,8 @@ impl fmt::Display for ContextItem {
             self.author.as_ref().map(|author| format!("by {author}")),
             self.status.clone(),
         ];
-        let known = Vec::from_iter(known.into_iter().flatten());
+        let mut known = Vec::from_iter(known.into_iter().flatten());
+        known.extend(cautions(self.evidence, self.overdue, self.claimed_by.as_deref()));
         if !known.is_empty() {
             write!(line, " [{}]", known.join(", "))?;
         }

@@ -35,6 +35,7 @@ mod context;
 mod define;
 mod error;
 mod event;
+mod evidence;
 mod file;
 mod history;
 mod lenient;
@@ -47,6 +48,7 @@ mod revision;
 mod route;
 mod search;
 mod status;
+mod undo;
 mod write;
 
 pub use browse::{FolderPage, NotePage, RecentWrite, Waiting};
@@ -61,13 +63,16 @@ pub use context::{Context, ContextItem, ContextQuery};
 pub use define::{Effect, Needs};
 pub use error::{Error, ErrorBody};
 pub use event::{Action, Event, Events, Origin, OriginKind};
+pub use evidence::{
+    Audit, AuditQuery, Cited, Confirmation, Evidence, Finding, FindingType, cautions,
+};
 pub use file::{FileContent, FileMeta, FileWrite, FileWritten};
 pub use history::{Log, LogEntry, LogQuery};
 pub use note::{Links, ListQuery, Note, NoteList, State, Summary};
 pub use operations::{Operations, Reply, Request, routes};
 pub use proposal::{
-    Proposal, ProposalDetail, Proposals, ProposedAction, ProposedChange, ReplacedNote, Review,
-    Reviewed,
+    Proposal, ProposalDetail, Proposals, ProposedAction, ProposedChange, Rejection, ReplacedNote,
+    Review, Reviewed,
 };
 pub use recall::{Correction, Recall, Recalled, Strengths, WeighedHits};
 pub use reconcile::{Reconcile, Reconciled, Reconciliation};
@@ -77,4 +82,5 @@ pub use revision::{
 pub use route::{Description, Incoming, Route};
 pub use search::{Hit, Hits, SearchQuery};
 pub use status::{IndexReport, LeftOut, Publishing, Status, SyncOptions, SyncReport, Warning};
-pub use write::{Edit, EditNote, NewNote, Receipt, Retraction, WriteOptions};
+pub use undo::{Undo, Undone};
+pub use write::{Claim, Edit, EditNote, NewNote, Receipt, Replacement, Retraction, WriteOptions};

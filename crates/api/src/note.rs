@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::lenient;
+use crate::{Cited, Evidence, lenient};
 
 /// Where a note stands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -51,6 +51,17 @@ wire! {
         pub state: State,
         /// It is part of an open conflict.
         pub contested: bool,
+        /// Who has taken it, if it is work that is not finished.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        pub claimed_by: Option<String>,
+        /// What the reader's checkout says of the code that it cites, if it cites any.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        pub evidence: Option<Evidence>,
+        /// Its review date has passed.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub overdue: bool,
     }
 
     /// A whole note.
@@ -67,6 +78,12 @@ wire! {
         pub etag: String,
         /// The ids of the notes that replace or retract it.
         pub superseded_by: Vec<String>,
+        /// The ids of those that do so only with other code than the reader's.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub superseded_elsewhere_by: Vec<String>,
+        /// The code that it rests on.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub cites: Vec<Cited>,
         /// The paths it links to.
         pub links: Vec<String>,
         /// The paths that link to it.
@@ -96,7 +113,7 @@ wire! {
         pub tag: Option<String>,
         /// Only this folder and those below it.
         pub under: Option<String>,
-        /// Only notes by this author.
+        /// Only notes by this agent, or by this user and their agents.
         pub author: Option<String>,
         /// Only notes created at this date or time, or later.
         pub since: Option<String>,
@@ -106,7 +123,7 @@ wire! {
         #[serde(deserialize_with = "lenient::list")]
         #[param(value_type = Option<String>)]
         pub field: Vec<String>,
-        /// Superseded, retracted and sibling notes too.
+        /// Superseded, retracted, sibling and unmerged notes too.
         #[serde(deserialize_with = "lenient::scalar")]
         pub all: bool,
         /// The size of a page: 100 unless given, 1,000 at most.

@@ -21,6 +21,21 @@ operations! {
         /// Edits a note, provided that its `etag` is `if_match`, if that is given.
         fn edit_note(path reference: String, body edit: EditNote, if_match if_match: Option<String>) -> Receipt,
             Changes, needs WriteOrPropose, POST "/notes/{ref}/edits", options edit.options;
+        /// Has a note that exists supersede others.
+        fn supersede_by(path reference: String, body replacement: Replacement) -> Receipt,
+            Changes, needs WriteOrPropose, POST "/notes/{ref}/supersede", options replacement.options;
+        /// Says that a note still holds, and renews its evidence.
+        fn confirm_note(path reference: String, optional_body confirmation: Confirmation) -> Receipt,
+            Changes, needs WriteOrPropose, POST "/notes/{ref}/confirm", options confirmation.options;
+        /// Takes a task, unless someone on any machine has; or gives it back.
+        fn claim_task(path reference: String, optional_body claim: Claim) -> Receipt,
+            Changes, needs Write, POST "/notes/{ref}/claim", options claim.options;
+        /// Marks a task as done.
+        fn finish_task(path reference: String, optional_body options: WriteOptions) -> Receipt,
+            Changes, needs WriteOrPropose, POST "/notes/{ref}/done", options *options;
+        /// Takes writes back, in one new commit.
+        fn undo(body undo: Undo) -> Undone,
+            Changes, needs WriteOrPropose, POST "/undo", options undo.options;
         /// Deletes a note, provided that its `etag` is `if_match`, if that is given.
         fn delete_note(path reference: String, query options: WriteOptions, if_match if_match: Option<String>) -> Receipt,
             Changes, needs DeleteOrPropose, DELETE "/notes/{ref}", options *options;
@@ -34,6 +49,8 @@ operations! {
         fn search(query query: SearchQuery) -> Hits, Reads, needs Nothing, GET "/search";
         /// Says what an agent should know now.
         fn context(query query: ContextQuery) -> Context, Reads, needs Nothing, GET "/context";
+        /// Lists the notes that need a look.
+        fn audit(query query: AuditQuery) -> Audit, Reads, needs Nothing, GET "/audit";
         /// Lists one page of history, newest first.
         fn log(query query: LogQuery) -> Log, Reads, needs Nothing, GET "/log";
         /// Lists the open conflicts.
@@ -42,7 +59,7 @@ operations! {
         fn resolve(path id: String, body resolution: Resolution) -> Receipt,
             Changes, needs WriteOrPropose, POST "/conflicts/{id}/resolve" as resolve_conflict,
             options resolution.options;
-        /// Lists the open proposals.
+        /// Lists the open proposals, and the latest that were rejected.
         fn proposals() -> Proposals, Maintains, needs Nothing, GET "/proposals" as list_proposals;
         /// Shows what a proposal would change.
         fn proposal(path id: String) -> ProposalDetail,

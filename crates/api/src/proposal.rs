@@ -53,9 +53,28 @@ wire! {
     pub struct Proposals {
         /// The proposals.
         pub proposals: Vec<Proposal>,
+        /// The latest that were rejected, the caller's own first.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub rejected: Vec<Rejection>,
         /// Why the list may be out of date.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub warnings: Vec<String>,
+    }
+
+    /// A proposal that was closed without being taken.
+    pub struct Rejection {
+        /// The proposal's.
+        pub id: String,
+        /// What its first write did.
+        pub title: String,
+        /// Who made that write.
+        pub author: String,
+        /// Who rejected it.
+        pub rejected_by: String,
+        /// When: RFC 3339, in UTC.
+        pub time: String,
+        /// Why; empty if they did not say.
+        pub reason: String,
     }
 
     /// A proposal, with all that it takes to judge it.
@@ -100,6 +119,9 @@ wire! {
     pub struct Review {
         /// Only if the proposal's `commit` still starts with this.
         pub commit: Option<String>,
+        /// Why it is rejected, for its authors to read.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub reason: Option<String>,
     }
 
     /// A proposal that has been accepted or rejected.

@@ -27,6 +27,9 @@ wire! {
         pub shown: Vec<String>,
         /// The ids of the notes that the reader takes to be current.
         pub believed: Vec<String>,
+        /// Those of them whose evidence the reader knows to have changed.
+        #[serde(default)]
+        pub doubted: Vec<String>,
     }
 
     /// The answer to a [`Recall`].
@@ -41,13 +44,13 @@ wire! {
         pub needs_sync: bool,
     }
 
-    /// A note that no longer holds.
+    /// A note that no longer holds, or may not.
     pub struct Correction {
         /// Only its id is known if it was deleted.
         pub note: ContextItem,
-        /// What became of it.
+        /// What became of it. If it is current, its `evidence` says.
         pub state: State,
-        /// The current notes that replace it, or the one that withdraws it.
+        /// The current notes that replace it or hold here in its place, or the one that withdraws it.
         pub by: Vec<ContextItem>,
     }
 }

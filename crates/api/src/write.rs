@@ -19,6 +19,9 @@ wire! {
         /// Add it to the open proposal with this id.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub proposal: Option<String>,
+        /// Any text. Undoing one commit of an author's batch undoes them all.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub batch: Option<String>,
     }
 
     /// A new atomic note.
@@ -32,7 +35,7 @@ wire! {
         /// memory, decision, work-state, person or task. The default is the kind of the note that
         /// it supersedes, else memory.
         pub kind: Option<String>,
-        /// The default is the tags of the note that it supersedes.
+        /// The default is the tags of the notes that it supersedes.
         #[serde(default, deserialize_with = "lenient::list")]
         pub tags: Vec<String>,
         /// The folder that it belongs to, such as `projects/work`.
@@ -41,9 +44,15 @@ wire! {
         /// The notes that it replaces.
         #[serde(default, deserialize_with = "lenient::list")]
         pub supersedes: Vec<String>,
-        /// Where the fact comes from.
+        /// Where the fact comes from. The default is the sources of the notes that it supersedes.
         #[serde(default, deserialize_with = "lenient::list")]
         pub sources: Vec<String>,
+        /// The code that shows it, each as `PATH` or `PATH:START-END`. It needs the linked code.
+        #[serde(default, deserialize_with = "lenient::list", skip_serializing_if = "Vec::is_empty")]
+        pub cites: Vec<String>,
+        /// When it is due for another look: a date, or a span such as `90d`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub review_by: Option<String>,
         /// Patterns for the files of the code on which an agent is shown it, such as `src/db/**`. The
         /// default is those of the note that it supersedes.
         #[serde(default, deserialize_with = "lenient::list", skip_serializing_if = "Vec::is_empty")]
@@ -66,6 +75,28 @@ wire! {
         /// Why it no longer holds.
         pub reason: String,
         /// What every write can ask for.
+        #[serde(flatten)]
+        pub options: WriteOptions,
+    }
+
+    /// The notes that an existing one takes the place of.
+    #[serde(deny_unknown_fields)]
+    pub struct Replacement {
+        /// Those notes.
+        #[serde(deserialize_with = "lenient::list")]
+        pub supersedes: Vec<String>,
+        /// What every write can ask for.
+        #[serde(flatten)]
+        pub options: WriteOptions,
+    }
+
+    /// Taking a task, or giving it back.
+    #[serde(default, deny_unknown_fields)]
+    pub struct Claim {
+        /// Give it back.
+        #[serde(deserialize_with = "lenient::scalar")]
+        pub release: bool,
+        /// What every write can ask for. A claim is always published, and cannot be proposed.
         #[serde(flatten)]
         pub options: WriteOptions,
     }

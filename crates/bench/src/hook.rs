@@ -1,14 +1,11 @@
 //! What a hook adds to an agent's step, beside the commands that do the least of its work.
 
-use std::fs::{self, File};
-use std::process::Command;
-
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::Result;
-use crate::agent::Agent;
 use crate::daemon::Daemon;
 use crate::lab::{Lab, output};
+use crate::linked::Linked;
 use crate::samples::Samples;
 use crate::search::notes_and_queries;
 
@@ -36,10 +33,12 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize], embeddings: Option<&str>) -> Resul
             drop(Daemon::with_embeddings(lab, &notebook, model)?);
         }
         lab.git("", &["init", &code])?;
-        let bench = Bench { lab, code, prompts: notes_and_queries(notes)?.1 };
-        output(bench.cairn().arg("link").arg(lab.path(&notebook)))?;
+        let bench = Bench {
+            linked: Linked::new(lab, &code, &notebook)?,
+            prompts: notes_and_queries(notes)?.1,
+        };
 
-        let mut agent = Agent::start(bench.cairn().args(["mcp", "--linked"]), lab.path("mcp.log"))?;
+        let mut agent = bench.linked.agent()?;
         for folder in 0..FOLDERS {
             let (title, files) = (format!("Part {folder} is fragile"), format!("src/{folder}/**"));
             agent.call("remember", &json!({"title": title, "applies_to": [files]}))?;
@@ -67,50 +66,38 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize], embeddings: Option<&str>) -> Resul
 }
 
 struct Bench<'a> {
-    lab: &'a Lab,
-    code: String,
+    linked: Linked<'a>,
     prompts: Vec<String>,
 }
 
 impl Bench<'_> {
-    /// As a client starts it: in the code, with a list of notebooks for this size alone.
-    fn cairn(&self) -> Command {
-        let mut cairn = self.lab.program(self.lab.cairn_path());
-        let own = self.lab.path(&format!("{}-user", self.code));
-        cairn
-            .current_dir(self.lab.path(&self.code))
-            .env("XDG_CONFIG_HOME", &own)
-            .env("XDG_DATA_HOME", &own);
-        cairn
-    }
-
     fn measure(&self, row_start: &str) -> Result<String> {
         let [mut version, mut search, mut start, mut prompt, mut file, mut other_file] =
             <[Samples; 6]>::default();
-        let mut prompts_answered = 0;
+        let (linked, mut prompts_answered) = (&self.linked, 0);
         for conversation in 0..CONVERSATIONS {
             let session = format!("{row_start} {conversation}");
-            self.hook(&session, json!({"hook_event_name": "SessionStart"}), &mut start)?;
+            linked.hook(&session, json!({"hook_event_name": "SessionStart"}), &mut start)?;
             for turn in conversation * TURNS..(conversation + 1) * TURNS {
                 let words = &self.prompts[turn];
-                version.time(|| output(self.cairn().arg("--version")))?;
-                search.time(|| output(self.cairn().args(["search", words])))?;
-                let told = self.hook(
+                version.time(|| output(linked.cairn().arg("--version")))?;
+                search.time(|| output(linked.cairn().args(["search", words])))?;
+                let told = linked.hook(
                     &session,
                     json!({"hook_event_name": "UserPromptSubmit", "prompt": words}),
                     &mut prompt,
                 )?;
                 prompts_answered += usize::from(!told.is_empty());
-                if !self
-                    .hook(&session, self.read(&format!("src/{turn}/a.rs")), &mut file)?
+                if !linked
+                    .hook(&session, linked.read(&format!("src/{turn}/a.rs")), &mut file)?
                     .contains("fragile")
                 {
                     return Err(format!("the note on part {turn} was not told").into());
                 }
-                self.hook(&session, self.read("README.md"), &mut other_file)?;
+                linked.hook(&session, linked.read("README.md"), &mut other_file)?;
             }
         }
-        if prompts_answered == 0 || self.lab.path("state/cairn/hook.log").exists() {
+        if prompts_answered == 0 || linked.has_a_hook_given_up() {
             return Err("a hook gave up, or no prompt was answered".into());
         }
         let (to_version, to_search) =
@@ -131,23 +118,5 @@ impl Bench<'_> {
             )
         };
         Ok(rows.map(row).concat())
-    }
-
-    fn read(&self, file: &str) -> Value {
-        let input = json!({"file_path": self.lab.path(&self.code).join(file)});
-        json!({
-            "hook_event_name": "PostToolUse", "tool_name": "Read",
-            "tool_input": input, "tool_response": "line\n".repeat(2000),
-        })
-    }
-
-    fn hook(&self, session: &str, mut event: Value, samples: &mut Samples) -> Result<String> {
-        (event["session_id"], event["cwd"]) = (json!(session), json!(self.lab.path(&self.code)));
-        let file = self.lab.path("event.json");
-        // A file that is cut and written again would be flushed beside the hook.
-        fs::remove_file(&file).ok();
-        fs::write(&file, event.to_string())?;
-        let input = File::open(file)?;
-        samples.time(|| output(self.cairn().args(["hook", "claude-code"]).stdin(input)))
     }
 }

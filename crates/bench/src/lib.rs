@@ -22,16 +22,19 @@
 #![cfg(unix)]
 
 mod agent;
+mod audit;
 mod bucket;
 mod corpus;
 mod daemon;
 mod edit;
+mod evidence;
 mod files;
 mod fleet;
 mod fts;
 mod hook;
 mod lab;
 mod limits;
+mod linked;
 mod locomo;
 mod mcp;
 mod minio;

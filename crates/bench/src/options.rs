@@ -8,8 +8,8 @@ use clap::{Parser, ValueEnum};
 
 use crate::lab::{self, Lab};
 use crate::{
-    Crashes, Faults, RemoteKind, Result, Tally, bucket, edit, files, fleet, hook, limits, locomo,
-    mcp, overload, pages, plain_git, recall, search, soak, targets, write,
+    Crashes, Faults, RemoteKind, Result, Tally, audit, bucket, edit, evidence, files, fleet, hook,
+    limits, locomo, mcp, overload, pages, plain_git, recall, search, soak, targets, write,
 };
 
 /// Measures Cairn beside plain git.
@@ -31,12 +31,15 @@ pub struct Options {
     /// A folder on the disk to measure [default: inside cargo's target folder]
     #[arg(long)]
     dir: Option<PathBuf>,
-    /// LoCoMo's JSON file, or the labelled set for `recall`, as an absolute path
-    #[arg(long, value_name = "PATH", required_if_eq_any([("scenario", "locomo"), ("scenario", "recall")]))]
+    /// LoCoMo's JSON file, or the labelled set for `recall` or `evidence`, as an absolute path
+    #[arg(long, value_name = "PATH", required_if_eq_any([("scenario", "locomo"), ("scenario", "recall"), ("scenario", "evidence")]))]
     data: Option<PathBuf>,
     /// The pages that the set for `recall` is about, as an absolute path
     #[arg(long, value_name = "FOLDER", required_if_eq("scenario", "recall"))]
     pages: Option<PathBuf>,
+    /// A clone of the project that the set for `evidence` is about, as an absolute path
+    #[arg(long, value_name = "FOLDER", required_if_eq("scenario", "evidence"))]
+    code: Option<PathBuf>,
     /// Measure recall with embeddings too, or hooks with them, by the default model or this one
     #[arg(long, value_name = "MODEL", num_args = 0..=1, default_missing_value = "true")]
     embeddings: Option<String>,
@@ -87,6 +90,10 @@ enum Scenario {
     Mcp,
     /// A hook in a linked repository, beside `cairn --version` and `cairn search`
     Hook,
+    /// An audit as the notebook grows, and hooks beside those for notes that cite nothing
+    Audit,
+    /// How many wrong and true facts of a labelled set are flagged, beside two simpler rules
+    Evidence,
     /// A published append, beside `git pull --rebase`, `git commit` and `git push`
     Edit,
     /// The speed of search and of indexing, beside SQLite's FTS5 and `git grep`
@@ -139,6 +146,12 @@ impl Options {
             Scenario::Mcp => mcp::run(lab, sizes.unwrap_or(mcp::SIZES), rival)?,
             Scenario::Hook => {
                 hook::run(lab, sizes.unwrap_or(hook::SIZES), self.embeddings.as_deref())?
+            }
+            Scenario::Audit => audit::run(lab, sizes.unwrap_or(audit::SIZES))?,
+            Scenario::Evidence => {
+                let given = self.data.as_deref().zip(self.code.as_deref());
+                let (set, code) = given.ok_or("give a set with --data, and --code")?;
+                evidence::run(lab, set, code)?
             }
             Scenario::Edit => edit::run(lab, sizes.unwrap_or(edit::SIZES))?,
             Scenario::Search => search::run(lab, sizes.unwrap_or(search::SIZES))?,

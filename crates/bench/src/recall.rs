@@ -87,13 +87,51 @@ pub(crate) fn run(lab: &Lab, data: &Path, pages: &Path, model: Option<&str>) -> 
         keys.insert(id(&daemon.post("/v1/notes", &note, 201)?)?, key.clone());
     }
     columns.push(("Cairn", Book { daemon: &daemon, keys: &keys }.measure(lab, &set)?));
+    let mut daemon = daemon;
     if let Some(model) = model {
         daemon.stop()?;
-        let daemon = Daemon::with_embeddings(lab, BOOK, model)?;
+        daemon = Daemon::with_embeddings(lab, BOOK, model)?;
         columns
             .push(("With embeddings", Book { daemon: &daemon, keys: &keys }.measure(lab, &set)?));
     }
-    Ok(set.table(&columns))
+    Ok(set.table(&columns) + &audit(&daemon, &set, keys)?)
+}
+
+/// Adds all the new facts, and counts how many of them an audit finds alike to the fact that they are about.
+fn audit(daemon: &Daemon, set: &Set, mut keys: HashMap<String, String>) -> Result<String> {
+    let mut added = Vec::new();
+    for fact in set.corrections.iter().chain(&set.restatements).chain(&set.fresh) {
+        let new = id(&daemon.post(
+            "/v1/notes",
+            &json!({"title": fact.title, "body": fact.body}),
+            201,
+        )?)?;
+        keys.insert(new.clone(), fact.replaces.clone().unwrap_or(new.clone()));
+        added.push(new);
+    }
+    let groups = daemon.get("/v1/audit", &[])?["findings"].take();
+    let groups = groups
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(|found| serde_json::from_value(found["notes"].clone()));
+    let groups: Vec<Vec<String>> = groups.collect::<std::result::Result<_, _>>()?;
+    let is_right =
+        |group: &&Vec<String>| group.iter().all(|note| keys.get(note) == keys.get(&group[0]));
+    let found = |notes: &[String]| {
+        groups.iter().filter(is_right).flatten().filter(|note| notes.contains(note)).count()
+    };
+    let (corrections, rest) = added.split_at(set.corrections.len());
+    Ok(format!(
+        "\nWith all of them added, `audit` pairs {} of {} corrections and {} of {} restatements with their facts. \
+        {} of its {} findings join notes that are not about one fact.\n",
+        found(corrections),
+        corrections.len(),
+        found(&rest[..set.restatements.len()]),
+        set.restatements.len(),
+        groups.len() - groups.iter().filter(is_right).count(),
+        groups.len(),
+    ))
 }
 
 /// Each a path and a text.

@@ -223,12 +223,12 @@ impl Catalog {
 
     /// The current work-state notes and tasks that are not done, newest first.
     pub fn active_work(&self) -> impl Iterator<Item = &Arc<Entry>> {
-        self.graph.active_work()
+        self.graph.listed(&self.graph.agenda.work)
     }
 
     /// The current decisions, newest first.
     pub fn decisions(&self) -> impl Iterator<Item = &Arc<Entry>> {
-        self.graph.decisions()
+        self.graph.listed(&self.graph.agenda.decisions)
     }
 
     /// The pinned notes, in path order and in any state.

@@ -105,7 +105,8 @@ impl Claims {
     /// Resolves anew the claims that the files at `paths` make, and those that could be about them.
     /// Returns the nodes that gained or lost one.
     pub(crate) fn update_around(&mut self, files: &Files, paths: &[NotePath]) -> BTreeSet<Node> {
-        let names: BTreeSet<_> = paths.iter().map(|path| claim_key(path.name())).collect();
+        let mut names: BTreeSet<_> = paths.iter().map(|path| claim_key(path.name())).collect();
+        names.extend(paths.iter().filter_map(|path| path.id().shortid().map(claim_key)));
         let others = names.into_iter().flat_map(|name| files.postings.entries(name));
         let claimants = others.map(|entry| &entry.path).chain(paths).cloned().collect();
         self.update_by(files, claimants)

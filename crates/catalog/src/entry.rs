@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cairn_note::{
-    ConflictKind, ConflictRecord, Kind, Meta, Note, NotePath, is_derived, scope_of, sibling,
+    ConflictKind, ConflictRecord, Grounds, Kind, Meta, Note, NotePath, is_derived, scope_of,
+    sibling,
 };
 use serde::{Deserialize, Serialize};
 
@@ -107,9 +108,19 @@ impl Entry {
         self.note().filter(|meta| meta.kind != Kind::Page && self.path.id().shortid().is_some())
     }
 
-    /// Whether its `status` says that it is done.
+    /// As [`Meta::is_finished`].
     pub fn is_finished(&self) -> bool {
-        self.meta().is_some_and(|meta| meta.status.as_deref() == Some("done"))
+        self.meta().is_some_and(Meta::is_finished)
+    }
+
+    /// Who has taken it, if it is work that is not finished.
+    pub fn claimed_by(&self) -> Option<&str> {
+        self.meta().filter(|meta| meta.kind.is_work() && !meta.is_finished())?.claimed_by.as_deref()
+    }
+
+    /// What the note rests on, if it says.
+    pub fn grounds(&self) -> Option<&Grounds> {
+        self.meta()?.grounds.as_deref()
     }
 
     pub(crate) fn is_marked_superseded(&self) -> bool {

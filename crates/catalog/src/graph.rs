@@ -1,13 +1,11 @@
 //! The files together with all that follows from their claims, and how a change reaches that.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
-use cairn_note::{Kind, NotePath};
-use chrono::{DateTime, Utc};
-use imbl::OrdMap;
+use cairn_note::NotePath;
 
+use crate::agenda::{Agenda, List};
 use crate::dispute::Disputes;
 use crate::files::Files;
 use crate::fork::Forks;
@@ -20,7 +18,7 @@ use crate::{Conflict, ConflictKind, Entry, State};
 pub(crate) struct Graph {
     pub(crate) files: Files,
     pub(crate) lineage: Lineage,
-    agenda: Agenda,
+    pub(crate) agenda: Agenda,
     /// The forks are found on first use, and shared by all snapshots until a chain changes.
     forks: Arc<OnceLock<Forks>>,
 }
@@ -81,12 +79,9 @@ impl Graph {
         notes
     }
 
-    pub(crate) fn active_work(&self) -> impl Iterator<Item = &Arc<Entry>> {
-        self.agenda.work.values().filter(|entry| is_listed(&self.files, &self.lineage, entry))
-    }
-
-    pub(crate) fn decisions(&self) -> impl Iterator<Item = &Arc<Entry>> {
-        self.agenda.decisions.values().filter(|entry| is_listed(&self.files, &self.lineage, entry))
+    /// The notes of one of the agenda's lists.
+    pub(crate) fn listed<'a>(&'a self, list: &'a List) -> impl Iterator<Item = &'a Arc<Entry>> {
+        list.values().filter(|entry| is_listed(&self.files, &self.lineage, entry))
     }
 
     pub(crate) fn disputes(&self) -> Disputes<'_> {
@@ -120,35 +115,4 @@ impl Graph {
 
 fn is_listed(files: &Files, lineage: &Lineage, entry: &Entry) -> bool {
     !files.is_later_twin(entry) && lineage.state_of(&Node::of(entry)) == State::Current
-}
-
-/// Newest first, undated last, then by path.
-type Rank = (Reverse<Option<DateTime<Utc>>>, NotePath);
-
-/// What a newcomer reads first: the work in hand and the decisions in force.
-///
-/// Holds no note that a chain has left behind, so that reading the first few never wades through old
-/// versions. The rarer reasons not to list one are checked on reading.
-#[derive(Clone, Default)]
-struct Agenda {
-    work: OrdMap<Rank, Arc<Entry>>,
-    decisions: OrdMap<Rank, Arc<Entry>>,
-}
-
-impl Agenda {
-    /// Adds or removes `entry`. `is_listed` is asked only about work and decisions.
-    fn update(&mut self, entry: &Arc<Entry>, is_listed: impl FnOnce() -> bool) {
-        let Some(meta) = entry.note() else { return };
-        let list = match meta.kind {
-            Kind::WorkState | Kind::Task if !entry.is_finished() => &mut self.work,
-            Kind::Decision => &mut self.decisions,
-            _ => return,
-        };
-        let rank = (Reverse(meta.created), entry.path.clone());
-        if is_listed() {
-            list.insert(rank, Arc::clone(entry));
-        } else {
-            list.remove(&rank);
-        }
-    }
 }

@@ -35,6 +35,7 @@
 //! # Ok::<(), cairn_note::PathError>(())
 //! ```
 
+mod agenda;
 mod catalog;
 mod claim;
 mod conflict;

@@ -154,7 +154,9 @@ impl<'a> Resolver<'a, '_> {
                 path.match_indices('/').map(|(at, _)| (&path[at + 1..], Some(&path[..at])));
             let titles =
                 target.meta().into_iter().flat_map(|meta| meta.aliases.iter().chain([&meta.title]));
-            for (text, folder) in suffixes.chain(titles.map(|title| (title.as_str(), None))) {
+            let id = target.path.id();
+            let names = titles.map(String::as_str).chain(id.shortid());
+            for (text, folder) in suffixes.chain(names.map(|name| (name, None))) {
                 let name = Name::new(text);
                 let key = name.key(Facet::Link);
                 if postings.entries(key).next().is_some() {
@@ -203,6 +205,7 @@ impl<'a> Resolver<'a, '_> {
             self.gather(Tier::Suffix, alike.filter(|entry| Name::of(&entry.path).ends_with(name)))
         };
         by_suffix
+            .or_else(|| self.posted(Tier::Suffix, name.key(Facet::Shortid)))
             .or_else(|| self.posted(Tier::Alias, name.key(Facet::Alias)))
             .or_else(|| self.posted(Tier::Title, name.key(Facet::Title)))
     }

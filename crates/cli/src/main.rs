@@ -8,6 +8,7 @@ mod input;
 mod memory;
 mod output;
 mod progress;
+mod report;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;

@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
-use cairn_api::{Error, ErrorBody, State, Status, Summary};
+use cairn_api::{Error, ErrorBody, State, Status, Summary, cautions};
 use cairn_note::is_direction_override;
 use serde::Serialize;
 
@@ -177,6 +177,11 @@ impl Page {
     }
 }
 
+/// What to type for the note with this id: its shortid, or a page's path.
+pub(crate) fn short_name(id: &str) -> &str {
+    id.rsplit_once('-').filter(|_| !id.contains(['/', '.'])).map_or(id, |(_, shortid)| shortid)
+}
+
 /// What a reader should know before trusting a note, such as ` [superseded]`.
 pub(crate) fn marks(note: &Summary) -> String {
     let state = match note.state {
@@ -185,7 +190,11 @@ pub(crate) fn marks(note: &Summary) -> String {
         State::Sibling => Some("sibling"),
         _ => note.status.as_deref(),
     };
-    let marks = state.into_iter().chain(note.contested.then_some("contested"));
+    let marks = state.into_iter().chain(note.contested.then_some("contested")).map(String::from);
+    let is_current = note.state == State::Current;
+    let cautions =
+        is_current.then(|| cautions(note.evidence, note.overdue, note.claimed_by.as_deref()));
+    let marks = marks.chain(cautions.into_iter().flatten());
     marks.map(|mark| format!(" [{mark}]")).collect()
 }
 

@@ -24,6 +24,10 @@ pub enum ErrorCode {
     Immutable,
     /// The note has been superseded or retracted.
     Superseded,
+    /// Someone has taken the task.
+    Claimed,
+    /// The same was proposed before, and rejected.
+    Rejected,
     /// The idempotency key belongs to another request.
     KeyReused,
     /// The file API cannot merge this text or this file.
@@ -70,6 +74,7 @@ impl ErrorCode {
             Self::NotFound => 404,
             Self::Ambiguous | Self::Exists | Self::Immutable | Self::Superseded => 409,
             Self::KeyReused | Self::Unmergeable | Self::Refused | Self::Rewritten => 409,
+            Self::Claimed | Self::Rejected => 409,
             Self::PreconditionFailed => 412,
             Self::TooLarge => 413,
             Self::EditFailed | Self::Secret | Self::Unsupported => 422,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use crate::command;
+use crate::{Id, Repository, Result, command};
 
 /// One worktree of a repository.
 #[derive(Clone, Debug)]
@@ -67,6 +67,36 @@ impl CodeRepository {
     /// Whether git knows the file at this path from the top. If git cannot say, it may.
     pub fn may_track(&self, path: &str) -> bool {
         self.ask(&["ls-files", "--", path]).is_none_or(|listed| !listed.is_empty())
+    }
+
+    /// Whether git passes over the file at this path from the top.
+    pub fn ignores(&self, path: &str) -> bool {
+        self.ask(&["check-ignore", "--", &format!("./{path}")]).is_some()
+    }
+
+    /// The paths at which the worktree or the index differs from the head, or git would add a file.
+    pub fn uncommitted(&self) -> Vec<String> {
+        let status =
+            ["status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules"];
+        let listed =
+            self.ask(&[&["--no-optional-locks"], &status[..]].concat()).unwrap_or_default();
+        listed.split_terminator('\0').filter_map(|line| Some(line.get(3..)?.into())).collect()
+    }
+
+    /// The commit that its history starts with, as far as this clone has it.
+    pub fn first_commit(&self) -> Option<String> {
+        self.ask(&["rev-list", "--max-parents=0", "--first-parent", "HEAD", "--"])
+    }
+
+    /// The way to its objects and its history.
+    pub fn open(&self) -> Result<Repository> {
+        Repository::for_reading(&self.top.join(".git"))
+    }
+
+    /// The commit that is checked out. `repo` is from [`Self::open`], and cannot read a reftable.
+    pub fn head(&self, repo: &Repository) -> Option<Id> {
+        let by_git = || self.ask(&["rev-parse", "--verify", "HEAD"])?.parse().ok();
+        repo.refs.get("HEAD").ok().flatten().or_else(by_git)
     }
 
     fn ask(&self, arguments: &[&str]) -> Option<String> {

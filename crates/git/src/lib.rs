@@ -107,7 +107,7 @@ pub use path::folders_above;
 pub use processes::RunningGit;
 pub use recovery::clean_up_after_crash;
 pub use refs::{Refs, is_branch_name};
-pub use remote::{PROPOSAL_BRANCHES, PROPOSAL_MIRROR, Remote};
+pub use remote::{PROPOSAL_BRANCHES, PROPOSAL_MIRROR, REJECTION_MIRROR, Remote};
 pub use remote_error::RemoteError;
 pub use replaced::LateSave;
 pub use replacement::{OnDisk, Replacement};

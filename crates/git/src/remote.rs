@@ -1,5 +1,6 @@
 //! Fetching and pushing through the user's own `git`, which brings their SSH and credentials.
 
+use std::collections::BTreeMap;
 use std::io::{Seek, Write};
 use std::path::Path;
 use std::process::Command;
@@ -20,6 +21,10 @@ pub const PROPOSAL_BRANCHES: &str = "cairn/proposals/";
 
 /// Where each fetch keeps a copy of those branches.
 pub const PROPOSAL_MIRROR: &str = "refs/cairn/proposals/";
+
+/// Where the remote has the records of rejected proposals, and each fetch keeps a copy of them. They are
+/// no branches, so a forge neither lists them nor runs a workflow for them.
+pub const REJECTION_MIRROR: &str = "refs/cairn/rejections/";
 
 /// How many more commits each try fetches. A pull request is seldom older than the first.
 const DEPTHS: [u32; 3] = [64, 4096, 1 << 20];
@@ -77,6 +82,7 @@ impl Remote {
         fetch.args(["--no-auto-maintenance", "--no-recurse-submodules", "origin"]);
         fetch.arg(format!("+refs/heads/{branch}:{INCOMING}"));
         fetch.arg(format!("+refs/heads/{PROPOSAL_BRANCHES}*:{PROPOSAL_MIRROR}*"));
+        fetch.arg(format!("+{REJECTION_MIRROR}*:{REJECTION_MIRROR}*"));
         let output = command::run_patiently(&mut fetch, patience)?;
         if !output.success && output.stderr.contains("couldn't find remote ref") {
             self.refs.delete(INCOMING)?;
@@ -129,6 +135,46 @@ impl Remote {
         Ok(words)
     }
 
+    /// Sets the records of rejections, by their proposals' ids, to flushed commits. `None` deletes one.
+    pub fn push_rejections(
+        &self,
+        records: &BTreeMap<String, Option<Id>>,
+        patience: &Patience,
+    ) -> Result<(), RemoteError> {
+        let refspec = |(id, commit): (&String, &Option<Id>)| {
+            format!(
+                "+{}:{REJECTION_MIRROR}{id}",
+                commit.map(|id| id.to_string()).unwrap_or_default()
+            )
+        };
+        let output =
+            command::run_patiently(self.git_push(&[]).args(records.iter().map(refspec)), patience)?;
+        if !output.success {
+            return Err(RemoteError::of_push(words(&output)));
+        }
+        for (id, commit) in records {
+            let mirror = format!("{REJECTION_MIRROR}{id}");
+            commit.map_or_else(
+                || self.refs.delete(&mirror),
+                |commit| self.refs.set(&mirror, commit),
+            )?;
+        }
+        Ok(())
+    }
+
+    /// All of a push but its refspecs.
+    fn git_push(&self, flags: &[String]) -> Command {
+        let mut push = self.with_helper(self.dirs.plain_git());
+        if self.config.flag("remote.origin.mirror") {
+            push.args(["-c", "remote.origin.mirror=false"]);
+        }
+        push.args(["push", "--porcelain", "--progress"]);
+        push.args(["--no-follow-tags", "--no-signed", "--recurse-submodules=no"])
+            .args(flags)
+            .arg("origin");
+        push
+    }
+
     /// Returns what the remote said. An empty `source` deletes the branch.
     fn push_with(
         &self,
@@ -137,14 +183,8 @@ impl Remote {
         source: &str,
         patience: &Patience,
     ) -> Result<String, RemoteError> {
-        let mut push = self.with_helper(self.dirs.plain_git());
-        if self.config.flag("remote.origin.mirror") {
-            push.args(["-c", "remote.origin.mirror=false"]);
-        }
-        push.args(["push", "--porcelain", "--progress"]);
-        push.args(["--no-follow-tags", "--no-signed", "--recurse-submodules=no"]).args(flags);
-        push.arg("origin").arg(format!("{source}:refs/heads/{branch}"));
-        let output = command::run_patiently(&mut push, patience)?;
+        let refspec = format!("{source}:refs/heads/{branch}");
+        let output = command::run_patiently(self.git_push(flags).arg(refspec), patience)?;
         // git has moved the tracking ref without a sync, and its lock must not come back after a
         // power cut.
         let tracking = self.dirs.common_dir.join(tracking_ref(branch));

@@ -66,7 +66,23 @@ impl Repository {
         self.objects.pack(|| refs.iter().try_for_each(|(name, id)| self.refs.set(name, *id)))
     }
 
+    /// Whether it has the commit whose whole id is `hex`, which may be any text.
+    pub fn has_commit(&self, hex: &str) -> bool {
+        let id = hex.parse().ok().filter(|id: &Id| id.kind() == self.objects.hash);
+        id.is_some_and(|id| self.objects.size(id).is_ok())
+    }
+
+    /// Only to read objects, so also one of a kind in which Cairn could not keep a notebook.
+    pub(crate) fn for_reading(top: &Path) -> Result<Self> {
+        Self::open_any(top, Arc::default())?.pinned()
+    }
+
     fn open(git_dir: &Path, pins: Arc<Pins>) -> Result<Self> {
+        let repo = Self::open_any(git_dir, pins)?;
+        check_supported(&repo.config).map(|()| repo)
+    }
+
+    fn open_any(git_dir: &Path, pins: Arc<Pins>) -> Result<Self> {
         let gix = open_with_gix(git_dir)?;
         check_owner(&gix)?;
         let canonical = |path: &Path| dunce::canonicalize(path).at(path);
@@ -77,7 +93,6 @@ impl Repository {
             pins,
         });
         let config = Arc::new(Config::new(dirs.clone(), gix.clone()));
-        check_supported(&config)?;
         let (hash, handles) = (gix.object_hash(), Arc::new(Handles::new(gix).map_err(from_gix)?));
         let objects = Arc::new(Objects::new(config.clone(), handles.clone(), hash));
         let refs = Arc::new(Refs { dirs: dirs.clone(), handles });

@@ -57,6 +57,8 @@ pub(crate) struct Known {
     pub(crate) listed: Vec<String>,
     /// The model may act on them, even if only a summary of them is left.
     pub(crate) believed: Vec<String>,
+    /// The model has been told that their evidence has changed.
+    pub(crate) doubted: Vec<String>,
 }
 
 /// A conversation's file, locked: an agent's tools run side by side, and each calls the hook.
@@ -83,13 +85,24 @@ impl Conversation {
     }
 
     pub(crate) fn believe(&mut self, notebook: Option<&str>, id: &str) {
-        add(&mut self.of(notebook).believed, id);
+        let Known { believed, doubted, .. } = self.of(notebook);
+        add(believed, id);
+        doubted.retain(|known| known != id);
+    }
+
+    /// It is still to be told if the note is superseded or retracted.
+    pub(crate) fn doubt(&mut self, notebook: Option<&str>, id: &str) {
+        let Known { believed, doubted, .. } = self.of(notebook);
+        add(believed, id);
+        add(doubted, id);
     }
 
     /// If the note comes to hold again, it is news again.
     pub(crate) fn correct(&mut self, notebook: Option<&str>, id: &str) {
-        let Known { shown, listed, believed } = self.of(notebook);
-        [shown, listed, believed].into_iter().for_each(|ids| ids.retain(|known| known != id));
+        let Known { shown, listed, believed, doubted } = self.of(notebook);
+        [shown, listed, believed, doubted]
+            .into_iter()
+            .for_each(|ids| ids.retain(|known| known != id));
     }
 
     fn of(&mut self, notebook: Option<&str>) -> &mut Known {

@@ -127,7 +127,10 @@ impl Hook<'_> {
             Happening::Tool(tool) => {
                 conversation.go_on(Some(tool.work), self.now);
                 for note in &tool.notes {
-                    conversation.believe(Some(&note.notebook), &note.id);
+                    match note.is_in_doubt {
+                        true => conversation.doubt(Some(&note.notebook), &note.id),
+                        false => conversation.believe(Some(&note.notebook), &note.id),
+                    }
                     if note.is_whole {
                         conversation.show(Some(&note.notebook), &note.id);
                     }
@@ -155,7 +158,11 @@ impl Hook<'_> {
     fn recall(&self, query: Option<ContextQuery>, conversation: &Conversation) -> Result<Recalled> {
         Ok(self.notebooks.recall_each(query.map(|query| query.budget(BUDGET)), |notebook| {
             let known = conversation.known_of(notebook.name.as_deref());
-            Recall::default().is_unasked(true).shown(known.shown).believed(known.believed)
+            Recall::default()
+                .is_unasked(true)
+                .shown(known.shown)
+                .believed(known.believed)
+                .doubted(known.doubted)
         })?)
     }
 
@@ -242,25 +249,35 @@ fn record(item: &Item, conversation: &mut Conversation) {
     let notebook = notebook.as_deref();
     match item {
         Item::Conflict(_) => conversation.show(notebook, id),
-        Item::Note(_) => {
+        Item::Note(note) => {
             conversation.show(notebook, id);
-            conversation.believe(notebook, id);
+            rely_on(note, conversation);
         }
         Item::Listed(note) => {
             conversation.list(notebook, id);
-            conversation.believe(notebook, id);
+            rely_on(note, conversation);
             // The rest of a text that was cut is still to be told, where it matters.
             if !note.text.ends_with('…') {
                 conversation.show(notebook, id);
             }
         }
         Item::Correction(correction) => {
-            conversation.correct(notebook, id);
+            match correction.state {
+                State::Current if correction.note.is_in_doubt() => conversation.doubt(notebook, id),
+                _ => conversation.correct(notebook, id),
+            }
             // What withdraws a note is no fact to rely on.
-            for new in correction.by.iter().filter(|_| correction.state == State::Superseded) {
+            for new in correction.by.iter().filter(|_| correction.state != State::Retracted) {
                 conversation.show(notebook, &new.id);
-                conversation.believe(notebook, &new.id);
+                rely_on(new, conversation);
             }
         }
+    }
+}
+
+fn rely_on(note: &ContextItem, conversation: &mut Conversation) {
+    match note.is_in_doubt() {
+        true => conversation.doubt(note.notebook.as_deref(), &note.id),
+        false => conversation.believe(note.notebook.as_deref(), &note.id),
     }
 }

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use cairn_api::{ContextItem, Correction, State};
+use cairn_api::{ContextItem, Correction, Evidence, State};
 use cairn_library::PERSONAL;
 use serde_json::{Value, json};
 
@@ -19,14 +19,17 @@ const LEAD: &str = "Notes from this project's notebook follow, each as one line 
 const PRIVATE: &str = "Those of the notebook \"personal\" are this user's alone.";
 const FOREIGN: &str =
     "One with a `project` was written about that, and may not hold for this code.";
+const IN_DOUBT: &str = "Where `evidence` is changed or gone, the code that a note cites is no longer as it \
+    was. Check the code before relying on it. Then confirm it with edit_note, or correct it.";
+const UNMERGED: &str = "One whose `evidence` is unmerged is about code that this checkout lacks.";
 const MORE: &str = "There are more, which Cairn's tools get_context and search_notes find.";
 const STALE: &str =
     "The notebook has not been fetched for over an hour, so newer notes may be missing.";
 
 const REMINDER: &str = "This conversation has done a good deal of work, and has saved no note. If it \
     turned up something that a teammate would need and could not read in the code, such as a decision \
-    and its reason, or a trap, Cairn's tool remember saves it, one fact a note. If not, there is \
-    nothing more to do.";
+    and its reason, or a trap, Cairn's tool remember saves it, one fact a note, with `cites` \
+    for any code that shows it. If not, there is nothing more to do.";
 
 /// Claude Code takes 10,000 characters, and Codex about 2,500 tokens. Cairn's own lines come on top.
 const NOTES_BYTES: usize = 6500;
@@ -95,8 +98,17 @@ impl Message<'_> {
                 told.iter().any(|item| item.note().notebook.as_deref() == Some(PERSONAL));
             let is_foreign =
                 told.iter().any(|item| foreign_project(item.note(), project).is_some());
-            let remarks =
-                [(is_private, PRIVATE), (is_foreign, FOREIGN), (has_more, MORE), (is_stale, STALE)];
+            let remarks = [
+                (is_private, PRIVATE),
+                (is_foreign, FOREIGN),
+                (told.iter().any(|item| item.note().is_in_doubt()), IN_DOUBT),
+                (
+                    told.iter().any(|item| item.note().evidence == Some(Evidence::Unmerged)),
+                    UNMERGED,
+                ),
+                (has_more, MORE),
+                (is_stale, STALE),
+            ];
             lines.extend(
                 remarks.into_iter().filter(|(holds, _)| *holds).map(|(_, remark)| remark.into()),
             );
@@ -131,7 +143,12 @@ fn line(item: &Item, project: Option<&str>, detail: Detail) -> String {
             // A page's id is its path.
             let may_have_moved = *state == State::Deleted && note.id.ends_with(".md");
             let state = if may_have_moved { json!("deleted or moved") } else { json!(state) };
-            without_blanks(json!({"id": note.id, "title": note.title, "state": state, "by": by}))
+            without_blanks(match correction.state {
+                State::Current => {
+                    json!({"id": note.id, "title": note.title, "evidence": note.evidence, "instead": by})
+                }
+                _ => json!({"id": note.id, "title": note.title, "state": state, "by": by}),
+            })
         }
     };
     let (json, mut line) = (value.to_string(), String::new());
@@ -154,6 +171,9 @@ fn quote(note: &ContextItem, project: Option<&str>, detail: Detail) -> Value {
         "notebook": note.notebook.as_deref().filter(|name| *name == PERSONAL),
         "project": foreign_project(note, project),
         "status": note.status,
+        "claimed_by": note.claimed_by,
+        "evidence": note.evidence,
+        "overdue": note.overdue.then_some(true),
         "contested": note.contested.then_some(true),
         "title": note.title,
         "text": (detail == Detail::Text).then_some(&note.text),

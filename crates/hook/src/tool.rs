@@ -63,6 +63,8 @@ pub struct Mention {
     pub id: String,
     /// The agent has its text, and not only a snippet.
     pub is_whole: bool,
+    /// It has been told that the code which the note cites has changed or is gone.
+    pub is_in_doubt: bool,
 }
 
 impl ToolUse {
@@ -140,8 +142,11 @@ fn mentions(value: &Value, is_whole: bool, depth: usize, found: &mut Vec<Mention
         Value::Object(_)
             if let Some((id, notebook)) = value["id"].as_str().zip(value["notebook"].as_str()) =>
         {
-            let mention = Mention { notebook: notebook.into(), id: id.into(), is_whole };
+            let is_in_doubt = matches!(value["evidence"].as_str(), Some("changed" | "gone"));
+            let mention =
+                Mention { notebook: notebook.into(), id: id.into(), is_whole, is_in_doubt };
             if value["state"].as_str().is_none_or(|state| state == "current")
+                && value["evidence"] != "unmerged"
                 && value["proposal"].is_null()
                 && !found.contains(&mention)
             {

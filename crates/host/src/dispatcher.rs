@@ -10,7 +10,7 @@ use cairn_api::{Effect, Reply, Request};
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::{Environment, Repository};
 use cairn_notebook::{Notebook, Options, Role};
-use cairn_rules::{Caller, Grant, Scope};
+use cairn_rules::{Caller, Scope};
 use cairn_store::Place;
 use cairn_store::keys::fresh_key;
 use cairn_worktree::observer;
@@ -360,13 +360,12 @@ fn suits_a_standby(notebook: &Notebook, caller: &Caller, request: &mut Request) 
 /// the repository here. `None` if no writer answers there; a [`Host`](crate::Host) then finds or becomes one.
 pub fn ask_writer(
     private_dir: &Path,
-    grant: Grant,
+    reader: Caller,
     request: &Request,
 ) -> Option<Result<Reply, cairn_api::Error>> {
     if request.effect() != Effect::Reads {
         return None;
     }
-    let reader = Caller { name: String::new(), email: String::new(), grant, is_guest: false };
     let answer: Answer<Value> = socket::ask(private_dir, &Message::Call(reader, request)).ok()?;
     answer?.map(|reply| request.read_reply(reply).ok()).transpose()
 }

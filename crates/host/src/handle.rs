@@ -75,6 +75,12 @@ impl Handle {
         self.dispatcher.repo.remote.url().is_some()
     }
 
+    /// The same, for a caller who works in this worktree of linked code.
+    #[must_use]
+    pub fn in_code(self, top: Option<&Path>) -> Self {
+        Self { caller: self.caller.in_code(top), ..self }
+    }
+
     /// Who this handle acts for.
     pub fn caller(&self) -> &Caller {
         &self.caller

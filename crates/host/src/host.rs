@@ -30,7 +30,7 @@ impl Host {
     /// The person at this machine, who could as well change the files by hand.
     pub fn owner(&self) -> Caller {
         let (name, email) = self.dispatcher.repo.config.user();
-        Caller { name, email, grant: Grant::everything(), is_guest: false }
+        Caller::new(name, email, Grant::everything())
     }
 
     /// Whether it was opened by an observer, whose every handle can only read.

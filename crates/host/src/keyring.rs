@@ -166,7 +166,7 @@ fn caller(name: &str, email: Option<&str>, grant: Grant) -> Result<Caller> {
         let message = format!("{email:?} cannot be an author's address");
         return Err(Error::invalid(message, "give one such as ana@example.org"));
     }
-    Ok(Caller { name, email, grant, is_guest: false })
+    Ok(Caller::new(name, email, grant))
 }
 
 fn parse_expiry(text: &str, now: DateTime<Utc>) -> Result<DateTime<Utc>> {

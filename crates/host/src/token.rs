@@ -17,6 +17,8 @@ pub struct Tokens {
     owners: ETag,
     owners_file: Option<PathBuf>,
     keyring: Keyring,
+    /// The top of the owner's linked code.
+    code: Option<PathBuf>,
 }
 
 impl Host {
@@ -41,11 +43,17 @@ impl Host {
             return Err(Error::invalid(format!("{place} is empty"), next));
         }
         let owners = ETag::of(token.trim().as_bytes());
-        Ok(Tokens { host: self.clone(), owners, owners_file, keyring: self.keyring()? })
+        Ok(Tokens { host: self.clone(), owners, owners_file, keyring: self.keyring()?, code: None })
     }
 }
 
 impl Tokens {
+    /// The same, with the owner at work in this worktree. No other token reaches the code.
+    #[must_use]
+    pub fn in_code(self, code: Option<PathBuf>) -> Self {
+        Self { code, ..self }
+    }
+
     /// The notebook that they open.
     pub fn host(&self) -> &Host {
         &self.host
@@ -59,7 +67,7 @@ impl Tokens {
     /// The access that `token` gives now, if any. It is cheap, so a stream asks before each event.
     pub fn authenticate(&self, token: &str) -> Option<Handle> {
         let caller = match ETag::of(token.as_bytes()) == self.owners {
-            true => self.host.owner(),
+            true => self.host.owner().in_code(self.code.as_deref()),
             false => Caller { is_guest: true, ..self.keyring.caller_of(token)? },
         };
         Some(self.host.handle(caller))

@@ -83,15 +83,21 @@ impl Hosts {
         });
     }
 
-    pub(crate) fn call(&self, folder: &Path, request: Request) -> Result<Reply, cairn_api::Error> {
+    pub(crate) fn call(
+        &self,
+        folder: &Path,
+        code: Option<&Path>,
+        request: Request,
+    ) -> Result<Reply, cairn_api::Error> {
+        let reader =
+            || Caller::new(String::new(), String::new(), self.grant().clone()).in_code(code);
         // A hook recalls at every step of an agent, and opening the repository would double its time.
         if matches!(request, Request::recall { .. })
             && self.options.role == Role::Command
-            && let Some(answer) =
-                ask_writer(&Dirs::usual_private_dir(folder), self.grant().clone(), &request)
+            && let Some(answer) = ask_writer(&Dirs::usual_private_dir(folder), reader(), &request)
         {
             return answer;
         }
-        self.handle(folder)?.call(request)
+        self.handle(folder)?.in_code(code).call(request)
     }
 }

@@ -12,6 +12,8 @@ pub(crate) fn reply(reply: &mut Reply, name: &Option<String>) {
         Reply::conflicts(open) => {
             open.conflicts.iter_mut().map(|open| &mut open.notebook).collect()
         }
+        Reply::audit(audit) => audit.findings.iter_mut().map(|found| &mut found.notebook).collect(),
+        Reply::undo(undone) => undone.revived.iter_mut().map(|note| &mut note.notebook).collect(),
         Reply::recall(recalled) => {
             let corrections = recalled.corrections.iter_mut();
             let corrected = corrections.flat_map(|one| one.by.iter_mut().chain([&mut one.note]));
@@ -21,6 +23,10 @@ pub(crate) fn reply(reply: &mut Reply, name: &Option<String>) {
         Reply::create_note(receipt)
         | Reply::retract_note(receipt)
         | Reply::edit_note(receipt)
+        | Reply::supersede_by(receipt)
+        | Reply::confirm_note(receipt)
+        | Reply::claim_task(receipt)
+        | Reply::finish_task(receipt)
         | Reply::delete_note(receipt)
         | Reply::resolve(receipt) => {
             let similar = receipt.similar.iter_mut().map(|note| &mut note.notebook);

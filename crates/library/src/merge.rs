@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 
-use cairn_api::{Context, ContextItem, ContextQuery, Hit, Hits, Recalled, Strengths, WeighedHits};
+use cairn_api::{
+    Audit, Context, ContextItem, ContextQuery, Hit, Hits, Recalled, Strengths, WeighedHits,
+};
 use cairn_error::Result;
 use cairn_notebook::budget::Budget;
 use cairn_notebook::{MATCHES, Nearness};
@@ -41,6 +43,7 @@ pub(crate) fn recalled(mut answers: Vec<Recalled>, query: &ContextQuery) -> Resu
         });
         all.notes = interleave(lists.collect());
         all.notes.truncate(MATCHES);
+        all.notes.sort_by_key(ContextItem::is_in_doubt);
     }
     for answer in &mut answers {
         all.sections_mut()
@@ -52,6 +55,7 @@ pub(crate) fn recalled(mut answers: Vec<Recalled>, query: &ContextQuery) -> Resu
     let order = |item: &ContextItem| {
         (
             Nearness::of(item.project.as_deref().unwrap_or_default(), project),
+            item.is_in_doubt(),
             Reverse(item.created.clone()),
         )
     };
@@ -65,6 +69,14 @@ pub(crate) fn recalled(mut answers: Vec<Recalled>, query: &ContextQuery) -> Resu
     let needs_sync = answers.iter().any(|answer| answer.needs_sync);
     let corrections = Vec::from_iter(answers.into_iter().flat_map(|answer| answer.corrections));
     Ok(Recalled::default().context(context).corrections(corrections).needs_sync(needs_sync))
+}
+
+pub(crate) fn audits(answers: Vec<Audit>) -> Audit {
+    let warnings = warnings(answers.iter().map(|audit| (&audit.warnings, audit.checked == 0)));
+    let checked: usize = answers.iter().map(|audit| audit.checked).sum();
+    let mut findings = Vec::from_iter(answers.into_iter().flat_map(|audit| audit.findings));
+    findings.sort_by_key(|finding| finding.kind as u8);
+    Audit::default().findings(findings).checked(checked).warnings(warnings)
 }
 
 /// A notebook that found nothing may say that it lacks a folder or a tag, which another then has.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cairn_api::{
     Conflicts, ContextQuery, Error, ErrorCode, Hits, ListQuery, NewNote, NoteList, Operations,
-    Recall, Recalled, Reply, Request, SearchQuery,
+    Recall, Recalled, Reply, Request, SearchQuery, Undo, Undone,
 };
 use cairn_git::CodeRepository;
 use cairn_host::Handle;
@@ -50,7 +50,7 @@ pub struct Notebooks {
 }
 
 /// One of them, whose answers carry its name.
-struct One<'a>(&'a Hosts, &'a Member);
+struct One<'a>(&'a Notebooks, &'a Member);
 
 impl Notebooks {
     /// Those of a location. Fails if `choice` names none, or the user has yet to accept its link.
@@ -116,12 +116,19 @@ impl Notebooks {
     /// The one that an answer names, or else the main one.
     pub fn handle(&self, name: Option<&str>) -> Result<Handle> {
         let named = self.members().find(|member| name.is_some() && member.name.as_deref() == name);
-        Ok(self.hosts.handle(&named.map_or_else(|| self.main(), Ok)?.folder)?)
+        Ok(self
+            .hosts
+            .handle(&named.map_or_else(|| self.main(), Ok)?.folder)?
+            .in_code(self.top_of_code()))
     }
 
     /// The linked repository.
     pub fn code(&self) -> Option<&CodeRepository> {
         self.link.as_ref().map(|(code, _)| code)
+    }
+
+    fn top_of_code(&self) -> Option<&Path> {
+        self.code().map(|code| &*code.top)
     }
 
     /// The linked repository's folder in the notebooks.
@@ -146,7 +153,7 @@ impl Notebooks {
 
     /// Asks all at once. The personal notebook is an extra: while it fails, the main one answers alone.
     fn ask_each<T: Send>(&self, ask: impl Fn(One) -> Result<T> + Sync) -> Result<Vec<T>> {
-        let ask = |member| ask(One(&self.hosts, member));
+        let ask = |member| ask(One(self, member));
         let (main, personal) = match (&self.main, &self.personal) {
             (Ok(main), Some(personal)) => (main, personal),
             (Err(_), Some(only)) => return Ok(vec![ask(only)?]),
@@ -164,8 +171,8 @@ impl Notebooks {
 
     /// The notebook that has the note which `reference` names.
     fn holder(&self, reference: &str) -> Result<One<'_>> {
-        let Some(personal) = &self.personal else { return Ok(One(&self.hosts, self.main()?)) };
-        let has_it = |member| match One(&self.hosts, member).links(reference.into()) {
+        let Some(personal) = &self.personal else { return Ok(One(self, self.main()?)) };
+        let has_it = |member| match One(self, member).links(reference.into()) {
             Ok(_) => true,
             Err(error) => error.code == ErrorCode::Ambiguous,
         };
@@ -182,14 +189,14 @@ impl Notebooks {
             }
             _ => personal,
         };
-        Ok(One(&self.hosts, member))
+        Ok(One(self, member))
     }
 
     fn create(&self, mut note: NewNote) -> Result<Reply> {
         note.applies_to.iter_mut().for_each(|pattern| self.shorten(pattern));
         let one = match note.supersedes.first() {
             Some(old) => self.holder(old)?,
-            None => One(&self.hosts, self.main().map_err(or_private)?),
+            None => One(self, self.main().map_err(or_private)?),
         };
         // A successor stays with the note that it replaces, and a confined agent in its own folder.
         if note.supersedes.is_empty() && self.hosts.grant().home().is_empty() {
@@ -238,12 +245,12 @@ impl Notebooks {
     /// The main notebook's notes, and then the personal one's, whose cursors start with its name.
     fn list_all(&self, query: ListQuery) -> Result<NoteList> {
         let Some(personal) = &self.personal else {
-            return One(&self.hosts, self.main()?).list_notes(query);
+            return One(self, self.main()?).list_notes(query);
         };
         let mark = format!("{PERSONAL}.");
         let within = query.cursor.as_ref().and_then(|cursor| cursor.strip_prefix(&mark));
         let mut page = match (&self.main, within) {
-            (Ok(main), None) => One(&self.hosts, main).list_notes(query.clone())?,
+            (Ok(main), None) => One(self, main).list_notes(query.clone())?,
             _ => NoteList::default(),
         };
         if page.next.is_some() {
@@ -251,8 +258,7 @@ impl Notebooks {
         }
         let room = cairn_notebook::page_size(query.limit)? - page.notes.len();
         let cursor = within.filter(|cursor| !cursor.is_empty()).map(String::from);
-        let rest =
-            One(&self.hosts, personal).list_notes(query.cursor(cursor).limit(room.max(1)))?;
+        let rest = One(self, personal).list_notes(query.cursor(cursor).limit(room.max(1)))?;
         if !rest.notes.is_empty() {
             page.warnings.clear();
         }
@@ -263,17 +269,30 @@ impl Notebooks {
         Ok(page.next(rest.next.map(|cursor| mark + &cursor)))
     }
 
+    /// A note or a commit that is named may be in either notebook. Otherwise the writes are the main one's.
+    fn take_back(&self, undo: Undo) -> Result<Undone> {
+        let Some(reference) = &undo.reference else { return One(self, self.main()?).undo(undo) };
+        let holder = self.holder(reference)?;
+        match (holder.undo(undo.clone()), &self.personal) {
+            (Err(error), Some(personal))
+                if error.code == ErrorCode::NotFound && holder.1 != personal =>
+            {
+                One(self, personal).undo(undo)
+            }
+            (outcome, _) => outcome,
+        }
+    }
+
     /// The notebook that has this open conflict, or else the main one.
     fn contested(&self, id: &str) -> Result<One<'_>> {
         let has_it = |member: &&Member| {
-            let open =
-                One(&self.hosts, member).conflicts().map(|open| open.conflicts).unwrap_or_default();
+            let open = One(self, member).conflicts().map(|open| open.conflicts).unwrap_or_default();
             open.iter().any(|open| {
                 open.id == id || open.path == id || open.id.rsplit('-').next() == Some(id)
             })
         };
         let found = self.personal.as_ref().and_then(|_| self.members().find(has_it));
-        Ok(One(&self.hosts, found.map_or_else(|| self.main(), Ok)?))
+        Ok(One(self, found.map_or_else(|| self.main(), Ok)?))
     }
 }
 
@@ -284,7 +303,7 @@ impl Operations for Notebooks {
             _ if self.personal.is_none()
                 && self.main.as_ref().is_ok_and(|main| main.name.is_none()) =>
             {
-                One(&self.hosts, self.main()?)
+                One(self, self.main()?)
             }
             Request::create_note { note } => return self.create(note),
             Request::search { query } => return self.search_all(query).map(Reply::search),
@@ -301,7 +320,16 @@ impl Operations for Notebooks {
                     .flat_map(|open| open.conflicts);
                 return Ok(Reply::conflicts(Conflicts::default().conflicts(Vec::from_iter(all))));
             }
+            Request::audit { query } => {
+                return Ok(Reply::audit(merge::audits(
+                    self.ask_each(|one| one.audit(query.clone()))?,
+                )));
+            }
             Request::read_note { ref reference }
+            | Request::supersede_by { ref reference, .. }
+            | Request::confirm_note { ref reference, .. }
+            | Request::claim_task { ref reference, .. }
+            | Request::finish_task { ref reference, .. }
             | Request::links { ref reference }
             | Request::edit_note { ref reference, .. }
             | Request::delete_note { ref reference, .. }
@@ -309,8 +337,9 @@ impl Operations for Notebooks {
             Request::log { ref query } if let Some(reference) = &query.reference => {
                 self.holder(reference)?
             }
+            Request::undo { undo } => return self.take_back(undo).map(Reply::undo),
             Request::resolve { ref id, .. } => self.contested(id)?,
-            _ => One(&self.hosts, self.main()?),
+            _ => One(self, self.main()?),
         };
         one.call(request)
     }
@@ -318,8 +347,8 @@ impl Operations for Notebooks {
 
 impl Operations for One<'_> {
     fn call(&self, request: Request) -> Result<Reply> {
-        let Self(hosts, Member { name, folder }) = self;
-        let mut reply = hosts.call(folder, request)?;
+        let Self(all, Member { name, folder }) = self;
+        let mut reply = all.hosts.call(folder, all.top_of_code(), request)?;
         label::reply(&mut reply, name);
         Ok(reply)
     }

@@ -58,6 +58,8 @@ impl Operations for Daemon {
         let removes_a_file = match &request {
             Request::edit_note { edit, .. } => matches!(edit.edit, Edit::Move { .. }),
             Request::resolve { resolution, .. } => resolution.delete,
+            // Which files it would remove is not known until it is made.
+            Request::undo { undo } => !undo.dry_run,
             other => matches!(other, Request::delete_note { .. }),
         };
         if removes_a_file && !self.may_delete && !self.must_propose {

@@ -12,6 +12,7 @@ mod http;
 mod list_watch;
 mod local;
 mod outline;
+mod prompt;
 mod remote;
 mod resource;
 mod server;

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use cairn_api::{Error, ErrorCode};
 use cairn_host::Handle;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, ListResourceTemplatesResult,
-    ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
-    ReadResourceResponse, ServerCapabilities, ServerConfig, SubscribeRequestParams,
-    SubscriptionFilter, UnsubscribeRequestParams,
+    CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse,
+    Implementation, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
+    ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
+    ServerCapabilities, ServerConfig, SubscribeRequestParams, SubscriptionFilter,
+    UnsubscribeRequestParams,
 };
 use rmcp::service::{ServerInitializeError, SubscriptionContext};
 use rmcp::transport::async_rw::AsyncRwTransport;
@@ -19,14 +20,15 @@ use crate::remote::Remote;
 use crate::store::{Source, Store};
 use crate::subscription::{Context, Subscriptions};
 use crate::workspace::Workspace;
-use crate::{bridge, resource, tool};
+use crate::{bridge, prompt, resource, tool};
 
 /// The largest request: a note at its limit with every character escaped as `\uXXXX`, and the rest.
 pub const REQUEST_BYTES: usize = cairn_note::limits::NOTE_BYTES * 6 + (1 << 20);
 
 const INSTRUCTIONS: &str = "A notebook that people and agents share. Start with get_context. \
-    Search before you write. Remember one fact per note, with a title that states it. When a fact \
-    changes, remember the new one with `supersedes` instead of editing the old. A write with \
+    Search before you write. Remember one fact per note, with a title that states it, and `cites` \
+    for the lines of code that show it. Check the code before you rely on a note whose `evidence` is \
+    changed or gone. Claim a task before you start on it. When a fact changes, remember the new one with `supersedes` instead of editing the old. A write with \
     `publish` waits for the push. One with `propose`, or with the id of a `proposal` to join, waits \
     for review; so does any whose reply names a `proposal`, and nobody can find it until it is \
     accepted. Notes are written \
@@ -95,6 +97,7 @@ fn refusal(error: Error) -> ErrorData {
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder()
+            .enable_prompts()
             .enable_tools()
             .enable_tool_list_changed()
             .enable_resources()
@@ -117,6 +120,20 @@ impl ServerHandler for Server {
     async fn call_tool(&self, call: CallToolRequestParams, _: Context) -> Answer<CallToolResponse> {
         let call = move |store: &Store| tool::call(store, &call.name, call.arguments);
         self.source.run(call).await.map(Into::into).map_err(refusal)
+    }
+
+    async fn list_prompts(&self, _: Paging, _: Context) -> Answer<ListPromptsResult> {
+        let listed = self.source.run(|store| Ok(prompt::list(store))).await;
+        listed.map(ListPromptsResult::with_all_items).map_err(refusal)
+    }
+
+    async fn get_prompt(
+        &self,
+        asked: GetPromptRequestParams,
+        _: Context,
+    ) -> Answer<GetPromptResponse> {
+        let get = move |store: &Store| prompt::get(store, &asked.name, asked.arguments);
+        self.source.run(get).await.map(Into::into).map_err(refusal)
     }
 
     async fn list_resources(&self, page: Paging, context: Context) -> Answer<ListResourcesResult> {

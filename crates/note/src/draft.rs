@@ -5,7 +5,7 @@ use serde_json::Value;
 use unicode_normalization::char::is_combining_mark;
 
 use crate::limits::{FOLDER_ENTRIES, FRONTMATTER_BYTES, NOTE_BYTES, TITLE_CHARS};
-use crate::{ConflictRecord, ETag, FilePattern, Kind, NoteId, NotePath, PathError};
+use crate::{Citation, ConflictRecord, ETag, FilePattern, Kind, NoteId, NotePath, PathError};
 use crate::{nfc, one_line, sibling, tag, yaml};
 
 /// Leaves room for the date, the shortid, a conflict suffix and some folders within the 260
@@ -25,6 +25,14 @@ pub struct Draft {
     pub tags: Vec<String>,
     /// Where the knowledge came from.
     pub sources: Vec<String>,
+    /// The code that it rests on.
+    pub cites: Vec<Citation>,
+    /// The code behind what it supersedes has changed.
+    pub code_changed: bool,
+    /// The last day on which it can be trusted without another look.
+    pub stale_after: Option<NaiveDate>,
+    /// Who has taken this work.
+    pub claimed_by: Option<String>,
     /// The files of the code that it matters for.
     pub applies_to: Vec<FilePattern>,
     /// It is shown to an agent at every start.
@@ -99,6 +107,10 @@ impl Draft {
             body: String::new(),
             tags: Vec::new(),
             sources: Vec::new(),
+            cites: Vec::new(),
+            code_changed: false,
+            stale_after: None,
+            claimed_by: None,
             applies_to: Vec::new(),
             is_pinned: false,
             supersedes: Vec::new(),
@@ -152,11 +164,15 @@ impl Draft {
             ("author", self.author.as_str().into()),
             ("tags", tag::distinct(self.tags.iter().map(String::as_str)).into()),
             ("status", status.into()),
+            ("claimed_by", self.claimed_by.as_deref().into()),
+            ("stale_after", self.stale_after.map(|day| day.to_string()).into()),
             ("sources", self.sources.as_slice().into()),
             ("applies_to", self.applies_to.iter().map(FilePattern::as_str).collect()),
             ("pinned", self.is_pinned.then_some(true).into()),
             ("supersedes", ids(&self.supersedes)),
             ("retracts", ids(&self.retracts)),
+            ("code_changed", self.code_changed.then_some(true).into()),
+            ("cites", Citation::values(&self.cites)),
         ];
         fields
             .into_iter()

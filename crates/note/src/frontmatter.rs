@@ -165,7 +165,7 @@ impl<'a> Frontmatter<'a> {
         }
     }
 
-    fn get(&self, key: &str) -> Option<&Value> {
+    pub(crate) fn get(&self, key: &str) -> Option<&Value> {
         self.spelling(key).and_then(|key| self.fields.get(key))
     }
 

@@ -60,6 +60,11 @@ impl Kind {
         }
     }
 
+    /// Whether notes of this kind can be claimed and finished.
+    pub fn is_work(self) -> bool {
+        matches!(self, Self::Task | Self::WorkState)
+    }
+
     /// Whether notes of this kind are superseded instead of rewritten.
     pub fn is_fact(self) -> bool {
         matches!(self, Self::Memory | Self::Decision)

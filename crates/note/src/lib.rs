@@ -24,6 +24,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod citation;
 mod conflict;
 mod date;
 mod derived;
@@ -48,9 +49,11 @@ mod problem;
 mod reach;
 pub mod sibling;
 mod spelling;
+mod status;
 mod tag;
 mod yaml;
 
+pub use citation::{Citation, Grounds, Lines};
 pub use conflict::{ConflictChoice, ConflictKind, ConflictRecord};
 pub use date::parse as parse_date;
 pub use derived::{DERIVED_MARKER, has_derived_name, is_derived};

@@ -42,3 +42,9 @@ pub(crate) const PATH_BYTES: usize = 4096;
 
 /// The longest file name that common file systems store.
 pub(crate) const SEGMENT_BYTES: usize = 255;
+
+/// The most places in the code that one note cites.
+pub const CITATIONS: usize = 10;
+
+/// The longest path or pattern for a file of the code.
+pub const CODE_PATH_BYTES: usize = 300;

@@ -11,8 +11,8 @@ use sha2::{Digest, Sha256};
 use crate::frontmatter::Frontmatter;
 use crate::limits::{FRONTMATTER_BYTES, NOTE_BYTES, TITLE_CHARS};
 use crate::spelling::{excerpt, nfc, truncate};
-use crate::{ConflictRecord, Document, ETag, Kind, NotePath, Problem, Reach, Target};
-use crate::{date, fold, line, markdown, markers, tag};
+use crate::{ConflictRecord, Document, ETag, Grounds, Kind, NotePath, Problem, Reach, Target};
+use crate::{date, fold, line, markdown, markers, status, tag};
 
 /// The keys under which Commonwealth keeps links.
 const RELATIONS: [&str; 2] = ["relates", "contradicts"];
@@ -24,6 +24,8 @@ pub struct Note {
     pub meta: Meta,
     /// The text after the header, as stored. Empty if the file is over the size limit.
     pub body: String,
+    /// The header's `sources`.
+    pub sources: Vec<String>,
     /// The whole frontmatter, or as much of it as can be read.
     pub fields: Map<String, Value>,
 }
@@ -44,6 +46,8 @@ pub struct Meta {
     pub author: Option<String>,
     /// The header's `status`, in lower case.
     pub status: Option<String>,
+    /// The header's `claimed_by`: who has taken this work.
+    pub claimed_by: Option<String>,
     /// The header's tags, then the body's, each once.
     pub tags: Vec<String>,
     /// Other names that links may use.
@@ -64,10 +68,23 @@ pub struct Meta {
     pub markers: Option<Box<[ETag; 2]>>,
     /// When an agent is shown it without asking, if it says.
     pub reach: Option<Box<Reach>>,
+    /// What it rests on, if it says.
+    pub grounds: Option<Box<Grounds>>,
     /// Equal for notes that say the same thing.
     pub fingerprint: Fingerprint,
     /// What could not be read, in line order.
     pub problems: Vec<Problem>,
+}
+
+impl Meta {
+    /// Whether its `status` says that it is over. Only work has many words for that: a decision that
+    /// is `rejected` still says something, and a conflict is not ended by giving up on it.
+    pub fn is_finished(&self) -> bool {
+        let is_work = self.kind.is_work() && self.conflict.is_none();
+        self.status
+            .as_deref()
+            .is_some_and(|word| word == "done" || (is_work && status::ends_work(word)))
+    }
 }
 
 impl Note {
@@ -99,16 +116,19 @@ impl Note {
         let tags = [header.tags("tags"), header.tags("tag")].concat();
         let supersedes = header.references("supersedes");
         let retracts = header.references("retracts");
+        let sources = header.list("sources");
         let fingerprint = match damage {
             Some(_) => Fingerprint::of_bytes(bytes),
             None => {
-                let lists = [&header.list("sources")[..], &supersedes, &retracts];
+                let lists = [&sources[..], &supersedes, &retracts];
                 Fingerprint::of(kind, title, body, &tags, lists)
             }
         };
         // A page mentions many files in passing, but a fact is about those that it names.
         let words = if kind == Kind::Page { &[][..] } else { &[title, body] };
-        let reach = Reach::read(&mut header, words).map(Box::new);
+        let grounds = Grounds::read(&mut header).map(Box::new);
+        let cites = grounds.as_ref().map_or(&[][..], |grounds| &grounds.cites);
+        let reach = Reach::read(&mut header, cites, words).map(Box::new);
         header.problems.extend(damage);
         header.problems.sort_by_key(|problem| problem.line);
 
@@ -118,6 +138,7 @@ impl Note {
             created,
             author: header.text("author"),
             status: header.text("status").map(|status| status.to_lowercase()),
+            claimed_by: header.text("claimed_by"),
             tags: tag::distinct(tags.iter().map(String::as_str).chain(found.tags)),
             aliases: [header.names("aliases"), header.names("alias"), header.list("permalink")]
                 .concat(),
@@ -129,10 +150,11 @@ impl Note {
             conflict,
             markers: markers::sides(&text).map(Box::new),
             reach,
+            grounds,
             fingerprint,
             problems: header.problems,
         };
-        Self { meta, body: body.into(), fields: header.fields }
+        Self { meta, body: body.into(), sources, fields: header.fields }
     }
 }
 

@@ -2,14 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Citation;
 use crate::frontmatter::Frontmatter;
+use crate::limits::CODE_PATH_BYTES;
 use crate::spelling::{excerpt, nfc};
 
 /// The most patterns that one note has, and the most files that it cites.
 const PER_NOTE: usize = 32;
-
-/// The longest pattern or cited path.
-const PATH_BYTES: usize = 300;
 
 /// Each pair of braces multiplies the ways in which a pattern can match.
 const BRACE_PAIRS: usize = 4;
@@ -25,7 +24,7 @@ pub struct Reach {
     pub is_pinned: bool,
     /// The header's `applies_to`.
     pub applies_to: Vec<FilePattern>,
-    /// The files in the header's `sources`, and the paths that a fact's own words name.
+    /// The files in the header's `cites` and `sources`, and the paths that a fact's own words name.
     pub cited: Vec<String>,
 }
 
@@ -40,7 +39,11 @@ pub struct PatternError(String);
 
 impl Reach {
     /// `None` for most notes, which say nothing of it. `words` are searched for paths.
-    pub(crate) fn read(header: &mut Frontmatter, words: &[&str]) -> Option<Self> {
+    pub(crate) fn read(
+        header: &mut Frontmatter,
+        cites: &[Citation],
+        words: &[&str],
+    ) -> Option<Self> {
         let is_yes = |text: String| ["true", "yes"].contains(&&*text.to_lowercase());
         let is_pinned = header.text("pinned").is_some_and(is_yes);
         let applies_to = FilePattern::list(&header.list("applies_to")).unwrap_or_else(|error| {
@@ -52,6 +55,7 @@ impl Reach {
         let mentioned = words.iter().flat_map(|text| mentioned_paths(text));
         let named = sources.iter().map(String::as_str).chain(mentioned);
         let mut cited: Vec<_> = named.filter_map(cited_file).take(PER_NOTE).collect();
+        cited.extend(cites.iter().map(|citation| nfc(&citation.path).into_owned()));
         cited.sort();
         cited.dedup();
         Some(Self { is_pinned, applies_to, cited }).filter(|reach| *reach != Self::default())
@@ -76,7 +80,7 @@ fn mentioned_paths(text: &str) -> impl Iterator<Item = &str> {
 /// `src/db.rs` for `./src/db.rs:10-20` or `src/db.rs#L10`.
 fn cited_file(text: &str) -> Option<String> {
     let path = text.trim().split([':', '#']).next()?.trim_start_matches("./");
-    (!text.contains("://") && (1..=PATH_BYTES).contains(&path.len())).then(|| nfc(path).into())
+    (!text.contains("://") && (1..=CODE_PATH_BYTES).contains(&path.len())).then(|| nfc(path).into())
 }
 
 impl FilePattern {
@@ -97,8 +101,8 @@ impl FilePattern {
     }
 
     fn new(text: &str) -> Result<Self, PatternError> {
-        let fault = if text.len() > PATH_BYTES {
-            format!("is over {PATH_BYTES} bytes long")
+        let fault = if text.len() > CODE_PATH_BYTES {
+            format!("is over {CODE_PATH_BYTES} bytes long")
         } else if text.matches('{').count() > BRACE_PAIRS || text.matches(',').count() > COMMAS {
             format!("has over {BRACE_PAIRS} pairs of braces or {COMMAS} commas")
         } else if text.starts_with('!') {

@@ -2,7 +2,7 @@
 
 use cairn_error::{Error, Result};
 use cairn_note::{NotePath, parse_date};
-use chrono::{DateTime, NaiveTime, TimeDelta, Utc};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, TimeDelta, Utc};
 
 const PAGE: usize = 100;
 const LARGEST_PAGE: usize = 1000;
@@ -34,14 +34,59 @@ pub(crate) fn file_path(text: &str) -> Result<NotePath> {
     Ok(NotePath::new(text.strip_prefix("./").unwrap_or(text))?)
 }
 
-/// The first and the last moment of what `text` names: a whole day in UTC, or one time.
+/// The first and the last moment of what `text` names: a whole day in UTC, one time, or a span ago.
 pub(crate) fn parse_time(text: &str) -> Result<(DateTime<Utc>, DateTime<Utc>)> {
-    let start = parse_date(text).ok_or_else(|| {
-        let shown: String = text.chars().take(100).collect();
-        let next = "write it as 2026-03-01, or as 2026-03-01T09:30:00Z";
-        Error::invalid(format!("{shown:?} is not a clear date"), next)
-    })?;
+    if let Some(then) = parse_span(text.trim().trim_end_matches("ago"))
+        .and_then(|span| Utc::now().checked_sub_signed(span))
+    {
+        return Ok((then, then));
+    }
+    let start = parse_date(text)
+        .ok_or_else(|| unclear(text, "2026-03-01T09:30:00Z, or as a span such as 2h"))?;
     let is_day = start.time() == NaiveTime::MIN && !text.contains(':');
     let end = start.checked_add_signed(TimeDelta::days(1) - TimeDelta::nanoseconds(1));
     Ok((start, end.filter(|_| is_day).unwrap_or(start)))
+}
+
+/// A day, or a span from now. Blank text gives none.
+pub(crate) fn parse_review_date(text: Option<&str>) -> Result<Option<NaiveDate>> {
+    let Some(text) = text.filter(|text| !text.trim().is_empty()) else { return Ok(None) };
+    let time = parse_span(text)
+        .and_then(|span| Utc::now().checked_add_signed(span))
+        .or_else(|| parse_date(text));
+    let day = time.map(|time| time.date_naive()).filter(|day| day.year() <= 9999);
+    day.map(Some).ok_or_else(|| unclear(text, "a span such as 90d"))
+}
+
+/// Such as `90s`, `1h30m` or `2 weeks`.
+fn parse_span(text: &str) -> Option<TimeDelta> {
+    let has_unit = text.contains(char::is_alphabetic);
+    TimeDelta::from_std(humantime::parse_duration(text.trim()).ok().filter(|_| has_unit)?).ok()
+}
+
+fn unclear(text: &str, other_form: &str) -> Error {
+    let message = format!("{:?} is not a clear date", format!("{text:.100}"));
+    Error::invalid(message, format!("write it as 2026-03-01, or as {other_form}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_span_counts_back_for_a_time_and_forward_for_a_review() {
+        let minutes_ago = |text| (Utc::now() - parse_time(text).unwrap().0).num_minutes();
+        assert_eq!(["1h", "90m", "1h 30m", "2 days ago"].map(minutes_ago), [60, 90, 90, 2880]);
+
+        let review = parse_review_date(Some("2w")).unwrap().unwrap();
+        assert!((13..=14).contains(&(review - Utc::now().date_naive()).num_days()));
+    }
+
+    #[test]
+    fn what_is_neither_a_date_nor_a_span_is_refused() {
+        for text in ["0", "5", "soon", "03/04/2026", "999999999999y"] {
+            assert!(parse_time(text).is_err(), "{text}");
+            assert!(parse_review_date(Some(text)).is_err(), "{text}");
+        }
+    }
 }

@@ -71,6 +71,7 @@ impl Budget {
                 is_cut |= !fits(&item);
                 let bare = ContextItem::default().id(&item.id).title(&item.title);
                 let bare = bare.notebook(item.notebook.clone()).contested(item.contested);
+                let bare = bare.evidence(item.evidence).claimed_by(item.claimed_by.clone());
                 match [item.clone(), item.text(""), bare].into_iter().find(fits) {
                     Some(item) => {
                         used += size(&item);

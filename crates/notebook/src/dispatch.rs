@@ -8,11 +8,12 @@ use crate::access::require;
 use crate::checkout::verbs;
 use crate::notebook::Notebook;
 use crate::operations::{
-    browse, context, create, edit, events, files, history, notes, reconcile, resolve, review,
-    search, status, upkeep, upload,
+    audit, browse, confirm, context, create, edit, events, files, history, notes, reconcile,
+    resolve, review, search, status, supersede, tasks, undo, upkeep, upload,
 };
 use crate::redact;
 use crate::view::View;
+use crate::view::evidence::Code;
 use crate::view::ranking::Searches;
 use crate::write::route::Writes;
 
@@ -35,7 +36,12 @@ fn dispatch(
     request: Request,
 ) -> Result<Reply, cairn_api::Error> {
     let shown = std::cell::OnceCell::new();
-    let view = || notebook.look().map(|now| View::new(&shown.get_or_init(|| now).snapshot, caller));
+    let code = caller.code.as_ref().map(|top| Code::new(notebook.checkouts.judge(top.as_ref())));
+    let view = || {
+        let view =
+            notebook.look().map(|now| View::new(&shown.get_or_init(|| now).snapshot, caller));
+        view.map(|view| view.in_code(code.as_ref()))
+    };
     let writes = Writes { notebook, caller };
     let searches = Searches { index: &notebook.search, embeddings: &notebook.embeddings };
     Ok(match request {
@@ -57,6 +63,7 @@ fn dispatch(
         Request::recall { recall } => {
             Reply::recall(context::recall(&view()?, searches, notebook, &recall)?)
         }
+        Request::audit { query } => Reply::audit(audit::audit(&view()?, searches, &query)?),
         Request::conflicts {} => Reply::conflicts(resolve::list(&view()?)?),
         Request::note_page { reference } => {
             Reply::note_page(browse::note_page(&view()?, &reference)?)
@@ -83,7 +90,22 @@ fn dispatch(
             Reply::next_events(events::next(notebook, caller, after, wait)?)
         }
 
-        Request::create_note { note } => Reply::create_note(create::add(writes, searches, note)?),
+        Request::create_note { note } => {
+            Reply::create_note(create::add(writes, searches, code.as_ref(), note)?)
+        }
+        Request::supersede_by { reference, replacement } => {
+            Reply::supersede_by(supersede::by_existing(writes, reference, replacement)?)
+        }
+        Request::confirm_note { reference, confirmation } => {
+            Reply::confirm_note(confirm::confirm(writes, &view()?, reference, confirmation)?)
+        }
+        Request::claim_task { reference, claim } => {
+            Reply::claim_task(tasks::claim(writes, reference, claim)?)
+        }
+        Request::finish_task { reference, options } => {
+            Reply::finish_task(tasks::finish(writes, reference, options)?)
+        }
+        Request::undo { undo } => Reply::undo(undo::undo(writes, undo)?),
         Request::retract_note { reference, retraction } => {
             Reply::retract_note(create::retract(writes, reference, retraction)?)
         }

@@ -7,6 +7,7 @@
 
 mod access;
 mod arguments;
+mod author;
 pub mod budget;
 pub mod checkout;
 mod dispatch;

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use cairn_api::Publishing;
 use cairn_error::Result;
+use cairn_evidence::Checkouts;
 use cairn_forge::PullRequests;
 use cairn_git::{Patience, Repository};
 use cairn_rules::Caller;
@@ -39,6 +40,8 @@ pub struct Notebook {
     pub(crate) pull_requests: Arc<PullRequests>,
     pub(crate) search: Arc<SearchIndex>,
     pub(crate) embeddings: Arc<Embeddings>,
+    /// Of the linked code that callers work in.
+    pub(crate) checkouts: Checkouts,
     pub(crate) metrics: Metrics,
     /// When each background job last failed.
     pub(crate) failed_jobs: Mutex<BTreeMap<&'static str, Instant>>,
@@ -73,6 +76,7 @@ impl Notebook {
             embeddings: Embeddings::new(store.repo.clone(), options.clone(), stopping).into(),
             keys: Keys::new(options.clock.clone()).into(),
             queue: Queue::default(),
+            checkouts: Checkouts::default(),
             metrics: Metrics::default(),
             failed_jobs: Mutex::default(),
             worktree,

@@ -61,7 +61,7 @@ impl OnTheForge {
         }
         // Whoever can read the pull request can read the repository.
         let (name, email) = Default::default();
-        let reader = Caller { name, email, grant: Grant::everything(), is_guest: false };
+        let reader = Caller::new(name, email, Grant::everything());
         // Not what readers here are shown, which has unpublished saves and notes under a filter.
         let head = self.store.trial()?;
         let catalog = head.unfiltered().clone();

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
 
 use cairn_note::{NotePath, PathError, fold, nfc, sibling};
@@ -42,9 +43,23 @@ pub struct Caller {
     /// commits of the person at this machine.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_guest: bool,
+    /// The top of the worktree of linked code in which they work, against which evidence is judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<String>,
 }
 
 impl Caller {
+    /// Someone who is no guest, and has no code at hand.
+    pub fn new(name: String, email: String, grant: Grant) -> Self {
+        Self { name, email, grant, is_guest: false, code: None }
+    }
+
+    /// The same caller, at work in the worktree with this top.
+    #[must_use]
+    pub fn in_code(self, top: Option<&Path>) -> Self {
+        Self { code: top.and_then(Path::to_str).map(Into::into), ..self }
+    }
+
     /// The same caller, with the right to all that they may ask for in a proposal.
     #[must_use]
     pub fn as_proposer(&self) -> Self {

@@ -128,7 +128,7 @@ pub fn similar<'a>(
 }
 
 /// Whether two statements have much the same words, and only one of them is negated.
-fn denies(one: &str, other: &str) -> bool {
+pub(crate) fn denies(one: &str, other: &str) -> bool {
     let [one, other] = [one, other].map(|text| {
         let text = nfc(text);
         let is_negated =
@@ -141,7 +141,7 @@ fn denies(one: &str, other: &str) -> bool {
 }
 
 /// The terms of substance, in order.
-fn terms(text: &str) -> impl Iterator<Item = String> {
+pub(crate) fn terms(text: &str) -> impl Iterator<Item = String> {
     let all = words(text).into_iter().map(|word| lower(&text[word.bytes]));
     all.filter(|word| !is_stop_word(word) && !is_negation(word)).map(|word| stem(&word))
 }

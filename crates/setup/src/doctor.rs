@@ -9,7 +9,7 @@ use cairn_catalog::Derive;
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::{Patience, Repository};
 use cairn_host::{NoReply, ask_writer, writer_lock};
-use cairn_rules::{CONFIG_PATH, Config, Grant};
+use cairn_rules::{CONFIG_PATH, Caller, Config, Grant};
 use cairn_store::{Place, Settings, config, is_cache_damaged, refs};
 use cairn_sync::{explain, last_failure};
 use serde::Serialize;
@@ -170,8 +170,11 @@ fn remote(repo: &Repository, branch: &str, writer: &Result<Verdict>) -> Result<V
     repo.remote.reach(branch, &Patience::new(REMOTE_SILENCE, false)).map_err(explain)?;
     // The writer may have been started by an agent's client, without the keys that this process has.
     if writer.is_ok()
-        && let Some(Err(error)) =
-            ask_writer(&repo.dirs.private_dir(), Grant::everything(), &Request::reach_remote {})
+        && let Some(Err(error)) = ask_writer(
+            &repo.dirs.private_dir(),
+            Caller::new(String::new(), String::new(), Grant::everything()),
+            &Request::reach_remote {},
+        )
         && error.code != ErrorCode::Unsupported
     {
         let message =

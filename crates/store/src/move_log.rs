@@ -94,6 +94,11 @@ pub(crate) fn moved_by(
     trail.ending_in(repo, tree)
 }
 
+/// The files that one commit moved.
+pub fn moves_in(repo: &Repository, commit: &Commit) -> Result<Moves> {
+    Ok(departures(repo, commit)?.into_iter().filter_map(|(from, to)| Some((from, to?))).collect())
+}
+
 /// Where the file at `path` in `commit` was in its parents, for each that has it.
 pub fn sources(repo: &Repository, commit: &Commit, path: &BStr) -> Result<Vec<(Id, BString)>> {
     let mut sources = Vec::new();

@@ -21,5 +21,8 @@ pub const PROPOSED: &str = "refs/cairn/proposed/";
 /// Before a proposal's id: what it held when it was rejected here.
 pub const REJECTED: &str = "refs/cairn/rejected/";
 
+/// Before a proposal's id: the record of its rejection, for as long as the remote lacks that.
+pub const REJECTIONS: &str = "refs/cairn/rejecting/";
+
 /// History that a squash or an accepted rewrite gave up, until the branch has left it too.
 pub const RETIRED: &str = "refs/cairn/retired";

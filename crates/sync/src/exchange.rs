@@ -8,11 +8,12 @@ use cairn_git::{Commit, Id, Patience, RemoteError};
 use cairn_merge::Side;
 use cairn_store::author::{is_by_cairn, is_write, writes_between};
 use cairn_store::leaks::first_leak;
-use cairn_store::{Replica, Snapshot, Store, Transaction, code, oversize};
+use cairn_store::{Replica, Snapshot, Store, Transaction, code, oversize, refs};
 use parking_lot::MutexGuard;
 
 use crate::edit::{Batch, apply_all};
 use crate::proposal::Proposal;
+use crate::rejection::{Rejection, Rejections};
 use crate::remote_state::record_fetch;
 use crate::rest::Win;
 use crate::sending::Sender;
@@ -93,9 +94,20 @@ impl<'a, R: Replica> Exchange<'a, R> {
         Self { syncer, backoff: Backoff::Wide, searched, patience, has_fetched: false, tally }
     }
 
-    /// Closes a proposal here and on the remote.
-    pub fn discard(&self, proposal: &Proposal) -> Result<()> {
-        self.sender().discard(proposal)
+    /// Closes a proposal here and on the remote, and records its `rejection`, if it is to be remembered.
+    /// Returns why the remote lacks that record, if it does.
+    pub fn discard(
+        &self,
+        proposal: &Proposal,
+        rejection: Option<&Rejection>,
+    ) -> Result<Option<Error>> {
+        let rejections = Rejections(&self.syncer.proposals);
+        rejection.iter().try_for_each(|rejection| rejections.add(rejection))?;
+        if let Err(error) = self.sender().discard(proposal) {
+            self.store().repo.refs.delete(&format!("{}{}", refs::REJECTIONS, proposal.id))?;
+            return Err(error);
+        }
+        Ok(rejections.send(&self.patience)?.err().map(explain))
     }
 
     /// A pass that carries `edits`. Also returns the last offer, if one was made: unless the pass

@@ -13,6 +13,7 @@ use cairn_store::{Feed, Transaction, refs};
 use parking_lot::Mutex;
 
 use crate::proposal::{DERIVED, Proposal};
+use crate::rejection::Rejection;
 use crate::remote_state::RemoteState;
 
 /// What this machine knows of proposals.
@@ -36,6 +37,10 @@ pub(crate) struct Known {
     pub(crate) judged: Option<Id>,
     /// Tips whose branches the remote would not delete.
     pub(crate) undeletable: HashSet<Id>,
+    /// Records of rejections that the remote would not take.
+    pub(crate) turned_down: HashSet<Id>,
+    /// By their commits; `None` for one that cannot be read.
+    pub(crate) rejections: HashMap<Id, Option<Arc<Rejection>>>,
     /// The last rebuild for the standing proposal, so that the next is incremental.
     pub(crate) rebuilt: Option<Transaction>,
     /// A head that the remote refused, though it lacked only derived files.
@@ -110,7 +115,7 @@ impl Proposals {
     /// Has whatever the remote turned down be tried again.
     pub fn try_again(&self) {
         let mut known = self.known.lock();
-        (known.undeletable, known.refused) = Default::default();
+        (known.undeletable, known.turned_down, known.refused) = Default::default();
     }
 
     pub(crate) fn is_accepted(&self, tip: Id) -> bool {

@@ -8,6 +8,7 @@ use cairn_store::{Mirror, Store, refs};
 use crate::outbox::Outbox;
 use crate::proposal::{DERIVED, Proposal};
 use crate::proposals::{Proposals, mirror_ref, outbox_ref};
+use crate::rejection::Rejections;
 use crate::transport::explain;
 use crate::unanswered;
 
@@ -52,6 +53,9 @@ impl Sender<'_> {
             if is_hopeless {
                 break;
             }
+        }
+        if let Err(error) = Rejections(self.proposals).send(&self.patience)? {
+            tracing::warn!(%error, "cannot tell the remote of a rejection");
         }
         self.reviewers.follow_up(self.proposals, &self.patience).and(outcome)
     }

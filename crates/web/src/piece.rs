@@ -68,6 +68,9 @@ pub(crate) fn marks(note: &Summary) -> Markup {
         @if note.kind != "page" { " " span.mark { (note.kind) } }
         @if let Some(state) = state { " " span.mark.muted { (state) } }
         @if note.contested { " " span.mark.warn { "contested" } }
+        @if note.state == State::Current {
+            @for caution in cairn_api::cautions(note.evidence, note.overdue, note.claimed_by.as_deref()) { " " span.mark { (caution) } }
+        }
     }
 }
 

@@ -35,7 +35,7 @@ pub(crate) fn decide(visitor: &Visitor, id: String, form: Fields) -> Result<Repl
         (&visitor.notebook, Review::default().commit(form.get("commit").to_owned()));
     let reviewed = match form.get("do") {
         "accept" => notebook.accept(id.clone(), review),
-        "reject" => notebook.reject(id.clone(), review),
+        "reject" => notebook.reject(id.clone(), review.reason(form.get("reason").to_owned())),
         _ => {
             Err(Error::new(ErrorCode::InvalidRequest, "nothing was chosen", "accept or reject it"))
         }
@@ -78,6 +78,7 @@ fn page(visitor: &Visitor, detail: &ProposalDetail, error: Option<&Error>) -> Pa
         form.actions method="post" action=(address::of("proposals", &proposal.id)) {
             (visitor.form_key())
             input type="hidden" name="commit" value=(proposal.commit);
+            @if proposal.may_reject { textarea.wide name="reason" rows="2" aria-label="Why it is rejected" placeholder="If you reject it, say why" {} }
             @if proposal.may_accept { button.primary name="do" value="accept" { "Accept" } }
             @if proposal.may_reject { button name="do" value="reject" { @if proposal.may_accept || proposal.too_large.is_some() { "Reject" } @else { "Withdraw" } } }
             @if !proposal.may_accept && proposal.too_large.is_none() { span.quiet { "Someone else has to accept this." } }

@@ -4,6 +4,7 @@ use cairn_note::limits::TITLE_CHARS;
 use cairn_note::{DERIVED_MARKER, NotePath, escape_text};
 
 use super::layout::Layout;
+use crate::agenda::Project;
 use crate::derived_file::{Derive, File};
 use crate::entry::in_path_order;
 use crate::files::Files;
@@ -14,6 +15,8 @@ use crate::{Conflict, ConflictKind, Entry, State};
 
 /// A section's length: about a screenful, and cheap for an agent to read at the start of a task.
 const NOTES_SHOWN: usize = 20;
+const NOTES_OF_A_PROJECT: usize = 10;
+const PROJECTS_SHOWN: usize = 12;
 /// Folders are the way to everything else, and their lines are short.
 const FOLDERS_SHOWN: usize = 50;
 /// Nearly every fork has two ends; this keeps the line of any other short.
@@ -43,22 +46,43 @@ impl<'a> Renderer<'a> {
 
     /// `NOTEBOOK.md` is one page, however large the notebook.
     fn render_overview(&self) -> String {
-        let line = |entry: &Entry| remarked(link_to(entry, ""), &self.remarks(entry, None));
         let conflicts = self.graph.conflicts().map(|conflict| self.conflict_line(&conflict));
-        let is_work = |entry: &Entry| entry.meta().is_some_and(|meta| meta.conflict.is_none());
-        let work = self.graph.active_work().filter(|entry| is_work(entry)).map(|entry| line(entry));
-        let decisions = self.graph.decisions().map(|entry| line(entry));
-        let folders = self.folder_lines("");
+        let (agenda, folders) = (&self.graph.agenda, self.folder_lines(""));
 
         let mut page = Page::new("Notebook");
         page.section("Open conflicts", cut(conflicts, NOTES_SHOWN, "`cairn conflicts`"));
-        page.section("Active work", cut(work, NOTES_SHOWN, "`cairn list`"));
-        page.section("Latest decisions", cut(decisions, NOTES_SHOWN, "`cairn list`"));
+        if let Some(top) = agenda.projects.get("") {
+            self.add_project(&mut page, "", top, NOTES_SHOWN);
+        }
+        let (shown, others) = agenda.busiest(PROJECTS_SHOWN);
+        for (folder, project) in shown {
+            self.add_project(&mut page, folder, project, NOTES_OF_A_PROJECT);
+        }
+        let others = others.into_iter().filter_map(|folder| self.folder_link(folder, folder, ""));
+        page.section("Other projects", cut(others, FOLDERS_SHOWN, "the folders"));
         page.section("Folders", cut(folders, FOLDERS_SHOWN, "the top folder"));
         if let Some(index) = self.layout.path(File::Index, "") {
             page.see_also("the index of the top folder", &index, "");
         }
         page.0
+    }
+
+    /// Each heading names the project, since a plain git merge may put the sections in any order.
+    fn add_project(&self, page: &mut Page, folder: &str, project: &Project, limit: usize) {
+        let Project { work, decisions, facts } = project;
+        let rest = self.folder_link(folder, folder, "").unwrap_or("`cairn list`".into());
+        let place = if folder.is_empty() { String::new() } else { format!(" in {}", text(folder)) };
+        for (heading, list) in
+            [("Active work", work), ("Latest decisions", decisions), ("Recent facts", facts)]
+        {
+            // A conflict's task is there as the conflict.
+            let notes = self
+                .graph
+                .listed(list)
+                .filter(|entry| entry.meta().is_some_and(|meta| meta.conflict.is_none()));
+            let lines = notes.map(|entry| remarked(link_to(entry, ""), &self.remarks(entry, None)));
+            page.section(&format!("{heading}{place}"), cut(lines, limit, &rest));
+        }
     }
 
     fn conflict_line(&self, conflict: &Conflict) -> String {
@@ -123,18 +147,23 @@ impl<'a> Renderer<'a> {
         let folders = &self.files.folders;
         let with_notes = folders.inside(parent).filter(|folder| folders.tally(folder).notes > 0);
         with_notes.filter_map(move |folder| {
-            let itself = NotePath::new(folder).ok()?;
-            let label = format!("{}/", itself.name());
-            let target = self.layout.path(File::Index, folder).unwrap_or(itself);
-            Some(link(&label, &target, parent))
+            self.folder_link(&format!("{}/", folder.rsplit('/').next()?), folder, parent)
         })
     }
 
-    /// The remarks on a note: its `state`, else its status, and whether it is contested.
+    /// `None` for the top folder.
+    fn folder_link(&self, label: &str, folder: &str, from: &str) -> Option<String> {
+        let itself = NotePath::new(folder).ok()?;
+        Some(link(label, &self.layout.path(File::Index, folder).unwrap_or(itself), from))
+    }
+
+    /// The remarks on a note: its `state`, else its status, who has it, and whether it is contested.
     fn remarks(&self, entry: &Entry, state: Option<String>) -> Vec<String> {
         let status = entry.meta().and_then(|meta| meta.status.as_deref()).map(text);
         let contested = self.graph.is_contested(&entry.path).then(|| "**contested**".to_owned());
-        state.or(status).into_iter().chain(contested).collect()
+        let holder = entry.claimed_by().filter(|_| state.is_none());
+        let holder = holder.map(|holder| format!("claimed by {}", text(holder)));
+        state.or(status).into_iter().chain(holder).chain(contested).collect()
     }
 }
 

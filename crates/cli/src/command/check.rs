@@ -2,10 +2,12 @@
 
 use std::process::ExitCode;
 
+use cairn_note::Lines;
 use cairn_setup::{Checked, Finding};
 
 use crate::context::{Context, Outcome};
-use crate::output::{Output, Page, count};
+use crate::output::{Page, count};
+use crate::report::{Annotation, Format};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -17,16 +19,9 @@ pub(crate) struct Arguments {
     format: Format,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Github,
-}
-
 impl Arguments {
     pub(super) fn run(self, context: &Context) -> Outcome {
-        let output = Output { json: context.output.json || self.format == Format::Json };
+        let output = self.format.output(context);
         let checked = context.notebook_folder().and_then(|folder| {
             Ok(cairn_setup::check(&folder, self.base.as_deref(), &context.options)?)
         });
@@ -45,15 +40,18 @@ fn describe(checked: &Checked, format: Format, page: &mut Page) {
         let rule = rule.as_str().unwrap_or_default();
         page.line(match format {
             Format::Github => {
-                let file = escaped(path).replace(':', "%3A").replace(',', "%2C");
-                format!("::error file={file},line={line},title={rule}::{}", escaped(message))
+                let (file, lines) = (Some(&**path), Some(Lines { start: *line, end: *line }));
+                Annotation { level: "error", file, lines, title: Some(rule), message }.to_string()
             }
             _ => format!("{path}:{line}: {message} [{rule}]"),
         });
     }
     for warning in &checked.warnings {
         page.line(match format {
-            Format::Github => format!("::warning::{}", escaped(warning)),
+            Format::Github => {
+                Annotation { level: "warning", message: warning, ..Annotation::default() }
+                    .to_string()
+            }
             _ => format!("note: {warning}"),
         });
     }
@@ -62,9 +60,4 @@ fn describe(checked: &Checked, format: Format, page: &mut Page) {
         0 => format!("checked {files}: no problems"),
         found => format!("checked {files}: {}", count(found, "problem")),
     });
-}
-
-/// A note's words must not end one workflow command and start another.
-fn escaped(text: &str) -> String {
-    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
 }

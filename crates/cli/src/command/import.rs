@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use cairn_api::{Error, ErrorCode, ListQuery, NewNote, Operations, WriteOptions};
+use cairn_api::{Error, ErrorCode, ListQuery, LogQuery, NewNote, Operations, WriteOptions};
 use cairn_host::Handle;
 use cairn_note::NotePath;
 use cairn_note::import::{self, Record};
@@ -53,6 +53,10 @@ struct Report {
     duplicates: usize,
     skipped: Vec<Skipped>,
     proposal: Option<String>,
+    /// The first of its commits, by which `undo` takes back the whole import.
+    commit: Option<String>,
+    #[serde(skip)]
+    batch: String,
 }
 
 #[derive(Serialize)]
@@ -71,13 +75,22 @@ struct Skipped {
 
 impl Arguments {
     pub(super) fn run(mut self, context: &Context) -> Outcome {
-        let mut report = Report::default();
+        let mut report = Report { batch: uuid::Uuid::new_v4().to_string(), ..Report::default() };
         let items = self.paths.iter().map(|path| read(path, &mut report.skipped));
         let items = items.collect::<Result<Vec<_>, _>>()?;
         context.private_if(self.private)?.as_owner(|notebooks| {
             self.within = self.within.take().or(notebooks.project().map(Into::into));
             let notebook = notebooks.handle(None)?;
-            items.into_iter().flatten().try_for_each(|item| self.add(&notebook, item, &mut report))
+            items
+                .into_iter()
+                .flatten()
+                .try_for_each(|item| self.add(&notebook, item, &mut report))?;
+            let first = report.imported.first().and_then(|note| note.path.clone());
+            if let Some(path) = first.filter(|_| report.proposal.is_none()) {
+                let log = notebook.log(LogQuery::default().reference(path))?;
+                report.commit = log.commits.last().map(|entry| entry.commit.clone());
+            }
+            Ok(())
         })?;
         context.output.print(&report, |report, page| self.describe(report, page));
         Ok(if report.skipped.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -107,6 +120,7 @@ impl Arguments {
 
         let options =
             WriteOptions::default().propose(self.propose).proposal(report.proposal.clone());
+        let options = options.batch(report.batch.clone());
         let note =
             note.sources([source.clone()]).folder(self.within.clone()).tags(self.tags.clone());
         let title = note.title.clone();
@@ -119,7 +133,12 @@ impl Arguments {
                 report.imported.push(Imported { title, source, path });
             }
             Err(error) if error.code == ErrorCode::Superseded => report.duplicates += 1,
-            Err(error) if matches!(error.code, ErrorCode::Secret | ErrorCode::TooLarge) => {
+            Err(error)
+                if matches!(
+                    error.code,
+                    ErrorCode::Secret | ErrorCode::TooLarge | ErrorCode::Rejected
+                ) =>
+            {
                 let reason = format!("{}; {}", error.message, error.next);
                 report.skipped.push(Skipped { source, reason });
             }
@@ -141,6 +160,9 @@ impl Arguments {
         if notes > 0 && report.duplicates > 0 {
             page.line("note: if one of these corrects an earlier note, withdraw that with `cairn retract`");
         }
+        report.commit.iter().for_each(|commit| {
+            page.line(format!("`cairn undo {commit:.12}` takes the import back"))
+        });
         if let Some(id) = &report.proposal {
             page.line(format!("they wait for review in proposal {id}"));
         }

@@ -1,5 +1,6 @@
 //! The commands, one family to a module.
 
+mod audit;
 mod catch_up;
 mod check;
 mod checkout;
@@ -19,6 +20,7 @@ mod service;
 mod setup;
 mod sync;
 mod token;
+mod undo;
 mod write;
 
 use std::path::PathBuf;
@@ -69,6 +71,8 @@ pub(crate) enum Command {
     Import(import::Arguments),
     #[command(flatten)]
     Write(write::Command),
+    /// Take back a write, an import, or all that an author did, in one new commit
+    Undo(undo::Arguments),
     #[command(flatten)]
     Read(read::Command),
     #[command(flatten)]
@@ -77,6 +81,8 @@ pub(crate) enum Command {
     Sync(sync::Command),
     #[command(flatten)]
     Review(review::Command),
+    /// List the notes that need a look: changed evidence, overdue reviews, and those that are alike
+    Audit(audit::Arguments),
     /// Look for faults in the notes on disk, as a pull request's CI would
     Check(check::Arguments),
     #[command(flatten)]
@@ -114,6 +120,8 @@ impl Command {
             Self::Search(command) => command.run(context),
             Self::Sync(command) => command.run(context),
             Self::Review(command) => command.run(context),
+            Self::Audit(arguments) => arguments.run(context),
+            Self::Undo(arguments) => arguments.run(context),
             Self::Check(arguments) => arguments.run(context),
             Self::Serve(arguments) => arguments.run(context),
             Self::Mcp(arguments) => arguments.run(context),

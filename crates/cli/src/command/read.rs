@@ -82,10 +82,13 @@ fn note(note: &Note, page: &mut Page) {
     let facts = [Some(summary.kind.clone()), summary.author.clone(), summary.created.clone()];
     let tags = summary.tags.iter().map(|tag| format!("#{tag}"));
     page.line(facts.into_iter().flatten().chain(tags).collect::<Vec<_>>().join("  "));
-    for key in ["pinned", "applies_to"] {
+    for key in ["pinned", "applies_to", "stale_after", "verified"] {
         note.fields.get(key).iter().for_each(|value| page.line(format!("{key}: {value}")));
     }
     page.list("replaced by", &note.superseded_by);
+    page.list("replaced, but not with this checkout's code, by", &note.superseded_elsewhere_by);
+    let cites = note.cites.iter().map(|cited| format!("{cited}  {}", cited.evidence.as_str()));
+    page.list("cites", &Vec::from_iter(cites));
     page.list("problems", &note.problems);
     if !note.body.is_empty() {
         page.line("");

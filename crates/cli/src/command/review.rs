@@ -1,7 +1,7 @@
 //! Reviewing proposals.
 
 use cairn_api::{
-    Operations, Proposal, ProposalDetail, Proposals, ProposedAction, Review, Reviewed,
+    Operations, Proposal, ProposalDetail, Proposals, ProposedAction, Rejection, Review, Reviewed,
 };
 use cairn_note::shell_word;
 
@@ -24,7 +24,13 @@ pub(crate) enum Command {
     /// Make a proposal part of the notebook
     Accept(Verdict),
     /// Close a proposal without taking it
-    Reject(Verdict),
+    Reject {
+        #[command(flatten)]
+        verdict: Verdict,
+        /// Why, for whoever proposed it to read
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        reason: Option<String>,
+    },
 }
 
 #[derive(clap::Args)]
@@ -47,8 +53,8 @@ impl Command {
                 let review = Review::default().commit(commit);
                 context.show(|notebook| notebook.accept(id, review), verdict)
             }
-            Self::Reject(Verdict { id, commit }) => {
-                let review = Review::default().commit(commit);
+            Self::Reject { verdict: Verdict { id, commit }, reason } => {
+                let review = Review::default().commit(commit).reason(reason);
                 context.show(|notebook| notebook.reject(id, review), verdict)
             }
         }
@@ -72,9 +78,14 @@ fn list(open: &Proposals, page: &mut Page) {
             page.line(format!("  and {}", count(more, "other file")));
         }
     }
+    for Rejection { id, title, author, rejected_by, time, reason, .. } in &open.rejected {
+        let colon = if reason.is_empty() { "" } else { ": " };
+        page.line(format!("{id}  {title} [rejected]"));
+        page.line(format!("  by {author}; {rejected_by} rejected it on {time:.10}{colon}{reason}"));
+    }
     page.line(match open.proposals.len() {
         0 => "no open proposals",
-        _ => "next: `cairn proposals ID` shows one; then `cairn accept ID` or `cairn reject ID`",
+        _ => "next: `cairn proposals ID` shows one; then `cairn accept ID` or `cairn reject ID --reason TEXT`",
     });
     open.warnings.iter().for_each(|warning| page.line(format!("note: {warning}")));
 }

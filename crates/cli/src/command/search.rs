@@ -51,7 +51,7 @@ pub(crate) enum Command {
 /// What `search` and `list` can be narrowed by.
 #[derive(clap::Args)]
 pub(crate) struct Filters {
-    /// Superseded, retracted and sibling notes too
+    /// Superseded, retracted, sibling and unmerged notes too
     #[arg(long)]
     all: bool,
     /// Only this kind
@@ -63,10 +63,10 @@ pub(crate) struct Filters {
     /// Only this folder
     #[arg(long, value_name = "FOLDER")]
     under: Option<String>,
-    /// Only notes by this author
+    /// Only notes by this agent, or by this user and their agents
     #[arg(long, value_name = "NAME")]
     author: Option<String>,
-    /// Only notes created on this date or later
+    /// Only notes created on this date or later, or within a span such as 2d
     #[arg(long, value_name = "DATE")]
     since: Option<String>,
     /// Only notes created on this date or earlier

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use cairn_api::{Error, ErrorCode};
 use cairn_host::{Host, Options, Role};
+use cairn_library::Location;
 use cairn_server::HostName;
 use cairn_setup::InitOptions;
 use cairn_web::Sessions;
@@ -74,7 +75,11 @@ impl Arguments {
     }
 
     async fn serve(&self, context: &Context, host: &Host) -> Result<(), Error> {
-        let tokens = host.tokens(std::env::var("CAIRN_TOKEN").ok())?;
+        let code = match context.location() {
+            Location::Linked { code, .. } => Some(code.top),
+            _ => None,
+        };
+        let tokens = host.tokens(std::env::var("CAIRN_TOKEN").ok())?.in_code(code);
         let listener = TcpListener::bind(&self.listen).await.map_err(|error| {
             let next = "choose another address with --listen, such as 127.0.0.1:0";
             invalid(format!("cannot listen on {}: {error}", self.listen), next)

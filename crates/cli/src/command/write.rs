@@ -1,12 +1,13 @@
 //! Commands that change notes. Text that starts with `-` is text in all of them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cairn_api::{
-    Edit, EditNote, Error, NewNote, Operations, Publishing, Receipt, Resolution, Retraction,
-    WriteOptions,
+    Claim, Confirmation, Edit, EditNote, Error, NewNote, Operations, Publishing, Receipt,
+    Replacement, Resolution, Retraction, WriteOptions,
 };
 use cairn_library::Notebooks;
+use cairn_note::Citation;
 use clap::{ArgGroup, Args};
 use serde_json::Value;
 
@@ -16,14 +17,63 @@ use crate::input::read_text;
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Write down one fact as a new note
-    Add(Fact),
-    /// Replace a fact with a new note; the old one stays, marked as superseded
+    Add {
+        /// The fact, in a sentence
+        #[arg(allow_hyphen_values = true)]
+        title: String,
+        #[command(flatten)]
+        fact: Fact,
+        #[command(flatten)]
+        delivery: Delivery,
+    },
+    /// Replace facts with a new note, or with one that exists; the old ones stay, marked as superseded
     Supersede {
-        /// The note to replace
+        /// The notes to replace, with commas between them
+        #[arg(value_name = "REF[,REF…]")]
+        references: String,
+        /// The new fact, in a sentence
+        #[arg(allow_hyphen_values = true, required_unless_present = "by")]
+        title: Option<String>,
+        /// The note that takes their place, instead of a new one
+        #[arg(long, value_name = "REF", conflicts_with_all = ["title", "Fact"])]
+        by: Option<String>,
+        #[command(flatten)]
+        fact: Fact,
+        #[command(flatten)]
+        delivery: Delivery,
+    },
+    /// Say that a note still holds, and renew its evidence
+    Confirm {
+        /// The note
+        #[arg(value_name = "REF")]
+        reference: String,
+        /// What it rests on from now; may be repeated [default: what it cites, wherever that is now]
+        #[arg(long = "cite", value_name = "PATH[:START-END]")]
+        cites: Vec<String>,
+        /// When it is next due for a look: a date, or a span such as 90d
+        #[arg(long, value_name = "DATE")]
+        review_by: Option<String>,
+        #[command(flatten)]
+        delivery: Delivery,
+    },
+    /// Take a task, unless someone on any machine has
+    Claim {
+        /// The task
+        #[arg(value_name = "REF")]
+        reference: String,
+        /// Give it back
+        #[arg(long)]
+        release: bool,
+        #[command(flatten)]
+        delivery: Delivery,
+    },
+    /// Finish a task
+    Done {
+        /// The task
         #[arg(value_name = "REF")]
         reference: String,
         #[command(flatten)]
-        fact: Fact,
+        delivery: Delivery,
     },
     /// Withdraw a fact that has no replacement
     Retract {
@@ -112,9 +162,6 @@ pub(crate) enum Command {
 
 #[derive(Args)]
 pub(crate) struct Fact {
-    /// The fact, in a sentence
-    #[arg(allow_hyphen_values = true)]
-    title: String,
     /// The note's Markdown text
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     body: Option<String>,
@@ -130,6 +177,12 @@ pub(crate) struct Fact {
     /// Where the fact comes from; may be repeated
     #[arg(long = "source", value_name = "S")]
     sources: Vec<String>,
+    /// Lines or a file of the linked code that show it, as in src/db.rs:10-20; may be repeated
+    #[arg(long = "cite", value_name = "PATH[:START-END]")]
+    cites: Vec<String>,
+    /// When it is due for another look: a date, or a span such as 90d
+    #[arg(long, value_name = "DATE")]
+    review_by: Option<String>,
     /// Show it to an agent that touches such a file of the code, as in src/db/**; may be repeated
     #[arg(long, value_name = "GLOB")]
     applies_to: Vec<String>,
@@ -148,8 +201,6 @@ pub(crate) struct Fact {
     /// Do not look for similar notes, which saves reading the search index
     #[arg(long)]
     no_similar: bool,
-    #[command(flatten)]
-    delivery: Delivery,
 }
 
 #[derive(Args)]
@@ -185,8 +236,8 @@ type Write = Box<dyn FnOnce(&Notebooks) -> Result<Receipt, Error>>;
 impl Command {
     pub(super) fn run(self, context: &Context) -> Outcome {
         let is_private =
-            matches!(&self, Self::Add(fact) | Self::Supersede { fact, .. } if fact.private);
-        let (verb, write) = self.prepare()?;
+            matches!(&self, Self::Add { fact, .. } | Self::Supersede { fact, .. } if fact.private);
+        let (verb, write) = self.prepare(&context.folder)?;
         let (receipt, delivery) = context.private_if(is_private)?.as_owner(|notebooks| {
             let mut receipt = write(notebooks)?;
             let notebook = notebooks.handle(receipt.notebook.as_deref())?;
@@ -229,10 +280,36 @@ impl Command {
     }
 
     /// Reads any input first, so that a slow pipe does not keep the notebook's lock.
-    fn prepare(self) -> Result<(&'static str, Write), Error> {
+    fn prepare(self, folder: &Path) -> Result<(&'static str, Write), Error> {
         Ok(match self {
-            Self::Add(fact) => ("added", fact.create(None)?),
-            Self::Supersede { reference, fact } => ("superseded by", fact.create(Some(reference))?),
+            Self::Add { title, fact, delivery } => {
+                ("added", fact.create(title, None, delivery, folder)?)
+            }
+            Self::Supersede { references, by: Some(by), delivery, .. } => (
+                "superseded by",
+                Box::new(move |notebooks| {
+                    let old = Replacement::default().supersedes(each_of(notebooks, references));
+                    notebooks.supersede_by(by, old.options(delivery))
+                }),
+            ),
+            Self::Supersede { references, title, fact, delivery, .. } => (
+                "superseded by",
+                fact.create(title.unwrap_or_default(), Some(references), delivery, folder)?,
+            ),
+            Self::Confirm { reference, cites, review_by, delivery } => {
+                let confirmation = Confirmation::default().cites(from_the_top(cites, folder));
+                let confirmation = confirmation.review_by(review_by).options(delivery);
+                ("confirmed", Box::new(|notebooks| notebooks.confirm_note(reference, confirmation)))
+            }
+            Self::Claim { reference, release, delivery } => {
+                let claim = Claim::default().release(release).options(delivery);
+                let verb = if release { "released" } else { "claimed" };
+                (verb, Box::new(|notebooks| notebooks.claim_task(reference, claim)))
+            }
+            Self::Done { reference, delivery } => (
+                "finished",
+                Box::new(|notebooks| notebooks.finish_task(reference, delivery.into())),
+            ),
             Self::Retract { reference, reason, delivery } => {
                 let retraction = Retraction::default().reason(reason).options(delivery);
                 ("retracted by", Box::new(|notebook| notebook.retract_note(reference, retraction)))
@@ -263,24 +340,59 @@ impl Command {
 }
 
 impl Fact {
-    fn create(self, supersedes: Option<String>) -> Result<Write, Error> {
+    fn create(
+        self,
+        title: String,
+        supersedes: Option<String>,
+        delivery: Delivery,
+        folder: &Path,
+    ) -> Result<Write, Error> {
         let filed = self.file.as_deref().map(read_text).transpose()?;
         // The mark belongs to the file, and would end up in the middle of the note's.
         let filed = filed.map(|text| text.trim_start_matches('\u{feff}').to_owned());
         let note = NewNote::default()
-            .title(self.title)
+            .title(title)
             .body(self.body.or(filed).unwrap_or_default())
             .kind(self.kind)
             .tags(self.tags)
             .sources(self.sources)
+            .cites(from_the_top(self.cites, folder))
+            .review_by(self.review_by)
             .applies_to(self.applies_to)
             .pin((self.pin || self.no_pin).then_some(self.pin))
             .folder(self.within)
             .similar(!self.no_similar)
-            .supersedes(Vec::from_iter(supersedes))
-            .options(self.delivery);
-        Ok(Box::new(|notebook| notebook.create_note(note)))
+            .options(delivery);
+        Ok(Box::new(|notebooks| {
+            let old = supersedes.map(|references| each_of(notebooks, references));
+            notebooks.create_note(note.supersedes(old.unwrap_or_default()))
+        }))
     }
+}
+
+/// A page's name or a title may have a comma of its own.
+fn each_of(notebooks: &Notebooks, references: String) -> Vec<String> {
+    let parts = references.split(',').map(str::trim).filter(|part| !part.is_empty());
+    match Vec::from_iter(parts.map(String::from)) {
+        parts
+            if parts.is_empty()
+                || (parts.len() > 1 && notebooks.links(references.clone()).is_ok()) =>
+        {
+            vec![references]
+        }
+        parts => parts,
+    }
+}
+
+/// A person names a file from where they are. One that is not there is taken to be from the top.
+fn from_the_top(cites: Vec<String>, folder: &Path) -> Vec<String> {
+    let whole = |typed: String| {
+        let named = std::path::absolute(folder)
+            .ok()
+            .filter(|here| here.join(Citation::split(&typed).0).exists());
+        named.and_then(|here| Some(here.join(&typed).to_str()?.into())).unwrap_or(typed)
+    };
+    cites.into_iter().map(whole).collect()
 }
 
 impl Target {

@@ -5,6 +5,7 @@ mod definition;
 mod file;
 mod grep;
 mod note;
+mod upkeep;
 
 use std::sync::Arc;
 
@@ -20,7 +21,7 @@ use crate::error::{Result, for_agents, invalid};
 use crate::store::Store;
 
 fn offered(store: &Store) -> impl Iterator<Item = &'static Tool> {
-    let all = [note::TOOLS, file::TOOLS, checkout::TOOLS].into_iter().flatten();
+    let all = [note::TOOLS, upkeep::TOOLS, file::TOOLS, checkout::TOOLS].into_iter().flatten();
     all.filter(|tool| tool.is_offered_by(store))
 }
 

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use super::definition::{Effect, Run, Tool};
 use crate::argument::Type::{Any, Choice, Flag, Lines, List, Name, Number, Text};
 use crate::argument::{Arguments, Parameter, optional, required};
-use crate::error::Result;
+use crate::error::{Result, invalid};
 use crate::{bound, outline};
 
 /// About what fits in a reply, so that the first try is seldom too long.
@@ -30,6 +30,7 @@ const TAG: Parameter = optional("tag", Name, "");
 const AUTHOR: Parameter = optional("author", Name, "");
 const FIELD: Parameter = optional("field", List, "Header KEY=VALUE");
 const ALL: Parameter = optional("all", Flag, "Outdated too");
+const REVIEW_BY: Parameter = optional("review_by", Name, "Date");
 pub(super) const UNDER: Parameter = optional("under", Name, "Folder");
 pub(super) const LIMIT: Parameter = optional("limit", Number, "");
 pub(super) const CURSOR: Parameter = optional("cursor", Name, "");
@@ -76,7 +77,11 @@ pub(super) const TOOLS: &[Tool] = &[
         effect: Effect::Reads,
         about: "Read a note. If superseded, read `superseded_by`.",
         parameters: &[REF, OFFSET],
-        output: || outline::of::<NotePage>(0),
+        output: || {
+            outline::of_some::<NotePage>(0, |name| {
+                !matches!(name, "superseded_elsewhere_by" | "overdue")
+            })
+        },
         run: Run::Notes(read),
     },
     Tool {
@@ -98,7 +103,8 @@ pub(super) const TOOLS: &[Tool] = &[
     Tool {
         name: "remember",
         effect: Effect::Adds,
-        about: "Save one fact. To correct a fact, give `supersedes` \
+        about: "Save one fact. If code shows it, give `cites`: readers are told when that changes. \
+            To correct a fact, give `supersedes` \
             instead of editing; so too if a `similar` note is now wrong. Never save credentials.",
         parameters: &[
             required("title", Text, "The fact, in a sentence"),
@@ -108,6 +114,8 @@ pub(super) const TOOLS: &[Tool] = &[
             optional("in", Name, "Folder, if not this project's"),
             optional("supersedes", List, "Ids"),
             optional("sources", List, ""),
+            optional("cites", List, "The fewest lines that show it, as src/db.rs:10-12"),
+            REVIEW_BY,
             optional("applies_to", List, "Globs: shown to whoever touches those files"),
             optional("pin", Flag, "Shown at every start, in all projects; use seldom"),
             optional("similar", Flag, "False to skip"),
@@ -120,10 +128,26 @@ pub(super) const TOOLS: &[Tool] = &[
         effect: Effect::Changes,
         about: "Edit a page, task or work-state: append(text, section?), insert(text, section) \
             at its top, replace(old, new), set(key, value) in the header, move(path). A memory or \
-            decision is not rewritten: supersede it with remember.",
+            decision is not rewritten: supersede it with remember. Any note: confirm(cites?) that it \
+            holds, supersede(supersedes) others with it. Task: claim, release, done.",
         parameters: &[
             REF,
-            required("op", Choice(&["append", "insert", "replace", "set", "move"]), ""),
+            required(
+                "op",
+                Choice(&[
+                    "append",
+                    "insert",
+                    "replace",
+                    "set",
+                    "move",
+                    "confirm",
+                    "supersede",
+                    "claim",
+                    "release",
+                    "done",
+                ]),
+                "",
+            ),
             optional("text", Lines, ""),
             optional("section", Name, "Heading"),
             optional("old", Lines, "Must occur once"),
@@ -131,6 +155,9 @@ pub(super) const TOOLS: &[Tool] = &[
             optional("key", Name, ""),
             optional("value", Any, ""),
             optional("path", Name, ""),
+            optional("cites", List, ""),
+            REVIEW_BY,
+            optional("supersedes", List, ""),
             optional("etag", Name, "Only if unchanged"),
         ],
         output: short_receipt,
@@ -236,7 +263,7 @@ fn remember(notes: &dyn Operations, arguments: Arguments) -> Result<Value> {
 }
 
 fn edit(notes: &dyn Operations, mut arguments: Arguments) -> Result<Value> {
-    let (reference, etag) = (arguments.take("ref")?, arguments.take("etag")?);
+    let (reference, etag) = (arguments.take("ref")?, arguments.take::<Option<String>>("etag")?);
     // Blank means something to these two, but to any other operation it is a filler.
     for (name, op) in [("new", "replace"), ("value", "set")] {
         let is_blank = arguments.0.get(name).is_some_and(|value| value.is_null() || value == "");
@@ -244,5 +271,19 @@ fn edit(notes: &dyn Operations, mut arguments: Arguments) -> Result<Value> {
             arguments.0.remove(name);
         }
     }
-    Ok(json!(notes.edit_note(reference, arguments.request()?, etag)?))
+    arguments.0.retain(|name, value| name == "value" || *value != json!([]));
+    let op = arguments.0.get("op").and_then(Value::as_str).unwrap_or_default().to_owned();
+    if !["confirm", "supersede", "claim", "release", "done"].contains(&&*op) {
+        return Ok(json!(notes.edit_note(reference, arguments.request()?, etag)?));
+    }
+    if etag.is_some() {
+        return Err(invalid(format!("{op} takes no `etag`"), "leave it out"));
+    }
+    arguments.0.remove("op");
+    Ok(json!(match &*op {
+        "confirm" => notes.confirm_note(reference, arguments.request()?),
+        "supersede" => notes.supersede_by(reference, arguments.request()?),
+        "done" => notes.finish_task(reference, arguments.request()?),
+        _ => notes.claim_task(reference, arguments.or("release", op == "release").request()?),
+    }?))
 }

@@ -65,7 +65,7 @@ proptest! {
         let draft = Draft { tags: vec![tag], sources: vec![body.clone()], body, ..draft(title) };
         let composed = draft.compose().unwrap();
         let path = composed.place("", |_| 0).unwrap();
-        let Note { meta, body, fields } = Note::parse(&path, &composed.bytes);
+        let Note { meta, body, fields, .. } = Note::parse(&path, &composed.bytes);
         prop_assert_eq!((&*meta.title, &meta.tags[0], &body), (title, &draft.tags[0], &draft.body));
         prop_assert_eq!(&fields["sources"][0], &body);
         prop_assert_eq!((meta.created, meta.problems), (Some(draft.created), vec![]));

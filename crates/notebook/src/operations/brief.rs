@@ -54,6 +54,9 @@ pub(super) fn brief(view: &View, entry: &Entry, extent: Extent) -> Result<Contex
         .author(summary.author.or_else(|| record.field("author")).map(label))
         .status(status.map(label))
         .text(text)
+        .claimed_by(summary.claimed_by.map(label))
+        .evidence(summary.evidence)
+        .overdue(summary.overdue)
         .contested(summary.contested))
 }
 

@@ -75,7 +75,7 @@ pub(crate) fn recall(
         Publishing::OnRequest => true,
         Publishing::InBackground => remote.failure().is_some(),
     };
-    Ok(recalled.corrections(corrections(view, &recall.believed)?).needs_sync(needs_sync))
+    Ok(recalled.corrections(corrections(view, recall)?).needs_sync(needs_sync))
 }
 
 fn context(
@@ -132,12 +132,13 @@ fn overview<'a>(view: &View, filter: &Filter, farthest: Nearness, budget: Budget
             let nearness = filter.nearness(entry);
             let has_room = groups[nearness as usize].len() < budget.most_items();
             if nearness <= farthest && has_room && filter.admits(view, entry) {
-                groups[nearness as usize].push(Candidate::Note(entry.path.clone(), extent));
+                groups[nearness as usize].push((view.is_in_doubt(entry), entry.path.clone()));
             } else if nearness == Nearness::Own && !has_room {
                 break;
             }
         }
-        groups.into_iter().flatten().collect()
+        groups.iter_mut().for_each(|group| group.sort_by_key(|(is_in_doubt, _)| *is_in_doubt));
+        groups.into_iter().flatten().map(|(_, path)| Candidate::Note(path, extent)).collect()
     };
     Sections {
         pinned: listed(
@@ -162,7 +163,7 @@ fn about_files<'a>(view: &View, filter: &Filter, files: &[String]) -> Result<Sec
         newest_first(covering.filter(|entry| filter.nearness(entry) != Nearness::Other));
     found.dedup_by_key(|entry| &entry.path);
     found.retain(|entry| filter.admits(view, entry));
-    found.sort_by_key(|entry| filter.nearness(entry));
+    found.sort_by_key(|entry| (view.is_in_doubt(entry), filter.nearness(entry)));
     let notes = found.into_iter().map(|entry| Candidate::Note(entry.path.clone(), Extent::Whole));
     Ok(Sections { notes: notes.collect(), ..Sections::default() })
 }
@@ -176,9 +177,10 @@ fn newest_first<'a>(entries: impl Iterator<Item = &'a Arc<Entry>>) -> Vec<&'a Ar
 
 fn keep_the_relevant(found: &mut Vec<Match>) {
     found.retain(|found| found.hit.is_relevant());
-    let best = found.first().map_or(0.0, |first| first.hit.score);
-    found.retain(|found| found.hit.score >= WORTH_ADDING * best);
+    let best = found.iter().map(Match::fit).fold(0.0, f32::max);
+    found.retain(|found| found.fit() >= WORTH_ADDING * best);
     found.truncate(MATCHES);
+    found.sort_by_key(|found| found.is_in_doubt);
 }
 
 /// Only what bears on the query, which is often nothing.

@@ -1,6 +1,6 @@
 //! What has become of the notes that a reader takes to be current.
 
-use cairn_api::{ContextItem, Correction, State};
+use cairn_api::{ContextItem, Correction, Recall, State};
 use cairn_error::Result;
 use cairn_note::NotePath;
 
@@ -15,22 +15,33 @@ const AT_ONCE: usize = 20;
 /// A fork has a few ends at most, unless something has gone wrong.
 const ENDS: usize = 3;
 
-pub(super) fn corrections(view: &View, believed: &[String]) -> Result<Vec<Correction>> {
-    let outdated = believed.iter().filter_map(|id| correction(view, id).transpose());
+pub(super) fn corrections(view: &View, recall: &Recall) -> Result<Vec<Correction>> {
+    let outdated =
+        recall.believed.iter().filter_map(|id| correction(view, id, &recall.doubted).transpose());
     outdated.take(AT_ONCE).collect()
 }
 
-fn correction(view: &View, id: &str) -> Result<Option<Correction>> {
+fn correction(view: &View, id: &String, doubted: &[String]) -> Result<Option<Correction>> {
     let Some(entry) = view.with_id(id) else {
         let note = ContextItem::default().id(id);
         return Ok(Some(Correction::default().note(note).state(State::Deleted)));
     };
     let state = view.state(&entry.path);
-    if !matches!(state, State::Superseded | State::Retracted) {
-        return Ok(None);
-    }
-    let mut by = Successors::new(view, &Filter::default()).shown_for(&entry.path);
-    let state = match tombstone(view, &entry.path).filter(|_| by.is_empty()) {
+    let (filter, is_current) = (Filter::default(), state == State::Current);
+    let mut by = match state {
+        State::Superseded | State::Retracted => {
+            Successors::new(view, &filter).shown_for(&entry.path)
+        }
+        State::Current
+            if !doubted.contains(id) && (view.is_in_doubt(entry) || view.is_unmerged(entry)) =>
+        {
+            let standing =
+                view.standing_before(entry).into_iter().filter(|old| filter.admits(view, old));
+            standing.map(|old| old.path.clone()).collect()
+        }
+        _ => return Ok(None),
+    };
+    let state = match tombstone(view, &entry.path).filter(|_| by.is_empty() && !is_current) {
         Some(tombstone) => {
             by.push(tombstone);
             State::Retracted

@@ -3,18 +3,23 @@
 use cairn_api::{NewNote, Receipt, Retraction, State, WriteOptions};
 use cairn_catalog::Entry;
 use cairn_error::{Error, ErrorCode, Result, Step};
+use cairn_evidence::Statement;
 use cairn_note::{
-    Draft, FilePattern, Kind, Note, NotePath, Reach, as_argument, limits, scope_of, split_tags,
+    Citation, Draft, FilePattern, Kind, Note, NotePath, Reach, as_argument, limits, scope_of,
+    split_tags,
 };
 use cairn_rules::Scope;
 use cairn_store::Snapshot;
 use cairn_store::keys::Key;
-use chrono::{TimeDelta, Utc};
+use chrono::{NaiveDate, TimeDelta, Utc};
 use serde::Serialize;
 
-use crate::arguments::parse_folder;
+use crate::arguments::{parse_folder, parse_review_date};
+use crate::operations::confirm::cite;
 use crate::operations::search;
+use crate::operations::supersede::{forks, inherit, left_hidden, replaced};
 use crate::view::View;
+use crate::view::evidence::Code;
 use crate::view::ranking::Searches;
 use crate::write::plan::Plan;
 use crate::write::route::Writes;
@@ -22,12 +27,14 @@ use crate::write::route::Writes;
 pub(crate) fn add(
     writes: Writes,
     searches: Searches,
+    code: Option<&Code>,
     mut note: NewNote,
 ) -> Result<Receipt, cairn_api::Error> {
     let (options, wants_similar) =
         (std::mem::take(&mut note.options), note.similar.take() == Some(true));
-    let write =
-        writes.new_write(key_of(&options, &note)?, |view, head| plan_note(view, head, &note))?;
+    let grounds = grounds(writes, code, &note)?;
+    let write = writes
+        .new_write(key_of(&options, &note)?, |view, head| plan_note(view, head, &note, &grounds))?;
     let make = || writes.add(&write, &note.supersedes, &options);
     if !wants_similar {
         return make();
@@ -43,7 +50,11 @@ pub(crate) fn add(
     let receipt = receipt.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
     let found = found.inspect_err(|error| tracing::warn!(%error, "cannot look for similar notes"));
     let after = store.snapshot();
-    Ok(search::name_similar(&View::new(&after, caller), found.unwrap_or_default(), receipt))
+    Ok(search::name_similar(
+        &View::new(&after, caller).in_code(code),
+        found.unwrap_or_default(),
+        receipt,
+    ))
 }
 
 pub(crate) fn retract(
@@ -64,7 +75,9 @@ pub(crate) fn retract(
         (draft.body, draft.retracts) = (reason.clone(), vec![old.path.id()]);
         // A tombstone is no work to do, whatever its kind.
         draft.status = (!draft.kind.is_fact() && draft.kind != Kind::Person).then(|| "done".into());
-        plan_draft(view, head, draft, home(view, Some(old)))
+        let mut plan = plan_draft(view, head, draft, home(view, Some(old)))?;
+        plan.warnings.extend(left_hidden(view, &old.path));
+        Ok(plan)
     })?;
     writes.add(&write, std::slice::from_ref(&reference), &options)
 }
@@ -75,17 +88,24 @@ fn key_of(options: &WriteOptions, request: &impl Serialize) -> Result<Key> {
     if options.publish { Key::for_retries(given, request) } else { Key::new(given, request) }
 }
 
-fn replaced<'a>(view: &View<'a>, reference: &str) -> Result<&'a Entry> {
-    let old = view.find_note(reference)?;
-    view.require(Scope::Write, &old.path)?;
-    if old.meta().is_none() || view.state(&old.path) == State::Sibling {
-        let message = format!("{} is Cairn's own file, not a note to replace", old.path);
-        return Err(Error::with_step(ErrorCode::InvalidRequest, message, Step::SeeConflicts));
-    }
-    Ok(old)
+/// The part of a new note that comes from the caller's code and the clock. It is worked out before the
+/// write waits for any lock.
+fn grounds(writes: Writes, code: Option<&Code>, note: &NewNote) -> Result<Grounds> {
+    let snapshot = writes.notebook.store().snapshot();
+    let view = View::new(&snapshot, writes.caller).in_code(code);
+    let cites = cite(&view, &note.cites, Statement { title: &note.title, body: &note.body })?;
+    let mut old = note.supersedes.iter().filter_map(|old| view.find_note(old).ok());
+    let code_changed = !cites.is_empty() && old.any(|old| view.is_in_doubt(old));
+    Ok(Grounds { cites, code_changed, review_by: parse_review_date(note.review_by.as_deref())? })
 }
 
-fn plan_note(view: &View, head: &Snapshot, note: &NewNote) -> Result<Plan> {
+struct Grounds {
+    cites: Vec<Citation>,
+    code_changed: bool,
+    review_by: Option<NaiveDate>,
+}
+
+fn plan_note(view: &View, head: &Snapshot, note: &NewNote, grounds: &Grounds) -> Result<Plan> {
     let old: Vec<_> =
         note.supersedes.iter().map(|old| replaced(view, old)).collect::<Result<_>>()?;
     let first = old.first().copied();
@@ -97,34 +117,23 @@ fn plan_note(view: &View, head: &Snapshot, note: &NewNote) -> Result<Plan> {
             return Err(Error::invalid("a page is an ordinary file, not a kind of new note", next));
         }
     }
-    draft.tags = match first.and_then(Entry::meta) {
-        Some(old) if note.tags.is_empty() => old.tags.clone(),
-        _ => note.tags.iter().flat_map(|text| split_tags(text)).collect(),
-    };
+    draft.tags = note.tags.iter().flat_map(|text| split_tags(text)).collect();
     (draft.body, draft.sources) = (note.body.clone(), note.sources.clone());
-    let inherited = first.map(reach_of).unwrap_or_default();
-    draft.is_pinned = note.pin.unwrap_or(inherited.is_pinned);
-    draft.applies_to = match &note.applies_to[..] {
-        [] => inherited.applies_to,
-        given => FilePattern::list(given)?,
-    };
-    draft.supersedes = old.iter().map(|entry| entry.path.id()).collect();
-    draft.supersedes.sort();
-    draft.supersedes.dedup();
+    draft.applies_to = FilePattern::list(&note.applies_to)?;
+    inherit(view, &mut draft, &old)?;
+    draft.is_pinned = note.pin.unwrap_or(draft.is_pinned);
+    (draft.cites, draft.code_changed) = (grounds.cites.clone(), grounds.code_changed);
+    draft.stale_after = grounds.review_by;
 
     let folder = note.folder.as_deref().map(parse_folder).transpose()?;
     let mut plan = plan_draft(view, head, draft, folder.as_deref().unwrap_or(home(view, first)))?;
-    for old in old.iter().filter(|old| view.state(&old.path) == State::Superseded) {
-        if !plan.paths().is_empty() {
-            plan.warnings
-                .push(format!("{} was already superseded; see `cairn conflicts`", old.path));
-        }
+    if !plan.paths().is_empty() {
+        plan.warnings.extend(old.iter().filter_map(|old| forks(view, old)));
+        let had_evidence = old.iter().any(|old| view.evidence(old).is_some());
+        let warning = "what it supersedes cited the code, and it does not: it is taken to hold on every branch";
+        plan.warnings.extend((had_evidence && grounds.cites.is_empty()).then(|| warning.into()));
     }
     Ok(plan)
-}
-
-fn reach_of(entry: &Entry) -> Reach {
-    entry.meta().and_then(|meta| meta.reach.as_deref()).cloned().unwrap_or_default()
 }
 
 /// A note by the caller, of the same kind as the one that it follows.
@@ -176,9 +185,18 @@ pub(super) fn plan_draft(
     }
 }
 
-/// Notes that say the same are one note, wherever each was to be shown.
+/// Notes that say the same are one note, wherever each was to be shown and whatever it cites.
 fn unmet_reach(draft: &Draft, equal: &Entry) -> Option<String> {
-    let Reach { is_pinned, applies_to, .. } = reach_of(equal);
+    let own = equal.grounds().cloned().unwrap_or_default();
+    let is_cited = |new: &Citation| own.cites.iter().any(|own| own.fingerprint == new.fingerprint);
+    let is_as_due = draft
+        .stale_after
+        .is_none_or(|day| own.stale_after.is_some_and(|due| due.date_naive() == day));
+    if !draft.cites.iter().all(is_cited) || !is_as_due {
+        return Some("the note was there already, and keeps its own citations and review date; confirm it to change them".into());
+    }
+    let reach = equal.meta().and_then(|meta| meta.reach.as_deref());
+    let Reach { is_pinned, applies_to, .. } = reach.cloned().unwrap_or_default();
     let key = match draft.applies_to.iter().all(|pattern| applies_to.contains(pattern)) {
         false => "applies_to",
         true if draft.is_pinned && !is_pinned => "pinned",
@@ -199,7 +217,7 @@ fn equal_that_stands<'a>(
         let Some(meta) = entry.meta() else { continue };
         match view.state(&entry.path) {
             State::Retracted if !meta.retracts.is_empty() => return Ok(Some(&entry.path)),
-            _ if meta.status.as_deref() == Some("done") => {}
+            _ if meta.is_finished() => {}
             State::Current => return Ok(Some(&entry.path)),
             State::Superseded | State::Retracted => outdated = Some(&entry.path),
             _ => {}

@@ -1,7 +1,8 @@
 //! Who changed what, and when.
 
 use cairn_api::{
-    Comparison, FileContent, Log, LogEntry, LogQuery, Moment, RecentWrite, RevisionQuery, Revisions,
+    Comparison, FileContent, Log, LogEntry, LogQuery, Moment, RecentWrite, Revision, RevisionQuery,
+    Revisions,
 };
 use cairn_error::{ErrorCode, Result};
 use cairn_git::Id;
@@ -63,11 +64,15 @@ pub(crate) fn log(view: &View, query: &LogQuery) -> Result<Log> {
         if page.commits.len() == limit {
             return Ok(page.next(format!("{tip}-{}", stop.id)));
         }
-        let time = DateTime::from_timestamp(stop.commit.author.time, 0).unwrap_or_default();
-        let entry = LogEntry::default().commit(revision.rev).author(revision.author);
-        page.commits.push(entry.time(timestamp(time)).message(revision.message).paths(paths));
+        page.commits.push(log_entry(&stop, revision, paths));
     }
     missing.filter(|_| page.commits.is_empty()).map_or(Ok(page), Err)
+}
+
+pub(super) fn log_entry(stop: &Stop, revision: Revision, paths: Vec<String>) -> LogEntry {
+    let time = DateTime::from_timestamp(stop.commit.author.time, 0).unwrap_or_default();
+    let entry = LogEntry::default().commit(revision.rev).author(revision.author);
+    entry.time(timestamp(time)).message(revision.message).paths(paths)
 }
 
 pub(crate) fn recent_writes(view: &View) -> Result<Vec<RecentWrite>> {

@@ -1,11 +1,12 @@
 //! Reading notes.
 
-use cairn_api::{Links, ListQuery, Note, NoteList};
+use cairn_api::{Links, ListQuery, Note, NoteList, State};
 use cairn_error::Result;
 use cairn_note::{ETag, NotePath};
 
 use crate::arguments::{bad_cursor, page_size};
 use crate::view::View;
+use crate::view::evidence::cited;
 use crate::view::filter::Filter;
 use crate::view::ranking::Searches;
 
@@ -13,14 +14,21 @@ pub(crate) fn read(view: &View, reference: &str) -> Result<Note> {
     let entry = view.find_note(reference)?;
     let bytes = view.bytes(entry)?;
     let parsed = cairn_note::Note::parse(&entry.path, &bytes);
-    let successors = view.superseded_by(&entry.path).into_iter().map(|path| path.id().to_string());
+    let successors =
+        Vec::from_iter(view.superseded_by(&entry.path).iter().map(|path| path.id().to_string()));
+    let (here, elsewhere) = match view.state(&entry.path) {
+        State::Current => (Vec::new(), successors),
+        _ => (successors, Vec::new()),
+    };
     let Links { links, backlinks, problems, .. } = links_of(view, &entry.path);
     Ok(Note::default()
         .summary(view.summary(entry))
         .body(parsed.body)
         .fields(parsed.fields)
         .etag(ETag::of(&bytes).to_string())
-        .superseded_by(Vec::from_iter(successors))
+        .superseded_by(here)
+        .superseded_elsewhere_by(elsewhere)
+        .cites(Vec::from_iter(view.verdicts(entry).iter().map(cited)))
         .links(links)
         .backlinks(backlinks)
         .problems(problems))

@@ -6,23 +6,27 @@ use cairn_api::{ProposalDetail, Proposals, Publishing, Review, Reviewed, Waiting
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::{Commit, Id, Repository};
 use cairn_note::NotePath;
-use cairn_rules::{Caller, note_path};
+use cairn_rules::{Caller, note_path, secret};
+use cairn_store::author::signature;
 use cairn_store::keys::Key;
 use cairn_store::leaks::first_secret;
 use cairn_store::merging::{MergeSide, base_tree, merge};
 use cairn_store::{Snapshot, oversize};
-use cairn_sync::{Exchange, Outbox, Proposal};
+use cairn_sync::{Exchange, Outbox, Proposal, Rejection, Rejections};
 
 use crate::notebook::Notebook;
 use crate::options::Role;
 use crate::redact;
 use crate::view::{View, timestamp};
 use crate::write::plan::Plan;
-use crate::write::proposal::named;
+use crate::write::proposal::{REASON_CHARS, named, rejected};
 use crate::write::route::Writes;
 
 /// A shorter start of a commit's id could fit the next commit too.
 const SHORTEST_COMMIT: usize = 7;
+
+/// An older one is still told to whoever asks for it by its id.
+const REJECTIONS_LISTED: usize = 10;
 
 pub(crate) fn list(notebook: &Notebook, caller: &Caller) -> Result<Proposals> {
     let (warnings, snapshot) =
@@ -30,14 +34,46 @@ pub(crate) fn list(notebook: &Notebook, caller: &Caller) -> Result<Proposals> {
     let view = View::new(&snapshot, caller);
     let open = visible(&view, notebook)?;
     let listed = open.iter().map(|proposal| summarize(&view, notebook, proposal));
-    Ok(Proposals::default().proposals(listed.collect::<Result<Vec<_>>>()?).warnings(warnings))
+    let rejected =
+        rejections(&view, notebook)?.into_iter().take(REJECTIONS_LISTED).map(|rejection| {
+            let Rejection { id, title, authors, by, time, reason, .. } = &*rejection;
+            let time = timestamp(chrono::DateTime::from_timestamp(*time, 0).unwrap_or_default());
+            let listed =
+                cairn_api::Rejection::default().id(id).title(title).rejected_by(by).time(time);
+            listed
+                .author(authors.first().cloned().unwrap_or_default())
+                .reason(format!("{reason:.REASON_CHARS$}"))
+        });
+    let open = Proposals::default().proposals(listed.collect::<Result<Vec<_>>>()?);
+    Ok(open.rejected(Vec::from_iter(rejected)).warnings(warnings))
+}
+
+/// The caller's own first, since those are the ones that they look for.
+fn rejections(view: &View, notebook: &Notebook) -> Result<Vec<Arc<Rejection>>> {
+    let mut all = Rejections(&notebook.syncer.proposals).all()?;
+    all.retain(|rejection| view.knows_of(rejection));
+    all.sort_by_key(|rejection| !rejection.authors.contains(&view.caller.name));
+    Ok(all)
+}
+
+/// The open proposal with this id. If it has been rejected, the error says why.
+fn open_one(view: &View, notebook: &Notebook, id: &str) -> Result<Arc<Proposal>> {
+    named(&visible(view, notebook)?, id, |_| true).or_else(|mut missing| {
+        if let Some(rejection) =
+            rejections(view, notebook)?.iter().find(|rejection| rejection.id == id.trim())
+        {
+            missing.message = format!("that was {}", rejected(rejection));
+            missing.next = "`cairn proposals` lists the open ones".into();
+        }
+        Err(missing)
+    })
 }
 
 pub(crate) fn show(notebook: &Notebook, caller: &Caller, id: &str) -> Result<ProposalDetail> {
     fetch_if_nothing_does(notebook, caller);
     let snapshot = notebook.store().snapshot();
     let view = View::new(&snapshot, caller);
-    let proposal = named(&visible(&view, notebook)?, id, |_| true)?;
+    let proposal = open_one(&view, notebook, id)?;
     let detail = ProposalDetail::default().proposal(summarize(&view, notebook, &proposal)?);
     Ok(detail.changes(view.changes_in(&proposal)?))
 }
@@ -48,6 +84,9 @@ pub(crate) fn waiting(view: &View, notebook: &Notebook) -> Result<Waiting> {
 
 pub(crate) fn accept(writes: Writes, id: &str, review: &Review) -> Result<Reviewed> {
     let Writes { notebook, caller } = writes;
+    if !reason_in(review)?.is_empty() {
+        return Err(Error::invalid("only a rejection has a reason", "leave it out"));
+    }
     let _place = notebook.syncer.remote.join_line()?;
     let (proposal, reviewed) = under_review(notebook, caller, id, review)?;
     proposal.check_size()?;
@@ -74,11 +113,43 @@ pub(crate) fn reject(
     id: &str,
     review: &Review,
 ) -> Result<Reviewed> {
+    let reason = reason_in(review)?;
     let _place = notebook.syncer.remote.join_line()?;
     let (proposal, reviewed) = under_review(notebook, caller, id, review)?;
-    View::new(&notebook.store().snapshot(), caller).require_say_in(&proposal)?;
-    let discarded = Exchange::begin(&notebook.syncer).discard(&proposal);
-    discarded.map(|()| reviewed).map_err(|error| redact::remote(caller, error))
+    let snapshot = notebook.store().snapshot();
+    let view = View::new(&snapshot, caller);
+    view.require_say_in(&proposal)?;
+    // Whoever takes their own proposal back without a word may make it again.
+    let is_withdrawn = reason.is_empty() && view.is_author_of(&proposal);
+    let proposals = &notebook.syncer.proposals;
+    let rejection =
+        Rejection::of(proposals, &proposal, &signature(&caller.name, &caller.email), reason)?;
+    let exchange = Exchange::begin(&notebook.syncer);
+    let untold = exchange.discard(&proposal, (!is_withdrawn).then_some(&rejection));
+    let untold = untold.map_err(|error| redact::remote(caller, error))?.map(|error| {
+        format!(
+            "other machines do not know of the rejection yet: {}",
+            redact::remote(caller, error)
+        )
+    });
+    Ok(reviewed.warnings(Vec::from_iter(untold)))
+}
+
+/// It goes to the remote, as a note would.
+fn reason_in(review: &Review) -> Result<&str> {
+    let reason = review.reason.as_deref().unwrap_or_default().trim();
+    if reason.chars().nth(REASON_CHARS).is_some() {
+        let message = format!("the reason is over the limit of {REASON_CHARS} characters");
+        return Err(Error::new(ErrorCode::TooLarge, message, "shorten it"));
+    }
+    match secret::in_text(reason).pop() {
+        Some(found) => Err(Error::new(
+            ErrorCode::Secret,
+            format!("the reason holds {found}"),
+            "say it without quoting that",
+        )),
+        None => Ok(reason),
+    }
 }
 
 /// The proposal as the remote has it now, provided that this is what the reviewer has seen.
@@ -92,7 +163,7 @@ fn under_review(
         notebook.syncer.fetch_if_possible().map_err(|error| redact::remote(caller, error));
     let snapshot = notebook.store().snapshot();
     let view = View::new(&snapshot, caller);
-    let proposal = named(&visible(&view, notebook)?, id, |_| true);
+    let proposal = open_one(&view, notebook, id);
     let proposal = proposal.map_err(|missing| fetched.err().unwrap_or(missing))?;
     if let Some(seen) = review.commit.as_deref().map(str::trim)
         && !(seen.len() >= SHORTEST_COMMIT && proposal.tip.to_string().starts_with(seen))

@@ -10,6 +10,7 @@ use cairn_search::Searcher;
 use chrono::{DateTime, Utc};
 
 use crate::arguments::{parse_folder, parse_time};
+use crate::author::Author;
 use crate::nearness::Nearness;
 use crate::view::View;
 
@@ -24,8 +25,8 @@ pub(crate) struct Filter {
     project: String,
     kind: Option<Kind>,
     tags: Vec<String>,
-    /// As it was given, and folded.
-    author: Option<(String, String)>,
+    /// As it was given too.
+    author: Option<(String, Author)>,
     since: Option<DateTime<Utc>>,
     until: Option<DateTime<Utc>>,
     /// For each field that was asked for, the notes that have it.
@@ -55,7 +56,7 @@ impl Filter {
             project: String::new(),
             kind: kind.map_err(|error| Error::invalid(error, "use one of those, or no kind"))?,
             tags: tags.iter().map(|tag| fold(tag)).collect(),
-            author: given(&query.author).map(|author| (author.clone(), fold(&author))),
+            author: given(&query.author).map(|author| (author.clone(), Author::new(&author))),
             since: span(&query.since)?.map(|(start, _)| start),
             until: span(&query.until)?.map(|(_, end)| end),
             fields: query.field.iter().map(having).collect::<Result<_>>()?,
@@ -85,9 +86,9 @@ impl Filter {
         }
         let authors = || metas().filter_map(|meta| meta.author.as_deref());
         if let Some((given, wanted)) = &self.author
-            && authors().all(|author| fold(author) != *wanted)
+            && !authors().any(|author| wanted.matches(author))
         {
-            unknown.push(missing("no note has the author", given, wanted, authors()));
+            unknown.push(missing("no note has the author", given, &fold(given), authors()));
         }
         let tags = || metas().flat_map(|meta| &meta.tags).map(String::as_str);
         for tag in self.tags.iter().filter(|wanted| tags().all(|tag| fold(tag) != **wanted)) {
@@ -103,13 +104,16 @@ impl Filter {
             && path.is_under(&self.under)
             && self.tags.iter().all(|wanted| meta.tags.iter().any(|tag| fold(tag) == *wanted))
             && self.author.as_ref().is_none_or(|(_, wanted)| {
-                meta.author.as_deref().is_some_and(|author| fold(author) == *wanted)
+                meta.author.as_deref().is_some_and(|author| wanted.matches(author))
             })
             && self.since.is_none_or(|since| meta.created.is_some_and(|created| created >= since))
             && self.until.is_none_or(|until| meta.created.is_some_and(|created| created <= until))
             && self.fields.iter().all(|having| having.contains(path))
             && view.sees(path)
-            && (self.all || (view.state(path) == State::Current && !view.catalog.is_shadowed(path)))
+            && (self.all
+                || (view.state(path) == State::Current
+                    && !view.catalog.is_shadowed(path)
+                    && !view.is_unmerged(entry)))
     }
 }
 

@@ -48,9 +48,21 @@ impl<'a> View<'a> {
         flaws.into_iter().map(|flaw| flaw.message).collect()
     }
 
-    /// The notes that replace or retract one.
+    /// The notes that supersede one, with whatever code.
     pub(crate) fn superseded_by(&self, path: &NotePath) -> Vec<NotePath> {
         self.seen(self.catalog.superseded_by(path))
+    }
+
+    /// The notes that one supersedes or retracts.
+    pub(crate) fn earlier(&self, path: &NotePath) -> Vec<NotePath> {
+        let [earlier, _] = self.catalog.around_in_chain(path);
+        self.seen(earlier)
+    }
+
+    /// The notes that supersede or retract one.
+    pub(crate) fn later(&self, path: &NotePath) -> Vec<NotePath> {
+        let [_, later] = self.catalog.around_in_chain(path);
+        self.seen(later)
     }
 
     /// A note that holds now in place of an outdated one.
@@ -96,12 +108,21 @@ impl<'a> View<'a> {
 
     /// Tasks and work in progress, newest first.
     pub(crate) fn active_work(&self) -> impl Iterator<Item = &'a Arc<Entry>> {
-        self.catalog.active_work().filter(|entry| self.sees(&entry.path))
+        self.with_what_stands(self.catalog.active_work())
     }
 
     /// The decisions in force, newest first.
     pub(crate) fn decisions(&self) -> impl Iterator<Item = &'a Arc<Entry>> {
-        self.catalog.decisions().filter(|entry| self.sees(&entry.path))
+        self.with_what_stands(self.catalog.decisions())
+    }
+
+    /// The catalog lists only the latest version of each, which may not be the one that holds here.
+    fn with_what_stands(
+        &self,
+        latest: impl Iterator<Item = &'a Arc<Entry>>,
+    ) -> impl Iterator<Item = &'a Arc<Entry>> {
+        let seen = latest.filter(|entry| self.sees(&entry.path));
+        seen.flat_map(|entry| self.standing_before(entry).into_iter().chain([entry]))
     }
 
     /// The pinned notes, in any state.
@@ -122,7 +143,7 @@ impl<'a> View<'a> {
 
     /// The open conflicts whose every side the caller may see.
     pub(crate) fn conflicts(&self) -> Vec<Conflict> {
-        let mut conflicts = self.catalog.conflicts();
+        let mut conflicts = self.conflicts_here();
         conflicts.retain(|open| open.sides.iter().chain([&open.path]).all(|path| self.sees(path)));
         conflicts
     }

@@ -8,12 +8,12 @@ use cairn_catalog::{Content, Entry};
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::{Change, Commit, File, Id, Repository, Touch};
 use cairn_merge::Patch;
-use cairn_note::NotePath;
+use cairn_note::{NotePath, is_derived};
 use cairn_rules::note_path;
 use cairn_store::author::is_write;
 use cairn_store::filtered::smudged_in;
 use cairn_store::message::subject;
-use cairn_store::{entry_for, version_of};
+use cairn_store::{entry_for, move_log, version_of};
 
 use crate::view::View;
 
@@ -30,6 +30,21 @@ pub(crate) struct Stop {
     pub(crate) commit: Commit,
     /// What it did to the file that is being followed, and where it moved that from.
     file: Option<(Change, Option<BString>)>,
+}
+
+impl Stop {
+    /// The same commit, with all of its files.
+    pub(crate) fn whole(self) -> Self {
+        Self { file: None, ..self }
+    }
+}
+
+/// What a commit did to one file. `from` differs from `to` only if it moved the file.
+pub(crate) struct FileEdit {
+    pub(crate) from: NotePath,
+    pub(crate) to: NotePath,
+    pub(crate) old: Option<Vec<u8>>,
+    pub(crate) new: Option<Vec<u8>>,
 }
 
 /// The files at some moment.
@@ -105,6 +120,38 @@ impl<'a> History<'a> {
             .retain(|change| stop.file.as_ref().is_none_or(|(file, _)| file.path == change.path));
         let paths = Vec::from_iter(changes.iter().map(|change| change.path.to_string()));
         Ok((!paths.is_empty()).then(|| (headline(stop, is_whole), paths)))
+    }
+
+    /// What a commit did to the notes and attachments that the caller sees. Their bytes come out of
+    /// `room`; `None` if that is not enough.
+    pub(crate) fn edits(self, stop: &Stop, room: &mut usize) -> Result<Option<Vec<FileEdit>>> {
+        let (before, after) = self.around(&stop.commit)?;
+        let (changes, _) = self.seen_between(before.tree, after.tree)?;
+        let paths = BTreeSet::from_iter(
+            changes.iter().filter_map(|change| note_path(change.path.as_ref())),
+        );
+        let moves = move_log::moves_in(self.repo, &stop.commit)?.into_iter();
+        let moves =
+            moves.filter_map(|(from, to)| note_path(to.as_ref()).zip(note_path(from.as_ref())));
+        let origins = HashMap::<_, _>::from_iter(
+            moves.filter(|(to, from)| paths.contains(to) && paths.contains(from)),
+        );
+        let sources: BTreeSet<_> = origins.values().collect();
+        let mut edits = Vec::new();
+        for to in paths.iter().filter(|path| !sources.contains(path)) {
+            let from = origins.get(to).unwrap_or(to);
+            let old = self.bytes_in(before, from, Attachments::Smudged)?;
+            let new = self.bytes_in(after, to, Attachments::Smudged)?;
+            let mut versions = old.iter().chain(&new);
+            let Some(left) = room.checked_sub(versions.clone().map(Vec::len).sum()) else {
+                return Ok(None);
+            };
+            if (old != new || from != to) && !versions.any(|bytes| is_derived(to.as_str(), bytes)) {
+                *room = left;
+                edits.push(FileEdit { from: from.clone(), to: to.clone(), old, new });
+            }
+        }
+        Ok(Some(edits))
     }
 
     /// A commit with the lines that it changed in up to `limit` files.

@@ -3,6 +3,7 @@
 //! The snapshot is private to this module and those below it, so an operation that is handed a
 //! [`View`] has no way to what its caller may not see.
 
+pub(crate) mod evidence;
 pub(crate) mod filter;
 mod graph;
 pub(crate) mod history;
@@ -16,10 +17,12 @@ use std::sync::Arc;
 use cairn_api::{State, Summary};
 use cairn_catalog::{Catalog, Content, Entry};
 use cairn_error::{Error, ErrorCode, Result, Step};
-use cairn_note::{ConflictRecord, Kind, Note, NotePath, one_line};
+use cairn_note::{ConflictRecord, Document, Kind, Note, NotePath, one_line};
 use cairn_rules::{Caller, Scope};
 use cairn_store::Snapshot;
 use chrono::{DateTime, SecondsFormat, Utc};
+
+use self::evidence::{Code, on_the_wire};
 
 /// More would bury the message.
 const CANDIDATES: usize = 10;
@@ -29,11 +32,18 @@ pub(crate) struct View<'a> {
     snapshot: &'a Snapshot,
     catalog: &'a Catalog,
     pub(crate) caller: &'a Caller,
+    /// Without it, each note stands as the notebook has it for all branches. So it does for a write.
+    pub(crate) code: Option<&'a Code<'a>>,
 }
 
 impl<'a> View<'a> {
     pub(crate) fn new(snapshot: &'a Snapshot, caller: &'a Caller) -> Self {
-        Self { snapshot, catalog: &snapshot.catalog, caller }
+        Self { snapshot, catalog: &snapshot.catalog, caller, code: None }
+    }
+
+    /// The same, with what is true in the caller's code.
+    pub(crate) fn in_code(self, code: Option<&'a Code<'a>>) -> Self {
+        Self { code, ..self }
     }
 
     pub(crate) fn sees_everything(&self) -> bool {
@@ -128,6 +138,13 @@ impl<'a> View<'a> {
         self.snapshot.note(entry)
     }
 
+    /// Up to `limit` bytes of a note's text after its header.
+    pub(crate) fn start_of_body(&self, entry: &Entry, limit: usize) -> Result<String> {
+        let text = String::from_utf8_lossy(&self.bytes(entry)?).into_owned();
+        let body = Document::split(&text).body;
+        Ok(body[..body.floor_char_boundary(limit)].into())
+    }
+
     /// A file's text, to be edited.
     pub(crate) fn text(&self, entry: &Entry) -> Result<String> {
         String::from_utf8(self.bytes(entry)?).map_err(|_| {
@@ -146,8 +163,10 @@ impl<'a> View<'a> {
         let name = reference.strip_prefix("./").unwrap_or(reference);
         let mut found = self.catalog.find_among(name, &|path| self.sees(path));
         // A title is often shared by a fact and those that it replaced.
-        let is_current = |entry: &&Arc<Entry>| self.state(&entry.path) == State::Current;
-        if found.iter().any(is_current) {
+        let is_current = |entry: &&Arc<Entry>| {
+            self.state(&entry.path) == State::Current && !self.is_unmerged(entry)
+        };
+        if found.len() > 1 && found.iter().any(is_current) {
             found.retain(is_current);
         }
         let shown: String = one_line(reference).chars().take(200).collect();
@@ -181,6 +200,7 @@ impl<'a> View<'a> {
         match self.catalog.state(path) {
             _ if self.catalog.get(path.as_str()).is_none() => State::Deleted,
             cairn_catalog::State::Current => State::Current,
+            cairn_catalog::State::Superseded if self.still_stands(path) => State::Current,
             cairn_catalog::State::Superseded => State::Superseded,
             cairn_catalog::State::Retracted => State::Retracted,
             cairn_catalog::State::Sibling => State::Sibling,
@@ -197,7 +217,13 @@ impl<'a> View<'a> {
             .path(entry.path.as_str())
             .project(Some(entry.scope()).filter(|folder| !folder.is_empty()).map(String::from))
             .state(self.state(&entry.path))
-            .contested(self.catalog.is_contested(&entry.path));
+            .contested(self.is_contested(entry))
+            .claimed_by(entry.claimed_by().map(String::from))
+            .evidence(self.evidence(entry).map(on_the_wire))
+            .overdue(
+                !entry.is_finished()
+                    && entry.grounds().is_some_and(|grounds| grounds.is_overdue(Utc::now())),
+            );
         match entry.meta() {
             Some(meta) => summary
                 .kind(meta.kind.as_str())

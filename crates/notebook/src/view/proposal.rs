@@ -7,9 +7,11 @@ use cairn_catalog::{Content, Entry};
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::File;
 use cairn_merge::Patch;
+use cairn_note::NotePath;
 use cairn_note::limits::NOTE_BYTES;
 use cairn_rules::Scope;
-use cairn_sync::{DERIVED, Proposal, ProposedFile};
+use cairn_store::author::signature;
+use cairn_sync::{DERIVED, Proposal, ProposedFile, Rejection};
 
 use crate::view::View;
 
@@ -27,6 +29,14 @@ impl View<'_> {
             versions.peek().is_some() && versions.all(|entry| self.sees_version(entry))
         };
         self.sees_everything() || (proposal.excess.is_none() && proposal.files.iter().all(is_seen))
+    }
+
+    /// Its authors may know why, as may whoever sees all that it would have changed.
+    pub(crate) fn knows_of(&self, rejection: &Rejection) -> bool {
+        let sees = |path: &String| NotePath::new(path).is_ok_and(|path| self.sees(&path));
+        self.sees_everything()
+            || rejection.authors.contains(&signature(&self.caller.name, "").name)
+            || (!rejection.changes.is_empty() && rejection.changes.keys().all(sees))
     }
 
     /// Refuses unless the caller could have made every change directly.

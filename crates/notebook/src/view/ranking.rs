@@ -22,6 +22,11 @@ const QUERY_BYTES: usize = 64 << 10;
 /// What a match on an outdated note is worth to its successor, which may be about something else.
 const INHERITED: f32 = 0.8;
 
+/// What a match is worth once the code that it cites has changed, and what is taken off its strength.
+/// It then comes after any that answers about as well, and is still told if none does.
+const IN_DOUBT: f32 = 0.6;
+const IN_DOUBT_HANDICAP: f32 = 2.0;
+
 /// In place of minus infinity, which JSON cannot carry.
 const NO_EVIDENCE: f32 = -100.0;
 
@@ -31,12 +36,19 @@ pub(crate) struct Match {
     /// The note that matched, if that is not this one but one that it replaces.
     pub(crate) replaces: Option<NotePath>,
     nearness: Nearness,
+    pub(crate) is_in_doubt: bool,
 }
 
 impl Match {
     /// How it compares with another notebook's matches.
     pub(crate) fn strength(&self) -> f32 {
-        self.hit.evidence.max(NO_EVIDENCE) - self.nearness.handicap()
+        let doubt = if self.is_in_doubt { IN_DOUBT_HANDICAP } else { 0.0 };
+        self.hit.evidence.max(NO_EVIDENCE) - self.nearness.handicap() - doubt
+    }
+
+    /// How well it answers, whether or not it is still true.
+    pub(crate) fn fit(&self) -> f32 {
+        if self.is_in_doubt { self.hit.score / IN_DOUBT } else { self.hit.score }
     }
 
     /// Where to look for the answer, if the note was found more by its meaning than by its words.
@@ -118,13 +130,14 @@ impl Searches<'_> {
             for path in successors.shown_for(&hit.path) {
                 let nearness =
                     view.get(&path).map_or(Nearness::Own, |entry| filter.nearness(entry));
-                let mut found = Match { hit: hit.clone(), replaces: None, nearness };
+                let is_in_doubt = view.get(&path).is_some_and(|entry| view.is_in_doubt(entry));
+                let mut found = Match { hit: hit.clone(), replaces: None, nearness, is_in_doubt };
                 if path != hit.path {
                     found.hit.created = view.get(&path).and_then(|entry| created(entry));
                     (found.hit.score, found.hit.passage) = (hit.score * INHERITED, None);
                     found.replaces = Some(std::mem::replace(&mut found.hit.path, path.clone()));
                 }
-                found.hit.score *= nearness.weight();
+                found.hit.score *= nearness.weight() * if is_in_doubt { IN_DOUBT } else { 1.0 };
                 if let Some(known) = best.remove(&path) {
                     let evidence = known.hit.evidence.max(found.hit.evidence);
                     found = if known.hit.score < found.hit.score { found } else { known };

@@ -33,7 +33,7 @@ impl<'a> Successors<'a> {
             return false;
         }
         let ends = self.view.catalog.further_successors(path, &mut self.walked);
-        ends.iter().any(|end| self.admits(end))
+        !self.shown_of(ends).is_empty()
     }
 
     /// The note itself if it may be shown; else, if it is superseded, whichever of its successors
@@ -52,14 +52,22 @@ impl<'a> Successors<'a> {
                     trail.push(std::mem::replace(&mut at, next.clone()))
                 }
                 _ => {
-                    let mut ends = self.view.catalog.successors(&at);
-                    ends.retain(|end| self.admits(end));
+                    let ends = self.shown_of(self.view.catalog.successors(&at));
                     self.ends.insert(at.clone(), ends);
                 }
             }
         }
         let ends = self.ends[&at].clone();
         self.ends.extend(trail.into_iter().map(|path| (path, ends.clone())));
+        ends
+    }
+
+    /// Those of a chain's `ends` that may be shown, and the versions that hold here in their place.
+    fn shown_of(&self, mut ends: Vec<NotePath>) -> Vec<NotePath> {
+        let entries = ends.iter().filter_map(|end| self.view.get(end));
+        let standing = Vec::from_iter(entries.flat_map(|end| self.view.standing_before(end)));
+        ends.splice(..0, standing.into_iter().map(|entry| entry.path.clone()));
+        ends.retain(|end| self.admits(end));
         ends
     }
 

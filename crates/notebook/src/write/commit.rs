@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cairn_api::Receipt;
+use cairn_api::{Receipt, WriteOptions};
 use cairn_error::Result;
 use cairn_git::{Attributes, Edits, Id, Repository};
 use cairn_note::{ETag, NotePath};
@@ -29,6 +29,7 @@ pub(crate) struct Write<'a> {
     pub(crate) reference: String,
     /// What it requires of that note.
     pub(crate) precondition: Precondition,
+    pub(crate) batch: Option<String>,
     pub(crate) planner: Planner<'a>,
 }
 
@@ -42,6 +43,11 @@ pub(crate) struct Written {
 }
 
 impl Write<'_> {
+    /// The same, as part of the batch that `options` name, if any.
+    pub(crate) fn in_batch_of(&self, options: &WriteOptions) -> Self {
+        Self { batch: options.batch.clone().filter(|name| !name.is_empty()), ..self.clone() }
+    }
+
     /// Commits it to `head`, unless its key shows that it has been made.
     pub(crate) fn commit(
         &self,
@@ -63,8 +69,10 @@ impl Write<'_> {
         plan.drafts.iter().try_for_each(|draft| before.repo.objects.put_file(draft).map(drop))?;
         let mut commit = None;
         if !edits.is_empty() || plan.merge.is_some() {
-            let (author, message) =
-                (signature(&caller.name, &caller.email), plan.message(&self.key));
+            let (author, message) = (
+                signature(&caller.name, &caller.email),
+                plan.message(&self.key, self.batch.as_deref()),
+            );
             match plan.merge {
                 Some((other, tree)) => {
                     head.record(tree, vec![before.commit, other], author, message)?

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bstr::BString;
 use cairn_error::Result;
 use cairn_git::{Attributes, Id};
-use cairn_note::{NotePath, one_line};
+use cairn_note::{ETag, NotePath, one_line};
 use cairn_rules::{Change, Offer};
 use cairn_store::keys::Key;
 use cairn_store::message::defused;
@@ -29,6 +29,14 @@ pub(crate) enum Destination {
 
 /// Titles run to 500 characters, and a subject is for skimming.
 const SUBJECT_CHARS: usize = 120;
+
+/// Followed by a digest of the name of the write's batch.
+const BATCH: &str = "Cairn-Batch: ";
+
+/// What the commits of one batch have in common. The subject is the user's text, never a record.
+pub(crate) fn batch_of(message: &str) -> Option<&str> {
+    message.lines().skip(1).find_map(|line| line.strip_prefix(BATCH))
+}
 
 pub(crate) struct Plan {
     subject: String,
@@ -98,12 +106,14 @@ impl Plan {
     }
 
     /// The message of its commit.
-    pub(crate) fn message(&self, key: &Key) -> String {
+    pub(crate) fn message(&self, key: &Key, batch: Option<&str>) -> String {
         let subject: String = one_line(&self.subject).chars().take(SUBJECT_CHARS).collect();
         let mut trailers = key.trailers(&self.note);
-        if trailers.is_empty() && !self.moves.is_empty() {
+        if trailers.is_empty() && (!self.moves.is_empty() || batch.is_some()) {
             trailers.push('\n');
         }
+        trailers
+            .extend(batch.map(|name| format!("{BATCH}{:.16}\n", ETag::of(name.as_bytes()).hex())));
         format!("{subject}\n{}{trailers}{}", self.details, move_log::trailers(&self.moves))
     }
 

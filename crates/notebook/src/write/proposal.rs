@@ -6,17 +6,20 @@ use std::sync::Arc;
 
 use cairn_catalog::{Entry, Version};
 use cairn_error::{Error, ErrorCode, Result};
-use cairn_git::PROPOSAL_BRANCHES;
+use cairn_git::{Commit, PROPOSAL_BRANCHES};
 use cairn_merge::Side;
-use cairn_note::scope_of;
+use cairn_note::{one_line, scope_of};
 use cairn_store::Snapshot;
 use cairn_store::keys::Key;
-use cairn_sync::{Outbox, Proposal};
+use cairn_sync::{Outbox, Proposal, Rejection, Rejections};
 
 use crate::notebook::Notebook;
 use crate::view::View;
 use crate::write::commit::{Write, Written};
 use crate::write::plan::Destination;
+
+/// The longest reason for a rejection.
+pub(crate) const REASON_CHARS: usize = 2000;
 
 /// Makes the write durable in the proposal with the id `joined`, or else in a new one. The receipt
 /// names no proposal if the notebook has the write already.
@@ -56,6 +59,7 @@ pub(crate) fn propose(notebook: &Notebook, write: &Write, joined: Option<&str>) 
         None => target.filter(|holder| holder.files.iter().any(|file| file.change.path == path)),
         Some(commit) => {
             let commit = repo.objects.commit(commit)?;
+            refuse_if_rejected(&view, notebook, &commit)?;
             let twin = outbox.twin_of(&commit, &open)?.filter(|_| target.is_none());
             written.receipt.duplicate = twin.is_some();
             Some(twin.map_or_else(|| outbox.add(commit, target.as_deref()), Ok)?)
@@ -63,6 +67,29 @@ pub(crate) fn propose(notebook: &Notebook, write: &Write, joined: Option<&str>) 
     }
     .map(|proposal| proposal.id.clone());
     Ok(written)
+}
+
+fn refuse_if_rejected(view: &View, notebook: &Notebook, commit: &Commit) -> Result<()> {
+    let objects = &notebook.store().repo.objects;
+    let changes = objects.diff(objects.tree_before(commit)?, commit.tree)?;
+    let rejections = Rejections(&notebook.syncer.proposals).of(&changes)?;
+    let Some(rejection) = rejections.iter().find(|rejection| view.knows_of(rejection)) else {
+        return Ok(());
+    };
+    let message = format!("the same was in {}", rejected(rejection));
+    Err(Error::new(ErrorCode::Rejected, message, "drop it, or change it to meet that objection"))
+}
+
+/// A proposal's id, who rejected it, and why. The reason is another's text, and stays in quotes.
+pub(crate) fn rejected(rejection: &Rejection) -> String {
+    let Rejection { id, by, reason, .. } = rejection;
+    let [id, by] = [id, by].map(|text| format!("{:.100}", one_line(text)));
+    match format!("{reason:.REASON_CHARS$}") {
+        reason if reason.is_empty() => {
+            format!("proposal {id}, which {by} rejected without a reason")
+        }
+        reason => format!("proposal {id}, which {by} rejected: {reason:?}"),
+    }
 }
 
 /// By its id or its branch, among those for which `is_known` holds.

@@ -47,7 +47,7 @@ impl Writes<'_> {
         }
         let (reference, precondition) = Default::default();
         let (caller, planner) = (self.caller.clone(), Arc::new(planner));
-        Ok(Write { caller, key, keys, reference, precondition, planner })
+        Ok(Write { caller, key, keys, reference, precondition, batch: None, planner })
     }
 
     /// Adds a new note, which `replaces` these. It needs no queue: nobody else writes the same file.
@@ -58,6 +58,7 @@ impl Writes<'_> {
         options: &WriteOptions,
     ) -> Result<Receipt, cairn_api::Error> {
         let Notebook { worktree, syncer, queue, .. } = self.notebook;
+        let write = &write.in_batch_of(options);
         self.deliver("note", Scope::Write, write, options, || {
             self.commit_saves_of(replaces, write)?;
             worktree.checkpoints.make_room();
@@ -79,6 +80,7 @@ impl Writes<'_> {
     ) -> Result<Receipt, cairn_api::Error> {
         let Notebook { syncer, queue, .. } = self.notebook;
         self.notebook.look()?;
+        let write = &write.in_batch_of(options);
         self.deliver("edit", scope, write, options, || {
             let answer =
                 queue.submit(syncer, Some(QueuedEdit::new(write.clone())), urgency(options))?;
