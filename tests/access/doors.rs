@@ -128,6 +128,17 @@ fn routes(scene: &Scene) -> Vec<(&'static str, Need, String, String)> {
             "mine%2Fretract.md",
             json!({"reason": "Wrong"}),
         ),
+        row(
+            "POST /v1/notes/{ref}/supersede",
+            ReadAndWrite,
+            "mine%2Fstay.md",
+            json!({"supersedes": "mine/go.md"}),
+        ),
+        bare("POST /v1/notes/{ref}/confirm", ReadAndWrite, "mine%2Fstay.md"),
+        bare("POST /v1/notes/{ref}/claim", ReadAndWrite, "mine%2Ftask.md"),
+        bare("POST /v1/notes/{ref}/done", ReadAndWrite, "mine%2Ftask.md"),
+        row("POST /v1/undo", ReadAndWrite, "", json!({"ref": "mine/task.md"})),
+        bare("GET /v1/audit", ReadToSee, ""),
         bare("DELETE /v1/notes/{ref}", Delete, "mine%2Fdelete.md"),
         row(
             "POST /v1/conflicts/{id}/resolve",
@@ -199,6 +210,9 @@ fn tools(scene: &Scene) -> Vec<(&'static str, Need, Value)> {
         ("read_note", ReadToSee, json!({"ref": "mine/read.md"})),
         ("list_notes", ReadToSee, json!({"all": true})),
         ("list_conflicts", ReadToSee, json!({})),
+        ("get_audit", ReadToSee, json!({})),
+        ("list_proposals", ReadToSee, json!({})),
+        ("undo_write", ReadAndWrite, json!({"ref": "mine/stay.md"})),
         ("list_files", ReadToSee, json!({})),
         ("read_file", ReadToSee, json!({"path": "mine/read.md"})),
         ("search_files", ReadToSee, json!({"query": "animal"})),
@@ -233,7 +247,9 @@ impl Scene {
         for (folder, word) in [("mine", IN_MINE), ("vault", IN_VAULT)] {
             ana.save(
                 &format!("{folder}/{word}.md"),
-                format!("The animal is a {word}: [[mine/read]]\n"),
+                format!(
+                    "---\nstale_after: 2020-01-01\n---\nThe animal is a {word}: [[mine/read]]\n"
+                ),
             );
             for fork in 0..3 {
                 let old = format!("{folder}/old-{fork}.md");
@@ -245,10 +261,12 @@ impl Scene {
             }
         }
         ana.save("mine/read.md", format!("An animal: [[{IN_MINE}]]\n"));
-        for name in ["edit", "retract", "withdraw", "delete", "remove", "erase", "correct"] {
+        for name in
+            ["edit", "retract", "withdraw", "delete", "remove", "erase", "correct", "stay", "go"]
+        {
             ana.save(&format!("mine/{name}.md"), format!("To {name}\n"));
         }
-        ana.sync();
+        ana.save("mine/task.md", "---\nkind: task\n---\n").sync();
         let forks =
             ana.conflicts().into_iter().filter(|fork| text(&fork["path"]).starts_with("mine/"));
         let forks = forks.map(|fork| text(&fork["id"]).replace('/', "%2F")).collect();
@@ -261,7 +279,7 @@ impl Scene {
             ["id", "commit"].map(|field| text(&proposal[field]).to_owned())
         };
         propose("vault", IN_VAULT.into());
-        let proposals = (0..3).map(|n| propose("mine", format!("{IN_MINE} {n}"))).collect();
+        let proposals = (0..4).map(|n| propose("mine", format!("{IN_MINE} {n}"))).collect();
         Self { owners: daemon.token.take().unwrap(), ana, daemon, forks, proposals, commit }
     }
 

@@ -1,7 +1,10 @@
 //! Working from a code repository: links, several notebooks, hooks, and the clients that call them.
 
+mod audit;
+mod branches;
 mod clients;
 mod credentials;
+mod evidence;
 mod hook_faults;
 mod hooks;
 mod links;

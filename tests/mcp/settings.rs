@@ -32,8 +32,8 @@ fn a_tool_outside_the_scopes_is_neither_listed_nor_callable() {
         ana.agent_with_env(&[("CAIRN_MCP_SCOPES", "read")], &[]),
         daemon.agent_with_token(text(&token["token"])),
     ] {
-        let tools = "get_context list_conflicts list_files list_notes notes_pull read_file \
-            read_note search_files search_notes";
+        let tools = "get_audit get_context list_conflicts list_files list_notes list_proposals \
+            notes_pull read_file read_note search_files search_notes";
         assert_eq!(agent.tools().join(" "), tools);
         let deletion = agent.try_call("delete_file", json!({"path": "plan.md"}));
         assert_eq!(deletion["error"]["code"], -32602);

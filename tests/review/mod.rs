@@ -4,6 +4,7 @@ mod forges;
 mod policy;
 mod proposals;
 mod protection;
+mod rejections;
 mod rights;
 
 use crate::team::{Machine, Team};

@@ -92,6 +92,13 @@ impl Answer {
         error
     }
 
+    /// A command's refusal, whose message has these `words`.
+    #[track_caller]
+    pub(crate) fn refused(self, code: &str, words: &str) {
+        let error = self.error(1, code);
+        assert!(text(&error["message"]).contains(words), "{error}");
+    }
+
     #[track_caller]
     pub(crate) fn json(&self) -> Value {
         let parsed = serde_json::from_str(&self.output);

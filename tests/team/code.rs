@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use serde_json::{Value, json};
 
 use super::site::run;
-use super::{Answer, Machine, Team, text};
+use super::{Answer, Machine, Receipt, Team, text};
 
 /// A hook would give up after two seconds, which a busy test machine can take for anything.
 pub(crate) const PATIENT: (&str, &str) = ("CAIRN_HOOK_SECONDS", "120");
@@ -35,6 +35,17 @@ impl Machine {
     #[track_caller]
     pub(crate) fn link(&self, arguments: &[&str]) -> Value {
         self.cairn(&[&["link"], arguments].concat()).ok()
+    }
+
+    #[track_caller]
+    pub(crate) fn cite(&self, title: &str, place: &str) -> Receipt {
+        self.cairn(&["add", title, "--cite", place]).receipt()
+    }
+
+    /// What this checkout says of a note's evidence.
+    #[track_caller]
+    pub(crate) fn evidence(&self, note: &Receipt) -> String {
+        text(&self.show(&note.id)["evidence"]).into()
     }
 
     /// Runs `cairn hook`, which must exit with 0 and say nothing on standard error.

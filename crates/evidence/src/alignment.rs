@@ -101,20 +101,6 @@ impl<'a> Alignment<'a> {
         missing.map(|piece| (&self.pieces[piece], &self.everywhere[piece][..]))
     }
 
-    /// Those of them in whose stead `place` has just as many tokens, as when only a value was changed.
-    pub(crate) fn rewritten(&self, place: &Range<usize>) -> impl Iterator<Item = &Piece> {
-        let (cited, offsets) = (self.fingerprint.cited_range(), self.offsets());
-        let (mut first, mut start, mut rewritten) = (cited.start, place.start, Vec::new());
-        let kept = cited.clone().filter_map(|piece| Some((piece, self.span(piece)?)));
-        for (piece, span) in kept.chain([(cited.end, place.end..place.end)]) {
-            if start + offsets[piece] - offsets[first] == span.start {
-                rewritten.extend(&self.pieces[first..piece]);
-            }
-            (first, start) = (piece + 1, span.end);
-        }
-        rewritten.into_iter()
-    }
-
     /// How much of the cited lines is there, from 0 to 1.
     pub(crate) fn share(&self) -> f32 {
         let all: f32 = self.fingerprint.cited.iter().map(Piece::weight).sum();
@@ -160,15 +146,21 @@ impl<'a> Alignment<'a> {
         Some(start..end.max(start))
     }
 
-    /// The parts of `place` that are none of the cited pieces.
-    pub(crate) fn new_in(&self, place: &Range<usize>) -> Vec<Range<usize>> {
-        let (mut start, mut new) = (place.start, Vec::new());
-        let kept = self.fingerprint.cited_range().filter_map(|piece| self.span(piece));
-        for span in kept.chain(std::iter::once(place.end..place.end)) {
-            new.extend((start < span.start).then_some(start..span.start));
-            start = span.end;
+    /// Where `place` differs from the cited lines: which of the cited pieces are missing there, and the
+    /// tokens that it has instead. Either may be empty.
+    pub(crate) fn gaps(&self, place: &Range<usize>) -> Vec<[Range<usize>; 2]> {
+        let cited = self.fingerprint.cited_range();
+        let (mut first, mut start, mut gaps) = (0, place.start, Vec::new());
+        let kept =
+            cited.clone().enumerate().filter_map(|(at, piece)| Some((at, self.span(piece)?)));
+        for (at, span) in kept.chain([(cited.len(), place.end..place.end)]) {
+            gaps.extend(
+                (first < at || start < span.start)
+                    .then_some([first..at, start..span.start.max(start)]),
+            );
+            (first, start) = (at + 1, span.end);
         }
-        new
+        gaps
     }
 
     fn span(&self, piece: usize) -> Option<Range<usize>> {

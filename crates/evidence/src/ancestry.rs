@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use cairn_git::{Id, Repository};
 
+use crate::versions::in_tree;
+
 /// Years of a busy project. A citation from before that is taken to be in its history.
 const MOST_COMMITS: usize = 1 << 16;
 
@@ -23,16 +25,34 @@ pub(crate) struct Ancestry {
     is_whole: bool,
     /// For each of those commits and each other that has been asked about, the newest one that it has.
     forks: HashMap<Id, usize>,
+    /// By path, the version that each of those commits has, as far as that has been asked.
+    files: HashMap<String, HashMap<usize, Option<Id>>>,
 }
 
 impl Ancestry {
     pub(crate) fn of(head: Id) -> Self {
-        Self { head, commits: Vec::new(), is_whole: false, forks: HashMap::new() }
+        Self {
+            head,
+            commits: Vec::new(),
+            is_whole: false,
+            forks: HashMap::new(),
+            files: HashMap::new(),
+        }
     }
 
     /// Those that have been read, newest first.
     pub(crate) fn commits(&self) -> &[Ancestor] {
         &self.commits
+    }
+
+    /// The version of the file at `path` in one of them.
+    pub(crate) fn file(&mut self, repo: &Repository, at: usize, path: &str) -> Option<Option<Id>> {
+        if let Some(known) = self.files.get(path).and_then(|versions| versions.get(&at)) {
+            return Some(*known);
+        }
+        let file = in_tree(repo, self.commits[at].tree, path)?;
+        self.files.entry(path.into()).or_default().insert(at, file);
+        Some(file)
     }
 
     /// Which of them is the last from `time` or before; the oldest if all are later.

@@ -10,11 +10,13 @@ use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::{Id, Patience};
 use cairn_note::{Citation, Meta, one_line};
 
+use crate::checkout::Checkout;
 use crate::comparison::Sought;
-use crate::files::stored;
-use crate::judge::{Checkout, Judge};
+use crate::judge::Judge;
+use crate::moved;
 use crate::source::{Comments, LineSet, Source};
-use crate::{Evidence, Verdict, moved};
+use crate::verdict::{Evidence, Verdict};
+use crate::versions::in_tree;
 
 /// How long a fetch of the base may be silent.
 const SILENCE: Duration = Duration::from_secs(60);
@@ -85,7 +87,7 @@ impl<'a> Change<'a> {
         }
         let here = files.compare(sought, &citation.path)?;
         if here.evidence == Evidence::Holds {
-            return Some(Verdict::of(sought, &citation.path, &here));
+            return Some(sought.verdict(&citation.path, &here));
         }
         let source = |path: &str| self.before(path, sought.fingerprint.comments);
         let held = |path: &&String| {
@@ -101,15 +103,19 @@ impl<'a> Change<'a> {
 
         let now = files.compare(sought, path)?;
         let moved =
-            now.may_have_moved.then(|| moved::find(sought, &self.paths, files, (repo, self.base)));
+            now.may_have_moved.then(|| moved::find(sought, &self.paths, self.checkout, self.base));
         let (path, now) = moved.flatten().unwrap_or((path.clone(), now));
-        Some(Verdict::of(sought, &path, &now))
+        Some(sought.verdict(&path, &now))
     }
 
     /// `None` for a file that the change has not touched, or has made.
     fn before(&self, path: &str, comments: Comments) -> Option<&(Source, LineSet)> {
         let read = || {
-            let source = stored(&self.checkout.repo, self.base, path, comments)??;
+            let source = self.checkout.versions().read(
+                path,
+                in_tree(&self.checkout.repo, self.base, path)?,
+                comments,
+            )??;
             let lines = LineSet::of(&source);
             Some((source, lines))
         };

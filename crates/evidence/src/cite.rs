@@ -7,10 +7,11 @@ use cairn_git::CodeRepository;
 use cairn_note::limits::{CITATIONS, CODE_PATH_BYTES};
 use cairn_note::{Citation, Lines, one_line};
 
+use crate::checkout::Checkout;
 use crate::comparison::Sought;
-use crate::files::{FILE_BYTES, Unread, compare_stored};
+use crate::files::{FILE_BYTES, Unread};
 use crate::fingerprint::Fingerprint;
-use crate::judge::{Checkout, Judge};
+use crate::judge::Judge;
 use crate::source::Comments;
 
 /// What a note is about is near its start.
@@ -36,8 +37,8 @@ pub fn cite(judge: &Judge, typed: &[String], statement: Statement) -> Result<Vec
     let checkout = judge.checkout().ok_or_else(|| {
         Error::invalid("the linked code cannot be read", "check that `git status` works there")
     })?;
-    let root = || checkout.first_commit.get_or_init(|| checkout.code.first_commit()).as_ref();
-    let (head, root) = judge.head().and_then(|head| Some((head, root()?))).ok_or_else(|| {
+
+    let (head, root) = judge.head().zip(checkout.first_commit()).ok_or_else(|| {
         Error::invalid("the linked code has no commit yet", "commit it once, then cite it")
     })?;
     let body = &statement.body[..statement.body.floor_char_boundary(BODY_BYTES)];
@@ -53,7 +54,7 @@ pub fn cite(judge: &Judge, typed: &[String], statement: Statement) -> Result<Vec
         (citation.repository, citation.commit) = (root.clone(), head.to_string());
         let tree = checkout.repo.objects.tree_of(head)?;
         let committed = Sought::new(&citation, statement.title)
-            .and_then(|sought| compare_stored(&checkout.repo, tree, &sought, &citation.path));
+            .and_then(|sought| checkout.versions().compare_in(tree, &sought, &citation.path));
         citation.is_uncommitted = !committed.is_some_and(|found| found.is_exact);
         if !citations.contains(&citation) {
             citations.push(citation);

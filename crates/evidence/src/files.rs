@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use cairn_git::{CodeRepository, Id, Repository, Stat};
+use cairn_git::{CodeRepository, Stat};
 use parking_lot::Mutex;
 
 use crate::comparison::{Comparison, Sought};
@@ -131,7 +131,13 @@ impl Files {
         };
         let key =
             BuildHasherDefault::<DefaultHasher>::new().hash_one((sought.citation, sought.title));
-        Some(*file.compared.lock().entry(key).or_insert_with(|| sought.compare(path, &file.source)))
+        Some(
+            file.compared
+                .lock()
+                .entry(key)
+                .or_insert_with(|| sought.compare(path, &file.source))
+                .clone(),
+        )
     }
 }
 
@@ -143,30 +149,4 @@ fn stays_inside(path: &Path) -> bool {
     let is_plain =
         |part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git"));
     path.components().all(is_plain)
-}
-
-/// The file at `path` in a tree; `Some(None)` if there is none. `None` if a partial clone lacks it.
-pub(crate) fn stored(
-    repo: &Repository,
-    tree: Id,
-    path: &str,
-    comments: Comments,
-) -> Option<Option<Source>> {
-    let file = repo.objects.file(tree, path.into()).ok()?.filter(|file| file.is_regular());
-    let Some(file) = file else { return Some(None) };
-    if repo.objects.size(file.id).ok()? > FILE_BYTES as u64 {
-        return Some(None);
-    }
-    Some(Source::read(path, &repo.objects.read(file.id).ok()?, comments))
-}
-
-/// As [`Files::compare`], for the file in a tree.
-pub(crate) fn compare_stored(
-    repo: &Repository,
-    tree: Id,
-    sought: &Sought,
-    path: &str,
-) -> Option<Comparison> {
-    let source = stored(repo, tree, path, sought.fingerprint.comments)?;
-    Some(source.map_or(Comparison::ABSENT, |source| sought.compare(path, &source)))
 }

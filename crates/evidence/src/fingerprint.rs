@@ -1,7 +1,7 @@
 //! What is kept of cited lines in place of their text.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use cairn_note::Lines;
@@ -21,11 +21,8 @@ const NEIGHBOURS: usize = 2;
 
 const LANDMARKS: usize = 8;
 
-const MOST_TERMS: usize = 64;
+pub(crate) const MOST_TERMS: usize = 64;
 const MOST_ELSEWHERE: usize = 8;
-
-/// What the `bearing` of all pieces adds up to.
-pub(crate) const ALL_BEARING: f32 = 250.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Fingerprint {
@@ -38,8 +35,8 @@ pub(crate) struct Fingerprint {
     landmarks: Vec<Piece>,
     /// How often the file had the cited lines.
     pub(crate) copies: usize,
-    /// Those of the note's terms that the lines had.
-    pub(crate) terms: Vec<[u8; 2]>,
+    /// Those of the note's terms that the lines had, and in how many of their tokens.
+    pub(crate) terms: Vec<(Term, usize)>,
     /// The names and numbers that the note spells out and that only the rest of the file had.
     pub(crate) elsewhere: Vec<[u8; 3]>,
     /// The name in the lines that the rest of the file used least.
@@ -56,8 +53,8 @@ pub(crate) struct Piece {
     /// In tokens.
     pub(crate) length: usize,
     pub(crate) digest: [u8; 3],
-    /// Its share of what the note and the lines have in common.
-    pub(crate) bearing: u8,
+    /// It has one of the note's terms.
+    pub(crate) is_spoken_of: bool,
     pub(crate) has_number: bool,
 }
 
@@ -78,13 +75,18 @@ impl Fingerprint {
             let span = |line: usize| starts[line]..starts[(line + step).min(lines.end)];
             Vec::from_iter(lines.clone().step_by(step).map(span))
         };
-        let pieces = |lines| spans(lines).into_iter().map(|span| Piece::of(source, span)).collect();
-
         let said = terms::in_text(words);
-        let shared = |span: Range<usize>| &terms::in_tokens(source.tokens(span)) & &said;
-        let shared = Vec::from_iter(spans(cited.clone()).into_iter().map(shared));
+        let piece = |span: Range<usize>| Piece {
+            is_spoken_of: terms::counted(source.tokens(span.clone()))
+                .keys()
+                .any(|term| said.contains(term)),
+            ..Piece::of(source, span)
+        };
+        let pieces = |lines| spans(lines).into_iter().map(piece).collect();
+
         let whole = starts[cited.start]..starts[cited.end];
-        let terms = BTreeSet::from_iter(shared.iter().flatten().map(|term| term.digest));
+        let mut terms = terms::counted(source.tokens(whole.clone()));
+        terms.retain(|term, _| said.contains(term));
         let mut fingerprint = Self {
             version: VERSION,
             comments,
@@ -99,9 +101,6 @@ impl Fingerprint {
             numbers: numbers_in(source, whole),
             names_the_file: path.rsplit('/').next().is_some_and(|name| words.contains(name)),
         };
-        for (piece, bearing) in fingerprint.cited.iter_mut().zip(bearings(&shared)) {
-            piece.bearing = bearing;
-        }
         fingerprint.copies = crate::alignment::copies(&fingerprint, source).len();
         Some(fingerprint)
     }
@@ -112,6 +111,7 @@ impl Fingerprint {
         let is_sound = read.version == VERSION
             && (1..=MOST_PIECES).contains(&read.cited.len())
             && read.landmarks.len() <= LANDMARKS
+            && read.terms.len() <= MOST_TERMS
             && read.elsewhere.len() <= MOST_ELSEWHERE
             && read.before.len().max(read.after.len()) <= NEIGHBOURS
             && read.pieces().all(|piece| (1..=crate::files::FILE_BYTES).contains(&piece.length));
@@ -138,6 +138,12 @@ impl Fingerprint {
             .sum()
     }
 
+    /// The digests of some cited pieces, unless pieces are not single lines.
+    pub(crate) fn lines_among(&self, pieces: &[usize]) -> Vec<[u8; 3]> {
+        let single = if self.landmarks.is_empty() { pieces } else { &[] };
+        single.iter().map(|piece| self.cited[*piece].digest).collect()
+    }
+
     /// Which of [`Self::pieces`] are cited.
     pub(crate) fn cited_range(&self) -> Range<usize> {
         self.before.len()..self.before.len() + self.cited.len()
@@ -148,7 +154,7 @@ impl Piece {
     fn of(source: &Source, span: Range<usize>) -> Self {
         let digest = source.window(span.len())(span.start).unwrap_or_default();
         let has_number = source.tokens(span.clone()).any(is_number);
-        Self { length: span.len(), digest, bearing: 0, has_number }
+        Self { length: span.len(), digest, is_spoken_of: false, has_number }
     }
 
     /// How much it says that it is found again. Past a point, a longer line says no more.
@@ -171,18 +177,6 @@ fn landmarks(source: &Source, lines: Range<usize>) -> Vec<Piece> {
         Vec::from_iter(lines.map(|line| source.starts()[line]..source.starts()[line + 1]));
     spans.sort_by_key(|span| Reverse(span.len()));
     spans.into_iter().take(LANDMARKS).map(|span| Piece::of(source, span)).collect()
-}
-
-/// Each term counts once, shared out among the pieces that have it, and an exact one twice.
-fn bearings(pieces: &[BTreeSet<Term>]) -> Vec<u8> {
-    let mut holders = BTreeMap::<Term, f32>::new();
-    pieces.iter().flatten().for_each(|term| *holders.entry(*term).or_default() += 1.0);
-    let worth = |term: &Term| if term.is_exact { 2.0 } else { 1.0 };
-    let all: f32 = holders.keys().map(worth).sum();
-    let share = |terms: &BTreeSet<Term>| -> f32 {
-        terms.iter().map(|term| worth(term) / holders[term] / all).sum()
-    };
-    pieces.iter().map(|terms| (ALL_BEARING * share(terms)).ceil() as u8).collect()
 }
 
 fn spelled_out_elsewhere(source: &Source, cited: Range<usize>, words: &str) -> Vec<[u8; 3]> {

@@ -5,12 +5,12 @@ use std::cmp::Reverse;
 
 use cairn_git::{Id, Repository};
 
+use crate::checkout::Checkout;
 use crate::comparison::{Comparison, Sought};
-use crate::files::{Files, compare_stored};
 use crate::source::{comment_marker, extension};
 
 /// How much is read in the search for one citation, the likeliest files first.
-const MOST_FILES: usize = 1000;
+pub(crate) const MOST_FILES: usize = 1000;
 const MOST_BYTES: u64 = 8 << 20;
 
 /// Of the files that have some of its lines, this many are compared in full.
@@ -28,10 +28,10 @@ pub(crate) fn written_between(repo: &Repository, old: Id, new: Id) -> Vec<String
 pub(crate) fn find(
     sought: &Sought,
     candidates: &[String],
-    files: &Files,
-    (repo, before): (&Repository, Id),
+    checkout: &Checkout,
+    before: Id,
 ) -> Option<(String, Comparison)> {
-    let old = &sought.citation.path;
+    let (old, files) = (&sought.citation.path, &checkout.files);
     let (old_stem, old_extension, old_marker) = (stem(old), extension(old), comment_marker(old));
     // Code stays in its language, or goes to a near one such as from JavaScript to TypeScript.
     let is_akin = |path: &str| {
@@ -55,7 +55,8 @@ pub(crate) fn find(
     traced.sort_by_key(|(traces, _)| Reverse(*traces));
     let arrived = traced.into_iter().take(COMPARED).filter_map(|(_, path)| {
         let now = files.compare(sought, path).filter(|now| now.share >= 0.5)?;
-        let then = compare_stored(repo, before, sought, path).unwrap_or(Comparison::ABSENT);
+        let then =
+            checkout.versions().compare_in(before, sought, path).unwrap_or(Comparison::ABSENT);
         (now.share > then.share).then(|| (path.clone(), now))
     });
     arrived.min_by(|(_, a), (_, b)| b.share.total_cmp(&a.share))

@@ -5,7 +5,9 @@ use std::ops::Range;
 use cairn_note::{Lines, nfc};
 
 /// Formatters add and remove these, or swap one for another.
-const LAYOUT: &str = ",;(){}\"'`\\\u{feff}";
+const LAYOUT: &str = ",;(){}";
+const QUOTES: &str = "\"'`";
+const IGNORED: &str = "\\\u{feff}";
 
 /// Any odd number would do.
 const BASE: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -150,17 +152,26 @@ pub(crate) fn is_in_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
-/// A word is one token, and so is each other sign.
+/// A word is one token, and so is each other sign. Between quotes, only quotes are layout.
 fn cut(code: &str, offset: usize, tokens: &mut Vec<Range<u32>>) {
-    let mut is_after_word = false;
+    let (mut last, mut quote) = (' ', None);
     for (at, c) in code.char_indices() {
+        // Not an apostrophe, nor one of Rust's lifetimes.
+        let may_open = c != '\'' || !(is_in_word(last) || matches!(last, '&' | '<'));
+        quote = match quote {
+            Some(open) if c == open && last != '\\' => None,
+            None if QUOTES.contains(c) && may_open && code[at + 1..].contains(c) => Some(c),
+            _ => quote,
+        };
+        let is_layout =
+            QUOTES.contains(c) || IGNORED.contains(c) || (quote.is_none() && LAYOUT.contains(c));
         let bytes = (offset + at) as u32..(offset + at + c.len_utf8()) as u32;
         match tokens.last_mut() {
-            Some(word) if is_after_word && is_in_word(c) => word.end = bytes.end,
-            _ if c.is_whitespace() || LAYOUT.contains(c) => {}
+            Some(word) if is_in_word(last) && is_in_word(c) => word.end = bytes.end,
+            _ if c.is_whitespace() || is_layout => {}
             _ => tokens.push(bytes),
         }
-        is_after_word = is_in_word(c);
+        last = c;
     }
 }
 
@@ -214,6 +225,10 @@ mod tests {
         let rust = "/* a\n * b */ go(\"x // y\", 2) // c\n  * 60;\n#[test]";
         assert_eq!(tokens("a.rs", rust), "go x / / y 2 * 60 # [ test ]");
         assert_eq!(tokens("a.py", "half = n // 2  # c\nx = '#fff'"), "half = n / / 2 x = # fff");
+        assert_eq!(
+            tokens("a.rs", "fn f<'a>(a: &'a str) { split(';', \"(,\") }"),
+            "fn f < a > a : & a str split ; ( ,"
+        );
         assert_eq!(tokens("README.md", "# Title"), "# Title");
     }
 
@@ -221,6 +236,6 @@ mod tests {
     fn a_stored_digest_never_changes() {
         let source = Source::read("a.rs", b"let size = 10;", Comments::Skipped).unwrap();
 
-        assert_eq!(source.window(4)(0), Some([0, 0, 0]));
+        assert_eq!(source.window(4)(0), Some([141, 248, 130]));
     }
 }

@@ -1,6 +1,6 @@
 //! The words by which a note and its code are compared.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::source::{digest, is_in_word};
 
@@ -8,33 +8,51 @@ const FILLERS: &str = "a all also an and any are as at be but by can do does eac
     have if in into is it its must no not of on only or per self set so than that the their them \
     then there they this to use used using via was what when which will with";
 
+const EXHAUSTIVE: &str =
+    "always both exactly just never only single two three four five six seven eight nine ten";
+
 /// A word's stem, a number or a whole name such as `max_retries`, as a digest too short to read it from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub(crate) struct Term {
-    pub(crate) digest: [u8; 2],
+    digest: [u8; 2],
     /// A number or a whole name, which a note does not share with its code by chance.
     pub(crate) is_exact: bool,
 }
 
 pub(crate) fn in_text(text: &str) -> BTreeSet<Term> {
-    in_tokens(cairn_note::nfc(text).split(|c| !is_in_word(c)))
+    counted(cairn_note::nfc(text).split(|c| !is_in_word(c))).into_keys().collect()
 }
 
-pub(crate) fn in_tokens<'a>(tokens: impl Iterator<Item = &'a str>) -> BTreeSet<Term> {
-    let term = |text: &str, is_exact| Term { digest: short_digest(text), is_exact };
-    let mut terms = BTreeSet::new();
-    for token in BTreeSet::from_iter(tokens) {
-        let parts = parts(token);
-        terms.extend((parts.len() > 1).then(|| term(&format!("={}", parts.concat()), true)));
-        for part in &parts {
-            if is_number(part) {
-                terms.insert(term(part, true));
-            } else if part.len() > 1 && !FILLERS.split(' ').any(|filler| filler == part) {
-                terms.insert(term(stem(part), false));
-            }
-        }
+/// Each term, and how many of the tokens have it.
+pub(crate) fn counted<'a>(tokens: impl Iterator<Item = &'a str>) -> BTreeMap<Term, usize> {
+    let (mut uses, mut terms) = (BTreeMap::<&str, usize>::new(), BTreeMap::new());
+    tokens.for_each(|token| *uses.entry(token).or_default() += 1);
+    for (token, count) in uses {
+        in_token(token).into_iter().for_each(|term| *terms.entry(term).or_default() += count);
     }
     terms
+}
+
+fn in_token(token: &str) -> BTreeSet<Term> {
+    let (term, parts) =
+        (|text: &str, is_exact| Term { digest: short_digest(text), is_exact }, parts(token));
+    let of_part = |part: &String| match is_number(part) {
+        true => Some(term(part, true)),
+        false => (part.len() > 1 && !is_one_of(FILLERS, part)).then(|| term(stem(part), false)),
+    };
+    let whole = (parts.len() > 1).then(|| term(&format!("={}", parts.concat()), true));
+    parts.iter().filter_map(of_part).chain(whole).collect()
+}
+
+/// Whether a sentence says how many there are, or that there is nothing else.
+pub(crate) fn is_exhaustive(sentence: &str) -> bool {
+    sentence.split(|c| !is_in_word(c)).any(|word| is_one_of(EXHAUSTIVE, word))
+}
+
+fn is_one_of(list: &str, word: &str) -> bool {
+    list.split(' ').any(|known| known.eq_ignore_ascii_case(word))
 }
 
 /// The numbers in `text`, and the names of several parts.

@@ -269,17 +269,35 @@ impl Notebooks {
         Ok(page.next(rest.next.map(|cursor| mark + &cursor)))
     }
 
-    /// A note or a commit that is named may be in either notebook. Otherwise the writes are the main one's.
+    /// An undo is one commit, in one notebook. It never takes the team's write for a later private one.
     fn take_back(&self, undo: Undo) -> Result<Undone> {
-        let Some(reference) = &undo.reference else { return One(self, self.main()?).undo(undo) };
-        let holder = self.holder(reference)?;
-        match (holder.undo(undo.clone()), &self.personal) {
-            (Err(error), Some(personal))
-                if error.code == ErrorCode::NotFound && holder.1 != personal =>
-            {
-                One(self, personal).undo(undo)
+        let (Ok(main), Some(personal)) = (&self.main, &self.personal) else {
+            return One(self, self.personal.as_ref().map_or_else(|| self.main(), Ok)?).undo(undo);
+        };
+        let latest = |member| {
+            let found = One(self, member).undo(undo.clone().dry_run(true)).ok()?;
+            found.writes.first().map(|write| write.time.clone())
+        };
+        let Some(private) = latest(personal) else { return One(self, main).undo(undo) };
+        let is_range = undo.author.is_some() || undo.since.is_some();
+        match latest(main) {
+            Some(_) if is_range => {
+                let mut undone = One(self, main).undo(undo)?;
+                undone.warnings.push(
+                    "such writes to the notebook `personal` are left; name it to undo those".into(),
+                );
+                Ok(undone)
             }
-            (outcome, _) => outcome,
+            Some(shared) if undo.reference.is_some() || shared == private => {
+                let next = "say which `notebook`, or name the note by its id";
+                Err(Error::new(
+                    ErrorCode::Ambiguous,
+                    "that fits a write to the personal notebook too",
+                    next,
+                ))
+            }
+            Some(shared) if shared > private => One(self, main).undo(undo),
+            _ => One(self, personal).undo(undo),
         }
     }
 

@@ -15,11 +15,6 @@ pub(crate) fn of<T: ToSchema>(depth: usize) -> Map<String, Value> {
     of_some::<T>(depth, |_| true)
 }
 
-/// For a tool that is seldom called, and whose result explains itself.
-pub(crate) fn bare() -> Map<String, Value> {
-    Map::from_iter([("type".into(), "object".into())])
-}
-
 /// As [`of`], with only the fields that are worth their room in every session.
 pub(crate) fn of_some<T: ToSchema>(depth: usize, is_kept: fn(&str) -> bool) -> Map<String, Value> {
     let mut definitions = Vec::new();

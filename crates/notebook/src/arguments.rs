@@ -75,7 +75,10 @@ mod tests {
 
     #[test]
     fn a_span_counts_back_for_a_time_and_forward_for_a_review() {
-        let minutes_ago = |text| (Utc::now() - parse_time(text).unwrap().0).num_minutes();
+        let minutes_ago = |text| {
+            let (then, _) = parse_time(text).unwrap();
+            (Utc::now() - then).num_minutes()
+        };
         assert_eq!(["1h", "90m", "1h 30m", "2 days ago"].map(minutes_ago), [60, 90, 90, 2880]);
 
         let review = parse_review_date(Some("2w")).unwrap().unwrap();

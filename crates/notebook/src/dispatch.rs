@@ -1,5 +1,7 @@
 //! From a request to the function that carries it out.
 
+use std::time::Duration;
+
 use cairn_api::{Recall, Reply, Request};
 use cairn_error::{ErrorCode, Result};
 use cairn_rules::Caller;
@@ -16,6 +18,9 @@ use crate::view::View;
 use crate::view::evidence::Code;
 use crate::view::ranking::Searches;
 use crate::write::route::Writes;
+
+/// How long a hook's answer may wait for the code's history. The hook gives up altogether after two seconds.
+const HISTORY_IN_A_HOOK: Duration = Duration::from_millis(700);
 
 /// Carries out `request` for `caller`.
 pub fn run(
@@ -36,7 +41,9 @@ fn dispatch(
     request: Request,
 ) -> Result<Reply, cairn_api::Error> {
     let shown = std::cell::OnceCell::new();
-    let code = caller.code.as_ref().map(|top| Code::new(notebook.checkouts.judge(top.as_ref())));
+    let is_unasked = matches!(&request, Request::recall { recall } if recall.is_unasked);
+    let judge = caller.code.as_ref().map(|top| notebook.checkouts.judge(top.as_ref()));
+    let code = judge.map(|judge| Code::new(judge.within(is_unasked.then_some(HISTORY_IN_A_HOOK))));
     let view = || {
         let view =
             notebook.look().map(|now| View::new(&shown.get_or_init(|| now).snapshot, caller));
@@ -94,7 +101,7 @@ fn dispatch(
             Reply::create_note(create::add(writes, searches, code.as_ref(), note)?)
         }
         Request::supersede_by { reference, replacement } => {
-            Reply::supersede_by(supersede::by_existing(writes, reference, replacement)?)
+            Reply::supersede_by(supersede::by_existing(writes, &view()?, reference, replacement)?)
         }
         Request::confirm_note { reference, confirmation } => {
             Reply::confirm_note(confirm::confirm(writes, &view()?, reference, confirmation)?)
@@ -107,10 +114,10 @@ fn dispatch(
         }
         Request::undo { undo } => Reply::undo(undo::undo(writes, undo)?),
         Request::retract_note { reference, retraction } => {
-            Reply::retract_note(create::retract(writes, reference, retraction)?)
+            Reply::retract_note(create::retract(writes, &view()?, reference, retraction)?)
         }
         Request::edit_note { reference, edit, if_match } => {
-            Reply::edit_note(edit::edit(writes, reference, edit, if_match)?)
+            Reply::edit_note(edit::edit(writes, &view()?, reference, edit, if_match)?)
         }
         Request::delete_note { reference, options, if_match } => {
             Reply::delete_note(edit::delete(writes, reference, options, if_match)?)

@@ -20,13 +20,13 @@ const WEIGHTIEST: usize = 8;
 const NEIGHBOURS: usize = 8;
 
 /// What a term of the body weighs beside one of the title.
-const IN_THE_BODY: f32 = 0.4;
+const IN_THE_BODY: f32 = 0.7;
 
 /// In a small notebook every word is rare, or in half of the notes. So it counts as having this many more.
 const UNSEEN_NOTES: f32 = 30.0;
 
 // Fitted to labelled corrections, restatements and unrelated facts: see docs/performance.md.
-const BAR: f32 = 0.45;
+const BAR: f32 = 0.35;
 
 /// A note's terms by their numbers, in that order, with their weights.
 type Wording = Vec<(usize, f32)>;

@@ -12,7 +12,7 @@ use cairn_mcp::REQUEST_BYTES;
 use cairn_note::limits::NOTE_BYTES;
 use cairn_web::http::malformed;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// Some clients send `{}` with every request.
 const EMPTY_BODY_BYTES: usize = 16;
@@ -108,8 +108,13 @@ impl Incoming for Received {
                 .map_err(|error| malformed(format!("the body is not JSON in UTF-8: {error}")))?;
         let fields =
             value.as_object_mut().ok_or_else(|| malformed("the body is not a JSON object"))?;
-        // The author comes from the token. Clients of other note stores send one out of habit.
-        fields.remove("author");
+        // A write's author comes from the token, but clients of other note stores send one out of habit.
+        // So it is dropped, unless the operation has a use for it.
+        if fields.contains_key("author")
+            && serde_json::from_value::<T>(json!({"author": ""})).is_err()
+        {
+            fields.remove("author");
+        }
         serde_json::from_value(value).map_err(malformed)
     }
 

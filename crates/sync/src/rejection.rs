@@ -88,7 +88,11 @@ impl Rejection {
     }
 
     fn has_expired(&self) -> bool {
-        self.time < chrono::Utc::now().timestamp() - REJECTED_DAYS * 24 * 3600
+        self.is_older_than(REJECTED_DAYS)
+    }
+
+    fn is_older_than(&self, days: i64) -> bool {
+        self.time < chrono::Utc::now().timestamp() - days * 24 * 3600
     }
 }
 
@@ -108,13 +112,17 @@ impl Rejections<'_> {
         Ok(all)
     }
 
-    /// Those that had all of these changes.
+    /// Those that had all of these changes. A part of what one had may come back after a day, since
+    /// the rest may have been its fault.
     pub fn of(&self, changes: &[Change]) -> Result<Vec<Arc<Rejection>>> {
         let mut all = self.all()?;
         if !all.is_empty() {
             let gists = changes.iter().map(|change| gist(&self.0.repo, change));
             let gists = gists.collect::<Result<BTreeSet<_>>>()?;
-            all.retain(|rejection| gists.is_subset(&rejection.changes.values().cloned().collect()));
+            all.retain(|rejection| {
+                let rejected = BTreeSet::from_iter(rejection.changes.values().cloned());
+                gists == rejected || (gists.is_subset(&rejected) && !rejection.is_older_than(1))
+            });
         }
         Ok(all)
     }
@@ -170,7 +178,7 @@ impl Rejections<'_> {
 }
 
 /// Equal for changes that say the same. A new note is named after its moment and a page may have been
-/// edited elsewhere meanwhile, so only the words count, or the lines that come and go.
+/// edited elsewhere meanwhile, so only its words and citations count, or the lines that come and go.
 fn gist(repo: &Repository, change: &Change) -> Result<String> {
     let read = |file: Option<File>| -> Result<Vec<u8>> {
         let Some(file) = file else { return Ok(Vec::new()) };
@@ -190,13 +198,26 @@ fn gist(repo: &Repository, change: &Change) -> Result<String> {
                     text.split_whitespace().map(|word| word.trim_end_matches(['.', ',', '!']));
                 Vec::from_iter(words).join(" ")
             };
+            let cites = meta.grounds.iter().flat_map(|grounds| &grounds.cites);
+            let cites = String::from_iter(cites.map(|cited| {
+                format!("{}:{} ", cited.path, cited.lines.map_or(0, |lines| lines.start))
+            }));
             let claims = [meta.supersedes, meta.retracts].map(|ids| ids.join(" "));
-            [scope_of(&path, meta.kind), &words(&meta.title), &words(&body), &claims[0], &claims[1]]
-                .join("\n")
-                .into()
+            [
+                scope_of(&path, meta.kind),
+                &words(&meta.title),
+                &words(&body),
+                &cites,
+                &claims[0],
+                &claims[1],
+            ]
+            .join("\n")
+            .into()
         }
         None => {
-            let [old, new] = [&old, &new].map(|bytes| BTreeSet::from_iter(bytes.lines()));
+            let [old, new] = [&old, &new].map(|bytes| {
+                BTreeSet::from_iter(bytes.lines().filter(|line| !line.starts_with(b"verified: ")))
+            });
             let [gone, come] = [&old - &new, &new - &old].map(|lines| bstr::join("\n", lines));
             bstr::join("\0", [change.path.to_vec(), gone, come])
         }

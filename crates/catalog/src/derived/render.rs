@@ -59,7 +59,7 @@ impl<'a> Renderer<'a> {
             self.add_project(&mut page, folder, project, NOTES_OF_A_PROJECT);
         }
         let others = others.into_iter().filter_map(|folder| self.folder_link(folder, folder, ""));
-        page.section("Other projects", cut(others, FOLDERS_SHOWN, "the folders"));
+        page.section("Other projects", cut(others, NOTES_SHOWN, "the folders"));
         page.section("Folders", cut(folders, FOLDERS_SHOWN, "the top folder"));
         if let Some(index) = self.layout.path(File::Index, "") {
             page.see_also("the index of the top folder", &index, "");

@@ -131,3 +131,18 @@ fn a_broken_header_is_reported_with_file_and_line() {
     let catalog = catalog("== a.md\n---\ntitle: Plan: phase two\n---");
     assert!(problems(&catalog, "a.md").starts_with("a.md:2: "));
 }
+
+#[test]
+fn a_shortid_names_a_note_in_a_link_and_in_a_claim_whichever_comes_first() {
+    use crate::fixture::{atomic, entry, of};
+    let old = atomic("memory", 1, "Old", "");
+    let new = entry("new.md", "---\nsupersedes: 00000001\n---\nSee [[00000001]].\n");
+    for [first, second] in [[&old, &new], [&new, &old]] {
+        let mut catalog = of(&[first]);
+
+        catalog.insert(second.clone());
+
+        assert_eq!(catalog.state(&old.path), cairn_catalog::State::Superseded);
+        assert_eq!(catalog.backlinks(&old.path), std::slice::from_ref(&new.path));
+    }
+}

@@ -9,3 +9,4 @@ mod fixture;
 mod incremental;
 mod lineage;
 mod links;
+mod overview;

@@ -40,7 +40,8 @@ pub(crate) fn call(
     })?;
     let mut given = given.unwrap_or_default();
     // Who writes is a setting. Clients of other note stores send an author out of habit.
-    if tool.effect != Effect::Reads {
+    // To an undo it would say whose writes go, so there it is not passed over.
+    if tool.effect != Effect::Reads && tool.name != upkeep::UNDO {
         given.remove("author");
     }
     let arguments = Arguments::read(&tool.all_parameters(store), given);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cairn_api::{Audit, AuditQuery, Finding, FindingType, ListQuery};
+use cairn_api::{Audit, AuditQuery, Finding, FindingType, ListQuery, State};
 use cairn_catalog::Entry;
 use cairn_error::{Error, Result};
 use cairn_evidence::{Change, Evidence, Verdict};
@@ -45,6 +45,15 @@ pub(crate) fn audit(view: &View, searches: Searches, query: &AuditQuery) -> Resu
                 .extend(notes.iter().filter_map(|entry| doubt(view, entry, &view.verdicts(entry))));
             findings.extend(notes.iter().filter_map(|entry| overdue(view, entry)));
             findings.extend(alike(view, &notes)?);
+            let is_awaited = |entry: &&Arc<Entry>| {
+                view.state(&entry.path) == State::Current && view.is_unmerged(entry)
+            };
+            warnings.extend(match view.entries(&filter.under, None).filter(is_awaited).count() {
+                0 => None,
+                count => Some(format!(
+                    "notes that are left out, since their code is only on other branches: {count}"
+                )),
+            });
             let unknown =
                 notes.iter().filter(|entry| view.evidence(entry) == Some(Evidence::Unknown));
             warnings.extend(match unknown.count() {

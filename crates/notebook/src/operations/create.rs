@@ -17,7 +17,7 @@ use serde::Serialize;
 use crate::arguments::{parse_folder, parse_review_date};
 use crate::operations::confirm::cite;
 use crate::operations::search;
-use crate::operations::supersede::{forks, inherit, left_hidden, replaced};
+use crate::operations::supersede::{forks, has_changed_code, inherit, left_hidden, replaced};
 use crate::view::View;
 use crate::view::evidence::Code;
 use crate::view::ranking::Searches;
@@ -59,6 +59,7 @@ pub(crate) fn add(
 
 pub(crate) fn retract(
     writes: Writes,
+    here: &View,
     reference: String,
     retraction: Retraction,
 ) -> Result<Receipt, cairn_api::Error> {
@@ -75,11 +76,13 @@ pub(crate) fn retract(
         (draft.body, draft.retracts) = (reason.clone(), vec![old.path.id()]);
         // A tombstone is no work to do, whatever its kind.
         draft.status = (!draft.kind.is_fact() && draft.kind != Kind::Person).then(|| "done".into());
-        let mut plan = plan_draft(view, head, draft, home(view, Some(old)))?;
-        plan.warnings.extend(left_hidden(view, &old.path));
-        Ok(plan)
+        plan_draft(view, head, draft, home(view, Some(old)))
     })?;
-    writes.add(&write, std::slice::from_ref(&reference), &options)
+    let hidden =
+        here.find_note(&reference).map(|old| left_hidden(here, &old.path)).unwrap_or_default();
+    let mut receipt = writes.add(&write, std::slice::from_ref(&reference), &options)?;
+    receipt.warnings.extend(hidden);
+    Ok(receipt)
 }
 
 /// A new note is told from a repeat by its content, so it needs a key only to ask again for a push.
@@ -94,8 +97,7 @@ fn grounds(writes: Writes, code: Option<&Code>, note: &NewNote) -> Result<Ground
     let snapshot = writes.notebook.store().snapshot();
     let view = View::new(&snapshot, writes.caller).in_code(code);
     let cites = cite(&view, &note.cites, Statement { title: &note.title, body: &note.body })?;
-    let mut old = note.supersedes.iter().filter_map(|old| view.find_note(old).ok());
-    let code_changed = !cites.is_empty() && old.any(|old| view.is_in_doubt(old));
+    let code_changed = !cites.is_empty() && has_changed_code(&view, &note.supersedes);
     Ok(Grounds { cites, code_changed, review_by: parse_review_date(note.review_by.as_deref())? })
 }
 

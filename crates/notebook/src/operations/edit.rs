@@ -2,7 +2,7 @@
 
 use cairn_api::{Edit, EditNote, Receipt, WriteOptions};
 use cairn_error::{Error, ErrorCode, Result, Step};
-use cairn_note::{Note, as_argument, edit, limits};
+use cairn_note::{Note, NotePath, as_argument, edit, limits};
 use cairn_rules::{Precondition, Scope};
 use cairn_store::Snapshot;
 use cairn_store::keys::Key;
@@ -15,6 +15,7 @@ use crate::write::route::Writes;
 
 pub(crate) fn edit(
     writes: Writes,
+    here: &View,
     reference: String,
     EditNote { edit, options, .. }: EditNote,
     if_match: Option<String>,
@@ -31,7 +32,14 @@ pub(crate) fn edit(
     let key = Key::for_retries(options.idempotency_key.clone(), &(&reference, &edit))?;
     let (precondition, named) =
         (Precondition::parse(if_match.as_deref(), None)?, reference.clone());
-    let write = writes.new_write(key, move |view, head| plan_edit(view, head, &named, &edit))?;
+    let standing = here
+        .find_note(&reference)
+        .ok()
+        .map(|entry| entry.path.clone())
+        .filter(|path| here.still_stands(path));
+    let write = writes.new_write(key, move |view, head| {
+        plan_edit(view, head, &named, &edit, standing.as_ref())
+    })?;
     writes.edit(Scope::Write, &Write { reference, precondition, ..write }, &options)
 }
 
@@ -57,14 +65,23 @@ pub(crate) fn delete(
     writes.edit(Scope::Delete, &Write { reference, precondition, ..write }, &options)
 }
 
-fn plan_edit(view: &View, head: &Snapshot, reference: &str, edit: &Edit) -> Result<Plan> {
+/// `standing` is a note that is current in the caller's code, although the notebook has a successor.
+fn plan_edit(
+    view: &View,
+    head: &Snapshot,
+    reference: &str,
+    edit: &Edit,
+    standing: Option<&NotePath>,
+) -> Result<Plan> {
     if let Edit::Move { path } = edit {
         return relocate::plan(view, head, view.find_file(reference)?, path);
     }
     let entry = view.find_note(reference)?;
     let path = &entry.path;
     view.require(Scope::Write, path)?;
-    view.require_current(entry)?;
+    if standing != Some(path) {
+        view.require_current(entry)?;
+    }
     let old = view.text(entry)?;
     let (verb, new) = match edit {
         Edit::Append { text, section } => {

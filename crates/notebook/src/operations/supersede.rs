@@ -9,6 +9,7 @@ use cairn_note::{Draft, NotePath, edit};
 use cairn_rules::Scope;
 use cairn_store::Snapshot;
 use cairn_store::keys::Key;
+use serde_json::Value;
 
 use crate::view::View;
 use crate::write::commit::Write;
@@ -55,6 +56,7 @@ fn or_else<'a, T: Clone + PartialEq + 'a>(
 /// The claim goes into the header of the note that stays, so that it ends with that note.
 pub(crate) fn by_existing(
     writes: Writes,
+    here: &View,
     reference: String,
     replacement: Replacement,
 ) -> Result<Receipt, cairn_api::Error> {
@@ -70,17 +72,27 @@ pub(crate) fn by_existing(
         Key::for_retries(options.idempotency_key.clone(), &(&reference, &supersedes))?,
         reference.clone(),
     );
-    let write = writes
-        .new_write(key, move |view, head| plan_by_existing(view, head, &named, &supersedes))?;
+    let has_evidence = here.find_note(&reference).is_ok_and(|new| here.evidence(new).is_some());
+    let code_changed = has_evidence && has_changed_code(here, &supersedes);
+    let write = writes.new_write(key, move |view, head| {
+        plan_by_existing(view, head, &named, &supersedes, code_changed)
+    })?;
     writes.edit(Scope::Write, &Write { reference, ..write }, &options)
 }
 
-fn plan_by_existing(view: &View, head: &Snapshot, reference: &str, old: &[String]) -> Result<Plan> {
+fn plan_by_existing(
+    view: &View,
+    head: &Snapshot,
+    reference: &str,
+    old: &[String],
+    code_changed: bool,
+) -> Result<Plan> {
     let new = replaced(view, reference)?;
     view.require_current(new)?;
     let meta = view.note(new)?.meta;
     let (mut plan, mut claims) =
         (Plan::new(format!("Supersede with {}", new.path), &new.path), meta.supersedes.clone());
+    let mut holder = new.claimed_by();
     for old in old {
         let old = replaced(view, old)?;
         let twins = head.catalog.equal_to(new.scope(), meta.fingerprint);
@@ -95,12 +107,27 @@ fn plan_by_existing(view: &View, head: &Snapshot, reference: &str, old: &[String
         if !successors.contains(&new.path) && !claims.contains(&id) {
             plan.warnings.extend(forks(view, old));
             claims.push(id);
+            holder = holder.or(old.claimed_by());
         }
     }
     if claims == meta.supersedes {
         return Ok(plan);
     }
-    Ok(plan.put(&new.path, Some(edit::set(&view.text(new)?, "supersedes", &claims.into())?.into())))
+    let fields = [
+        Some(("supersedes", Value::from(claims))),
+        code_changed.then_some(("code_changed", true.into())),
+        holder.filter(|_| meta.kind.is_work()).map(|holder| ("claimed_by", holder.into())),
+    ];
+    let text = fields
+        .iter()
+        .flatten()
+        .try_fold(view.text(new)?, |text, (key, value)| edit::set(&text, key, value))?;
+    Ok(plan.put(&new.path, Some(text.into())))
+}
+
+/// Whether the code behind any of the `old` notes has changed in the caller's checkout.
+pub(super) fn has_changed_code(here: &View, old: &[String]) -> bool {
+    old.iter().any(|old| here.find_note(old).is_ok_and(|old| here.is_in_doubt(old)))
 }
 
 /// The warning that superseding `old` gives it a second successor.

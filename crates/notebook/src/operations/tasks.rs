@@ -108,7 +108,7 @@ fn plan_release(view: &View, head: &Snapshot, reference: &str) -> Result<Plan> {
         Some(holder) if !Author::new(&view.caller.name).answers_for(&holder) => Err(taken(
             &task,
             &holder,
-            "ask them to release it; if they are gone, set its `claimed_by` to null",
+            "ask them to release it; if they are gone, `cairn undo` their claim",
         )),
         _ => task.set(view, "Release", "claimed_by", &Value::Null),
     }
@@ -122,6 +122,8 @@ fn taken(task: &Task, holder: &str, next: &str) -> Error {
 struct Task<'a> {
     named: &'a Arc<Entry>,
     twins: Vec<&'a Arc<Entry>>,
+    /// What it supersedes may have been claimed on another machine meanwhile.
+    claimed_earlier: Vec<&'a Arc<Entry>>,
 }
 
 impl<'a> Task<'a> {
@@ -140,12 +142,20 @@ impl<'a> Task<'a> {
                 && !twin.is_finished()
                 && view.state(&twin.path) == State::Current
         });
-        Ok(Self { named, twins })
+        let earlier = view.chain(&named.path).into_iter().take_while(|path| *path != named.path);
+        let claimed_earlier = earlier
+            .filter_map(|path| view.get(&path))
+            .filter(|task| task.claimed_by().is_some())
+            .collect();
+        Ok(Self { named, twins, claimed_earlier })
     }
 
     fn holder(&self) -> Option<String> {
-        let holder =
-            [&self.named].into_iter().chain(&self.twins).find_map(|task| task.claimed_by())?;
+        let holder = [&self.named]
+            .into_iter()
+            .chain(&self.twins)
+            .chain(&self.claimed_earlier)
+            .find_map(|task| task.claimed_by())?;
         Some(format!("{:.200}", one_line(holder)))
     }
 
@@ -157,7 +167,8 @@ impl<'a> Task<'a> {
         }
         let mut plan =
             Plan::new(format!("{verb}: {}", meta.map_or("", |meta| &meta.title)), &self.named.path);
-        for task in [&self.named].into_iter().chain(&self.twins) {
+        let released = if value.is_null() { &self.claimed_earlier[..] } else { &[] };
+        for task in [&self.named].into_iter().chain(&self.twins).chain(released) {
             plan = plan.put(&task.path, Some(edit::set(&view.text(task)?, key, value)?.into()));
         }
         Ok(plan)

@@ -4,7 +4,7 @@
 //! once its code is there.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cairn_api::Cited;
 use cairn_catalog::{Conflict, ConflictKind, Entry, State};
@@ -22,11 +22,12 @@ pub(crate) struct Code<'a> {
     pub(crate) judge: Judge<'a>,
     /// So that each note is judged once, and alike throughout the answer.
     verdicts: Mutex<HashMap<NotePath, Arc<[Verdict]>>>,
+    in_conflicts: OnceLock<HashSet<NotePath>>,
 }
 
 impl<'a> Code<'a> {
     pub(crate) fn new(judge: Judge<'a>) -> Self {
-        Self { judge, verdicts: Mutex::default() }
+        Self { judge, verdicts: Mutex::default(), in_conflicts: OnceLock::new() }
     }
 }
 
@@ -36,7 +37,7 @@ impl<'a> View<'a> {
         let (Some(meta), Some(grounds)) = (entry.meta(), entry.grounds()) else {
             return Arc::default();
         };
-        let Some(Code { judge, verdicts }) = self.code else {
+        let Some(Code { judge, verdicts, .. }) = self.code else {
             return grounds.cites.iter().map(Verdict::unknown).collect();
         };
         verdicts
@@ -61,14 +62,14 @@ impl<'a> View<'a> {
     }
 
     /// Whether a note that the notebook has as superseded is current here all the same.
-    pub(super) fn still_stands(&self, path: &NotePath) -> bool {
+    pub(crate) fn still_stands(&self, path: &NotePath) -> bool {
         let (Some(old), Some(_)) = (self.catalog.get(path.as_str()), self.code) else {
             return false;
         };
         let says_so_itself =
             old.meta().is_some_and(|meta| meta.status.as_deref() == Some("superseded"));
         let (mut next, mut seen) = (self.catalog.superseded_by(path), HashSet::new());
-        if says_so_itself || next.is_empty() {
+        if says_so_itself || next.is_empty() || self.catalog.state(path) != State::Superseded {
             return false;
         }
         while let Some(later) = next.pop() {
@@ -87,17 +88,30 @@ impl<'a> View<'a> {
     /// the `old` one. A note that only corrected a misreading never gives way to it again.
     fn waits_for_code(&self, later: &Entry, old: &Entry) -> bool {
         let followed_the_code = later.grounds().is_some_and(|grounds| grounds.code_changed);
-        self.is_unmerged(later)
-            || (followed_the_code
-                && self.is_in_doubt(later)
-                && self.evidence(old) == Some(Evidence::Holds))
+        match self.evidence(later) {
+            Some(Evidence::Unmerged) => true,
+            Some(Evidence::Changed | Evidence::Gone) => {
+                followed_the_code && self.evidence(old) == Some(Evidence::Holds)
+            }
+            // Without history, as in a shallow clone, the lines themselves still tell.
+            Some(Evidence::Unknown) => {
+                followed_the_code && self.has_the_lines_of(old) && !self.has_the_lines_of(later)
+            }
+            Some(Evidence::Holds) | None => false,
+        }
+    }
+
+    fn has_the_lines_of(&self, entry: &Entry) -> bool {
+        self.code.zip(entry.meta()).is_some_and(|(code, meta)| code.judge.has_the_lines_of(meta))
     }
 
     /// The earlier versions of a fact that are current here, although `entry` supersedes them.
     pub(crate) fn standing_before(&self, entry: &Entry) -> Vec<&'a Arc<Entry>> {
         let (mut standing, mut seen, mut next) = (Vec::new(), HashSet::new(), vec![entry]);
         while let Some(later) = next.pop().filter(|_| seen.len() < VERSIONS) {
-            if self.is_unmerged(later) || self.is_in_doubt(later) {
+            if self.code.is_some()
+                && self.evidence(later).is_some_and(|evidence| evidence != Evidence::Holds)
+            {
                 let [earlier, _] = self.catalog.around_in_chain(&later.path);
                 for earlier in earlier.iter().filter_map(|path| self.get(path)) {
                     if self.catalog.state(&earlier.path) == State::Superseded
@@ -123,12 +137,16 @@ impl<'a> View<'a> {
     }
 
     pub(super) fn is_contested(&self, entry: &Entry) -> bool {
-        let names_it =
-            |open: &Conflict| open.path == entry.path || open.sides.contains(&entry.path);
-        let may_be_a_fork =
-            self.code.is_some() && entry.meta().is_some_and(|meta| !meta.supersedes.is_empty());
+        let in_conflicts = || {
+            self.conflicts_here()
+                .into_iter()
+                .flat_map(|open| open.sides.into_iter().chain([open.path]))
+                .collect()
+        };
         self.catalog.is_contested(&entry.path)
-            && (!may_be_a_fork || self.conflicts_here().iter().any(names_it))
+            && self.code.is_none_or(|code| {
+                code.in_conflicts.get_or_init(in_conflicts).contains(&entry.path)
+            })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod fusion;
 mod index;
+mod pairs;
 mod queries;
 mod ranking;
 mod relevance;

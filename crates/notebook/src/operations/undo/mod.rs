@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use cairn_api::{Undo, Undone};
 use cairn_error::Result;
+use cairn_note::NotePath;
 use cairn_rules::Scope;
 use cairn_store::keys::Key;
 use parking_lot::Mutex;
@@ -36,7 +37,7 @@ pub(crate) fn undo(writes: Writes, request: Undo) -> Result<Undone, cairn_api::E
             redact::remote(caller, error)
         )
     });
-    notebook.look()?;
+    let shown = notebook.look()?;
     let head = notebook.store().trial()?.now;
     let proposer = caller.as_proposer();
     let view = View::new(&head, &proposer);
@@ -45,6 +46,14 @@ pub(crate) fn undo(writes: Writes, request: Undo) -> Result<Undone, cairn_api::E
         selected.iter().map(|write| log_entry(&write.stop, write.revision.clone(), write.paths())),
     );
     let finish = |mut undone: Undone| {
+        let (folder, changed) =
+            (View::new(&shown.snapshot, caller), undone.removed.iter().chain(&undone.restored));
+        let saved =
+            changed.filter(|path| NotePath::new(path).is_ok_and(|path| folder.is_saved(&path)));
+        let saved = saved.map(|path| {
+            format!("{path} has a change in the folder that is not committed yet, and that stays")
+        });
+        undone.warnings.extend(Vec::from_iter(saved));
         undone.warnings.extend(unfetched.clone());
         undone.writes(listed.clone()).dry_run(*dry_run)
     };

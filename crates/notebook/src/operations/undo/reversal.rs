@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use bstr::{BStr, ByteSlice};
+use bstr::BStr;
 use cairn_api::{LeftOut, State, Undone};
 use cairn_catalog::{Entry, Version};
 use cairn_error::Result;
@@ -30,8 +30,8 @@ struct Reversal<'a> {
     moved: BTreeMap<NotePath, NotePath>,
     /// Where it moves files back: from and to.
     moves: Vec<(NotePath, NotePath)>,
-    /// The files that the writes made.
-    made: BTreeSet<NotePath>,
+    /// The files that the writes made, and the notes that each superseded or retracted then.
+    made: BTreeMap<NotePath, Vec<String>>,
     kept: BTreeMap<NotePath, &'static str>,
 }
 
@@ -62,7 +62,8 @@ impl Reversal<'_> {
         let path = self.moved.get(to).filter(|_| is_elsewhere).unwrap_or(to).clone();
         let now = self.read(&path)?;
         if old.is_none() {
-            self.made.insert(path.clone());
+            let meta = Note::parse(to, new.as_deref().unwrap_or_default()).meta;
+            self.made.insert(path.clone(), [meta.supersedes, meta.retracts].concat());
         }
         let reverted = match (old, new, &now) {
             _ if now == *new || now == *old => old.clone(),
@@ -100,10 +101,10 @@ impl Reversal<'_> {
         let is_replaced = |path: &&NotePath| {
             after.around_in_chain(path)[1]
                 .iter()
-                .any(|later| !is_removed(later) && !self.made.contains(later))
+                .any(|later| !is_removed(later) && !self.made.contains_key(later))
         };
         let removed =
-            self.made.iter().filter(|path| is_removed(path) && self.view.get(path).is_some());
+            self.made.keys().filter(|path| is_removed(path) && self.view.get(path).is_some());
         for path in Vec::from_iter(removed.filter(is_replaced).cloned()) {
             self.files.remove(&path);
             self.kept.insert(path, "a later note supersedes or retracts it");
@@ -111,18 +112,19 @@ impl Reversal<'_> {
         Ok(())
     }
 
-    /// A note that has to stay no longer hides what it superseded.
+    /// A note that has to stay no longer hides what it was written to replace.
     fn drop_claims_of_what_is_kept(&mut self) -> Result<()> {
-        for path in
-            Vec::from_iter(self.kept.keys().filter(|path| self.made.contains(*path)).cloned())
-        {
-            let Some(bytes) = self.read(&path)? else { continue };
-            let meta = Note::parse(&path, &bytes).meta;
-            let key = if meta.retracts.is_empty() { "supersedes" } else { "retracts" };
-            if let Some(Ok(text)) =
-                bytes.to_str().ok().map(|text| edit::set(text, key, &Value::Null))
-            {
-                self.files.insert(path, Some(text.into()));
+        for (path, undone) in self.made.iter().filter(|(path, _)| self.kept.contains_key(*path)) {
+            let Some(Ok(text)) = self.read(path)?.map(String::from_utf8) else { continue };
+            let meta = Note::parse(path, text.as_bytes()).meta;
+            let (key, mut claims) = match meta.retracts.is_empty() {
+                true => ("supersedes", meta.supersedes),
+                false => ("retracts", meta.retracts),
+            };
+            claims.retain(|name| !undone.contains(name));
+            let claims = if claims.is_empty() { Value::Null } else { claims.into() };
+            if let Ok(text) = edit::set(&text, key, &claims) {
+                self.files.insert(path.clone(), Some(text.into()));
             }
         }
         Ok(())
