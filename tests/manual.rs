@@ -92,6 +92,24 @@ fn the_pages_about_code_repositories() {
 }
 
 #[test]
+fn the_pages_about_keeping_notes_true() {
+    let (_team, code, _) = Team::in_code();
+
+    follow(&code, "docs/evidence.md", &[]);
+    follow(&code, "docs/upkeep.md", &[]);
+
+    assert_eq!(
+        code.list("title"),
+        [
+            "Backups run at three, and are kept for a month",
+            "Rotate the keys",
+            "The pool has 20 connections",
+            "We keep backups for a month"
+        ]
+    );
+}
+
+#[test]
 fn renaming_the_shared_branch() {
     let team = Team::new();
     let (unpublished, host) = (team.b.add("Unpublished"), team.remote.url());
