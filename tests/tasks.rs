@@ -38,8 +38,9 @@ fn of_many_claims_at_once_one_wins_and_the_others_are_told_who() {
 fn without_the_remote_nothing_is_claimed_then_or_later() {
     let (team, task) = with_task();
 
-    team.remote.offline(|| team.a.cairn(&["claim", &task.id]).error(75, "offline"));
+    let refusal = team.remote.offline(|| team.a.cairn_plain(&["claim", &task.id]).is(75));
 
+    assert!(refusal.says("claim it again"));
     team.settle();
     assert!(team.a.show(&task.id)["claimed_by"].is_null());
     assert!(team.b.cairn(&["claim", &task.id]).receipt().published);

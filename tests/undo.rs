@@ -46,6 +46,25 @@ fn an_agents_flood_goes_in_one_commit_that_can_itself_be_undone() {
 }
 
 #[test]
+fn naming_a_note_takes_back_no_other_that_the_same_commit_changed() {
+    let ana = Machine::alone();
+    let old = ana.add("Old");
+    let mut bot = bot(&ana);
+    bot.call("remember", json!({"title": "New", "supersedes": [old.id]}));
+    let wanted = bot.call("remember", json!({"title": "Wanted"}));
+    bot.remember("Other");
+    ana.cairn(&["undo", "--author", "bot"]).ok();
+    ana.cairn(&["undo"]).ok();
+
+    ana.cairn(&["undo", &old.id]).ok();
+    assert_eq!(titles(&ana), ["Old", "Other", "Wanted"]);
+
+    ana.cairn(&["undo", "--since", "1h"]).ok();
+    ana.cairn(&["undo", text(&wanted["id"])]).ok();
+    assert_eq!(titles(&ana), ["Wanted"]);
+}
+
+#[test]
 fn an_author_is_an_agent_or_a_user_with_their_agents() {
     let ana = Machine::alone();
     ana.add("By hand");

@@ -78,6 +78,26 @@ fn a_fact_follows_a_feature_branch_a_squash_merge_a_revert_and_an_old_tag() {
         code.git(&["switch", "--quiet", "--detach", "v1"]);
         assert_eq!(offered(code), ten);
     }
+
+    ana.git(&["switch", "--quiet", "main"]);
+    assert!(ana.cairn_plain(&["confirm", &new.id]).is(0).says(&format!("hides {}", old.path)));
+}
+
+#[test]
+fn many_notes_of_another_branch_do_not_crowd_out_the_one_that_holds() {
+    let (_team, ana, _) = in_code();
+    let here =
+        ana.cite("Our invoices wait for the zeppelin, and are then retried", "src/limits.rs:2");
+    start_feature(&ana);
+    let mut agent = ana.agent(&[]);
+    for number in 0..45 {
+        let title = format!("Zeppelin {number}");
+        agent.call("remember", json!({"title": title, "cites": ["src/limits.rs:1"]}));
+    }
+
+    ana.git(&["switch", "--quiet", "main"]);
+
+    assert_eq!(ana.cairn(&["context", "zeppelin"]).ok()["notes"][0]["id"], *here.id);
 }
 
 #[test]

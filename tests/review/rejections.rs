@@ -31,6 +31,15 @@ fn the_proposer_reads_the_reason_on_another_machine_even_where_the_branch_is_pro
 }
 
 #[test]
+fn a_rejection_is_known_without_a_sync() {
+    let team = Team::new();
+    let propose = || team.a.cairn(&["add", "Use Postgres", "--propose"]);
+    team.b.cairn(&["reject", propose().receipt().waits_in(), "--reason", WHY]).ok();
+
+    propose().refused("rejected", WHY);
+}
+
+#[test]
 fn a_rejected_edit_is_known_again_after_the_page_has_changed_elsewhere() {
     let team = Team::with_note("plan.md", "Berlin\n\nMonday\n");
     let propose = || {

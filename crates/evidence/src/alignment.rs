@@ -26,19 +26,6 @@ pub(crate) struct Alignment<'a> {
     places: Vec<Option<usize>>,
 }
 
-/// Where all the cited pieces stand in a row, from the start of a line to the end of one.
-pub(crate) fn copies(fingerprint: &Fingerprint, source: &Source) -> Vec<Range<usize>> {
-    let windows = Vec::from_iter(fingerprint.cited.iter().map(|piece| source.window(piece.length)));
-    let copy = |start: usize| {
-        let mut pieces = fingerprint.cited.iter().zip(&windows);
-        let end = pieces.try_fold(start, |at, (piece, window)| {
-            (window(at)? == piece.digest).then_some(at + piece.length)
-        })?;
-        source.is_between_lines(end).then_some(start..end)
-    };
-    source.starts().iter().copied().filter_map(copy).collect()
-}
-
 impl<'a> Alignment<'a> {
     pub(crate) fn find(fingerprint: &'a Fingerprint, source: &'a Source) -> Self {
         let pieces = Vec::from_iter(fingerprint.pieces().copied());

@@ -12,6 +12,7 @@ use cairn_note::{Citation, Meta, one_line};
 
 use crate::checkout::Checkout;
 use crate::comparison::Sought;
+use crate::files::Stats;
 use crate::judge::Judge;
 use crate::moved;
 use crate::source::{Comments, LineSet, Source};
@@ -27,6 +28,7 @@ type Earlier = OnceLock<Option<(Source, LineSet)>>;
 /// All that a worktree has changed since it left some branch.
 pub struct Change<'a> {
     checkout: &'a Checkout,
+    stats: &'a Stats,
     base: Id,
     paths: Vec<String>,
     /// Each of those as it was, without its comments and with them.
@@ -56,7 +58,7 @@ impl<'a> Change<'a> {
         let mut paths = BTreeSet::from_iter(committed.iter().map(|change| change.path.to_string()));
         paths.extend(judge.uncommitted(checkout).iter().cloned());
         let before = paths.iter().map(|path| (path.clone(), Default::default())).collect();
-        Ok(Self { checkout, base, paths: paths.into_iter().collect(), before })
+        Ok(Self { checkout, stats: &judge.stats, base, paths: paths.into_iter().collect(), before })
     }
 
     /// The verdicts on those of a note's citations that held before the change, and no longer do.
@@ -102,8 +104,9 @@ impl<'a> Change<'a> {
         let path = [&citation.path].into_iter().chain(others.filter(has_traces)).find(held)?;
 
         let now = files.compare(sought, path)?;
-        let moved =
-            now.may_have_moved.then(|| moved::find(sought, &self.paths, self.checkout, self.base));
+        let moved = now
+            .may_have_moved
+            .then(|| moved::find(sought, &self.paths, (self.checkout, self.stats), self.base));
         let (path, now) = moved.flatten().unwrap_or((path.clone(), now));
         Some(sought.verdict(&path, &now))
     }

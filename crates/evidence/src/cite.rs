@@ -9,10 +9,10 @@ use cairn_note::{Citation, Lines, one_line};
 
 use crate::checkout::Checkout;
 use crate::comparison::Sought;
-use crate::files::{FILE_BYTES, Unread};
+use crate::files::Unread;
 use crate::fingerprint::Fingerprint;
 use crate::judge::Judge;
-use crate::source::Comments;
+use crate::source::{Comments, FILE_BYTES};
 
 /// What a note is about is near its start.
 const BODY_BYTES: usize = 4096;
@@ -46,6 +46,8 @@ pub fn cite(judge: &Judge, typed: &[String], statement: Statement) -> Result<Vec
     let mut citations = Vec::new();
     for typed in typed {
         let mut citation = record(checkout, typed, &words).map_err(|why| {
+            let inside = Path::new(typed).strip_prefix(&checkout.code.top).ok();
+            let typed = inside.and_then(Path::to_str).unwrap_or(typed);
             Error::invalid(
                 format!("cannot cite {:?}: {why}", format!("{:.200}", one_line(typed))),
                 EXAMPLE,
@@ -68,6 +70,10 @@ fn record(checkout: &Checkout, typed: &str, words: &str) -> Result<Citation, Str
     let (path, lines) = match Citation::split(typed) {
         // A name such as `issue#12.md`.
         _ if checkout.code.top.join(typed).is_file() => (typed, None),
+        (whole, None) => match whole.rsplit_once(':') {
+            Some((path, lines)) if checkout.code.top.join(path).is_file() => (path, Some(lines)),
+            _ => (whole, None),
+        },
         parts => parts,
     };
     let bad_lines = |()| "lines are counted from 1, and a range is written as 10-20".to_owned();

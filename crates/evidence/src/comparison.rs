@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use cairn_note::{Citation, Lines};
 
-use crate::alignment::{Alignment, copies};
+use crate::alignment::Alignment;
 use crate::fingerprint::{Fingerprint, MOST_TERMS, numbers_in};
 use crate::source::Source;
 use crate::terms::{self, Term, short_digest};
@@ -119,7 +119,7 @@ impl<'a> Sought<'a> {
 
     fn compare_lines(&self, source: &Source) -> Comparison {
         let (fingerprint, is_whole) = (&self.fingerprint, self.citation.lines.is_none());
-        let mut copies = copies(fingerprint, source);
+        let mut copies = fingerprint.copies_in(source);
         copies.retain(|copy| !is_whole || copy.len() == source.len());
         if let ([only], 1) = (&copies[..], fingerprint.copies) {
             return Comparison::exact(source, only);

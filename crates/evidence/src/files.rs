@@ -10,10 +10,7 @@ use cairn_git::{CodeRepository, Stat};
 use parking_lot::Mutex;
 
 use crate::comparison::{Comparison, Sought};
-use crate::source::{Comments, LineSet, Source};
-
-/// A larger file is data, and is not read.
-pub(crate) const FILE_BYTES: usize = 4 << 20;
+use crate::source::{Comments, FILE_BYTES, LineSet, Source};
 
 /// Of text. Its tokens take several times as much.
 const KEPT_BYTES: usize = 16 << 20;
@@ -45,6 +42,10 @@ pub(crate) struct File {
     /// By a digest of the citation and its note's title.
     compared: Mutex<HashMap<u64, Comparison>>,
 }
+
+/// What one request has seen of the files that it searches. Many citations search the same ones.
+#[derive(Default)]
+pub(crate) struct Stats(Mutex<HashMap<String, Option<Stat>>>);
 
 /// Why a path gives no file.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -89,18 +90,18 @@ impl Files {
     /// The lines of the file at `path`, if it fits into `room`, which its size then comes out of.
     pub(crate) fn lines(
         &self,
-        path: &str,
-        comments: Comments,
+        (path, comments): (&str, Comments),
+        stats: &Stats,
         room: &mut u64,
     ) -> Option<Arc<LineSet>> {
-        let (named, key) = (self.top.join(path), (path.to_owned(), comments));
-        let stat = Stat::of(&named).filter(|stat| stat.is_file && stays_inside(Path::new(path)))?;
+        let stat = self.stat(path, stats).filter(|stat| stat.is_file)?;
         *room = room.checked_sub(stat.size)?;
+        let key = (path.to_owned(), comments);
         if let Some((_, lines)) = self.searched.lock().get(&key).filter(|(known, _)| *known == stat)
         {
             return Some(lines.clone());
         }
-        let source = Source::read(path, &self.read(&named).ok()?, comments);
+        let source = Source::read(path, &self.read(&self.top.join(path)).ok()?, comments);
         let lines = Arc::new(source.as_ref().map(LineSet::of).unwrap_or_default());
         let mut searched = self.searched.lock();
         if searched.len() >= KEPT_LINE_SETS {
@@ -108,6 +109,17 @@ impl Files {
         }
         searched.extend(has_settled(&stat).then(|| (key, (stat, lines.clone()))));
         Some(lines)
+    }
+
+    /// `None` if there is nothing at `path`.
+    pub(crate) fn stat(&self, path: &str, Stats(seen): &Stats) -> Option<Stat> {
+        let mut seen = seen.lock();
+        if let Some(known) = seen.get(path) {
+            return *known;
+        }
+        let stat = stays_inside(Path::new(path)).then(|| Stat::of(&self.top.join(path))).flatten();
+        seen.insert(path.into(), stat);
+        stat
     }
 
     fn read(&self, named: &Path) -> Result<Vec<u8>, Unread> {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use cairn_note::Lines;
 use serde::{Deserialize, Serialize};
 
-use crate::source::{Comments, LineSet, Source, digest};
+use crate::source::{Comments, FILE_BYTES, LineSet, Source, digest};
 use crate::terms::{self, Term, is_number, short_digest};
 
 /// A later way of taking fingerprints gets the next number, and this one's evidence is then unknown.
@@ -101,7 +101,7 @@ impl Fingerprint {
             numbers: numbers_in(source, whole),
             names_the_file: path.rsplit('/').next().is_some_and(|name| words.contains(name)),
         };
-        fingerprint.copies = crate::alignment::copies(&fingerprint, source).len();
+        fingerprint.copies = fingerprint.copies_in(source).len();
         Some(fingerprint)
     }
 
@@ -114,7 +114,7 @@ impl Fingerprint {
             && read.terms.len() <= MOST_TERMS
             && read.elsewhere.len() <= MOST_ELSEWHERE
             && read.before.len().max(read.after.len()) <= NEIGHBOURS
-            && read.pieces().all(|piece| (1..=crate::files::FILE_BYTES).contains(&piece.length));
+            && read.pieces().all(|piece| (1..=FILE_BYTES).contains(&piece.length));
         is_sound.then_some(read)
     }
 
@@ -142,6 +142,19 @@ impl Fingerprint {
     pub(crate) fn lines_among(&self, pieces: &[usize]) -> Vec<[u8; 3]> {
         let single = if self.landmarks.is_empty() { pieces } else { &[] };
         single.iter().map(|piece| self.cited[*piece].digest).collect()
+    }
+
+    /// Where all the cited pieces stand in a row, from the start of a line to the end of one.
+    pub(crate) fn copies_in(&self, source: &Source) -> Vec<Range<usize>> {
+        let windows = Vec::from_iter(self.cited.iter().map(|piece| source.window(piece.length)));
+        let copy = |start: usize| {
+            let mut pieces = self.cited.iter().zip(&windows);
+            let end = pieces.try_fold(start, |at, (piece, window)| {
+                (window(at)? == piece.digest).then_some(at + piece.length)
+            })?;
+            source.is_between_lines(end).then_some(start..end)
+        };
+        source.starts().iter().copied().filter_map(copy).collect()
     }
 
     /// Which of [`Self::pieces`] are cited.

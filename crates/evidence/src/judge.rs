@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use crate::arrival::{Arrival, has_most_of_it};
 use crate::checkout::Checkout;
 use crate::comparison::{Comparison, Sought};
+use crate::files::Stats;
 use crate::moved;
 use crate::past::{Move, Past};
 use crate::verdict::{Evidence, Verdict};
@@ -39,6 +40,7 @@ pub struct Judge<'a> {
     head: OnceLock<Option<Id>>,
     is_shallow: OnceLock<bool>,
     uncommitted: OnceLock<Vec<String>>,
+    pub(crate) stats: Stats,
     /// Commits that it has been found to lack. A fetch may bring them before the next request.
     absent: Mutex<HashSet<String>>,
 }
@@ -46,8 +48,18 @@ pub struct Judge<'a> {
 impl Checkouts {
     /// For the worktree whose top is `top`.
     pub fn judge<'a>(&'a self, top: &'a Path) -> Judge<'a> {
-        let (deadline, known, head, is_shallow, uncommitted, absent) = Default::default();
-        Judge { checkouts: self, top, deadline, known, head, is_shallow, uncommitted, absent }
+        let (deadline, known, head, is_shallow, uncommitted, stats, absent) = Default::default();
+        Judge {
+            checkouts: self,
+            top,
+            deadline,
+            known,
+            head,
+            is_shallow,
+            uncommitted,
+            stats,
+            absent,
+        }
     }
 
     fn open(&self, top: &Path) -> Option<Arc<Known>> {
@@ -166,7 +178,7 @@ impl Judge<'_> {
         let moved = match here.may_have_moved {
             true => self.follow(
                 checkout,
-                past.moved(sought, fork.tree, checkout, self.deadline)?,
+                past.moved(sought, fork.tree, (checkout, &self.stats), self.deadline)?,
                 sought,
                 past,
             ),
@@ -223,13 +235,14 @@ impl Judge<'_> {
         let committed = moved
             .to
             .and_then(|path| checkout.files.compare(sought, &path).map(|found| (path, found)));
-        let is_fresh =
-            sought.citation.is_uncommitted && past.head().to_string() == sought.citation.commit;
+        let is_fresh = sought.citation.is_uncommitted
+            && sought.citation.commit.parse().ok() == Some(past.head());
         if committed.as_ref().is_some_and(|(_, found)| !found.may_have_moved)
             || !(moved.may_be_in_head || is_fresh)
         {
             return committed;
         }
-        moved::find(sought, self.uncommitted(checkout), checkout, past.tree).or(committed)
+        moved::find(sought, self.uncommitted(checkout), (checkout, &self.stats), past.tree)
+            .or(committed)
     }
 }

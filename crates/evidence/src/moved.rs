@@ -7,6 +7,7 @@ use cairn_git::{Id, Repository};
 
 use crate::checkout::Checkout;
 use crate::comparison::{Comparison, Sought};
+use crate::files::Stats;
 use crate::source::{comment_marker, extension};
 
 /// How much is read in the search for one citation, the likeliest files first.
@@ -28,15 +29,15 @@ pub(crate) fn written_between(repo: &Repository, old: Id, new: Id) -> Vec<String
 pub(crate) fn find(
     sought: &Sought,
     candidates: &[String],
-    checkout: &Checkout,
+    (checkout, stats): (&Checkout, &Stats),
     before: Id,
 ) -> Option<(String, Comparison)> {
     let (old, files) = (&sought.citation.path, &checkout.files);
     let (old_stem, old_extension, old_marker) = (stem(old), extension(old), comment_marker(old));
     // Code stays in its language, or goes to a near one such as from JavaScript to TypeScript.
     let is_akin = |path: &str| {
-        stem(path) == old_stem
-            || extension(path) == old_extension
+        extension(path) == old_extension
+            || stem(path) == old_stem
             || (old_marker.is_some() && comment_marker(path) == old_marker)
     };
     let mut candidates =
@@ -46,8 +47,12 @@ pub(crate) fn find(
 
     let (fingerprint, mut room) = (&sought.fingerprint, MOST_BYTES);
     let mut traces = |path: &str| {
-        Some(fingerprint.traces_in(&*files.lines(path, fingerprint.comments, &mut room)?))
-            .filter(|traces| *traces > 0)
+        Some(fingerprint.traces_in(&*files.lines(
+            (path, fingerprint.comments),
+            stats,
+            &mut room,
+        )?))
+        .filter(|traces| *traces > 0)
     };
     let traced =
         candidates.into_iter().take(MOST_FILES).filter_map(|path| Some((traces(path)?, path)));

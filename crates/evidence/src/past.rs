@@ -10,6 +10,7 @@ use crate::ancestry::Ancestry;
 use crate::arrival::{Arrival, Fork};
 use crate::checkout::Checkout;
 use crate::comparison::Sought;
+use crate::files::Stats;
 use crate::moved;
 
 pub(crate) struct Past {
@@ -75,7 +76,7 @@ impl Past {
         &mut self,
         sought: &Sought,
         then: Id,
-        checkout: &Checkout,
+        (checkout, stats): (&Checkout, &Stats),
         deadline: Option<Instant>,
     ) -> Option<Move> {
         if let Some(known) = self.moves.get(sought.citation) {
@@ -91,9 +92,9 @@ impl Past {
                 .written
                 .entry(then)
                 .or_insert_with(|| moved::written_between(&checkout.repo, then, self.tree));
-            let to = moved::find(sought, written, checkout, then).map(|(path, _)| path);
+            let to = moved::find(sought, written, (checkout, stats), then).map(|(path, _)| path);
             // One that is missing from the worktree could not be searched, and may have moved again.
-            let is_missing = |path: &String| !checkout.code.top.join(path).exists();
+            let is_missing = |path: &String| checkout.files.stat(path, stats).is_none();
             found = Move {
                 may_be_in_head: to.is_some()
                     || written.iter().take(moved::MOST_FILES).any(is_missing),

@@ -4,10 +4,13 @@ use std::ops::Range;
 
 use cairn_note::{Lines, nfc};
 
+/// A larger file is data, and is not read.
+pub(crate) const FILE_BYTES: usize = 4 << 20;
+
 /// Formatters add and remove these, or swap one for another.
-const LAYOUT: &str = ",;(){}";
-const QUOTES: &str = "\"'`";
-const IGNORED: &str = "\\\u{feff}";
+const LAYOUT: [char; 6] = [',', ';', '(', ')', '{', '}'];
+const QUOTES: [char; 3] = ['"', '\'', '`'];
+const IGNORED: [char; 2] = ['\\', '\u{feff}'];
 
 /// Any odd number would do.
 const BASE: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -64,7 +67,10 @@ impl Source {
         if text.contains('\0') {
             return None;
         }
-        let text = nfc(&text).replace("\r\n", "\n").replace('\r', "\n");
+        let mut text = nfc(&text).into_owned();
+        if text.contains('\r') {
+            text = text.replace("\r\n", "\n").replace('\r', "\n");
+        }
         let marker = comment_marker(path).filter(|_| comments == Comments::Skipped);
         let (mut tokens, mut starts, mut numbers) = (Vec::new(), Vec::new(), Vec::new());
         let (mut offset, mut line_count, mut is_in_block) = (0, 0, false);
@@ -156,21 +162,26 @@ pub(crate) fn is_in_word(c: char) -> bool {
 fn cut(code: &str, offset: usize, tokens: &mut Vec<Range<u32>>) {
     let (mut last, mut quote) = (' ', None);
     for (at, c) in code.char_indices() {
+        let bytes = (offset + at) as u32..(offset + at + c.len_utf8()) as u32;
+        if is_in_word(c) || c.is_whitespace() {
+            match tokens.last_mut() {
+                _ if c.is_whitespace() => {}
+                Some(word) if is_in_word(last) => word.end = bytes.end,
+                _ => tokens.push(bytes),
+            }
+            last = c;
+            continue;
+        }
         // Not an apostrophe, nor one of Rust's lifetimes.
         let may_open = c != '\'' || !(is_in_word(last) || matches!(last, '&' | '<'));
         quote = match quote {
             Some(open) if c == open && last != '\\' => None,
-            None if QUOTES.contains(c) && may_open && code[at + 1..].contains(c) => Some(c),
+            None if QUOTES.contains(&c) && may_open && code[at + 1..].contains(c) => Some(c),
             _ => quote,
         };
         let is_layout =
-            QUOTES.contains(c) || IGNORED.contains(c) || (quote.is_none() && LAYOUT.contains(c));
-        let bytes = (offset + at) as u32..(offset + at + c.len_utf8()) as u32;
-        match tokens.last_mut() {
-            Some(word) if is_in_word(last) && is_in_word(c) => word.end = bytes.end,
-            _ if c.is_whitespace() || is_layout => {}
-            _ => tokens.push(bytes),
-        }
+            QUOTES.contains(&c) || IGNORED.contains(&c) || (quote.is_none() && LAYOUT.contains(&c));
+        tokens.extend((!is_layout).then_some(bytes));
         last = c;
     }
 }
@@ -194,6 +205,9 @@ fn code_in(line: &str, marker: &str, is_in_block: &mut bool) -> Range<usize> {
         let end = line.find("*/");
         *is_in_block = end.is_none();
         start = end.map_or(line.len(), |end| end + 2);
+    }
+    if !line[start..].contains(marker) {
+        return start..line.len();
     }
     let (mut quote, mut last) = (None, ' ');
     for (at, c) in line[start..].char_indices() {

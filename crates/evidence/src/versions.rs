@@ -7,8 +7,7 @@ use cairn_git::{Id, Repository};
 use parking_lot::Mutex;
 
 use crate::comparison::{Comparison, Sought};
-use crate::files::FILE_BYTES;
-use crate::source::{Comments, LineSet, Source};
+use crate::source::{Comments, FILE_BYTES, LineSet, Source};
 
 const KEPT_LINE_SETS: usize = 10_000;
 

@@ -21,5 +21,5 @@ mod source;
 pub use hosts::{Actor, Hosts};
 pub use library::{Library, ListedLink, ListedNotebook, Listing, PERSONAL};
 pub use link::{LinkRequest, Linked, Unlinked, link, unlink};
-pub use location::{Location, Trust};
-pub use notebooks::{Choice, Member, Notebooks};
+pub use location::{Location, Member, Trust};
+pub use notebooks::{Choice, Notebooks};

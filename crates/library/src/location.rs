@@ -1,6 +1,6 @@
 //! What a folder is to Cairn: in a linked repository, in a notebook, or neither.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::CodeRepository;
@@ -9,7 +9,21 @@ use cairn_store::Place;
 use crate::library::{Library, PERSONAL};
 use crate::link_file::{self, Offer};
 use crate::list::{self, List};
-use crate::notebooks::Member;
+
+/// A notebook.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Member {
+    /// Its name, if it is one of the user's list.
+    pub name: Option<String>,
+    /// A folder in it.
+    pub folder: PathBuf,
+}
+
+impl Member {
+    pub(crate) fn personal(folder: PathBuf) -> Self {
+        Self { name: Some(PERSONAL.into()), folder }
+    }
+}
 
 /// Whether a notebook is used for no other reason than that the folder is in it.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! The notebooks that can be reached from one folder, as one.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use cairn_api::{
@@ -15,7 +15,7 @@ use cairn_rules::Scope;
 
 use crate::hosts::Hosts;
 use crate::library::{Library, PERSONAL};
-use crate::location::Location;
+use crate::location::{Location, Member};
 use crate::{label, merge};
 
 type Result<T> = std::result::Result<T, Error>;
@@ -27,15 +27,6 @@ pub enum Choice {
     Usual,
     /// This one of the user's, alone.
     Named(String),
-}
-
-/// A notebook.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Member {
-    /// Its name, if it is one of the user's list.
-    pub name: Option<String>,
-    /// A folder in it.
-    pub folder: PathBuf,
 }
 
 /// Reads come from all of them, ranked as one. A write about a note goes to the notebook that has
@@ -289,12 +280,12 @@ impl Notebooks {
                 Ok(undone)
             }
             Some(shared) if undo.reference.is_some() || shared == private => {
-                let next = "say which `notebook`, or name the note by its id";
-                Err(Error::new(
-                    ErrorCode::Ambiguous,
-                    "that fits a write to the personal notebook too",
-                    next,
-                ))
+                let message = match undo.reference {
+                    Some(_) => "that name fits a write to the personal notebook too",
+                    None => "your last write here and your last private one are of the same second",
+                };
+                let next = "name the note to undo by its id, or say which `notebook`";
+                Err(Error::new(ErrorCode::Ambiguous, message, next))
             }
             Some(shared) if shared > private => One(self, main).undo(undo),
             _ => One(self, personal).undo(undo),
@@ -369,12 +360,6 @@ impl Operations for One<'_> {
         let mut reply = all.hosts.call(folder, all.top_of_code(), request)?;
         label::reply(&mut reply, name);
         Ok(reply)
-    }
-}
-
-impl Member {
-    fn personal(folder: PathBuf) -> Self {
-        Self { name: Some(PERSONAL.into()), folder }
     }
 }
 

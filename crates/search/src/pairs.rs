@@ -53,7 +53,7 @@ pub fn alike_pairs(notes: &[(&str, &str)]) -> BTreeSet<[usize; 2]> {
     for crowd in crowds.values() {
         for (at, &one) in crowd.iter().enumerate() {
             for &other in crowd[at + 1..].iter().take(NEIGHBOURS) {
-                let likeness = cosine(&wordings[one], &wordings[other]);
+                let likeness = likeness(&wordings[one], &wordings[other]);
                 if likeness >= BAR
                     || (likeness >= BAR / 2.0 && denies(notes[one].0, notes[other].0))
                 {
@@ -100,9 +100,12 @@ fn wordings(notes: &[(&str, &str)]) -> (Vec<Wording>, Vec<usize>) {
     (wordings, holders)
 }
 
-fn cosine(one: &Wording, other: &Wording) -> f32 {
+/// One word in common is chance, unless it is all that either says.
+fn likeness(one: &Wording, other: &Wording) -> f32 {
     let shared = |(term, weight): &(usize, f32)| {
         Some(weight * other[other.binary_search_by_key(term, |(term, _)| *term).ok()?].1)
     };
-    one.iter().filter_map(shared).sum()
+    let (count, cosine) =
+        one.iter().filter_map(shared).fold((0, 0.0), |(count, sum), part| (count + 1, sum + part));
+    if count > 1 || count == one.len().max(other.len()) { cosine } else { 0.0 }
 }

@@ -13,7 +13,8 @@ use parking_lot::MutexGuard;
 
 use crate::edit::{Batch, apply_all};
 use crate::proposal::Proposal;
-use crate::rejection::{Rejection, Rejections};
+use crate::rejection::Rejection;
+use crate::rejections::Rejections;
 use crate::remote_state::record_fetch;
 use crate::rest::Win;
 use crate::sending::Sender;

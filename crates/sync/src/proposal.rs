@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cairn_catalog::Entry;
 use cairn_error::{Error, ErrorCode, Result};
-use cairn_git::{Change, Commit, File, Id, Repository};
+use cairn_git::{Change, Commit, File, Id, PROPOSAL_MIRROR, Repository};
 use cairn_note::shell_word;
 use cairn_rules::note_path;
 use cairn_store::author::signature;
@@ -116,4 +116,9 @@ impl Proposal {
     pub fn authors(&self) -> BTreeSet<&str> {
         self.commits.iter().map(|commit| commit.author.name.as_str()).collect()
     }
+}
+
+/// Where this clone keeps what the remote has of a proposal.
+pub(crate) fn mirror_ref(id: &str) -> String {
+    format!("{PROPOSAL_MIRROR}{id}")
 }

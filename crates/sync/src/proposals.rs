@@ -12,7 +12,7 @@ use cairn_git::{Id, PROPOSAL_MIRROR, Repository};
 use cairn_store::{Feed, Transaction, refs};
 use parking_lot::Mutex;
 
-use crate::proposal::{DERIVED, Proposal};
+use crate::proposal::{DERIVED, Proposal, mirror_ref};
 use crate::rejection::Rejection;
 use crate::remote_state::RemoteState;
 
@@ -141,10 +141,6 @@ impl Proposals {
         self.known.lock().read.insert(key, proposal.clone());
         Ok(proposal)
     }
-}
-
-pub(crate) fn mirror_ref(id: &str) -> String {
-    format!("{PROPOSAL_MIRROR}{id}")
 }
 
 pub(crate) fn outbox_ref(id: &str) -> String {

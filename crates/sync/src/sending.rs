@@ -6,9 +6,9 @@ use cairn_store::author::is_by_cairn;
 use cairn_store::{Mirror, Store, refs};
 
 use crate::outbox::Outbox;
-use crate::proposal::{DERIVED, Proposal};
-use crate::proposals::{Proposals, mirror_ref, outbox_ref};
-use crate::rejection::Rejections;
+use crate::proposal::{DERIVED, Proposal, mirror_ref};
+use crate::proposals::{Proposals, outbox_ref};
+use crate::rejections::Rejections;
 use crate::transport::explain;
 use crate::unanswered;
 

@@ -91,7 +91,7 @@ fn annotate(audit: &Audit, page: &mut Page) {
             ..Annotation::default()
         };
         if finding.cites.is_empty() {
-            page.line(&annotation);
+            page.line(annotation);
         }
         for Cited { path, lines, .. } in &finding.cites {
             let lines = lines.as_deref().and_then(|lines| lines.parse().ok());

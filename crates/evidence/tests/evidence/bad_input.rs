@@ -21,6 +21,7 @@ fn a_citation_is_refused_with_the_reason() {
         ("src/db.rs:17-18", "the file ends at line 17"),
         ("src/db.rs:0", "counted from 1"),
         ("src/db.rs:9-3", "counted from 1"),
+        ("src/db.rs:abc", "counted from 1"),
         ("src/db.rs:3-", "counted from 1"),
         ("src/db.rs:13-14", "nothing there"),
         ("src/bd.rs:3", "no such file"),

@@ -23,6 +23,7 @@ const MOST_ALIKE: usize = 10;
 pub(crate) fn audit(view: &View, searches: Searches, query: &AuditQuery) -> Result<Audit> {
     let filter =
         Filter::new(&ListQuery::default().under(query.under.clone()), || searches.searcher(view))?;
+    view.judge_all(view.entries(&filter.under, None));
     let is_open = |entry: &&Arc<Entry>| !entry.is_finished() && filter.admits(view, entry);
     let notes = Vec::from_iter(view.entries(&filter.under, None).filter(is_open));
     let mut warnings = if notes.is_empty() { filter.unknown(view) } else { Vec::new() };

@@ -48,6 +48,7 @@ pub(crate) fn confirm(
         given => (Some(given), None),
     };
 
+    let warnings = Vec::from_iter(warning.into_iter().chain(displaced(view, entry)));
     let (path, seen) = (entry.path.to_string(), (note.meta.title.clone(), view.text(entry)?));
     let reference = path.clone();
     let write = writes.new_write(key, move |view, _| {
@@ -64,7 +65,7 @@ pub(crate) fn confirm(
         for (key, value) in fields {
             text = edit::set(&text, key, &value)?;
         }
-        plan.warnings.extend(warning.clone());
+        plan.warnings.extend(warnings.clone());
         Ok(plan.put(&entry.path, Some(text.into())))
     })?;
     let receipt = writes.edit(Scope::Write, &Write { reference, ..write }, &options)?;
@@ -72,6 +73,16 @@ pub(crate) fn confirm(
     let stands_here =
         receipt.state == State::Superseded && !view.superseded_by(&entry.path).is_empty();
     Ok(if stands_here { receipt.state(State::Current) } else { receipt })
+}
+
+/// The warnings that older facts, which a revert had brought back, give way to the note again.
+fn displaced(view: &View, entry: &Entry) -> Vec<String> {
+    let mut older = view.earlier(&entry.path);
+    older.retain(|old| view.state(old) == State::Current);
+    let warning = |old| {
+        format!("this hides {old}, whose code is here again; if that is the true one, undo this")
+    };
+    older.iter().map(warning).collect()
 }
 
 /// Nothing, if the lines are as they were cited: another commit would only push out an earlier set.

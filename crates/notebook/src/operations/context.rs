@@ -19,7 +19,7 @@ use crate::operations::brief::{Extent, brief};
 use crate::operations::corrections::corrections;
 use crate::operations::search::strengths;
 use crate::view::filter::Filter;
-use crate::view::ranking::{Match, Ranked, Searches};
+use crate::view::ranking::{Match, Ranked, Searches, Wanted};
 use crate::view::successors::Successors;
 use crate::view::{View, timestamp};
 
@@ -99,7 +99,8 @@ fn context(
         ("", files) => about_files(view, &filter, files)?,
         (text, []) if recall.is_unasked && Query::is_small_talk(text) => Sections::default(),
         (text, []) => {
-            ranked = searches.rank(view, &searcher()?, &filter, text, LOOKED_AT)?;
+            ranked =
+                searches.rank(view, &searcher()?, &filter, text, Wanted::RelevantOf(LOOKED_AT))?;
             keep_the_relevant(&mut ranked.found);
             answer(view, &filter, &ranked.found, &ranked.highlighter)
         }

@@ -121,9 +121,12 @@ pub(crate) fn reject(
     view.require_say_in(&proposal)?;
     // Whoever takes their own proposal back without a word may make it again.
     let is_withdrawn = reason.is_empty() && view.is_author_of(&proposal);
-    let proposals = &notebook.syncer.proposals;
-    let rejection =
-        Rejection::of(proposals, &proposal, &signature(&caller.name, &caller.email), reason)?;
+    let rejection = Rejection::of(
+        &notebook.store().repo,
+        &proposal,
+        &signature(&caller.name, &caller.email),
+        reason,
+    )?;
     let exchange = Exchange::begin(&notebook.syncer);
     let untold = exchange.discard(&proposal, (!is_withdrawn).then_some(&rejection));
     let untold = untold.map_err(|error| redact::remote(caller, error))?.map(|error| {

@@ -8,7 +8,7 @@ use cairn_search::{Highlighter, Record, Snippet};
 use crate::arguments::{page_size, parse_time};
 use crate::view::View;
 use crate::view::filter::Filter;
-use crate::view::ranking::{Match, Searches};
+use crate::view::ranking::{Match, Searches, Wanted};
 use crate::view::similar::Similar;
 
 /// How many hits a search gives, unless it is told.
@@ -38,7 +38,7 @@ pub(crate) fn search(
         let filter = Filter::new(&query.among(), || Ok(searcher.clone()))?;
         let filter = filter.preferring(query.project.as_deref())?;
         let wanted = limit + if query.relevant { FURTHER } else { 1 };
-        let mut ranked = searches.rank(view, &searcher, &filter, &query.q, wanted)?;
+        let mut ranked = searches.rank(view, &searcher, &filter, &query.q, Wanted::Best(wanted))?;
         ranked.found.retain(|found| !query.relevant || found.hit.is_relevant());
         let hits =
             ranked.found.iter().take(limit).map(|found| hit(view, found, &ranked.highlighter));

@@ -132,7 +132,10 @@ pub(super) fn has_changed_code(here: &View, old: &[String]) -> bool {
 
 /// The warning that superseding `old` gives it a second successor.
 pub(super) fn forks(view: &View, old: &Entry) -> Option<String> {
-    let warning = || format!("{} was already superseded; see `cairn conflicts`", old.path);
+    let warning = || {
+        let fork = "where both successors hold, `cairn conflicts` lists them";
+        format!("{} was already superseded; {fork}", old.path)
+    };
     (view.state(&old.path) == State::Superseded).then(warning)
 }
 

@@ -47,6 +47,9 @@ pub(crate) fn claim(
         let mut error = cairn_api::Error::from(redact::remote(caller, error));
         error.message =
             format!("the task is not yours, since the remote has not agreed: {}", error.message);
+        if error.code == ErrorCode::Offline {
+            error.next = "nothing was kept; claim it again once the remote can be reached".into();
+        }
         error.idempotency_key = retry;
         error
     })?;

@@ -47,6 +47,15 @@ impl<'a> View<'a> {
             .clone()
     }
 
+    /// Judges the current ones of many notes in the order of their files, so that each of those is read once.
+    pub(crate) fn judge_all<'e>(&self, entries: impl Iterator<Item = &'e Arc<Entry>>) {
+        let file = |entry: &'e Arc<Entry>| Some((&entry.grounds()?.cites.first()?.path, entry));
+        let current = entries.filter(|entry| self.catalog.state(&entry.path) == State::Current);
+        let mut citing = Vec::from_iter(current.filter_map(file));
+        citing.sort_by_key(|(file, _)| *file);
+        citing.into_iter().for_each(|(_, entry)| drop(self.verdicts(entry)));
+    }
+
     /// `None` if the note cites nothing.
     pub(crate) fn evidence(&self, entry: &Entry) -> Option<Evidence> {
         entry.grounds().filter(|grounds| !grounds.cites.is_empty())?;

@@ -59,6 +59,14 @@ impl Match {
     }
 }
 
+/// How many notes a ranking is to have, if there are as many.
+#[derive(Clone, Copy)]
+pub(crate) enum Wanted {
+    Best(usize),
+    /// Those of so many that are relevant, and perhaps a few others. The code of the rest is not read.
+    RelevantOf(usize),
+}
+
 #[derive(Default)]
 pub(crate) struct Ranked {
     pub(crate) found: Vec<Match>,
@@ -95,15 +103,14 @@ impl Searches<'_> {
         search(&past, if past.sees_everything() { searcher } else { searcher.within(sees) })
     }
 
-    /// The best notes that pass the filter, with successors in place of outdated ones: `limit` or
-    /// more, if there are as many.
+    /// The best notes that pass the filter, with successors in place of outdated ones.
     pub(crate) fn rank(
         self,
         view: &View,
         searcher: &Searcher,
         filter: &Filter,
         text: &str,
-        limit: usize,
+        wanted: Wanted,
     ) -> Result<Ranked> {
         let mut warnings = Vec::new();
         if text.len() > QUERY_BYTES {
@@ -114,17 +121,37 @@ impl Searches<'_> {
         let by_meaning =
             query.is_loose().then(|| self.by_meaning(view, text, &mut warnings)).flatten();
 
-        let mut successors = Successors::new(view, filter);
-        // Of the many versions of one fact only the best counts, or they would crowd out the rest.
-        let mut admits = |path: &NotePath| successors.shows_more(path);
+        let (Wanted::Best(limit) | Wanted::RelevantOf(limit)) = wanted;
         // A note can come twice: for itself, and for what it replaces.
         let depth = (2 * limit).max(if by_meaning.is_some() { FUSION_DEPTH } else { 0 });
-        let ranking = searcher.search(&query, depth, &mut admits)?;
-        let hits = match by_meaning {
-            Some(by_meaning) => fuse(ranking.hits, by_meaning, admits),
-            None => ranking.hits,
+        let without_code = View::new(view.snapshot, view.caller);
+        let has_no_versions = |path: &NotePath| {
+            view.catalog.around_in_chain(path).iter().all(|others| others.is_empty())
         };
+        let search = |takes_on_trust: bool| -> Result<_> {
+            let mut successors = Successors::new(view, filter);
+            // Of the many versions of one fact only the best counts, or they would crowd out the rest.
+            let mut admits = |path: &NotePath| match takes_on_trust && has_no_versions(path) {
+                true => Successors::new(&without_code, filter).shows_more(path),
+                false => successors.shows_more(path),
+            };
+            let ranking = searcher.search(&query, depth, &mut admits)?;
+            let mut hits = match by_meaning.clone() {
+                Some(by_meaning) => fuse(ranking.hits, by_meaning, admits),
+                None => ranking.hits,
+            };
+            hits.retain(|hit| !takes_on_trust || hit.is_relevant() || !has_no_versions(&hit.path));
+            Ok((hits, ranking.highlighter))
+        };
+        let takes_on_trust = view.code.is_some() && matches!(wanted, Wanted::RelevantOf(_));
+        let (mut hits, highlighter) = search(takes_on_trust)?;
+        // On an old release, notes of later code could have taken every place.
+        let is_unmerged = |hit: &Hit| view.get(&hit.path).is_some_and(|hit| view.is_unmerged(hit));
+        if takes_on_trust && hits.iter().any(is_unmerged) {
+            (hits, _) = search(false)?;
+        }
 
+        let mut successors = Successors::new(view, filter);
         let mut best: HashMap<NotePath, Match> = HashMap::new();
         for hit in hits {
             for path in successors.shown_for(&hit.path) {
@@ -154,7 +181,7 @@ impl Searches<'_> {
         if found.is_empty() {
             warnings.extend(filter.unknown(view));
         }
-        Ok(Ranked { found, highlighter: ranking.highlighter, warnings })
+        Ok(Ranked { found, highlighter, warnings })
     }
 
     /// `None` if embeddings are off or, as `warnings` then says, not to be had.

@@ -135,10 +135,8 @@ impl Writes<'_> {
     /// Puts a write into a proposal, and pushes that if the remote can be reached in time.
     fn by_proposal(self, write: &Write, options: &WriteOptions) -> Result<Delivered> {
         let Notebook { syncer, queue, pull_requests, .. } = self.notebook;
-        // Another machine may have changed the note, or the proposal that is joined.
-        if !write.reference.is_empty() || joined_id(options).is_some() {
-            let _it_is_merged_with_what_it_missed = syncer.fetch_if_possible();
-        }
+        // Another machine may have changed the note or the proposal that is joined, or rejected the same.
+        let _it_is_merged_with_what_it_missed = syncer.fetch_if_possible();
         let written = proposal::propose(self.notebook, write, joined_id(options))?;
         let exchanged =
             queue.submit(syncer, None, urgency(options)).and_then(|answer| answer.published);

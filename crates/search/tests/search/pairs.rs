@@ -23,6 +23,11 @@ fn repeats_and_contradictions_are_paired_and_notes_on_one_subject_are_not() {
 }
 
 #[test]
+fn one_word_in_common_is_not_enough() {
+    assert_eq!(pairs(&["Backups", "Backups run nightly", "Invoices", "Invoice"]), [[2, 3]]);
+}
+
+#[test]
 fn among_thousands_from_one_template_only_a_true_pair_stands_out() {
     let mut titles =
         Vec::from_iter((0..2000).map(|n| format!("Service s{n} listens on port {}", 10_000 + n)));

@@ -13,7 +13,7 @@ use cairn_rules::note_path;
 use cairn_store::{Snapshot, move_log};
 use serde_json::Value;
 
-use super::selection::Selected;
+use super::selection::{Selected, TAKES_BACK};
 use crate::view::View;
 use crate::view::history::FileEdit;
 use crate::write::plan::Plan;
@@ -185,9 +185,7 @@ fn message(writes: &[Selected]) -> String {
         [only] => format!("Undo: {}", only.revision.message),
         _ => format!("Undo {} writes by {}", writes.len(), Vec::from_iter(authors).join(", ")),
     };
-    let listed = writes
-        .iter()
-        .take(WRITES_LISTED)
-        .map(|write| format!("This takes back {}.\n", write.stop.id));
+    let listed =
+        writes.iter().take(WRITES_LISTED).map(|write| format!("{TAKES_BACK} {}.\n", write.stop.id));
     format!("{subject:.110}\n\n{}", String::from_iter(listed))
 }

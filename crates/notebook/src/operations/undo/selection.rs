@@ -3,7 +3,7 @@
 use cairn_api::{Revision, State, Undo};
 use cairn_catalog::Entry;
 use cairn_error::{Error, ErrorCode, Result};
-use cairn_note::{Note, NotePath, one_line};
+use cairn_note::{Note, NotePath, one_line, sibling};
 use cairn_store::author::{START_MESSAGE, is_write};
 
 use crate::arguments::parse_time;
@@ -28,6 +28,9 @@ const BATCH_GAP_SECONDS: i64 = 3600;
 /// As git abbreviates.
 const SHORTEST_COMMIT: usize = 7;
 
+/// How an undo's message names each write.
+pub(super) const TAKES_BACK: &str = "This takes back";
+
 /// A write to take back.
 pub(super) struct Selected {
     pub(super) stop: Stop,
@@ -47,8 +50,9 @@ pub(super) fn select(view: &View, request: &Undo) -> Result<Vec<Selected>> {
         text.as_deref().map(str::trim).filter(|text| !text.is_empty()).map(String::from)
     };
     let history = History::of(view);
+    let mut notes = Vec::new();
     let stops = match (given(&request.reference), given(&request.author), given(&request.since)) {
-        (Some(reference), None, None) => named(view, &reference)?,
+        (Some(reference), None, None) => named(view, &reference, &mut notes)?,
         (Some(_), ..) => {
             let next = "name one write, or else give an author, a time or both";
             return Err(Error::invalid("there is both a write and a range of writes", next));
@@ -61,7 +65,8 @@ pub(super) fn select(view: &View, request: &Undo) -> Result<Vec<Selected>> {
     }
     let (mut selected, mut room) = (Vec::new(), MOST_BYTES);
     for stop in stops {
-        let edits = history.edits(&stop, &mut room)?.ok_or_else(too_much)?;
+        let mut edits = history.edits(&stop, &mut room)?.ok_or_else(too_much)?;
+        narrow(view, &stop, &mut edits, &notes);
         if let Some((revision, _)) = history.paths(&stop)?.filter(|_| !edits.is_empty()) {
             selected.push(Selected { stop, revision, edits });
         }
@@ -74,6 +79,26 @@ pub(super) fn select(view: &View, request: &Undo) -> Result<Vec<Selected>> {
         ));
     }
     Ok(selected)
+}
+
+/// Keeps a commit's edits of these `notes` alone, since an undo's or a person's can hold much else. A
+/// move stays whole for its links, and so does the settling of a conflict.
+fn narrow(view: &View, stop: &Stop, edits: &mut Vec<FileEdit>, notes: &[NotePath]) {
+    let is_twin = |note: &NotePath, other: &NotePath| {
+        let both = view.get(note).filter(|note| note.meta().is_some()).zip(view.get(other));
+        both.is_some_and(|(note, other)| is_same(note, other))
+    };
+    let is_meant = |edit: &FileEdit| {
+        notes.iter().any(|note| note.id() == edit.to.id() || is_twin(note, &edit.to))
+    };
+    let is_undo = stop.commit.message.contains(TAKES_BACK);
+    let keeps_it_whole = |edit: &FileEdit| {
+        (edit.from != edit.to || sibling::original(&edit.to).is_some())
+            && (!is_undo || is_meant(edit))
+    };
+    if edits.iter().any(is_meant) && !edits.iter().any(keeps_it_whole) {
+        edits.retain(is_meant);
+    }
 }
 
 fn too_much() -> Error {
@@ -137,11 +162,12 @@ fn own_last(view: &View) -> Result<Vec<Stop>> {
         .map_or(Ok(Vec::new()), |stop| with_its_batch(history, stop))
 }
 
-/// A shortid looks like the start of a commit's id, so a note is looked for first.
-fn named(view: &View, reference: &str) -> Result<Vec<Stop>> {
+/// A shortid looks like the start of a commit's id, so a note is looked for first. If it is one,
+/// `notes` gets those whose changes are meant.
+fn named(view: &View, reference: &str, notes: &mut Vec<NotePath>) -> Result<Vec<Stop>> {
     let history = History::of(view);
     let mut missing = match view.find_file(reference) {
-        Ok(entry) => return about(view, entry),
+        Ok(entry) => return about(view, entry, notes),
         Err(error) if error.code == ErrorCode::NotFound => error,
         Err(error) => return Err(error),
     };
@@ -169,15 +195,18 @@ fn named(view: &View, reference: &str) -> Result<Vec<Stop>> {
             [Some(path.as_str()), Some(id.as_str()), id.shortid()].contains(&Some(reference))
         })
     };
-    let deleted_it =
-        |stop: &Stop| Ok(history.paths(stop)?.is_some_and(|(_, paths)| paths.iter().any(is_named)));
+    let deleted_it = |stop: &Stop| {
+        let paths = history.paths(stop)?.into_iter().flat_map(|(_, paths)| paths);
+        notes.extend(paths.filter(is_named).filter_map(|path| NotePath::new(&path).ok()));
+        Ok(!notes.is_empty())
+    };
     missing.message =
         format!("no note or commit is called {:?}", format!("{:.200}", one_line(reference)));
     Ok(vec![first(writes(history, None)?.take(DELETIONS_SEARCHED), deleted_it)?.ok_or(missing)?])
 }
 
 /// The writes that hide a note, or else the last that changed it.
-fn about(view: &View, entry: &Entry) -> Result<Vec<Stop>> {
+fn about(view: &View, entry: &Entry, notes: &mut Vec<NotePath>) -> Result<Vec<Stop>> {
     let (history, mut stops) = (History::of(view), Vec::<Stop>::new());
     // What a retraction hides may have been superseded before, which is then another step back.
     let mut hiding = view.later(&entry.path);
@@ -205,9 +234,11 @@ fn about(view: &View, entry: &Entry) -> Result<Vec<Stop>> {
             Ok(own.any(|edit| names_it(&edit.to, &edit.new) && !names_it(&edit.from, &edit.old)))
         };
         let found = first(writes(history, Some(&later))?, made_the_claim)?;
+        notes.extend(found.is_some().then(|| later.clone()));
         stops.extend(found.filter(|found| stops.iter().all(|stop| stop.id != found.id)));
     }
     if stops.is_empty() {
+        notes.push(entry.path.clone());
         stops.extend(writes(history, Some(&entry.path))?.next().transpose()?);
     }
     stops.sort_by_key(|stop| std::cmp::Reverse(stop.commit.committer.time));
