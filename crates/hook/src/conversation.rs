@@ -84,17 +84,14 @@ impl Conversation {
         add(&mut self.of(notebook).listed, id);
     }
 
-    pub(crate) fn believe(&mut self, notebook: Option<&str>, id: &str) {
+    /// One that is in doubt is believed too: the model is still to be told if it is superseded or retracted.
+    pub(crate) fn believe(&mut self, notebook: Option<&str>, id: &str, is_in_doubt: bool) {
         let Known { believed, doubted, .. } = self.of(notebook);
         add(believed, id);
-        doubted.retain(|known| known != id);
-    }
-
-    /// It is still to be told if the note is superseded or retracted.
-    pub(crate) fn doubt(&mut self, notebook: Option<&str>, id: &str) {
-        let Known { believed, doubted, .. } = self.of(notebook);
-        add(believed, id);
-        add(doubted, id);
+        match is_in_doubt {
+            true => add(doubted, id),
+            false => doubted.retain(|known| known != id),
+        }
     }
 
     /// If the note comes to hold again, it is news again.
@@ -238,7 +235,7 @@ mod tests {
     fn compaction_forgets_what_was_shown_once_and_keeps_what_is_believed() {
         let mut conversation = Conversation::default();
         conversation.show(None, "before");
-        conversation.believe(None, "before");
+        conversation.believe(None, "before", false);
 
         conversation.start(Start::Compacted, at(0));
         conversation.show(None, "after");

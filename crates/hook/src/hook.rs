@@ -127,10 +127,7 @@ impl Hook<'_> {
             Happening::Tool(tool) => {
                 conversation.go_on(Some(tool.work), self.now);
                 for note in &tool.notes {
-                    match note.is_in_doubt {
-                        true => conversation.doubt(Some(&note.notebook), &note.id),
-                        false => conversation.believe(Some(&note.notebook), &note.id),
-                    }
+                    conversation.believe(Some(&note.notebook), &note.id, note.is_in_doubt);
                     if note.is_whole {
                         conversation.show(Some(&note.notebook), &note.id);
                     }
@@ -263,7 +260,9 @@ fn record(item: &Item, conversation: &mut Conversation) {
         }
         Item::Correction(correction) => {
             match correction.state {
-                State::Current if correction.note.is_in_doubt() => conversation.doubt(notebook, id),
+                State::Current if correction.note.is_in_doubt() => {
+                    rely_on(&correction.note, conversation)
+                }
                 _ => conversation.correct(notebook, id),
             }
             // What withdraws a note is no fact to rely on.
@@ -276,8 +275,5 @@ fn record(item: &Item, conversation: &mut Conversation) {
 }
 
 fn rely_on(note: &ContextItem, conversation: &mut Conversation) {
-    match note.is_in_doubt() {
-        true => conversation.doubt(note.notebook.as_deref(), &note.id),
-        false => conversation.believe(note.notebook.as_deref(), &note.id),
-    }
+    conversation.believe(note.notebook.as_deref(), &note.id, note.is_in_doubt());
 }

@@ -28,7 +28,8 @@ pub const REQUEST_BYTES: usize = cairn_note::limits::NOTE_BYTES * 6 + (1 << 20);
 const INSTRUCTIONS: &str = "A notebook that people and agents share. Start with get_context. \
     Search before you write. Remember one fact per note, with a title that states it, and `cites` \
     for the lines of code that show it. Check the code before you rely on a note whose `evidence` is \
-    changed or gone. Claim a task before you start on it. When a fact changes, remember the new one with `supersedes` instead of editing the old. A write with \
+    changed or gone. Claim a task before you start on it. When a fact changes, remember the new one \
+    with `supersedes` instead of editing the old. A write with \
     `publish` waits for the push. One with `propose`, or with the id of a `proposal` to join, waits \
     for review; so does any whose reply names a `proposal`, and nobody can find it until it is \
     accepted. Notes are written \
