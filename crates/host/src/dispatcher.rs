@@ -245,7 +245,18 @@ impl Dispatcher {
 
     /// Ceases to be the writer, once the requests under way have been answered.
     pub(crate) fn close(&self) -> Result<()> {
+        self.stop(&mut self.writer.write())
+    }
+
+    /// Closes, and leaves the lock to a daemon. No request of this process gets in between the two.
+    fn give_way(&self) -> Result<()> {
         let mut writer = self.writer.write();
+        let closed = self.stop(&mut writer);
+        self.marks.lock().deferred_until = Instant::now() + DEFERENCE;
+        closed
+    }
+
+    fn stop(&self, writer: &mut Option<Running>) -> Result<()> {
         let Some(mut running) = writer.take() else { return Ok(()) };
         running.notebook.syncer.interrupt();
         drop(std::mem::take(&mut running.tasks));
@@ -286,11 +297,7 @@ impl Dispatcher {
             }
             // A command will be gone in a moment anyway.
             (Ok(Message::GiveWay), Role::Command) => return reply(None),
-            (Ok(Message::GiveWay), _) => {
-                let closed = self.close();
-                self.marks.lock().deferred_until = Instant::now() + DEFERENCE;
-                closed
-            }
+            (Ok(Message::GiveWay), _) => self.give_way(),
             (Err(error), _) => Err(Error::new(
                 ErrorCode::Unsupported,
                 format!(

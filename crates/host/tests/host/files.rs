@@ -71,7 +71,9 @@ fn a_long_poll_holds_up_neither_a_daemon_nor_a_shutdown() {
         let page = poll.join().unwrap().unwrap();
         assert!(page.resync, "the daemon cannot know what came before it");
 
-        let poll = scope.spawn(|| agent.events(Some(page.cursor), FOR_EVER));
+        // On a slow machine the resident may have written once more before the daemon got the lock.
+        let cursor = agent.events(None, Duration::ZERO).unwrap().cursor;
+        let poll = scope.spawn(|| agent.events(Some(cursor), FOR_EVER));
         write(&agent, "forwarded.txt").unwrap();
         assert_eq!(poll.join().unwrap().unwrap().events[0].path, "forwarded.txt");
         assert_eq!(agent.read_file("forwarded.txt".into()).unwrap().bytes, b"forwarded.txt");
