@@ -38,6 +38,7 @@ mod event;
 mod evidence;
 mod file;
 mod history;
+mod import;
 mod lenient;
 mod note;
 mod operations;
@@ -67,8 +68,9 @@ pub use evidence::{
     Audit, AuditQuery, Cited, Confirmation, Evidence, Finding, FindingType, cautions,
 };
 pub use file::{FileContent, FileMeta, FileWrite, FileWritten};
-pub use history::{Log, LogEntry, LogQuery};
-pub use note::{Links, ListQuery, Note, NoteList, State, Summary};
+pub use history::{Diff, DiffQuery, Log, LogEntry, LogQuery};
+pub use import::{Import, ImportReport, Imported, Remark, SourceFile};
+pub use note::{Links, ListQuery, Note, NoteList, State, Summary, Tag, TagQuery, Tags};
 pub use operations::{Operations, Reply, Request, routes};
 pub use proposal::{
     Proposal, ProposalDetail, Proposals, ProposedAction, ProposedChange, Rejection, ReplacedNote,
@@ -83,4 +85,7 @@ pub use route::{Description, Incoming, Route};
 pub use search::{Hit, Hits, SearchQuery};
 pub use status::{IndexReport, LeftOut, Publishing, Status, SyncOptions, SyncReport, Warning};
 pub use undo::{Undo, Undone};
-pub use write::{Claim, Edit, EditNote, NewNote, Receipt, Replacement, Retraction, WriteOptions};
+pub use write::{
+    Claim, Edit, EditNote, NewNote, NewNotes, Receipt, Receipts, Replacement, Retraction,
+    WriteOptions,
+};

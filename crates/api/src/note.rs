@@ -62,6 +62,14 @@ wire! {
         /// Its review date has passed.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         pub overdue: bool,
+        /// Every key of the header, in a list that includes `fields`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(value_type = Option<Object>, nullable = false)]
+        pub fields: Option<serde_json::Map<String, serde_json::Value>>,
+        /// The text after the header, in a list that includes `body`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        pub body: Option<String>,
     }
 
     /// A whole note.
@@ -102,14 +110,15 @@ wire! {
         pub problems: Vec<String>,
     }
 
-    /// Which notes to list.
+    /// Which notes to list. In a URL, `kind`, `tag`, `under`, `author` and `field` may be repeated;
+    /// elsewhere, the text of a JSON list gives several.
     #[derive(utoipa::IntoParams)]
     #[serde(default, deny_unknown_fields)]
     #[into_params(parameter_in = Query)]
     pub struct ListQuery {
-        /// Only this kind.
+        /// Only this kind, or any of several.
         pub kind: Option<String>,
-        /// Only notes with this tag; with all of them, if several are separated by commas.
+        /// Only notes with this tag or one nested in it; with all of them, if several are separated by commas.
         pub tag: Option<String>,
         /// Only this folder and those below it.
         pub under: Option<String>,
@@ -126,6 +135,16 @@ wire! {
         /// Superseded, retracted, sibling and unmerged notes too.
         #[serde(deserialize_with = "lenient::scalar")]
         pub all: bool,
+        /// List what the notebook held at this time, or at the end of this day.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub as_of: Option<String>,
+        /// `path`, which is the default, `title`, `newest` or `oldest`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub sort: Option<String>,
+        /// What else to give of each note: `fields`, `body` or both.
+        #[serde(deserialize_with = "lenient::list", skip_serializing_if = "Vec::is_empty")]
+        #[param(value_type = Option<String>)]
+        pub include: Vec<String>,
         /// The size of a page: 100 unless given, 1,000 at most.
         #[serde(deserialize_with = "lenient::scalar")]
         pub limit: Option<usize>,
@@ -133,7 +152,33 @@ wire! {
         pub cursor: Option<String>,
     }
 
-    /// A page of notes, in the order of their paths.
+    /// Whose tags to count.
+    #[derive(utoipa::IntoParams)]
+    #[serde(default, deny_unknown_fields)]
+    #[into_params(parameter_in = Query)]
+    pub struct TagQuery {
+        /// Only this folder and those below it.
+        pub under: Option<String>,
+        /// Superseded, retracted, sibling and unmerged notes too.
+        #[serde(deserialize_with = "lenient::scalar")]
+        pub all: bool,
+    }
+
+    /// The tags in use, in the order of their names.
+    pub struct Tags {
+        /// The tags.
+        pub tags: Vec<Tag>,
+    }
+
+    /// One tag.
+    pub struct Tag {
+        /// Without its `#`.
+        pub name: String,
+        /// How many notes have it, or a tag that is nested in it.
+        pub notes: usize,
+    }
+
+    /// A page of notes.
     pub struct NoteList {
         /// The notes.
         pub notes: Vec<Summary>,

@@ -15,6 +15,9 @@ operations! {
         /// Adds a note, or supersedes others with it.
         fn create_note(body note: NewNote) -> Receipt,
             Adds, needs WriteOrPropose, POST "/notes", options note.options;
+        /// Adds several notes in one commit, or none of them.
+        fn create_notes(body batch: NewNotes) -> Receipts,
+            Adds, needs WriteOrPropose, POST "/batch", options batch.options;
         /// Withdraws a fact with a tombstone note.
         fn retract_note(path reference: String, body retraction: Retraction) -> Receipt,
             Adds, needs WriteOrPropose, POST "/notes/{ref}/retract", options retraction.options;
@@ -45,6 +48,10 @@ operations! {
         fn list_notes(query query: ListQuery) -> NoteList, Reads, needs Nothing, GET "/notes";
         /// Lists a note's links and backlinks.
         fn links(path reference: String) -> Links, Reads, needs Nothing, GET "/notes/{ref}/links";
+        /// Shows a note's last change, or how a fact differs from the one before or after it.
+        fn diff(path reference: String, query query: DiffQuery) -> Diff, Reads, needs Nothing, GET "/notes/{ref}/diff";
+        /// Lists the tags in use.
+        fn tags(query query: TagQuery) -> Tags, Reads, needs Nothing, GET "/tags";
         /// Finds the notes that best answer a query.
         fn search(query query: SearchQuery) -> Hits, Reads, needs Nothing, GET "/search";
         /// Says what an agent should know now.
@@ -120,6 +127,10 @@ operations! {
         fn pull_folder(folder: PathBuf) -> CheckoutResult, Maintains, needs Read;
         /// Publishes a checkout's edits as one commit.
         fn commit_folder(folder: PathBuf, message: String) -> CheckoutResult, Changes, needs Write;
+        /// Makes notes of other tools' files, in one commit.
+        fn import(import: Import) -> ImportReport, Adds, needs Everything, options import.options;
+        /// A link that signs the owner in to the web pages, once, if the writer serves any.
+        fn sign_in_link() -> Option<String>, Reads, needs Everything;
         /// Commits people's saves now, and says whether there were any.
         fn commit_saves() -> bool, Maintains, needs Everything;
         /// Pushes what is unpublished, unless a daemon is the writer and will.

@@ -76,6 +76,6 @@ impl SearchQuery {
     /// The list of the notes that this query searches among.
     pub fn among(&self) -> ListQuery {
         let Self { kind, tag, under, author, since, until, field, all, .. } = self.clone();
-        ListQuery { kind, tag, under, author, since, until, field, all, limit: None, cursor: None }
+        ListQuery { kind, tag, under, author, since, until, field, all, ..ListQuery::default() }
     }
 }

@@ -69,6 +69,22 @@ wire! {
         pub options: WriteOptions,
     }
 
+    /// New notes, to be written together or not at all.
+    #[serde(deny_unknown_fields)]
+    pub struct NewNotes {
+        /// Up to 1,000. One may supersede or link to an earlier one by its title.
+        pub notes: Vec<NewNote>,
+        /// What every write can ask for. It is given here, and not for each note.
+        #[serde(flatten)]
+        pub options: WriteOptions,
+    }
+
+    /// What became of a batch of notes.
+    pub struct Receipts {
+        /// One for each note, in the same order.
+        pub receipts: Vec<Receipt>,
+    }
+
     /// The withdrawal of a fact.
     #[serde(deny_unknown_fields)]
     pub struct Retraction {
@@ -160,6 +176,13 @@ pub enum Edit {
         /// What is there.
         old: String,
         /// What takes its place.
+        new: String,
+    },
+    /// Takes a whole new text, merged with what others have changed since the old one was read.
+    Rewrite {
+        /// The file as it was read, with its header.
+        old: String,
+        /// The file as it was edited.
         new: String,
     },
     /// Sets a key of the header.

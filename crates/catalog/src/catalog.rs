@@ -13,7 +13,7 @@ use crate::files::Files;
 use crate::find::find;
 use crate::folder::ancestors;
 use crate::graph::Graph;
-use crate::keys::code_key;
+use crate::keys::{claim_key, code_key};
 use crate::lineage::distinct;
 use crate::name::{Facet, Key};
 use crate::problem::Checker;
@@ -177,6 +177,22 @@ impl Catalog {
         sorted_paths(target.flat_map(|target| resolver.sources(target)).take(limit))
     }
 
+    /// The files whose links or claims use any name of the file at `path`, whether or not they mean it.
+    pub fn naming(&self, path: &NotePath) -> Vec<NotePath> {
+        let files = &self.graph.files;
+        let Some(entry) = files.get(path) else { return Vec::new() };
+        let linking = Resolver::new(files).mentions_of(entry, |_| true).map(|(source, _)| source);
+        let id = path.id();
+        let names = [path.name()].into_iter().chain(id.shortid());
+        sorted_paths(linking.chain(names.flat_map(|name| files.postings.entries(claim_key(name)))))
+    }
+
+    /// The note that `name` means in the `supersedes`, `superseded_by` or `retracts` of `claimant`.
+    pub fn subject(&self, claimant: &NotePath, name: &str) -> Option<NotePath> {
+        let files = &self.graph.files;
+        Some(Resolver::new(files).subject(files.get(claimant)?, name)?.path.clone())
+    }
+
     /// Whether the file at `path` still holds. Files that are not notes are current.
     pub fn state(&self, path: &NotePath) -> State {
         self.graph.lineage.state(&self.graph.files, path)
@@ -284,6 +300,11 @@ impl Catalog {
     /// As [`Self::problems`], for a program to read.
     pub fn flaws(&self, path: &NotePath, visible: &dyn Fn(&NotePath) -> bool) -> Vec<Flaw> {
         Checker::new(&self.graph, visible).flaws(path)
+    }
+
+    /// What is wrong with one link in the note at `from`, as if only the `visible` files existed.
+    pub fn link_problem(&self, from: &NotePath, link: &Target, visible: Visible) -> Option<String> {
+        Checker::new(&self.graph, visible).link_problem(from, link).map(|(_, message)| message)
     }
 
     /// The text of the derived file at `path`, or `None` if none belongs there.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cairn_note::{
-    ConflictKind, ConflictRecord, Grounds, Kind, Meta, Note, NotePath, is_derived, scope_of,
-    sibling,
+    ConflictKind, ConflictRecord, Grounds, Kind, Meta, Note, NotePath, Target, canvas, is_derived,
+    limits, scope_of, sibling,
 };
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +31,8 @@ pub struct Entry {
 pub enum Content {
     /// A Markdown file that a person or an agent wrote.
     Note(Box<Meta>),
+    /// A board of cards, with what it shows and links to.
+    Canvas(Box<[Target]>),
     /// Any other file: a target of links, but no source.
     Attachment,
     /// A file that Cairn generated.
@@ -62,6 +64,8 @@ impl Entry {
             Content::Derived
         } else if path.is_markdown() {
             Content::Note(Box::new(Note::parse(&path, bytes).meta))
+        } else if path.is_canvas() && bytes.len() <= limits::NOTE_BYTES {
+            Content::Canvas(canvas::links(bytes).into())
         } else {
             Content::Attachment
         };
@@ -77,8 +81,23 @@ impl Entry {
     pub fn meta(&self) -> Option<&Meta> {
         match &self.content {
             Content::Note(meta) => Some(meta),
-            Content::Attachment | Content::Derived => None,
+            Content::Canvas(_) | Content::Attachment | Content::Derived => None,
         }
+    }
+
+    /// What it links to, if it is a note or a canvas that is part of the graph.
+    pub fn links(&self) -> &[Target] {
+        let links = match &self.content {
+            Content::Note(meta) => &meta.links[..],
+            Content::Canvas(links) => links,
+            Content::Attachment | Content::Derived => &[],
+        };
+        if links.is_empty() || self.is_in_graph() { links } else { &[] }
+    }
+
+    /// The names in its `supersedes`, `superseded_by` and `retracts`.
+    pub fn claimed_names(&self) -> impl Iterator<Item = &str> {
+        self.claims().map(|(_, name)| name.as_str())
     }
 
     pub(crate) fn is_derived(&self) -> bool {

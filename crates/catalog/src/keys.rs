@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cairn_note::{FilePattern, NotePath, Target};
+use cairn_note::{FilePattern, NotePath, Target, has_derived_name};
 
 use crate::derived_file::File;
 use crate::name::{Facet, Key, Name};
@@ -51,8 +51,7 @@ pub(crate) fn own_keys(entry: &Entry) -> Vec<Key> {
 
 /// The keys of the names that `entry` links to or makes claims about.
 pub(crate) fn mentioned_keys(entry: &Entry) -> Vec<(Key, u32)> {
-    let Some(meta) = entry.note() else { return Vec::new() };
-    let links = meta.links.iter().zip(0..).flat_map(|(target, ordinal)| {
+    let links = entry.links().iter().zip(0..).flat_map(|(target, ordinal)| {
         mentioned_names(&entry.path, target).map(move |name| (name.key(Facet::Link), ordinal))
     });
     let claims = entry.claims().map(|(_, reference)| claim_key(reference)).zip(0..);
@@ -79,13 +78,21 @@ fn mentioned_names(from: &NotePath, target: &Target) -> impl Iterator<Item = Nam
     let path = |text: &str| Target::resolve_relative(from, text).as_ref().map(Name::of);
     let wiki = |text: &str| if is_anchored(text) { path(text) } else { Some(Name::new(text)) };
     let names = match target {
-        Target::Relative(destination) => [path(destination), None],
+        Target::Relative(destination) => {
+            [path(destination), may_be_short(destination).then(|| Name::new(destination))]
+        }
         Target::Wiki { name, alternative } => [wiki(name), alternative.as_deref().and_then(wiki)],
     };
     names.into_iter().flatten()
 }
 
-/// Whether a wikilink says where its path starts, and so can mean nothing else.
+/// Whether a Markdown link that fits no file from its note's folder is looked for elsewhere. One to a
+/// derived file is not, since nothing in the graph may depend on whether that file is there.
+pub(crate) fn may_be_short(destination: &str) -> bool {
+    !is_anchored(destination) && !has_derived_name(destination)
+}
+
+/// Whether a link says where its path starts, and so can mean nothing else.
 pub(crate) fn is_anchored(text: &str) -> bool {
     ["/", "./", "../"].iter().any(|start| text.starts_with(start))
 }

@@ -58,8 +58,8 @@ impl<'a> Checker<'a> {
         let mut flaws: Vec<_> = parsing
             .map(|problem| (FlawKind::Unreadable(problem.line as usize), problem.message.clone()))
             .collect();
-        if let Some(meta) = entry.note() {
-            flaws.extend(meta.links.iter().filter_map(|link| self.link_problem(path, link)));
+        flaws.extend(entry.links().iter().filter_map(|link| self.link_problem(path, link)));
+        if entry.note().is_some() {
             flaws.extend(entry.claims().filter_map(|(verb, reference)| {
                 let message = self.claim_problem(entry, verb.header_key(), reference)?;
                 Some((FlawKind::DanglingClaim(reference.into()), message))
@@ -74,10 +74,10 @@ impl<'a> Checker<'a> {
         flaws.into_iter().map(|(kind, message)| Flaw { kind, message }).collect()
     }
 
-    fn link_problem(self, from: &NotePath, link: &Target) -> Option<(FlawKind, String)> {
+    pub(crate) fn link_problem(self, from: &NotePath, link: &Target) -> Option<(FlawKind, String)> {
         match self.resolver.resolution(from, link) {
             Resolution::Found { .. } => None,
-            Resolution::Missing if self.is_folder_link(from, link) => None,
+            _ if self.is_folder_link(from, link) => None,
             Resolution::Missing => {
                 let message = format!("broken link {link}: no such file");
                 Some((FlawKind::BrokenLink(link.clone()), message))

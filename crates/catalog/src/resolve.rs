@@ -7,7 +7,7 @@ use cairn_note::{NotePath, Target};
 use crate::entry::{Entry, sorted_paths};
 use crate::files::Files;
 use crate::folder::prefix;
-use crate::keys::{INDEXED_SEGMENTS, is_anchored};
+use crate::keys::{INDEXED_SEGMENTS, is_anchored, may_be_short};
 use crate::name::{Facet, Key, Name, without_md};
 use crate::posting::Mention;
 use crate::twin::without_twins;
@@ -93,7 +93,8 @@ impl<'a> Resolver<'a, '_> {
         let (name, alternative) = match target {
             Target::Wiki { name, alternative } => (name, alternative),
             Target::Relative(destination) => {
-                return Some((self.relative(Facet::Path, from, destination)?, false));
+                let found = self.relative(Facet::Path, from, destination);
+                return Some((found.or_else(|| self.short(destination))?, false));
             }
         };
         let by_name = match self.wiki(from, name) {
@@ -109,11 +110,18 @@ impl<'a> Resolver<'a, '_> {
             .or(by_name.map(|found| (found, false)))
     }
 
+    /// What a Markdown link means in Obsidian, which writes a path from the top or only its end.
+    fn short(self, destination: &str) -> Option<Match<'a>> {
+        if !may_be_short(destination) {
+            return None;
+        }
+        self.path(Facet::Path, "", destination).or_else(|| self.suffix(&Name::new(destination)))
+    }
+
     /// The other files that the note at `path` links to, sorted.
     pub(crate) fn targets(self, path: &NotePath) -> Vec<NotePath> {
         let Some(entry) = self.files.get(path) else { return Vec::new() };
-        let count = entry.note().map_or(0, |meta| meta.links.len());
-        sorted_paths((0..count).filter_map(|ordinal| self.follow((entry, ordinal))))
+        sorted_paths((0..entry.links().len()).filter_map(|ordinal| self.follow((entry, ordinal))))
     }
 
     /// The notes that link to `target`, lazily, in no order and once per link.
@@ -131,7 +139,7 @@ impl<'a> Resolver<'a, '_> {
 
     /// The file that a link leads to, unless that is the note itself.
     pub(crate) fn follow(self, (source, ordinal): Mention<'_>) -> Option<&'a Arc<Entry>> {
-        let link = source.meta()?.links.get(ordinal)?;
+        let link = source.links().get(ordinal)?;
         let (found, _) = self.link(&source.path, link)?;
         found.only().filter(|target| target.path != source.path)
     }
@@ -197,17 +205,20 @@ impl<'a> Resolver<'a, '_> {
 
     /// What `name` matches other than as a whole path. It is the same from every note.
     pub(crate) fn loose(self, name: &Name) -> Option<Match<'a>> {
-        let suffix = name.tail_key(Facet::Suffix, INDEXED_SEGMENTS);
-        let by_suffix = if name.segments() <= INDEXED_SEGMENTS {
-            self.posted(Tier::Suffix, suffix)
-        } else {
-            let alike = self.files.postings.entries(suffix);
-            self.gather(Tier::Suffix, alike.filter(|entry| Name::of(&entry.path).ends_with(name)))
-        };
-        by_suffix
+        self.suffix(name)
             .or_else(|| self.posted(Tier::Suffix, name.key(Facet::Shortid)))
             .or_else(|| self.posted(Tier::Alias, name.key(Facet::Alias)))
             .or_else(|| self.posted(Tier::Title, name.key(Facet::Title)))
+    }
+
+    /// The files in folders whose path ends in `name`.
+    fn suffix(self, name: &Name) -> Option<Match<'a>> {
+        let suffix = name.tail_key(Facet::Suffix, INDEXED_SEGMENTS);
+        if name.segments() <= INDEXED_SEGMENTS {
+            return self.posted(Tier::Suffix, suffix);
+        }
+        let alike = self.files.postings.entries(suffix);
+        self.gather(Tier::Suffix, alike.filter(|entry| Name::of(&entry.path).ends_with(name)))
     }
 
     /// The files under `key`. A thousand twins are not gone through for each link to their title.

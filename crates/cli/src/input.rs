@@ -1,9 +1,10 @@
-//! Text that is given as a file.
+//! Text that is given as a file, or on stdin.
 
 use std::io::Read;
 use std::path::Path;
 
 use cairn_api::{Error, ErrorCode};
+use cairn_note::Text;
 use cairn_note::limits::NOTE_BYTES;
 
 use crate::error::invalid;
@@ -22,8 +23,25 @@ pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
         let message = format!("{name} is over the limit of {} MiB a note", NOTE_BYTES >> 20);
         return Err(Error::new(ErrorCode::TooLarge, message, "split it over several notes"));
     }
-    String::from_utf8(bytes).map_err(|error| {
-        let message = format!("{name} is not UTF-8: {}", error.utf8_error());
-        invalid(message, "save it as UTF-8")
-    })
+    let read = Text::decode(&bytes);
+    match read.problem() {
+        Some(problem) => {
+            Err(invalid(format!("cannot read {name}: at {problem}"), "save it as UTF-8"))
+        }
+        None => Ok(read.text.into()),
+    }
+}
+
+/// `text` as it is, or what is on stdin if it is `-`.
+pub(crate) fn or_stdin(text: String) -> Result<String, Error> {
+    if text != "-" {
+        return Ok(text);
+    }
+    let nothing = || {
+        invalid(
+            "`-` reads stdin, and there was nothing on it",
+            "pipe the text in, or give it as it is",
+        )
+    };
+    Some(read_text(Path::new("-"))?).filter(|read| !read.is_empty()).ok_or_else(nothing)
 }

@@ -2,8 +2,10 @@
 
 mod command;
 mod context;
+mod editor;
 mod error;
 mod folders;
+mod help;
 mod input;
 mod memory;
 mod output;
@@ -13,7 +15,7 @@ mod report;
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches};
 use tracing_subscriber::EnvFilter;
 
 use crate::command::{Arguments, Command};
@@ -24,7 +26,7 @@ use crate::output::Output;
 const BAD_USAGE: u8 = 2;
 
 fn main() -> ExitCode {
-    let Arguments { folder, notebook, json, command } = match Arguments::try_parse() {
+    let Arguments { folder, notebook, json, command } = match parse() {
         Ok(arguments) => arguments,
         Err(error) => return explain_usage(&error),
     };
@@ -41,6 +43,10 @@ fn main() -> ExitCode {
     }
     let context = Context::new(folder, notebook, Output { json });
     command.run(&context).unwrap_or_else(|error| context.output.fail(&error))
+}
+
+fn parse() -> Result<Arguments, clap::Error> {
+    Arguments::from_arg_matches_mut(&mut help::grouped(Arguments::command()).try_get_matches()?)
 }
 
 fn explain_usage(error: &clap::Error) -> ExitCode {

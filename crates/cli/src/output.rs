@@ -139,10 +139,10 @@ impl Page {
             Some((_, shortid)) => (shortid, String::new()),
             None => ("", format!("  ({})", note.path)),
         };
-        // Only where several notebooks and projects can meet in one list.
+        // A page's path shows its folder already.
         let home = note.notebook.iter().chain(note.project.iter().filter(|_| note.id != note.path));
         let home = Vec::from_iter(home.map(String::as_str)).join(": ");
-        let place = if note.notebook.is_some() { format!("{place}  [{home}]") } else { place };
+        let place = if home.is_empty() { place } else { format!("{place}  [{home}]") };
         let date =
             note.created.as_deref().and_then(|created| created.get(..10)).unwrap_or_default();
         let tags: String = note.tags.iter().map(|tag| format!(" #{tag}")).collect();

@@ -8,9 +8,10 @@
 //! cairn_fuzz::check("n¦---\ntitle: Plan\n---\nSee [[a|b]].".as_bytes());
 //! ```
 
+use cairn_import::{File, Sources};
 use cairn_note::edit::{self, Retarget};
 use cairn_note::plain::Addresses;
-use cairn_note::{Document, Draft, ETag, Kind, Note, NotePath, Target, import, markers, sibling};
+use cairn_note::{Document, Draft, ETag, Kind, Note, NotePath, Target, canvas, markers, sibling};
 use cairn_search::text::{passages, plain_text};
 use cairn_search::{Query, Record, Searcher};
 
@@ -29,7 +30,8 @@ pub fn check(input: &[u8]) {
         Some(b'm') => merges(a, b, c),
         Some(b'k') => conflict_markers(a, b, c),
         Some(b'q') => queries(a, b),
-        Some(b'i') => imports(a),
+        Some(b'i') => imports(a, b),
+        Some(b'c') => canvases(a),
         Some(b'b') => manifests(a),
         _ => {}
     }
@@ -173,10 +175,22 @@ fn queries(query: &str, text: &str) {
     assert!(Record::of(&note).decision().is_none_or(|decided| !decided.is_empty()));
 }
 
-fn imports(text: &str) {
-    assert!(import::facts(text).iter().all(|fact| !fact.body.trim().is_empty()));
-    let name = NotePath::new("7-a.md").expect("it is a path");
-    assert!(import::record(&name, text).is_none_or(|record| !record.title.is_empty()));
+fn imports(text: &str, other: &str) {
+    let files =
+        [("r/CLAUDE.md", text), ("r/a.mdc", text), ("r/adr/7-a.md", text), ("r/adr/8-b.md", other)];
+    let items =
+        cairn_import::read(&files.map(|(name, text)| File { name, text, is_named: true }), &[])
+            .items;
+    let sources = Sources::new(items.iter().map(|item| &*item.file));
+    for item in &items {
+        assert!(item.title.chars().count() <= cairn_note::limits::TITLE_CHARS);
+        assert!(item.is_whole || !sources.linked(&item.file, &item.body, |_| None).is_empty());
+    }
+}
+
+fn canvases(text: &str) {
+    let moved = canvas::retarget(&page(), text, |_| Some(Retarget::Destination("b.md".into())));
+    assert!(canvas::links(moved.as_bytes()).len() <= canvas::links(text.as_bytes()).len());
 }
 
 fn manifests(text: &str) {

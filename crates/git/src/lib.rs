@@ -116,7 +116,7 @@ pub use rule_files::RuleFiles;
 pub use scale::{Scale, Weight};
 pub use stat::Stat;
 pub use transfer::{Transfer, merge_packs};
-pub use walk::{sync_files_of, walk};
+pub use walk::{Survey, survey, sync_files_of, walk};
 
 /// The name of a git object.
 pub use gix::ObjectId as Id;

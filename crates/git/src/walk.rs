@@ -10,30 +10,46 @@ use crate::error::{Result, from_gix};
 use crate::path::RULE_DEPTH;
 use crate::{Ignores, Repository, Stat};
 
-/// Every file at or below `under` that is not in a hidden or ignored folder, or in another
-/// repository. One that cannot be looked at is passed over.
+/// What is in the folder, outside hidden and ignored folders.
+#[derive(Default)]
+pub struct Survey {
+    /// The files that are in no other repository. One that cannot be looked at is passed over.
+    pub files: Vec<(BString, Stat)>,
+    /// The folders that are other repositories.
+    pub repositories: Vec<BString>,
+}
+
+/// The files of a [`survey`].
 pub fn walk(repo: &Repository, under: &BStr) -> Result<Vec<(BString, Stat)>> {
-    let Some(root) = repo.dirs.root() else { return Ok(Vec::new()) };
+    Ok(survey(repo, under)?.files)
+}
+
+/// Goes over all that is at or below `under`.
+pub fn survey(repo: &Repository, under: &BStr) -> Result<Survey> {
+    let mut found = Survey::default();
+    let Some(root) = repo.dirs.root() else { return Ok(found) };
     let mut ignores = Ignores::new(repo)?;
     let start = root.join(gix::path::from_bstr(under).map_err(from_gix)?);
     let mut entries = walkdir::WalkDir::new(start).follow_root_links(under.is_empty()).into_iter();
-    let mut files = Vec::new();
     while let Some(entry) = entries.next() {
         let Ok(entry) = entry else { continue };
         let Some(path) = repo.dirs.relative(entry.path()).filter(|path| !path.is_empty()) else {
             continue;
         };
         if !entry.file_type().is_dir() {
-            files.extend(Stat::of(entry.path()).map(|stat| (path, stat)));
-        } else if entry.depth() <= RULE_DEPTH
-            && (entry.file_name().as_encoded_bytes().starts_with(b".")
-                || entry.path().join(".git").exists()
-                || ignores.covers(path.as_ref(), true))
+            found.files.extend(Stat::of(entry.path()).map(|stat| (path, stat)));
+        } else if entry.depth() > RULE_DEPTH {
+            continue;
+        } else if entry.file_name().as_encoded_bytes().starts_with(b".")
+            || ignores.covers(path.as_ref(), true)
         {
+            entries.skip_current_dir();
+        } else if entry.path().join(".git").exists() {
+            found.repositories.push(path);
             entries.skip_current_dir();
         }
     }
-    Ok(files)
+    Ok(found)
 }
 
 /// Makes what [`Files::put`](crate::Files::put) did to these paths durable.

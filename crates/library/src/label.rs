@@ -20,6 +20,9 @@ pub(crate) fn reply(reply: &mut Reply, name: &Option<String>) {
             let items = recalled.context.sections_mut().into_iter().flatten().chain(corrected);
             items.map(|item| &mut item.notebook).collect()
         }
+        Reply::create_notes(batch) => {
+            batch.receipts.iter_mut().map(|receipt| &mut receipt.notebook).collect()
+        }
         Reply::create_note(receipt)
         | Reply::retract_note(receipt)
         | Reply::edit_note(receipt)

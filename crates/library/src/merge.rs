@@ -1,14 +1,16 @@
 //! One answer out of several notebooks'. The first is the one whose warnings count.
 
 use std::cmp::Reverse;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use cairn_api::{
-    Audit, Context, ContextItem, ContextQuery, Hit, Hits, Recalled, Strengths, WeighedHits,
+    Audit, Context, ContextItem, ContextQuery, Hit, Hits, NoteList, Recalled, Strengths, Tag, Tags,
+    WeighedHits,
 };
 use cairn_error::Result;
+use cairn_note::fold;
 use cairn_notebook::budget::Budget;
-use cairn_notebook::{MATCHES, Nearness};
+use cairn_notebook::{MATCHES, Nearness, Order};
 
 pub(crate) fn hits(answers: Vec<WeighedHits>, limit: usize) -> Hits {
     let more = answers.iter().any(|answer| answer.hits.more);
@@ -25,6 +27,31 @@ pub(crate) fn hits(answers: Vec<WeighedHits>, limit: usize) -> Hits {
     let more = more || hits.len() > limit;
     hits.truncate(limit);
     Hits::default().hits(hits).more(more).warnings(warnings)
+}
+
+/// Each notebook has given its first `limit` notes from the same cursor on.
+pub(crate) fn lists(answers: Vec<NoteList>, order: Order, limit: usize) -> NoteList {
+    let warnings = warnings(answers.iter().map(|list| (&list.warnings, list.notes.is_empty())));
+    // What a notebook has yet to give may come before the rest of another's.
+    let cut_short = answers.iter().filter(|list| list.next.is_some());
+    let known_until =
+        cut_short.filter_map(|list| list.notes.last()).map(|last| order.place_of(last)).min();
+    let mut notes = Vec::from_iter(answers.into_iter().flat_map(|list| list.notes));
+    notes.sort_by_cached_key(|note| order.place_of(note));
+    let has_more = known_until.is_some() || notes.len() > limit;
+    notes.retain(|note| known_until.as_ref().is_none_or(|last| order.place_of(note) <= *last));
+    notes.truncate(limit);
+    let next = notes.last().filter(|_| has_more).map(|last| order.place_of(last).cursor());
+    NoteList::default().notes(notes).next(next).warnings(warnings)
+}
+
+pub(crate) fn tags(answers: Vec<Tags>) -> Tags {
+    let mut all = BTreeMap::new();
+    for tag in answers.into_iter().flat_map(|answer| answer.tags) {
+        all.entry(fold(&tag.name)).or_insert_with(|| Tag::default().name(&tag.name)).notes +=
+            tag.notes;
+    }
+    Tags::default().tags(Vec::from_iter(all.into_values()))
 }
 
 pub(crate) fn recalled(mut answers: Vec<Recalled>, query: &ContextQuery) -> Result<Recalled> {

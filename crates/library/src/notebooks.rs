@@ -10,7 +10,7 @@ use cairn_api::{
 use cairn_git::CodeRepository;
 use cairn_host::Handle;
 use cairn_note::{FilePattern, nfc};
-use cairn_notebook::HITS;
+use cairn_notebook::{HITS, Order};
 use cairn_rules::Scope;
 
 use crate::hosts::Hosts;
@@ -233,11 +233,19 @@ impl Notebooks {
         Ok(merge::hits(answers, query.limit.unwrap_or(HITS)))
     }
 
-    /// The main notebook's notes, and then the personal one's, whose cursors start with its name.
+    /// By path, the main notebook's notes come first. The personal one's cursors start with its name.
     fn list_all(&self, query: ListQuery) -> Result<NoteList> {
         let Some(personal) = &self.personal else {
             return One(self, self.main()?).list_notes(query);
         };
+        let (order, limit) = (Order::of(&query)?, cairn_notebook::page_size(query.limit)?);
+        if order != Order::Path {
+            return Ok(merge::lists(
+                self.ask_each(|one| one.list_notes(query.clone()))?,
+                order,
+                limit,
+            ));
+        }
         let mark = format!("{PERSONAL}.");
         let within = query.cursor.as_ref().and_then(|cursor| cursor.strip_prefix(&mark));
         let mut page = match (&self.main, within) {
@@ -247,7 +255,7 @@ impl Notebooks {
         if page.next.is_some() {
             return Ok(page);
         }
-        let room = cairn_notebook::page_size(query.limit)? - page.notes.len();
+        let room = limit - page.notes.len();
         let cursor = within.filter(|cursor| !cursor.is_empty()).map(String::from);
         let rest = One(self, personal).list_notes(query.cursor(cursor).limit(room.max(1)))?;
         if !rest.notes.is_empty() {
@@ -317,6 +325,9 @@ impl Operations for Notebooks {
             Request::create_note { note } => return self.create(note),
             Request::search { query } => return self.search_all(query).map(Reply::search),
             Request::list_notes { query } => return self.list_all(query).map(Reply::list_notes),
+            Request::tags { query } => {
+                return Ok(Reply::tags(merge::tags(self.ask_each(|one| one.tags(query.clone()))?)));
+            }
             Request::context { query } => {
                 return Ok(Reply::context(
                     self.recall_each(Some(query), |_| Recall::default())?.context,
@@ -340,6 +351,7 @@ impl Operations for Notebooks {
             | Request::claim_task { ref reference, .. }
             | Request::finish_task { ref reference, .. }
             | Request::links { ref reference }
+            | Request::diff { ref reference, .. }
             | Request::edit_note { ref reference, .. }
             | Request::delete_note { ref reference, .. }
             | Request::retract_note { ref reference, .. } => self.holder(reference)?,

@@ -23,7 +23,7 @@ pub(crate) enum Type {
     List,
     Number,
     Flag,
-    /// Any JSON. The schema says text, since some clients need a type.
+    /// Any JSON. The schema says text, since some clients need a type, so text may spell the rest.
     Any,
 }
 
@@ -82,6 +82,7 @@ impl Parameter {
             given => given,
         };
         Ok(Some(match (self.kind, given) {
+            (Type::Any, Value::String(text)) => cairn_note::edit::typed(text),
             (Type::Any, given) => given,
             (_, Value::Null) => return Ok(None),
             (kind, given) if kind != Type::Text && given == "" => return Ok(None),
@@ -206,6 +207,7 @@ mod tests {
             (Type::Text, json!(""), json!("")),
             (Type::Choice(&["set"]), json!("SET"), json!("set")),
             (Type::Any, json!(null), json!(null)),
+            (Type::Any, json!(r#"["a"]"#), json!(["a"])),
             (Type::Number, json!(-1), json!("`it` must be a whole number, 0 or more")),
             (Type::Flag, json!("maybe"), json!("`it` must be true or false")),
             (Type::Text, json!({"a": 1}), json!("`it` must be text")),

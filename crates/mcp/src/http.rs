@@ -17,7 +17,8 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::sync::watch;
 
 use crate::allowance::Taken;
-use crate::server::{REQUEST_BYTES, Server};
+use crate::server::Server;
+use crate::stdio::REQUEST_BYTES;
 use crate::store::{Source, Store};
 use crate::workspace::Workspace;
 

@@ -34,7 +34,10 @@ fn resolve<'a>(schema: &'a Value, definitions: &'a Definitions) -> &'a Value {
 fn fields(schema: &Value, definitions: &Definitions, depth: usize) -> Map<String, Value> {
     let schema = resolve(schema, definitions);
     let flattened = schema["allOf"].as_array().into_iter().flatten();
+    // Only the JSON API's lists carry these in a summary.
+    let is_summary = definitions.get("Summary") == Some(schema);
     let own = schema["properties"].as_object().into_iter().flatten();
+    let own = own.filter(|(name, _)| !(is_summary && ["fields", "body"].contains(&name.as_str())));
     flattened
         .flat_map(|part| fields(part, definitions, depth))
         .chain(own.map(|(name, field)| (name.clone(), outline(field, definitions, depth))))

@@ -12,18 +12,15 @@ use rmcp::model::{
     UnsubscribeRequestParams,
 };
 use rmcp::service::{ServerInitializeError, SubscriptionContext};
-use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, ServerHandler, ServiceExt};
 
 use crate::local::Local;
 use crate::remote::Remote;
+use crate::stdio::Stdio;
 use crate::store::{Source, Store};
 use crate::subscription::{Context, Subscriptions};
 use crate::workspace::Workspace;
 use crate::{bridge, prompt, resource, tool};
-
-/// The largest request: a note at its limit with every character escaped as `\uXXXX`, and the rest.
-pub const REQUEST_BYTES: usize = cairn_note::limits::NOTE_BYTES * 6 + (1 << 20);
 
 const INSTRUCTIONS: &str = "A notebook that people and agents share. Start with get_context. \
     Search before you write. Remember one fact per note, with a title that states it, and `cites` \
@@ -76,8 +73,7 @@ impl Server {
             let next = "start `cairn mcp` from an MCP client; `cairn setup` configures one";
             Error::new(ErrorCode::InvalidRequest, format!("cannot speak MCP: {error:.200}"), next)
         };
-        let transport = AsyncRwTransport::new_server(tokio::io::stdin(), tokio::io::stdout());
-        match self.serve(transport.with_max_line_length(REQUEST_BYTES)).await {
+        match self.serve(Stdio::open()).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|error| failed(&error)),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(failed(&error)),

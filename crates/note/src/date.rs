@@ -1,6 +1,10 @@
 //! Dates as people and their tools write them.
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Utc};
+use chrono::{DateTime, Month, NaiveDate, NaiveDateTime, NaiveTime, Utc, Weekday};
+
+/// The words that a date may have beside its month and its weekday.
+const FILLERS: [&str; 14] =
+    ["st", "nd", "rd", "th", "of", "the", "at", "t", "年", "月", "日", "년", "월", "일"];
 
 /// Splits a leading `YYYY-MM-DD` from what follows it.
 pub(crate) fn strip_day(text: &str) -> Option<(NaiveDate, &str)> {
@@ -18,32 +22,57 @@ pub(crate) fn midnight(day: NaiveDate) -> DateTime<Utc> {
     day.and_time(NaiveTime::MIN).and_utc()
 }
 
-/// Reads the spellings that have one meaning, which `03/04/2024` has not. A time without a zone
-/// is UTC, so that every machine reads it alike.
+/// Reads the spellings that have one meaning, which `25/12/2024` has and `03/04/2024` has not. A time
+/// without a zone is UTC, so that every machine reads it alike.
 pub fn parse(text: &str) -> Option<DateTime<Utc>> {
-    let text = text.trim();
+    // A daily note's name is a date, and is often linked.
+    let text = text.trim().trim_matches(['[', ']']);
     if text.bytes().all(|byte| byte.is_ascii_digit()) {
         return from_digits(text);
     }
     if let Ok(time) = text.parse() {
         return Some(time);
     }
-    let year_first = text.bytes().take_while(u8::is_ascii_digit).count() == 4;
-    let days: &[&str] = if year_first {
-        &["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"]
-    } else {
-        &["%d %B %Y", "%B %d, %Y", "%B %d %Y"]
-    };
-    let (day, rest) = days.iter().find_map(|day| NaiveDate::parse_and_remainder(text, day).ok())?;
-    let clock = rest.trim_start_matches(['T', 't', ' ', ',']);
-    if clock.is_empty() {
-        return Some(midnight(day));
-    }
+    let Some(colon) = text.find(':') else { return Some(midnight(day(text)?)) };
+    let (before, clock) =
+        text.split_at(text[..colon].trim_end_matches(|c: char| c.is_ascii_digit()).len());
     let (time, zone) = ["%I:%M:%S %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M"]
         .iter()
         .find_map(|format| NaiveTime::parse_and_remainder(clock, format).ok())?;
-    let zone = if zone.is_empty() { "Z" } else { zone };
-    format!("{day}T{time}{zone}").parse().ok()
+    // As in JavaScript's `GMT+0100 (Central European Time)`.
+    let zone = zone.split('(').next()?.trim().trim_start_matches("GMT").trim_start_matches("UTC");
+    format!("{}T{time}{}", day(before)?, if zone.is_empty() { "Z" } else { zone }).parse().ok()
+}
+
+/// The one day that a year, a month and a day of the month can mean, in whatever order they stand.
+fn day(text: &str) -> Option<NaiveDate> {
+    let runs =
+        |is_part: fn(char) -> bool| text.split(move |c| !is_part(c)).filter(|run| !run.is_empty());
+    let is_filler =
+        |word: &str| FILLERS.contains(&&*word.to_lowercase()) || word.parse::<Weekday>().is_ok();
+    let words = Vec::from_iter(runs(char::is_alphabetic).filter(|word| !is_filler(word)).take(2));
+    let numbers = Vec::from_iter(runs(|c| c.is_ascii_digit()).take(4));
+    let month = match words[..] {
+        [] => None,
+        [name] if name.eq_ignore_ascii_case("sept") => Some("9".into()),
+        [name] => Some(name.parse::<Month>().ok()?.number_from_month().to_string()),
+        _ => return None,
+    };
+    let readings = match (month.as_deref(), &numbers[..]) {
+        (Some(month), &[a, b]) => vec![[a, month, b], [b, month, a]],
+        (None, &[a, b, c]) => vec![[a, b, c], [c, b, a], [c, a, b]],
+        _ => return None,
+    };
+    let read = |[year, month, day]: [&str; 3]| {
+        let century = [(4, 0), (2, 2000)].into_iter().find(|(digits, _)| *digits == year.len())?.1;
+        NaiveDate::from_ymd_opt(
+            century + year.parse::<i32>().ok()?,
+            month.parse().ok()?,
+            day.parse().ok()?,
+        )
+    };
+    let mut days = readings.into_iter().filter_map(read);
+    days.next().filter(|first| days.all(|other| other == *first))
 }
 
 /// Unix time, or a date without separators; the length tells which.

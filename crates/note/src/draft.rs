@@ -23,8 +23,12 @@ pub struct Draft {
     pub body: String,
     /// One tag an item, with or without `#`.
     pub tags: Vec<String>,
+    /// Other names that links and references may use.
+    pub aliases: Vec<String>,
     /// Where the knowledge came from.
     pub sources: Vec<String>,
+    /// What an import knows it by when its source is imported again.
+    pub imported: Option<String>,
     /// The code that it rests on.
     pub cites: Vec<Citation>,
     /// The code behind what it supersedes has changed.
@@ -39,6 +43,8 @@ pub struct Draft {
     pub is_pinned: bool,
     /// The notes that this one replaces.
     pub supersedes: Vec<NoteId>,
+    /// The notes that replaced it before it was written down here.
+    pub superseded_by: Vec<NoteId>,
     /// The notes that this one withdraws, which makes it a tombstone.
     pub retracts: Vec<NoteId>,
     /// Unless given, `open` for a task and `active` for a work-state.
@@ -106,7 +112,10 @@ impl Draft {
             title: title.into(),
             body: String::new(),
             tags: Vec::new(),
+            aliases: Vec::new(),
             sources: Vec::new(),
+            imported: None,
+            superseded_by: Vec::new(),
             cites: Vec::new(),
             code_changed: false,
             stale_after: None,
@@ -163,13 +172,16 @@ impl Draft {
             ("created", created.to_rfc3339_opts(SecondsFormat::AutoSi, true).into()),
             ("author", self.author.as_str().into()),
             ("tags", tag::distinct(self.tags.iter().map(String::as_str)).into()),
+            ("aliases", self.aliases.as_slice().into()),
             ("status", status.into()),
             ("claimed_by", self.claimed_by.as_deref().into()),
             ("stale_after", self.stale_after.map(|day| day.to_string()).into()),
             ("sources", self.sources.as_slice().into()),
+            ("imported", self.imported.as_deref().into()),
             ("applies_to", self.applies_to.iter().map(FilePattern::as_str).collect()),
             ("pinned", self.is_pinned.then_some(true).into()),
             ("supersedes", ids(&self.supersedes)),
+            ("superseded_by", ids(&self.superseded_by)),
             ("retracts", ids(&self.retracts)),
             ("code_changed", self.code_changed.then_some(true).into()),
             ("cites", Citation::values(&self.cites)),

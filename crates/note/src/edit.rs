@@ -4,15 +4,18 @@
 //! newer version. Added text takes the file's line ends.
 
 mod field;
+mod outline;
 mod passage;
 mod retarget;
+mod seam;
 mod section;
 
 use std::fmt;
 
-pub use field::set;
+pub use field::{set, set_all, typed};
 pub use passage::replace;
-pub use retarget::{Retarget, retarget};
+pub(crate) use retarget::retarget_markdown;
+pub use retarget::{Retarget, rename_claims, retarget};
 pub use section::{append, insert};
 
 use crate::Problem;
@@ -39,6 +42,9 @@ pub enum EditError {
     /// The text occurs more than once.
     #[error("the note contains {0:?} more than once: {1}")]
     AmbiguousText(String, Candidates),
+    /// The added text would be swallowed, or would swallow what follows it.
+    #[error("an HTML element such as <pre> or <script> is left open where the text would go")]
+    LeftOpen,
     /// The header has to be repaired before a field can be set.
     #[error("no field can be set while the header has a problem at {0}")]
     BrokenHeader(Problem),
@@ -69,6 +75,7 @@ impl EditError {
             }
             Self::NoText(..) => "read the note again and copy the text exactly",
             Self::AmbiguousText(..) => "include more of the text around it, so that it occurs once",
+            Self::LeftOpen => "close that element, in the note or in the text",
             Self::BrokenHeader(_) => "repair that line in an editor, or by replacing its text",
             Self::BreaksHeader(_) => "set the field instead, with a simple value or list",
             Self::Entangled(_) => "change it in an editor, or by replacing its text",

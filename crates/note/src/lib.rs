@@ -24,6 +24,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod canvas;
 mod citation;
 mod conflict;
 mod date;
@@ -33,8 +34,8 @@ mod draft;
 pub mod edit;
 mod etag;
 mod frontmatter;
+mod html;
 mod id;
-pub mod import;
 mod kind;
 pub mod limits;
 mod line;
@@ -46,11 +47,13 @@ mod note;
 mod path;
 pub mod plain;
 mod problem;
+mod property;
 mod reach;
 pub mod sibling;
 mod spelling;
 mod status;
 mod tag;
+mod text;
 mod yaml;
 
 pub use citation::{Citation, Grounds, Lines};
@@ -64,10 +67,12 @@ pub use etag::{ETag, ETagError};
 pub use id::NoteId;
 pub use kind::{Kind, KindError, scope_of};
 pub use link::Target;
+pub use markdown::without_anchor;
 pub use nesting::within_nesting_limits;
 pub use note::{Fingerprint, Meta, Note};
-pub use path::{NotePath, PathError, as_argument, is_under};
+pub use path::{NotePath, PathError, as_argument, is_backup, is_under};
 pub use problem::Problem;
 pub use reach::{FilePattern, PatternError, Reach};
-pub use spelling::{escape_text, fold, is_direction_override, nfc, one_line, shell_word};
-pub use tag::split_tags;
+pub use spelling::{escape_text, fold, is_direction_override, nfc, one_line, shell_word, truncate};
+pub use tag::{is_within_tag, split_tags};
+pub use text::Text;

@@ -1,7 +1,6 @@
 //! Reading a note.
 
-use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -11,8 +10,10 @@ use sha2::{Digest, Sha256};
 use crate::frontmatter::Frontmatter;
 use crate::limits::{FRONTMATTER_BYTES, NOTE_BYTES, TITLE_CHARS};
 use crate::spelling::{excerpt, nfc, truncate};
-use crate::{ConflictRecord, Document, ETag, Grounds, Kind, NotePath, Problem, Reach, Target};
-use crate::{date, fold, line, markdown, markers, status, tag};
+use crate::{
+    ConflictRecord, Document, ETag, Grounds, Kind, NotePath, Problem, Reach, Target, Text,
+};
+use crate::{date, fold, line, markdown, markers, property, status, tag};
 
 /// The keys under which Commonwealth keeps links.
 const RELATIONS: [&str; 2] = ["relates", "contradicts"];
@@ -38,7 +39,7 @@ pub struct Note {
 pub struct Meta {
     /// The header's `kind`, or else [`Kind::Page`].
     pub kind: Kind,
-    /// The header's `title`, or else the first level-one heading, or else the file's stem.
+    /// The header's `title`, or else the level-one heading that opens the body, or else the file's stem.
     pub title: String,
     /// The header's `created` or `date`, or else the date that starts the file's name.
     pub created: Option<DateTime<Utc>>,
@@ -54,7 +55,7 @@ pub struct Meta {
     pub aliases: Vec<String>,
     /// Its header has a kind, and its file's stem as `id`, as in the atomic notes of Commonwealth.
     pub names_itself: bool,
-    /// What the body links to or embeds, each once, in order.
+    /// What the body and then the header link to or embed, each once, in order.
     pub links: Vec<Target>,
     /// The ids or paths of the notes that this one replaces.
     pub supersedes: Vec<String>,
@@ -90,7 +91,7 @@ impl Meta {
 impl Note {
     /// Reads any bytes as a note. What is wrong with them is listed in [`Meta::problems`].
     pub fn parse(path: &NotePath, bytes: &[u8]) -> Self {
-        let (text, damage) = decode(bytes);
+        let (Text { text, .. }, damage) = decode(bytes);
         let document = Document::split(&text);
         let body = if bytes.len() > NOTE_BYTES { "" } else { document.body };
         let mut header = Frontmatter::read(document);
@@ -106,11 +107,12 @@ impl Note {
         let names_itself =
             kind != Kind::Page && header.text("id").is_some_and(|id| id == path.stem());
         let relations = if names_itself { &RELATIONS[..] } else { &[] };
-        for name in relations.iter().flat_map(|key| header.references(key)) {
-            let link = Target::Wiki { name, alternative: None };
-            if !found.links.contains(&link) {
-                found.links.push(link);
-            }
+        let related = relations.iter().flat_map(|key| header.references(key));
+        let mut in_header = property::links(&header.fields);
+        in_header.extend(related.map(|name| Target::Wiki { name, alternative: None }));
+        if !in_header.is_empty() {
+            let mut seen = HashSet::<_>::from_iter(found.links.iter().cloned());
+            found.links.extend(in_header.into_iter().filter(|link| seen.insert(link.clone())));
         }
         let title = title.as_deref().or(found.heading.as_deref()).unwrap_or(path.stem());
         let tags = [header.tags("tags"), header.tags("tag")].concat();
@@ -159,23 +161,18 @@ impl Note {
 }
 
 /// The text to parse, and a problem if that is not all of `bytes`.
-fn decode(bytes: &[u8]) -> (Cow<'_, str>, Option<Problem>) {
+fn decode(bytes: &[u8]) -> (Text<'_>, Option<Problem>) {
     if bytes.len() > NOTE_BYTES {
         let limit = NOTE_BYTES >> 20;
         let message =
             format!("the note is over the limit of {limit} MiB; split it to have it read");
         // Enough for the largest header with its fences.
         let start = &bytes[..2 * FRONTMATTER_BYTES];
-        return (String::from_utf8_lossy(start), Some(Problem::new(1, message)));
+        return (Text::decode(start), Some(Problem::new(1, message)));
     }
-    match str::from_utf8(bytes) {
-        Ok(text) => (text.into(), None),
-        Err(error) => {
-            let line = line::number(bytes, error.valid_up_to());
-            let problem = Problem::new(line, "the text is not UTF-8; save the file as UTF-8");
-            (String::from_utf8_lossy(bytes), Some(problem))
-        }
-    }
+    let text = Text::decode(bytes);
+    let problem = text.problem();
+    (text, problem)
 }
 
 fn kind(path: &NotePath, header: &mut Frontmatter<'_>) -> Kind {

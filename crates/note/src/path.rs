@@ -21,6 +21,22 @@ const DECODINGS: usize = 2;
 /// The folders of git and of Cairn, with the short names that NTFS gives them.
 const RESERVED: [&str; 4] = [".git", "git~1", ".cairn", "cairn~1"];
 
+/// Where editors, archivers and file servers keep old and deleted copies without hiding them.
+const BACKUPS: [&str; 12] = [
+    "logseq/bak/",
+    "logseq/version-files/",
+    "vx_recycle_bin/",
+    "_v_recycle_bin/",
+    "nppBackup/",
+    "$RECYCLE.BIN/",
+    "__MACOSX/",
+    "#recycle/",
+    "#snapshot/",
+    "@eaDir/",
+    "@Recycle/",
+    "@Recently-Snapshot/",
+];
+
 /// The path of a file, relative to the notebook and unable to leave it. Its bytes are as given.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "Stored")]
@@ -160,6 +176,16 @@ impl NotePath {
         self.name()[self.stem().len()..].eq_ignore_ascii_case(".md")
     }
 
+    /// Whether the extension is `.canvas`, in any letter case.
+    pub fn is_canvas(&self) -> bool {
+        self.name()[self.stem().len()..].eq_ignore_ascii_case(".canvas")
+    }
+
+    /// Whether it is of a sort that can hold links: a note or a canvas.
+    pub fn can_link(&self) -> bool {
+        self.is_markdown() || self.is_canvas()
+    }
+
     /// Whether the file or a folder above it starts with a dot.
     pub fn is_hidden(&self) -> bool {
         self.0.starts_with('.') || self.0.contains("/.")
@@ -195,6 +221,14 @@ pub fn is_under(path: &str, prefix: &str) -> bool {
     let prefix = prefix.trim_end_matches('/');
     prefix.is_empty()
         || path.strip_prefix(prefix).is_some_and(|end| end.is_empty() || end.starts_with('/'))
+}
+
+/// Whether `path` is in a folder of backups or of trash, at any depth.
+pub fn is_backup(path: &[u8]) -> bool {
+    let starts = (0..path.len()).filter(|at| *at == 0 || path[at - 1] == b'/');
+    starts
+        .map(|at| &path[at..])
+        .any(|rest| BACKUPS.iter().any(|folder| rest.starts_with(folder.as_bytes())))
 }
 
 /// The shortest way to name a note in a command.

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, LinkType, Parser, Tag, TagEnd};
 
-use crate::markdown::DIALECT;
+use crate::markdown::{DIALECT, without_anchor};
 use crate::{one_line, within_nesting_limits};
 
 /// The HTML that people write in Markdown. Any other name in angle brackets is a placeholder.
@@ -152,14 +152,6 @@ impl Reader {
         let text = one_line(&std::mem::take(&mut self.text));
         self.blocks.extend((!text.is_empty()).then_some(Block { text, level }));
     }
-}
-
-/// `Title {#anchor}` as `Title`.
-pub fn without_anchor(heading: &str) -> &str {
-    heading
-        .strip_suffix('}')
-        .and_then(|rest| rest.rsplit_once(" {#"))
-        .map_or(heading, |(title, _)| title)
 }
 
 /// An empty cell gets a dash, or the next would seem to stand in its column.

@@ -69,7 +69,7 @@ pub fn shell_word(name: &str) -> String {
 }
 
 /// The first `chars` characters of `text`.
-pub(crate) fn truncate(text: &str, chars: usize) -> &str {
+pub fn truncate(text: &str, chars: usize) -> &str {
     text.char_indices().nth(chars).map_or(text, |(end, _)| &text[..end])
 }
 

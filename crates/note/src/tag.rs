@@ -12,6 +12,12 @@ pub fn split_tags(text: &str) -> Vec<String> {
     distinct(words.map(|word| word.trim_matches(['[', ']', '"', '\''])))
 }
 
+/// Whether `tag` is `outer` or is nested in it, as `project/alpha` is in `project`. Both are folded.
+pub fn is_within_tag(tag: &str, outer: &str) -> bool {
+    tag.strip_prefix(outer.trim_end_matches('/'))
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
 /// The tags without their `#`, each in the first spelling that appears.
 pub(crate) fn distinct<'a>(tags: impl IntoIterator<Item = &'a str>) -> Vec<String> {
     let mut seen = HashSet::new();

@@ -7,6 +7,9 @@ use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, TimeDelta, Utc};
 const PAGE: usize = 100;
 const LARGEST_PAGE: usize = 1000;
 
+/// Each is tried on every note.
+const MOST_VALUES: usize = 32;
+
 /// How many items a page has at this `limit`.
 pub fn page_size(limit: Option<usize>) -> Result<usize> {
     match limit {
@@ -41,11 +44,34 @@ pub(crate) fn parse_time(text: &str) -> Result<(DateTime<Utc>, DateTime<Utc>)> {
     {
         return Ok((then, then));
     }
-    let start = parse_date(text)
+    let days_ago =
+        ["today", "yesterday"].iter().position(|word| word.eq_ignore_ascii_case(text.trim()));
+    let named =
+        days_ago.map(|days| (Utc::now() - TimeDelta::days(days as i64)).date_naive().to_string());
+    let start = parse_date(named.as_deref().unwrap_or(text))
         .ok_or_else(|| unclear(text, "2026-03-01T09:30:00Z, or as a span such as 2h"))?;
     let is_day = start.time() == NaiveTime::MIN && !text.contains(':');
     let end = start.checked_add_signed(TimeDelta::days(1) - TimeDelta::nanoseconds(1));
     Ok((start, end.filter(|_| is_day).unwrap_or(start)))
+}
+
+/// As [`parse_time`], for an argument that may be absent or blank.
+pub(crate) fn parse_bound(text: Option<&str>) -> Result<Option<(DateTime<Utc>, DateTime<Utc>)>> {
+    text.filter(|text| !text.trim().is_empty()).map(parse_time).transpose()
+}
+
+/// The values of a filter: none, one, or those of a JSON list.
+pub(crate) fn several(text: Option<&str>) -> Result<Vec<String>> {
+    let text = text.unwrap_or_default();
+    let mut values: Vec<String> = serde_json::from_str(text).unwrap_or_else(|_| vec![text.into()]);
+    values.retain(|value| !value.trim().is_empty());
+    if values.len() > MOST_VALUES {
+        return Err(Error::invalid(
+            format!("a filter has over {MOST_VALUES} values"),
+            "give fewer",
+        ));
+    }
+    Ok(values)
 }
 
 /// A day, or a span from now. Blank text gives none.

@@ -10,8 +10,8 @@ use crate::access::require;
 use crate::checkout::verbs;
 use crate::notebook::Notebook;
 use crate::operations::{
-    audit, browse, confirm, context, create, edit, events, files, history, notes, reconcile,
-    resolve, review, search, status, supersede, tasks, undo, upkeep, upload,
+    audit, browse, confirm, context, create, diff, edit, events, files, history, import, list,
+    notes, reconcile, resolve, review, search, status, supersede, tasks, undo, upkeep, upload,
 };
 use crate::redact;
 use crate::view::View;
@@ -54,8 +54,10 @@ fn dispatch(
     Ok(match request {
         Request::read_note { reference } => Reply::read_note(notes::read(&view()?, &reference)?),
         Request::links { reference } => Reply::links(notes::links(&view()?, &reference)?),
-        Request::list_notes { query } => {
-            Reply::list_notes(notes::list(&view()?, searches, &query)?)
+        Request::list_notes { query } => Reply::list_notes(list::list(&view()?, searches, &query)?),
+        Request::tags { query } => Reply::tags(list::tags(&view()?, searches, &query)?),
+        Request::diff { reference, query } => {
+            Reply::diff(diff::diff(&view()?, &reference, &query)?)
         }
         Request::search { query } => {
             Reply::search(search::search(&view()?, searches, &query)?.hits)
@@ -100,6 +102,10 @@ fn dispatch(
         Request::create_note { note } => {
             Reply::create_note(create::add(writes, searches, code.as_ref(), note)?)
         }
+        Request::create_notes { batch } => {
+            Reply::create_notes(create::add_all(writes, code.as_ref(), batch)?)
+        }
+        Request::import { import } => Reply::import(import::import(writes, &import)?),
         Request::supersede_by { reference, replacement } => {
             Reply::supersede_by(supersede::by_existing(writes, &view()?, reference, replacement)?)
         }
@@ -154,6 +160,9 @@ fn dispatch(
         Request::commit_saves {} => Reply::commit_saves(upkeep::commit_saves(notebook, caller)?),
         Request::check_index {} => Reply::check_index(upkeep::check_index(notebook)?),
         Request::rebuild_index {} => Reply::rebuild_index(upkeep::rebuild_index(notebook)?),
+        Request::sign_in_link {} => {
+            Reply::sign_in_link(notebook.options.sign_in.get().map(|link| link()))
+        }
         Request::metrics {} => Reply::metrics(status::metrics(notebook)?),
     })
 }

@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use cairn_embed::Hub;
@@ -45,6 +45,8 @@ pub struct Options {
     pub hub: Option<Hub>,
     /// How long a command embeds notes before it answers with what it has. The next goes on from there.
     pub embed_for: Duration,
+    /// Makes a link that signs the owner in, once this process serves the web pages.
+    pub sign_in: Arc<OnceLock<Box<dyn Fn() -> String + Send + Sync>>>,
     /// The time, which a test can put forward.
     pub clock: Clock,
     /// The way to the remote, which a test can replace.
@@ -61,6 +63,7 @@ impl Default for Options {
             forge_token: None,
             hub: None,
             embed_for: Duration::from_secs(30),
+            sign_in: Arc::default(),
             clock: Clock::default(),
             transport: Arc::new(Git),
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bstr::{BStr, BString, ByteSlice};
 use cairn_catalog::{Entry, Version};
-use cairn_note::NotePath;
+use cairn_note::{NotePath, is_backup};
 
 use crate::Grant;
 
@@ -125,6 +125,8 @@ pub trait Surroundings {
     fn link_at(&self, path: &NotePath) -> Option<String>;
     /// Whether a person keeps a private file at `path`.
     fn has_private_file(&self, path: &NotePath) -> bool;
+    /// Whether a canvas that is saved on this machine is published as a note is, with no link to it.
+    fn publishes_canvases(&self) -> bool;
     /// The name of the filter on a file of the notebook.
     fn filter_on(&self, path: &NotePath) -> Option<&str>;
     /// Whether any note is under a filter.
@@ -140,10 +142,10 @@ pub trait Surroundings {
     fn authors_of_link(&self, note: &NotePath, target: &str) -> Vec<Grant>;
 }
 
-/// The path under which the catalog knows a file. Dotfiles and files with odd names have none:
-/// they are kept and merged, but are never notes or attachments.
+/// The path under which the catalog knows a file. Dotfiles, backups and files with odd names have
+/// none: they are kept and merged, but are never notes or attachments.
 pub fn note_path(path: &BStr) -> Option<NotePath> {
-    NotePath::new(path.to_str().ok()?).ok().filter(|path| !path.is_hidden())
+    NotePath::new(path.to_str().ok()?).ok().filter(|known| !known.is_hidden() && !is_backup(path))
 }
 
 impl Content {

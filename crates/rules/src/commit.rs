@@ -151,8 +151,13 @@ impl Gate<'_> {
 
     /// A door names the file that it writes, but a save is taken only if it belongs to the notes.
     fn needs_link(&self, candidate: &Candidate) -> bool {
+        let is_document = |path: &NotePath| {
+            let is_shared = candidate.change.old.is_some() || candidate.change.moved.is_some();
+            path.is_markdown()
+                || (path.is_canvas() && (is_shared || self.surroundings.publishes_canvases()))
+        };
         let is_attachment =
-            |path: &NotePath| !path.is_markdown() && !self.config.include.is_match(path.as_str());
+            |path: &NotePath| !is_document(path) && !self.config.include.is_match(path.as_str());
         self.offer.is_save()
             && !candidate.change.follows_folder
             && candidate.path.as_ref().is_some_and(is_attachment)
@@ -164,10 +169,17 @@ impl Gate<'_> {
         let (mut after, mut changed, mut files) = (self.catalog.clone(), Vec::new(), Vec::new());
         for candidate in candidates.iter() {
             let Some(path) = &candidate.path else { continue };
-            if !candidate.is_refused() || !path.is_markdown() {
-                files.push((path.clone(), candidate.entry.clone()));
-                changed.push(path.clone());
-            }
+            let entry = match candidate.is_refused() || self.needs_link(candidate) {
+                false => candidate.entry.clone(),
+                true if path.is_markdown() => continue,
+                // The links of a canvas count only once it is published.
+                true => candidate
+                    .entry
+                    .as_ref()
+                    .map(|new| Entry::attachment(path.clone(), new.version, new.size).into()),
+            };
+            files.push((path.clone(), entry));
+            changed.push(path.clone());
         }
         after.replace_all(files);
         let person = Grant::everything();

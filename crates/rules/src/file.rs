@@ -2,7 +2,7 @@
 
 use bstr::{BStr, ByteSlice};
 use cairn_catalog::Content as Sort;
-use cairn_note::{NotePath, limits};
+use cairn_note::{NotePath, is_backup, limits};
 
 use crate::{
     CONFIG_PATH, Change, Config, Content, Earlier, Filter, Filtering, Gate, Grant, Offer, Reason,
@@ -106,6 +106,9 @@ fn saved_name(gate: &Gate, change: &Change, path: Option<&NotePath>) -> Verdict 
     let name = change.path.as_bstr();
     if is_litter(name.rsplit_str("/").next().unwrap_or_default()) {
         Err(Reason::Litter)
+    } else if is_backup(name) {
+        // One that was committed before may go.
+        if change.new.is_none() { Ok(()) } else { Err(Reason::Backup) }
     } else if path.is_some() || name == CONFIG_PATH || name == ATTRIBUTES_PATH {
         Ok(())
     } else if !is_hidden(name) {
@@ -124,6 +127,7 @@ fn right_to_write(gate: &Gate, grant: &Grant, change: &Change, path: Option<&Not
         return match is_hidden(change.path.as_ref()) {
             true if is_acceptance && grant.allows_everywhere(Scope::Write) => Ok(()),
             true => Err(Reason::Dotfile),
+            false if is_backup(&change.path) => Err(Reason::Backup),
             false => Err(Reason::OddName),
         };
     };

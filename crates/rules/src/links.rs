@@ -47,7 +47,7 @@ pub fn links_made(
     let mut made = Vec::new();
     for note in paths.iter().filter_map(|path| after.get(path.as_str())) {
         let may_be_file = |link: &&Target| may_lead_to_a_file(after, &note.path, link);
-        for link in links_in(note).iter().filter(may_be_file) {
+        for link in note.links().iter().filter(may_be_file) {
             if !links.was_there(note, link) {
                 let target = target_of(note, link);
                 let record =
@@ -69,7 +69,7 @@ impl<'a> Links<'a> {
         let mut removed = HashMap::<_, Vec<_>>::new();
         let gone = changed.iter().filter(|path| after.get(path.as_str()).is_none());
         for note in gone.filter_map(|path| before.get(path.as_str())) {
-            for link in links_in(note) {
+            for link in note.links() {
                 for key in [spelling_of(link), target_of(note, link)] {
                     removed.entry(key).or_default().push((&**note, link));
                 }
@@ -94,7 +94,7 @@ impl<'a> Links<'a> {
                     matches!(meaning, Resolution::Found { path: found, .. } if found == *path)
                 };
                 // Asking the catalog is slow beside a look at the name, and a note has many links.
-                let links = links_in(note).iter().filter(|link| may_name(link, path));
+                let links = note.links().iter().filter(|link| may_name(link, path));
                 if links.filter(leads_there).any(|link| publishes(self.authors(note, link))) {
                     return Ok(());
                 }
@@ -105,7 +105,7 @@ impl<'a> Links<'a> {
     }
 
     fn was_there(&self, note: &Entry, link: &Target) -> bool {
-        self.before.get(note.path.as_str()).is_some_and(|old| links_in(old).contains(link))
+        self.before.get(note.path.as_str()).is_some_and(|old| old.links().contains(link))
     }
 
     /// The grants of those who made a link on this machine.
@@ -128,10 +128,6 @@ impl<'a> Links<'a> {
         }
         authors
     }
-}
-
-fn links_in(note: &Entry) -> &[Target] {
-    note.meta().map_or(&[], |meta| &meta.links)
 }
 
 fn names_in(link: &Target) -> impl Iterator<Item = &String> {

@@ -75,6 +75,8 @@ pub enum Reason {
     NotRegular,
     /// It is an editor's temporary file.
     Litter,
+    /// It is in a folder of backups or of trash.
+    Backup,
     /// It is a dotfile.
     Dotfile,
     /// Its name is not UTF-8, or holds a character that a path may not.

@@ -81,7 +81,7 @@ pub fn passages(note: &Note) -> Vec<Passage> {
 pub(crate) fn blocks(note: &Note, addresses: Addresses) -> Vec<Block> {
     let mut blocks = plain::blocks(&nfc(&note.body), addresses);
     let is_title = |block: &Block| {
-        block.level.is_some() && block.text == nfc(plain::without_anchor(&note.meta.title))
+        block.level.is_some() && block.text == nfc(cairn_note::without_anchor(&note.meta.title))
     };
     if blocks.first().is_some_and(is_title) {
         blocks.remove(0);

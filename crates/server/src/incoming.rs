@@ -1,6 +1,7 @@
 //! Reading the parts of a request to the JSON API, with refusals in Cairn's own error shape.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 
 use axum::body::{Body, Bytes};
 use axum::extract::{Query, Request};
@@ -16,6 +17,9 @@ use serde_json::{Value, json};
 
 /// Some clients send `{}` with every request.
 const EMPTY_BODY_BYTES: usize = 16;
+
+/// The parameters that may be repeated.
+const FILTERS: [&str; 7] = ["author", "field", "file", "include", "kind", "tag", "under"];
 
 pub(crate) struct Received {
     segment: String,
@@ -88,6 +92,24 @@ pub(crate) fn query<T: DeserializeOwned>(uri: &Uri) -> Result<T, Error> {
     Ok(Query::<T>::try_from_uri(uri).map_err(|rejection| malformed(rejection.body_text()))?.0)
 }
 
+/// `uri` with each filter that it repeats given once, as a JSON list.
+fn with_lists(uri: &Uri) -> Result<Uri, Error> {
+    let mut given = BTreeMap::<String, Vec<String>>::new();
+    for (name, value) in query::<Vec<(String, String)>>(uri)? {
+        given.entry(name).or_default().push(value);
+    }
+    for (_, values) in given
+        .iter_mut()
+        .filter(|(name, values)| values.len() > 1 && FILTERS.contains(&name.as_str()))
+    {
+        *values = vec![json!(values).to_string()];
+    }
+    let pairs =
+        given.iter().flat_map(|(name, values)| values.iter().map(move |value| (name, value)));
+    let text = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
+    format!("/?{text}").parse().map_err(malformed)
+}
+
 impl Incoming for Received {
     fn path(&self) -> Result<String, Error> {
         Ok(self.segment.clone())
@@ -95,7 +117,7 @@ impl Incoming for Received {
 
     fn query<T: DeserializeOwned>(&self) -> Result<T, Error> {
         self.used.query.set(true);
-        query(&self.head.uri)
+        query(&with_lists(&self.head.uri)?)
     }
 
     /// The body is JSON whatever its `Content-Type`, and an empty one is `{}`.

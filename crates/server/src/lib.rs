@@ -38,13 +38,13 @@ pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
 pub async fn serve(
     listener: TcpListener,
     tokens: Tokens,
-    sessions: Sessions,
+    sessions: Arc<Sessions>,
     hosts: &[HostName],
     shutdown: impl Future<Output = ()> + Send + 'static,
 ) {
     let audience = Audience::new(tokens.host().handle(tokens.host().owner()));
     let daemon = Daemon { tokens: tokens.into(), audience, mcp: Arc::default() };
-    let site = Site { tokens: daemon.tokens.clone(), sessions: sessions.into() };
+    let site = Site { tokens: daemon.tokens.clone(), sessions };
     let routes = route::router(daemon.clone(), site)
         .layer(from_fn_with_state(Arc::default(), admission::admit))
         .layer(from_fn_with_state(Arc::from(hosts), host::check));

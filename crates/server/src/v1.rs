@@ -74,6 +74,9 @@ fn respond(reply: Reply) -> Result<Response, Error> {
         Reply::create_note(receipt) | Reply::retract_note(receipt) if !receipt.duplicate => {
             (StatusCode::CREATED, None)
         }
+        Reply::create_notes(batch) if batch.receipts.iter().any(|receipt| !receipt.duplicate) => {
+            (StatusCode::CREATED, None)
+        }
         Reply::read_note(note) => (StatusCode::OK, Some([(ETAG, format!("\"{}\"", note.etag))])),
         _ => (StatusCode::OK, None),
     };

@@ -65,6 +65,7 @@ pub fn clone(
         let message = format!("cloned into {}, but that is not a notebook yet", folder.display());
         return Err(Error::new(ErrorCode::NotFound, message, "adopt it with `cairn init` there"));
     }
+    cairn_store::Settings(&repo).offer_canvases()?;
     let mut joined = init(folder, &choices, options)?;
     cairn_sync::record_fetch(&repo);
     joined.notices.extend(joined.created.then(|| EMPTY_REMOTE.into()));

@@ -80,7 +80,7 @@ fn files_in(folder: &Path) -> Result<Files> {
             continue;
         };
         let path = parts.join("/");
-        let is_read = [".md", ".gitignore", ".gitattributes", cairn_rules::CONFIG_PATH]
+        let is_read = [".md", ".canvas", ".gitignore", ".gitattributes", cairn_rules::CONFIG_PATH]
             .iter()
             .any(|end| path.to_lowercase().ends_with(end));
         let bytes =

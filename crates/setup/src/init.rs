@@ -12,7 +12,9 @@ use cairn_host::{Host, Options, Role};
 use cairn_notebook::Notebook;
 use cairn_rules::{ATTRIBUTES_PATH, CONFIG_PATH, Capture, Config, Grant};
 use cairn_store::author::{START_MESSAGE, cairn, signature};
-use cairn_store::{GateContext, Place, Snapshot, code, config, refs, refusal, shared_part};
+use cairn_store::{
+    GateContext, Place, Settings, Snapshot, code, config, refs, refusal, shared_part,
+};
 use cairn_worktree::{Commits, Saves, Taking, Worktree, capture, wait_for_git};
 use serde::Serialize;
 
@@ -105,6 +107,7 @@ pub(crate) fn adopt(
     }
     if !is_notebook(folder) {
         choose_branch(&repo, choices.branch.as_deref())?;
+        Settings(&repo).offer_canvases()?;
     }
     let (name, email) = repo.config.user();
     let created =

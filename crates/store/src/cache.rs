@@ -18,7 +18,7 @@ use crate::oversize;
 use crate::snapshot::entry_for;
 
 /// Raise the number whenever a note would parse differently: older caches are then ignored.
-const PARSER: &str = concat!(env!("CARGO_PKG_VERSION"), "/6");
+const PARSER: &str = concat!(env!("CARGO_PKG_VERSION"), "/7");
 
 /// Parsing this many notes again at each start costs about as much as saving the cache once.
 const WORTH_SAVING: usize = 500;

@@ -56,7 +56,7 @@ impl Filtered {
             let stat = Stat::of(&file)?;
             (index.vouches_for(path.as_str().into(), &stat) == Some(blob)).then_some((file, stat))
         });
-        let entry = if stored.content == Content::Attachment {
+        let entry = if matches!(stored.content, Content::Attachment | Content::Canvas(_)) {
             // Nothing is downloaded for the sake of a listing.
             let size = match in_folder {
                 _ if filter.is_lfs() && !filter.is_set_up() => stored.size,

@@ -57,6 +57,7 @@ pub fn cause(Refusal { path, reason }: &Refusal) -> String {
         }
         Reason::NotRegular => "a symbolic link or a special file".into(),
         Reason::Litter => "an editor's temporary file".into(),
+        Reason::Backup => "it is in a folder of backups or of trash".into(),
         Reason::Dotfile => "a dotfile".into(),
         Reason::OddName => match oversize::of_path(path.as_ref()) {
             Some(error) => format!("{error}; {}", error.next()),
@@ -84,6 +85,9 @@ pub fn left_out(refusal: &Refusal) -> String {
         Reason::Secret(found, _) => instead_of(found),
         Reason::Private => "take that line out to publish it".into(),
         Reason::BrokenFilter(name) => Filter::how_to_set_up(name),
+        Reason::Unlinked if refusal.path.ends_with(b".canvas") => {
+            "to publish canvases as notes are, run `git config cairn.canvases true`".into()
+        }
         Reason::ForeignLink(_) => {
             "to publish it, link to it yourself, or commit it and run `cairn sync`".into()
         }

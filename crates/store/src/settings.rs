@@ -7,6 +7,8 @@ use cairn_git::Repository;
 /// Keeps sums of times far from overflow.
 const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
 
+const CANVASES: &str = "cairn.canvases";
+
 /// The `cairn.*` keys of git's configuration.
 #[derive(Clone, Copy)]
 pub struct Settings<'a>(pub &'a Repository);
@@ -40,6 +42,21 @@ impl Settings<'_> {
     /// How many edits may wait. Each holds a thread of its door, and new notes need some too.
     pub fn edit_queue(self) -> usize {
         self.number("cairn.editQueue").unwrap_or(256)
+    }
+
+    /// Whether a canvas that is saved here is published as a note is.
+    pub fn publishes_canvases(self) -> bool {
+        self.0.config.flag(CANVASES)
+    }
+
+    /// Has them published, unless the person has said otherwise. It is a setting of the folder, so
+    /// that no canvas which a person has kept there leaves by an upgrade.
+    pub fn offer_canvases(self) -> cairn_git::Result<()> {
+        if self.0.config.get(CANVASES).is_some() {
+            Ok(())
+        } else {
+            self.0.config.set(CANVASES, "true")
+        }
     }
 
     fn seconds(self, key: &str, default: u64) -> Duration {

@@ -126,7 +126,7 @@ pub fn entry_for(
 ) -> Result<Option<Arc<Entry>>> {
     let Some(file) = file.filter(|file| file.is_regular()) else { return Ok(None) };
     let (path, version, size) = (path.clone(), version_of(file.id), repo.objects.size(file.id)?);
-    Ok(Some(Arc::new(if path.is_markdown() && size <= limits::ATTACHMENT_BYTES as u64 {
+    Ok(Some(Arc::new(if path.can_link() && size <= limits::ATTACHMENT_BYTES as u64 {
         Entry::read(path, version, &repo.objects.read(file.id)?)
     } else {
         Entry::attachment(path, version, size)

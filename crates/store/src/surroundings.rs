@@ -15,6 +15,7 @@ use cairn_rules::{
 
 use crate::code::read_note;
 use crate::filtered::smudged_in;
+use crate::settings::Settings;
 use crate::snapshot::{Snapshot, version_of};
 
 /// The record of who made each link to a file on this machine, which decides whether the link
@@ -101,6 +102,10 @@ impl Surroundings for GateContext<'_> {
         let Some(root) = self.before.repo.dirs.root() else { return false };
         path.is_markdown()
             && read_note(&root.join(path.as_str())).is_some_and(|text| is_private(&text))
+    }
+
+    fn publishes_canvases(&self) -> bool {
+        Settings(&self.before.repo).publishes_canvases()
     }
 
     fn filter_on(&self, path: &NotePath) -> Option<&str> {

@@ -33,6 +33,7 @@ use cairn_api::Error;
 use crate::fields::Fields;
 use crate::http::{Segment, Table};
 pub use crate::session::Sessions;
+pub use crate::sign_in::leading_to;
 pub use crate::visitor::Site;
 use crate::visitor::{Posted, Reply, Visitor};
 

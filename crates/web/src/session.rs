@@ -21,7 +21,8 @@ const SESSIONS_EACH: usize = 32;
 pub struct Sessions {
     /// By the digest of their cookie, so that the time taken says nothing of it.
     open: Mutex<HashMap<ETag, Session>>,
-    link: Mutex<Option<(ETag, Instant)>>,
+    /// When each unused link was made, by the digest of its code.
+    links: Mutex<HashMap<ETag, Instant>>,
 }
 
 #[derive(Clone)]
@@ -42,14 +43,17 @@ fn secret() -> String {
 impl Sessions {
     /// The path and query of a link that signs the owner in, once and within the hour.
     pub fn one_time_path(&self) -> String {
-        let code = secret();
-        *self.link.lock() = Some((ETag::of(code.as_bytes()), Instant::now()));
+        let (code, mut links) = (secret(), self.links.lock());
+        links.retain(|_, made| made.elapsed() < LINK_LIFE);
+        links.insert(ETag::of(code.as_bytes()), Instant::now());
         format!("/sign-in?code={code}")
     }
 
     pub(crate) fn redeem(&self, code: &str) -> bool {
-        let link = self.link.lock().take_if(|(digest, _)| *digest == ETag::of(code.as_bytes()));
-        link.is_some_and(|(_, made)| made.elapsed() < LINK_LIFE)
+        self.links
+            .lock()
+            .remove(&ETag::of(code.as_bytes()))
+            .is_some_and(|made| made.elapsed() < LINK_LIFE)
     }
 
     /// Returns the `Set-Cookie` header that keeps the browser signed in.

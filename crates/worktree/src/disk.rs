@@ -57,6 +57,8 @@ pub(crate) struct Disk {
     pub early: BTreeSet<BString>,
     /// Files that are as the index has them, though it cannot tell without reading them.
     pub unvouched: BTreeSet<BString>,
+    /// The folders that were found to be submodules or nested repositories. Some may be no longer.
+    pub repositories: BTreeSet<BString>,
     /// The file that last kept the branch from moving.
     pub obstacle: Option<BString>,
     /// Files that were written but not synced.
@@ -99,6 +101,7 @@ impl Disk {
             pending: BTreeSet::new(),
             early: BTreeSet::new(),
             unvouched: BTreeSet::new(),
+            repositories: BTreeSet::new(),
             obstacle: None,
             unsynced: BTreeSet::new(),
             displaced: Displaced::load(repo),

@@ -57,11 +57,11 @@ pub(crate) enum EditStatus {
     OnceEncrypted,
 }
 
-/// Whether a file is read as soon as it is saved, and kept in memory: a note, or a file of rules.
+/// Whether a file is read as soon as it is saved, and kept in memory: a note, a canvas, or a file of rules.
 pub(crate) fn is_text(path: &BStr) -> bool {
     path == CONFIG_PATH
         || path == ATTRIBUTES_PATH
-        || note_path(path).is_some_and(|path| path.is_markdown())
+        || note_path(path).is_some_and(|path| path.can_link())
 }
 
 impl Edit {

@@ -118,7 +118,7 @@ impl Observer {
         if !self.index.is_current() {
             self.index = Index::read(repo)?;
         }
-        let found = suspects(repo, shown.tree, &self.index, "".into())?.into_iter();
+        let found = suspects(repo, shown.tree, &self.index, "".into())?.files.into_iter();
         let found = found.filter_map(|(name, stat)| Some((note_path(name.as_ref())?, stat)));
 
         let (mut ignores, earlier) = (Ignores::new(repo)?, std::mem::take(&mut self.read));

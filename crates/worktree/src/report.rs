@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use cairn_error::Result;
-use cairn_git::{Activity, Id, RunningGit};
+use cairn_git::{Activity, Id, Mode, RunningGit};
 use cairn_rules::Offer;
 
 use crate::folder::{FolderWriter, on_disk};
@@ -23,6 +23,8 @@ pub struct Report {
     pub held_deletions: Vec<BString>,
     /// The files that will not be committed.
     pub left_out: Vec<LeftOut>,
+    /// The submodules and nested repositories, whose files are no part of the notebook.
+    pub repositories: Vec<BString>,
     /// The tip of the person's commits, if any wait.
     pub own_commits: Option<Id>,
     /// A git command that the folder waits for.
@@ -75,7 +77,13 @@ impl Report {
         });
         let is_waiting = activity == Activity::Idle && !disk.behind.is_empty();
         let is_held_open = |path: &&BString| disk.is_due(path) && disk.files.is_open(path.as_ref());
+        let is_repository = |path: &&BString| {
+            let in_tree = disk.repo.objects.file(disk.tree, path.as_ref()).ok().flatten();
+            in_tree.is_some_and(|file| file.mode == Mode::Submodule)
+                || disk.repo.dirs.location().join(path.to_path_lossy()).join(".git").exists()
+        };
         Ok(Some(Self {
+            repositories: disk.repositories.iter().filter(is_repository).cloned().collect(),
             is_sparse: disk.index.is_sparse(),
             saves: wanted,
             held_deletions: held,

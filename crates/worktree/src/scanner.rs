@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 
 use bstr::{BStr, BString, ByteSlice};
 use cairn_error::Result;
-use cairn_git::{ATTRIBUTES_FILE, Activity, IGNORE_FILE, Id, Index, Repository, Stat};
+use cairn_git::{
+    ATTRIBUTES_FILE, Activity, IGNORE_FILE, Id, Index, Mode, Repository, Stat, Survey,
+};
 use cairn_store::{Progress, Signal, Store};
 use parking_lot::Mutex;
 
@@ -70,8 +72,13 @@ impl Scanner {
             watcher.iter_mut().for_each(|watcher| watcher.watch_unignored(repo));
             return self.scan_folder().map(|()| every);
         }
-        let paths = hints.paths.iter().filter_map(|path| repo.dirs.relative(path));
-        self.scan(paths.filter(|path| !path.is_empty() && path != ".git").collect()).map(|()| every)
+        // A folder that gains a `.git` has become a repository of its own.
+        let places = hints
+            .paths
+            .iter()
+            .map(|path| path.parent().filter(|_| path.ends_with(".git")).unwrap_or(path));
+        let paths = places.filter_map(|path| repo.dirs.relative(path));
+        self.scan(paths.filter(|path| !path.is_empty()).collect()).map(|()| every)
     }
 
     /// Scans, unless that was done a moment ago. It is for a process that does not watch.
@@ -109,9 +116,11 @@ impl Scanner {
             Ok(disk.map(|disk| (disk.tree, disk.index.clone(), disk.edits.clone())))
         })?;
         let Some((tree, index, edits)) = known else { return Ok(()) };
-        let mut found = Vec::new();
+        let (mut found, mut repositories) = (Vec::new(), Vec::new());
         for place in places {
-            found.extend(suspects(&self.store.repo, tree, &index, place.as_ref())?.into_keys());
+            let suspects = suspects(&self.store.repo, tree, &index, place.as_ref())?;
+            found.extend(suspects.files.into_keys());
+            repositories.extend(suspects.repositories);
             let edited = edits.range(place.clone()..).map(|(path, _)| path);
             found.extend(edited.take_while(|path| path.starts_with(&place)).cloned());
         }
@@ -129,6 +138,7 @@ impl Scanner {
                 writer.make_durable()?;
             }
             let Some((disk, mut baselines)) = on_disk(writer) else { return Ok(()) };
+            disk.repositories.extend(repositories);
             disk.dirty.extend(found);
             disk.dirty.append(&mut disk.pending);
             disk.bring_back_late_saves(&mut baselines)
@@ -163,26 +173,36 @@ pub(crate) fn scan_interval(watcher: Option<&Watcher>) -> Duration {
     if is_watched { SCAN_EVERY } else { SCAN_UNWATCHED_EVERY }
 }
 
-/// Compares the folder with `tree`: the paths at or below `under` that git's index cannot vouch for,
-/// each with what is on disk.
+/// What in the folder may differ from a tree.
+#[derive(Default)]
+pub(crate) struct Suspects {
+    /// The paths that git's index cannot vouch for, each with what is on disk.
+    pub(crate) files: HashMap<BString, Option<Stat>>,
+    /// Submodules and nested repositories, which are not looked into.
+    pub(crate) repositories: Vec<BString>,
+}
+
+/// Compares what is at or below `under` in the folder with `tree`.
 pub(crate) fn suspects(
     repo: &Repository,
     tree: Id,
     index: &Index,
     under: &BStr,
-) -> Result<HashMap<BString, Option<Stat>>> {
+) -> Result<Suspects> {
     let stat = |path: &BStr| Stat::of(&repo.dirs.location().join(path.to_path_lossy()));
     if let Some(file) = stat(under).filter(|stat| !stat.is_folder) {
-        return Ok([(under.into(), Some(file))].into());
+        return Ok(Suspects { files: [(under.into(), Some(file))].into(), ..Suspects::default() });
     }
-    let on_disk = cairn_git::walk(repo, under)?.into_iter();
-    let mut suspects: HashMap<_, _> = on_disk.map(|(path, stat)| (path, Some(stat))).collect();
+    let Survey { files, mut repositories } = cairn_git::survey(repo, under)?;
+    let mut files: HashMap<_, _> =
+        files.into_iter().map(|(path, stat)| (path, Some(stat))).collect();
     for (path, file) in repo.objects.files(tree, under)? {
+        repositories.extend((file.mode == Mode::Submodule).then(|| path.clone()));
         // The walk passes over ignored folders, which can hold committed files.
-        let stat = suspects.remove(&path).unwrap_or_else(|| stat(path.as_ref()));
+        let stat = files.remove(&path).unwrap_or_else(|| stat(path.as_ref()));
         if stat.and_then(|stat| index.vouches_for(path.as_ref(), &stat)) != Some(file.id) {
-            suspects.insert(path, stat);
+            files.insert(path, stat);
         }
     }
-    Ok(suspects)
+    Ok(Suspects { files, repositories })
 }

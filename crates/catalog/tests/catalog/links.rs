@@ -146,3 +146,29 @@ fn a_shortid_names_a_note_in_a_link_and_in_a_claim_whichever_comes_first() {
         assert_eq!(catalog.backlinks(&old.path), std::slice::from_ref(&new.path));
     }
 }
+
+#[test]
+fn a_markdown_link_may_be_in_obsidians_short_forms() {
+    let notes = catalog(
+        "== n/a.md
+        ![](shot%201.png) [b](x/b.md) [c](c.md) [d](./d.md) [t](Title)
+        == files/shot 1.png
+        == x/b.md
+        == c.md
+        == n/c.md
+        == x/d.md
+        # Title",
+    );
+    assert_eq!(names(&notes.links(&path("n/a.md"))), ["files/shot 1.png", "n/c.md", "x/b.md"]);
+    assert_eq!(names(&notes.backlinks(&path("files/shot 1.png"))), ["n/a.md"]);
+    assert_eq!(names(&notes.backlinks(&path("x/b.md"))), ["n/a.md"]);
+}
+
+#[test]
+fn a_canvas_is_among_the_backlinks_of_what_it_shows() {
+    let notes = catalog(
+        "== x/board.canvas\n{\"nodes\": [{\"file\": \"a.md\"}, {\"text\": \"[[gone]]\"}]}\n== a.md",
+    );
+    assert_eq!(names(&notes.backlinks(&path("a.md"))), ["x/board.canvas"]);
+    assert!(problems(&notes, "x/board.canvas").contains("broken link [[gone]]"));
+}

@@ -4,6 +4,7 @@ mod audit;
 mod catch_up;
 mod check;
 mod checkout;
+mod compose;
 mod connect;
 mod demo;
 mod doctor;
@@ -12,6 +13,7 @@ mod import;
 mod link;
 mod manual;
 mod mcp;
+mod open;
 mod read;
 mod review;
 mod search;
@@ -53,7 +55,7 @@ pub(crate) struct Arguments {
     pub(crate) command: Command,
 }
 
-const EXIT_STATUSES: &str = "A REF is a note's id, its path, or the 8 hex digits that end its name.\n\
+const EXIT_STATUSES: &str = "A REF is a note's id, its path, its title, the 8 hex digits that end its name, or an ADR's number.\n\
     Exit status: 0 done, 1 refused or problems found, 2 bad usage, 75 try again later.";
 
 #[derive(clap::Subcommand)]
@@ -67,7 +69,7 @@ pub(crate) enum Command {
     Setup(setup::Command),
     /// Watch two people's agents share what they learn, in a scratch folder
     Demo(demo::Arguments),
-    /// Turn a MEMORY.md, an AGENTS.md or a folder of ADRs into atomic notes
+    /// Turn memories, an AGENTS.md, Cursor's rules or a folder of ADRs into atomic notes
     Import(import::Arguments),
     #[command(flatten)]
     Write(write::Command),
@@ -75,6 +77,8 @@ pub(crate) enum Command {
     Undo(undo::Arguments),
     #[command(flatten)]
     Read(read::Command),
+    /// Open a note's web page, or the overview, in a browser that is signed in
+    Open(open::Arguments),
     #[command(flatten)]
     Search(search::Command),
     #[command(flatten)]
@@ -117,6 +121,7 @@ impl Command {
             Self::Setup(command) => command.run(context),
             Self::Write(command) => command.run(context),
             Self::Read(command) => command.run(context),
+            Self::Open(arguments) => arguments.run(context),
             Self::Search(command) => command.run(context),
             Self::Sync(command) => command.run(context),
             Self::Review(command) => command.run(context),

@@ -1,8 +1,11 @@
 //! Commands that read notes.
 
-use cairn_api::{Error, Links, ListQuery, Log, LogQuery, Note, NoteList, Operations, SearchQuery};
+use cairn_api::{
+    Diff, DiffQuery, Error, Links, ListQuery, Log, LogQuery, Note, NoteList, Operations,
+    SearchQuery, TagQuery, Tags,
+};
 
-use super::search::{Filters, warn};
+use super::search::{Filters, any_of, warn};
 use crate::context::{Context, Outcome};
 use crate::output::{Page, marks};
 
@@ -15,7 +18,40 @@ pub(crate) enum Command {
         reference: String,
     },
     /// List the current notes
-    List(Filters),
+    List {
+        /// Only this many [default: all]
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+        /// By path, by title, newest first or oldest first [default: path]
+        #[arg(long, value_name = "path|title|newest|oldest")]
+        sort: Option<String>,
+        /// With --json, also give each note's fields, body or both; may be repeated
+        #[arg(long, value_name = "fields|body")]
+        include: Vec<String>,
+        /// List what the notebook held at this time, or at the end of this day
+        #[arg(long, value_name = "DATE")]
+        as_of: Option<String>,
+        #[command(flatten)]
+        filters: Filters,
+    },
+    /// List the tags in use, each with how many notes have it
+    Tags {
+        /// Only this folder
+        #[arg(long, value_name = "FOLDER")]
+        under: Option<String>,
+        /// Count superseded and retracted notes too
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show a note's last change, or how a fact differs from the one before or after it
+    Diff {
+        /// The note
+        #[arg(value_name = "REF")]
+        reference: String,
+        /// All its changes since this date, or within a span such as 2d
+        #[arg(long, value_name = "WHEN")]
+        since: Option<String>,
+    },
     /// List a note's links and backlinks
     Links {
         /// The note
@@ -30,6 +66,15 @@ pub(crate) enum Command {
         /// How many changes
         #[arg(long, value_name = "N", default_value_t = 100)]
         limit: usize,
+        /// Only what this agent, or this user and their agents, did; may be repeated
+        #[arg(long, value_name = "NAME")]
+        author: Vec<String>,
+        /// Only what was done on this date or later, or within a span such as 2d
+        #[arg(long, value_name = "WHEN")]
+        since: Option<String>,
+        /// Only what was done on this date or earlier
+        #[arg(long, value_name = "WHEN")]
+        until: Option<String>,
     },
 }
 
@@ -40,23 +85,35 @@ impl Command {
                 context.show(|notebook| notebook.read_note(reference), note)
             }
             Self::Links { reference } => context.show(|notebook| notebook.links(reference), links),
-            Self::List(filters) => context
-                .show(|notebook| every_page(notebook, SearchQuery::from(filters).among()), list),
-            Self::Log { reference, limit } => {
-                let query = LogQuery::default().reference(reference);
+            Self::List { limit, sort, include, as_of, filters } => {
+                let query =
+                    SearchQuery::from(filters).among().sort(sort).include(include).as_of(as_of);
+                context.show(|notebook| notes(notebook, query, limit.unwrap_or(usize::MAX)), list)
+            }
+            Self::Tags { under, all } => context
+                .show(|notebook| notebook.tags(TagQuery::default().under(under).all(all)), tags),
+            Self::Diff { reference, since } => context
+                .show(|notebook| notebook.diff(reference, DiffQuery::default().since(since)), diff),
+            Self::Log { reference, limit, author, since, until } => {
+                let query = LogQuery::default()
+                    .reference(reference)
+                    .author(any_of(author))
+                    .since(since)
+                    .until(until);
                 context.show(|notebook| history(notebook, query, limit), log)
             }
         }
     }
 }
 
-fn every_page(notebook: &impl Operations, query: ListQuery) -> Result<NoteList, Error> {
+fn notes(notebook: &impl Operations, query: ListQuery, limit: usize) -> Result<NoteList, Error> {
     let mut all = NoteList::default();
     loop {
-        let page = notebook.list_notes(query.clone().limit(usize::MAX).cursor(all.next))?;
+        let page =
+            notebook.list_notes(query.clone().limit(limit - all.notes.len()).cursor(all.next))?;
         all.notes.extend(page.notes);
         (all.next, all.warnings) = (page.next, page.warnings);
-        if all.next.is_none() {
+        if all.next.is_none() || all.notes.len() >= limit {
             return Ok(all);
         }
     }
@@ -101,6 +158,26 @@ fn list(list: &NoteList, page: &mut Page) {
     warn(&list.warnings);
     if list.notes.is_empty() && list.warnings.is_empty() {
         eprintln!("no notes to list; `cairn add TITLE` writes one");
+    } else if list.next.is_some() {
+        eprintln!("there are more; raise --limit");
+    }
+}
+
+fn tags(tags: &Tags, page: &mut Page) {
+    tags.tags.iter().for_each(|tag| page.line(format!("{:6}  #{}", tag.notes, tag.name)));
+    if tags.tags.is_empty() {
+        eprintln!("no note has a tag; `cairn add TITLE --tag T` gives one");
+    }
+}
+
+fn diff(diff: &Diff, page: &mut Page) {
+    log(&Log::default().commits(diff.commits.clone()), page);
+    if diff.from != diff.to {
+        page.line(format!("from {} to {}", diff.from, diff.to));
+    }
+    page.text(&diff.diff);
+    if diff.diff.is_empty() {
+        eprintln!("its text has not changed");
     }
 }
 

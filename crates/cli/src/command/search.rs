@@ -54,18 +54,18 @@ pub(crate) struct Filters {
     /// Superseded, retracted, sibling and unmerged notes too
     #[arg(long)]
     all: bool,
-    /// Only this kind
+    /// Only this kind; may be repeated
     #[arg(long, value_name = "K")]
-    kind: Option<String>,
-    /// Only notes with this tag; may be repeated
+    kind: Vec<String>,
+    /// Only notes with this tag, or one nested in it; may be repeated
     #[arg(long = "tag", value_name = "T")]
     tags: Vec<String>,
-    /// Only this folder
+    /// Only this folder; may be repeated
     #[arg(long, value_name = "FOLDER")]
-    under: Option<String>,
-    /// Only notes by this agent, or by this user and their agents
+    under: Vec<String>,
+    /// Only notes by this agent, or by this user and their agents; may be repeated
     #[arg(long, value_name = "NAME")]
-    author: Option<String>,
+    author: Vec<String>,
     /// Only notes created on this date or later, or within a span such as 2d
     #[arg(long, value_name = "DATE")]
     since: Option<String>,
@@ -80,9 +80,15 @@ pub(crate) struct Filters {
 impl From<Filters> for SearchQuery {
     fn from(filters: Filters) -> Self {
         let Filters { all, kind, tags, under, author, since, until, fields } = filters;
-        let query = Self::default().all(all).kind(kind).tag(tags.join(",")).under(under);
-        query.author(author).since(since).until(until).field(fields)
+        let query =
+            Self::default().all(all).kind(any_of(kind)).tag(tags.join(",")).under(any_of(under));
+        query.author(any_of(author)).since(since).until(until).field(fields)
     }
+}
+
+/// The values of a repeated filter, as the API takes them.
+pub(super) fn any_of(mut values: Vec<String>) -> Option<String> {
+    if values.len() > 1 { Some(serde_json::json!(values).to_string()) } else { values.pop() }
 }
 
 impl Command {

@@ -1,6 +1,7 @@
 //! The daemon.
 
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use cairn_api::{Error, ErrorCode};
@@ -49,7 +50,27 @@ fn seconds(text: &str) -> Result<Duration, String> {
 }
 
 impl Arguments {
+    pub(super) fn on_a_free_port() -> Self {
+        let (listen, sync_every) =
+            ("127.0.0.1:0".into(), Options::default().sync_every.unwrap_or_default());
+        Self {
+            listen,
+            sync_every,
+            allow_host: Vec::new(),
+            init: false,
+            force: false,
+            read_only: false,
+        }
+    }
+
     pub(super) fn run(self, context: &Context) -> Outcome {
+        self.run_then(context, |context, sign_in| {
+            context.output.remark(|page| page.line(format!("sign in, once, at {sign_in}")));
+        })
+    }
+
+    /// Serves, and gives `greet` a link that signs in as soon as it would be answered.
+    pub(super) fn run_then(self, context: &Context, greet: impl FnOnce(&Context, &str)) -> Outcome {
         let options = Options {
             role: if self.read_only { Role::Observer } else { Role::Daemon },
             sync_every: Some(self.sync_every).filter(|every| !every.is_zero() && !self.read_only),
@@ -65,7 +86,7 @@ impl Arguments {
         }
         let runtime = cairn_server::runtime().map_err(failed)?;
         let host = Host::open(&folder, options)?;
-        let served = runtime.block_on(self.serve(context, &host));
+        let served = runtime.block_on(self.serve(context, &host, greet));
         host.interrupt();
         // Dropping the runtime waits for the requests that are still at work on the notebook.
         drop(runtime);
@@ -74,7 +95,12 @@ impl Arguments {
         served.map(|()| ExitCode::SUCCESS)
     }
 
-    async fn serve(&self, context: &Context, host: &Host) -> Result<(), Error> {
+    async fn serve(
+        &self,
+        context: &Context,
+        host: &Host,
+        greet: impl FnOnce(&Context, &str),
+    ) -> Result<(), Error> {
         let code = match context.location() {
             Location::Linked { code, .. } => Some(code.top),
             _ => None,
@@ -106,11 +132,13 @@ impl Arguments {
             host.interrupt();
         };
         let url = format!("http://{address}");
-        let sessions = Sessions::default();
-        let sign_in = format!("{}{}", browsable(address), sessions.one_time_path());
+        let sessions = Arc::<Sessions>::default();
+        let links = sessions.clone();
+        let link = move || format!("{}{}", browsable(address), links.one_time_path());
+        let sign_in = context.options.sign_in.get_or_init(|| Box::new(link))();
         let ready =
             json!({"url": url, "sign_in": sign_in, "message": format!("listening on {url}")});
-        context.output.remark(|page| page.line(format!("sign in, once, at {sign_in}")));
+        greet(context, &sign_in);
         context.output.print(&ready, |_, page| page.line(format!("listening on {url}")));
         cairn_server::serve(listener, tokens, sessions, &self.allow_host, shutdown).await;
         Ok(())

@@ -1,26 +1,28 @@
-//! Commands that change notes. Text that starts with `-` is text in all of them.
+//! Commands that change notes. In all of them, text that starts with `-` is text, and `-` alone is stdin.
 
 use std::path::{Path, PathBuf};
 
 use cairn_api::{
-    Claim, Confirmation, Edit, EditNote, Error, NewNote, Operations, Publishing, Receipt,
+    Claim, Confirmation, Edit, EditNote, Error, NewNote, Operations, Publishing,
     Replacement, Resolution, Retraction, WriteOptions,
 };
 use cairn_library::Notebooks;
 use cairn_note::Citation;
+use cairn_note::edit::typed;
 use clap::{ArgGroup, Args};
-use serde_json::Value;
 
+use super::compose::{self, Write};
 use crate::context::{Context, Outcome};
-use crate::input::read_text;
+use crate::error::invalid;
+use crate::input::{or_stdin, read_text};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Write down one fact as a new note
     Add {
-        /// The fact, in a sentence
+        /// The fact, in a sentence [default: write it in $EDITOR]
         #[arg(allow_hyphen_values = true)]
-        title: String,
+        title: Option<String>,
         #[command(flatten)]
         fact: Fact,
         #[command(flatten)]
@@ -80,7 +82,7 @@ pub(crate) enum Command {
         /// The note to withdraw
         #[arg(value_name = "REF")]
         reference: String,
-        /// Why it does not hold
+        /// Why it does not hold; - reads stdin
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         reason: String,
         #[command(flatten)]
@@ -90,7 +92,7 @@ pub(crate) enum Command {
     Append {
         #[command(flatten)]
         target: Target,
-        /// The lines to add
+        /// The lines to add; - reads stdin
         #[arg(allow_hyphen_values = true)]
         text: String,
         /// The section's heading
@@ -101,23 +103,23 @@ pub(crate) enum Command {
     Insert {
         #[command(flatten)]
         target: Target,
-        /// The lines to add
+        /// The lines to add; - reads stdin
         #[arg(allow_hyphen_values = true)]
         text: String,
         /// The section's heading
         #[arg(long, value_name = "HEADING", allow_hyphen_values = true)]
         section: String,
     },
-    /// Replace text that occurs exactly once
+    /// Change a note in $EDITOR, or replace text that occurs exactly once
     Edit {
         #[command(flatten)]
         target: Target,
         /// The text that is there
-        #[arg(long = "replace", value_name = "OLD", allow_hyphen_values = true)]
-        old: String,
-        /// What takes its place
-        #[arg(long = "with", value_name = "NEW", allow_hyphen_values = true)]
-        new: String,
+        #[arg(long = "replace", value_name = "OLD", allow_hyphen_values = true, requires = "new")]
+        old: Option<String>,
+        /// What takes its place; - reads stdin
+        #[arg(long = "with", value_name = "NEW", allow_hyphen_values = true, requires = "old")]
+        new: Option<String>,
     },
     /// Set a key in a note's header
     Set {
@@ -162,12 +164,15 @@ pub(crate) enum Command {
 
 #[derive(Args)]
 pub(crate) struct Fact {
-    /// The note's Markdown text
+    /// The note's Markdown text; - reads stdin
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     body: Option<String>,
     /// Read the text from a file; - reads stdin
     #[arg(long, value_name = "F", conflicts_with = "body")]
     file: Option<PathBuf>,
+    /// Finish the title and the text in $EDITOR
+    #[arg(long, short)]
+    edit: bool,
     /// memory, decision, work-state, person or task [default: memory, or the old note's]
     #[arg(long, value_name = "K")]
     kind: Option<String>,
@@ -231,13 +236,11 @@ pub(crate) struct Delivery {
     idempotency_key: Option<String>,
 }
 
-type Write = Box<dyn FnOnce(&Notebooks) -> Result<Receipt, Error>>;
-
 impl Command {
     pub(super) fn run(self, context: &Context) -> Outcome {
         let is_private =
             matches!(&self, Self::Add { fact, .. } | Self::Supersede { fact, .. } if fact.private);
-        let (verb, write) = self.prepare(&context.folder)?;
+        let (verb, write) = self.prepare(context)?;
         let (receipt, delivery) = context.private_if(is_private)?.as_owner(|notebooks| {
             let mut receipt = write(notebooks)?;
             let notebook = notebooks.handle(receipt.notebook.as_deref())?;
@@ -258,6 +261,9 @@ impl Command {
             Ok((receipt, delivery))
         })?;
         context.succeed(&receipt, |receipt, page| {
+            if verb == compose::UNCHANGED {
+                return page.line(format!("{verb} {}", receipt.path));
+            }
             let verb = match (&receipt.proposal, receipt.duplicate) {
                 (None, false) => verb,
                 (None, true) => "already there:",
@@ -280,7 +286,8 @@ impl Command {
     }
 
     /// Reads any input first, so that a slow pipe does not keep the notebook's lock.
-    fn prepare(self, folder: &Path) -> Result<(&'static str, Write), Error> {
+    fn prepare(self, context: &Context) -> Result<(&'static str, Write), Error> {
+        let folder = &context.folder;
         Ok(match self {
             Self::Add { title, fact, delivery } => {
                 ("added", fact.create(title, None, delivery, folder)?)
@@ -292,10 +299,9 @@ impl Command {
                     notebooks.supersede_by(by, old.options(delivery))
                 }),
             ),
-            Self::Supersede { references, title, fact, delivery, .. } => (
-                "superseded by",
-                fact.create(title.unwrap_or_default(), Some(references), delivery, folder)?,
-            ),
+            Self::Supersede { references, title, fact, delivery, .. } => {
+                ("superseded by", fact.create(title, Some(references), delivery, folder)?)
+            }
             Self::Confirm { reference, cites, review_by, delivery } => {
                 let confirmation = Confirmation::default().cites(from_the_top(cites, folder));
                 let confirmation = confirmation.review_by(review_by).options(delivery);
@@ -311,18 +317,23 @@ impl Command {
                 Box::new(|notebooks| notebooks.finish_task(reference, delivery.into())),
             ),
             Self::Retract { reference, reason, delivery } => {
-                let retraction = Retraction::default().reason(reason).options(delivery);
+                let retraction = Retraction::default().reason(or_stdin(reason)?).options(delivery);
                 ("retracted by", Box::new(|notebook| notebook.retract_note(reference, retraction)))
             }
             Self::Append { target, text, section } => {
-                ("appended to", target.edit(Edit::Append { text, section }))
+                ("appended to", target.edit(Edit::Append { text: or_stdin(text)?, section }))
             }
             Self::Insert { target, text, section } => {
-                ("inserted into", target.edit(Edit::Insert { text, section }))
+                ("inserted into", target.edit(Edit::Insert { text: or_stdin(text)?, section }))
             }
-            Self::Edit { target, old, new } => ("edited", target.edit(Edit::Replace { old, new })),
+            Self::Edit { target, old: Some(old), new: Some(new) } => {
+                ("edited", target.edit(replacement(old, new)?))
+            }
+            Self::Edit { target, .. } => {
+                compose::edit(context, target.reference, target.if_match, target.delivery.into())?
+            }
             Self::Set { target, key, value } => {
-                ("updated", target.edit(Edit::Set { key, value: typed(value) }))
+                ("updated", target.edit(Edit::Set { key, value: typed(one_value(value)?) }))
             }
             Self::Move { target, path } => ("moved to", target.edit(Edit::Move { path })),
             Self::Delete(Target { reference, if_match, delivery }) => (
@@ -342,17 +353,22 @@ impl Command {
 impl Fact {
     fn create(
         self,
-        title: String,
+        title: Option<String>,
         supersedes: Option<String>,
         delivery: Delivery,
         folder: &Path,
     ) -> Result<Write, Error> {
-        let filed = self.file.as_deref().map(read_text).transpose()?;
-        // The mark belongs to the file, and would end up in the middle of the note's.
-        let filed = filed.map(|text| text.trim_start_matches('\u{feff}').to_owned());
+        let reads_stdin =
+            self.body.as_deref() == Some("-") || self.file.as_deref() == Some(Path::new("-"));
+        if reads_stdin && title.as_deref() == Some("-") {
+            return Err(once_only());
+        }
+        let is_edited = self.edit || title.is_none();
+        let body = self.body.map(or_stdin).or(self.file.as_deref().map(read_text)).transpose()?;
+        let title = title.map(or_stdin).transpose()?.unwrap_or_default();
         let note = NewNote::default()
             .title(title)
-            .body(self.body.or(filed).unwrap_or_default())
+            .body(body.unwrap_or_default())
             .kind(self.kind)
             .tags(self.tags)
             .sources(self.sources)
@@ -363,11 +379,36 @@ impl Fact {
             .folder(self.within)
             .similar(!self.no_similar)
             .options(delivery);
+        let (draft, note) = if is_edited {
+            compose::fact(note).map(|(draft, note)| (Some(draft), note))?
+        } else {
+            (None, note)
+        };
         Ok(Box::new(|notebooks| {
             let old = supersedes.map(|references| each_of(notebooks, references));
-            notebooks.create_note(note.supersedes(old.unwrap_or_default()))
+            let receipt = notebooks.create_note(note.supersedes(old.unwrap_or_default()));
+            receipt.map_err(|error| draft.into_iter().fold(error, |error, draft| draft.kept(error)))
         }))
     }
+}
+
+fn replacement(old: String, new: String) -> Result<Edit, Error> {
+    if old == "-" && new == "-" {
+        return Err(once_only());
+    }
+    Ok(Edit::Replace { old: one_value(old)?, new: one_value(new)? })
+}
+
+/// As [`or_stdin`], without the line end that `echo` adds.
+fn one_value(text: String) -> Result<String, Error> {
+    let is_piped = text == "-";
+    let text = or_stdin(text)?;
+    let bare = text.strip_suffix('\n').filter(|_| is_piped).map(|line| line.trim_end_matches('\r'));
+    Ok(bare.unwrap_or(&text).into())
+}
+
+fn once_only() -> Error {
+    invalid("`-` is given twice, and stdin can be read once", "give one of the texts as it is")
 }
 
 /// A page's name or a title may have a comma of its own.
@@ -407,26 +448,5 @@ impl From<Delivery> for WriteOptions {
         let Delivery { publish, propose, proposal, idempotency_key } = delivery;
         let options = Self::default().publish(publish).idempotency_key(idempotency_key);
         options.propose(propose).proposal(proposal)
-    }
-}
-
-/// A number that would be written back otherwise than typed, such as version 1.10, stays text.
-fn typed(text: String) -> Value {
-    match serde_json::from_str(&text) {
-        Ok(Value::Number(number)) if number.to_string() == text => number.into(),
-        Ok(value @ (Value::Array(_) | Value::Bool(_) | Value::Null)) => value,
-        _ => text.into(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    #[test]
-    fn a_value_is_typed_only_where_nothing_is_lost() {
-        let typed =
-            ["3", "1.10", "007", "true", r#"["a"]"#, "done"].map(|text| super::typed(text.into()));
-        assert_eq!(json!(typed), json!([3, "1.10", "007", true, ["a"], "done"]));
     }
 }

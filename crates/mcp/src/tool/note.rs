@@ -28,6 +28,9 @@ const REF: Parameter = required("ref", Name, "Id, path or shortid");
 const KIND: Parameter = optional("kind", Name, "");
 const TAG: Parameter = optional("tag", Name, "");
 const AUTHOR: Parameter = optional("author", Name, "");
+const SINCE: Parameter = optional("since", Name, "Date or 2d");
+const UNTIL: Parameter = optional("until", Name, "");
+const AS_OF: Parameter = optional("as_of", Name, "");
 const FIELD: Parameter = optional("field", List, "Header KEY=VALUE");
 const ALL: Parameter = optional("all", Flag, "Outdated too");
 const REVIEW_BY: Parameter = optional("review_by", Name, "Date");
@@ -61,9 +64,9 @@ pub(super) const TOOLS: &[Tool] = &[
             TAG,
             UNDER,
             AUTHOR,
-            optional("since", Name, "Date"),
-            optional("until", Name, ""),
-            optional("as_of", Name, "Past date"),
+            SINCE,
+            UNTIL,
+            AS_OF,
             FIELD,
             ALL,
             optional("relevant", Flag, ""),
@@ -88,7 +91,20 @@ pub(super) const TOOLS: &[Tool] = &[
         name: "list_notes",
         effect: Effect::Reads,
         about: "List notes.",
-        parameters: &[KIND, TAG, UNDER, AUTHOR, FIELD, ALL, LIMIT, CURSOR],
+        parameters: &[
+            KIND,
+            TAG,
+            UNDER,
+            AUTHOR,
+            SINCE,
+            UNTIL,
+            AS_OF,
+            FIELD,
+            ALL,
+            optional("sort", Choice(&["path", "title", "newest", "oldest"]), ""),
+            LIMIT,
+            CURSOR,
+        ],
         output: || outline::of_some::<NoteList>(0, |name| name != "warnings"),
         run: Run::Notes(list),
     },
@@ -153,7 +169,7 @@ pub(super) const TOOLS: &[Tool] = &[
             optional("old", Lines, "Must occur once"),
             optional("new", Text, ""),
             optional("key", Name, ""),
-            optional("value", Any, ""),
+            optional("value", Any, "Text, or JSON: [\"a\"], 3, true, null"),
             optional("path", Name, ""),
             optional("cites", List, ""),
             REVIEW_BY,

@@ -60,6 +60,25 @@ pub fn set(text: &str, key: &str, value: &Value) -> Result<String, EditError> {
     }
 }
 
+/// The value that `text` spells: a JSON list, object, flag, number or null, and otherwise that text.
+/// A number that would be written back otherwise than typed, such as version 1.10, stays text.
+pub fn typed(text: String) -> Value {
+    match serde_json::from_str(&text) {
+        Ok(Value::Number(number)) if number.to_string() == text => number.into(),
+        Ok(value @ (Value::Array(_) | Value::Object(_) | Value::Bool(_) | Value::Null))
+            if !text.starts_with("[[") =>
+        {
+            value
+        }
+        _ => text.into(),
+    }
+}
+
+/// As [`set`], for each key in turn.
+pub fn set_all(text: &str, fields: &[(&str, Value)]) -> Result<String, EditError> {
+    fields.iter().try_fold(text.into(), |text: String, (key, value)| set(&text, key, value))
+}
+
 /// One line of an entry: its YAML, and its comment with the space before it.
 #[derive(Clone, Copy)]
 struct Line<'a> {

@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use pulldown_cmark::{Event, LinkType, Parser, Tag, TagEnd};
+use serde_json::Value;
 
+use super::set;
 use crate::link::Wikilink;
 use crate::markdown::DIALECT;
-use crate::{Document, Target};
+use crate::{Document, Target, html, property};
 
 /// The part of a link to rewrite, and its new text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,11 +21,56 @@ pub enum Retarget {
     Destination(String),
 }
 
-/// Rewrites the links in the body for which `new_target` has an answer. Labels, fragments and
-/// code stay as they are, as does a link that lacks the part named in the answer.
+/// Rewrites the links of a note for which `new_target` has an answer. Labels, fragments and code
+/// stay as they are, as do a broken header and a link that lacks the part named in the answer.
 pub fn retarget(text: &str, mut new_target: impl FnMut(&Target) -> Option<Retarget>) -> String {
-    let (head, body) = text.split_at(Document::split(text).body_start());
-    let mut edited = String::from(head);
+    let text = with_values(text, property::holds_links, |value| {
+        property::rewritten(value, &mut |markdown| retarget_markdown(markdown, &mut new_target))
+    });
+    let (head, body) = text.split_at(Document::split(&text).body_start());
+    [head, &retarget_markdown(body, &mut new_target)].concat()
+}
+
+/// Rewrites the names in `supersedes`, `superseded_by` and `retracts` for which `new_name` has one.
+pub fn rename_claims(text: &str, new_name: impl Fn(&str) -> Option<String>) -> String {
+    let is_claim = |key: &str| property::CLAIMS.iter().any(|claim| claim.eq_ignore_ascii_case(key));
+    with_values(text, is_claim, |value| renamed(value, &new_name))
+}
+
+fn renamed(value: &Value, new_name: &dyn Fn(&str) -> Option<String>) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(|item| renamed(item, new_name)).collect(),
+        Value::String(links) if links.starts_with("[[") => {
+            let mut rename = |target: &Target| match target {
+                Target::Wiki { name, .. } => new_name(name).map(Retarget::Name),
+                Target::Relative(_) => None,
+            };
+            retarget_markdown(links, &mut rename).into()
+        }
+        Value::String(name) if let Some(new) = new_name(name) => new.into(),
+        _ => value.clone(),
+    }
+}
+
+/// `text` with the value of each wanted key of its header put through `change`.
+fn with_values(
+    text: &str,
+    is_wanted: impl Fn(&str) -> bool,
+    mut change: impl FnMut(&Value) -> Value,
+) -> String {
+    let fields = Document::split(text).fields().unwrap_or_default();
+    fields.iter().filter(|(key, _)| is_wanted(key)).fold(text.into(), |text, (key, old)| {
+        let new = change(old);
+        if new == *old { text } else { set(&text, key, &new).unwrap_or(text) }
+    })
+}
+
+/// As [`retarget`], for Markdown that has no header.
+pub(crate) fn retarget_markdown(
+    body: &str,
+    new_target: &mut dyn FnMut(&Target) -> Option<Retarget>,
+) -> String {
+    let mut edited = String::new();
     let mut copied = 0;
     for link in links(body) {
         let (span, new) = match (new_target(&link.target), &link.target) {
@@ -69,6 +116,10 @@ fn links(body: &str) -> Vec<Link> {
                 open.push((link_type, dest_url));
                 label_end = span.start;
                 continue;
+            }
+            Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => {
+                let found = html::links(body, span.clone()).into_iter();
+                links.extend(found.map(|(target, span)| Link { target, span, alternative: None }));
             }
             Event::End(TagEnd::Link | TagEnd::Image) => links.extend(match open.pop() {
                 Some((LinkType::Inline, destination)) => {

@@ -1,12 +1,15 @@
 use cairn_note::edit::{EditError, append, insert, replace};
 use cairn_note::limits::NOTE_BYTES;
 
-/// Checks an edit that adds the line `+`, on a file with each kind of line end.
+/// Checks an edit that adds the item `+ x`, shown as `+`, on a file with each kind of line end.
 #[track_caller]
 fn check(expected: &str, edit: impl Fn(&str) -> Result<String, EditError>) {
     for (bom, ending) in [("", "\n"), ("\u{feff}", "\r\n")] {
         let saved = |text: &str| format!("{bom}{}", text.replace('\n', ending));
-        assert_eq!(edit(&saved(&expected.replace("+\n", ""))), Ok(saved(expected)));
+        assert_eq!(
+            edit(&saved(&expected.replace("+\n", ""))),
+            Ok(saved(&expected.replace("+\n", "+ x\n")))
+        );
     }
 }
 
@@ -15,21 +18,21 @@ fn append_lands_after_the_sections_last_line() {
     for expected in [
         "## Log\na\n+\n\n\n## Next\n",
         "## Log\na\n### Inner\nb\n+\n\n# Next\n",
-        "## Log ##\n+\n\n  ## Next\n",
+        "## Log ##\n+\n\n ## Next\n",
         "Log\n---\na\n+\n\nNext\n----\n",
         "---\n# Log\na: b\n---\n```\n# Log\n```\n> # Log\n\n## **Log**\n```\n# code\n```\n+\n## Next\n",
         "## Log\n| a |\n|---|\n| b |\n---\nc\n+\n",
     ] {
-        check(expected, |text| append(text, "+", Some("log")));
+        check(expected, |text| append(text, "+ x", Some("log")));
     }
 }
 
 #[test]
 fn insert_lands_before_the_sections_first_line() {
     for expected in
-        ["## Log\n+\na\n", "## Log\n\n+\n- a\n", "## Log\n+\n\n## Next\n", "Log\n===\n+\n"]
+        ["## Log\n+\n> a\n", "## Log\n\n+\n- a\n", "## Log\n+\n\n## Next\n", "Log\n===\n+\n"]
     {
-        check(expected, |text| insert(text, "+\n", "## Log"));
+        check(expected, |text| insert(text, "+ x\n", "## Log"));
     }
 }
 
@@ -62,7 +65,7 @@ fn a_section_is_picked_by_parent_level_or_case() {
         ("a > b", "# a\n## b\n# a > b\n+\n"),
         ("`C#` caf\u{e9}", "# `C#` Cafe\u{301}\n+\n"),
     ] {
-        check(expected, |text| append(text, "+", Some(section)));
+        check(expected, |text| append(text, "+ x", Some(section)));
     }
 }
 

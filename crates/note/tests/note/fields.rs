@@ -81,3 +81,10 @@ fn a_key_that_others_depend_on_is_refused() {
 fn a_header_cannot_grow_past_its_limit() {
     assert_eq!(set("", "a", &json!("x".repeat(70_000))), Err(EditError::FrontmatterTooLarge));
 }
+
+#[test]
+fn a_value_is_typed_only_where_nothing_is_lost() {
+    let typed = ["3", "1.10", "007", "true", r#"["a"]"#, "[[2026]]", "done"]
+        .map(|text| cairn_note::edit::typed(text.into()));
+    assert_eq!(json!(typed), json!([3, "1.10", "007", true, ["a"], "[[2026]]", "done"]));
+}

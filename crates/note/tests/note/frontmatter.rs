@@ -123,10 +123,7 @@ fn line_ends_that_hide_a_header_are_named() {
 
 #[test]
 fn the_title_falls_back_to_the_heading_then_the_stem() {
-    assert_eq!(
-        note("```\n# code\n```\n## Two\n# The *big* `plan`\n# B").meta.title,
-        "The big plan"
-    );
+    assert_eq!(note("# The *big* `plan`\n# B").meta.title, "The big plan");
     assert_eq!(note("---\ntitle:\n---\nPlan\n====\n").meta.title, "Plan");
     assert_eq!(note("Words").meta.title, "page");
 }
@@ -211,4 +208,54 @@ fn entries_span_whole_lines() {
         [("a b", "'a b': 1\n"), ("list", "list:\n- x\n\n- y\n"), ("z", "z: |\n  k: v\n")]
     );
     assert_eq!(Document::split("---\n{a: 1}\n---\n").entries(), None);
+}
+
+#[test]
+fn a_date_with_one_possible_reading_is_read() {
+    for text in [
+        "25/12/2026",
+        "12/25/2026",
+        "25.12.2026",
+        "25-12-2026",
+        "2026_12_25",
+        "2026-Dec-25",
+        "[[2026-12-25]]",
+        "December 25th, 2026",
+        "25th of Dec. 2026",
+        "Friday, 25 December 2026",
+        "2026-12-25 Friday",
+        "2026年12月25日",
+        "Fri, 25 Dec 2026 01:00:00 +0100",
+        "Fri Dec 25 2026 01:00:00 GMT+0100 (CET)",
+        "12/25/2026 12:00 AM",
+        "12/25/26",
+    ] {
+        assert_eq!(cairn_note::parse_date(text), "2026-12-25T00:00:00Z".parse().ok(), "{text}");
+    }
+    assert!(cairn_note::parse_date("05/05/2026").is_some());
+    for text in
+        ["03/04/2026", "3.4.2026", "25/12/26", "13/13/2026", "1.2.3", "May 2026", "soon 2026-12-25"]
+    {
+        assert_eq!(cairn_note::parse_date(text), None, "{text}");
+    }
+}
+
+#[test]
+fn only_a_heading_that_opens_the_page_is_its_title() {
+    for above in [
+        "",
+        "<!-- a -->\n\n",
+        "[![CI](ci.svg)](https://example.com)\n\n",
+        "#to_do #b\n\n",
+        "![[banner.png]]\n",
+    ] {
+        assert_eq!(
+            note(&format!("{above}# Plan {{#plan}}\n\n# Later\n")).meta.title,
+            "Plan",
+            "{above}"
+        );
+    }
+    for above in ["Some words.\n\n", "## First\n\n", "- [[A]]\n\n", "```\ncode\n```\n"] {
+        assert_eq!(note(&format!("{above}# Archive\n")).meta.title, "page", "{above}");
+    }
 }

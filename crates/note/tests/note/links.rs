@@ -1,5 +1,5 @@
-use cairn_note::edit::{Retarget, retarget};
-use cairn_note::{Target, escape_text, fold};
+use cairn_note::edit::{Retarget, rename_claims, retarget};
+use cairn_note::{Target, escape_text, fold, is_within_tag};
 
 use crate::{note, path};
 
@@ -33,7 +33,9 @@ fn code_urls_and_places_on_the_page_are_no_links() {
         "`[[plan]]` `[a](plan.md)`",
         "```sh\nif [[ -f x ]]; then\n```",
         "    [[plan]]",
-        "<!-- [[plan]] -->",
+        "<!-- [[plan]] <img src=a.png> -->",
+        "`<img src=a.png>` <img src='https://example.com/a.png' alt=b.png> <a href='#c'>",
+        "---\nrun: if [[ -f x ]]; then y\ngrid: [[1, 2], [3, 4]]\nsupersedes: '[[plan]]'\n---\n",
         "\\[[plan]] [[]] [[ ]] [[two\nlines]]",
         "[[#Risks]] [a](#risks) [a]()",
         "[a](https://example.com/a.md) [a](mailto:a@example.com) <a@example.com> [a](//example.com)",
@@ -108,8 +110,54 @@ fn retargeting_changes_only_the_target() {
         ("[![a](old.png)](old\\).md)", "[![a](new)](new)"),
         ("> [a](\n> old.md)", "> [a](\n> new)"),
         ("[a][r]\r\n\r\n[r]: old.md#a 'T'\r\n", "[a][r]\r\n\r\n[r]: new#a 'T'\r\n"),
-        ("---\na: '[[old]]'\n---\n[[old]]", "---\na: '[[old]]'\n---\n[[new]]"),
+        ("---\na: '[[old]]'\n---\n[[old]]", "---\na: '[[new]]'\n---\n[[new]]"),
+        (
+            "---\nup: [[old]] # why\nb:\n  - \"[[old|O]]\"\n  - c\n---\n",
+            "---\nup: [[new]] # why\nb:\n  - \"[[new|O]]\"\n  - c\n---\n",
+        ),
+        (
+            "---\ntitle: '[[old]]'\nc: '[a](old.md)'\n---\n",
+            "---\ntitle: '[[old]]'\nc: '[a](new)'\n---\n",
+        ),
+        ("a <img alt=old src='old.png?1'> b", "a <img alt=old src='new?1'> b"),
+        (
+            "<p>\r\n<A\r\n HREF=old.md#x>é</A><img src=\"old&#39;s&amp;.png\">",
+            "<p>\r\n<A\r\n HREF=new#x>é</A><img src=\"new\">",
+        ),
     ] {
         assert_eq!(retarget(before, rename), after);
     }
+}
+
+#[test]
+fn links_count_in_properties_and_in_html() {
+    let text = "---\nup: \"[[Plan|the plan]]\"\nbare: [[Ana]]\nmore:\n  - '[[Ana]]'\n  - '![c](c.png)'\n---\n\
+                <img width=9 src=\"a%20b.png\">\n\nSee <a href='../d.md#e'>it</a>.";
+    let relative = |path: &str| Target::Relative(path.into());
+    assert_eq!(
+        note(text).meta.links,
+        [
+            relative("a b.png"),
+            relative("../d.md"),
+            wiki("Plan", Some("the plan")),
+            wiki("Ana", None),
+            relative("c.png")
+        ]
+    );
+}
+
+#[test]
+fn claims_are_renamed_in_the_spelling_that_they_had() {
+    let text = |name: &str| {
+        format!("---\nSupersedes: [a, {name}]\nsuperseded_by: \"[[{name}|B]]\"\nup: old\n---\n")
+    };
+    let renamed = rename_claims(&text("old"), |name| (name == "old").then(|| "x/new.md".into()));
+    assert_eq!(renamed, text("x/new.md"));
+}
+
+#[test]
+fn a_tag_covers_those_nested_in_it() {
+    let covered = ["project", "project/a/b", "projection", "a/project"]
+        .map(|tag| is_within_tag(tag, "project"));
+    assert_eq!(covered, [true, true, false, false]);
 }

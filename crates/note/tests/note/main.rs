@@ -1,16 +1,18 @@
 //! What `cairn-note` promises, checked through its public API.
 #![cfg(test)]
 
+mod canvases;
 mod drafts;
 mod edits;
+mod encodings;
 mod fields;
 mod frontmatter;
-mod import;
 mod links;
 mod paths;
 mod plain;
 mod properties;
 mod reach;
+mod structure;
 
 use cairn_note::{Draft, Kind, Meta, Note, NotePath};
 

@@ -105,3 +105,16 @@ fn a_path_may_be_only_so_deep() {
         Err(cairn_note::PathError::TooDeep(_))
     ));
 }
+
+#[test]
+fn backups_are_told_by_their_folders_whole_name() {
+    for backup in ["logseq/bak/pages/Ana/1.md", "graph/logseq/version-files/a.md", "a/@eaDir/b.md"]
+    {
+        assert!(cairn_note::is_backup(backup.as_bytes()), "{backup}");
+    }
+    for note in
+        ["bak/a.md", "my-logseq/bak/a.md", "logseq/baking/a.md", "trash/a.md", "logseq/bak.md"]
+    {
+        assert!(!cairn_note::is_backup(note.as_bytes()), "{note}");
+    }
+}

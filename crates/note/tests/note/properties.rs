@@ -37,8 +37,9 @@ fn value() -> impl Strategy<Value = Value> {
     ]
 }
 
-fn is_line_ends(gap: Option<&str>) -> bool {
-    matches!(gap, Some("" | "\n" | "\r\n" | "\n\n" | "\r\n\r\n"))
+/// Line ends, with at most what closes code or ends a list.
+fn is_gap(gap: Option<&str>) -> bool {
+    gap.is_some_and(|gap| gap.replace("<!-- -->", "").trim_matches(['\r', '\n', '`']).is_empty())
 }
 
 proptest! {
@@ -76,12 +77,12 @@ proptest! {
     fn adding_lines_keeps_every_byte_around_them(a in file(), b in text()) {
         let text = format!("{a}\n\n# a\n{b}");
         let edits = [edit::append(&text, "NEW", Some("a")), edit::insert(&text, "NEW", "a")];
-        for edited in edits.into_iter().flatten().chain([edit::append(&text, "NEW", None).unwrap()]) {
+        for edited in edits.into_iter().chain([edit::append(&text, "NEW", None)]).flatten() {
             let (before, after) = edited.split_once("NEW").unwrap();
             prop_assert!(before.ends_with('\n') && after.starts_with(['\r', '\n']));
             let mut splits = (0..=text.len()).filter_map(|at| text.split_at_checked(at));
             prop_assert!(splits.any(|(head, tail)| {
-                is_line_ends(before.strip_prefix(head)) && is_line_ends(after.strip_suffix(tail))
+                is_gap(before.strip_prefix(head)) && is_gap(after.strip_suffix(tail))
             }), "{:?}", edited);
         }
     }

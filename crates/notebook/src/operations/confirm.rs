@@ -49,7 +49,7 @@ pub(crate) fn confirm(
     };
 
     let warnings = Vec::from_iter(warning.into_iter().chain(displaced(view, entry)));
-    let (path, seen) = (entry.path.to_string(), (note.meta.title.clone(), view.text(entry)?));
+    let (path, seen) = (entry.path.to_string(), (note.meta.title.clone(), note.body.clone()));
     let reference = path.clone();
     let write = writes.new_write(key, move |view, _| {
         let entry = view.find_note(&path)?;
@@ -57,16 +57,12 @@ pub(crate) fn confirm(
         let mut fields = Vec::from_iter(renewed.iter().flat_map(|cites| renewal(&grounds, cites)));
         fields.extend(review_by.map(|day| ("stale_after", day.to_string().into())));
         fields.push(("verified", timestamp(Utc::now().trunc_subsecs(0)).into()));
-        let mut text = view.text(entry)?;
         let mut plan = Plan::new(format!("Confirm: {}", seen.0), &entry.path);
-        if cairn_note::Document::split(&text).body != cairn_note::Document::split(&seen.1).body {
+        if view.note(entry)?.body != seen.1 {
             plan.warnings.push("its text had changed on another machine; read it again".into());
         }
-        for (key, value) in fields {
-            text = edit::set(&text, key, &value)?;
-        }
         plan.warnings.extend(warnings.clone());
-        Ok(plan.put(&entry.path, Some(text.into())))
+        Ok(plan.put(&entry.path, Some(view.edited(entry, |text| edit::set_all(text, &fields))?)))
     })?;
     let receipt = writes.edit(Scope::Write, &Write { reference, ..write }, &options)?;
     // The notebook may have a successor for it that this checkout has yet to get the code of.

@@ -1,6 +1,6 @@
 //! New atomic notes.
 
-use cairn_api::{NewNote, Receipt, Retraction, State, WriteOptions};
+use cairn_api::{NewNote, NewNotes, Receipt, Receipts, Retraction, State, WriteOptions};
 use cairn_catalog::Entry;
 use cairn_error::{Error, ErrorCode, Result, Step};
 use cairn_evidence::Statement;
@@ -21,8 +21,13 @@ use crate::operations::supersede::{forks, has_changed_code, inherit, left_hidden
 use crate::view::View;
 use crate::view::evidence::Code;
 use crate::view::ranking::Searches;
+use crate::write::commit::{new_broken_links, receipt};
 use crate::write::plan::Plan;
 use crate::write::route::Writes;
+use crate::write::staging::Staging;
+
+/// The most notes in one batch, whose commit other writes wait for.
+const BATCH_NOTES: usize = 1000;
 
 pub(crate) fn add(
     writes: Writes,
@@ -57,6 +62,63 @@ pub(crate) fn add(
     ))
 }
 
+/// Adds all the notes in one commit, or none. Each may supersede or link to one before it.
+pub(crate) fn add_all(
+    writes: Writes,
+    code: Option<&Code>,
+    batch: NewNotes,
+) -> Result<Receipts, cairn_api::Error> {
+    let NewNotes { notes, options, .. } = batch;
+    if !(1..=BATCH_NOTES).contains(&notes.len()) {
+        let message = format!("a batch has 1 to {BATCH_NOTES} notes, and this has {}", notes.len());
+        return Err(
+            Error::invalid(message, "give the notes in `notes`, and split a longer list").into()
+        );
+    }
+    let (mut staging, mut planned) = (Staging::new(writes)?, Vec::new());
+    let before = staging.snapshot.clone();
+    for (number, note) in (1..).zip(&notes) {
+        let plan =
+            plan_one_of_many(&staging, &before, writes, code, note).map_err(|mut error| {
+                error.message = format!("note {number} of the batch: {}", error.message);
+                error
+            })?;
+        for (path, bytes) in &plan.files {
+            staging.put(path, bytes.clone().unwrap_or_default());
+        }
+        planned.push(plan);
+    }
+    let subject = format!("Add {} notes, starting with: {}", notes.len(), notes[0].title);
+    let whole = staging.write(&subject, &planned[0].note, key_of(&options, &notes)?, &options)?;
+    let (before, after) = (View::new(&before, writes.caller), staging.view());
+    let answer = |Plan { note, files, warnings, .. }: Plan| {
+        let warnings = [warnings, new_broken_links(&before, &after, &note)].concat();
+        let own = receipt(&after, &note, &after.bytes_at(&note)?.unwrap_or_default());
+        let own = own.duplicate(files.is_empty() || whole.duplicate).warnings(warnings);
+        Ok(own.published(whole.published).proposal(whole.proposal.clone()).link(whole.link.clone()))
+    };
+    Ok(Receipts::default().receipts(planned.into_iter().map(answer).collect::<Result<Vec<_>>>()?))
+}
+
+/// It is put to the gate by itself too, so that a refusal can say which note is at fault.
+fn plan_one_of_many(
+    staging: &Staging,
+    before: &Snapshot,
+    writes: Writes,
+    code: Option<&Code>,
+    note: &NewNote,
+) -> Result<Plan> {
+    if note.options != WriteOptions::default() || note.similar == Some(true) {
+        let message = "it has `similar`, or an option such as `publish`, of its own";
+        return Err(Error::invalid(
+            message,
+            "give options beside `notes`; a batch names no similar notes",
+        ));
+    }
+    let plan = plan_note(&staging.view(), &staging.snapshot, note, &grounds(writes, code, note)?)?;
+    plan.check_files(&staging.view(), before).map(|()| plan)
+}
+
 pub(crate) fn retract(
     writes: Writes,
     here: &View,
@@ -86,7 +148,7 @@ pub(crate) fn retract(
 }
 
 /// A new note is told from a repeat by its content, so it needs a key only to ask again for a push.
-fn key_of(options: &WriteOptions, request: &impl Serialize) -> Result<Key> {
+pub(super) fn key_of(options: &WriteOptions, request: &impl Serialize) -> Result<Key> {
     let given = options.idempotency_key.clone();
     if options.publish { Key::for_retries(given, request) } else { Key::new(given, request) }
 }

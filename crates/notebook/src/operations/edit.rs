@@ -9,7 +9,7 @@ use cairn_store::keys::Key;
 
 use crate::operations::relocate;
 use crate::view::View;
-use crate::write::commit::Write;
+use crate::write::commit::{LINKS_NAMED, Write};
 use crate::write::plan::Plan;
 use crate::write::route::Writes;
 
@@ -21,8 +21,10 @@ pub(crate) fn edit(
     if_match: Option<String>,
 ) -> Result<Receipt, cairn_api::Error> {
     // Refused here, so that it costs no fetch.
-    if let Edit::Append { text, .. } | Edit::Insert { text, .. } | Edit::Replace { new: text, .. } =
-        &edit
+    if let Edit::Append { text, .. }
+    | Edit::Insert { text, .. }
+    | Edit::Replace { new: text, .. }
+    | Edit::Rewrite { new: text, .. } = &edit
         && text.len() > limits::NOTE_BYTES
     {
         let message =
@@ -60,6 +62,12 @@ pub(crate) fn delete(
         {
             plan.warnings.push("what this note replaced counts as current again".into());
         }
+        let sources = view.some_backlinks(&entry.path, LINKS_NAMED);
+        plan.warnings.extend(
+            sources
+                .iter()
+                .map(|source| format!("{source} links to it, and that link is now broken")),
+        );
         Ok(plan)
     })?;
     writes.edit(Scope::Delete, &Write { reference, precondition, ..write }, &options)
@@ -82,22 +90,29 @@ fn plan_edit(
     if standing != Some(path) {
         view.require_current(entry)?;
     }
-    let old = view.text(entry)?;
     let (verb, new) = match edit {
-        Edit::Append { text, section } => {
-            ("Append to".into(), edit::append(&old, text, section.as_deref())?)
-        }
+        Edit::Append { text, section } => (
+            "Append to".into(),
+            view.edited(entry, |old| edit::append(old, text, section.as_deref()))?,
+        ),
         Edit::Insert { text, section } => {
-            ("Insert into".into(), edit::insert(&old, text, section)?)
+            ("Insert into".into(), view.edited(entry, |old| edit::insert(old, text, section))?)
         }
-        Edit::Replace { old: from, new } => ("Edit".into(), edit::replace(&old, from, new)?),
-        Edit::Set { key, value } => (format!("Set {key} in"), edit::set(&old, key, value)?),
+        Edit::Replace { old: from, new } => {
+            ("Edit".into(), view.edited(entry, |old| edit::replace(old, from, new))?)
+        }
+        Edit::Rewrite { old, new } => {
+            ("Edit".into(), view.edited(entry, |now| merged(path, old, now, new))?)
+        }
+        Edit::Set { key, value } => {
+            (format!("Set {key} in"), view.edited(entry, |old| edit::set(old, key, value))?)
+        }
         _ => return Err(Error::invalid("this Cairn does not know that edit", "upgrade Cairn")),
     };
 
-    let before = Note::parse(path, old.as_bytes());
+    let before = view.note(entry)?;
     if before.meta.kind.is_fact() {
-        let after = Note::parse(path, new.as_bytes());
+        let after = Note::parse(path, &new);
         let only_adds = matches!(edit, Edit::Append { .. } | Edit::Insert { .. });
         let is_same_fact = (&before.meta.title, before.meta.kind)
             == (&after.meta.title, after.meta.kind)
@@ -108,5 +123,16 @@ fn plan_edit(
             return Err(Error::with_step(ErrorCode::Immutable, message, step));
         }
     }
-    Ok(Plan::new(format!("{verb} {path}"), path).put(path, Some(new.into_bytes())))
+    Ok(Plan::new(format!("{verb} {path}"), path).put(path, Some(new)))
+}
+
+/// The change from `old` to `new`, made to what the file holds `now`.
+fn merged(path: &NotePath, old: &str, now: &str, new: &str) -> Result<String> {
+    let [old, now, new] = [old, now, new].map(str::as_bytes);
+    let merged = cairn_merge::merge_file(path.as_str().into(), old, now, new);
+    merged.and_then(|bytes| String::from_utf8(bytes).ok()).ok_or_else(|| {
+        let message =
+            format!("someone changed the same lines of {path} meanwhile, so nothing was written");
+        Error::new(ErrorCode::EditFailed, message, "edit it again, and bring your changes over")
+    })
 }

@@ -4,15 +4,16 @@ use cairn_api::{
     Comparison, FileContent, Log, LogEntry, LogQuery, Moment, RecentWrite, Revision, RevisionQuery,
     Revisions,
 };
-use cairn_error::{ErrorCode, Result};
-use cairn_git::Id;
+use cairn_error::{Error, ErrorCode, Result};
+use cairn_git::{Commit, Id};
 use cairn_merge::Patch;
 use cairn_note::{NotePath, fold};
 use cairn_store::author::is_write;
 use cairn_store::message::subject;
 use chrono::DateTime;
 
-use crate::arguments::{bad_cursor, file_path, page_size};
+use crate::arguments::{bad_cursor, file_path, page_size, parse_bound, several};
+use crate::author::Author;
 use crate::operations::files::{bare_meta, content, no_such_file};
 use crate::view::history::{Attachments, History, Stop};
 use crate::view::{View, timestamp};
@@ -40,23 +41,23 @@ pub(crate) fn log(view: &View, query: &LogQuery) -> Result<Log> {
     });
     let (tip, mut resume) =
         cursor.unwrap_or(Some((history.head(), None))).ok_or_else(bad_cursor)?;
-    let (path, missing) = match query.reference.as_deref().map(|name| (name, view.find_file(name)))
-    {
-        None => (None, None),
-        Some((_, Ok(entry))) => (Some(entry.path.clone()), None),
-        // A deleted note has only its path to go by.
-        Some((reference, Err(error))) => match NotePath::new(reference) {
-            Ok(path) if error.code == ErrorCode::NotFound && view.sees(&path) => {
-                (Some(path), Some(error))
-            }
-            _ => return Err(error),
-        },
+    let named =
+        query.reference.as_deref().map(|reference| file_named(view, reference)).transpose()?;
+    let (path, missing) = named.map_or((None, None), |(path, missing)| (Some(path), missing));
+    let authors =
+        Vec::from_iter(several(query.author.as_deref())?.iter().map(|name| Author::new(name)));
+    let since =
+        parse_bound(query.since.as_deref())?.map_or(i64::MIN, |(start, _)| start.timestamp());
+    let until = parse_bound(query.until.as_deref())?.map_or(i64::MAX, |(_, end)| end.timestamp());
+    let is_wanted = |Commit { author, .. }: &Commit| {
+        (since..=until).contains(&author.time)
+            && (authors.is_empty() || authors.iter().any(|wanted| wanted.matches(&author.name)))
     };
     let mut page = Log::default();
     for stop in history.walk(tip, path.as_ref())? {
         let stop = stop?;
         resume.take_if(|resume| *resume == stop.id);
-        let is_due = resume.is_none() && is_write(&stop.commit);
+        let is_due = resume.is_none() && is_write(&stop.commit) && is_wanted(&stop.commit);
         let Some((revision, paths)) = is_due.then(|| history.paths(&stop)).transpose()?.flatten()
         else {
             continue;
@@ -67,6 +68,18 @@ pub(crate) fn log(view: &View, query: &LogQuery) -> Result<Log> {
         page.commits.push(log_entry(&stop, revision, paths));
     }
     missing.filter(|_| page.commits.is_empty()).map_or(Ok(page), Err)
+}
+
+/// The path that `reference` names. A deleted note has only its path to go by, and comes with the
+/// error to give should that have no history.
+pub(super) fn file_named(view: &View, reference: &str) -> Result<(NotePath, Option<Error>)> {
+    match (view.find_file(reference), NotePath::new(reference)) {
+        (Ok(entry), _) => Ok((entry.path.clone(), None)),
+        (Err(error), Ok(path)) if error.code == ErrorCode::NotFound && view.sees(&path) => {
+            Ok((path, Some(error)))
+        }
+        (Err(error), _) => Err(error),
+    }
 }
 
 pub(super) fn log_entry(stop: &Stop, revision: Revision, paths: Vec<String>) -> LogEntry {

@@ -3,7 +3,9 @@
 use cairn_api::{ConflictType, Conflicts, Receipt, Resolution};
 use cairn_catalog::{Conflict, ConflictKind};
 use cairn_error::{Error, ErrorCode, Result, Step};
-use cairn_note::{ConflictChoice, ConflictRecord, ETag, Note, NotePath, edit, markers, sibling};
+use cairn_note::{
+    ConflictChoice, ConflictRecord, ETag, Note, NotePath, Text, edit, markers, sibling,
+};
 use cairn_rules::{Precondition, Scope};
 use cairn_store::author::signature;
 use cairn_store::keys::Key;
@@ -30,7 +32,8 @@ pub(crate) fn list(view: &View) -> Result<Conflicts> {
             ConflictKind::Fork => ConflictType::Fork,
             ConflictKind::Markers => ConflictType::Markers,
         };
-        let task = view.task_of(&conflict).and_then(|(task, _)| view.text(task).ok());
+        let task = view.task_of(&conflict).and_then(|(task, _)| view.bytes(task).ok());
+        let task = task.as_deref().map(|bytes| Text::decode(bytes).text);
         let authors = authors(view, &conflict, task.as_deref());
         let etag = version(view, &conflict)?.to_string();
         let sides = match conflict.kind {
@@ -192,8 +195,9 @@ fn closing(file: &Contested, mut plan: Plan, choice: ConflictChoice) -> Result<P
     }
     if let Some((task, record)) = view.task_of(conflict) {
         let record = ConflictRecord { choice: Some(choice), ..record.clone() };
-        let closed = edit::set(&record.write_into(&view.text(task)?)?, "status", &"done".into())?;
-        plan = plan.also(&task.path, Some(closed.into_bytes()));
+        let closed = view
+            .edited(task, |text| edit::set(&record.write_into(text)?, "status", &"done".into()))?;
+        plan = plan.also(&task.path, Some(closed));
     }
     Ok(plan)
 }
@@ -209,9 +213,7 @@ fn plan_markers(file: &Contested, choice: &Choice) -> Result<Plan> {
     let next = "give the whole text, without markers: `resolve ID --file F`";
     let text = match choice {
         Choice::Delete => file.require_fresh().map(|()| None)?,
-        Choice::Text(text) => {
-            Some(String::from_utf8(file.typed(text.as_bytes())?.text).map_err(|_| stale(path))?)
-        }
+        Choice::Text(text) => Some(file.typed(text.as_bytes())?.text),
         Choice::Keep(name) => {
             file.require_fresh()?;
             let sides = marked_sides(view, path);
@@ -219,15 +221,18 @@ fn plan_markers(file: &Contested, choice: &Choice) -> Result<Plan> {
                 let message = format!("{name:?} is not a side of this conflict");
                 Error::invalid(message, format!("keep one of: {}", sides.join(", ")))
             })?;
-            let kept = markers::keep(&view.text(view.find_note(path.as_str())?)?, side);
             let message = format!("the markers in {path} do not show where that side starts");
-            Some(kept.ok_or_else(|| Error::new(ErrorCode::EditFailed, message, next))?)
+            let keep = |text: &str| {
+                markers::keep(text, side)
+                    .ok_or_else(|| Error::new(ErrorCode::EditFailed, message, next))
+            };
+            Some(view.edited(view.find_note(path.as_str())?, keep)?)
         }
     };
-    if text.as_deref().is_some_and(markers::are_in) {
+    if text.as_deref().is_some_and(|bytes| markers::are_in(&Text::decode(bytes).text)) {
         return Err(Error::new(ErrorCode::EditFailed, "the text still holds markers", next));
     }
-    Ok(Plan::new(format!("Resolve the conflict in {path}"), path).put(path, text.map(Into::into)))
+    Ok(Plan::new(format!("Resolve the conflict in {path}"), path).put(path, text))
 }
 
 /// A fork is resolved by one note that supersedes all its ends.

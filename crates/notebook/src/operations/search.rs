@@ -5,7 +5,7 @@ use cairn_error::{Error, Result};
 use cairn_note::{Note, NotePath};
 use cairn_search::{Highlighter, Record, Snippet};
 
-use crate::arguments::{page_size, parse_time};
+use crate::arguments::{page_size, parse_bound};
 use crate::view::View;
 use crate::view::filter::Filter;
 use crate::view::ranking::{Match, Searches, Wanted};
@@ -32,8 +32,7 @@ pub(crate) fn search(
     query: &SearchQuery,
 ) -> Result<WeighedHits> {
     let limit = page_size(query.limit.or(Some(HITS)))?;
-    let as_of =
-        query.as_of.as_deref().filter(|text| !text.is_empty()).map(parse_time).transpose()?;
+    let as_of = parse_bound(query.as_of.as_deref())?;
     searches.at(present, as_of.map(|(_, end)| end), |view, searcher| {
         let filter = Filter::new(&query.among(), || Ok(searcher.clone()))?;
         let filter = filter.preferring(query.project.as_deref())?;

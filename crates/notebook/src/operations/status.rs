@@ -266,6 +266,13 @@ fn folder_warnings(
         );
         warnings.push(warning("open_file", message, "close it there; the file then catches up"));
     }
+    warnings.extend(folder.repositories.iter().take(LEFT_OUT).map(|path| {
+        warning(
+            "nested_repository",
+            format!("{path} is a submodule or a repository of its own, so its notes are neither searched nor published"),
+            "make it a notebook of its own with `cairn init` there, or copy its notes into this one",
+        )
+    }));
     if !folder.held_deletions.is_empty() {
         warnings.push(warning(
             "mass_deletion",

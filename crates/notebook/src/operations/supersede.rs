@@ -118,11 +118,8 @@ fn plan_by_existing(
         code_changed.then_some(("code_changed", true.into())),
         holder.filter(|_| meta.kind.is_work()).map(|holder| ("claimed_by", holder.into())),
     ];
-    let text = fields
-        .iter()
-        .flatten()
-        .try_fold(view.text(new)?, |text, (key, value)| edit::set(&text, key, value))?;
-    Ok(plan.put(&new.path, Some(text.into())))
+    let fields = Vec::from_iter(fields.into_iter().flatten());
+    Ok(plan.put(&new.path, Some(view.edited(new, |text| edit::set_all(text, &fields))?)))
 }
 
 /// Whether the code behind any of the `old` notes has changed in the caller's checkout.

@@ -172,7 +172,8 @@ impl<'a> Task<'a> {
             Plan::new(format!("{verb}: {}", meta.map_or("", |meta| &meta.title)), &self.named.path);
         let released = if value.is_null() { &self.claimed_earlier[..] } else { &[] };
         for task in [&self.named].into_iter().chain(&self.twins).chain(released) {
-            plan = plan.put(&task.path, Some(edit::set(&view.text(task)?, key, value)?.into()));
+            plan =
+                plan.put(&task.path, Some(view.edited(task, |text| edit::set(text, key, value))?));
         }
         Ok(plan)
     }

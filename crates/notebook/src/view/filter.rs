@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use cairn_api::{ListQuery, State};
 use cairn_catalog::Entry;
 use cairn_error::{Error, Result};
-use cairn_note::{Kind, NotePath, fold, one_line, split_tags};
+use cairn_note::{Kind, NotePath, fold, is_within_tag, split_tags};
 use cairn_search::Searcher;
 use chrono::{DateTime, Utc};
 
-use crate::arguments::{parse_folder, parse_time};
+use crate::arguments::{parse_bound, parse_folder, several};
 use crate::author::Author;
 use crate::nearness::Nearness;
 use crate::view::View;
@@ -19,14 +19,17 @@ const MOST_FIELDS: usize = 32;
 
 #[derive(Default)]
 pub(crate) struct Filter {
+    /// A folder that holds all that passes.
     pub(crate) under: String,
+    /// A note must be in one of these, if there are any. So too for `kinds` and `authors`.
+    folders: Vec<String>,
     pub(crate) all: bool,
     /// The folder whose notes come first. Empty for none.
     project: String,
-    kind: Option<Kind>,
+    kinds: Vec<Kind>,
     tags: Vec<String>,
-    /// As it was given too.
-    author: Option<(String, Author)>,
+    /// As they were given too.
+    authors: Vec<(String, Author)>,
     since: Option<DateTime<Utc>>,
     until: Option<DateTime<Utc>>,
     /// For each field that was asked for, the notes that have it.
@@ -36,8 +39,6 @@ pub(crate) struct Filter {
 impl Filter {
     /// The catalog does not keep whole headers, so a query with a `field` needs the `searcher`.
     pub(crate) fn new(query: &ListQuery, searcher: impl Fn() -> Result<Searcher>) -> Result<Self> {
-        let given =
-            |text: &Option<String>| text.as_deref().map(one_line).filter(|line| !line.is_empty());
         if query.field.len() > MOST_FIELDS {
             let message = format!("there are over {MOST_FIELDS} fields");
             return Err(Error::invalid(message, "give fewer"));
@@ -47,18 +48,28 @@ impl Filter {
                 field.split_once('=').map_or((&**field, None), |(k, v)| (k, Some(v)));
             Ok(searcher()?.having(key, value)?)
         };
-        let span = |text| given(text).map(|text| parse_time(&text)).transpose();
-        let kind = given(&query.kind).map(|kind| kind.parse()).transpose();
+        let kinds = several(query.kind.as_deref())?;
+        let kinds = kinds
+            .iter()
+            .flat_map(|names| names.split(','))
+            .map(str::parse)
+            .collect::<Result<_, _>>();
+        let folders = several(query.under.as_deref())?
+            .iter()
+            .map(|text| parse_folder(text))
+            .collect::<Result<Vec<_>>>()?;
         let tags = split_tags(query.tag.as_deref().unwrap_or_default());
+        let named = |author: String| (author.clone(), Author::new(&author));
         Ok(Self {
-            under: parse_folder(query.under.as_deref().unwrap_or_default())?,
+            under: if let [only] = &folders[..] { only.clone() } else { String::new() },
+            folders,
             all: query.all,
             project: String::new(),
-            kind: kind.map_err(|error| Error::invalid(error, "use one of those, or no kind"))?,
+            kinds: kinds.map_err(|error| Error::invalid(error, "use one of those, or no kind"))?,
             tags: tags.iter().map(|tag| fold(tag)).collect(),
-            author: given(&query.author).map(|author| (author.clone(), Author::new(&author))),
-            since: span(&query.since)?.map(|(start, _)| start),
-            until: span(&query.until)?.map(|(_, end)| end),
+            authors: several(query.author.as_deref())?.into_iter().map(named).collect(),
+            since: parse_bound(query.since.as_deref())?.map(|(start, _)| start),
+            until: parse_bound(query.until.as_deref())?.map(|(_, end)| end),
             fields: query.field.iter().map(having).collect::<Result<_>>()?,
         })
     }
@@ -76,22 +87,30 @@ impl Filter {
     pub(crate) fn unknown(&self, view: &View) -> Vec<String> {
         let mut unknown = Vec::new();
         let metas = || view.entries("", None).filter_map(|entry| entry.meta());
-        if !self.under.is_empty() && view.entries(&self.under, None).next().is_none() {
-            let name = fold(self.under.rsplit('/').next().unwrap_or_default());
+        for folder in self
+            .folders
+            .iter()
+            .filter(|folder| !folder.is_empty() && view.entries(folder, None).next().is_none())
+        {
+            let name = fold(folder.rsplit('/').next().unwrap_or_default());
             let folders = view.entries("", None).flat_map(|entry| {
                 let path = entry.path.as_str();
                 path.match_indices('/').map(|(end, _)| &path[..end])
             });
-            unknown.push(missing("there is no folder", &self.under, &name, folders));
+            unknown.push(missing("there is no folder", folder, &name, folders));
         }
         let authors = || metas().filter_map(|meta| meta.author.as_deref());
-        if let Some((given, wanted)) = &self.author
-            && !authors().any(|author| wanted.matches(author))
+        for (given, _) in self
+            .authors
+            .iter()
+            .filter(|(_, wanted)| !authors().any(|author| wanted.matches(author)))
         {
             unknown.push(missing("no note has the author", given, &fold(given), authors()));
         }
         let tags = || metas().flat_map(|meta| &meta.tags).map(String::as_str);
-        for tag in self.tags.iter().filter(|wanted| tags().all(|tag| fold(tag) != **wanted)) {
+        for tag in
+            self.tags.iter().filter(|wanted| !tags().any(|tag| is_within_tag(&fold(tag), wanted)))
+        {
             unknown.push(missing("no note has the tag", tag, tag, tags()));
         }
         unknown
@@ -100,12 +119,16 @@ impl Filter {
     pub(crate) fn admits(&self, view: &View, entry: &Entry) -> bool {
         let Some(meta) = entry.meta() else { return false };
         let path = &entry.path;
-        self.kind.is_none_or(|kind| kind == meta.kind)
-            && path.is_under(&self.under)
-            && self.tags.iter().all(|wanted| meta.tags.iter().any(|tag| fold(tag) == *wanted))
-            && self.author.as_ref().is_none_or(|(_, wanted)| {
-                meta.author.as_deref().is_some_and(|author| wanted.matches(author))
-            })
+        let is_by = |(_, wanted): &(String, Author)| {
+            meta.author.as_deref().is_some_and(|author| wanted.matches(author))
+        };
+        (self.kinds.is_empty() || self.kinds.contains(&meta.kind))
+            && (self.folders.is_empty() || self.folders.iter().any(|folder| path.is_under(folder)))
+            && self
+                .tags
+                .iter()
+                .all(|wanted| meta.tags.iter().any(|tag| is_within_tag(&fold(tag), wanted)))
+            && (self.authors.is_empty() || self.authors.iter().any(is_by))
             && self.since.is_none_or(|since| meta.created.is_some_and(|created| created >= since))
             && self.until.is_none_or(|until| meta.created.is_some_and(|created| created <= until))
             && self.fields.iter().all(|having| having.contains(path))

@@ -48,6 +48,11 @@ impl<'a> View<'a> {
         flaws.into_iter().map(|flaw| flaw.message).collect()
     }
 
+    /// What is wrong with one link in the note at `from`.
+    pub(crate) fn link_problem(&self, from: &NotePath, link: &Target) -> Option<String> {
+        self.catalog.link_problem(from, link, &|path| self.sees(path))
+    }
+
     /// The notes that supersede one, with whatever code.
     pub(crate) fn superseded_by(&self, path: &NotePath) -> Vec<NotePath> {
         self.seen(self.catalog.superseded_by(path))

@@ -33,6 +33,11 @@ pub(crate) struct Stop {
 }
 
 impl Stop {
+    /// Where the file that is being followed was, if this commit moved it.
+    pub(crate) fn place_before(&self) -> Option<NotePath> {
+        note_path(self.file.as_ref()?.1.as_ref()?.as_ref())
+    }
+
     /// The same commit, with all of its files.
     pub(crate) fn whole(self) -> Self {
         Self { file: None, ..self }

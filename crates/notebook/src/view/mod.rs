@@ -17,7 +17,7 @@ use std::sync::Arc;
 use cairn_api::{State, Summary};
 use cairn_catalog::{Catalog, Content, Entry};
 use cairn_error::{Error, ErrorCode, Result, Step};
-use cairn_note::{ConflictRecord, Document, Kind, Note, NotePath, one_line};
+use cairn_note::{ConflictRecord, Document, Kind, Note, NotePath, Text, one_line};
 use cairn_rules::{Caller, Scope};
 use cairn_store::Snapshot;
 use chrono::{DateTime, SecondsFormat, Utc};
@@ -72,7 +72,7 @@ impl<'a> View<'a> {
                 let mut named = meta.conflict.iter().flat_map(ConflictRecord::paths);
                 named.all(|path| self.caller.grant.allows(Scope::Read, path))
             }
-            Content::Attachment => true,
+            Content::Canvas(_) | Content::Attachment => true,
         }
     }
 
@@ -140,17 +140,25 @@ impl<'a> View<'a> {
 
     /// Up to `limit` bytes of a note's text after its header.
     pub(crate) fn start_of_body(&self, entry: &Entry, limit: usize) -> Result<String> {
-        let text = String::from_utf8_lossy(&self.bytes(entry)?).into_owned();
+        let bytes = self.bytes(entry)?;
+        let text = Text::decode(&bytes).text;
         let body = Document::split(&text).body;
         Ok(body[..body.floor_char_boundary(limit)].into())
     }
 
-    /// A file's text, to be edited.
-    pub(crate) fn text(&self, entry: &Entry) -> Result<String> {
-        String::from_utf8(self.bytes(entry)?).map_err(|_| {
-            let message = format!("{} is not UTF-8, so it cannot be edited exactly", entry.path);
-            Error::new(ErrorCode::EditFailed, message, "save it as UTF-8 first")
-        })
+    /// A file's bytes once `edit` has changed its text. It stays saved as it was.
+    pub(crate) fn edited<E: Into<Error>>(
+        &self,
+        entry: &Entry,
+        edit: impl FnOnce(&str) -> Result<String, E>,
+    ) -> Result<Vec<u8>> {
+        let bytes = self.bytes(entry)?;
+        let saved = Text::decode(&bytes);
+        if let Some(problem) = saved.problem() {
+            let message = format!("{} cannot be edited exactly: at {problem}", entry.path);
+            return Err(Error::new(ErrorCode::EditFailed, message, "save it as UTF-8 first"));
+        }
+        Ok(saved.encode(edit(&saved.text).map_err(Into::into)?))
     }
 
     /// Whether a file is shown as a person has saved it, and not as it is committed.
@@ -162,6 +170,11 @@ impl<'a> View<'a> {
     pub(crate) fn find_file(&self, reference: &str) -> Result<&'a Arc<Entry>> {
         let name = reference.strip_prefix("./").unwrap_or(reference);
         let mut found = self.catalog.find_among(name, &|path| self.sees(path));
+        if found.is_empty()
+            && let Some(alias) = cairn_import::record_alias(name)
+        {
+            found = self.catalog.find_among(&alias, &|path| self.sees(path));
+        }
         // A title is often shared by a fact and those that it replaced.
         let is_current = |entry: &&Arc<Entry>| {
             self.state(&entry.path) == State::Current && !self.is_unmerged(entry)
@@ -189,7 +202,7 @@ impl<'a> View<'a> {
     /// As [`Self::find_file`], for what must be Markdown.
     pub(crate) fn find_note(&self, reference: &str) -> Result<&'a Arc<Entry>> {
         let entry = self.find_file(reference)?;
-        if entry.content == Content::Attachment {
+        if matches!(entry.content, Content::Attachment | Content::Canvas(_)) {
             let message = format!("{} is an attachment, not a note", entry.path);
             return Err(Error::invalid(message, "open the file itself"));
         }

@@ -1,5 +1,6 @@
 //! Carrying a write out on some head: its key, its precondition, its plan, the gate, the commit.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use cairn_api::{Receipt, WriteOptions};
@@ -14,6 +15,9 @@ use cairn_store::{GateContext, Snapshot, Transaction, offered};
 
 use crate::view::View;
 use crate::write::plan::{Destination, Plan};
+
+/// How many links that a write has broken its receipt names.
+pub(crate) const LINKS_NAMED: usize = 5;
 
 /// Works a write out. It reads through the view; the snapshot under that is for Cairn's own
 /// bookkeeping. It may be called many times, for different heads.
@@ -91,7 +95,10 @@ impl Write<'_> {
             Some(Some(bytes)) => receipt(&after, &plan.note, bytes),
             _ => receipt(&after, &plan.note, &bytes_in(&before.repo, before.tree, &plan.note)?),
         };
-        Ok(Written { receipt: receipt.duplicate(commit.is_none()).warnings(plan.warnings), commit })
+        let is_move = plan.files.values().any(Option::is_none);
+        let broken = if is_move { Vec::new() } else { new_broken_links(&view, &after, &plan.note) };
+        let warnings = [plan.warnings, broken].concat();
+        Ok(Written { receipt: receipt.duplicate(commit.is_none()).warnings(warnings), commit })
     }
 
     /// The plan that the gate would pass on `snapshot`. Nothing is stored.
@@ -138,7 +145,19 @@ fn store_files(head: &Transaction, changes: &[Change]) -> Result<Edits> {
     Ok(edits)
 }
 
-fn receipt(view: &View, note: &NotePath, bytes: &[u8]) -> Receipt {
+/// A warning for each link that `note` has gained, and that leads nowhere or to several files.
+pub(crate) fn new_broken_links(before: &View, after: &View, note: &NotePath) -> Vec<String> {
+    let [old, new] =
+        [before, after].map(|view| view.get(note).map_or(&[][..], |entry| entry.links()));
+    if old == new {
+        return Vec::new();
+    }
+    let old = HashSet::<_>::from_iter(old);
+    let gained = new.iter().filter(|link| !old.contains(link));
+    gained.filter_map(|link| after.link_problem(note, link)).take(LINKS_NAMED).collect()
+}
+
+pub(crate) fn receipt(view: &View, note: &NotePath, bytes: &[u8]) -> Receipt {
     let receipt = Receipt::default().id(note.id().as_str()).path(note.as_str());
     receipt.etag(ETag::of(bytes).to_string()).state(view.state(note))
 }

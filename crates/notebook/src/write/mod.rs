@@ -10,3 +10,4 @@ pub(crate) mod proposal;
 pub(crate) mod queued;
 pub(crate) mod refusal;
 pub(crate) mod route;
+pub(crate) mod staging;

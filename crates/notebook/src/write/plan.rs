@@ -142,6 +142,14 @@ impl Plan {
         Ok(changes)
     }
 
+    /// Puts each file by itself to the gate, as if it were proposed.
+    pub(crate) fn check_files(&self, view: &View, before: &Snapshot) -> Result<()> {
+        let (changes, context) = (self.changes(before)?, GateContext::new(before));
+        let gate = context.gate(Offer::Proposal(&view.caller.grant));
+        let checked = changes.iter().try_for_each(|change| gate.check_file(change));
+        checked.map_err(|refused| for_caller(view, refused, &changes))
+    }
+
     fn changes(&self, head: &Snapshot) -> Result<Vec<Change>> {
         let mut attributes = Attributes::new(&head.repo, head.tree);
         let bookkeeping =

@@ -134,6 +134,7 @@ fn only_its_author_publishes_what_no_save_could() {
         (("deploy.py", "pass"), Reason::Unlinked),
         ((".env", "A=1"), Reason::Dotfile),
         (("a.md~", "A"), Reason::Litter),
+        (("logseq/bak/pages/a.md", "A"), Reason::Backup),
         (("a.md", markers), Reason::Markers),
         (("a.md", PRIVATE), Reason::Private),
     ] {

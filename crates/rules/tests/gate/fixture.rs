@@ -18,6 +18,7 @@ pub(crate) struct Notebook {
     config: Config,
     links: Vec<FileLink>,
     pub(crate) filtering: Filtering,
+    pub(crate) publishes_canvases: bool,
 }
 
 pub(crate) fn owner() -> Grant {
@@ -48,6 +49,7 @@ impl Notebook {
             config: Config::read(format!("format = 1\n{config}").as_bytes()).unwrap(),
             links: Vec::new(),
             filtering: Filtering::Applied,
+            publishes_canvases: true,
         }
     }
 
@@ -136,6 +138,10 @@ impl Surroundings for Notebook {
 
     fn has_private_file(&self, path: &NotePath) -> bool {
         path.as_str() == "diary.md"
+    }
+
+    fn publishes_canvases(&self) -> bool {
+        self.publishes_canvases
     }
 
     fn filter_on(&self, path: &NotePath) -> Option<&str> {

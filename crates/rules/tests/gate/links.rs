@@ -5,8 +5,15 @@ use cairn_rules::{Offer, Reason};
 use crate::fixture::{File, Notebook, owner, path, within};
 
 const PAY: File = ("hr/pay.csv", Some("ana,100"));
-const LINKS: [&str; 4] =
-    ["[[pay.csv]]", "![[hr/pay.csv|200]]", "[pay](../hr/pay.csv)", "[pay](/HR/Pay.csv)"];
+const LINKS: [&str; 7] = [
+    "[[pay.csv]]",
+    "![[hr/pay.csv|200]]",
+    "[pay](../hr/pay.csv)",
+    "[pay](/HR/Pay.csv)",
+    "[pay](pay.csv)",
+    "<a href='../hr/pay.csv'>pay</a>",
+    "---\nfile: '[[pay.csv]]'\n---\n",
+];
 
 fn with_link_by(author: &cairn_rules::Grant, link: &str) -> Notebook {
     let mut notebook = Notebook::with("", &[]);
@@ -104,4 +111,14 @@ fn neither_half_of_a_move_is_published_if_the_file_has_no_link_or_leaves_its_fil
     let notebook = Notebook::with("", &files);
     assert!(notebook.passed(&[("build.sh", None), ("make.sh", Some("make"))]).is_empty());
     assert!(notebook.passed(&[("vault/map.png", None), ("map.png", Some("PNG"))]).is_empty());
+}
+
+#[test]
+fn a_canvas_publishes_what_it_shows_only_if_it_is_published_itself() {
+    let board = ("board.canvas", Some(r#"{"nodes": [{"file": "hr/pay.csv"}]}"#));
+    let mut notebook = Notebook::with("", &[]);
+    assert_eq!(notebook.passed(&[board, PAY]), [board.0, PAY.0]);
+
+    notebook.publishes_canvases = false;
+    assert!(notebook.passed(&[board, PAY]).is_empty());
 }

@@ -1,0 +1,328 @@
+//! Splitting a file such as `AGENTS.md` into its items and paragraphs, each with all that governs it.
+
+use std::ops::Range;
+
+use cairn_note::limits::TITLE_CHARS;
+use cairn_note::{within_nesting_limits, without_anchor};
+use pulldown_cmark::{Event, Options, Parser, Tag};
+
+use crate::item::Item;
+use crate::words::{DIALECT, cut, is_in, sentences, title_part, visible, words};
+
+/// Each item repeats what leads in to it. A list after more than this stays one note with it.
+const LONGEST_LEAD_BYTES: usize = 600;
+
+/// A paragraph in bold with more words than this is a statement, and not a label for what follows.
+const LABEL_WORDS: usize = 8;
+
+/// A label stands below every heading.
+const LABEL_LEVEL: u8 = 7;
+
+/// The words with which a file's top heading says only what sort of file it is.
+const OF_THE_FILE: &str = "a agent agents ai and assistant auto claude code coding context contributing conventions \
+    copilot cursor cursorrules dev developer development file for gemini guidance guide guidelines index instructions \
+    md memories memory notes project repo repository rules the this";
+
+/// The words that turn the meaning of whatever stands under them.
+const TURNING: &str = "anti antipatterns avoid bad banned deprecated disallowed don dont forbidden \
+    legacy mistakes never no not obsolete only outdated pitfalls prohibited rejected wrong";
+
+/// The words with which a sentence points to the list after it.
+const POINTING: &str = "below following follows these";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Sort {
+    Heading(u8),
+    Paragraph,
+    /// Of a list whose order does not matter.
+    Item,
+    /// Code, a table, a quotation or numbered steps, which belong to the text before them.
+    Detail,
+    Rule,
+}
+
+struct Block {
+    sort: Sort,
+    span: Range<usize>,
+}
+
+/// A heading, a label or an element such as `<never>`, which governs all that follows within it.
+struct Frame {
+    /// 0 for an element, which only its end tag closes.
+    level: u8,
+    words: String,
+    has_content: bool,
+}
+
+/// The paragraph that leads in to a list.
+struct Lead {
+    markdown: String,
+    /// Empty if the items can be told without it.
+    words: String,
+}
+
+struct Splitter<'a> {
+    file: &'a str,
+    /// The heading of the whole file, if it says something and is not among the frames.
+    subject: Option<String>,
+    frames: Vec<Frame>,
+    lead: Option<Lead>,
+    items: Vec<Item>,
+}
+
+/// The facts in the body of `file`, and how many comments it has besides.
+pub(crate) fn split(file: &str, body: &str) -> (Vec<Item>, usize) {
+    let (blocks, comments) = blocks(body);
+    let mut splitter =
+        Splitter { file, subject: None, frames: Vec::new(), lead: None, items: Vec::new() };
+    let mut blocks = splitter.past_the_top_heading(body, &blocks).iter().peekable();
+    while let Some(Block { sort, span }) = blocks.next() {
+        let mut text = body[span.clone()].trim_end();
+        let is_open_ended =
+            |text: &str| text.trim_end_matches(['*', '_', ' ']).ends_with([':', '：']);
+        match sort {
+            Sort::Heading(level) => splitter.open(*level, without_anchor(&visible(text)).into()),
+            Sort::Rule => splitter.close(LABEL_LEVEL),
+            Sort::Detail if let Some(tag) = lone_tag(text) => splitter.follow_tag(tag),
+            Sort::Paragraph if is_label(text) => splitter.open(LABEL_LEVEL, visible(text)),
+            Sort::Item => {
+                let mut item = unindented(text);
+                let is_detail = |next: &&Block| {
+                    next.sort == Sort::Detail && lone_tag(&body[next.span.clone()]).is_none()
+                };
+                while let Some(detail) = blocks.next_if(is_detail) {
+                    item = format!("{item}\n\n{}", body[detail.span.clone()].trim_end());
+                }
+                splitter.add(&item);
+            }
+            Sort::Paragraph | Sort::Detail => {
+                splitter.lead = None;
+                while let Some(next) = blocks.next_if(|next| match next.sort {
+                    Sort::Detail => lone_tag(&body[next.span.clone()]).is_none(),
+                    Sort::Paragraph => is_open_ended(text) && !is_label(&body[next.span.clone()]),
+                    Sort::Item => {
+                        text.len() > LONGEST_LEAD_BYTES
+                            && (is_open_ended(text) || text.lines().last().is_some_and(is_item))
+                    }
+                    Sort::Heading(_) | Sort::Rule => false,
+                }) {
+                    text = body[span.start..next.span.end].trim_end();
+                }
+                let leads_in = blocks.peek().is_some_and(|next| next.sort == Sort::Item);
+                if !(leads_in && is_open_ended(text)) {
+                    splitter.add(text);
+                }
+                splitter.lead = leads_in.then(|| Lead::of(text, is_open_ended(text)));
+            }
+        }
+    }
+    splitter.close(0);
+    (splitter.items, comments)
+}
+
+impl Splitter<'_> {
+    /// The top heading would be in every title, so it is there only if the rest may hang on it.
+    fn past_the_top_heading<'b>(&mut self, body: &str, blocks: &'b [Block]) -> &'b [Block] {
+        let Some((top @ Block { sort: Sort::Heading(1), .. }, rest)) = blocks.split_first() else {
+            return blocks;
+        };
+        let heading = visible(&body[top.span.clone()]);
+        let says_little = words(&heading).all(|word| is_in(OF_THE_FILE, &word));
+        let has_sections = rest.iter().any(|block| matches!(block.sort, Sort::Heading(_)));
+        let has_rivals = rest.iter().any(|block| block.sort == Sort::Heading(1));
+        if rest.is_empty() || says_little {
+            rest
+        } else if has_sections && !has_rivals && !has_any(&heading, TURNING) {
+            self.subject = Some(heading);
+            rest
+        } else {
+            blocks
+        }
+    }
+
+    fn open(&mut self, level: u8, words: String) {
+        self.close(level);
+        self.frames.push(Frame { level, words, has_content: false });
+    }
+
+    /// Ends the headings and labels at `level` or below, down to the nearest element.
+    fn close(&mut self, level: u8) {
+        self.lead = None;
+        while self.frames.last().is_some_and(|frame| frame.level >= level) {
+            self.end_frame();
+        }
+    }
+
+    /// A heading with nothing under it may be the rule itself.
+    fn end_frame(&mut self) {
+        if let Some(frame) = self.frames.pop().filter(|frame| !frame.has_content && frame.level > 0)
+        {
+            self.add(&cairn_note::escape_text(&frame.words));
+        }
+    }
+
+    fn follow_tag(&mut self, tag: &str) {
+        self.lead = None;
+        if !tag.starts_with("</") {
+            let name = tag.trim_matches(['<', '>']).replace('_', " ");
+            let shown = if tag.starts_with("<details") { visible(tag) } else { name };
+            let is_layout = shown
+                .split(' ')
+                .next()
+                .is_some_and(|name| is_in("div p center br br/ hr hr/", name));
+            self.frames.push(Frame {
+                level: 0,
+                words: if is_layout { String::new() } else { shown },
+                has_content: false,
+            });
+        } else if let Some(element) = self.frames.iter().rposition(|frame| frame.level == 0) {
+            (element..self.frames.len()).for_each(|_| self.end_frame());
+        }
+    }
+
+    fn add(&mut self, text: &str) {
+        if text.trim().is_empty() {
+            return;
+        }
+        let said = Some(visible(text)).filter(|said| !said.is_empty()).unwrap_or(text.into());
+        let above = self
+            .frames
+            .iter()
+            .map(|frame| &*frame.words)
+            .chain(self.lead.as_ref().map(|lead| &*lead.words));
+        let mut parts = Vec::from_iter(above.chain(sentences(&said).next()).map(title_part));
+        parts.retain(|part| !part.is_empty());
+        let title = parts.join(": ");
+
+        let lead =
+            self.lead.as_ref().map(|lead| format!("{}\n\n", lead.markdown)).unwrap_or_default();
+        // What the title has no room for stays in the body.
+        let is_cut = title.chars().count() > TITLE_CHARS
+            || parts.iter().rev().skip(1).any(|part| part.ends_with('…'));
+        let headings = self
+            .frames
+            .iter()
+            .map(|frame| &frame.words)
+            .filter(|words| is_cut && !words.is_empty());
+        let untold = Vec::from_iter(
+            self.subject
+                .iter()
+                .chain(headings)
+                .map(|words| cairn_note::escape_text(&cut(words, TITLE_CHARS))),
+        );
+        let place = if untold.is_empty() {
+            String::new()
+        } else {
+            format!("\n\n(Under: {})", untold.join(" › "))
+        };
+
+        let heading = self.frames.iter().rfind(|frame| (1..LABEL_LEVEL).contains(&frame.level));
+        self.items.push(Item {
+            section: heading.map(|heading| cut(&heading.words, TITLE_CHARS)),
+            is_whole: false,
+            text: text.trim().into(),
+            ..Item::new(self.file, cut(&title, TITLE_CHARS), &format!("{lead}{text}{place}"))
+        });
+        self.frames.iter_mut().for_each(|frame| frame.has_content = true);
+    }
+}
+
+impl Lead {
+    fn of(markdown: &str, is_open_ended: bool) -> Self {
+        let last = visible(markdown.rsplit("\n\n").next().unwrap_or(markdown));
+        let mut all = sentences(&last);
+        let governs = |sentence: &&str| {
+            has_any(sentence, TURNING)
+                || has_any(sentence, POINTING)
+                || !sentence.trim_end().ends_with(['.', '!', '?'])
+        };
+        let words = if is_open_ended { all.last() } else { all.find(governs) }.unwrap_or_default();
+        let is_short = markdown.len() <= LONGEST_LEAD_BYTES;
+        Self {
+            markdown: if is_short {
+                markdown.into()
+            } else {
+                cairn_note::escape_text(&cut(words, LONGEST_LEAD_BYTES))
+            },
+            words: words.into(),
+        }
+    }
+}
+
+fn has_any(text: &str, list: &str) -> bool {
+    words(text).any(|word| is_in(list, &word))
+}
+
+fn is_item(line: &str) -> bool {
+    line.starts_with(['-', '*', '+', ' ', '\t'])
+}
+
+/// Whether a paragraph is a few words in bold or italics, as people write a small heading.
+fn is_label(paragraph: &str) -> bool {
+    let text =
+        paragraph.trim_start_matches(|c: char| !c.is_ascii()).trim().trim_end_matches([':', '：']);
+    let inner = text.trim_matches(['*', '_']);
+    text.starts_with(['*', '_'])
+        && text.ends_with(['*', '_'])
+        && !inner.contains("**")
+        && !inner.contains(['\n', '['])
+        && !inner.ends_with(['.', '!'])
+        && words(inner).count() <= LABEL_WORDS
+}
+
+/// `block`, if it only opens or closes an element. Agents' guides wrap their rules in such.
+fn lone_tag(block: &str) -> Option<&str> {
+    let tag = block.trim();
+    let is_lone = tag.matches('<').count() == 1 && !tag.ends_with("/>") && !tag.starts_with("<img");
+    let opens_details = tag.starts_with("<details") && tag.ends_with("</summary>");
+    (tag.starts_with('<') && tag.ends_with('>') && (is_lone || opens_details)).then_some(tag)
+}
+
+/// The blocks of `body`, and how many comments stand between them.
+fn blocks(body: &str) -> (Vec<Block>, usize) {
+    let (mut blocks, mut comments, mut open) = (Vec::new(), 0, Vec::new());
+    let shallow = within_nesting_limits(body);
+    for (event, span) in
+        Parser::new_ext(&shallow, DIALECT | Options::ENABLE_TABLES).into_offset_iter()
+    {
+        let typed = body[span.clone()].trim();
+        let sort = match (&event, &open[..]) {
+            (Event::Start(Tag::Heading { level, .. }), []) => Some(Sort::Heading(*level as u8)),
+            (Event::Start(Tag::Paragraph), [])
+                if lone_tag(typed).is_none() || typed.contains("://") =>
+            {
+                Some(Sort::Paragraph)
+            }
+            (Event::Start(Tag::Item), [Tag::List(None)]) => Some(Sort::Item),
+            (Event::Start(Tag::List(None)), []) => None,
+            (Event::Start(Tag::HtmlBlock), [])
+                if typed.starts_with("<!--") && typed.find("-->") == Some(typed.len() - 3) =>
+            {
+                comments += 1;
+                None
+            }
+            (Event::Start(_), []) => Some(Sort::Detail),
+            (Event::Rule, []) => Some(Sort::Rule),
+            _ => None,
+        };
+        // Indented code starts after its indentation.
+        let start = body[..span.start].trim_end_matches([' ', '\t']).len();
+        blocks.extend(sort.map(|sort| Block { sort, span: start..span.end }));
+        match event {
+            Event::Start(tag) => open.push(tag),
+            Event::End(_) => _ = open.pop(),
+            _ => {}
+        }
+    }
+    (blocks, comments)
+}
+
+/// A list item without its bullet.
+fn unindented(item: &str) -> String {
+    let text = item.trim_start().get(1..).unwrap_or_default().trim_start_matches([' ', '\t']);
+    let indent = " ".repeat(item.len() - text.len());
+    let lines = text
+        .lines()
+        .map(|line| line.strip_prefix(&indent).or(line.strip_prefix('\t')).unwrap_or(line));
+    lines.collect::<Vec<_>>().join("\n")
+}

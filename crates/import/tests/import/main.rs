@@ -1,0 +1,2 @@
+//! What `cairn-import` promises, checked through its public API.
+#![cfg(test)]
