@@ -1,8 +1,8 @@
-//! Adopting other tools' folders, and importing their files.
+//! Adopting other tools' folders.
 
 use serde_json::json;
 
-use crate::team::{Machine, column};
+use crate::team::Machine;
 
 const OLD: &str = "2026-06-01-use-mysql-k3x9";
 const NEW: &str = "2026-07-01-use-postgres-9zq1";
@@ -125,73 +125,4 @@ fn each_editors_way_of_linking_is_understood_and_no_byte_changes() {
 
     assert_eq!(ana.show("work.plan.md")["backlinks"].as_array().unwrap().len(), links.len());
     assert!(links.iter().all(|(path, text)| ana.read(path) == *text));
-}
-
-#[test]
-fn importing_twice_adds_nothing_even_after_notes_were_changed() {
-    let ana = Machine::alone();
-    let project = ana.cd("../project");
-    project.save(
-        "MEMORY.md",
-        "# Memory\n\n## Deploys\n\n- Use the VPN\n- Not on Fridays\n- Tell Ben\n",
-    );
-    assert_eq!(
-        ana.cairn(&["import", "../project/MEMORY.md", "--dry-run"]).ok()["imported"][2]["path"],
-        json!(null)
-    );
-    assert!(ana.list("id").is_empty());
-
-    let paths = column(&ana.cairn(&["import", "../project/MEMORY.md"]).ok()["imported"], "path");
-    assert!(ana.read(&paths[0]).contains("MEMORY.md#Deploys"));
-    ana.cairn(&["append", &paths[0], "The new one."]).ok();
-    ana.cairn(&["supersede", &paths[1], "Any day"]).ok();
-    project.save("MEMORY.md", (project.read("MEMORY.md") + "- Tag it\n").replace('\n', "\r\n"));
-    let again = project.cairn(&["-C", &ana.location(), "import", "MEMORY.md"]).ok();
-
-    assert_eq!(
-        (column(&again["imported"], "title"), &again["duplicates"]),
-        (vec!["Deploys: Tag it".into()], &json!(3))
-    );
-    assert_eq!(
-        ana.list("title"),
-        ["Any day", "Deploys: Tag it", "Deploys: Tell Ben", "Deploys: Use the VPN"]
-    );
-}
-
-#[test]
-fn decision_records_become_decisions_that_supersede_each_other() {
-    let ana = Machine::alone();
-    let records = ana.cd("../adr");
-    let record = |title: &str, status: &str| {
-        format!("# {title}\n\n## Status\n\n{status}\n\n## Decision\n\nDo it.\n")
-    };
-    records.save("0001-mysql.md", record("1. Use MySQL", "Superseded by [3](0003-postgres.md)"));
-    records.save("0002-mongo.md", record("2. Use Mongo", "Rejected"));
-    records.save("0003-postgres.md", record("3. Use Postgres", "Accepted"));
-    records.save("0000-template.md", record("Title", "Proposed")).save("README.md", "- An index\n");
-
-    for imported in [3, 0] {
-        let report = ana.cairn(&["import", "../adr"]).ok();
-        assert_eq!(report["imported"].as_array().unwrap().len(), imported);
-    }
-
-    assert_eq!(ana.list("title"), ["Use Mongo (rejected)", "Use Postgres"]);
-    assert_eq!(ana.list("kind"), ["decision"; 2]);
-}
-
-#[test]
-fn an_import_passes_over_a_secret_and_names_a_file_that_it_cannot_read() {
-    let ana = Machine::alone();
-    let secret = format!("ghp_{}", "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6");
-    ana.cd("..")
-        .save("AGENTS.md", format!("- Be brief\n- Use {secret}\n"))
-        .save("empty.md", "# Nothing\n");
-
-    let report = ana.cairn(&["import", "../AGENTS.md"]).is(1);
-
-    assert!(!report.says(&secret) && report.says("github-token"));
-    assert_eq!(ana.list("title"), ["Be brief"]);
-    for path in ["../empty.md", "../missing.md"] {
-        ana.cairn(&["import", path]).error(1, "invalid_request");
-    }
 }

@@ -15,17 +15,22 @@ jobs:
   build:
     strategy:
       matrix:
-        # The oldest Ubuntu, so that the programs need no newer C library.
-        os: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest, windows-latest]
+        include:
+          # In an older Debian, so that the programs need no newer C library.
+          - { os: ubuntu-24.04, container: "rust:bookworm" }
+          - { os: ubuntu-24.04-arm, container: "rust:bookworm" }
+          - { os: macos-latest }
+          - { os: windows-latest }
     runs-on: ${{ matrix.os }}
+    container: ${{ matrix.container }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: rustup update stable
       - run: cargo build --release --locked --package cairn
       - name: Run two daemons and a remote
         run: target/release/cairn demo --exit
       - run: release/archive target/release dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.os }}
           path: dist
@@ -36,8 +41,8 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true

@@ -170,3 +170,41 @@ fn http_needs_a_token_and_a_session_belongs_to_the_one_that_opened_it() {
     daemon.token = None;
     daemon.request("POST", "/mcp", &headers, &list).error(401, "unauthorized");
 }
+
+#[test]
+fn a_list_has_every_filter_of_a_search() {
+    let ana = Machine::alone();
+    ana.add("A fact");
+    let mut agent = ana.agent(&[]);
+    let tools = agent.result("tools/list", json!({}))["tools"].take();
+    let parameters = |name: &str| {
+        let tool = tools.as_array().unwrap().iter().find(|tool| tool["name"] == name).unwrap();
+        tool["inputSchema"]["properties"].as_object().unwrap().clone()
+    };
+
+    let (mut lacking, listed) = (parameters("search_notes"), parameters("list_notes"));
+    lacking.retain(|name, _| !listed.contains_key(name));
+
+    assert_eq!(Vec::from_iter(lacking.keys()), ["query", "relevant"]);
+    for (filter, count) in [
+        (json!({"since": "1h"}), 1),
+        (json!({"until": "2020-01-01"}), 0),
+        (json!({"as_of": "2020-01-01"}), 0),
+    ] {
+        assert_eq!(agent.call("list_notes", filter)["notes"].as_array().unwrap().len(), count);
+    }
+}
+
+#[test]
+fn a_receipt_warns_of_the_broken_links_that_its_write_made() {
+    each_way(|_, agent| {
+        agent.call("write_file", json!({"path": "plan.md", "content": "[[older]]\n"}));
+
+        let added = agent.call("remember", json!({"title": "A", "body": "[[plan]] [[gone]]"}));
+        let edited =
+            agent.call("edit_note", json!({"ref": "plan.md", "op": "append", "text": "[x](y.md)"}));
+
+        assert_eq!(added["warnings"], json!(["broken link [[gone]]: no such file"]));
+        assert_eq!(edited["warnings"], json!(["broken link (y.md): no such file"]));
+    });
+}

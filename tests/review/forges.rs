@@ -109,9 +109,9 @@ fn github_is_asked_through_gh_and_without_it_the_link_is_printed() {
     let stand_in = r#"
         printf '%s\n' "$@" >>"$HOME/asked"
         for last; do :; done
-        cat "$last" >>"$HOME/asked"
+        cat "${last#--field=body=@}" >>"$HOME/asked"
         test -e "$HOME/signed-in" || { echo 'run gh auth login' >&2; exit 4; }
-        test "$2" = create && ! mkdir "$HOME/open" && { echo 'a pull request already exists' >&2; exit 1; }
+        test "$2" = create && ! mkdir "$HOME/open" && { printf 'a pull request already exists:\nhttps://github.invalid/acme/notes/pull/7\n' >&2; exit 1; }
         echo https://github.invalid/acme/notes/pull/7"#;
     team.a.script("bin/gh", stand_in);
     let path = format!("{}/bin:{}", team.a.home.display(), std::env::var("PATH").unwrap());
@@ -134,7 +134,8 @@ fn github_is_asked_through_gh_and_without_it_the_link_is_printed() {
         "pr\ncreate\n--base=main\n--head=cairn/proposals/{id}\n--repo=github.invalid/acme/notes\n--title=Add memory: --web $(false) `false`\n"
     );
     assert!(
-        asked.contains(&create) && asked.contains(&format!("pr\nedit\ncairn/proposals/{id}\n")),
+        asked.contains(&create)
+            && asked.contains("\nrepos/acme/notes/pulls/7\n--hostname=github.invalid\n"),
         "{asked}"
     );
     assert!(asked.contains("\n    Second\n"), "{asked}");
@@ -182,4 +183,65 @@ fn a_request_does_not_quote_a_persons_draft() {
 
     let options = std::fs::read_to_string(format!("{}/options", team.remote.url())).unwrap();
     assert!(options.contains("The port is 80") && !options.contains("Unfinished"), "{options}");
+}
+
+/// Has `gh` open a request for every title but `Bad`, and returns the `PATH` with it.
+fn choosy_gh(team: &Team) -> String {
+    team.a.script("bin/gh", r#"case "$*" in *Bad*) exit 1;; esac; echo "$*" >>"$HOME/opened"; echo https://github.invalid/pull/1"#);
+    format!("{}/bin:{}", team.a.home.display(), std::env::var("PATH").unwrap())
+}
+
+#[test]
+fn one_request_that_fails_holds_up_no_other() {
+    let team = Team::new();
+    team.a.configure("cairn.forgeUrl", "https://github.invalid/acme/notes");
+    let path = choosy_gh(&team);
+    team.remote.offline(|| ["A", "Bad", "C", "Bad too", "E"].map(|title| team.a.propose(title)));
+
+    team.a.cairn_with_env(&[("PATH", &path)], &["sync"]).ok();
+
+    assert_eq!(std::fs::read_to_string(team.a.home.join("opened")).unwrap().lines().count(), 3);
+}
+
+#[test]
+fn the_forge_is_told_through_gits_and_sshs_other_names_and_an_unknown_one_is_named() {
+    let team = Team::new();
+    let path = choosy_gh(&team);
+    // It stands in for ssh: it says what an alias means, and otherwise runs git's command here.
+    let ssh = format!(
+        r#"[ "$1" = -G ] && {{ [ "$2" = work ] && echo hostname github.invalid; exit 0; }}
+        for last; do :; done; exec ${{last%% *}} {}"#,
+        team.remote.url()
+    );
+    team.a.script("bin/ssh", &ssh);
+    team.a.configure("url.git@work:.insteadOf", "w:").configure("url.git@other:.insteadOf", "o:");
+    let propose = |remote: &str| {
+        team.a.git(&["remote", "set-url", "origin", remote]);
+        team.a.cairn_with_env(&[("PATH", &path)], &["add", remote, "--propose"])
+    };
+
+    assert_eq!(
+        propose("w:acme/notes.git").receipt().link.unwrap(),
+        "https://github.invalid/pull/1"
+    );
+    assert!(
+        propose("o:acme/notes.git")
+            .says("cannot tell what sort of forge https://other/acme/notes is")
+    );
+}
+
+#[test]
+fn gitlabs_warning_that_it_opened_no_request_is_passed_on() {
+    let team = Team::new();
+    team.a.configure("cairn.forge", "gitlab");
+    team.remote.git(&["config", "receive.advertisePushOptions", "true"]);
+    team.remote.guard(
+        r#"echo ========; echo WARNINGS:; echo Error encountered with push options
+        env | sed -n "s/^GIT_PUSH_OPTION_[0-9]=\(.*\)/'\1'/p" | fold -s -w 70; echo "'last': Merge requests are"
+        echo not enabled; echo ========"#,
+    );
+
+    let answer = team.a.cairn(&["add", "Long", "--body", &"a request ".repeat(400), "--propose"]);
+
+    assert!(answer.says("GitLab says: Merge requests are not enabled\""));
 }

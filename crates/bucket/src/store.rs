@@ -96,7 +96,12 @@ impl Store {
             .with_disable_bulk_delete(true)
             .with_bucket_name(&location.bucket)
             .with_region(settings.region());
-        if let Some(endpoint) = &endpoint {
+        let virtual_host =
+            endpoint.as_deref().and_then(|endpoint| with_bucket(endpoint, &location.bucket));
+        let is_virtual =
+            settings.is_virtual_hosted() && (endpoint.is_none() || virtual_host.is_some());
+        builder = builder.with_virtual_hosted_style_request(is_virtual);
+        if let Some(endpoint) = if is_virtual { &virtual_host } else { &endpoint } {
             builder = builder.with_endpoint(endpoint);
         }
         let s3 = source.apply(builder)?.build().map_err(Error::bad_setting)?;
@@ -232,5 +237,25 @@ async fn within<T>(size: u64, request: impl Future<Output = Answer<T>>) -> Answe
             Err(_) if size > 0 => eprintln!("Transferring objects: {size} bytes"),
             Err(_) => {}
         }
+    }
+}
+
+/// `endpoint` with the bucket's name before its host. An IP address can have nothing before it.
+fn with_bucket(endpoint: &str, bucket: &str) -> Option<String> {
+    let (scheme, rest) = endpoint.split_once("://")?;
+    let is_address = rest.starts_with('[')
+        || rest.split([':', '/']).next()?.parse::<std::net::Ipv4Addr>().is_ok();
+    (!is_address).then(|| format!("{scheme}://{bucket}.{rest}"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_buckets_name_goes_before_a_host_but_not_before_an_address() {
+        assert_eq!(
+            super::with_bucket("https://cos.example:8443", "notes").unwrap(),
+            "https://notes.cos.example:8443"
+        );
+        assert_eq!(super::with_bucket("http://127.0.0.1:9000", "notes"), None);
     }
 }

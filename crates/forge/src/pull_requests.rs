@@ -71,9 +71,18 @@ impl PullRequests {
             let request = all.entry(id.into()).or_default();
             (request.is_due, request.was_refused) = (options.is_empty(), false);
             request.heard = Kind::heard_in(words).or(request.heard);
-            let said = words.split("; ").filter(|line| line.starts_with("remote:"));
-            let about_it = said.skip_while(|line| !line.contains(" request")).take(2);
-            request.link = last_address_in(&about_it.collect::<Vec<_>>().join(" "));
+            let said = Vec::from_iter(
+                words.split("; ").filter_map(|line| line.strip_prefix("remote:")).map(str::trim),
+            );
+            // A warning quotes the request's own text, so the link is looked for after it.
+            let (warning, rest) =
+                said.split_at(said.iter().rposition(|line| line.starts_with("====")).unwrap_or(0));
+            let about_it = rest.iter().skip_while(|line| !line.contains(" request")).take(2);
+            request.link = last_address_in(&about_it.copied().collect::<Vec<_>>().join(" "));
+            if !options.is_empty() {
+                request.problem =
+                    refused_option(&warning.join(" ")).or_else(|| refused_option(&said.join(" ")));
+            }
         })
     }
 
@@ -96,24 +105,34 @@ impl PullRequests {
     ) -> Result<()> {
         let mut due = self.by_proposal.lock().clone();
         due.retain(|_, request| request.is_due && !request.was_refused);
-        let mut refusal = None;
+        let mut silence = None;
         for (id, mut request) in due {
             let Forge { kind, site } = Forge::of(&self.repo);
             let (base, branch) = (&self.base, &format!("{PROPOSAL_BRANCHES}{id}"));
             request.problem = None;
-            if let (Some(kind @ (Kind::GitHub | Kind::Gitea)), Some(site)) =
-                (kind.or(request.heard), site)
-                && let Some(text) = describe(&id)?
-            {
-                // What kept one from being opened would most likely keep the next, as slowly.
-                let opened = match (refusal.take(), kind) {
-                    (Some(why), _) => Err(why),
-                    (_, Kind::GitHub) => github::open(&site, (base, branch), &text, patience),
-                    _ => gitea::Api::at(&self.repo, self.token.as_deref(), &site, patience)
-                        .and_then(|api| api.open(base, branch, &text)),
-                };
-                refusal = opened.map(|link| request.link = Some(link)).err();
-                request.problem = refusal.clone();
+            match (kind.or(request.heard), site) {
+                (Some(kind @ (Kind::GitHub | Kind::Gitea)), Some(site))
+                    if let Some(text) = describe(&id)? =>
+                {
+                    let opened = match (silence.clone(), kind) {
+                        (Some(why), _) => Err(why),
+                        (_, Kind::GitHub) => github::open(&site, (base, branch), &text, patience),
+                        _ => gitea::Api::at(&self.repo, self.token.as_deref(), &site, patience)
+                            .and_then(|api| api.open(base, branch, &text)),
+                    };
+                    request.problem = opened.map(|link| request.link = Some(link)).err();
+                    // Each is asked for on its own, unless the forge would keep each waiting as long.
+                    silence = request
+                        .problem
+                        .clone()
+                        .filter(|why| why.contains("timed out") || why.contains("timeout"));
+                }
+                (None, Some(site)) if request.link.is_none() && describe(&id)?.is_some() => {
+                    request.problem = Some(format!(
+                        "Cairn cannot tell what sort of forge {site} is; set git's cairn.forge to github, gitlab, gitea or none"
+                    ));
+                }
+                _ => {}
             }
             request.is_due = request.problem.is_some();
             request.was_refused = request.is_due;
@@ -157,4 +176,12 @@ impl PullRequests {
         }
         Ok(())
     }
+}
+
+/// GitLab takes a push whose options it cannot follow, and says why only in a warning. That quotes the
+/// options first.
+fn refused_option(said: &str) -> Option<String> {
+    let (_, reason) =
+        said.split_once("Error encountered with push options")?.1.rsplit_once("': ")?;
+    Some(format!("GitLab says: {reason:.500}"))
 }

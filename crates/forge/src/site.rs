@@ -45,8 +45,14 @@ impl Kind {
 
 impl Forge {
     pub(crate) fn of(repo: &Repository) -> Self {
-        let site = repo.config.get("cairn.forgeUrl").or_else(|| repo.remote.url());
-        let Self { kind, site } = Self::at(&site.unwrap_or_default());
+        let addresses = repo
+            .config
+            .get("cairn.forgeUrl")
+            .map_or_else(|| repo.remote.addresses(), |url| vec![url]);
+        // An alias may lead to a bare address, so a name that tells the kind is kept.
+        let forges = addresses.iter().map(|url| Self::at(url));
+        let best = forges.max_by_key(|forge| (forge.kind.is_some(), forge.site.is_some()));
+        let Self { kind, site } = best.unwrap_or(Self { kind: None, site: None });
         let named = repo.config.get("cairn.forge").and_then(|name| Kind::named(&name));
         Self { kind: named.or(kind), site }
     }
@@ -55,6 +61,7 @@ impl Forge {
         let site = site_of(url);
         let host = site.as_deref().and_then(|site| site.split('/').nth(2)).unwrap_or_default();
         let kind = match host.to_lowercase().split('.').next() {
+            _ if host.ends_with(".ghe.com") => Some(Kind::GitHub),
             Some("github") => Some(Kind::GitHub),
             Some("gitlab") => Some(Kind::GitLab),
             Some("gitea" | "forgejo" | "codeberg") => Some(Kind::Gitea),
@@ -86,17 +93,19 @@ pub(crate) fn last_address_in(words: &str) -> Option<String> {
 /// Where a browser finds the repository that git knows by `url`.
 fn site_of(url: &str) -> Option<String> {
     let url = url.trim_end_matches('/').trim_end_matches(".git");
-    let (host, path) = match url.split_once("://") {
+    let host = cairn_git::host_of(url)?;
+    let path = match url.split_once("://") {
         Some(("http" | "https", _)) => return Some(url.into()),
-        Some(("ssh" | "git", rest)) => {
-            let (authority, path) = rest.split_once('/')?;
-            (authority.split(':').next()?, path)
-        }
-        Some(_) => return None,
-        // One letter is a drive.
-        None => url.split_once(':').filter(|(host, _)| host.len() > 1 && !host.contains('/'))?,
+        Some((_, rest)) => rest.split_once('/')?.1,
+        None => url.split_once(':')?.1,
     };
-    Some(format!("https://{}/{}", host.rsplit('@').next()?, path.trim_start_matches('/')))
+    // These take SSH on the port of HTTPS, for those behind a firewall.
+    let host = match host {
+        "ssh.github.com" => "github.com",
+        "altssh.gitlab.com" => "gitlab.com",
+        host => host,
+    };
+    Some(format!("https://{host}/{}", path.trim_start_matches('/')))
 }
 
 #[cfg(test)]
@@ -114,6 +123,12 @@ mod tests {
             ),
             ("https://codeberg.org/a/b.git/", Some(Kind::Gitea), Some("https://codeberg.org/a/b")),
             ("http://127.0.0.1:3000/git/a/b.git", None, Some("http://127.0.0.1:3000/git/a/b")),
+            (
+                "ssh://git@ssh.github.com:443/a/b.git",
+                Some(Kind::GitHub),
+                Some("https://github.com/a/b"),
+            ),
+            ("acme@acme.ghe.com:a/b.git", Some(Kind::GitHub), Some("https://acme.ghe.com/a/b")),
             ("/srv/github.com/a:b.git", None, None),
             (r"C:\notes.git", None, None),
             ("cairn::s3://github/notes", None, None),

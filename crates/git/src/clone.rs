@@ -53,3 +53,15 @@ pub fn has_branch_at(url: &str, branch: &str, patience: &Patience) -> Result<boo
     let output = command::run_patiently(list.args(["ls-remote", "--", &url, &name]), patience)?;
     Ok(reached(output)?.split_whitespace().any(|word| word == name))
 }
+
+/// The hash of the repository at `url`. If that does not tell, the one that every forge takes.
+pub(crate) fn hash_at(url: &str, patience: &Patience) -> &'static str {
+    let (mut list, url) = (command::git(Path::new(".")), spelled_for_git(url));
+    find_helper(&mut list, &url);
+    // An empty repository lists no id, and git shows what it says of itself only in its trace.
+    list.env("GIT_TRACE_PACKET", "1").args(["ls-remote", "--", &url, "HEAD"]);
+    let is_sha256 = command::run_patiently(&mut list, patience).is_ok_and(|said| {
+        said.stderr.contains("object-format=sha256") || said.stdout.find('\t') == Some(64)
+    });
+    if is_sha256 { "sha256" } else { "sha1" }
+}

@@ -42,6 +42,8 @@ pub struct Patience {
     pub deadline: Option<Instant>,
     /// A person at a terminal can answer git's prompts, and interrupt it.
     pub interactive: bool,
+    /// Whether git and ssh may ask for a password through a program, which often opens a window.
+    pub may_ask: bool,
     /// Ends the command when set.
     pub cancelled: Arc<AtomicBool>,
     /// Other processes' environments, in one of which the command runs if there is any.
@@ -52,7 +54,7 @@ impl Patience {
     /// With no deadline, and nothing that cancels it.
     pub fn new(silence: Duration, interactive: bool) -> Self {
         let (cancelled, loans) = Default::default();
-        Self { silence, interactive, deadline: None, cancelled, loans }
+        Self { silence, interactive, may_ask: true, deadline: None, cancelled, loans }
     }
 }
 
@@ -122,6 +124,13 @@ pub(crate) fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
 /// Runs a command that may hang, on a dead network or on a prompt that nobody will answer.
 pub fn run_patiently(command: &mut Command, patience: &Patience) -> Result<Output> {
     patience.loans.apply(command);
+    if !patience.may_ask {
+        // An empty name also keeps git from `core.askPass` and `SSH_ASKPASS`.
+        command
+            .env("GIT_ASKPASS", "")
+            .env("SSH_ASKPASS_REQUIRE", "never")
+            .env("GCM_INTERACTIVE", "never");
+    }
     if !patience.interactive {
         command.env("GIT_TERMINAL_PROMPT", "0");
         // In a group of its own, ssh and the credential helpers can be stopped along with git.

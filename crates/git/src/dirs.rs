@@ -1,5 +1,6 @@
 //! Where a repository is, and running git there.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -17,6 +18,8 @@ pub struct Dirs {
     pub(crate) common_dir: PathBuf,
     pub(crate) root: Option<PathBuf>,
     pub(crate) pins: Arc<Pins>,
+    /// git knows a file by its name with composed accents, however the disk spells that.
+    pub(crate) composes_names: bool,
 }
 
 impl Dirs {
@@ -69,7 +72,11 @@ impl Dirs {
 
     /// A path on disk as git names it; `None` outside the worktree.
     pub fn relative(&self, path: &Path) -> Option<BString> {
-        let relative = gix::path::into_bstr(path.strip_prefix(self.root()?).ok()?).ok()?;
+        let mut path = Cow::from(path.strip_prefix(self.root()?).ok()?);
+        if self.composes_names {
+            path = gix::utils::str::precompose_path(path);
+        }
+        let relative = gix::path::into_bstr(path).ok()?;
         Some(gix::path::to_unix_separators_on_windows(relative).into_owned())
     }
 
@@ -114,4 +121,20 @@ impl Dirs {
 pub(crate) fn branch_at(git_dir: &Path) -> Option<String> {
     let head = std::fs::read_to_string(git_dir.join("HEAD")).ok()?;
     head.trim_end().strip_prefix("ref: refs/heads/").map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_composed_where_git_composes_it() {
+        let named = [true, false].map(|composes_names| {
+            let (git_dir, common_dir, pins) = Default::default();
+            let dirs =
+                Dirs { git_dir, common_dir, root: Some("notes".into()), pins, composes_names };
+            dirs.relative(Path::new("notes/cafe\u{301}.md")).unwrap()
+        });
+        assert_eq!(named, ["caf\u{e9}.md", "cafe\u{301}.md"]);
+    }
 }

@@ -256,7 +256,12 @@ impl Files {
     /// Gives a late save its place back, from a file that was `seen` to be the version `old`. It is
     /// the very same file again, so a program that has it open notices nothing.
     pub fn bring_back(&mut self, late: &LateSave, seen: OnDisk, old: Option<File>) -> Result<bool> {
-        let content = Some(self.new_name(|link| std::fs::hard_link(&late.file, link))?);
+        let content = Some(self.new_name(|link| match std::fs::hard_link(&late.file, link) {
+            Err(error) if crate::lock::lacks_links(&error) => {
+                std::fs::copy(&late.file, link).map(drop)
+            }
+            linked => linked,
+        })?);
         let (path, new) = (late.path.clone(), late.base);
         let replacement =
             Replacement { path, seen, old, new, leftover: None, is_disposable: false };

@@ -13,6 +13,42 @@ use crate::{Repository, Stat, command};
 /// No git command holds a lock for longer, unless it waits for a person's editor.
 const STALE: Duration = Duration::from_secs(60);
 
+/// The first git that can be told to make refs and objects durable.
+pub const OLDEST_GIT: &str = "2.36";
+
+/// Whether this version of git is older than [`OLDEST_GIT`].
+pub fn is_too_old(version: &str) -> bool {
+    let numbers = |version: &str| {
+        Vec::from_iter(version.split('.').map_while(|number| number.parse::<u32>().ok()))
+    };
+    numbers(version) < numbers(OLDEST_GIT)
+}
+
+/// The files among the refs that name no object of the repository. Each makes every fetch fail.
+pub fn broken_refs(repo: &Repository) -> Vec<PathBuf> {
+    let is_sound = |file: &Path| {
+        let Ok(text) = std::fs::read(file) else { return true };
+        let name = file
+            .strip_prefix(&repo.dirs.common_dir)
+            .unwrap_or(file)
+            .to_string_lossy()
+            .replace('\\', "/");
+        gix::validate::reference::name(name.as_str().into()).is_ok()
+            && (text.starts_with(b"ref: ") || repo.has_commit(&text.trim().to_str_lossy()))
+    };
+    // git passes over hidden files and locks.
+    let is_read = |file: &walkdir::DirEntry| {
+        file.file_type().is_file()
+            && !file.file_name().as_encoded_bytes().starts_with(b".")
+            && !is_lock(file.path())
+    };
+    let files = walkdir::WalkDir::new(repo.dirs.common_dir.join("refs"))
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    files.filter(is_read).map(walkdir::DirEntry::into_path).filter(|file| !is_sound(file)).collect()
+}
+
 /// The version of the user's git, such as `2.47.3`.
 pub fn git_version() -> Result<String> {
     let said = command::run(command::git(Path::new(".")).arg("--version"), b"")?;

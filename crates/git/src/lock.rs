@@ -3,7 +3,10 @@
 //! The new content is first written to a record in Cairn's private folder, which is then
 //! hard-linked to `<file>.lock`. The lock is therefore complete from the instant it exists, is
 //! held for microseconds, and after a crash is Cairn's exactly if it is the same file as its record.
+//!
+//! A disk without hard links gets a copy, which is Cairn's if it has the same bytes.
 
+use std::fs::File;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -15,6 +18,9 @@ use crate::error::{At, Error, Result};
 
 /// Stands for `/` in a record's name. No ref name can hold it.
 const SEPARATOR: &str = "~";
+
+/// Is there once the disk has refused a hard link.
+const NO_LINKS: &str = "state/no-hard-links";
 
 /// A lock below these needs no proof: git takes one only on Cairn's behalf.
 const OWN_REFS: [&str; 2] = ["refs/cairn", "refs/remotes/origin/cairn"];
@@ -37,7 +43,12 @@ impl Lock {
         if !target.starts_with(dirs.common_dir.join(OWN_REFS[0])) {
             sync_folder(&records)?;
         }
-        match std::fs::hard_link(&record, &path) {
+        let linked = std::fs::hard_link(&record, &path);
+        match if linked.as_ref().is_err_and(lacks_links) {
+            copy(dirs, &record, &path)
+        } else {
+            linked
+        } {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(Error::Locked(path)),
             Err(error) => Err(error).at(&path),
             Ok(()) => Ok(Self { path, target: target.to_owned(), held: true }),
@@ -74,6 +85,19 @@ impl Drop for Lock {
     }
 }
 
+/// FAT and many network drives refuse with one of these.
+pub(crate) fn lacks_links(error: &std::io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::Unsupported)
+}
+
+/// Takes the lock as git does.
+fn copy(dirs: &Dirs, record: &Path, path: &Path) -> std::io::Result<()> {
+    File::create(dirs.private_dir().join(NO_LINKS))?;
+    let mut lock = File::create_new(path)?;
+    let filled = std::io::copy(&mut File::open(record)?, &mut lock).and_then(|_| lock.sync_all());
+    filled.inspect_err(|_| _ = std::fs::remove_file(path))
+}
+
 pub(crate) fn lock_path(target: &Path) -> PathBuf {
     target.with_added_extension("lock")
 }
@@ -86,7 +110,12 @@ fn record_path(dirs: &Dirs, target: &Path) -> PathBuf {
 
 /// Whether `file` is what Cairn last wrote in order to replace `target`.
 pub(crate) fn is_own(dirs: &Dirs, target: &Path, file: &Path) -> bool {
-    same_file::is_same_file(record_path(dirs, target), file).unwrap_or(false)
+    let record = record_path(dirs, target);
+    let has_its_bytes = || {
+        std::fs::read(file).is_ok_and(|bytes| std::fs::read(&record).is_ok_and(|own| own == bytes))
+    };
+    same_file::is_same_file(&record, file).unwrap_or(false)
+        || (dirs.private_dir().join(NO_LINKS).exists() && has_its_bytes())
 }
 
 pub(crate) fn release_abandoned(dirs: &Dirs) -> Result<()> {

@@ -20,6 +20,9 @@ const DELTA_CHAIN: usize = 50;
 /// Every lookup that misses searches each pack, so they are merged beyond this number.
 const PACKS: usize = 32;
 
+/// How often git is run again, where a `git gc --prune=now` may have removed the pack that it was writing.
+pub(crate) const PRUNED_RETRIES: usize = 3;
+
 /// Written into the `.keep` files that are Cairn's to remove.
 const KEEP_REASON: &str = "cairn flush";
 
@@ -44,11 +47,26 @@ impl Objects {
     fn write_pack(&self, objects: &[(Id, Object)]) -> Result<PathBuf> {
         let mut pack = encode(objects).at(&self.pack_folder())?;
         let name = add_checksum(&mut pack, self.hash)?;
+        // Not among git's temporary files, which `git gc --prune=now` removes.
+        let scratch = self.config.dirs.private_folder("tmp")?.join(format!("pack-{name}"));
+        let place = self.pack_folder().join(format!("pack-{name}"));
+        remove_if_present(&scratch.with_extension("pack"))?;
         let mut index = self.config.dirs.git();
-        index.args(["index-pack", "--stdin", "--threads=1", &format!("--keep={KEEP_REASON}")]);
-        command::run(&mut index, &pack)?;
+        index.args([
+            "index-pack",
+            "--stdin",
+            "--threads=1",
+            "--no-rev-index",
+            &format!("--keep={KEEP_REASON}"),
+        ]);
+        command::run(index.arg(scratch.with_extension("pack")), &pack)?;
+        // git takes a pack to be there once its index is.
+        for extension in ["keep", "pack", "idx"] {
+            let file = place.with_extension(extension);
+            std::fs::rename(scratch.with_extension(extension), &file).at(&file)?;
+        }
         self.sync_packs()?;
-        Ok(self.pack_folder().join(format!("pack-{name}.keep")))
+        Ok(place.with_extension("keep"))
     }
 
     /// Makes durable what `tip` adds to `known`. git does not sync a person's loose objects.
@@ -57,7 +75,9 @@ impl Objects {
             format!("{tip}\n{}", known.map(|id| format!("^{id}\n")).unwrap_or_default());
         let mut pack = self.config.dirs.git();
         pack.args(["pack-objects", "--revs", "--incremental", "--non-empty", "--window=0", "-q"]);
-        command::run(pack.arg(self.pack_folder().join("pack")), revisions.as_bytes())?;
+        pack.arg(self.pack_folder().join("pack"));
+        let mut write = || command::run(&mut pack, revisions.as_bytes());
+        (0..PRUNED_RETRIES).fold(write(), |written, _| written.or_else(|_| write()))?;
         self.sync_packs()
     }
 

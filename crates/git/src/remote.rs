@@ -10,7 +10,8 @@ use crate::address::{find_helper, spelled_for_git, without_credentials};
 use crate::command::{self, Patience};
 use crate::durable::{sync_file, sync_folder};
 use crate::error::{At, Result};
-use crate::remote_error::{RemoteError, reached, words};
+use crate::pack::PRUNED_RETRIES;
+use crate::remote_error::{RemoteError, all_words, reached, words};
 use crate::{Config, Dirs, Id, Objects, Refs, is_branch_name};
 
 /// Where a fetch leaves the remote's tip, before anyone has judged it.
@@ -83,7 +84,12 @@ impl Remote {
         fetch.arg(format!("+refs/heads/{branch}:{INCOMING}"));
         fetch.arg(format!("+refs/heads/{PROPOSAL_BRANCHES}*:{PROPOSAL_MIRROR}*"));
         fetch.arg(format!("+{REJECTION_MIRROR}*:{REJECTION_MIRROR}*"));
-        let output = command::run_patiently(&mut fetch, patience)?;
+        let mut output = command::run_patiently(&mut fetch, patience)?;
+        for _ in 0..PRUNED_RETRIES {
+            if !output.success && output.stderr.contains("objects/pack/") {
+                output = command::run_patiently(&mut fetch, patience)?;
+            }
+        }
         if !output.success && output.stderr.contains("couldn't find remote ref") {
             self.refs.delete(INCOMING)?;
             return Ok(None);
@@ -190,7 +196,11 @@ impl Remote {
         let tracking = self.dirs.common_dir.join(tracking_ref(branch));
         sync_file(&tracking)?;
         sync_folder(tracking.parent().unwrap_or(Path::new(".")))?;
-        if output.success { Ok(words(&output)) } else { Err(RemoteError::of_push(words(&output))) }
+        if output.success {
+            Ok(all_words(&output))
+        } else {
+            Err(RemoteError::of_push(words(&output)))
+        }
     }
 
     /// Where plain git last saw a branch there.

@@ -1,12 +1,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::clone::hash_at;
 use crate::config::open_with_gix;
 use crate::dirs::branch_at;
 use crate::error::{At, Error, Result, from_gix};
 use crate::handles::Handles;
 use crate::pins::Pins;
-use crate::{Config, Dirs, History, Id, Objects, Refs, Remote, command};
+use crate::{Config, Dirs, History, Id, Objects, Patience, Refs, Remote, command};
 
 /// The parts of one git repository, shared by every thread of the process.
 pub struct Repository {
@@ -27,8 +28,18 @@ pub struct Repository {
 impl Repository {
     /// Makes an empty repository on `branch`.
     pub fn create(folder: &Path, branch: &str) -> Result<Self> {
+        Self::init(folder, branch, None)
+    }
+
+    /// As [`Self::create`], with the hash that the repository at `url` uses, if that answers.
+    pub fn create_for(folder: &Path, branch: &str, url: &str, patience: &Patience) -> Result<Self> {
+        Self::init(folder, branch, Some(hash_at(url, patience)))
+    }
+
+    fn init(folder: &Path, branch: &str, hash: Option<&str>) -> Result<Self> {
         std::fs::create_dir_all(folder).at(folder)?;
         let mut init = command::git(folder);
+        init.envs(hash.map(|hash| ("GIT_DEFAULT_HASH", hash)));
         init.env("GIT_DEFAULT_REF_FORMAT", "files").args(["init", "-q", "-b", branch]);
         command::run(&mut init, b"").and_then(|_| Self::discover(folder))
     }
@@ -49,7 +60,7 @@ impl Repository {
 
     /// This repository as seen from the worktree that has `branch` checked out, if another does.
     pub fn worktree_on(&self, branch: &str) -> Result<Option<Self>> {
-        let Dirs { git_dir: own, common_dir, root, pins } = &*self.dirs;
+        let Dirs { git_dir: own, common_dir, root, pins, .. } = &*self.dirs;
         if root.is_some() && branch_at(own).as_deref() == Some(branch) {
             return Ok(None);
         }
@@ -91,6 +102,9 @@ impl Repository {
             common_dir: canonical(gix.common_dir())?,
             root: gix.workdir().map(canonical).transpose()?,
             pins,
+            // As for git, the setting counts only where the disk takes both spellings for one name.
+            composes_names: cfg!(target_os = "macos")
+                && gix.config_snapshot().boolean("core.precomposeUnicode") == Some(true),
         });
         let config = Arc::new(Config::new(dirs.clone(), gix.clone()));
         let (hash, handles) = (gix.object_hash(), Arc::new(Handles::new(gix).map_err(from_gix)?));

@@ -15,6 +15,9 @@ const LONGEST_LEAD_BYTES: usize = 600;
 /// A paragraph in bold with more words than this is a statement, and not a label for what follows.
 const LABEL_WORDS: usize = 8;
 
+/// How many headings and elements may be open. Each fact goes through them all.
+const DEEPEST: usize = 32;
+
 /// A label stands below every heading.
 const LABEL_LEVEL: u8 = 7;
 
@@ -76,7 +79,9 @@ pub(crate) fn split(file: &str, body: &str) -> (Vec<Item>, usize) {
     let mut splitter =
         Splitter { file, subject: None, frames: Vec::new(), lead: None, items: Vec::new() };
     let mut blocks = splitter.past_the_top_heading(body, &blocks).iter().peekable();
+    let mut last = None;
     while let Some(Block { sort, span }) = blocks.next() {
+        let previous = last.replace(*sort);
         let mut text = body[span.clone()].trim_end();
         let is_open_ended =
             |text: &str| text.trim_end_matches(['*', '_', ' ']).ends_with([':', '：']);
@@ -96,7 +101,7 @@ pub(crate) fn split(file: &str, body: &str) -> (Vec<Item>, usize) {
                 splitter.add(&item);
             }
             Sort::Paragraph | Sort::Detail => {
-                splitter.lead = None;
+                splitter.start_paragraph(text, previous);
                 while let Some(next) = blocks.next_if(|next| match next.sort {
                     Sort::Detail => lone_tag(&body[next.span.clone()]).is_none(),
                     Sort::Paragraph => is_open_ended(text) && !is_label(&body[next.span.clone()]),
@@ -153,6 +158,15 @@ impl Splitter<'_> {
         }
     }
 
+    /// A label has no end of its own. It reaches to the end of its list, or to the next words in bold.
+    fn start_paragraph(&mut self, text: &str, previous: Option<Sort>) {
+        self.lead = None;
+        let is_apart = previous == Some(Sort::Item) || text.starts_with("**");
+        if is_apart && self.frames.last().is_some_and(|frame| frame.has_content) {
+            self.close(LABEL_LEVEL);
+        }
+    }
+
     /// A heading with nothing under it may be the rule itself.
     fn end_frame(&mut self) {
         if let Some(frame) = self.frames.pop().filter(|frame| !frame.has_content && frame.level > 0)
@@ -164,6 +178,9 @@ impl Splitter<'_> {
     fn follow_tag(&mut self, tag: &str) {
         self.lead = None;
         if !tag.starts_with("</") {
+            if self.frames.len() > DEEPEST {
+                return self.add(tag);
+            }
             let name = tag.trim_matches(['<', '>']).replace('_', " ");
             let shown = if tag.starts_with("<details") { visible(tag) } else { name };
             let is_layout = shown
@@ -231,20 +248,21 @@ impl Lead {
     fn of(markdown: &str, is_open_ended: bool) -> Self {
         let last = visible(markdown.rsplit("\n\n").next().unwrap_or(markdown));
         let mut all = sentences(&last);
+        let is_brief = |sentence: &str| words(sentence).count() <= 2 * LABEL_WORDS;
         let governs = |sentence: &&str| {
-            has_any(sentence, TURNING)
+            (is_brief(sentence) && has_any(sentence, TURNING))
                 || has_any(sentence, POINTING)
                 || !sentence.trim_end().ends_with(['.', '!', '?'])
         };
-        let words = if is_open_ended { all.last() } else { all.find(governs) }.unwrap_or_default();
+        let told = if is_open_ended { all.last() } else { all.find(governs) }.unwrap_or_default();
         let is_short = markdown.len() <= LONGEST_LEAD_BYTES;
         Self {
             markdown: if is_short {
                 markdown.into()
             } else {
-                cairn_note::escape_text(&cut(words, LONGEST_LEAD_BYTES))
+                cairn_note::escape_text(&cut(told, LONGEST_LEAD_BYTES))
             },
-            words: words.into(),
+            words: told.into(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Telling what sort each file is, and reading all of them together.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use cairn_note::{Note, NotePath, Target};
 
@@ -42,7 +42,7 @@ pub fn read(files: &[File], earlier: &[&str]) -> Reading {
             let record = candidate.read();
             record.doubts.iter().cloned().for_each(remark);
             records.push(record);
-        } else if let Some(item) = rule::read(file.name, note) {
+        } else if let Some(item) = rule::read(file, note) {
             reading.items.push(item);
         } else {
             let (items, comments) = facts::split(file.name, &note.body);
@@ -72,7 +72,13 @@ fn parse(file: &File) -> Note {
 
 fn is_index_or_template(file: &str) -> bool {
     let mut names = words(stem(file))
-        .filter(|word| !word.bytes().all(|byte| byte == b'x' || byte.is_ascii_digit()));
+        .map(|word| {
+            word.trim_end_matches(|c: char| {
+                c == 'x' && !word.ends_with("index") || c.is_ascii_digit()
+            })
+            .to_owned()
+        })
+        .filter(|word| !word.is_empty());
     let is_for_a_folder = crate::number::split(own_name(file).1).is_some()
         || crate::number::dated(own_name(file).1).is_some();
     let is_filler = |word: &str| {
@@ -143,15 +149,19 @@ fn relate(records: Vec<Record>, earlier: &[&str], reading: &mut Reading) {
         records.iter().map(|record| &*record.item.file).chain(earlier.iter().copied()),
     );
     let mut successors = BTreeMap::<String, String>::new();
-    let is_undecided =
-        |file: &str| records.iter().any(|record| record.item.file == file && !record.took_effect());
+    let undecided = records.iter().filter(|record| !record.took_effect());
+    let undecided = HashSet::<_>::from_iter(undecided.map(|record| &*record.item.file));
     for record in &records {
         let file = &record.item.file;
         let mut remark = |words: String| reading.remarks.push((file.clone(), words));
         let [older, newer] = record.neighbours(&sources, &mut remark);
         // Two successors would be a fork to settle, so the first stands for all.
-        if let Some(newer) = newer.into_iter().find(|newer| !is_undecided(newer)) {
-            successors.insert(file.clone(), newer.into());
+        match (newer.iter().find(|newer| !undecided.contains(**newer)), newer.first()) {
+            (Some(newer), _) => _ = successors.insert(file.clone(), (*newer).into()),
+            (None, Some(newer)) => remark(format!(
+                "it says that it is superseded, and so is hidden, but {newer} is not in force either"
+            )),
+            (None, None) => {}
         }
         for older in older {
             if record.took_effect() {

@@ -2,10 +2,10 @@
 //! of Cursor and its like.
 
 use cairn_note::limits::TITLE_CHARS;
-use cairn_note::{Note, escape_text, one_line};
+use cairn_note::{Document, Note, escape_text, one_line};
 use serde_json::Value;
 
-use crate::item::{Item, Reach};
+use crate::item::{File, Item, Reach};
 use crate::words::{cut, from_slug, is_in, stem, visible};
 
 /// The keys under which Cursor, Claude Code, Copilot and Windsurf give the files that a rule is for.
@@ -15,7 +15,7 @@ const GLOBS: [&str; 3] = ["globs", "paths", "applyTo"];
 const TAKEN: &str = "alwaysapply applyto description globs name paths tag tags trigger type";
 
 /// `None` for any other file.
-pub(crate) fn read(file: &str, note: &Note) -> Option<Item> {
+pub(crate) fn read(&File { name: file, text: whole, .. }: &File, note: &Note) -> Option<Item> {
     let text = |key: &str| {
         note.fields.get(key).and_then(Value::as_str).map(one_line).filter(|text| !text.is_empty())
     };
@@ -24,13 +24,13 @@ pub(crate) fn read(file: &str, note: &Note) -> Option<Item> {
             .iter()
             .chain(&["alwaysApply", "trigger"])
             .any(|key| note.fields.contains_key(*key));
-    let (name, description) = (text("name"), text("description"));
+    let (name, description) = (text("name"), text("description").map(|read| as_typed(whole, read)));
     if !is_rule && (name.is_none() || description.is_none()) {
         return None;
     }
     let heading =
         note.body.trim_start().lines().next().filter(|line| line.starts_with('#')).map(visible);
-    let title = description.clone().or(heading).unwrap_or_else(|| from_slug(stem(file)));
+    let title = description.or(heading).unwrap_or_else(|| from_slug(stem(file)));
     let short = cut(&title, TITLE_CHARS);
     let untold =
         if short == title { String::new() } else { format!("{}\n\n", escape_text(&title)) };
@@ -53,6 +53,13 @@ pub(crate) fn read(file: &str, note: &Note) -> Option<Item> {
         created: note.meta.created,
         ..Item::new(file, short, &body)
     })
+}
+
+/// To YAML, the ` #` in `description: See PR #12` starts a comment.
+fn as_typed(file: &str, description: String) -> String {
+    let typed =
+        Document::split(file).header.lines().find_map(|line| line.strip_prefix("description:"));
+    typed.map(one_line).filter(|typed| typed.starts_with(&description)).unwrap_or(description)
 }
 
 /// The tags of the header. Those of the body come along with it.

@@ -11,7 +11,7 @@ use crate::words::{folder, is_in, stem, visible, words};
 /// The files that links can lead to.
 #[derive(Default)]
 pub struct Sources<'a> {
-    /// Each under its [`own_name`], folded.
+    /// Each under its [`own_name`], spelled [`loosely`].
     by_name: HashMap<String, Vec<&'a str>>,
     /// Each numbered one under what follows its number.
     by_slug: HashMap<String, Vec<&'a str>>,
@@ -32,9 +32,9 @@ impl<'a> Sources<'a> {
         let mut sources = Self::default();
         for file in std::collections::BTreeSet::from_iter(files) {
             let (folder, name) = own_name(file);
-            sources.by_name.entry(fold(name)).or_default().push(file);
+            sources.by_name.entry(loosely(name)).or_default().push(file);
             if let Some((digits, slug)) = number::split(name) {
-                sources.by_slug.entry(fold(slug)).or_default().push(file);
+                sources.by_slug.entry(loosely(slug)).or_default().push(file);
                 sources.by_number.entry((folder, number::value(digits))).or_default().push(file);
             }
         }
@@ -84,10 +84,10 @@ impl<'a> Sources<'a> {
         };
         let numbered = number::split(name);
         let is_near = |file: &&str| own_name(file).0 == place;
-        let named = || self.by_name.get(&fold(name)).into_iter().flatten().copied();
+        let named = || self.by_name.get(&loosely(name)).into_iter().flatten().copied();
         let renumbered = || {
             let (_, slug) = numbered.filter(|(_, slug)| !slug.is_empty())?;
-            only(self.by_slug.get(&fold(slug))?.iter().copied().filter(is_near))
+            only(self.by_slug.get(&loosely(slug))?.iter().copied().filter(is_near))
         };
         let renamed = || {
             let (digits, slug) = numbered?;
@@ -116,7 +116,7 @@ impl<'a> Sources<'a> {
         let (place, name) = own_name(address.split(['#', '?']).next()?);
         only(
             self.by_name
-                .get(&fold(name))?
+                .get(&loosely(name))?
                 .iter()
                 .copied()
                 .filter(|file| stem(own_name(file).0) == stem(place)),
@@ -131,4 +131,8 @@ impl<'a> Sources<'a> {
 
 fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
     items.next().filter(|_| items.next().is_none())
+}
+
+fn loosely(name: &str) -> String {
+    fold(name).replace(['_', ' '], "-")
 }

@@ -50,6 +50,14 @@ pub struct Notebook {
 impl Notebook {
     /// Recovers from whatever the last run left. Only the holder of the writer's lock may call it.
     pub fn open(place: Place, options: Options) -> Result<Self> {
+        if let Some(version) =
+            cairn_git::git_version().ok().filter(|version| cairn_git::is_too_old(version))
+        {
+            tracing::warn!(
+                "git {version} is too old to make its writes outlast a power cut; install git {} or later",
+                cairn_git::OLDEST_GIT
+            );
+        }
         Self::around(Worktree::open(place, &options.clock, &options.progress)?, options)
     }
 

@@ -39,7 +39,7 @@ pub fn clone(
     if let Some(branch) = branch
         && !has_branch(branch)?
     {
-        let repo = Repository::create(folder, branch)?;
+        let repo = Repository::create_for(folder, branch, url, &patience(options))?;
         set_remote(&repo, url)?;
         repo.remote.follow_only(branch)?;
         let mut started = init(folder, &choices, options)?;

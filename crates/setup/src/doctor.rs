@@ -7,17 +7,14 @@ use std::time::Duration;
 use cairn_api::Request;
 use cairn_catalog::Derive;
 use cairn_error::{Error, ErrorCode, Result};
-use cairn_git::{Patience, Repository};
+use cairn_git::{OLDEST_GIT, Patience, Repository};
 use cairn_host::{NoReply, ask_writer, writer_lock};
 use cairn_rules::{CONFIG_PATH, Caller, Config, Grant};
 use cairn_store::{Place, Settings, config, is_cache_damaged, refs};
-use cairn_sync::{explain, last_failure};
+use cairn_sync::{explain, last_failure, last_sync_failure};
 use serde::Serialize;
 
 use self::Verdict::{Fine, Warning};
-
-/// The first to know `core.fsync`.
-const OLDEST_GIT: [u32; 2] = [2, 36];
 
 const REMOTE_SILENCE: Duration = Duration::from_secs(15);
 const WATCH_LIMIT: &str = "/proc/sys/fs/inotify/max_user_watches";
@@ -91,7 +88,9 @@ pub fn diagnose(folder: &Path) -> Diagnosis {
                 ("settings", settings(&repo, &config.clone().on_branch(branch))),
                 ("writer", writer),
                 ("identity", Ok(identity(&repo))),
+                ("refs", sound_refs(&repo)),
                 ("remote", remote),
+                ("sync", last_sync(&repo)),
                 ("attributes", attributes(&repo, &config)),
                 ("locks", locks(&repo)),
                 ("watches", Ok(watches(&repo, fs::read_to_string(WATCH_LIMIT).ok()))),
@@ -117,11 +116,9 @@ fn config_of(Place { repo, first_head, .. }: &Place) -> Result<Config> {
 }
 
 fn git() -> Result<Verdict> {
-    let [major, minor] = OLDEST_GIT;
-    let next = format!("install git {major}.{minor} or later, and put it on the PATH");
+    let next = format!("install git {OLDEST_GIT} or later, and put it on the PATH");
     let version = cairn_git::git_version().map_err(|error| Error::invalid(error, &next))?;
-    let numbers = version.split('.').map_while(|number| number.parse::<u32>().ok());
-    match numbers.ge(OLDEST_GIT) {
+    match !cairn_git::is_too_old(&version) {
         true => Ok(Fine(format!("git is version {version}"))),
         false => Err(Error::invalid(format!("git {version} is too old"), next)),
     }
@@ -167,7 +164,10 @@ fn remote(repo: &Repository, branch: &str, writer: &Result<Verdict>) -> Result<V
         return Ok(Fine("there is none, so notes stay on this machine".into()));
     };
     // As a daemon would ask, with nobody there to type a password.
-    repo.remote.reach(branch, &Patience::new(REMOTE_SILENCE, false)).map_err(explain)?;
+    let may_ask = Settings(repo).asks_in_background();
+    repo.remote
+        .reach(branch, &Patience { may_ask, ..Patience::new(REMOTE_SILENCE, false) })
+        .map_err(explain)?;
     // The writer may have been started by an agent's client, without the keys that this process has.
     if writer.is_ok()
         && let Some(Err(error)) = ask_writer(
@@ -187,10 +187,32 @@ fn remote(repo: &Repository, branch: &str, writer: &Result<Verdict>) -> Result<V
         Some(refusal) if !refusal.code.is_retryable() => Err(refusal),
         Some(failure) => Ok(Warning(
             format!("{url} answers, but the last sync failed: {failure}"),
-            "run `cairn sync`".into(),
+            format!("run `cairn sync`; if it fails again: {}", failure.next),
         )),
         None => Ok(Fine(format!("{url} answers without a prompt"))),
     }
+}
+
+fn sound_refs(repo: &Repository) -> Result<Verdict> {
+    let broken =
+        Vec::from_iter(cairn_git::broken_refs(repo).iter().map(|file| file.display().to_string()));
+    if broken.is_empty() {
+        return Ok(Fine("each names a commit that is here".into()));
+    }
+    let message = format!("git cannot fetch while these are among its refs: {}", broken.join(", "));
+    Err(Error::new(
+        ErrorCode::Damaged,
+        message,
+        "delete them; if a sync client made them, keep .git out of its reach",
+    ))
+}
+
+/// For what fails on this machine, before the remote is asked or after.
+fn last_sync(repo: &Repository) -> Result<Verdict> {
+    Ok(match last_sync_failure(repo) {
+        Some(error) => Warning(format!("the last `cairn sync` failed: {error}"), error.next),
+        None => Fine("nothing here has stopped one".into()),
+    })
 }
 
 fn attributes(repo: &Repository, config: &Config) -> Result<Verdict> {

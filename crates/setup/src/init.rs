@@ -48,7 +48,13 @@ pub fn init(folder: &Path, choices: &InitOptions, options: &Options) -> Result<I
     let is_new_repository = existing.is_none();
     let repo = match existing {
         Some(repo) => repo,
-        None => Repository::create(folder, choices.branch.as_deref().unwrap_or(DEFAULT_BRANCH))?,
+        None => {
+            let branch = choices.branch.as_deref().unwrap_or(DEFAULT_BRANCH);
+            match &choices.remote {
+                Some(url) => Repository::create_for(folder, branch, url, &patience(options))?,
+                None => Repository::create(folder, branch)?,
+            }
+        }
     };
     let earlier_remote = repo.config.get("remote.origin.url");
     // A clone can be unlocked only once it exists, and publishes nothing under the filter till then.

@@ -29,6 +29,16 @@ impl Settings<'_> {
         self.seconds("cairn.remoteSeconds", 60)
     }
 
+    /// The least time between two pushes that nobody has asked for. GitHub asks for six a minute at most.
+    pub fn between_pushes(self) -> Duration {
+        self.seconds("cairn.pushSeconds", if self.0.remote.is_hosted() { 10 } else { 0 })
+    }
+
+    /// Whether git may run `GIT_ASKPASS` and its like for a sync that nobody has asked for.
+    pub fn asks_in_background(self) -> bool {
+        self.0.config.flag("cairn.askpass")
+    }
+
     /// How long a standby waits for the next command.
     pub fn standby(self) -> Duration {
         self.seconds("cairn.standbySeconds", 600)
@@ -73,6 +83,7 @@ impl Settings<'_> {
         [
             "quietSeconds",
             "publishSeconds",
+            "pushSeconds",
             "remoteSeconds",
             "editQueue",
             "standbySeconds",

@@ -81,14 +81,16 @@ impl<R: Replica> Background<R> {
         let clock = &self.syncer.replica.store().clock;
         let narrow = |exchange: &mut Exchange<R>| {
             exchange.backoff = Backoff::Narrow;
+            exchange.unattended();
             Ok(())
         };
         let outcome = match clock.now() < self.next_push {
-            true => self.syncer.fetch().map(|()| Tally::default()),
+            true => self.syncer.fetch_unattended().map(|()| Tally::default()),
             false => self.syncer.pass_after(narrow),
         };
         if let Ok(Tally { win: Some(win), .. }) = outcome {
-            self.next_push = clock.now() + self.rest.after(win);
+            self.next_push = clock.now()
+                + self.rest.after(win).max(self.syncer.replica.store().settings().between_pushes());
         }
         let mut pause = every;
         match outcome {

@@ -19,7 +19,7 @@ use crate::remote_state::record_fetch;
 use crate::rest::Win;
 use crate::sending::Sender;
 use crate::syncer::Syncer;
-use crate::transport::explain;
+use crate::transport::{AS_BEFORE, STANDSTILLS, explain};
 use crate::unanswered;
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
@@ -27,9 +27,6 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
 /// Every lost race is another machine's progress, so it is worth going on. The limit is a count
 /// and not a time, since a slow link makes each attempt longer without making it likelier to win.
 const ATTEMPTS: u32 = 200;
-
-/// A lost race moves the remote's tip. If it stands still this often, the push is being refused.
-const STANDSTILLS: u32 = 3;
 
 /// After a lost race the pause is random, up to a few times the length of an attempt. An attempt
 /// is the window in which machines collide, so that is the scale on which they must part.
@@ -70,6 +67,11 @@ struct Offer {
 }
 
 impl<'a, R: Replica> Exchange<'a, R> {
+    /// Has git ask nobody for a password, since nobody has asked for this exchange.
+    pub fn unattended(&mut self) {
+        self.patience.may_ask = self.syncer.replica.store().settings().asks_in_background();
+    }
+
     /// Waits for the exchange that is under way.
     pub fn begin(syncer: &'a Syncer<R>) -> Self {
         Self::holding(syncer, syncer.remote_lock.lock(), None)
@@ -153,7 +155,7 @@ impl<'a, R: Replica> Exchange<'a, R> {
                 return Ok(());
             }
             if syncer.proposals.was_refused(offer) {
-                return Err(explain(RemoteError::Refused("as before".into())));
+                return Err(explain(RemoteError::Refused(AS_BEFORE.into())));
             }
             let outgoing = repo.history.commits_beyond(tip.as_slice(), offer)?;
             let news = outgoing.iter().filter(|(_, commit)| is_write(commit)).count();
@@ -188,7 +190,7 @@ impl<'a, R: Replica> Exchange<'a, R> {
                     return Err(explain(RemoteError::Refused(words)));
                 }
                 RemoteError::Outrun(_) => {}
-                failure if standstills > 0 => return Err(explain(failure)),
+                failure if standstills > 0 => return Err(explain(failure.between_good_fetches())),
                 _ => {}
             }
             if deadline.is_some_and(|deadline| Instant::now() > deadline) {

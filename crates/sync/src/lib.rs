@@ -32,7 +32,7 @@ pub use proposals::Proposals;
 pub use queue::{Answer, Queue, Urgency};
 pub use rejection::Rejection;
 pub use rejections::Rejections;
-pub use remote_state::{RemoteState, last_failure, record_fetch};
+pub use remote_state::{RemoteState, last_failure, last_sync_failure, record_fetch, record_sync};
 pub use rewrite::Repair;
 pub use sending::Reviewers;
 pub use syncer::Syncer;

@@ -32,6 +32,16 @@ impl<R: Replica> Syncer<R> {
         if self.has_remote() { Exchange::begin(self).pull().map(drop) } else { Ok(()) }
     }
 
+    /// As [`Self::fetch`], when nobody has asked for it.
+    pub(crate) fn fetch_unattended(&self) -> Result<()> {
+        if !self.has_remote() {
+            return Ok(());
+        }
+        let mut exchange = Exchange::begin(self);
+        exchange.unattended();
+        exchange.pull().map(drop)
+    }
+
     /// As [`Self::fetch`], for a caller who can do without, and so waits only so long.
     pub fn fetch_if_possible(&self) -> Result<()> {
         self.remote.known_down().map_or(Ok(()), Err)?;

@@ -160,6 +160,24 @@ impl RemoteState {
     }
 }
 
+/// Keeps why a person's `sync` failed, or that it did not, for `doctor`. That may be before the remote
+/// was asked, or after.
+pub fn record_sync(repo: &Repository, failure: Option<&Error>) {
+    let _it_only_serves_a_hint = match failure.and_then(|error| serde_json::to_vec(error).ok()) {
+        Some(json) => std::fs::write(sync_file(repo), json),
+        None => std::fs::remove_file(sync_file(repo)),
+    };
+}
+
+/// Why the last `sync` failed, if it did.
+pub fn last_sync_failure(repo: &Repository) -> Option<Error> {
+    serde_json::from_slice(&std::fs::read(sync_file(repo)).ok()?).ok()
+}
+
+fn sync_file(repo: &Repository) -> PathBuf {
+    repo.dirs.private_dir().join("state/sync-failure.json")
+}
+
 /// Why the last exchange of any writer failed, if it did.
 pub fn last_failure(repo: &Repository) -> Option<Error> {
     Some(read_failure(repo)?.error)

@@ -9,7 +9,7 @@ use crate::outbox::Outbox;
 use crate::proposal::{DERIVED, Proposal, mirror_ref};
 use crate::proposals::{Proposals, outbox_ref};
 use crate::rejections::Rejections;
-use crate::transport::explain;
+use crate::transport::{STANDSTILLS, explain};
 use crate::unanswered;
 
 /// Only writers who join one proposal at the same moment race for its branch.
@@ -129,6 +129,7 @@ impl Sender<'_> {
     }
 
     fn send(&self, id: &str, mut pull: impl FnMut() -> Result<()>) -> Result<()> {
+        let mut standstills = 0;
         for _ in 0..ATTEMPTS {
             let seen = self.proposals.repo.refs.get(&mirror_ref(id))?;
             let Some(tip) = Outbox::lock(self.proposals).make_ready(id, seen)? else {
@@ -140,11 +141,23 @@ impl Sender<'_> {
                 true => Ok(self.reviewers.pushed(id, &[], "")?),
                 false => self.push(&proposal, seen)?,
             };
-            match pushed {
+            let failure = match pushed {
                 Ok(()) => return Outbox::lock(self.proposals).clear(id, tip),
-                Err(RemoteError::Outrun(_)) => pull()?,
-                Err(RemoteError::Refused(words)) => return Err(refused(id, &words)),
-                Err(error) => return Err(explain(error)),
+                Err(failure @ (RemoteError::Outrun(_) | RemoteError::Unreachable(_))) => failure,
+                Err(failure) => return Err(explain_for(id, failure)),
+            };
+            // Whatever the push said, only a fetch tells whether anything moved.
+            pull()?;
+            let has_moved = self.proposals.repo.refs.get(&mirror_ref(id))? != seen;
+            standstills = if has_moved { 0 } else { standstills + 1 };
+            match failure {
+                RemoteError::Outrun(words) if standstills >= STANDSTILLS => {
+                    return Err(refused(id, &words));
+                }
+                RemoteError::Unreachable(_) if standstills > 0 => {
+                    return Err(explain_for(id, failure.between_good_fetches()));
+                }
+                _ => {}
             }
         }
         Err(Error::busy(format!("other machines kept adding to proposal {id} first")))
@@ -162,8 +175,7 @@ impl Sender<'_> {
             };
             deleted.map_err(|error| match error {
                 RemoteError::Outrun(_) => Error::busy(format!("proposal {id} has just changed")),
-                RemoteError::Refused(words) => refused(id, &words),
-                error => explain(error),
+                error => explain_for(id, error),
             })?;
         }
         match repo.refs.get(&outbox_ref(id))? {
@@ -233,10 +245,25 @@ impl Sender<'_> {
     }
 }
 
+fn explain_for(id: &str, error: RemoteError) -> Error {
+    match error {
+        RemoteError::Refused(words) => refused(id, &words),
+        error => explain(error),
+    }
+}
+
 fn refused(id: &str, words: &str) -> Error {
+    let next = match words.contains("exists; cannot create") || words.contains("refname conflict") {
+        true => {
+            "rename the remote's branch `cairn` or `cairn/proposals`, which is in the way, then run `cairn sync`"
+        }
+        false => {
+            "get the right to push and delete branches under cairn/proposals/, then run `cairn sync`"
+        }
+    };
     Error::new(
         ErrorCode::Refused,
         format!("the remote refused the push of proposal {id}: {words}"),
-        "get the right to push and delete branches under cairn/proposals/, then run `cairn sync`",
+        next,
     )
 }

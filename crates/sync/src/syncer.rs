@@ -67,7 +67,14 @@ impl<R: Replica> Syncer<R> {
     pub fn reach(&self) -> Result<()> {
         let Store { repo, branch, .. } = self.replica.store();
         repo.remote
-            .reach(branch, &Patience { silence: REACH_SILENCE, ..self.patience.clone() })
+            .reach(
+                branch,
+                &Patience {
+                    silence: REACH_SILENCE,
+                    may_ask: self.replica.store().settings().asks_in_background(),
+                    ..self.patience.clone()
+                },
+            )
             .map_err(explain)
     }
 

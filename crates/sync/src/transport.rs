@@ -3,6 +3,12 @@
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::{Fault, Id, Patience, Remote, RemoteError};
 
+/// A lost race moves the remote's tip. If it stands still this often, the push is being refused.
+pub(crate) const STANDSTILLS: u32 = 3;
+
+/// Stands for the words of a refusal that is not asked for again.
+pub(crate) const AS_BEFORE: &str = "as before";
+
 /// What carries commits to the remote and back. A test wraps [`Git`] to lose a race or an answer.
 pub trait Transport: Send + Sync {
     /// As [`Remote::fetch`].
@@ -51,6 +57,56 @@ pub fn explain(error: RemoteError) -> Error {
             "git knows a bucket only by an address that starts with cairn::s3://",
             "git remote set-url origin cairn::s3://BUCKET/PREFIX",
         ),
+        RemoteError::Unreachable(words) | RemoteError::Refused(words)
+            if ["mismatched algorithms", "hash algorithm"]
+                .iter()
+                .any(|phrase| words.contains(phrase)) =>
+        {
+            Error::new(
+                ErrorCode::Unsupported,
+                format!(
+                    "this repository and the remote name their objects by different hashes: {words}"
+                ),
+                "run `cairn clone URL` in a new folder and copy the notes there, or make the remote anew with this hash",
+            )
+        }
+        RemoteError::Unreachable(words)
+            if words.contains("does not appear to be a git repository") =>
+        {
+            Error::new(
+                ErrorCode::Offline,
+                format!("there is no repository at the remote's address: {words}"),
+                "writes are kept here meanwhile; connect its drive, or mend the address with `git remote set-url origin URL`",
+            )
+        }
+        RemoteError::Unreachable(words) if words.contains("bad object refs/") => Error::new(
+            ErrorCode::Damaged,
+            format!("a file among git's refs is no ref, so git fetches nothing: {words}"),
+            "`cairn doctor` names it; delete it, then run `cairn sync`",
+        ),
+        RemoteError::Unreachable(words) if words.contains("terminal prompts disabled") => {
+            Error::new(
+                ErrorCode::Offline,
+                format!("the remote wants a password, and nobody is there to give it: {words}"),
+                "writes are kept here meanwhile; set up a credential helper, or run `cairn sync` in a terminal; if GIT_ASKPASS gives it without asking, `git config cairn.askpass true`",
+            )
+        }
+        RemoteError::Refused(words)
+            if !words.contains("rejected]") && words.contains("failed to push some refs") =>
+        {
+            Error::new(
+                ErrorCode::Refused,
+                format!("this repository's pre-push hook refused the push: {words}"),
+                "see to what it says, or change the hook, then run `cairn sync`",
+            )
+        }
+        RemoteError::Refused(words) if !words.contains("rejected]") && words != AS_BEFORE => {
+            Error::new(
+                ErrorCode::Refused,
+                format!("the remote refused the push: {words}"),
+                "see that the key or the account may write, and that the repository is not archived, then run `cairn sync`",
+            )
+        }
         RemoteError::Unreachable(words) => Error::new(
             ErrorCode::Offline,
             format!("cannot reach the remote: {words}"),

@@ -10,6 +10,10 @@ use crate::context::{Context, Outcome};
 use crate::error::{failed_at, invalid};
 use crate::folders;
 
+/// How often, and how many times, launchd is asked whether a service has stopped.
+const LOOK_EVERY: std::time::Duration = std::time::Duration::from_millis(100);
+const STOP_LOOKS: usize = 50;
+
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Run this notebook's daemon at login, and again whenever it stops
@@ -139,7 +143,16 @@ impl Service {
     fn stop(&self) -> Result<(), String> {
         match self.manager {
             Manager::Systemd => run(&["systemctl", "--user", "disable", "--now", &self.name]),
-            Manager::Launchd => run(&["launchctl", "unload", &self.path.to_string_lossy()]),
+            Manager::Launchd => {
+                let service = format!("{}/{}", login_session(), self.name);
+                run(&["launchctl", "bootout", &service])?;
+                // It answers before the daemon has gone, and until then takes no other of that name.
+                let is_loaded = || run(&["launchctl", "print", &service]).is_ok();
+                (0..STOP_LOOKS)
+                    .take_while(|_| is_loaded())
+                    .for_each(|_| std::thread::sleep(LOOK_EVERY));
+                Ok(())
+            }
         }
     }
 
@@ -147,13 +160,17 @@ impl Service {
         let path = &self.path;
         let folder = fs::create_dir_all(path.parent().unwrap_or(path));
         folder.and_then(|()| fs::write(path, config)).map_err(failed(path))?;
-        let file = path.to_string_lossy();
+        let (file, session) = (path.to_string_lossy(), login_session());
+        let service = format!("{session}/{}", self.name);
         let commands: &[&[&str]] = match self.manager {
             Manager::Systemd => &[
                 &["systemctl", "--user", "daemon-reload"],
                 &["systemctl", "--user", "enable", "--now", &self.name],
             ],
-            Manager::Launchd => &[&["launchctl", "load", "-w", &file]],
+            // `launchctl load` exits with 0 whatever happens.
+            Manager::Launchd => {
+                &[&["launchctl", "enable", &service], &["launchctl", "bootstrap", &session, &file]]
+            }
         };
         let by_hand = commands.iter().map(|words| words.join(" ")).collect::<Vec<_>>().join(" && ");
         if no_start {
@@ -177,6 +194,16 @@ impl Service {
         let note = stopped.err().map(|why| format!("\nnote: it was not stopped: {why}"));
         Ok(format!("removed {}{}", self.path.display(), note.unwrap_or_default()))
     }
+}
+
+/// What launchd calls the user's login session.
+fn login_session() -> String {
+    let id = std::process::Command::new("id")
+        .arg("-u")
+        .output()
+        .map(|said| said.stdout)
+        .unwrap_or_default();
+    format!("gui/{}", String::from_utf8_lossy(&id).trim())
 }
 
 /// The text of a systemd unit that runs `command` with this `PATH`.

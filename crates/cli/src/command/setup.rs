@@ -120,19 +120,22 @@ impl Forge {
     /// Returns what to tell the person. The file is theirs to commit, because a forge may refuse
     /// every push that holds a workflow from a token without the right to one.
     fn write_workflow(self, notebook: &Path) -> Result<String, Error> {
+        // The runners of Gitea and Forgejo may lack the Node that later versions of the action need.
+        let actions = |checkout| include_str!("workflow/actions.yml").replace("CHECKOUT", checkout);
         let (name, text) = match self {
-            Self::Github => (".github/workflows/cairn.yml", include_str!("workflow/actions.yml")),
-            Self::Gitea => (".gitea/workflows/cairn.yml", include_str!("workflow/actions.yml")),
-            Self::Forgejo => (".forgejo/workflows/cairn.yml", include_str!("workflow/actions.yml")),
-            Self::Gitlab => (".gitlab-ci.yml", include_str!("workflow/gitlab.yml")),
+            Self::Github => (".github/workflows/cairn.yml", actions("v7")),
+            Self::Gitea => (".gitea/workflows/cairn.yml", actions("v4")),
+            Self::Forgejo => (".forgejo/workflows/cairn.yml", actions("v4")),
+            Self::Gitlab => (".gitlab-ci.yml", include_str!("workflow/gitlab.yml").into()),
         };
+        let text = with_installation(&text);
         let path = notebook.join(name);
         let folder = std::fs::create_dir_all(path.parent().unwrap_or(notebook));
         let file = folder.and_then(|()| std::fs::File::create_new(&path));
         match file.and_then(|mut file| file.write_all(text.as_bytes())) {
             Ok(()) => Ok(format!(
                 "wrote {name}; commit it with git, and set the repository's variable CAIRN_SOURCE \
-                 to the git URL that Cairn is installed from"
+                 to the URL of the repository that has Cairn's releases"
             )),
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
                 Ok(format!("{name} exists, and is left as it is"))
@@ -147,4 +150,14 @@ impl Forge {
             }
         }
     }
+}
+
+/// `workflow` with the script that installs this release in place of its line `INSTALL`.
+fn with_installation(workflow: &str) -> String {
+    let script = include_str!("workflow/install.sh").replace("VERSION", env!("CARGO_PKG_VERSION"));
+    let expand = |line: &str| match line.strip_suffix("INSTALL") {
+        Some(indent) => script.lines().map(|step| format!("{indent}{step}\n")).collect(),
+        None => format!("{line}\n"),
+    };
+    workflow.lines().map(expand).collect()
 }

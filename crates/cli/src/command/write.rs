@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use cairn_api::{
-    Claim, Confirmation, Edit, EditNote, Error, NewNote, Operations, Publishing,
-    Replacement, Resolution, Retraction, WriteOptions,
+    Claim, Confirmation, Edit, EditNote, Error, NewNote, Operations, Publishing, Replacement,
+    Resolution, Retraction, WriteOptions,
 };
 use cairn_library::Notebooks;
 use cairn_note::Citation;

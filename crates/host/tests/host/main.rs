@@ -7,6 +7,7 @@ mod context;
 mod displaced;
 mod files;
 mod lifetime;
+mod moves;
 #[path = "../../../../tests/crates/scratch.rs"]
 mod scratch;
 mod search_within_grant;

@@ -33,7 +33,7 @@ const SPELLINGS: [(Label, &str); 9] = [
     ),
     (
         Label::Date,
-        "date created datecreated creationdate decided decidedon decisiondate datedecided accepteddate \
+        "date created createddate datecreated creationdate decided decidedon decisiondate datedecided accepteddate \
         dateaccepted datedocumented datestarted dateproposed datum fecha 日付 日期 дата",
     ),
     (

@@ -181,7 +181,9 @@ impl<'a> Candidate<'a> {
             ));
             return None;
         }
-        found.or_else(|| stated(Label::History))
+        let first_entry =
+            self.fields.values(Label::History).filter_map(|history| history.lines().next());
+        found.or_else(|| first_entry.map(visible).find_map(|entry| tokens::first_date(&entry)))
     }
 }
 

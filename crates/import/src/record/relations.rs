@@ -20,7 +20,7 @@ const BEFORE_A_NAME: &str = "the our both old older earlier previous prior new n
 /// After one of these, a sentence names records for some other reason.
 const TURNING_AWAY: &str = "see but by which that because since while amends amended extends related relates builds cf not";
 
-/// No statement that names records is longer, in tokens.
+/// No statement that names records has more tokens, and no record names more.
 const LONGEST: usize = 200;
 
 #[derive(Default)]
@@ -66,13 +66,24 @@ impl Relations {
             let (list, after) = match is_active {
                 true => (&mut self.replaces, after),
                 false if let Some(after) = past_by(after) => (&mut self.replaced_by, after),
-                false => continue,
+                false => {
+                    // As in a banner that says "This has been superseded", and no more.
+                    let is_said = all[..at]
+                        .iter()
+                        .rev()
+                        .take(5)
+                        .any(|token| *token == Token::Word("this".into()));
+                    self.says_it_is_replaced |= is_said
+                        && word.starts_with("super")
+                        && matches!(after.first(), Some(Token::Mark('.' | ':' | '¶')));
+                    continue;
+                }
             };
             let names = names(after);
             let is_a_record = |name: &Name| name.number.is_some() || name.target.is_some();
             self.says_it_is_replaced |= is_passive && names.iter().any(is_a_record);
             for name in names {
-                list.extend((!list.contains(&name)).then_some(name));
+                list.extend((list.len() < LONGEST && !list.contains(&name)).then_some(name));
             }
         }
     }

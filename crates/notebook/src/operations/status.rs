@@ -176,7 +176,7 @@ fn setup_warnings(notebook: &Notebook) -> Vec<Warning> {
     warnings.extend(path_warning(&now));
     warnings.extend(notebook.pull_requests.problem(None).map(|problem| {
         let next =
-            "for GitHub run `gh auth login`, for Gitea set CAIRN_FORGE_TOKEN; then `cairn sync`";
+            "for GitHub run `gh auth login`, for Gitea set CAIRN_FORGE_TOKEN, or see to what it says; then `cairn sync`";
         warning("no_pull_request", problem, next)
     }));
     for page in now.config.derived.map(|derive| now.catalog.displaced(derive)).unwrap_or_default() {

@@ -7,7 +7,7 @@ use cairn_merge::Side;
 use cairn_rules::Caller;
 use cairn_store::author::signature;
 use cairn_store::leaks::check_net_change;
-use cairn_sync::{Outbox, Repair, Tally};
+use cairn_sync::{Exchange, Outbox, Repair, Tally, record_sync};
 use cairn_worktree::{
     Commits, Saves, Taking, capture, commit_saves_for_review, shown, wait_for_git,
 };
@@ -36,7 +36,11 @@ pub(crate) fn catch_up(notebook: &Notebook, caller: &Caller) -> Result<()> {
         return Ok(());
     }
     let _place = syncer.remote.join_line()?;
-    match syncer.pass() {
+    let unattended = |exchange: &mut Exchange<_>| {
+        exchange.unattended();
+        Ok(())
+    };
+    match syncer.pass_after(unattended) {
         Err(_) if syncer.is_stopping() => Err(Error::busy("the writer is leaving")),
         outcome => outcome.map(drop).map_err(|error| redact::remote(caller, error)),
     }
@@ -56,7 +60,17 @@ pub(crate) fn sync(
     let report = match may_decide {
         // Only the person at this machine can publish their own commits, or give up the time to amend.
         Ok(()) if caller.is_guest => sync_everything(notebook, options, Commits::Quiet)?,
-        Ok(()) => sync_everything(notebook, options, Commits::Synced)?,
+        Ok(()) => {
+            let outcome = sync_everything(notebook, options, Commits::Synced);
+            // What the exchange has recorded ends with the next one, which may be a daemon's.
+            let is_its_own = |error: &&Error| {
+                notebook.syncer.remote.failure().is_none_or(|known| known.message != error.message)
+            };
+            if notebook.store().repo.dirs.check_in_place().is_ok() {
+                record_sync(&notebook.store().repo, outcome.as_ref().err().filter(is_its_own));
+            }
+            outcome?
+        }
         Err(refusal) if *options != SyncOptions::default() => return Err(refusal),
         // People's quiet period is not theirs to cut short, nor the counts theirs to know.
         Err(_) => {

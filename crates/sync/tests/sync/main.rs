@@ -234,6 +234,28 @@ fn the_background_fetches_once_a_period_and_pushes_news_at_once() {
 }
 
 #[test]
+fn the_background_leaves_ten_seconds_between_its_pushes_to_a_hosted_forge() {
+    let scratch = Scratch::new();
+    let [a] = scratch.clones(["a"]);
+    let (hosted, folder) =
+        ("https://github.com/acme/notes", git(&a, &["remote", "get-url", "origin"]));
+    // git never goes there.
+    git(&a, &["config", &format!("url.{}.insteadOf", folder.trim()), hosted]);
+    git(&a, &["remote", "set-url", "origin", hosted]);
+    let machine = Machine::new(&a, []);
+    let mut background = Background::new(machine.syncer.clone(), Some(PERIOD));
+
+    for write in 0..10 {
+        machine.add(&format!("{write}.md"));
+        background.step();
+        machine.store.clock.advance(Duration::from_secs(6));
+    }
+
+    // On a slow machine, the time that a step takes counts too.
+    assert!((5..10).contains(&machine.pushes()), "{} pushes", machine.pushes());
+}
+
+#[test]
 fn after_each_refusal_the_background_waits_twice_as_long_up_to_five_minutes() {
     let scratch = Scratch::new();
     let [a] = scratch.clones(["a"]);

@@ -7,26 +7,18 @@ permissions:
 
 jobs:
   check:
+    # On Gitea and Forgejo, use a label of your own runner. It needs git and curl.
     runs-on: ubuntu-latest
+    env:
+      GIT_DEFAULT_REF_FORMAT: files
     steps:
-      - uses: actions/checkout@v4
-      - id: cache
-        uses: actions/cache@v4
-        with:
-          path: ~/.cairn-bin
-          # Change the number to install a newer Cairn.
-          key: cairn-1-${{ vars.CAIRN_SOURCE }}
+      - uses: actions/checkout@CHECKOUT
       - name: Install Cairn
-        if: steps.cache.outputs.cache-hit != 'true'
         env:
           CAIRN_SOURCE: ${{ vars.CAIRN_SOURCE }}
+          CAIRN_ARCHIVE: ${{ vars.CAIRN_ARCHIVE }}
         run: |
-          : "${CAIRN_SOURCE:?set this repository variable to the git URL of Cairn}"
-          if ! command -v cargo; then
-            curl --proto '=https' -sSf https://sh.rustup.rs | sh -s -- -y --profile minimal
-            PATH="$HOME/.cargo/bin:$PATH"
-          fi
-          cargo install --locked --git "$CAIRN_SOURCE" --root ~/.cairn-bin cairn
+          INSTALL
       - name: Check
         env:
           BASE: ${{ github.base_ref }}

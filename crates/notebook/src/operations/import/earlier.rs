@@ -43,9 +43,10 @@ pub(super) fn find(view: &View, folder: &str, import: &Import) -> Result<Vec<(No
     let by_origin = HashMap::<_, _>::from_iter(
         import.files.iter().map(|file| (origin(&file.top, &file.name), file)),
     );
+    let by_name = HashMap::<_, _>::from_iter(import.files.iter().map(|file| (&file.name, file)));
     let read_from = |sourced: &Sourced| match &sourced.mark {
         Some((origin, _)) => by_origin.get(origin).copied(),
-        None => import.files.iter().find(|file| file.name == sourced.file),
+        None => by_name.get(&sourced.file).copied(),
     };
     let describe = |path: NotePath| {
         let sourced = &notes[&path];
