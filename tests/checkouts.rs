@@ -270,7 +270,7 @@ fn a_notebook_nearby_serves_a_checkout_through_its_daemon() {
 
     daemon.append("plan.md", "Tell Ben").ok();
     folder.save("plan.md", PLAN.replace("Monday", "Friday")).publish("Delay").ok();
-    assert_eq!(ana.read("plan.md"), PLAN.replace("Monday", "Friday") + "Tell Ben\n");
+    assert_eq!(ana.read("plan.md"), PLAN.replace("Monday", "Friday") + "\nTell Ben\n");
     assert_eq!(folder.read("plan.md"), ana.read("plan.md"));
 }
 

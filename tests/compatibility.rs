@@ -45,15 +45,11 @@ fn interface(machine: &Machine) -> [(&'static str, Value); 3] {
             .cairn_plain(&command.split_whitespace().chain(["-h"]).collect::<Vec<_>>())
             .is(0)
             .output;
-        let listed = text
-            .lines()
-            .skip_while(|line| *line != "Commands:")
-            .skip(1)
-            .take_while(|line| !line.is_empty());
-        let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+        // Arguments and options start with `<`, `[` or `-`, and the rest of a line with a space.
+        let names = text.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
         commands.extend(
             names
-                .filter(|name| !["", "help"].contains(name))
+                .filter(|name| name.starts_with(char::is_lowercase) && *name != "help")
                 .map(|name| format!("{command} {name}")),
         );
         help.insert(format!("cairn{command}"), json!(text.lines().collect::<Vec<_>>()));

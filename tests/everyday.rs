@@ -45,6 +45,7 @@ fn a_fact_is_written_in_the_editor_and_editing_it_supersedes_it() {
         [&json!("Port is 443"), &json!("Ask Ben.\n"), &json!(["ops"])]
     );
     assert_eq!(ana.show(&old.id)["state"], "superseded");
+    in_editor(&ana, "true", &["edit", &old.id]).error(1, "superseded");
     in_editor(&ana, "true", &["add"]).error(1, "invalid_request");
     in_editor(&ana, "true", &["edit", &new.id]).ok();
     assert_eq!(ana.list("id"), [new.id]);
@@ -161,10 +162,38 @@ fn a_batch_is_one_commit_or_none_and_a_retry_adds_nothing() {
 }
 
 #[test]
+fn a_batch_that_is_repeated_under_its_key_names_the_notes_that_it_wrote() {
+    let ana = Machine::alone();
+    let daemon = ana.serve();
+    let batch = json!({"notes": [{"title": "One"}, {"title": "Two"}], "idempotency_key": "k", "propose": true});
+
+    let [first, again] = [(); 2].map(|()| daemon.post("/v1/batch", batch.clone()).ok());
+
+    assert_eq!(column(&again["receipts"], "path"), column(&first["receipts"], "path"));
+    assert_eq!(column(&again["receipts"], "etag"), column(&first["receipts"], "etag"));
+}
+
+#[test]
+fn diff_does_not_tell_a_confined_token_where_a_page_came_from() {
+    let ana = Machine::with_note("hr/layoffs.md", "- a\n");
+    ana.cairn(&["move", "hr/layoffs.md", "team/plan.md"]).ok();
+    let token = ana.token("bot", &["--prefix", "team"]);
+    let mut daemon = ana.serve();
+    daemon.token = Some(token);
+
+    let diff = daemon.get("/v1/notes/team%2Fplan.md/diff").ok();
+
+    assert!(
+        !diff.to_string().contains("layoffs") && text(&diff["diff"]).contains("+- a"),
+        "{diff}"
+    );
+}
+
+#[test]
 fn the_log_is_narrowed_by_author_and_time() {
     let ana = Machine::alone();
     ana.add("By hand");
-    ana.agent(&["--name", "bot"]).remember("By an agent");
+    ana.agent(&["--agent", "bot"]).remember("By an agent");
     let messages = |options: &[&str]| {
         column(&ana.cairn(&[&["log"], options].concat()).ok()["commits"], "message")
     };

@@ -211,3 +211,73 @@ fn a_folder_gives_its_rules_and_names_all_that_it_leaves_out() {
     );
     assert_eq!(column(&report["skipped"], "source"), ["app/1-old.rst", "app/old.md"]);
 }
+
+#[test]
+fn a_rule_that_comes_back_is_current_however_often_it_does() {
+    let ana = Machine::alone();
+    let import = |rules: &str| {
+        ana.cd("../C#").save("CLAUDE.md", format!("- Be brief\n{rules}"));
+        ana.cairn(&["import", "../C#"]).ok()
+    };
+    import("- Never drop [tables](db.sql)\n");
+
+    for _ in 0..2 {
+        let report = import("- Lunch is at noon\n");
+        assert_eq!(column(&report["retracted"], "title"), ["Never drop tables"]);
+        import("- Never drop [tables](db.sql)\n");
+        assert_eq!(ana.list("title"), ["Be brief", "Never drop tables"]);
+    }
+}
+
+#[test]
+fn namesakes_stay_apart_whether_they_are_repositories_or_imported_together() {
+    let ana = Machine::alone();
+    for (folder, rule) in [("../one/app", "- Use npm\n"), ("../two/app", "- Use cargo\n")] {
+        let app = ana.cd(folder);
+        app.save("AGENTS.md", rule).git(&["init", "--quiet"]);
+        app.git(&["add", "."]);
+        app.git(&["commit", "--quiet", "-m", "Start"]);
+        app.save("../memory/MEMORY.md", rule.replace("Use", "Like"));
+        ana.cairn(&["import", folder]).ok();
+    }
+    ana.cairn(&["import", "../one/memory", "../two/memory"]).ok();
+    ana.cairn(&["import", "../two/memory"]).ok();
+    assert_eq!(ana.list("title"), ["Like cargo", "Like npm", "Use cargo", "Use npm"]);
+
+    ana.cd("..").git(&["clone", "--quiet", "one/app", "elsewhere/app"]);
+    ana.cd("../elsewhere/app").save("AGENTS.md", "- Use pnpm\n");
+    ana.cairn(&["import", "../elsewhere/app"]).ok();
+    assert_eq!(ana.list("title"), ["Like cargo", "Like npm", "Use cargo", "Use pnpm"]);
+}
+
+#[test]
+fn a_file_that_a_folders_import_leaves_out_is_neither_shared_nor_taken_for_gone() {
+    let ana = Machine::alone();
+    let app = ana.cd("../app");
+    app.save(".github/rules.md", "- Be brief\n").save("AGENTS.md", "- Be kind\n");
+    app.save(".gitignore", "scratch/\n")
+        .save("scratch/me.md", "- Mine\n")
+        .git(&["init", "--quiet"]);
+
+    ana.cairn(&["import", "../app/.github/rules.md"]).ok();
+    let report = ana.cairn(&["import", "../app"]).ok();
+
+    assert_eq!(ana.list("title"), ["Be brief", "Be kind"]);
+    assert!(column(&report["remarks"], "source").contains(&"app/scratch".into()));
+}
+
+#[test]
+fn a_record_stands_again_once_its_successor_is_gone_and_a_note_that_cites_it_is_left_alone() {
+    let ana = Machine::alone();
+    ana.cairn(&["add", "Reports may use cron", "--kind", "decision", "--source", "adr/1-cron.md"])
+        .ok();
+    let records = ana.cd("../adr");
+    records.save("1-cron.md", record("Cron", "Accepted"));
+    records.save("2-queue.md", record("Queue", "Accepted. Supersedes ADR-1."));
+    ana.cairn(&["import", "../adr"]).ok();
+
+    records.remove("2-queue.md");
+    ana.cairn(&["import", "../adr"]).ok();
+
+    assert_eq!(ana.list("title"), ["Cron", "Reports may use cron"]);
+}

@@ -38,7 +38,7 @@ fn an_agents_flood_goes_in_one_commit_that_can_itself_be_undone() {
     assert_eq!(team.remote.writers_since(&before), ["Ben"]);
     assert_eq!(ben.cairn(&["list", "--all"]).ok()["notes"].as_array().unwrap().len(), 4);
     assert_eq!(titles(ben), ["Also good", "Ben's", "Good", "plan"]);
-    assert_eq!(ben.read("plan.md"), "Monday\nTuesday\n");
+    assert_eq!(ben.read("plan.md"), "Monday\n\nTuesday\n");
     assert!(ben.cairn(&["undo", "--author", "bot"]).ok()["commit"].is_null());
 
     ana.cairn(&["undo", &text(&undone["commit"])[..8]]).ok();

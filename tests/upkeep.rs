@@ -34,7 +34,7 @@ fn doctor_finds_each_fault_and_its_remedy_mends_it() {
     let ana = &team.a;
     assert_eq!(findings(ana, 0), []);
 
-    team.remote.offline(|| assert_finds(ana, 1, "remote", "git fetch origin"));
+    team.remote.offline(|| assert_finds(ana, 1, "remote", "git remote set-url"));
 
     let lock = ana.dir.join(".git/index.lock");
     File::create(&lock)

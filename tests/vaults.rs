@@ -78,7 +78,9 @@ fn status_names_submodules_and_nested_repositories() {
     ana.git(&["commit", "--quiet", "--message", "Add a submodule"]);
     std::fs::create_dir(ana.dir.join("team")).unwrap();
 
-    let warnings = column(&ana.sync()["warnings"], "message");
+    ana.sync();
+
+    let warnings = column(&ana.cairn(&["status"]).ok()["warnings"], "message");
 
     let named =
         warnings.iter().filter_map(|message| Some(message.split_once(" is a submodule")?.0));

@@ -18,7 +18,7 @@ fn a_write_with_a_credential_is_refused_by_rule_and_line_but_not_by_value() {
     for (arguments, place) in [
         (&["add", "Deploys", "--body", &body][..], "line 2 of the body"),
         (&["add", &secret], "the title"),
-        (&["append", "plan.md", &secret], "line 3 of plan.md"),
+        (&["append", "plan.md", &secret], "line 4 of plan.md"),
         (&["set", "plan.md", "login", &secret], "line 2 of plan.md"),
         (&["move", "plan.md", &secret], "the path"),
         (&["add", "Deploys", "--idempotency-key", &secret], "the idempotency key"),

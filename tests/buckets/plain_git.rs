@@ -35,7 +35,7 @@ fn daemons_share_a_notebook_through_a_bucket() {
     let note = first.add("Deploys need the VPN");
     eventually("the note arrives", || second.note(&note.id).succeeded());
     assert!(second.append(&note.id, "And a ticket.").receipt().published);
-    first.comes_to_read(&note.id, "Worth knowing.\nAnd a ticket.\n");
+    first.comes_to_read(&note.id, "Worth knowing.\n\nAnd a ticket.\n");
 }
 
 #[test]

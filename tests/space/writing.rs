@@ -120,7 +120,7 @@ fn a_stale_buffer_takes_the_path_and_what_it_undid_is_kept() {
     let answer = daemon.put("plan.md", "Friday\nTea\n").is(200);
 
     assert!(answer.header("x-cairn-warning").contains("cairn conflicts"));
-    assert_eq!(ana.conflict_sides("plan.md"), ["Friday\nTea\n", "Friday\nTea\nTell Ben\n"]);
+    assert_eq!(ana.conflict_sides("plan.md"), ["Friday\nTea\n", "Friday\nTea\n\nTell Ben\n"]);
     daemon.put("plan.md", "Friday\nCoffee\n").lacks("x-cairn-warning");
     assert_eq!(ana.conflicts().len(), 1);
 }

@@ -21,8 +21,9 @@ wire! {
     pub struct SourceFile {
         /// Its path, starting with the name of its repository or else of what the user named.
         pub name: String,
-        /// Outside a repository, where that path starts on this machine. It is never stored.
-        pub top: String,
+        /// What that path starts from, the most lasting first: its repository's first commit, and a
+        /// folder of this machine. Neither is stored.
+        pub tops: Vec<String>,
         /// Its text; `None` for a folder, and for a file that is there but was not read.
         pub text: Option<String>,
         /// The user named it, as opposed to a folder that it is in.

@@ -74,6 +74,14 @@ impl CodeRepository {
         self.ask(&["check-ignore", "--", &format!("./{path}")]).is_some()
     }
 
+    /// The files that git passes over, but a folder instead where that is all of it.
+    pub fn ignored(&self) -> Vec<PathBuf> {
+        let listing =
+            ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let listed = self.ask(&listing).unwrap_or_default();
+        listed.split_terminator('\0').map(|path| self.top.join(path)).collect()
+    }
+
     /// The paths at which the worktree or the index differs from the head, or git would add a file.
     pub fn uncommitted(&self) -> Vec<String> {
         let status =

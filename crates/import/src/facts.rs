@@ -6,6 +6,7 @@ use cairn_note::limits::TITLE_CHARS;
 use cairn_note::{within_nesting_limits, without_anchor};
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
+use crate::elements::{lone_tag, set_apart};
 use crate::item::Item;
 use crate::words::{DIALECT, cut, is_in, sentences, title_part, visible, words};
 
@@ -70,14 +71,24 @@ struct Splitter<'a> {
     subject: Option<String>,
     frames: Vec<Frame>,
     lead: Option<Lead>,
-    items: Vec<Item>,
+    facts: Facts,
 }
 
-/// The facts in the body of `file`, and how many comments it has besides.
-pub(crate) fn split(file: &str, body: &str) -> (Vec<Item>, usize) {
+/// The facts of a file, and what it has besides.
+#[derive(Default)]
+pub(crate) struct Facts {
+    pub(crate) items: Vec<Item>,
+    pub(crate) comments: usize,
+    /// Those of one word that have nothing under them.
+    pub(crate) empty_headings: Vec<String>,
+}
+
+/// Splits the body of `file`.
+pub(crate) fn split(file: &str, body: &str) -> Facts {
+    let body = &set_apart(body);
     let (blocks, comments) = blocks(body);
-    let mut splitter =
-        Splitter { file, subject: None, frames: Vec::new(), lead: None, items: Vec::new() };
+    let facts = Facts { comments, ..Facts::default() };
+    let mut splitter = Splitter { file, subject: None, frames: Vec::new(), lead: None, facts };
     let mut blocks = splitter.past_the_top_heading(body, &blocks).iter().peekable();
     let mut last = None;
     while let Some(Block { sort, span }) = blocks.next() {
@@ -89,6 +100,17 @@ pub(crate) fn split(file: &str, body: &str) -> (Vec<Item>, usize) {
             Sort::Heading(level) => splitter.open(*level, without_anchor(&visible(text)).into()),
             Sort::Rule => splitter.close(LABEL_LEVEL),
             Sort::Detail if let Some(tag) = lone_tag(text) => splitter.follow_tag(tag),
+            Sort::Paragraph
+                if let Some(level) = splitter.level_above(blocks.peek().copied())
+                    && (is_label(text) || is_open_ended(text)) =>
+            {
+                let words = Lead::of(text, text, true).words;
+                if words != visible(text) {
+                    splitter.add(text);
+                }
+                splitter.close(LABEL_LEVEL);
+                splitter.frames.push(Frame { level, words, has_content: false });
+            }
             Sort::Paragraph if is_label(text) => splitter.open(LABEL_LEVEL, visible(text)),
             Sort::Item => {
                 let mut item = unindented(text);
@@ -101,7 +123,10 @@ pub(crate) fn split(file: &str, body: &str) -> (Vec<Item>, usize) {
                 splitter.add(&item);
             }
             Sort::Paragraph | Sort::Detail => {
-                splitter.start_paragraph(text, previous);
+                let is_an_aside = !is_open_ended(text)
+                    && blocks.peek().is_some_and(|next| next.sort == Sort::Item);
+                splitter.start_paragraph(text, previous == Some(Sort::Item) && !is_an_aside);
+                let mut prose = text;
                 while let Some(next) = blocks.next_if(|next| match next.sort {
                     Sort::Detail => lone_tag(&body[next.span.clone()]).is_none(),
                     Sort::Paragraph => is_open_ended(text) && !is_label(&body[next.span.clone()]),
@@ -112,17 +137,21 @@ pub(crate) fn split(file: &str, body: &str) -> (Vec<Item>, usize) {
                     Sort::Heading(_) | Sort::Rule => false,
                 }) {
                     text = body[span.start..next.span.end].trim_end();
+                    if next.sort == Sort::Paragraph {
+                        prose = &body[next.span.clone()];
+                    }
                 }
                 let leads_in = blocks.peek().is_some_and(|next| next.sort == Sort::Item);
                 if !(leads_in && is_open_ended(text)) {
                     splitter.add(text);
                 }
-                splitter.lead = leads_in.then(|| Lead::of(text, is_open_ended(text)));
+                splitter.lead =
+                    leads_in.then(|| Lead::of(text, prose, is_open_ended(prose.trim_end())));
             }
         }
     }
     splitter.close(0);
-    (splitter.items, comments)
+    splitter.facts
 }
 
 impl Splitter<'_> {
@@ -145,6 +174,13 @@ impl Splitter<'_> {
         }
     }
 
+    /// The level at which words govern the `next` block and its like, if that is a deeper heading.
+    fn level_above(&self, next: Option<&Block>) -> Option<u8> {
+        let Sort::Heading(next) = next?.sort else { return None };
+        let own = self.frames.iter().rfind(|frame| frame.level < LABEL_LEVEL);
+        (next > own.map_or(0, |frame| frame.level).max(1)).then_some(next - 1)
+    }
+
     fn open(&mut self, level: u8, words: String) {
         self.close(level);
         self.frames.push(Frame { level, words, has_content: false });
@@ -159,9 +195,9 @@ impl Splitter<'_> {
     }
 
     /// A label has no end of its own. It reaches to the end of its list, or to the next words in bold.
-    fn start_paragraph(&mut self, text: &str, previous: Option<Sort>) {
+    fn start_paragraph(&mut self, text: &str, ends_a_list: bool) {
         self.lead = None;
-        let is_apart = previous == Some(Sort::Item) || text.starts_with("**");
+        let is_apart = ends_a_list || text.starts_with("**");
         if is_apart && self.frames.last().is_some_and(|frame| frame.has_content) {
             self.close(LABEL_LEVEL);
         }
@@ -169,9 +205,12 @@ impl Splitter<'_> {
 
     /// A heading with nothing under it may be the rule itself.
     fn end_frame(&mut self) {
-        if let Some(frame) = self.frames.pop().filter(|frame| !frame.has_content && frame.level > 0)
-        {
-            self.add(&cairn_note::escape_text(&frame.words));
+        match self.frames.pop().filter(|frame| !frame.has_content && frame.level > 0) {
+            Some(Frame { words: word, .. }) if is_a_mere_name(&word, &self.frames) => {
+                self.facts.empty_headings.push(word)
+            }
+            Some(frame) => self.add(&cairn_note::escape_text(&frame.words)),
+            None => {}
         }
     }
 
@@ -213,14 +252,15 @@ impl Splitter<'_> {
 
         let lead =
             self.lead.as_ref().map(|lead| format!("{}\n\n", lead.markdown)).unwrap_or_default();
-        // What the title has no room for stays in the body.
-        let is_cut = title.chars().count() > TITLE_CHARS
-            || parts.iter().rev().skip(1).any(|part| part.ends_with('…'));
+        // The body has the headings too if the title has no room, or if it would mislead without them.
+        let needs_headings = title.chars().count() > TITLE_CHARS
+            || parts.iter().rev().skip(1).any(|part| part.ends_with('…'))
+            || self.frames.iter().any(|frame| has_any(&frame.words, TURNING));
         let headings = self
             .frames
             .iter()
             .map(|frame| &frame.words)
-            .filter(|words| is_cut && !words.is_empty());
+            .filter(|words| needs_headings && !words.is_empty());
         let untold = Vec::from_iter(
             self.subject
                 .iter()
@@ -234,7 +274,7 @@ impl Splitter<'_> {
         };
 
         let heading = self.frames.iter().rfind(|frame| (1..LABEL_LEVEL).contains(&frame.level));
-        self.items.push(Item {
+        self.facts.items.push(Item {
             section: heading.map(|heading| cut(&heading.words, TITLE_CHARS)),
             is_whole: false,
             text: text.trim().into(),
@@ -245,8 +285,9 @@ impl Splitter<'_> {
 }
 
 impl Lead {
-    fn of(markdown: &str, is_open_ended: bool) -> Self {
-        let last = visible(markdown.rsplit("\n\n").next().unwrap_or(markdown));
+    /// `prose` is the last paragraph of `markdown`, which may have code or steps after it.
+    fn of(markdown: &str, prose: &str, is_open_ended: bool) -> Self {
+        let last = visible(prose);
         let mut all = sentences(&last);
         let is_brief = |sentence: &str| words(sentence).count() <= 2 * LABEL_WORDS;
         let governs = |sentence: &&str| {
@@ -265,6 +306,12 @@ impl Lead {
             words: told.into(),
         }
     }
+}
+
+/// Whether a heading with nothing under it is one word, such as "Decisions", that nothing above turns.
+fn is_a_mere_name(heading: &str, above: &[Frame]) -> bool {
+    heading.bytes().all(|byte| byte.is_ascii_alphabetic())
+        && !above.iter().any(|frame| has_any(&frame.words, TURNING))
 }
 
 fn has_any(text: &str, list: &str) -> bool {
@@ -288,23 +335,22 @@ fn is_label(paragraph: &str) -> bool {
         && words(inner).count() <= LABEL_WORDS
 }
 
-/// `block`, if it only opens or closes an element. Agents' guides wrap their rules in such.
-fn lone_tag(block: &str) -> Option<&str> {
-    let tag = block.trim();
-    let is_lone = tag.matches('<').count() == 1 && !tag.ends_with("/>") && !tag.starts_with("<img");
-    let opens_details = tag.starts_with("<details") && tag.ends_with("</summary>");
-    (tag.starts_with('<') && tag.ends_with('>') && (is_lone || opens_details)).then_some(tag)
-}
-
 /// The blocks of `body`, and how many comments stand between them.
 fn blocks(body: &str) -> (Vec<Block>, usize) {
     let (mut blocks, mut comments, mut open) = (Vec::new(), 0, Vec::new());
     let shallow = within_nesting_limits(body);
-    for (event, span) in
+    for (event, mut span) in
         Parser::new_ext(&shallow, DIALECT | Options::ENABLE_TABLES).into_offset_iter()
     {
         let typed = body[span.clone()].trim();
         let sort = match (&event, &open[..]) {
+            // A rule right under a paragraph makes a heading of it, which was hardly meant.
+            (Event::Start(Tag::Heading { .. }), [])
+                if !typed.starts_with('#') && words(typed).count() > 2 * LABEL_WORDS =>
+            {
+                span.end = span.start + body[span.clone()].trim_end().rfind('\n').unwrap_or(0);
+                Some(Sort::Paragraph)
+            }
             (Event::Start(Tag::Heading { level, .. }), []) => Some(Sort::Heading(*level as u8)),
             (Event::Start(Tag::Paragraph), [])
                 if lone_tag(typed).is_none() || typed.contains("://") =>

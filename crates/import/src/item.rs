@@ -88,9 +88,8 @@ impl Item {
 
     /// Its file and its section, as a note's `sources` has them.
     pub fn source(&self) -> String {
-        self.section
-            .as_ref()
-            .map_or(self.file.clone(), |section| format!("{}#{section}", self.file))
+        let file = self.file.replace('#', "%23");
+        self.section.as_ref().map_or(file.clone(), |section| format!("{file}#{section}"))
     }
 
     /// Equal for items that say the same, wherever they come from.
@@ -108,4 +107,11 @@ impl Item {
         ]);
         format!("{:.16}", ETag::of(cairn_note::nfc(&said.to_string()).as_bytes()).hex())
     }
+}
+
+/// The file and the section that [`Item::source`] has put together.
+pub fn split_source(source: &str) -> (String, Option<String>) {
+    let (file, section) =
+        source.split_once('#').map_or((source, None), |(file, section)| (file, Some(section)));
+    (file.replace("%23", "#"), section.map(Into::into))
 }

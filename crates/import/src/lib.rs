@@ -14,6 +14,7 @@
 //! assert_eq!(reading.items[0].title, "Never: Database: Drop a table by hand");
 //! ```
 
+mod elements;
 mod facts;
 mod item;
 mod links;
@@ -25,7 +26,7 @@ mod rule;
 mod sources;
 mod words;
 
-pub use item::{File, Item, Reach, Reading};
+pub use item::{File, Item, Reach, Reading, split_source};
 pub use number::record_alias;
 pub use reading::read;
 pub use renewal::{Comparison, Earlier, Verdict, compare};

@@ -26,6 +26,7 @@ pub(crate) fn value(digits: &str) -> u32 {
 /// Splits `0007-use-x`, `ADR 7: Use X` or `ODH-ADR-0007 - Use X` into its digits and what follows.
 pub(crate) fn split(name: &str) -> Option<(&str, &str)> {
     let (prefix, rest) = name.split_at(name.find(|c: char| c.is_ascii_digit())?);
+    let is_a_date = dated(rest).is_some();
     let (digits, rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
     let words = Vec::from_iter(crate::words::words(prefix));
     let is_prefix = match &words[..] {
@@ -39,7 +40,7 @@ pub(crate) fn split(name: &str) -> Option<(&str, &str)> {
     };
     let is_filler = |c: char| c.is_whitespace() || "-–—_.:)]|".contains(c);
     let is_whole = rest.is_empty() || rest.starts_with(is_filler);
-    (is_prefix && is_whole && digits.len() <= MOST_DIGITS && dated(name).is_none())
+    (is_prefix && is_whole && digits.len() <= MOST_DIGITS && !is_a_date)
         .then(|| (digits, rest.trim_start_matches(is_filler)))
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use cairn_note::{Note, NotePath, Target};
 
+use crate::facts::Facts;
 use crate::item::{File, Item, Reading};
 use crate::record::{Candidate, Record};
 use crate::sources::{Sources, own_name};
@@ -30,7 +31,7 @@ pub fn read(files: &[File], earlier: &[&str]) -> Reading {
     for ((file, note), candidate) in files.iter().zip(&notes).zip(candidates) {
         let mut remark = |words: String| reading.remarks.push((file.name.into(), words));
         if !file.is_named
-            && is_index_or_template(file.name)
+            && (is_index_or_template(file.name) || candidate.is_a_blank_form())
             && (is_among_records(folder(file.name)) || candidate.is_record())
         {
             remark(
@@ -45,10 +46,10 @@ pub fn read(files: &[File], earlier: &[&str]) -> Reading {
         } else if let Some(item) = rule::read(file, note) {
             reading.items.push(item);
         } else {
-            let (items, comments) = facts::split(file.name, &note.body);
-            left_out(note, items.is_empty(), comments).for_each(remark);
+            let facts = facts::split(file.name, &note.body);
+            left_out(note, &facts).for_each(remark);
             let (created, tags) = (note.meta.created, rule::header_tags(note));
-            reading.items.extend(items.into_iter().map(|item| Item {
+            reading.items.extend(facts.items.into_iter().map(|item| Item {
                 created,
                 tags: tags.clone(),
                 ..item
@@ -82,7 +83,8 @@ fn is_index_or_template(file: &str) -> bool {
     let is_for_a_folder = crate::number::split(own_name(file).1).is_some()
         || crate::number::dated(own_name(file).1).is_some();
     let is_filler = |word: &str| {
-        is_in("adr adrs madr decision record bare minimal short long full nnnn title", word)
+        is_in(crate::number::PREFIXES, word)
+            || is_in("bare minimal short long full nnnn title yyyy yyyymmdd mm dd", word)
     };
     match names.find(|word| !is_filler(word)).as_deref() {
         Some("readme" | "index") if is_for_a_folder && own_name(file).1 != stem(file) => false,
@@ -92,7 +94,8 @@ fn is_index_or_template(file: &str) -> bool {
 }
 
 /// What a file has besides its facts.
-fn left_out(note: &Note, is_empty: bool, comments: usize) -> impl Iterator<Item = String> {
+fn left_out(note: &Note, facts: &Facts) -> impl Iterator<Item = String> {
+    let Facts { items, comments, empty_headings } = facts;
     let is_taken = |key: &str| {
         is_in("tag tags", key) || (note.meta.created.is_some() && is_in("created date", key))
     };
@@ -103,9 +106,11 @@ fn left_out(note: &Note, is_empty: bool, comments: usize) -> impl Iterator<Item 
             .map(|key| format!("{key:.40}")),
     );
     let remarks = [
-        is_empty.then(|| "it has no text to import".into()),
-        (comments > 0).then(|| {
-            format!("left out {comments} HTML comment{}", if comments == 1 { "" } else { "s" })
+        items.is_empty().then(|| "it has no text to import".into()),
+        (!empty_headings.is_empty())
+            .then(|| format!("left out these empty headings: {:.200}", empty_headings.join(", "))),
+        (*comments > 0).then(|| {
+            format!("left out {comments} HTML comment{}", if *comments == 1 { "" } else { "s" })
         }),
         (!keys.is_empty())
             .then(|| format!("left out these keys of its header: {}", keys.join(", "))),

@@ -7,11 +7,14 @@ use crate::number;
 use crate::sources::own_name;
 use crate::words::words;
 
-/// Past this many pairs in one file, changed facts are matched by their place alone.
+/// Past this many pairs in one file, a fact renews only a note that has its very text.
 const MOST_PAIRS: usize = 250_000;
 
 /// The share of words that two texts have in common, from which one is taken for a rewording.
 const REWORDED: f32 = 0.5;
+
+/// The same, for two that stand in one place.
+const REWORDED_IN_PLACE: f32 = 0.2;
 
 /// The latest note that an import made of one item. It may have been edited or replaced since.
 #[derive(Clone, Debug, Default)]
@@ -148,18 +151,12 @@ fn pairs(
     news: &[usize],
     olds: &[usize],
 ) -> Vec<(usize, usize)> {
-    let is_in_place = |&(new, old): &(usize, usize)| {
-        let (item, note) = (&items[new], &earlier[old]);
-        match item.is_whole {
-            true => {
-                note.is_covered
-                    || (note.file == item.file && note.digest.is_none() && note.is_record)
-            }
-            false => note.is_covered && note.is_current && note.section == item.section,
-        }
-    };
     if news.len() * olds.len() > MOST_PAIRS {
-        return news.iter().copied().zip(olds.iter().copied()).filter(is_in_place).collect();
+        let open = olds.iter().filter(|old| earlier[**old].may_be_renewed());
+        let by_text = HashMap::<_, _>::from_iter(open.map(|old| (earlier[*old].body.trim(), *old)));
+        return Vec::from_iter(
+            news.iter().filter_map(|new| Some((*new, *by_text.get(&*items[*new].text)?))),
+        );
     }
     let old_words =
         Vec::from_iter(olds.iter().map(|old| HashSet::<_>::from_iter(words(&earlier[*old].body))));
@@ -172,9 +169,8 @@ fn pairs(
             let likeness = shared / ((new_words.len() + old_words.len()) as f32 - shared).max(1.0);
             let has_its_text = note.body.lines().any(|line| Some(line) == item.text.lines().next())
                 && note.body.contains(&item.text);
-            let may_be_renewed = note.is_covered || note.digest.is_none();
-            if is_in_place(&(new, old))
-                || (may_be_renewed && (has_its_text || (note.is_covered && likeness >= REWORDED)))
+            if (has_its_text && note.may_be_renewed())
+                || least_likeness(item, note).is_some_and(|least| likeness >= least)
             {
                 let same_place =
                     usize::from(note.file == item.file) + usize::from(note.section == item.section);
@@ -188,4 +184,23 @@ fn pairs(
     }
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     scored.into_iter().map(|(_, new, old)| (new, old)).collect()
+}
+
+/// How alike the two must be for `item` to renew `note`, if it can.
+fn least_likeness(item: &Item, note: &Earlier) -> Option<f32> {
+    if !note.is_covered {
+        let is_its_record = note.is_record && note.digest.is_none() && note.file == item.file;
+        return is_its_record.then_some(REWORDED_IN_PLACE);
+    }
+    Some(match () {
+        () if item.is_whole => 0.0,
+        () if note.is_current && note.section == item.section => REWORDED_IN_PLACE,
+        () => REWORDED,
+    })
+}
+
+impl Earlier {
+    fn may_be_renewed(&self) -> bool {
+        self.is_covered || self.digest.is_none()
+    }
 }

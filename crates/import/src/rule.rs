@@ -2,7 +2,7 @@
 //! of Cursor and its like.
 
 use cairn_note::limits::TITLE_CHARS;
-use cairn_note::{Document, Note, escape_text, one_line};
+use cairn_note::{Note, escape_text, one_line};
 use serde_json::Value;
 
 use crate::item::{File, Item, Reach};
@@ -57,8 +57,7 @@ pub(crate) fn read(&File { name: file, text: whole, .. }: &File, note: &Note) ->
 
 /// To YAML, the ` #` in `description: See PR #12` starts a comment.
 fn as_typed(file: &str, description: String) -> String {
-    let typed =
-        Document::split(file).header.lines().find_map(|line| line.strip_prefix("description:"));
+    let typed = file.split(['\r', '\n']).find_map(|line| line.strip_prefix("description:"));
     typed.map(one_line).filter(|typed| typed.starts_with(&description)).unwrap_or(description)
 }
 

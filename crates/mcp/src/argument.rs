@@ -58,6 +58,11 @@ pub(crate) fn schema(parameters: &[Parameter]) -> Map<String, Value> {
 }
 
 impl Parameter {
+    /// The same, where another tool has described it. Every client pays for the list's length.
+    pub(crate) const fn undescribed(self) -> Self {
+        Self { about: "", ..self }
+    }
+
     fn schema(&self) -> Value {
         let mut schema = match self.kind {
             Type::Name | Type::Lines | Type::Text | Type::Any => json!({"type": "string"}),

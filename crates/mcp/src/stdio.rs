@@ -106,8 +106,8 @@ impl Line {
         })?;
         // The SDK would take a request whose id or parameters are amiss for a notification.
         let read = serde_json::from_slice(json).ok();
-        let is_misread = matches!(read, Some(ClientJsonRpcMessage::Notification(_)))
-            && value.get("id").is_some();
+        let is_misread = !matches!(read, Some(ClientJsonRpcMessage::Request(_)))
+            && value.get("id").and(value.get("method")).is_some();
         read.filter(|_| !is_misread).ok_or_else(|| answer_to(&value))
     }
 }
@@ -115,7 +115,8 @@ impl Line {
 /// For JSON that is no message of the protocol. A notification or a response gets no answer.
 fn answer_to(value: &Value) -> Option<Value> {
     let refuse = |request: &Value, why: &str| {
-        let is_response = request.get("result").or(request.get("error")).is_some();
+        let is_response = request.get("method").is_none()
+            && request.get("result").or(request.get("error")).is_some();
         let is_notification = request.get("method").is_some() && request.get("id").is_none();
         (!is_response && !is_notification)
             .then(|| refusal(&request["id"], ErrorCode::INVALID_REQUEST, why.into()))
@@ -175,6 +176,7 @@ mod tests {
             br#"{"jsonrpc":"2.0","id":7,"method":"tools/li"#.to_vec(),
             br#"{"id":7,"method":"ping"}"#.to_vec(),
             br#"{"jsonrpc":"2.0","id":7}"#.to_vec(),
+            br#"{"jsonrpc":"2.0","id":7,"method":"ping","error":null}"#.to_vec(),
             br#"[{"jsonrpc":"2.0","id":7,"method":"ping"},{"jsonrpc":"2.0","method":"notifications/initialized"}]"#.to_vec(),
             format!(r#"{{"jsonrpc":"2.0","id":7,"method":"a","params":{{"a":"{long}"}}}}"#).into(),
             format!(r#"{{"method":"a","params":{{"a":"{long}"}},"jsonrpc":"2.0","id":7}}"#).into(),

@@ -40,7 +40,9 @@ pub fn parse(text: &str) -> Option<DateTime<Utc>> {
         .iter()
         .find_map(|format| NaiveTime::parse_and_remainder(clock, format).ok())?;
     // As in JavaScript's `GMT+0100 (Central European Time)`.
-    let zone = zone.split('(').next()?.trim().trim_start_matches("GMT").trim_start_matches("UTC");
+    let zone =
+        zone.split('(').map(|part| part.trim_matches([' ', ')'])).find(|part| !part.is_empty());
+    let zone = zone.unwrap_or_default().trim_start_matches("GMT").trim_start_matches("UTC");
     format!("{}T{time}{}", day(before)?, if zone.is_empty() { "Z" } else { zone }).parse().ok()
 }
 
@@ -64,7 +66,13 @@ fn day(text: &str) -> Option<NaiveDate> {
         _ => return None,
     };
     let read = |[year, month, day]: [&str; 3]| {
-        let century = [(4, 0), (2, 2000)].into_iter().find(|(digits, _)| *digits == year.len())?.1;
+        let century = match year.len() {
+            4 => 0,
+            // POSIX draws the line here.
+            2 if year >= "69" => 1900,
+            2 => 2000,
+            _ => return None,
+        };
         NaiveDate::from_ymd_opt(
             century + year.parse::<i32>().ok()?,
             month.parse().ok()?,

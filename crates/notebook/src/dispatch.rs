@@ -10,8 +10,9 @@ use crate::access::require;
 use crate::checkout::verbs;
 use crate::notebook::Notebook;
 use crate::operations::{
-    audit, browse, confirm, context, create, diff, edit, events, files, history, import, list,
-    notes, reconcile, resolve, review, search, status, supersede, tasks, undo, upkeep, upload,
+    audit, batch, browse, confirm, context, create, diff, edit, events, files, history, import,
+    list, notes, reconcile, resolve, review, search, status, supersede, tags, tasks, undo, upkeep,
+    upload,
 };
 use crate::redact;
 use crate::view::View;
@@ -55,7 +56,7 @@ fn dispatch(
         Request::read_note { reference } => Reply::read_note(notes::read(&view()?, &reference)?),
         Request::links { reference } => Reply::links(notes::links(&view()?, &reference)?),
         Request::list_notes { query } => Reply::list_notes(list::list(&view()?, searches, &query)?),
-        Request::tags { query } => Reply::tags(list::tags(&view()?, searches, &query)?),
+        Request::tags { query } => Reply::tags(tags::tags(&view()?, searches, &query)?),
         Request::diff { reference, query } => {
             Reply::diff(diff::diff(&view()?, &reference, &query)?)
         }
@@ -103,7 +104,7 @@ fn dispatch(
             Reply::create_note(create::add(writes, searches, code.as_ref(), note)?)
         }
         Request::create_notes { batch } => {
-            Reply::create_notes(create::add_all(writes, code.as_ref(), batch)?)
+            Reply::create_notes(batch::add_all(writes, code.as_ref(), batch)?)
         }
         Request::import { import } => Reply::import(import::import(writes, &import)?),
         Request::supersede_by { reference, replacement } => {

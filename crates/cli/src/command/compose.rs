@@ -1,7 +1,7 @@
 //! `add` and `edit` in the person's editor.
 
 use cairn_api::{
-    Edit, EditNote, Error, ErrorCode, NewNote, Note, Operations, Receipt, WriteOptions,
+    Edit, EditNote, Error, ErrorCode, NewNote, Note, Operations, Receipt, State, WriteOptions,
 };
 use cairn_library::Notebooks;
 use cairn_note::{Kind, Text, one_line};
@@ -11,6 +11,22 @@ use crate::editor::Draft;
 use crate::error::invalid;
 
 const GUIDE: &str = "<!-- The first line is the fact, in a sentence. What follows is its text. Leave this empty to give up. -->";
+
+/// The keys that a successor takes over or has anew, and `cites`, which has a warning of its own.
+const USUAL_KEYS: [&str; 12] = [
+    "applies_to",
+    "author",
+    "cites",
+    "code_changed",
+    "created",
+    "imported",
+    "kind",
+    "pinned",
+    "sources",
+    "supersedes",
+    "tags",
+    "title",
+];
 
 /// What is said of a note that the person has left as it was.
 pub(super) const UNCHANGED: &str = "unchanged:";
@@ -85,16 +101,34 @@ pub(super) fn edit(
 }
 
 fn correct(old: Note, options: WriteOptions) -> Result<(&'static str, Write), Error> {
+    if old.summary.state != State::Current {
+        let message = format!("{} is not current, so its text is history", old.summary.path);
+        let next = "`cairn show` names what took its place; edit that";
+        return Err(Error::new(ErrorCode::Superseded, message, next));
+    }
     let (draft, new) = fact(NewNote::default().title(&old.summary.title).body(&old.body))?;
     if new.title == one_line(&old.summary.title)
         && new.body.trim() == old.body.replace("\r\n", "\n").trim()
     {
         return Ok(unchanged(old));
     }
+    let own = Vec::from_iter(
+        old.fields.keys().map(String::as_str).filter(|key| !USUAL_KEYS.contains(key)),
+    );
+    let warning = (!own.is_empty()).then(|| {
+        format!(
+            "these keys stay with the old note, so `cairn set` any that still hold: {}",
+            own.join(", ")
+        )
+    });
     let new = new.supersedes([old.summary.id]).options(options);
     Ok((
         "superseded by",
-        Box::new(|notebooks| notebooks.create_note(new).map_err(|error| draft.kept(error))),
+        Box::new(|notebooks| {
+            let mut receipt = notebooks.create_note(new).map_err(|error| draft.kept(error))?;
+            receipt.warnings.extend(warning);
+            Ok(receipt)
+        }),
     ))
 }
 

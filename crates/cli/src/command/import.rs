@@ -1,6 +1,7 @@
 //! `cairn import`: atomic notes from a memory file, an agents' guide, rules or decision records.
 
 mod gather;
+mod place;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

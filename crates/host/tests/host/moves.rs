@@ -9,14 +9,14 @@ use cairn_rules::{Caller, Grant, Scope};
 use crate::scratch::Scratch;
 
 const FOLDERS: [&str; 4] = ["", "a/", "b/", "a/b/"];
-const NAMES: [&str; 4] = ["Plan", "plan b", "x", "Café"];
+const NAMES: [&str; 4] = ["Idea", "idea b", "x", "Café"];
 
 /// `@` stands for a name, with or without its folder.
 const IN_BODY: [&str; 9] = [
     "[[@]]",
     "![[@#h|L]]",
     "[[L|@]]",
-    "[[Plan|@]]",
+    "[[Idea|@]]",
     "[l](<@.md>)",
     "[l](<../@.md>)",
     "[l](</@.md>)",

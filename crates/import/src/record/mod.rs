@@ -68,6 +68,12 @@ impl<'a> Candidate<'a> {
         }
     }
 
+    /// Whether it is record 0 and still asks for its date, as a template that is not named so does.
+    pub(crate) fn is_a_blank_form(&self) -> bool {
+        self.digits().is_some_and(|digits| number::value(&digits) == 0)
+            && self.fields.values(Label::Date).any(|date| date.to_lowercase().contains("yyyy"))
+    }
+
     /// The file's name is trusted before the title, which is often copied from another record.
     fn digits(&self) -> Option<String> {
         let in_title =
@@ -139,11 +145,13 @@ impl<'a> Candidate<'a> {
                 title
             }
             Some((_, rest)) => rest.into(),
-            None => title
-                .strip_prefix("ADR")
-                .filter(|rest| rest.starts_with([':', ' ']))
-                .map_or(&*title, |rest| rest.trim_start_matches([':', '-', ' ']))
-                .into(),
+            None => match title.strip_prefix("ADR").filter(|rest| rest.starts_with([':', ' '])) {
+                Some(rest) => {
+                    let undated = number::dated(rest.trim_start()).map_or(rest, |(_, rest)| rest);
+                    undated.trim_start_matches([':', '-', ' ']).into()
+                }
+                None => title,
+            },
         };
         let title = self.fields.titles().map(without_number).find(|title| !title.is_empty());
         let title = title.unwrap_or_else(|| {

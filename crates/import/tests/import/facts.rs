@@ -50,6 +50,11 @@ fn a_rule_keeps_all_that_governs_it_in_its_title() {
         ("<never_do>\n\n", "never do"),
         ("<details><summary>Deprecated</summary>\n\n", "Deprecated"),
         ("Never\n-----\n", "Never"),
+        ("## Rules\n\nDo not:\n\n### Git\n- Force\n### Database\n", "Rules: Do not: Database"),
+        ("**Never**\n\n### Database\n", "Never: Database"),
+        ("**Never**\n\n- Force a push\n\nThat loses work.\n\n", "Never"),
+        ("Things to avoid:\n\n1. Globals\n\n", "Things to avoid"),
+        ("Never run the following:\n\n```\nmake clean\n```\n", "Never run the following"),
     ] {
         let found = facts(&format!("{above}- Drop a table\n"));
         assert_eq!(titles(&found).last(), Some(&&*format!("{governing}: Drop a table")), "{above}");
@@ -69,6 +74,28 @@ fn what_has_ended_governs_nothing() {
         let found = facts(&format!("{above}\n\n- Drop a table\n\n{between}- Back up\n"));
         assert_eq!(titles(&found)[1], "Always: Back up", "{between}");
     }
+}
+
+#[test]
+fn elements_govern_what_is_in_them_however_tightly_they_are_typed() {
+    let found = facts(
+        "<never>\n- Drop a table\n</never>\n<always>\nBack up:\n```\n</always>\n```\n</always>\nRest.\n",
+    );
+
+    assert_eq!(titles(&found), ["never: Drop a table", "always: Back up: </always>", "Rest"]);
+}
+
+#[test]
+fn a_body_alone_does_not_say_the_opposite() {
+    assert_eq!(facts("## Never\n\n- Drop a table\n")[0].body, "Drop a table\n\n(Under: Never)\n");
+}
+
+#[test]
+fn a_paragraph_with_a_rule_right_under_it_is_no_heading() {
+    let said = format!("{}end.", "word ".repeat(20));
+    let found = facts(&format!("{said}\n---\n- Back up\n"));
+
+    assert_eq!((found[0].body.trim(), &*found[1].title), (said.trim(), "Back up"));
 }
 
 #[test]
@@ -97,7 +124,7 @@ fn nothing_is_dropped_without_a_word() {
     let reading = read(&[
         (
             "AGENTS.md",
-            "---\nowner: Ana\n---\n<!-- short -->\n\n## Never push to main\n\n## Git\n\n- ~~Merge~~ Rebase\n",
+            "---\nowner: Ana\n---\n<!-- short -->\n\n## Never push to main\n\n## Git\n\n- ~~Merge~~ Rebase\n\n## Later\n",
         ),
         ("empty.md", ""),
     ]);
@@ -106,6 +133,7 @@ fn nothing_is_dropped_without_a_word() {
     assert_eq!(
         Vec::from_iter(reading.remarks.iter().map(|(_, remark)| remark)),
         [
+            "left out these empty headings: Later",
             "left out 1 HTML comment",
             "left out these keys of its header: owner",
             "it has no text to import"

@@ -64,6 +64,23 @@ fn a_number_that_belongs_to_the_title_stays() {
 }
 
 #[test]
+fn a_date_in_the_place_of_a_number_is_no_number() {
+    let item = record("2022-10-17-image.md", "# ADR 2022-10-17: One image");
+
+    assert_eq!((&*item.title, item.aliases.len()), ("One image", 0));
+    assert_eq!(item.created, "2022-10-17T00:00:00Z".parse().ok());
+}
+
+#[test]
+fn a_template_is_known_by_its_blanks() {
+    let blank = format!("# Title\n\nDate: YYYY-MM-DD{REST}");
+    for name in ["yyyy-mm-dd-TEMPLATE.md", "DRXXX-decision-record-template.md", "adr_0000.md"] {
+        let reading = read(&[("1-a.md", REST), (name, &blank)]);
+        assert_eq!((titles(&reading.items), reading.remarks.len()), (vec!["A"], 1), "{name}");
+    }
+}
+
+#[test]
 fn a_record_is_in_force_unless_its_status_says_otherwise() {
     for (said, status) in [
         ("Approved", "accepted"),

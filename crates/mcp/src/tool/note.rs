@@ -24,7 +24,7 @@ const NEAREST: usize = 3;
 /// A context takes three bytes to a token.
 const LARGEST_BUDGET: usize = bound::PAGE_BYTES / 3;
 
-const REF: Parameter = required("ref", Name, "Id, path or shortid");
+const REF: Parameter = required("ref", Name, "Id or path");
 const KIND: Parameter = optional("kind", Name, "");
 const TAG: Parameter = optional("tag", Name, "");
 const AUTHOR: Parameter = optional("author", Name, "");
@@ -57,7 +57,7 @@ pub(super) const TOOLS: &[Tool] = &[
     Tool {
         name: "search_notes",
         effect: Effect::Reads,
-        about: "Ranked search. Use it before answering or remembering.",
+        about: "Ranked search. Use before answering or remembering.",
         parameters: &[
             required("query", Lines, "Words or a \"phrase\""),
             KIND,
@@ -90,17 +90,17 @@ pub(super) const TOOLS: &[Tool] = &[
     Tool {
         name: "list_notes",
         effect: Effect::Reads,
-        about: "List notes.",
+        about: "List notes; filters as in search_notes.",
         parameters: &[
             KIND,
             TAG,
-            UNDER,
+            UNDER.undescribed(),
             AUTHOR,
-            SINCE,
+            SINCE.undescribed(),
             UNTIL,
             AS_OF,
-            FIELD,
-            ALL,
+            FIELD.undescribed(),
+            ALL.undescribed(),
             optional("sort", Choice(&["path", "title", "newest", "oldest"]), ""),
             LIMIT,
             CURSOR,
@@ -128,12 +128,12 @@ pub(super) const TOOLS: &[Tool] = &[
             optional("kind", Choice(&["memory", "decision", "work-state", "person", "task"]), ""),
             optional("tags", List, ""),
             optional("in", Name, "Folder, if not this project's"),
-            optional("supersedes", List, "Ids"),
+            optional("supersedes", List, ""),
             optional("sources", List, ""),
             optional("cites", List, "The fewest lines that show it, as src/db.rs:10-12"),
             REVIEW_BY,
             optional("applies_to", List, "Globs: shown to whoever touches those files"),
-            optional("pin", Flag, "Shown at every start, in all projects; use seldom"),
+            optional("pin", Flag, "Shown at every start, everywhere; use seldom"),
             optional("similar", Flag, "False to skip"),
         ],
         output: || outline::of_some::<Receipt>(0, |name| name != "link"),
@@ -165,11 +165,11 @@ pub(super) const TOOLS: &[Tool] = &[
                 "",
             ),
             optional("text", Lines, ""),
-            optional("section", Name, "Heading"),
+            optional("section", Name, ""),
             optional("old", Lines, "Must occur once"),
             optional("new", Text, ""),
             optional("key", Name, ""),
-            optional("value", Any, "Text, or JSON: [\"a\"], 3, true, null"),
+            optional("value", Any, "Text or JSON"),
             optional("path", Name, ""),
             optional("cites", List, ""),
             REVIEW_BY,
@@ -182,7 +182,7 @@ pub(super) const TOOLS: &[Tool] = &[
     Tool {
         name: "retract_note",
         effect: Effect::Changes,
-        about: "Withdraw a fact that has no replacement.",
+        about: "Withdraw a fact with no replacement.",
         parameters: &[REF, required("reason", Text, "")],
         output: short_receipt,
         run: Run::Notes(|notes, mut given| {

@@ -61,8 +61,39 @@ fn with_values(
     let fields = Document::split(text).fields().unwrap_or_default();
     fields.iter().filter(|(key, _)| is_wanted(key)).fold(text.into(), |text, (key, old)| {
         let new = change(old);
-        if new == *old { text } else { set(&text, key, &new).unwrap_or(text) }
+        if new == *old {
+            return text;
+        }
+        in_place(&text, key, old, &new).or_else(|| set(&text, key, &new).ok()).unwrap_or(text)
     })
+}
+
+/// `text` with only those texts of a value replaced that differ, so that the rest stays as typed.
+/// `None` if YAML would not read that as the `new` value.
+fn in_place(text: &str, key: &str, old: &Value, new: &Value) -> Option<String> {
+    let document = Document::split(text);
+    let span = document.entries()?.into_iter().find(|entry| entry.key == key)?.span;
+    let mut entry = document.header[span.clone()].to_owned();
+    let mut copied = entry.find(':')?;
+    for (old, new) in texts(old).into_iter().zip(texts(new)) {
+        let Some(start) = entry[copied..].find(old).map(|at| copied + at) else { continue };
+        entry.replace_range(start..start + old.len(), new);
+        copied = start + new.len();
+    }
+    let start = document.bom.len() + document.open.len();
+    let edited = [&text[..start + span.start], &entry, &text[start + span.end..]].concat();
+    let mut wanted = document.fields().ok()?;
+    wanted.insert(key.into(), new.clone());
+    (Document::split(&edited).fields().ok()? == wanted).then_some(edited)
+}
+
+fn texts(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(texts).collect(),
+        Value::Object(fields) => fields.values().flat_map(texts).collect(),
+        _ => Vec::new(),
+    }
 }
 
 /// As [`retarget`], for Markdown that has no header.

@@ -32,22 +32,35 @@ pub(super) fn between(above: &str, below: &str) -> Option<String> {
     })
 }
 
-/// Whether `addition` starts with a row of the table that `above` ends in, or with an item that is
-/// indented to go under the last item of its list.
-pub(super) fn continues(above: &str, addition: &str) -> bool {
-    let first = addition.split_inclusive('\n').next().unwrap_or_default();
-    let adds_one = |part: TagEnd| {
-        let count =
-            |text: &str| shape(text).iter().filter(|mark| **mark == Mark::Open(part)).count();
-        let before = count(above);
-        before > 0 && count(&[above, first].concat()) == before + 1
-    };
-    let rows = || above.lines().next().is_some_and(|head| is_row_of(head, addition));
-    let ends_in_table = || shape(above).first() == Some(&Mark::Open(TagEnd::Table));
-    (first.starts_with([' ', '\t']) && adds_one(TagEnd::Item))
-        || (rows()
-            && ends_in_table()
-            && shape(&[above, first].concat()).last_chunk() == Some(&[Mark::Close; 3]))
+/// Whether `addition` starts with an item that is indented to go under the last item of `above`.
+pub(super) fn is_nested_item_for(above: &str, addition: &str) -> bool {
+    let items =
+        |text: &str| shape(text).iter().filter(|mark| **mark == Mark::Open(TagEnd::Item)).count();
+    let first = first_line(addition);
+    first.starts_with([' ', '\t']) && {
+        let before = items(above);
+        before > 0 && items(&[above, first].concat()) == before + 1
+    }
+}
+
+/// Whether `addition` starts with a row of the table that `above` is.
+pub(super) fn is_row_for(above: &str, addition: &str) -> bool {
+    is_row_of(first_line(above), addition)
+        && shape(above).first() == Some(&Mark::Open(TagEnd::Table))
+        && shape(&[above, first_line(addition)].concat()).last_chunk() == Some(&[Mark::Close; 3])
+}
+
+/// `addition` with a blank line after its rows for `table`, if other text follows them.
+pub(super) fn with_rows_ended(table: &str, addition: &str) -> String {
+    let other = line::spans(addition).find(|(_, row)| !is_row_of(first_line(table), row));
+    match other.filter(|(_, row)| !line::is_blank(row)) {
+        Some((span, _)) => [&addition[..span.start], "\n", &addition[span.start..]].concat(),
+        None => addition.into(),
+    }
+}
+
+fn first_line(text: &str) -> &str {
+    text.split_inclusive('\n').next().unwrap_or_default()
 }
 
 /// Whether `text` starts with a row for the table with this `head`, and not with a table of its

@@ -66,7 +66,9 @@ fn add_lines(
     let end = later.first().map_or(text.len(), |block| block.span.end);
     let [above, mut added, below] = [&text[start..at], addition, &text[at..end]].map(as_lines);
 
-    if !seam::continues(&above, &added) {
+    if seam::is_row_for(&above, &added) {
+        added = seam::with_rows_ended(&above, &added);
+    } else if !seam::is_nested_item_for(&above, &added) {
         added.insert_str(0, &seam::between(&above, &added).ok_or(EditError::LeftOpen)?);
     }
     let is_within_a_table = earlier.last().is_some_and(|block| block.span.end > at);

@@ -233,6 +233,8 @@ fn a_date_with_one_possible_reading_is_read() {
         assert_eq!(cairn_note::parse_date(text), "2026-12-25T00:00:00Z".parse().ok(), "{text}");
     }
     assert!(cairn_note::parse_date("05/05/2026").is_some());
+    assert_eq!(cairn_note::parse_date("31 Dec 99"), "1999-12-31T00:00:00Z".parse().ok());
+    assert_eq!(cairn_note::parse_date("2024-03-05 22:00 (EST)"), None);
     for text in
         ["03/04/2026", "3.4.2026", "25/12/26", "13/13/2026", "1.2.3", "May 2026", "soon 2026-12-25"]
     {

@@ -45,6 +45,12 @@ fn an_item_joins_its_list_above_what_ends_the_section() {
 }
 
 #[test]
+fn prose_after_an_appended_row_is_no_row() {
+    let edited = append(TABLE, "| 3 | 4 |\nA remark.", None);
+    assert_eq!(edited, Ok(format!("{TABLE}| 3 | 4 |\n\nA remark.\n")));
+}
+
+#[test]
 fn an_inserted_row_goes_under_the_head() {
     let edited = insert(&format!("# A\n{TABLE}"), "| 0 | 0 |", "A").unwrap();
     assert_eq!(edited, "# A\n| a | b |\n|---|---|\n| 0 | 0 |\n| 1 | 2 |\n");

@@ -1,6 +1,6 @@
 //! New atomic notes.
 
-use cairn_api::{NewNote, NewNotes, Receipt, Receipts, Retraction, State, WriteOptions};
+use cairn_api::{NewNote, Receipt, Retraction, State, WriteOptions};
 use cairn_catalog::Entry;
 use cairn_error::{Error, ErrorCode, Result, Step};
 use cairn_evidence::Statement;
@@ -21,13 +21,8 @@ use crate::operations::supersede::{forks, has_changed_code, inherit, left_hidden
 use crate::view::View;
 use crate::view::evidence::Code;
 use crate::view::ranking::Searches;
-use crate::write::commit::{new_broken_links, receipt};
 use crate::write::plan::Plan;
 use crate::write::route::Writes;
-use crate::write::staging::Staging;
-
-/// The most notes in one batch, whose commit other writes wait for.
-const BATCH_NOTES: usize = 1000;
 
 pub(crate) fn add(
     writes: Writes,
@@ -40,7 +35,7 @@ pub(crate) fn add(
     let grounds = grounds(writes, code, &note)?;
     let write = writes
         .new_write(key_of(&options, &note)?, |view, head| plan_note(view, head, &note, &grounds))?;
-    let make = || writes.add(&write, &note.supersedes, &options);
+    let make = || writes.add(&write, &note.supersedes, &options).map(|written| written.receipt);
     if !wants_similar {
         return make();
     }
@@ -60,63 +55,6 @@ pub(crate) fn add(
         found.unwrap_or_default(),
         receipt,
     ))
-}
-
-/// Adds all the notes in one commit, or none. Each may supersede or link to one before it.
-pub(crate) fn add_all(
-    writes: Writes,
-    code: Option<&Code>,
-    batch: NewNotes,
-) -> Result<Receipts, cairn_api::Error> {
-    let NewNotes { notes, options, .. } = batch;
-    if !(1..=BATCH_NOTES).contains(&notes.len()) {
-        let message = format!("a batch has 1 to {BATCH_NOTES} notes, and this has {}", notes.len());
-        return Err(
-            Error::invalid(message, "give the notes in `notes`, and split a longer list").into()
-        );
-    }
-    let (mut staging, mut planned) = (Staging::new(writes)?, Vec::new());
-    let before = staging.snapshot.clone();
-    for (number, note) in (1..).zip(&notes) {
-        let plan =
-            plan_one_of_many(&staging, &before, writes, code, note).map_err(|mut error| {
-                error.message = format!("note {number} of the batch: {}", error.message);
-                error
-            })?;
-        for (path, bytes) in &plan.files {
-            staging.put(path, bytes.clone().unwrap_or_default());
-        }
-        planned.push(plan);
-    }
-    let subject = format!("Add {} notes, starting with: {}", notes.len(), notes[0].title);
-    let whole = staging.write(&subject, &planned[0].note, key_of(&options, &notes)?, &options)?;
-    let (before, after) = (View::new(&before, writes.caller), staging.view());
-    let answer = |Plan { note, files, warnings, .. }: Plan| {
-        let warnings = [warnings, new_broken_links(&before, &after, &note)].concat();
-        let own = receipt(&after, &note, &after.bytes_at(&note)?.unwrap_or_default());
-        let own = own.duplicate(files.is_empty() || whole.duplicate).warnings(warnings);
-        Ok(own.published(whole.published).proposal(whole.proposal.clone()).link(whole.link.clone()))
-    };
-    Ok(Receipts::default().receipts(planned.into_iter().map(answer).collect::<Result<Vec<_>>>()?))
-}
-
-/// It is put to the gate by itself too, so that a refusal can say which note is at fault.
-fn plan_one_of_many(
-    staging: &Staging,
-    before: &Snapshot,
-    writes: Writes,
-    code: Option<&Code>,
-    note: &NewNote,
-) -> Result<Plan> {
-    if note.options != WriteOptions::default() || note.similar == Some(true) {
-        let message = "it has `similar`, or an option such as `publish`, of its own";
-        return Err(Error::invalid(
-            message,
-            "give options beside `notes`; a batch names no similar notes",
-        ));
-    }
-    let plan = plan_note(&staging.view(), &staging.snapshot, note, &grounds(writes, code, note)?)?;
-    plan.check_files(&staging.view(), before).map(|()| plan)
 }
 
 pub(crate) fn retract(
@@ -142,7 +80,7 @@ pub(crate) fn retract(
     })?;
     let hidden =
         here.find_note(&reference).map(|old| left_hidden(here, &old.path)).unwrap_or_default();
-    let mut receipt = writes.add(&write, std::slice::from_ref(&reference), &options)?;
+    let mut receipt = writes.add(&write, std::slice::from_ref(&reference), &options)?.receipt;
     receipt.warnings.extend(hidden);
     Ok(receipt)
 }
@@ -155,7 +93,7 @@ pub(super) fn key_of(options: &WriteOptions, request: &impl Serialize) -> Result
 
 /// The part of a new note that comes from the caller's code and the clock. It is worked out before the
 /// write waits for any lock.
-fn grounds(writes: Writes, code: Option<&Code>, note: &NewNote) -> Result<Grounds> {
+pub(super) fn grounds(writes: Writes, code: Option<&Code>, note: &NewNote) -> Result<Grounds> {
     let snapshot = writes.notebook.store().snapshot();
     let view = View::new(&snapshot, writes.caller).in_code(code);
     let cites = cite(&view, &note.cites, Statement { title: &note.title, body: &note.body })?;
@@ -163,13 +101,18 @@ fn grounds(writes: Writes, code: Option<&Code>, note: &NewNote) -> Result<Ground
     Ok(Grounds { cites, code_changed, review_by: parse_review_date(note.review_by.as_deref())? })
 }
 
-struct Grounds {
+pub(super) struct Grounds {
     cites: Vec<Citation>,
     code_changed: bool,
     review_by: Option<NaiveDate>,
 }
 
-fn plan_note(view: &View, head: &Snapshot, note: &NewNote, grounds: &Grounds) -> Result<Plan> {
+pub(super) fn plan_note(
+    view: &View,
+    head: &Snapshot,
+    note: &NewNote,
+    grounds: &Grounds,
+) -> Result<Plan> {
     let old: Vec<_> =
         note.supersedes.iter().map(|old| replaced(view, old)).collect::<Result<_>>()?;
     let first = old.first().copied();

@@ -34,13 +34,15 @@ pub(crate) fn diff(view: &View, reference: &str, query: &DiffQuery) -> Result<Di
             break;
         }
         let Some((revision, paths)) = history.paths(&stop)? else { continue };
-        place = stop.place_before().unwrap_or(place);
-        then = history.bytes_in(
-            history.at(&Moment::Before(revision.rev.clone()))?,
-            &place,
-            Attachments::Smudged,
-        )?;
+        let before = history.at(&Moment::Before(revision.rev.clone()))?;
         answer.commits.extend(is_write(&stop.commit).then(|| log_entry(&stop, revision, paths)));
+        // To someone who could not see where it was moved from, that is when it was written.
+        if stop.place_before().is_some_and(|place| !view.sees(&place)) {
+            then = None;
+            break;
+        }
+        place = stop.place_before().unwrap_or(place);
+        then = history.bytes_in(before, &place, Attachments::Smudged)?;
     }
     if let Some(missing) = missing.filter(|_| then.is_none()) {
         return Err(missing);

@@ -1,12 +1,10 @@
-//! Listing notes, and the tags that they have.
+//! Listing notes.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cairn_api::{ListQuery, NoteList, Summary, Tag, TagQuery, Tags};
+use cairn_api::{ListQuery, NoteList, Summary};
 use cairn_catalog::Entry;
 use cairn_error::{Error, Result};
-use cairn_note::fold;
 
 use crate::arguments::{page_size, parse_bound};
 use crate::order::{Order, Place};
@@ -94,22 +92,4 @@ impl Extras {
         let note = view.note(entry)?;
         Ok(summary.fields(self.fields.then_some(note.fields)).body(self.body.then_some(note.body)))
     }
-}
-
-/// A tag is counted as `list` would find it: with the notes of the tags that are nested in it.
-pub(crate) fn tags(view: &View, searches: Searches, query: &TagQuery) -> Result<Tags> {
-    let among = ListQuery::default().under(query.under.clone()).all(query.all);
-    let filter = Filter::new(&among, || searches.searcher(view))?;
-    let notes = view.entries(&filter.under, None).filter(|entry| filter.admits(view, entry));
-    let mut counts = BTreeMap::new();
-    for meta in notes.filter_map(|entry| entry.meta()) {
-        let names = meta.tags.iter().flat_map(|tag| {
-            tag.match_indices('/').map(|(end, _)| &tag[..end]).chain([tag.as_str()])
-        });
-        for (folded, name) in BTreeMap::from_iter(names.map(|name| (fold(name), name))) {
-            counts.entry(folded).or_insert_with(|| Tag::default().name(name)).notes += 1;
-        }
-    }
-    counts.remove("");
-    Ok(Tags::default().tags(Vec::from_iter(counts.into_values())))
 }

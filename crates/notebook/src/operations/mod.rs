@@ -1,6 +1,7 @@
 //! What a caller can ask for. `dispatch` says which function carries out which request.
 
 pub(crate) mod audit;
+pub(crate) mod batch;
 mod brief;
 pub(crate) mod browse;
 pub(crate) mod choice;
@@ -24,6 +25,7 @@ pub(crate) mod review;
 pub(crate) mod search;
 pub(crate) mod status;
 pub(crate) mod supersede;
+pub(crate) mod tags;
 pub(crate) mod tasks;
 pub(crate) mod undo;
 pub(crate) mod upkeep;

@@ -163,7 +163,7 @@ pub(crate) fn receipt(view: &View, note: &NotePath, bytes: &[u8]) -> Receipt {
 }
 
 /// A file that is not there is empty.
-fn bytes_in(repo: &Repository, tree: Id, path: &NotePath) -> Result<Vec<u8>> {
+pub(crate) fn bytes_in(repo: &Repository, tree: Id, path: &NotePath) -> Result<Vec<u8>> {
     let file = repo.objects.file(tree, path.as_str().into())?;
     file.map_or(Ok(Vec::new()), |file| smudged_in(repo, tree, path, file.id))
 }

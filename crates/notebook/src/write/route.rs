@@ -29,7 +29,7 @@ pub(crate) struct Writes<'a> {
 
 /// A write that is safe, with why the remote lacks it if the caller asked for `publish`.
 struct Delivered {
-    receipt: Receipt,
+    written: Written,
     failure: Option<Error>,
 }
 
@@ -56,7 +56,7 @@ impl Writes<'_> {
         write: &Write,
         replaces: &[String],
         options: &WriteOptions,
-    ) -> Result<Receipt, cairn_api::Error> {
+    ) -> Result<Written, cairn_api::Error> {
         let Notebook { worktree, syncer, queue, .. } = self.notebook;
         let write = &write.in_batch_of(options);
         self.deliver("note", Scope::Write, write, options, || {
@@ -64,7 +64,7 @@ impl Writes<'_> {
             worktree.checkpoints.make_room();
             let written = worktree.store.write(|head| write.commit(head, Destination::Branch))?;
             if !options.publish && !written.receipt.duplicate {
-                return Ok(Delivered { receipt: written.receipt, failure: None });
+                return Ok(Delivered { written, failure: None });
             }
             let publish = || queue.submit(syncer, None, Urgency::MustPublish)?.published;
             self.delivered(written, options.publish.then(publish).and_then(Result::err))
@@ -81,14 +81,15 @@ impl Writes<'_> {
         let Notebook { syncer, queue, .. } = self.notebook;
         self.notebook.look()?;
         let write = &write.in_batch_of(options);
-        self.deliver("edit", scope, write, options, || {
+        let written = self.deliver("edit", scope, write, options, || {
             let answer =
                 queue.submit(syncer, Some(QueuedEdit::new(write.clone())), urgency(options))?;
             let outcome =
                 answer.edit.and_then(|edit| outcome_of(edit.and_then(|edit| edit.outcome)));
             let written = outcome.map_err(|error| self.beside_a_person(error, &write.reference))?;
             self.delivered(written, answer.published.err())
-        })
+        })?;
+        Ok(written.receipt)
     }
 
     /// Makes a write that stands only if the remote takes it. The outer error is the remote's.
@@ -102,7 +103,7 @@ impl Writes<'_> {
 
     /// Proposes a write, whatever the caller could do directly.
     pub(crate) fn propose(self, write: &Write) -> Result<Receipt> {
-        Ok(self.by_proposal(write, &WriteOptions::default())?.receipt)
+        Ok(self.by_proposal(write, &WriteOptions::default())?.written.receipt)
     }
 
     /// Makes a write `directly`, unless the caller, their grant or the notebook wants it reviewed.
@@ -113,23 +114,23 @@ impl Writes<'_> {
         write: &Write,
         options: &WriteOptions,
         directly: impl FnOnce() -> Result<Delivered>,
-    ) -> Result<Receipt, cairn_api::Error> {
+    ) -> Result<Written, cairn_api::Error> {
         let start = Instant::now();
         let must_propose = options.propose
             || joined_id(options).is_some()
             || !self.caller.grant.allows_somewhere(scope)
             || self.notebook.store().snapshot().config.review.covers_everything();
-        let Delivered { receipt, failure } = match (!must_propose).then(directly) {
+        let Delivered { written, failure } = match (!must_propose).then(directly) {
             None | Some(Err(Error { code: ErrorCode::NeedsReview, .. })) => {
                 self.by_proposal(write, options)?
             }
             Some(outcome) => outcome?,
         };
-        if let Some(why) = failure.filter(|_| options.publish && !receipt.published) {
-            return Err(unpublished(receipt, &write.key, redact::remote(self.caller, why)));
+        if let Some(why) = failure.filter(|_| options.publish && !written.receipt.published) {
+            return Err(unpublished(written.receipt, &write.key, redact::remote(self.caller, why)));
         }
         self.notebook.metrics.acknowledged(kind, start);
-        Ok(receipt)
+        Ok(written)
     }
 
     /// Puts a write into a proposal, and pushes that if the remote can be reached in time.
@@ -154,7 +155,7 @@ impl Writes<'_> {
         }
         let waits = || Error::busy("it builds on changes that the remote does not have yet");
         let why = syncer.proposals.failure().or(exchanged.err()).unwrap_or_else(waits);
-        Ok(Delivered { receipt, failure: Some(why) })
+        Ok(Delivered { written: Written { receipt, ..written }, failure: Some(why) })
     }
 
     fn delivered(self, written: Written, failure: Option<Error>) -> Result<Delivered> {
@@ -167,7 +168,8 @@ impl Writes<'_> {
                 file(repo.objects.tree_of(published)?)? == file(store.snapshot().tree)?
             }
         };
-        Ok(Delivered { receipt: written.receipt.published(is_published), failure })
+        let receipt = written.receipt.published(is_published);
+        Ok(Delivered { written: Written { receipt, ..written }, failure })
     }
 
     /// What is superseded should be in history as the caller read it, unless a person is still at it.

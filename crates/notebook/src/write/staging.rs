@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use cairn_api::{Receipt, WriteOptions};
+use cairn_api::WriteOptions;
 use cairn_catalog::{Entry, Version};
 use cairn_error::Result;
 use cairn_note::NotePath;
@@ -14,6 +14,7 @@ use cairn_store::Snapshot;
 use cairn_store::keys::Key;
 
 use crate::view::View;
+use crate::write::commit::Written;
 use crate::write::plan::{Files, Plan};
 use crate::write::route::Writes;
 
@@ -55,7 +56,7 @@ impl<'a> Staging<'a> {
         note: &NotePath,
         key: Key,
         options: &WriteOptions,
-    ) -> Result<Receipt, cairn_api::Error> {
+    ) -> Result<Written, cairn_api::Error> {
         let write = self.writes.new_write(key, |_, _| {
             let mut plan = Plan::new(subject, note);
             plan.files.clone_from(&self.files);

@@ -8,6 +8,7 @@ use cairn_note::is_backup;
 use cairn_rules::is_private;
 use walkdir::{DirEntry, WalkDir};
 
+use super::place::{Place, Places};
 use crate::error::invalid;
 use crate::input::read_text;
 
@@ -46,18 +47,16 @@ enum Fate {
 impl Gathered {
     pub(super) fn from(paths: &[PathBuf]) -> Result<Self, Error> {
         let (mut gathered, mut seen) = (Self::default(), HashSet::new());
-        for typed in paths {
-            let unreadable = |error: &dyn std::error::Error| {
-                invalid(format!("cannot read {}: {error}", typed.display()), "check the path")
-            };
-            let path = typed.canonicalize().map_err(|error| unreadable(&error))?;
-            let repository = path.ancestors().find(|above| above.join(".git").exists());
-            let mut entries = WalkDir::new(&path).sort_by_file_name().into_iter();
+        let real =
+            |typed: &PathBuf| typed.canonicalize().map_err(|error| unreadable(typed, &error));
+        let paths = paths.iter().map(real).collect::<Result<Vec<_>, _>>()?;
+        let places = Places::of(&paths);
+        for path in &paths {
+            let (place, mut entries) =
+                (places.around(path), WalkDir::new(path).sort_by_file_name().into_iter());
             while let Some(entry) = entries.next() {
-                let entry = entry.map_err(|error| unreadable(&error))?;
-                if seen.insert(entry.path().to_owned())
-                    && !gathered.take(&entry, source(repository, &path, entry.path()))?
-                {
+                let entry = entry.map_err(|error| unreadable(path, &error))?;
+                if seen.insert(entry.path().to_owned()) && !gathered.take(&entry, place)? {
                     entries.skip_current_dir();
                 }
                 if seen.len() > MOST_FILES {
@@ -75,11 +74,12 @@ impl Gathered {
     }
 
     /// Returns false for a folder that is not to be entered.
-    fn take(&mut self, entry: &DirEntry, source: SourceFile) -> Result<bool, Error> {
+    fn take(&mut self, entry: &DirEntry, place: &Place) -> Result<bool, Error> {
+        let source = place.source(entry.path());
         let (is_named, is_folder) = (entry.depth() == 0, entry.file_type().is_dir());
         let remark = |reason: String| Remark::default().source(&source.name).reason(reason);
         let mut text = None;
-        match fate(entry, &source.name) {
+        match fate(entry, &source.name, place) {
             Fate::Entered => {
                 self.folders.extend(is_named.then_some(source));
                 return Ok(true);
@@ -107,7 +107,7 @@ impl Gathered {
     }
 }
 
-fn fate(entry: &DirEntry, source: &str) -> Fate {
+fn fate(entry: &DirEntry, source: &str, place: &Place) -> Fate {
     let name = entry.file_name().to_string_lossy().to_lowercase();
     let has_extension = |list: &[&str]| {
         name.rsplit_once('.').is_some_and(|(_, extension)| list.contains(&extension))
@@ -125,6 +125,9 @@ fn fate(entry: &DirEntry, source: &str) -> Fate {
             }
         }
         () if name.starts_with('.') && !is_of_a_client => Fate::LeftOut("hidden"),
+        () if place.ignored.contains(entry.path()) => {
+            Fate::LeftOut("ignored by git; name it to import it")
+        }
         () if entry.path_is_symlink() => {
             Fate::LeftOut("a symbolic link; name it to import what it leads to")
         }
@@ -142,13 +145,8 @@ fn fate(entry: &DirEntry, source: &str) -> Fate {
     }
 }
 
-/// In a repository, a file is named the same from any folder and on any machine.
-fn source(repository: Option<&Path>, named: &Path, file: &Path) -> SourceFile {
-    let first = repository.unwrap_or(named);
-    let top = first.parent().unwrap_or(first);
-    let parts = file.strip_prefix(top).into_iter().flatten().map(|part| part.to_string_lossy());
-    let source = SourceFile::default().name(Vec::from_iter(parts).join("/"));
-    if repository.is_some() { source } else { source.top(top.to_string_lossy()) }
+fn unreadable(path: &Path, error: &dyn std::error::Error) -> Error {
+    invalid(format!("cannot read {}: {error}", path.display()), "check the path")
 }
 
 fn too_much(limit: &str) -> Error {

@@ -20,12 +20,16 @@ struct Sourced {
 
 /// What a note's `imported` holds: which file it is from, and a digest of what that said.
 pub(super) fn mark(file: &SourceFile, digest: &str) -> String {
-    format!("{}-{digest}", origin(&file.top, &file.name))
+    format!("{}-{digest}", origins(file, &file.name).next().unwrap_or_default())
 }
 
-/// Tells apart two files of one name that are in no repository, without giving away where they are.
-fn origin(top: &str, name: &str) -> String {
-    ETag::of(format!("{top}/{name}").as_bytes()).hex()[..8].into()
+/// What the file called `name` may be known by, if it lies where `beside` does. That tells apart two
+/// files of one name, without giving away where they are.
+fn origins(beside: &SourceFile, name: &str) -> impl Iterator<Item = String> {
+    beside
+        .tops
+        .iter()
+        .map(move |top| ETag::of(format!("{top}/{name}").as_bytes()).hex()[..8].into())
 }
 
 /// The latest note for each item that was imported into `folder`.
@@ -41,12 +45,30 @@ pub(super) fn find(view: &View, folder: &str, import: &Import) -> Result<Vec<(No
         }
     }
     let by_origin = HashMap::<_, _>::from_iter(
-        import.files.iter().map(|file| (origin(&file.top, &file.name), file)),
+        import
+            .files
+            .iter()
+            .flat_map(|file| origins(file, &file.name).map(move |origin| (origin, file))),
     );
-    let by_name = HashMap::<_, _>::from_iter(import.files.iter().map(|file| (&file.name, file)));
+    let by_name = HashMap::<_, _>::from_iter(import.files.iter().map(|file| (&*file.name, file)));
     let read_from = |sourced: &Sourced| match &sourced.mark {
         Some((origin, _)) => by_origin.get(origin).copied(),
-        None => by_name.get(&sourced.file).copied(),
+        None => by_name.get(&*sourced.file).copied(),
+    };
+    // A folder that was not entered is among the files.
+    let has_vanished = |Sourced { file, mark, .. }: &Sourced| {
+        let was_in = |read: &SourceFile| {
+            is_under(file, &read.name)
+                && mark
+                    .as_ref()
+                    .is_some_and(|(own, _)| origins(read, file).any(|origin| origin == *own))
+        };
+        let mut folders = file.match_indices('/').map(|(end, _)| &file[..end]);
+        import.folders.iter().any(was_in) && !folders.any(|folder| by_name.contains_key(folder))
+    };
+    let is_covered = |sourced: &Sourced| {
+        sourced.mark.is_some()
+            && read_from(sourced).map_or_else(|| has_vanished(sourced), |file| file.text.is_some())
     };
     let describe = |path: NotePath| {
         let sourced = &notes[&path];
@@ -62,25 +84,18 @@ pub(super) fn find(view: &View, folder: &str, import: &Import) -> Result<Vec<(No
             return None;
         }
         let file = read_from(sourced);
-        let has_vanished = |(own, _): &(String, String)| {
-            import.folders.iter().any(|read| {
-                is_under(&sourced.file, &read.name) && origin(&read.top, &sourced.file) == *own
-            })
-        };
         let earlier = Earlier {
             file: file.map_or(&sourced.file, |file| &file.name).clone(),
             section: sourced.section.clone(),
             digest: sourced.mark.as_ref().map(|(_, digest)| digest.clone()),
-            is_covered: sourced.mark.as_ref().is_some_and(|mark| {
-                file.map_or_else(|| has_vanished(mark), |file| file.text.is_some())
-            }),
+            is_covered: is_covered(sourced),
             is_record: sourced.note.meta.kind == Kind::Decision,
             title: sourced.note.meta.title.clone(),
             body: sourced.note.body.clone(),
             is_current: view.state(&path) == State::Current,
-            is_replaced_by_record: after
-                .iter()
-                .any(|new| new.file != sourced.file && read_from(new).is_some()),
+            is_replaced_by_record: after.iter().any(|new| {
+                new.file != sourced.file && (read_from(new).is_some() || is_covered(new))
+            }),
         };
         Some((path, earlier))
     };
@@ -89,13 +104,19 @@ pub(super) fn find(view: &View, folder: &str, import: &Import) -> Result<Vec<(No
 
 impl Sourced {
     fn of(note: Note) -> Option<Self> {
-        let source = note.sources.first()?;
-        let (file, section) = source
-            .split_once('#')
-            .map_or((&**source, None), |(file, section)| (file, Some(section)));
+        let (file, section) = cairn_import::split_source(note.sources.first()?);
         let mark = note.fields.get("imported").and_then(|mark| mark.as_str()?.split_once('-'));
-        let mark = mark.map(|(origin, digest)| (origin.into(), digest.into()));
-        Some(Self { file: file.into(), section: section.map(Into::into), mark, note })
+        let mark: Option<(String, String)> =
+            mark.map(|(origin, digest)| (origin.into(), digest.into()));
+        // A decision that someone wrote may cite a record too, but it lacks a record's sections.
+        let has_sections = note.body.lines().any(|line| line.starts_with('#'))
+            || note.body.to_lowercase().contains("status");
+        (mark.is_some() || note.meta.kind != Kind::Decision || has_sections).then_some(Self {
+            file,
+            section,
+            mark,
+            note,
+        })
     }
 
     /// Whether an import wrote this note as the next version of `old`, or as its end. One record that

@@ -5,18 +5,20 @@
 
 mod earlier;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use cairn_api::{Import, ImportReport, Imported, Remark, SourceFile, State};
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_import::{Earlier, File, Item, Sources, Verdict};
-use cairn_note::{Draft, FilePattern, NoteId, NotePath, limits, split_tags, truncate};
+use cairn_note::{
+    Draft, FilePattern, Note, NoteId, NotePath, limits, scope_of, split_tags, truncate,
+};
 use cairn_store::keys::Key;
 use chrono::{TimeDelta, Utc};
 
 use crate::arguments::parse_folder;
 use crate::operations::supersede::inherit;
-use crate::view::history::History;
+use crate::write::commit::Written;
 use crate::write::plan::Plan;
 use crate::write::route::Writes;
 use crate::write::staging::Staging;
@@ -31,6 +33,8 @@ struct Importer<'a> {
     staging: Staging<'a>,
     /// The note that each whole file is, by now.
     wholes: HashMap<String, NotePath>,
+    /// The notes whose files this import has not looked at, and which so go on saying what they do.
+    unread: HashSet<NotePath>,
     /// What is to be written, and where.
     drafts: Vec<(Item, Draft, NotePath)>,
     report: ImportReport,
@@ -59,8 +63,12 @@ pub(crate) fn import(writes: Writes, request: &Import) -> Result<ImportReport, c
         .map(|(source, reason)| Remark::default().source(source).reason(reason));
     let report = ImportReport::default().remarks(Vec::from_iter(remarks));
     let files = request.files.iter().map(|file| (&*file.name, file)).collect();
+    let unread = earlier.iter().zip(&paths).filter(|(note, _)| !note.is_covered);
+    let unread = unread.map(|(_, path)| path.clone()).collect();
     let mut importer =
-        Importer { request, files, folder, staging, wholes, drafts: Vec::new(), report };
+        Importer { request, files, folder, staging, wholes, unread, drafts: Vec::new(), report };
+    // These come first, since a record that is gone no longer replaces another.
+    comparison.gone.into_iter().try_for_each(|old| importer.retract(&paths[old], &earlier[old]))?;
     for (item, verdict) in reading.items.into_iter().zip(comparison.verdicts) {
         match verdict {
             Verdict::Same(old) => importer.keep(item, &paths[old])?,
@@ -69,8 +77,7 @@ pub(crate) fn import(writes: Writes, request: &Import) -> Result<ImportReport, c
             Verdict::New => importer.add(item, None)?,
         }
     }
-    comparison.gone.into_iter().try_for_each(|old| importer.retract(&paths[old], &earlier[old]))?;
-    importer.write(writes)
+    importer.write()
 }
 
 fn check_count(items: &[Item], comparison: &cairn_import::Comparison) -> Result<()> {
@@ -91,6 +98,14 @@ fn check_count(items: &[Item], comparison: &cairn_import::Comparison) -> Result<
         return Err(Error::new(ErrorCode::TooLarge, message, "import fewer files at a time"));
     }
     Ok(())
+}
+
+/// Another note that says the same as `draft` would at `path`, and is not current.
+fn hidden_twin(staging: &Staging, path: &NotePath, draft: &Draft) -> Result<Option<NoteId>> {
+    let meta = Note::parse(path, &draft.compose()?.bytes).meta;
+    let twins = staging.snapshot.catalog.equal_to(scope_of(path, meta.kind), meta.fingerprint);
+    let mut others = twins.iter().map(|twin| &twin.path).filter(|twin| *twin != path);
+    Ok(others.find(|twin| staging.view().state(twin) != State::Current).map(NotePath::id))
 }
 
 impl Importer<'_> {
@@ -156,11 +171,7 @@ impl Importer<'_> {
                     draft.supersedes = vec![note.path.id()]
                 }
                 Some(record)
-                    if item.replaced_by.is_some()
-                        || !self
-                            .files
-                            .keys()
-                            .any(|file| self.wholes.get(*file) == Some(&record.path)) =>
+                    if item.replaced_by.is_some() || self.unread.contains(&record.path) =>
                 {
                     draft.superseded_by = vec![record.path.id()];
                 }
@@ -214,6 +225,7 @@ impl Importer<'_> {
             )
         };
         self.name(&mut draft)?;
+        self.wholes.retain(|_, note| note != path);
         self.report
             .retracted
             .push(Imported::default().title(&old.title).source(&old.file).path(path.to_string()));
@@ -248,12 +260,16 @@ impl Importer<'_> {
             self.report
                 .imported
                 .push(imported.path((!self.request.dry_run).then(|| path.to_string())));
+            // Equal notes share one state, so a rule that has come back must differ from its old self.
+            while let Some(twin) = hidden_twin(&self.staging, path, &draft)? {
+                draft.sources.push(twin.to_string());
+            }
             self.staging.put(path, draft.compose()?.bytes.into());
         }
         Ok(())
     }
 
-    fn write(mut self, writes: Writes) -> Result<ImportReport, cairn_api::Error> {
+    fn write(mut self) -> Result<ImportReport, cairn_api::Error> {
         self.finish_drafts()?;
         let Some(first) = self.staging.first().filter(|_| !self.request.dry_run) else {
             return Ok(self.report);
@@ -265,16 +281,9 @@ impl Importer<'_> {
             .chain(self.request.files.iter().filter(|file| file.is_named));
         let subject =
             format!("Import {}", Vec::from_iter(named.map(|source| &*source.name)).join(", "));
-        let receipt =
+        let Written { receipt, commit } =
             self.staging.write(&subject, first, Key::new(None, &())?, &self.request.options)?;
-        if receipt.proposal.is_none() {
-            let commit = |view: &crate::view::View| {
-                let history = History::of(view);
-                history.walk(history.head(), Some(first))?.next().transpose()
-            };
-            self.report.commit =
-                writes.notebook.read(writes.caller, commit)?.map(|stop| stop.id.to_string());
-        }
-        Ok(self.report.proposal(receipt.proposal))
+        let commit = commit.filter(|_| receipt.proposal.is_none()).map(|id| id.to_string());
+        Ok(self.report.commit(commit).proposal(receipt.proposal))
     }
 }
