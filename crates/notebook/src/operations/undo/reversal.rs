@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use bstr::BStr;
+use bstr::{BStr, ByteSlice};
 use cairn_api::{LeftOut, State, Undone};
 use cairn_catalog::{Entry, Version};
 use cairn_error::Result;
@@ -74,7 +74,11 @@ impl Reversal<'_> {
                 if sides.as_ref().is_none_or(|[later, earlier]| later != earlier) {
                     self.kept.insert(path.clone(), "the same lines were changed again later");
                 }
-                Some(sides.map_or(now.clone(), |[later, _]| later))
+                // The blank line before an appended paragraph stays with whatever took its place.
+                let merged = sides.map(|[later, _]| later);
+                let merged =
+                    merged.filter(|merged| !says_the_same(merged, now) || says_the_same(old, new));
+                Some(merged.unwrap_or_else(|| now.clone()))
             }
             (None, ..) => return Ok(_ = self.kept.insert(path, "it was edited later")),
             (_, None, _) => {
@@ -177,6 +181,12 @@ impl Reversal<'_> {
         }
         Ok((plan, undone))
     }
+}
+
+/// Whether two texts differ in blank lines at most.
+fn says_the_same(one: &[u8], other: &[u8]) -> bool {
+    let [one, other] = [one, other].map(|text| text.lines().filter(|line| !line.trim().is_empty()));
+    one.eq(other)
 }
 
 fn message(writes: &[Selected]) -> String {
