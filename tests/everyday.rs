@@ -79,6 +79,22 @@ fn a_text_that_cannot_be_written_is_kept_in_a_file() {
 }
 
 #[test]
+fn neither_a_header_nor_an_emptied_page_is_taken_from_the_editor() {
+    let ana = Machine::with_note("plan.md", "- Monday\n");
+    let private = r#"printf -- '---\nprivate: true\n---\nMy pay\n' >"$1""#;
+
+    let error = in_editor(&ana, private, &["add"]).error(1, "invalid_request");
+    in_editor(&ana, r#": >"$1""#, &["edit", "plan.md"]).error(1, "invalid_request");
+
+    assert_eq!(
+        (ana.list("title"), ana.read("plan.md")),
+        (vec!["plan".into()], "- Monday\n".into())
+    );
+    let kept = std::path::Path::new(text(&error["next"]).rsplit_once("kept in ").unwrap().1);
+    std::fs::remove_dir_all(kept.parent().unwrap()).unwrap();
+}
+
+#[test]
 fn a_list_is_sorted_and_cut_across_pages_and_notebooks() {
     let ana = Machine::alone();
     ana.save("a.md", dated("Zed", "2020-01-02", ""))

@@ -45,6 +45,19 @@ fn a_hook_that_says_no_is_a_refusal_and_no_outage() {
 }
 
 #[test]
+fn a_remote_that_is_locked_or_checked_out_is_not_taken_for_a_protected_one() {
+    let team = Team::new();
+    team.a.add("A fact");
+    let advice = || team.a.cairn(&["sync"]).error(1, "refused")["next"].to_string();
+
+    fs::write(team.remote.url() + "/refs/heads/main.lock", "").unwrap();
+    assert!(advice().contains("delete the lock file"));
+
+    team.a.git(&["remote", "set-url", "origin", &team.b.location()]);
+    assert!(advice().contains("git init --bare"));
+}
+
+#[test]
 fn a_branch_that_is_in_the_way_of_proposals_is_named() {
     let team = Team::new();
     team.remote.git(&["branch", "cairn", "main"]);

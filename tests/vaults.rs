@@ -86,3 +86,26 @@ fn status_names_submodules_and_nested_repositories() {
         warnings.iter().filter_map(|message| Some(message.split_once(" is a submodule")?.0));
     assert_eq!(Vec::from_iter(named), ["clients/wiki", "team"]);
 }
+
+#[test]
+fn a_renamed_pages_links_take_its_new_name_although_its_title_is_the_old_one() {
+    let ana = Machine::with_note("Plan.md", "# Plan\n");
+    ana.save("a.md", "[[Plan]]\n").sync();
+
+    ana.cairn(&["move", "Plan.md", "Roadmap.md"]).ok();
+
+    assert_eq!(ana.read("a.md"), "[[Roadmap]]\n");
+}
+
+#[test]
+fn a_move_waits_for_a_link_that_is_only_saved() {
+    let ana = Machine::with_note("old.md", "Text\n");
+    ana.save("a.md", "[[old]]\n").sync();
+    ana.save("a.md", "[[old]]\n\nAnd [[old]].\n");
+
+    ana.cairn(&["move", "old.md", "new.md"]).error(1, "edit_failed");
+    ana.sync();
+    ana.cairn(&["move", "old.md", "new.md"]).ok();
+
+    assert_eq!(ana.read("a.md"), "[[new]]\n\nAnd [[new]].\n");
+}

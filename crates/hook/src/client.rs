@@ -2,8 +2,6 @@
 
 use serde_json::{Value, json};
 
-use crate::event::{Event, Happening};
-
 /// A program that runs an agent, and calls hooks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Client {
@@ -63,25 +61,5 @@ impl Client {
     pub fn remark(self, text: &str) -> Option<Value> {
         matches!(self, Self::ClaudeCode | Self::Codex | Self::Gemini)
             .then(|| json!({"systemMessage": format!("Cairn: {text}")}))
-    }
-
-    /// What to print so that the model is given `text`. At a stop, that makes the agent go on.
-    pub fn reply(self, event: &Event, text: Option<&str>) -> Option<Value> {
-        Some(match (self, &event.happening, text) {
-            (Self::Cursor, Happening::Prompt(_), None) => json!({"continue": true}),
-            (.., None) => return None,
-            (Self::Cursor, Happening::Prompt(_), _) => {
-                json!({"continue": true, "additional_context": text})
-            }
-            (Self::Cursor, Happening::Stop, _) => json!({"followup_message": text}),
-            (Self::Cursor, ..) => json!({"additional_context": text}),
-            // Claude Code would show the user an error for this, and goes on for context too.
-            (Self::Codex | Self::Gemini | Self::OpenCode, Happening::Stop, _) => {
-                json!({"decision": "block", "reason": text})
-            }
-            _ => {
-                json!({"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": text}})
-            }
-        })
     }
 }

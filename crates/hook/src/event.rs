@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use cairn_error::{Error, Result};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::client::Client;
 use crate::message;
@@ -94,6 +94,26 @@ impl Event {
         let session = if session.is_empty() { text("cwd") } else { session };
         let conversation = format!("{session}\n{}", text("agent_id"));
         Ok(Some(Self { name: name.into(), conversation, folder, happening }))
+    }
+
+    /// What to print so that the model is given `text`. At a stop, that makes the agent go on.
+    pub fn reply(&self, client: Client, text: Option<&str>) -> Option<Value> {
+        Some(match (client, &self.happening, text) {
+            (Client::Cursor, Happening::Prompt(_), None) => json!({"continue": true}),
+            (.., None) => return None,
+            (Client::Cursor, Happening::Prompt(_), _) => {
+                json!({"continue": true, "additional_context": text})
+            }
+            (Client::Cursor, Happening::Stop, _) => json!({"followup_message": text}),
+            (Client::Cursor, ..) => json!({"additional_context": text}),
+            // Claude Code would show the user an error for this, and goes on for context too.
+            (Client::Codex | Client::Gemini | Client::OpenCode, Happening::Stop, _) => {
+                json!({"decision": "block", "reason": text})
+            }
+            _ => {
+                json!({"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}})
+            }
+        })
     }
 }
 

@@ -66,9 +66,17 @@ fn parse(file: &File) -> Note {
     let named =
         NotePath::new(&format!("{}.md", stem(file.name))).or_else(|_| NotePath::new("file.md"));
     let text = file.text.replace("\r\n", "\n").replace('\r', "\n");
+    let text = String::from_iter(text.split_inclusive('\n').map(with_plain_marks));
     let mut note = Note::parse(&named.expect("the second is a path"), text.as_bytes());
     note.body = links::self_contained(file.name, &note.body);
     note
+}
+
+/// A Mac's keyboard easily puts a no-break space after `#`, and to Markdown that is no heading.
+fn with_plain_marks(line: &str) -> String {
+    let text =
+        line.trim_start_matches(|c: char| c.is_ascii_digit() || "#*+->.) \u{a0}".contains(c));
+    line[..line.len() - text.len()].replace('\u{a0}', " ") + text
 }
 
 fn is_index_or_template(file: &str) -> bool {

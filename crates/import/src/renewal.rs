@@ -7,7 +7,7 @@ use crate::number;
 use crate::sources::own_name;
 use crate::words::words;
 
-/// Past this many pairs in one file, a fact renews only a note that has its very text.
+/// Past this many pairs in one section, a fact renews only a note that has its very text.
 const MOST_PAIRS: usize = 250_000;
 
 /// The share of words that two texts have in common, from which one is taken for a rewording.
@@ -78,7 +78,7 @@ pub fn compare(items: &[Item], earlier: &[Earlier]) -> Comparison {
     for (old, note) in earlier.iter().enumerate().filter(|(old, _)| !taken.contains(old)) {
         groups.entry(Group::of(&note.file, note.is_record)).or_default()[1].push(old);
     }
-    for [news, olds] in groups.into_values() {
+    for [news, olds] in groups.into_values().flat_map(|group| in_parts(items, earlier, group)) {
         for (new, old) in pairs(items, earlier, &news, &olds) {
             if verdicts[new] == Verdict::New && taken.insert(old) {
                 verdicts[new] = renewal(&items[new], &earlier[old], old);
@@ -88,6 +88,22 @@ pub fn compare(items: &[Item], earlier: &[Earlier]) -> Comparison {
     let is_gone =
         |old: &usize| !taken.contains(old) && earlier[*old].is_covered && earlier[*old].is_current;
     Comparison { gone: (0..earlier.len()).filter(is_gone).collect(), verdicts }
+}
+
+/// The changed items and notes of one file, by section if they are too many to compare all at once.
+fn in_parts(
+    items: &[Item],
+    earlier: &[Earlier],
+    [news, olds]: [Vec<usize>; 2],
+) -> Vec<[Vec<usize>; 2]> {
+    if news.len() * olds.len() <= MOST_PAIRS {
+        return vec![[news, olds]];
+    }
+    let mut sections = BTreeMap::<_, [Vec<usize>; 2]>::new();
+    news.into_iter().for_each(|new| sections.entry(&items[new].section).or_default()[0].push(new));
+    olds.into_iter()
+        .for_each(|old| sections.entry(&earlier[old].section).or_default()[1].push(old));
+    sections.into_values().collect()
 }
 
 /// What can be a later version of what. A record keeps its number when its file is renamed.

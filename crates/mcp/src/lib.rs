@@ -26,7 +26,7 @@ mod workspace;
 pub use crate::http::Endpoint;
 pub use crate::local::Local;
 pub use crate::remote::Remote;
-pub use crate::resource::URI_START;
 pub use crate::server::Server;
 pub use crate::stdio::REQUEST_BYTES;
+pub use crate::store::URI_START;
 pub use crate::workspace::Workspace;

@@ -72,7 +72,7 @@ impl Local {
 
     /// The one that a call names, which must be the folder's own or the personal one. A note or a file
     /// could otherwise lead an agent to carry one team's notes to another.
-    pub(crate) fn named(&self, name: &str) -> Result<Arc<dyn Operations>> {
+    fn named(&self, name: &str) -> Result<Arc<dyn Operations>> {
         let location = self.location();
         if name != PERSONAL
             && self.notebooks(location.clone(), &self.choice)?.main()?.name.as_deref() != Some(name)
@@ -89,9 +89,10 @@ impl Local {
             let notebooks = local.notebooks(local.location(), &local.choice)?;
             let (main, scopes) =
                 (notebooks.handle(None).map(Arc::new), scopes_in(local.hosts.grant()));
+            let others = local.clone();
             Ok(Store {
                 notes: Arc::new(notebooks),
-                others: Some(local.clone()),
+                others: Some(Box::new(move |name| others.named(name))),
                 note_scopes: scopes.clone(),
                 files: match main.clone() {
                     Ok(handle) => handle,
@@ -100,7 +101,7 @@ impl Local {
                 file_scopes: scopes,
                 checkouts: Some((main, workspace.clone())),
                 is_provisional: false,
-                uri_start: crate::resource::URI_START,
+                uri_start: crate::store::URI_START,
                 searched_bytes: SEARCHED_BYTES,
             })
         })

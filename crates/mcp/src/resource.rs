@@ -13,9 +13,6 @@ use crate::bound;
 use crate::error::Result;
 use crate::store::Store;
 
-/// With no host, since some clients would take a path's first name for one, and change its case.
-pub const URI_START: &str = "cairn:///";
-
 /// Resources go to the application, which chooses what the model sees, so they may be larger than
 /// a tool's reply. The protocol has no way to read one in parts.
 const RESOURCE_BYTES: usize = 1 << 20;

@@ -9,8 +9,10 @@ use cairn_host::Handle;
 use cairn_rules::{Grant, Scope};
 
 use crate::error::Result;
-use crate::local::Local;
 use crate::workspace::Workspace;
+
+/// With no host, since some clients would take a path's first name for one, and change its case.
+pub const URI_START: &str = "cairn:///";
 
 /// The largest file that `search_files` looks into, unless a setting says otherwise.
 pub(crate) const SEARCHED_BYTES: u64 = 1_000_000;
@@ -40,11 +42,14 @@ pub(crate) enum Changes {
     Everything,
 }
 
+/// Opens the notebook that a call names.
+pub(crate) type ByName = Box<dyn Fn(&str) -> Result<Arc<dyn Operations>> + Send + Sync>;
+
 /// What one caller can reach just now.
 pub(crate) struct Store {
     pub(crate) notes: Arc<dyn Operations>,
     /// The way to the user's other notebooks, where the agent runs on their machine.
-    pub(crate) others: Option<Arc<Local>>,
+    pub(crate) others: Option<ByName>,
     pub(crate) note_scopes: Vec<Scope>,
     pub(crate) files: Arc<dyn Files>,
     pub(crate) file_scopes: Vec<Scope>,
@@ -68,7 +73,7 @@ impl Store {
             files: handle,
             file_scopes: scopes,
             is_provisional: false,
-            uri_start: crate::resource::URI_START,
+            uri_start: URI_START,
             searched_bytes: SEARCHED_BYTES,
         }
     }

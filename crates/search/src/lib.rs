@@ -34,6 +34,7 @@ mod frequency;
 mod fusion;
 mod hit;
 mod index;
+mod matches;
 mod pairs;
 mod passage;
 mod query;

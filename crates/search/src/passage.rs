@@ -4,8 +4,8 @@ use tantivy::DocId;
 use tantivy::schema::Field;
 
 use crate::frequency::Cursor;
+use crate::matches::Match;
 use crate::schema::{BODY, OUTLINE, TAGS, TITLE};
-use crate::scoring::Match;
 use crate::searcher::Doc;
 use crate::segment::Segment;
 use crate::{Result, Searcher};

@@ -4,10 +4,10 @@
 //! shares with the query are weighed against the chance that some passage would share as many by
 //! accident. All amounts are natural logarithms of odds.
 
+use crate::matches::Asked;
 use crate::passage::Answer;
 use crate::query::{Clause, Query};
 use crate::register::Register;
-use crate::scoring::Asked;
 
 /// A small notebook says little of how common a word is. So each is imagined to hold this many
 /// notes more, among which a word occurs half a time.

@@ -1,5 +1,6 @@
 //! The first pass: BM25F over every note that matches any clause.
 
+use crate::matches::{Asked, Match};
 use crate::query::{Clause, Phrase, Query, Wanted};
 use crate::register::Register;
 use crate::relevance::surprise;
@@ -22,25 +23,6 @@ const MOST_ASKED: usize = 128;
 
 /// Correcting a word takes a thousand look-ups, so only this many of a query's first words get that.
 const MOST_CORRECTED: usize = 16;
-
-/// A phrase that some note holds.
-#[derive(Clone, Debug)]
-pub(crate) struct Match {
-    pub(crate) phrase: Phrase,
-    /// The number of the clause that it answers.
-    pub(crate) clause: usize,
-    /// What it adds to a score: its rarity, discounted if it says little or only stands in.
-    pub(crate) weight: f32,
-    /// What it adds to the evidence that a note is relevant.
-    pub(crate) surprise: f32,
-}
-
-/// A clause that was looked for.
-pub(crate) struct Asked {
-    pub(crate) register: Register,
-    /// What a note lacks if it does not answer it.
-    pub(crate) missed: f32,
-}
 
 /// What the first pass found.
 pub(crate) struct Scored {

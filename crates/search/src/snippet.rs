@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use cairn_note::nfc;
 
+use crate::matches::Match;
 use crate::passage::{Sighting, densest};
-use crate::scoring::Match;
 use crate::term::Analyzer;
 use crate::word::{self, Word};
 

@@ -161,7 +161,7 @@ fn identity(repo: &Repository) -> Verdict {
 
 fn remote(repo: &Repository, branch: &str, writer: &Result<Verdict>) -> Result<Verdict> {
     let Some(url) = repo.remote.url() else {
-        return Ok(Fine("there is none, so notes stay on this machine".into()));
+        return Ok(Fine("there is none called origin, so notes stay on this machine".into()));
     };
     // As a daemon would ask, with nobody there to type a password.
     let may_ask = Settings(repo).asks_in_background();

@@ -100,6 +100,9 @@ pub fn explain(error: RemoteError) -> Error {
                 "see to what it says, or change the hook, then run `cairn sync`",
             )
         }
+        RemoteError::Refused(words) if let Some(next) = remedy_on_the_remote(&words) => {
+            Error::new(ErrorCode::Refused, format!("the remote refused the push: {words}"), next)
+        }
         RemoteError::Refused(words) if !words.contains("rejected]") && words != AS_BEFORE => {
             Error::new(
                 ErrorCode::Refused,
@@ -119,4 +122,18 @@ pub fn explain(error: RemoteError) -> Error {
              branch is protected, `cairn sync --propose` offers the changes for review",
         ),
     }
+}
+
+/// For a refusal that is about the remote repository itself, and not about what is pushed.
+fn remedy_on_the_remote(words: &str) -> Option<&'static str> {
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+    Some(if says(&["unable to create temporary object directory", "insufficient permission"]) {
+        "see that you may write to the remote's folder, and that its disk has room, then run `cairn sync`"
+    } else if says(&[".lock': File exists"]) {
+        "if no push is under way there, delete the lock file that it names, then run `cairn sync`"
+    } else if says(&["branch is currently checked out"]) {
+        "use a bare repository as the remote: make one with `git init --bare`, then `git remote set-url origin URL`"
+    } else {
+        return None;
+    })
 }

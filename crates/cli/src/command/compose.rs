@@ -4,7 +4,7 @@ use cairn_api::{
     Edit, EditNote, Error, ErrorCode, NewNote, Note, Operations, Receipt, State, WriteOptions,
 };
 use cairn_library::Notebooks;
-use cairn_note::{Kind, Text, one_line};
+use cairn_note::{Document, Kind, Text, one_line};
 
 use crate::context::Context;
 use crate::editor::Draft;
@@ -39,6 +39,12 @@ pub(super) fn fact(note: NewNote) -> Result<(Draft, NewNote), Error> {
     let (draft, text) =
         Draft::edit("note.md", &format!("{}\n\n{}\n{GUIDE}\n", one_line(&note.title), note.body))?;
     let text = text.replace("\r\n", "\n").replace(GUIDE, "");
+    if !Document::split(text.trim_start()).open.is_empty() {
+        let next = "start with the fact, and give tags and the like as options, or --private";
+        return Err(
+            draft.kept(invalid("the text starts with a header, so nothing was written", next))
+        );
+    }
     let (title, body) = text.trim_start().split_once('\n').unwrap_or((text.trim(), ""));
     if title.trim().is_empty() {
         return Err(invalid(
@@ -87,6 +93,12 @@ pub(super) fn edit(
     let (draft, new) = Draft::edit(path.rsplit('/').next().unwrap_or(&path), &old)?;
     if new == old {
         return Ok(unchanged(note));
+    }
+    if new.trim().is_empty() {
+        return Err(invalid(
+            "the text is empty, so nothing was written",
+            "`cairn delete` deletes a note",
+        ));
     }
     let edit = EditNote::new(Edit::Rewrite { old, new }, options);
     Ok((

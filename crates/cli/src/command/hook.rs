@@ -173,7 +173,7 @@ fn wait(client: Client, trust: Trust, progress: &mpsc::Receiver<Step>, deadline:
 }
 
 fn deliver(client: Client, event: &Event, answer: Option<Box<Answer>>) {
-    let reply = client.reply(event, answer.as_ref().and_then(|answer| answer.text.as_deref()));
+    let reply = event.reply(client, answer.as_ref().and_then(|answer| answer.text.as_deref()));
     let is_printed = reply.as_ref().is_none_or(print);
     if let Some(Err(error)) = answer.filter(|_| is_printed).map(|answer| answer.delivered()) {
         log().failed(&error);

@@ -157,7 +157,7 @@ fn list(list: &NoteList, page: &mut Page) {
     list.notes.iter().for_each(|note| page.summary(note));
     warn(&list.warnings);
     if list.notes.is_empty() && list.warnings.is_empty() {
-        eprintln!("no notes to list; `cairn add TITLE` writes one");
+        eprintln!("no notes to list");
     } else if list.next.is_some() {
         eprintln!("there are more; raise --limit");
     }

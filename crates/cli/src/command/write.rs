@@ -135,7 +135,7 @@ pub(crate) enum Command {
     Move {
         #[command(flatten)]
         target: Target,
-        /// The new path from the top of the notebook, or a folder
+        /// The new path from the top of the notebook, or a folder; end a new folder with /
         path: String,
     },
     /// Delete a note; git's history keeps it

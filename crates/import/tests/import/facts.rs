@@ -40,6 +40,7 @@ fn a_rule_keeps_all_that_governs_it_in_its_title() {
         ("# Rules\n## Never\n### Database\n", "Never: Database"),
         ("# Things to avoid\n## Database\n", "Things to avoid: Database"),
         ("# On Windows\n", "On Windows"),
+        ("##\u{a0}Never\n", "Never"),
         ("## Style\n\n**Avoid**\n\n", "Style: Avoid"),
         ("## Style\n\n❌ **Don't:**\n", "Style: ❌ Don't"),
         ("## Never\n\nIn production:\n\n", "Never: In production"),

@@ -74,7 +74,7 @@ fn chosen(store: &Store, given: &mut Arguments) -> Result<Arc<dyn Operations>> {
         (name, false) => name,
     };
     match store.others.as_ref().zip(name) {
-        Some((others, name)) => others.named(&name),
+        Some((others, name)) => others(&name),
         None => Ok(store.notes.clone()),
     }
 }

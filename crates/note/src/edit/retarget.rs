@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use pulldown_cmark::{Event, LinkType, Parser, Tag, TagEnd};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::set;
+use crate::frontmatter::Frontmatter;
 use crate::link::Wikilink;
 use crate::markdown::DIALECT;
 use crate::{Document, Target, html, property};
@@ -22,7 +23,7 @@ pub enum Retarget {
 }
 
 /// Rewrites the links of a note for which `new_target` has an answer. Labels, fragments and code
-/// stay as they are, as do a broken header and a link that lacks the part named in the answer.
+/// stay as they are, as does a link that lacks the part named in the answer.
 pub fn retarget(text: &str, mut new_target: impl FnMut(&Target) -> Option<Retarget>) -> String {
     let text = with_values(text, property::holds_links, |value| {
         property::rewritten(value, &mut |markdown| retarget_markdown(markdown, &mut new_target))
@@ -58,8 +59,7 @@ fn with_values(
     is_wanted: impl Fn(&str) -> bool,
     mut change: impl FnMut(&Value) -> Value,
 ) -> String {
-    let fields = Document::split(text).fields().unwrap_or_default();
-    fields.iter().filter(|(key, _)| is_wanted(key)).fold(text.into(), |text, (key, old)| {
+    fields(text).iter().filter(|(key, _)| is_wanted(key)).fold(text.into(), |text, (key, old)| {
         let new = change(old);
         if new == *old {
             return text;
@@ -72,7 +72,7 @@ fn with_values(
 /// `None` if YAML would not read that as the `new` value.
 fn in_place(text: &str, key: &str, old: &Value, new: &Value) -> Option<String> {
     let document = Document::split(text);
-    let span = document.entries()?.into_iter().find(|entry| entry.key == key)?.span;
+    let span = document.layout().0.into_iter().rfind(|entry| entry.key == key)?.span;
     let mut entry = document.header[span.clone()].to_owned();
     let mut copied = entry.find(':')?;
     for (old, new) in texts(old).into_iter().zip(texts(new)) {
@@ -82,9 +82,14 @@ fn in_place(text: &str, key: &str, old: &Value, new: &Value) -> Option<String> {
     }
     let start = document.bom.len() + document.open.len();
     let edited = [&text[..start + span.start], &entry, &text[start + span.end..]].concat();
-    let mut wanted = document.fields().ok()?;
+    let mut wanted = fields(text);
     wanted.insert(key.into(), new.clone());
-    (Document::split(&edited).fields().ok()? == wanted).then_some(edited)
+    (fields(&edited) == wanted).then_some(edited)
+}
+
+/// Those of a faulty header too, such as a template's with its `{{date}}`.
+fn fields(text: &str) -> Map<String, Value> {
+    Frontmatter::read(Document::split(text)).fields
 }
 
 fn texts(value: &Value) -> Vec<&str> {

@@ -124,6 +124,11 @@ fn retargeting_changes_only_the_target() {
             "<p>\r\n<A\r\n HREF=old.md#x>é</A><img src=\"old&#39;s&amp;.png\">",
             "<p>\r\n<A\r\n HREF=new#x>é</A><img src=\"new\">",
         ),
+        ("<img srcset=\"old 1x,  old 2x\">", "<img srcset=\"new 1x,  new 2x\">"),
+        (
+            "---\ncreated: {{date}}\nup:\n  - \"[[old]]\"\n---\n",
+            "---\ncreated: {{date}}\nup:\n  - \"[[new]]\"\n---\n",
+        ),
         (
             "---\nm: {v: 1.10, l: '[[old]]', n: 007}\nk:\n- \"[[old]]\" # why\n---\n",
             "---\nm: {v: 1.10, l: '[[new]]', n: 007}\nk:\n- \"[[new]]\" # why\n---\n",

@@ -31,6 +31,10 @@ pub(crate) fn edit(
             format!("the text is over the limit of {} MiB a note", limits::NOTE_BYTES >> 20);
         return Err(Error::new(ErrorCode::TooLarge, message, "split it over several notes").into());
     }
+    if matches!(edit, Edit::Move { .. }) {
+        let check = |shown: &View| relocate::require_committed_links(shown, &reference);
+        writes.notebook.read(writes.caller, check)?;
+    }
     let key = Key::for_retries(options.idempotency_key.clone(), &(&reference, &edit))?;
     let (precondition, named) =
         (Precondition::parse(if_match.as_deref(), None)?, reference.clone());

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cairn_catalog::{Catalog, Entry, Resolution};
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_note::edit::{Retarget, rename_claims, retarget};
-use cairn_note::{NotePath, Target, Text, canvas};
+use cairn_note::{NotePath, Target, Text, canvas, fold};
 
 use crate::view::View;
 
@@ -53,11 +53,8 @@ impl<'a> Move<'a> {
         let Some(saved) = saved.filter(|saved| saved.problem().is_none()) else {
             return bytes.into();
         };
-        let mend = |target: &Target| self.mend_link(was, target);
-        saved.encode(match was.is_canvas() {
-            true => canvas::retarget(is, &saved.text, mend),
-            false => rename_claims(&retarget(&saved.text, mend), |name| self.mend_claim(was, name)),
-        })
+        let linked = retargeted(is, &saved.text, |target| self.mend_link(was, target));
+        saved.encode(rename_claims(&linked, |name| self.mend_claim(was, name)))
     }
 
     /// Refuses the move unless `old`, once it holds the `mended` bytes, means all that it meant.
@@ -83,7 +80,10 @@ impl<'a> Move<'a> {
             "after this move, {lost:.200} in {} could not be made to lead where it does now",
             old.path
         );
-        let next = "choose a name without # | [ ] ^ or @, and mend any problem that `cairn show` gives for that note";
+        let next = match old.meta().and_then(|meta| meta.problems.first()) {
+            Some(problem) => format!("mend that note first, and run `cairn sync`: at {problem}"),
+            None => "choose a name without # | [ ] ^ or @".into(),
+        };
         Err(Error::new(ErrorCode::EditFailed, message, next))
     }
 
@@ -157,9 +157,14 @@ impl<'a> Move<'a> {
                     || (!is_literal(was, meant_before) && leads_there(target));
                 (!is_right).then(|| Retarget::Destination(meant.link_from(is.folder())))
             }
-            Target::Wiki { .. } if leads_there(target) => None,
             Target::Wiki { name: first, alternative } => {
                 let old = alternative.as_ref().filter(|_| by_alternative).unwrap_or(first);
+                // The old name may live on as a title, but editors follow only a file's name.
+                let is_name_of =
+                    |file: &NotePath| [file.stem(), file.name()].map(fold).contains(&fold(old));
+                if leads_there(target) && (is_name_of(meant) || !is_name_of(meant_before)) {
+                    return None;
+                }
                 let full = meant.as_str().strip_suffix(".md").unwrap_or(meant.as_str());
                 let short = full.rsplit('/').next().unwrap_or(full);
                 let may_be_short = !old.contains('/') && self.view.sees_everything();
@@ -178,5 +183,18 @@ impl<'a> Move<'a> {
                 })
             }
         }
+    }
+}
+
+/// The text of the note or the canvas at `path`, with each link put through `new_target`.
+pub(super) fn retargeted(
+    path: &NotePath,
+    text: &str,
+    new_target: impl FnMut(&Target) -> Option<Retarget>,
+) -> String {
+    if path.is_canvas() {
+        canvas::retarget(path, text, new_target)
+    } else {
+        retarget(text, new_target)
     }
 }

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use cairn_api::Moment;
 use cairn_catalog::{Conflict, Entry};
 use cairn_error::{Error, ErrorCode, Result};
-use cairn_note::{NotePath, sibling};
+use cairn_note::{NotePath, Text, sibling};
 use cairn_rules::Scope;
 use cairn_store::Snapshot;
 
 use crate::arguments::parse_folder;
-use crate::operations::mending::Move;
+use crate::operations::mending::{Move, retargeted};
 use crate::view::View;
+use crate::view::history::{Attachments, History};
 use crate::write::plan::Plan;
 
 pub(super) fn plan(view: &View, head: &Snapshot, entry: &Entry, destination: &str) -> Result<Plan> {
@@ -52,6 +54,36 @@ pub(super) fn plan(view: &View, head: &Snapshot, entry: &Entry, destination: &st
         }
     }
     Ok(plan)
+}
+
+/// A move is made to what is committed, so it cannot mend a link that a person has only just saved.
+pub(super) fn require_committed_links(shown: &View, reference: &str) -> Result<()> {
+    let Ok(file) = shown.find_file(reference) else { return Ok(()) };
+    let history = History::of(shown);
+    for source in shown.backlinks(&file.path).iter().filter(|source| shown.is_saved(source)) {
+        let count = |bytes: Option<Vec<u8>>| {
+            let mut count = 0;
+            retargeted(source, &Text::decode(&bytes.unwrap_or_default()).text, |target| {
+                count += usize::from(shown.follow(source, target).as_ref() == Some(&file.path));
+                None
+            });
+            count
+        };
+        let committed =
+            history.bytes_in(history.at(&Moment::Head)?, source, Attachments::Smudged)?;
+        if count(shown.bytes_at(source)?) > count(committed) {
+            let message = format!(
+                "{source} has a link to {} that is saved but not committed, and would break",
+                file.path
+            );
+            return Err(Error::new(
+                ErrorCode::EditFailed,
+                message,
+                "run `cairn sync`, then move it",
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Reads a destination as `mv` would, and keeps a note a note.

@@ -113,7 +113,7 @@ fn unpublished_files(notebook: &Notebook, view: &View) -> Result<usize> {
 fn remote_warning(notebook: &Notebook, view: &View, unpublished: usize) -> Option<Warning> {
     let publishing = notebook.publishing();
     if publishing == Publishing::NoRemote {
-        let message = "there is no remote, so notes stay on this machine";
+        let message = "there is no remote called origin, so notes stay on this machine";
         return Some(warning("no_remote", message, "to share them: git remote add origin URL"));
     }
     if let Some(failure) = notebook.syncer.remote.failure() {

@@ -202,8 +202,8 @@ impl Writes<'_> {
             && view.find_file(reference).is_ok_and(|entry| view.is_saved(&entry.path))
         {
             error.next =
-                "what you read includes a person's change that is not taken in yet; append \
-                instead, or try again once it is: `cairn status` says what it waits for"
+                "what you read includes a person's change that is not taken in yet; try again \
+                once it is: `cairn sync` takes it in, or says what it waits for"
                     .into();
         }
         error

@@ -91,8 +91,9 @@ fn check_count(items: &[Item], comparison: &cairn_import::Comparison) -> Result<
         .verdicts
         .iter()
         .filter(|verdict| matches!(verdict, Verdict::New | Verdict::Renews(_)))
-        .count();
-    if count + comparison.gone.len() > MOST_NOTES {
+        .count()
+        + comparison.gone.len();
+    if count > MOST_NOTES {
         let message =
             format!("that comes to {count} notes, over the limit of {MOST_NOTES} an import");
         return Err(Error::new(ErrorCode::TooLarge, message, "import fewer files at a time"));
