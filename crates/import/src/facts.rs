@@ -1,20 +1,15 @@
 //! Splitting a file such as `AGENTS.md` into its items and paragraphs, each with all that governs it.
 
-use std::ops::Range;
-
 use cairn_note::limits::TITLE_CHARS;
-use cairn_note::{within_nesting_limits, without_anchor};
-use pulldown_cmark::{Event, Options, Parser, Tag};
+use cairn_note::without_anchor;
 
+use crate::blocks::{
+    Block, LABEL_WORDS, LONGEST_LEAD_BYTES, Sort, blocks, is_at_an_item, is_label, is_open_ended,
+    passage, unindented, with_details,
+};
 use crate::elements::{lone_tag, set_apart};
 use crate::item::Item;
-use crate::words::{DIALECT, cut, is_in, sentences, title_part, visible, words};
-
-/// Each item repeats what leads in to it. A list after more than this stays one note with it.
-const LONGEST_LEAD_BYTES: usize = 600;
-
-/// A paragraph in bold with more words than this is a statement, and not a label for what follows.
-const LABEL_WORDS: usize = 8;
+use crate::words::{cut, is_in, sentences, title_part, visible, words};
 
 /// How many headings and elements may be open. Each fact goes through them all.
 const DEEPEST: usize = 32;
@@ -33,22 +28,6 @@ const TURNING: &str = "anti antipatterns avoid bad banned deprecated disallowed 
 
 /// The words with which a sentence points to the list after it.
 const POINTING: &str = "below following follows these";
-
-#[derive(Clone, Copy, PartialEq)]
-enum Sort {
-    Heading(u8),
-    Paragraph,
-    /// Of a list whose order does not matter.
-    Item,
-    /// Code, a table, a quotation or numbered steps, which belong to the text before them.
-    Detail,
-    Rule,
-}
-
-struct Block {
-    sort: Sort,
-    span: Range<usize>,
-}
 
 /// A heading, a label or an element such as `<never>`, which governs all that follows within it.
 struct Frame {
@@ -93,9 +72,7 @@ pub(crate) fn split(file: &str, body: &str) -> Facts {
     let mut last = None;
     while let Some(Block { sort, span }) = blocks.next() {
         let previous = last.replace(*sort);
-        let mut text = body[span.clone()].trim_end();
-        let is_open_ended =
-            |text: &str| text.trim_end_matches(['*', '_', ' ']).ends_with([':', '：']);
+        let text = body[span.clone()].trim_end();
         match sort {
             Sort::Heading(level) => splitter.open(*level, without_anchor(&visible(text)).into()),
             Sort::Rule => splitter.close(LABEL_LEVEL),
@@ -104,49 +81,19 @@ pub(crate) fn split(file: &str, body: &str) -> Facts {
                 if let Some(level) = splitter.level_above(blocks.peek().copied())
                     && (is_label(text) || is_open_ended(text)) =>
             {
-                let words = Lead::of(text, text, true).words;
-                if words != visible(text) {
-                    splitter.add(text);
-                }
-                splitter.close(LABEL_LEVEL);
-                splitter.frames.push(Frame { level, words, has_content: false });
+                splitter.lead_into_headings(level, text)
             }
             Sort::Paragraph if is_label(text) => splitter.open(LABEL_LEVEL, visible(text)),
-            Sort::Item => {
-                let mut item = unindented(text);
-                let is_detail = |next: &&Block| {
-                    next.sort == Sort::Detail && lone_tag(&body[next.span.clone()]).is_none()
-                };
-                while let Some(detail) = blocks.next_if(is_detail) {
-                    item = format!("{item}\n\n{}", body[detail.span.clone()].trim_end());
-                }
-                splitter.add(&item);
-            }
+            Sort::Item => splitter.add(&with_details(unindented(text), body, &mut blocks)),
             Sort::Paragraph | Sort::Detail => {
-                let is_an_aside = !is_open_ended(text)
-                    && blocks.peek().is_some_and(|next| next.sort == Sort::Item);
+                let is_an_aside = !is_open_ended(text) && is_at_an_item(&mut blocks);
                 splitter.start_paragraph(text, previous == Some(Sort::Item) && !is_an_aside);
-                let mut prose = text;
-                while let Some(next) = blocks.next_if(|next| match next.sort {
-                    Sort::Detail => lone_tag(&body[next.span.clone()]).is_none(),
-                    Sort::Paragraph => is_open_ended(text) && !is_label(&body[next.span.clone()]),
-                    Sort::Item => {
-                        text.len() > LONGEST_LEAD_BYTES
-                            && (is_open_ended(text) || text.lines().last().is_some_and(is_item))
-                    }
-                    Sort::Heading(_) | Sort::Rule => false,
-                }) {
-                    text = body[span.start..next.span.end].trim_end();
-                    if next.sort == Sort::Paragraph {
-                        prose = &body[next.span.clone()];
-                    }
-                }
-                let leads_in = blocks.peek().is_some_and(|next| next.sort == Sort::Item);
+                let (text, prose) = passage(body, span, &mut blocks);
+                let leads_in = is_at_an_item(&mut blocks);
                 if !(leads_in && is_open_ended(text)) {
                     splitter.add(text);
                 }
-                splitter.lead =
-                    leads_in.then(|| Lead::of(text, prose, is_open_ended(prose.trim_end())));
+                splitter.lead = leads_in.then(|| Lead::of(text, prose, is_open_ended(prose)));
             }
         }
     }
@@ -179,6 +126,16 @@ impl Splitter<'_> {
         let Sort::Heading(next) = next?.sort else { return None };
         let own = self.frames.iter().rfind(|frame| frame.level < LABEL_LEVEL);
         (next > own.map_or(0, |frame| frame.level).max(1)).then_some(next - 1)
+    }
+
+    /// `text` governs the headings below `level` that follow it, as "Never:" does.
+    fn lead_into_headings(&mut self, level: u8, text: &str) {
+        let words = Lead::of(text, text, true).words;
+        if words != visible(text) {
+            self.add(text);
+        }
+        self.close(LABEL_LEVEL);
+        self.frames.push(Frame { level, words, has_content: false });
     }
 
     fn open(&mut self, level: u8, words: String) {
@@ -316,77 +273,4 @@ fn is_a_mere_name(heading: &str, above: &[Frame]) -> bool {
 
 fn has_any(text: &str, list: &str) -> bool {
     words(text).any(|word| is_in(list, &word))
-}
-
-fn is_item(line: &str) -> bool {
-    line.starts_with(['-', '*', '+', ' ', '\t'])
-}
-
-/// Whether a paragraph is a few words in bold or italics, as people write a small heading.
-fn is_label(paragraph: &str) -> bool {
-    let text =
-        paragraph.trim_start_matches(|c: char| !c.is_ascii()).trim().trim_end_matches([':', '：']);
-    let inner = text.trim_matches(['*', '_']);
-    text.starts_with(['*', '_'])
-        && text.ends_with(['*', '_'])
-        && !inner.contains("**")
-        && !inner.contains(['\n', '['])
-        && !inner.ends_with(['.', '!'])
-        && words(inner).count() <= LABEL_WORDS
-}
-
-/// The blocks of `body`, and how many comments stand between them.
-fn blocks(body: &str) -> (Vec<Block>, usize) {
-    let (mut blocks, mut comments, mut open) = (Vec::new(), 0, Vec::new());
-    let shallow = within_nesting_limits(body);
-    for (event, mut span) in
-        Parser::new_ext(&shallow, DIALECT | Options::ENABLE_TABLES).into_offset_iter()
-    {
-        let typed = body[span.clone()].trim();
-        let sort = match (&event, &open[..]) {
-            // A rule right under a paragraph makes a heading of it, which was hardly meant.
-            (Event::Start(Tag::Heading { .. }), [])
-                if !typed.starts_with('#') && words(typed).count() > 2 * LABEL_WORDS =>
-            {
-                span.end = span.start + body[span.clone()].trim_end().rfind('\n').unwrap_or(0);
-                Some(Sort::Paragraph)
-            }
-            (Event::Start(Tag::Heading { level, .. }), []) => Some(Sort::Heading(*level as u8)),
-            (Event::Start(Tag::Paragraph), [])
-                if lone_tag(typed).is_none() || typed.contains("://") =>
-            {
-                Some(Sort::Paragraph)
-            }
-            (Event::Start(Tag::Item), [Tag::List(None)]) => Some(Sort::Item),
-            (Event::Start(Tag::List(None)), []) => None,
-            (Event::Start(Tag::HtmlBlock), [])
-                if typed.starts_with("<!--") && typed.find("-->") == Some(typed.len() - 3) =>
-            {
-                comments += 1;
-                None
-            }
-            (Event::Start(_), []) => Some(Sort::Detail),
-            (Event::Rule, []) => Some(Sort::Rule),
-            _ => None,
-        };
-        // Indented code starts after its indentation.
-        let start = body[..span.start].trim_end_matches([' ', '\t']).len();
-        blocks.extend(sort.map(|sort| Block { sort, span: start..span.end }));
-        match event {
-            Event::Start(tag) => open.push(tag),
-            Event::End(_) => _ = open.pop(),
-            _ => {}
-        }
-    }
-    (blocks, comments)
-}
-
-/// A list item without its bullet.
-fn unindented(item: &str) -> String {
-    let text = item.trim_start().get(1..).unwrap_or_default().trim_start_matches([' ', '\t']);
-    let indent = " ".repeat(item.len() - text.len());
-    let lines = text
-        .lines()
-        .map(|line| line.strip_prefix(&indent).or(line.strip_prefix('\t')).unwrap_or(line));
-    lines.collect::<Vec<_>>().join("\n")
 }

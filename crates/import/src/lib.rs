@@ -14,6 +14,7 @@
 //! assert_eq!(reading.items[0].title, "Never: Database: Drop a table by hand");
 //! ```
 
+mod blocks;
 mod elements;
 mod facts;
 mod item;
