@@ -45,3 +45,15 @@ pub(crate) fn or_stdin(text: String) -> Result<String, Error> {
     };
     Some(read_text(Path::new("-"))?).filter(|read| !read.is_empty()).ok_or_else(nothing)
 }
+
+/// As [`or_stdin`], without the line end that `echo` adds.
+pub(crate) fn one_value(text: String) -> Result<String, Error> {
+    let is_piped = text == "-";
+    let text = or_stdin(text)?;
+    let bare = text.strip_suffix('\n').filter(|_| is_piped).map(|line| line.trim_end_matches('\r'));
+    Ok(bare.unwrap_or(&text).into())
+}
+
+pub(crate) fn once_only() -> Error {
+    invalid("`-` is given twice, and stdin can be read once", "give one of the texts as it is")
+}

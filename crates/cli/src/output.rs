@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
 use cairn_api::{Error, ErrorBody, State, Status, Summary, cautions};
-use cairn_note::is_direction_override;
+use cairn_note::{count, is_direction_override};
 use serde::Serialize;
 
 /// The exit status EX_TEMPFAIL of sysexits.h.
@@ -90,10 +90,6 @@ impl Write for Log {
     fn flush(&mut self) -> std::io::Result<()> {
         Ok(())
     }
-}
-
-pub(crate) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 impl Page {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use cairn_note::{Note, NotePath, Target};
+use cairn_note::{Note, NotePath, Target, count};
 
 use crate::facts::Facts;
 use crate::item::{File, Item, Reading};
@@ -117,9 +117,7 @@ fn left_out(note: &Note, facts: &Facts) -> impl Iterator<Item = String> {
         items.is_empty().then(|| "it has no text to import".into()),
         (!empty_headings.is_empty())
             .then(|| format!("left out these empty headings: {:.200}", empty_headings.join(", "))),
-        (*comments > 0).then(|| {
-            format!("left out {comments} HTML comment{}", if *comments == 1 { "" } else { "s" })
-        }),
+        (*comments > 0).then(|| format!("left out {}", count(*comments, "HTML comment"))),
         (!keys.is_empty())
             .then(|| format!("left out these keys of its header: {}", keys.join(", "))),
     ];

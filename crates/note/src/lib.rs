@@ -73,6 +73,8 @@ pub use note::{Fingerprint, Meta, Note};
 pub use path::{NotePath, PathError, as_argument, is_backup, is_under};
 pub use problem::Problem;
 pub use reach::{FilePattern, PatternError, Reach};
-pub use spelling::{escape_text, fold, is_direction_override, nfc, one_line, shell_word, truncate};
+pub use spelling::{
+    count, escape_text, fold, is_direction_override, nfc, one_line, shell_word, truncate,
+};
 pub use tag::{is_within_tag, split_tags};
 pub use text::Text;

@@ -68,6 +68,11 @@ pub fn shell_word(name: &str) -> String {
     }
 }
 
+/// A number with its noun, as in "1 note" and "2 notes".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 /// The first `chars` characters of `text`.
 pub fn truncate(text: &str, chars: usize) -> &str {
     text.char_indices().nth(chars).map_or(text, |(end, _)| &text[..end])

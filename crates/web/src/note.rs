@@ -1,7 +1,7 @@
 //! One note, and what is around it.
 
 use cairn_api::{Error, NotePage, Operations, State, Summary};
-use cairn_note::Kind;
+use cairn_note::{Kind, count};
 use cairn_rules::Scope;
 use maud::{Markup, html};
 
@@ -112,7 +112,7 @@ fn surroundings(page: &NotePage) -> Markup {
         }
         @if !problems.is_empty() {
             details.quiet {
-                summary { (piece::count(problems.len(), "problem")) " in this note" }
+                summary { (count(problems.len(), "problem")) " in this note" }
                 ul { @for problem in problems.iter().take(PROBLEMS) { li { (piece::sentence(problem)) } } }
             }
         }

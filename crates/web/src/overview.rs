@@ -3,13 +3,14 @@
 use cairn_api::{
     ContextItem, ContextQuery, Error, FileStatus, Operations, RecentWrite, Status, SyncOptions,
 };
+use cairn_note::count;
 use cairn_rules::Scope;
 use maud::{Markup, html};
 
 use crate::address;
 use crate::fields::Fields;
 use crate::layout::Page;
-use crate::piece::{self, count};
+use crate::piece::{self};
 use crate::visitor::{Reply, Visitor};
 
 const WRITES_EACH: usize = 5;

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use cairn_api::{Error, State, Step, Summary};
+use cairn_note::count;
 use chrono::{DateTime, Utc};
 use maud::{Markup, html};
 
@@ -17,10 +18,6 @@ const CONTEXT: usize = 3;
 /// Cairn's warnings name commands, and here there are pages instead.
 const PAGES_FOR_COMMANDS: [(&str, &str); 2] =
     [("`cairn conflicts`", "Conflicts"), ("`cairn proposals`", "Proposals")];
-
-pub(crate) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
 
 /// One of Cairn's messages, which start in lower case and put commands in backticks.
 pub(crate) fn sentence(message: &str) -> Markup {

@@ -3,6 +3,7 @@
 use cairn_api::{
     Error, ErrorCode, Operations, Proposal, ProposalDetail, ProposedAction, ProposedChange, Review,
 };
+use cairn_note::count;
 use maud::{Markup, html};
 
 use crate::fields::Fields;
@@ -55,7 +56,7 @@ fn origin(proposal: &Proposal) -> Markup {
         (proposal.author) " · " (piece::ago(proposal.created.parse().unwrap_or_default()))
         @match &proposal.too_large {
             Some(why) => { " · too large to accept: " (why) },
-            None => { " · " (piece::count(proposal.paths.len(), "file")) },
+            None => { " · " (count(proposal.paths.len(), "file")) },
         }
         @if !proposal.published { " · only on this machine" }
     }
@@ -73,7 +74,7 @@ fn page(visitor: &Visitor, detail: &ProposalDetail, error: Option<&Error>) -> Pa
         @if let Some(error) = error { (piece::alert(error)) }
         @for proposed in changes { (change(proposed)) }
         @if not_shown > 0 {
-            p.alert { "It changes " (piece::count(not_shown, "more file")) " than can be shown here." }
+            p.alert { "It changes " (count(not_shown, "more file")) " than can be shown here." }
         }
         form.actions method="post" action=(address::of("proposals", &proposal.id)) {
             (visitor.form_key())

@@ -3,9 +3,10 @@
 use std::process::ExitCode;
 
 use cairn_api::{Audit, AuditQuery, Cited, Finding, FindingType, Operations};
+use cairn_note::count;
 
 use crate::context::{Context, Outcome};
-use crate::output::{Page, count, short_name};
+use crate::output::{Page, short_name};
 use crate::report::{Annotation, Format};
 
 #[derive(clap::Args)]

@@ -2,11 +2,11 @@
 
 use std::process::ExitCode;
 
-use cairn_note::Lines;
+use cairn_note::{Lines, count};
 use cairn_setup::{Checked, Finding};
 
 use crate::context::{Context, Outcome};
-use crate::output::{Page, count};
+use crate::output::Page;
 use crate::report::{Annotation, Format};
 
 #[derive(clap::Args)]

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use cairn_api::{Checkout, CheckoutError};
+use cairn_note::count;
 use cairn_rules::Caller;
 use cairn_setup::Verb;
 
 use crate::context::{Context, Outcome, close, origins};
 use crate::error::invalid;
-use crate::output::{Page, TRY_AGAIN, count};
+use crate::output::{Page, TRY_AGAIN};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {

@@ -7,10 +7,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use cairn_api::{Import, ImportReport, Imported, Operations, Remark, WriteOptions};
+use cairn_note::count;
 
 use self::gather::Gathered;
 use crate::context::{Context, Outcome};
-use crate::output::{Page, count, short_name};
+use crate::output::{Page, short_name};
 
 #[derive(clap::Args)]
 #[group(skip)]

@@ -4,7 +4,6 @@ mod audit;
 mod catch_up;
 mod check;
 mod checkout;
-mod compose;
 mod connect;
 mod demo;
 mod doctor;

@@ -3,10 +3,10 @@
 use cairn_api::{
     Operations, Proposal, ProposalDetail, Proposals, ProposedAction, Rejection, Review, Reviewed,
 };
-use cairn_note::shell_word;
+use cairn_note::{count, shell_word};
 
 use crate::context::{Context, Outcome};
-use crate::output::{Page, count};
+use crate::output::Page;
 
 /// Enough to recognise a proposal in a list.
 const PATHS_LISTED: usize = 3;

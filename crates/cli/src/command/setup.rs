@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use cairn_api::{Error, ErrorCode};
 use cairn_library::Choice;
+use cairn_note::count;
 use cairn_setup::{Derive, InitOptions, Initialized, Rehearsal};
 
 use crate::context::{Context, Outcome};
-use crate::output::{Page, count};
+use crate::output::Page;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {

@@ -4,9 +4,10 @@ use std::process::ExitCode;
 
 use cairn_api::{ConflictType, Conflicts, Error, IndexReport, Operations, SyncOptions, SyncReport};
 use cairn_library::Notebooks;
+use cairn_note::count;
 
 use crate::context::{Context, Outcome};
-use crate::output::{Page, count};
+use crate::output::Page;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {

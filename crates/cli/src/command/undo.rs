@@ -1,10 +1,11 @@
 //! `cairn undo`.
 
 use cairn_api::{LogEntry, Operations, Undo, Undone};
+use cairn_note::count;
 
 use super::write::Delivery;
 use crate::context::{Context, Outcome};
-use crate::output::{Page, count};
+use crate::output::Page;
 
 /// Of each list. `--json` has them whole.
 const SHOWN: usize = 20;

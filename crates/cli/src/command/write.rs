@@ -1,20 +1,23 @@
 //! Commands that change notes. In all of them, text that starts with `-` is text, and `-` alone is stdin.
 
-use std::path::{Path, PathBuf};
+mod compose;
+mod fact;
+mod target;
+
+use std::path::PathBuf;
 
 use cairn_api::{
-    Claim, Confirmation, Edit, EditNote, Error, NewNote, Operations, Publishing, Replacement,
-    Resolution, Retraction, WriteOptions,
+    Claim, Confirmation, Edit, Error, Operations, Publishing, Replacement, Resolution, Retraction,
 };
-use cairn_library::Notebooks;
-use cairn_note::Citation;
 use cairn_note::edit::typed;
-use clap::{ArgGroup, Args};
+use clap::ArgGroup;
 
-use super::compose::{self, Write};
+use self::compose::Write;
+use self::fact::{Fact, each_of, from_the_top};
+pub(super) use self::target::Delivery;
+use self::target::Target;
 use crate::context::{Context, Outcome};
-use crate::error::invalid;
-use crate::input::{or_stdin, read_text};
+use crate::input::{once_only, one_value, or_stdin, read_text};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -162,80 +165,6 @@ pub(crate) enum Command {
     },
 }
 
-#[derive(Args)]
-pub(crate) struct Fact {
-    /// The note's Markdown text; - reads stdin
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
-    body: Option<String>,
-    /// Read the text from a file; - reads stdin
-    #[arg(long, value_name = "F", conflicts_with = "body")]
-    file: Option<PathBuf>,
-    /// Finish the title and the text in $EDITOR
-    #[arg(long, short)]
-    edit: bool,
-    /// memory, decision, work-state, person or task [default: memory, or the old note's]
-    #[arg(long, value_name = "K")]
-    kind: Option<String>,
-    /// A tag; may be repeated
-    #[arg(long = "tag", value_name = "T")]
-    tags: Vec<String>,
-    /// Where the fact comes from; may be repeated
-    #[arg(long = "source", value_name = "S")]
-    sources: Vec<String>,
-    /// Lines or a file of the linked code that show it, as in src/db.rs:10-20; may be repeated
-    #[arg(long = "cite", value_name = "PATH[:START-END]")]
-    cites: Vec<String>,
-    /// When it is due for another look: a date, or a span such as 90d
-    #[arg(long, value_name = "DATE")]
-    review_by: Option<String>,
-    /// Show it to an agent that touches such a file of the code, as in src/db/**; may be repeated
-    #[arg(long, value_name = "GLOB")]
-    applies_to: Vec<String>,
-    /// Show it to an agent at every start, in every project of the notebook
-    #[arg(long)]
-    pin: bool,
-    /// Do not pin it, although the old note was
-    #[arg(long, conflicts_with = "pin")]
-    no_pin: bool,
-    /// Write it to your personal notebook, not the team's
-    #[arg(long)]
-    private: bool,
-    /// The folder it belongs to [default: the linked repository's project, or the top]
-    #[arg(long = "in", value_name = "FOLDER")]
-    within: Option<String>,
-    /// Do not look for similar notes, which saves reading the search index
-    #[arg(long)]
-    no_similar: bool,
-}
-
-#[derive(Args)]
-pub(crate) struct Target {
-    /// The note
-    #[arg(value_name = "REF")]
-    reference: String,
-    /// Only if the note still has this etag
-    #[arg(long, value_name = "ETAG")]
-    if_match: Option<String>,
-    #[command(flatten)]
-    delivery: Delivery,
-}
-
-#[derive(Args)]
-pub(crate) struct Delivery {
-    /// Succeed only once the remote has it
-    #[arg(long)]
-    publish: bool,
-    /// Have it reviewed first: it is no part of the notebook until someone accepts it
-    #[arg(long)]
-    propose: bool,
-    /// Add it to this open proposal
-    #[arg(long, value_name = "ID")]
-    proposal: Option<String>,
-    /// Make this write only once, however often the command is repeated with the key
-    #[arg(long, value_name = "KEY")]
-    idempotency_key: Option<String>,
-}
-
 impl Command {
     pub(super) fn run(self, context: &Context) -> Outcome {
         let is_private =
@@ -350,103 +279,9 @@ impl Command {
     }
 }
 
-impl Fact {
-    fn create(
-        self,
-        title: Option<String>,
-        supersedes: Option<String>,
-        delivery: Delivery,
-        folder: &Path,
-    ) -> Result<Write, Error> {
-        let reads_stdin =
-            self.body.as_deref() == Some("-") || self.file.as_deref() == Some(Path::new("-"));
-        if reads_stdin && title.as_deref() == Some("-") {
-            return Err(once_only());
-        }
-        let is_edited = self.edit || title.is_none();
-        let body = self.body.map(or_stdin).or(self.file.as_deref().map(read_text)).transpose()?;
-        let title = title.map(or_stdin).transpose()?.unwrap_or_default();
-        let note = NewNote::default()
-            .title(title)
-            .body(body.unwrap_or_default())
-            .kind(self.kind)
-            .tags(self.tags)
-            .sources(self.sources)
-            .cites(from_the_top(self.cites, folder))
-            .review_by(self.review_by)
-            .applies_to(self.applies_to)
-            .pin((self.pin || self.no_pin).then_some(self.pin))
-            .folder(self.within)
-            .similar(!self.no_similar)
-            .options(delivery);
-        let (draft, note) = if is_edited {
-            compose::fact(note).map(|(draft, note)| (Some(draft), note))?
-        } else {
-            (None, note)
-        };
-        Ok(Box::new(|notebooks| {
-            let old = supersedes.map(|references| each_of(notebooks, references));
-            let receipt = notebooks.create_note(note.supersedes(old.unwrap_or_default()));
-            receipt.map_err(|error| draft.into_iter().fold(error, |error, draft| draft.kept(error)))
-        }))
-    }
-}
-
 fn replacement(old: String, new: String) -> Result<Edit, Error> {
     if old == "-" && new == "-" {
         return Err(once_only());
     }
     Ok(Edit::Replace { old: one_value(old)?, new: one_value(new)? })
-}
-
-/// As [`or_stdin`], without the line end that `echo` adds.
-fn one_value(text: String) -> Result<String, Error> {
-    let is_piped = text == "-";
-    let text = or_stdin(text)?;
-    let bare = text.strip_suffix('\n').filter(|_| is_piped).map(|line| line.trim_end_matches('\r'));
-    Ok(bare.unwrap_or(&text).into())
-}
-
-fn once_only() -> Error {
-    invalid("`-` is given twice, and stdin can be read once", "give one of the texts as it is")
-}
-
-/// A page's name or a title may have a comma of its own.
-fn each_of(notebooks: &Notebooks, references: String) -> Vec<String> {
-    let parts = references.split(',').map(str::trim).filter(|part| !part.is_empty());
-    match Vec::from_iter(parts.map(String::from)) {
-        parts
-            if parts.is_empty()
-                || (parts.len() > 1 && notebooks.links(references.clone()).is_ok()) =>
-        {
-            vec![references]
-        }
-        parts => parts,
-    }
-}
-
-/// A person names a file from where they are. One that is not there is taken to be from the top.
-fn from_the_top(cites: Vec<String>, folder: &Path) -> Vec<String> {
-    let whole = |typed: String| {
-        let named = std::path::absolute(folder)
-            .ok()
-            .filter(|here| here.join(Citation::split(&typed).0).exists());
-        named.and_then(|here| Some(here.join(&typed).to_str()?.into())).unwrap_or(typed)
-    };
-    cites.into_iter().map(whole).collect()
-}
-
-impl Target {
-    fn edit(self, edit: Edit) -> Write {
-        let edit = EditNote::new(edit, self.delivery.into());
-        Box::new(|notebook| notebook.edit_note(self.reference, edit, self.if_match))
-    }
-}
-
-impl From<Delivery> for WriteOptions {
-    fn from(delivery: Delivery) -> Self {
-        let Delivery { publish, propose, proposal, idempotency_key } = delivery;
-        let options = Self::default().publish(publish).idempotency_key(idempotency_key);
-        options.propose(propose).proposal(proposal)
-    }
 }

@@ -6,7 +6,7 @@ use cairn_error::{Error, ErrorCode, Result, Step};
 use cairn_evidence::Statement;
 use cairn_note::{
     Citation, Draft, FilePattern, Kind, Note, NotePath, Reach, as_argument, limits, scope_of,
-    split_tags,
+    split_tags, truncate,
 };
 use cairn_rules::Scope;
 use cairn_store::Snapshot;
@@ -71,8 +71,7 @@ pub(crate) fn retract(
     let write = writes.new_write(key_of(&options, &(&reference, &reason))?, |view, head| {
         let old = replaced(view, &reference)?;
         let title = format!("Retracted: {}", view.summary(old).title);
-        let mut draft =
-            draft(view, Some(old), &title.chars().take(limits::TITLE_CHARS).collect::<String>());
+        let mut draft = draft(view, Some(old), truncate(&title, limits::TITLE_CHARS));
         (draft.body, draft.retracts) = (reason.clone(), vec![old.path.id()]);
         // A tombstone is no work to do, whatever its kind.
         draft.status = (!draft.kind.is_fact() && draft.kind != Kind::Person).then(|| "done".into());

@@ -7,6 +7,7 @@ use bstr::BString;
 use cairn_api::{LeftOut, Publishing, Status, Warning};
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::{Activity, Change, Id};
+use cairn_note::count;
 use cairn_rules::note_path;
 use cairn_store::{Snapshot, oversize};
 use cairn_sync::Proposal;
@@ -78,10 +79,6 @@ pub(crate) fn metrics(notebook: &Notebook) -> Result<String> {
 
 fn warning(code: &str, message: impl Into<String>, next: impl Into<String>) -> Warning {
     Warning::default().code(code).message(message).next(next)
-}
-
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 fn commits_warning(notebook: &Notebook, tip: Id) -> Result<Warning> {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use cairn_hook::Log;
 use cairn_library::Location;
+use cairn_note::count;
 use cairn_setup::Examination;
 use chrono::{TimeDelta, Utc};
 use clap::ValueEnum;
@@ -34,7 +35,7 @@ pub(crate) fn clients(location: &Location) -> Vec<Examination> {
         log.failures().into_iter().filter(|failure| Utc::now() - failure.time < RECENT),
     );
     found.extend(failures.last().map(|last| {
-        let (times, path) = (crate::output::count(failures.len(), "time"), log.path());
+        let (times, path) = (count(failures.len(), "time"), log.path());
         let message = format!(
             "a hook gave up {times} in the last day, most recently at {}: {}",
             last.time, last.message
