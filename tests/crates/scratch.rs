@@ -5,15 +5,21 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
+
 /// Longer than any test takes, so that only the test's clock can end it.
 pub(crate) const QUIET: std::time::Duration = std::time::Duration::from_secs(3600);
 
+/// A child that one test is starting holds a copy of every descriptor for a moment, so a file that
+/// another test has just written would count as open. They take turns.
+static TURN: ReentrantMutex<()> = ReentrantMutex::new(());
+
 /// A temporary folder for notebooks and their remote.
-pub(crate) struct Scratch(tempfile::TempDir);
+pub(crate) struct Scratch(tempfile::TempDir, ReentrantMutexGuard<'static, ()>);
 
 impl Scratch {
     pub(crate) fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self(tempfile::tempdir().unwrap(), TURN.lock())
     }
 
     pub(crate) fn path(&self) -> &Path {

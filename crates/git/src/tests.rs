@@ -6,8 +6,6 @@ use crate::{BranchMove, Commit, Id, Index, Journal, Repository, Signature, comma
 
 const HEAD: &str = "refs/cairn/head";
 
-mod files;
-
 struct Scratch {
     folder: tempfile::TempDir,
     repo: Arc<Repository>,

@@ -1,12 +1,36 @@
 //! Replacing files beside the programs that write to them.
 
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
 use std::fs;
 use std::io::Write;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::Scratch;
-use crate::{File, Files, OnDisk, Replacement, Staged};
+use cairn_git::{File, Files, OnDisk, Replacement, Repository, Staged};
+use parking_lot::{Mutex, MutexGuard};
+
+/// A child that one test is starting holds a copy of every descriptor for a moment, so a file that
+/// another test has just written would count as open. They take turns.
+static TURN: Mutex<()> = Mutex::new(());
+
+struct Scratch {
+    folder: tempfile::TempDir,
+    repo: Arc<Repository>,
+    _turn: MutexGuard<'static, ()>,
+}
 
 impl Scratch {
+    fn new() -> Self {
+        let (_turn, folder) = (TURN.lock(), tempfile::tempdir().unwrap());
+        Repository::create(folder.path(), "main").unwrap();
+        Self { repo: Repository::discover(folder.path()).unwrap().into(), folder, _turn }
+    }
+
+    fn path(&self, relative: &str) -> PathBuf {
+        self.folder.path().join(relative)
+    }
+
     fn worktree(&self) -> Files {
         Files::open(&self.repo).unwrap().unwrap()
     }
