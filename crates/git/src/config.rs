@@ -21,8 +21,10 @@ pub struct Config {
 }
 
 impl Config {
-    pub(crate) fn new(dirs: Arc<Dirs>, loaded: gix::Repository) -> Self {
-        let loaded = Mutex::new((Stat::of(&dirs.common_dir.join("config")), loaded));
+    /// `before` is what the file looked like before it was `loaded`, so that a change in between is
+    /// not missed. With a wrong one it is only read once more.
+    pub(crate) fn new(dirs: Arc<Dirs>, before: Option<Stat>, loaded: gix::Repository) -> Self {
+        let loaded = Mutex::new((before, loaded));
         Self { dirs, loaded, idle_filters: Mutex::default() }
     }
 

@@ -94,6 +94,8 @@ impl Repository {
     }
 
     fn open_any(git_dir: &Path, pins: Arc<Pins>) -> Result<Self> {
+        let config_file =
+            ["config", ".git/config"].iter().find_map(|name| crate::Stat::of(&git_dir.join(name)));
         let gix = open_with_gix(git_dir)?;
         check_owner(&gix)?;
         let canonical = |path: &Path| dunce::canonicalize(path).at(path);
@@ -106,7 +108,7 @@ impl Repository {
             composes_names: cfg!(target_os = "macos")
                 && gix.config_snapshot().boolean("core.precomposeUnicode") == Some(true),
         });
-        let config = Arc::new(Config::new(dirs.clone(), gix.clone()));
+        let config = Arc::new(Config::new(dirs.clone(), config_file, gix.clone()));
         let (hash, handles) = (gix.object_hash(), Arc::new(Handles::new(gix).map_err(from_gix)?));
         let objects = Arc::new(Objects::new(config.clone(), handles.clone(), hash));
         let refs = Arc::new(Refs { dirs: dirs.clone(), handles });
