@@ -97,11 +97,14 @@ impl<'a> Resolver<'a, '_> {
                 return Some((found.or_else(|| self.short(destination))?, false));
             }
         };
+        // A Dendron label is often some note's title, so a file name after the `|` outranks it. It can
+        // be a file's name too, as in `[[Tags|guide.topic.tags]]`, but no label has so many levels.
+        let has_levels = |text: &String| text.matches('.').count() > 1 && !text.contains(' ');
+        let is_label = alternative.as_ref().is_some_and(has_levels) && !name.contains('.');
         let by_name = match self.wiki(from, name) {
-            Some(found) if found.tier <= Tier::Suffix => return Some((found, false)),
+            Some(found) if found.tier <= Tier::Suffix && !is_label => return Some((found, false)),
             weaker => weaker,
         };
-        // A Dendron label is often some note's title, so a file name after the `|` outranks it.
         alternative
             .as_ref()
             .and_then(|alternative| self.wiki(from, alternative))

@@ -83,6 +83,20 @@ fn a_file_name_after_the_bar_beats_only_a_title_before_it() {
 }
 
 #[test]
+fn a_name_with_dendrons_levels_is_the_target_whatever_its_label() {
+    check(
+        "[[Tags|guide.topic.tags]]",
+        "== tags.md\n== guide.topic.tags.md",
+        &["guide.topic.tags.md"],
+    );
+    check(
+        "[[Node|Node.js]] [[tags|v1.2.3]]",
+        "== node.md\n== Node.js.md\n== tags.md",
+        &["node.md", "tags.md"],
+    );
+}
+
+#[test]
 fn an_ambiguous_link_names_its_candidates_and_leads_nowhere() {
     let catalog = catalog("== a/setup.md\n== b/setup.md\n== note.md\n[[setup]] [[gone]] [x](y.md)");
     assert_eq!(catalog.links(&path("note.md")), []);
