@@ -37,9 +37,11 @@ fn a_fact_is_written_in_the_editor_and_editing_it_supersedes_it() {
     let old =
         in_editor(&ana, r#"sed -i '1s/.*/Port is 80\n\nAsk Ben./' "$1""#, &["add", "--tag", "ops"])
             .receipt();
+    ana.cairn(&["set", &old.id, "owner", "Cy"]).ok();
     let new = in_editor(&ana, r#"sed -i s/80/443/ "$1""#, &["edit", &old.id]).receipt();
 
     let note = ana.show(&new.id);
+    assert_eq!(note["fields"]["owner"], "Cy");
     assert_eq!(
         [&note["title"], &note["body"], &note["tags"]],
         [&json!("Port is 443"), &json!("Ask Ben.\n"), &json!(["ops"])]

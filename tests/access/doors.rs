@@ -32,6 +32,8 @@ enum Need {
     ReadAndWrite,
     /// As that, but it changes no note.
     Review,
+    /// It says what a write would do to a note that is visible.
+    DryRun,
     Delete,
     Owner,
 }
@@ -73,6 +75,7 @@ impl Grant {
             WriteSomewhere => has(self.somewhere, "w"),
             Write => has(self.mine, "w"),
             ReadAndWrite | Review => has(self.mine, "rw"),
+            DryRun => has(self.mine, "r") && has(self.somewhere, "w"),
             Delete => has(self.mine, "d"),
             Owner => has(self.mine, "rwd") && has(self.vault, "rwd"),
         }
@@ -188,6 +191,21 @@ fn routes(scene: &Scene) -> Vec<(&'static str, Need, String, String)> {
         bare("GET /proposals/{*id}", ReadToSee, &scene.proposals[2][0]),
         bare("GET /conflicts", Token, ""),
         bare("GET /new", Token, ""),
+        bare("GET /author", ReadToSee, "?name=Ana"),
+        bare("GET /work", Token, ""),
+        bare("GET /decisions", Token, ""),
+        bare("GET /backlinks/{*ref}", ReadToSee, "mine/read.md"),
+        bare("GET /versions/{*ref}", ReadToSee, "mine/old-2.md"),
+        bare("GET /upkeep", ReadToSee, ""),
+        bare("GET /undo", DryRun, &format!("?commit={}", scene.undoable)),
+        form("POST /undo", ReadAndWrite, "", &[("commits", &scene.undoable)]),
+        form("POST /tasks/{*ref}", ReadAndWrite, "mine/chore.md", &[("do", "finish")]),
+        form(
+            "POST /upkeep",
+            ReadAndWrite,
+            "",
+            &[("note", "mine/confirm.md"), ("etag", &ETag::of(b"To confirm\n").to_string())],
+        ),
         bare("GET /assets/{name}", Nothing, "style.css"),
         bare("GET /sign-in", Never, "?code=guess"),
         form("POST /sign-in", Never, "", &[("token", "guess")]),
@@ -247,6 +265,8 @@ struct Scene {
     /// The id and the commit of each proposal in `mine/`.
     proposals: Vec<[String; 2]>,
     commit: String,
+    /// The last write to `mine/undo.md`.
+    undoable: String,
 }
 
 impl Scene {
@@ -269,16 +289,21 @@ impl Scene {
             }
         }
         ana.save("mine/read.md", format!("An animal: [[{IN_MINE}]]\n"));
-        for name in
-            ["edit", "retract", "withdraw", "delete", "remove", "erase", "correct", "stay", "go"]
-        {
+        for name in [
+            "edit", "retract", "withdraw", "delete", "remove", "erase", "correct", "stay", "go",
+            "confirm", "undo",
+        ] {
             ana.save(&format!("mine/{name}.md"), format!("To {name}\n"));
         }
+        ana.save("mine/chore.md", "---\nkind: task\ntitle: A chore\n---\n");
         ana.save("mine/task.md", "---\nkind: task\n---\n").sync();
         let forks =
             ana.conflicts().into_iter().filter(|fork| text(&fork["path"]).starts_with("mine/"));
         let forks = forks.map(|fork| text(&fork["id"]).replace('/', "%2F")).collect();
         ana.cairn(&["append", &format!("mine/{IN_MINE}.md"), "Lately"]).ok();
+        ana.cairn(&["append", "mine/undo.md", "Wrongly"]).ok();
+        let undoable =
+            text(&ana.cairn(&["log", "mine/undo.md"]).ok()["commits"][0]["commit"]).into();
         let (commit, mut daemon) = (ana.tip(), ana.serve());
         let propose = |folder: &str, title: String| {
             let note =
@@ -288,7 +313,15 @@ impl Scene {
         };
         propose("vault", IN_VAULT.into());
         let proposals = (0..4).map(|n| propose("mine", format!("{IN_MINE} {n}"))).collect();
-        Self { owners: daemon.token.take().unwrap(), ana, daemon, forks, proposals, commit }
+        Self {
+            owners: daemon.token.take().unwrap(),
+            ana,
+            daemon,
+            forks,
+            proposals,
+            commit,
+            undoable,
+        }
     }
 
     /// Every write, as the owner sees it.

@@ -35,13 +35,12 @@ impl Browser {
             "--no-proxy-server",
             "--disable-background-networking",
             "--disable-component-update",
-            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            "--host-resolver-rules=MAP notes.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
             "--window-size=1200,900",
         ];
         // Chromium does not start as root with its sandbox.
         flags.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-        let wanted =
-            json!({"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "ALL"}});
+        let wanted = json!({"acceptInsecureCerts": true, "goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "ALL"}});
         let made = browser.send("/session", json!({"capabilities": {"alwaysMatch": wanted}}));
         browser.session += &format!("/session/{}", text(&made["sessionId"]));
         Some(browser)
@@ -63,6 +62,29 @@ impl Browser {
     pub(crate) fn open(&self, url: &str) -> &Self {
         self.send("/url", json!({"url": url}));
         self
+    }
+
+    #[track_caller]
+    pub(crate) fn back(&self) -> &Self {
+        self.send("/back", json!({}));
+        self
+    }
+
+    /// Has Back load each page anew, as it does once a browser has dropped it from its caches.
+    pub(crate) fn forget_pages(&self) -> &Self {
+        // A page that holds a lock is not kept whole.
+        self.evaluate("navigator.locks.request('held', () => new Promise(() => {})), null");
+        self.devtools("Network.clearBrowserCache", json!({}));
+        self
+    }
+
+    pub(crate) fn cookies(&self) -> Value {
+        call("GET", &format!("{}/cookie", self.session), &[], &Value::Null).unwrap().ok()["value"]
+            .take()
+    }
+
+    fn devtools(&self, command: &str, params: Value) {
+        self.send("/goog/cdp/execute", json!({"cmd": command, "params": params}));
     }
 
     /// Clicks the link or button that holds these words, within what `section` heads if given.
@@ -116,13 +138,8 @@ impl Browser {
     pub(crate) fn emulate(&self, width: u32, theme: &str) {
         let screen = json!({"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": true});
         let media = json!({"features": [{"name": "prefers-color-scheme", "value": theme}]});
-        for (command, params) in [("setDeviceMetricsOverride", screen), ("setEmulatedMedia", media)]
-        {
-            self.send(
-                "/goog/cdp/execute",
-                json!({"cmd": format!("Emulation.{command}"), "params": params}),
-            );
-        }
+        self.devtools("Emulation.setDeviceMetricsOverride", screen);
+        self.devtools("Emulation.setEmulatedMedia", media);
     }
 
     /// What the console has said of scripts and of the content security policy.

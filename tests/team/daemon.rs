@@ -51,6 +51,16 @@ impl Machine {
         self.serve_by(shell, &[])
     }
 
+    /// A daemon whose clock is ahead by what the file `offset` says, such as `+2h`.
+    pub(crate) fn serve_in_time(&self, offset: &std::path::Path) -> Daemon {
+        let library =
+            self.run("faketime", &["-m", "-f", "+0", "printenv", "LD_PRELOAD"]).is(0).output;
+        let mut cairn = self.cairn_command();
+        cairn.env("LD_PRELOAD", library.trim()).env("FAKETIME_TIMESTAMP_FILE", offset);
+        cairn.env("FAKETIME_NO_CACHE", "1").env("DONT_FAKE_MONOTONIC", "1");
+        self.serve_by(cairn, &["--sync-every", "0"])
+    }
+
     fn serve_by(&self, mut cairn: Command, options: &[&str]) -> Daemon {
         let mut daemon = Daemon::start(self, cairn.env("CAIRN_TOKEN", TOKEN), options);
         daemon.token = Some(TOKEN.to_owned());
@@ -218,6 +228,13 @@ impl Daemon {
     #[track_caller]
     pub(crate) fn stop(self) {
         assert_eq!(self.stop_with(Signal::TERM).code(), Some(0));
+    }
+
+    /// Stops it, and starts another at the same address.
+    pub(crate) fn restart(self, options: &[&str]) -> Self {
+        let (machine, address) = (self.machine.clone(), self.url.replace("http://", ""));
+        self.stop();
+        machine.serve_with(&[&["--sync-every", "0", "--listen", &address], options].concat())
     }
 
     pub(crate) fn kill(self) {

@@ -1,6 +1,6 @@
 //! A person in a real browser.
 
-use crate::team::{Browser, Team};
+use crate::team::{Browser, Machine, Mode, Nginx, Team, eventually};
 
 const DOWN: &str = "\u{e015}";
 const ENTER: &str = "\u{e007}";
@@ -71,6 +71,9 @@ fn on_a_phone_a_hostile_note_is_inert_and_a_failed_save_keeps_the_text() {
             "/notes/page.md",
             "/history/page.md",
             "/new",
+            "/work",
+            "/upkeep",
+            "/author?name=Ana",
             &proposal,
         ] {
             browser.open(&format!("{}{page}", daemon.url));
@@ -83,7 +86,9 @@ fn on_a_phone_a_hostile_note_is_inert_and_a_failed_save_keeps_the_text() {
 
     browser.open(&format!("{}/edit/page.md", daemon.url));
     assert_eq!(browser.evaluate("document.querySelector('textarea').value"), hostile);
-    daemon.append("page.md", "Theirs").ok();
+    daemon
+        .edit("page.md", serde_json::json!({"op": "replace", "old": "[[other]]", "new": "Theirs"}))
+        .ok();
     browser
         .fill("text", "Mine\nalone")
         .click(None, "Save")
@@ -92,5 +97,143 @@ fn on_a_phone_a_hostile_note_is_inert_and_a_failed_save_keeps_the_text() {
     assert_eq!(browser.evaluate("document.querySelector('textarea').value"), "Mine\nalone");
     browser.click(None, "Save").shows("Saved.");
     assert_eq!(team.a.read("page.md"), "Mine\nalone");
+    assert_eq!(browser.complaints(), [0; 0]);
+}
+
+#[test]
+fn back_returns_to_the_hits_erases_nobodys_line_and_shows_nothing_once_signed_out() {
+    let ana = Machine::with_note("plan.md", "# Plan\n\nMonday\n\n## Risks\n\nRain\n");
+    let Some(browser) = Browser::on(&ana) else { return };
+    ana.add("Deploys need the VPN");
+    let daemon = ana.serve();
+    let typed = || {
+        browser.evaluate("document.querySelector('textarea').value").as_str().unwrap().to_owned()
+    };
+
+    browser.open(&daemon.sign_in_link()).press("/deplo").shows("Worth knowing");
+    browser.press(DOWN).press(ENTER).shows("Linked from");
+    browser.back().shows("1 note").shows("Worth knowing").back().shows("Recent activity");
+
+    for (day, is_forgotten) in [("Tuesday", false), ("Friday", true)] {
+        browser.open(&format!("{}/edit/plan.md", daemon.url));
+        if is_forgotten {
+            browser.forget_pages();
+        }
+        let text = typed().replace("Tuesday", day).replace("Monday", day);
+        browser.fill("text", &text).click(None, "Save").shows("Saved.");
+        daemon.append("plan.md", &format!("Told on {day}")).ok();
+        if is_forgotten {
+            browser.forget_pages();
+        }
+        browser.back().shows("Propose for review");
+        assert_eq!(typed().contains(&format!("Told on {day}")), is_forgotten);
+        browser
+            .fill("text", &typed().replace("Risks", "More Risks"))
+            .click(None, "Save")
+            .shows("Saved.");
+        assert!(
+            ana.read("plan.md").ends_with(&format!("Told on {day}\n")),
+            "{}",
+            ana.read("plan.md")
+        );
+    }
+    assert_eq!(ana.read("plan.md").matches("More").count(), 2);
+
+    browser.click(None, "Edit").shows("Propose for review").click(None, "Browse").shows("Plan");
+    browser.click(None, "Sign out").shows("Token");
+    for _ in ["Browse", "Edit", "the note"] {
+        browser.back().shows("Token");
+        assert_eq!(browser.evaluate("document.body.textContent.includes('Plan')"), false);
+    }
+    assert_eq!(browser.complaints(), [0; 0]);
+}
+
+#[test]
+fn the_overview_keeps_up_under_the_focus_and_says_when_the_remote_or_the_daemon_is_silent() {
+    let team = Team::new();
+    let Some(browser) = Browser::on(&team.a) else { return };
+    let (server, token) = (team.over_http(), team.a.token("Cara", &[]));
+    let daemon = team.a.serve_and_sync();
+    let says_in_sync = || browser.evaluate("document.body.innerText.includes('In sync')");
+    browser
+        .open(&daemon.url)
+        .fill("token", &token)
+        .press(ENTER)
+        .shows("In sync")
+        .shows("Last synced just now");
+
+    browser.evaluate("document.querySelector('#live a').focus({focusVisible: true})");
+    server.set(Mode::Silent);
+    daemon.add("Written meanwhile");
+    browser.shows("Written meanwhile").shows("Waiting for the remote");
+    assert_eq!(browser.evaluate("document.activeElement.getAttribute('href')"), "/browse");
+    assert_eq!(says_in_sync(), false);
+    server.set(Mode::Down);
+    browser.shows("Offline");
+    server.set(Mode::Working);
+    browser.shows("In sync");
+
+    team.a.cairn(&["token", "revoke", "Cara"]).ok();
+    browser.shows("You are signed out. Reload the page to sign in. What follows");
+    assert_eq!(says_in_sync(), false);
+    browser.fill("q", "meanwhile").shows("You are signed out");
+    daemon.stop();
+    browser.press("x");
+    eventually("the search says so", || {
+        browser.evaluate("document.getElementById('found').innerText.includes('does not answer')")
+            == true
+    });
+}
+
+#[test]
+fn behind_tls_a_form_outlasts_a_restart_and_a_new_sign_in() {
+    let ana = Machine::with_note(
+        "plan.md",
+        "# Plan\n\n[[#Risks]] $x^2$\n\n|a|\n|-:|\n|1|\n\n```json\n[1]\n```\n\n## Risks\n",
+    );
+    let Some(browser) = Browser::on(&ana) else { return };
+    let daemon = ana.serve_with(&["--sync-every", "0", "--allow-host", Nginx::NAME]);
+    let Some(nginx) = Nginx::before(&daemon, &ana) else { return };
+    let fill_in = |title: &str| {
+        browser
+            .click(None, "New note")
+            .fill("title", title)
+            .fill("body", "One\nTwo")
+            .fill("in", "ops");
+        browser.evaluate("document.querySelector('select').value = 'decision'");
+    };
+
+    browser.open(&daemon.sign_in_link().replace(&daemon.url, &nginx.url)).shows("Recent activity");
+    assert_eq!(browser.cookies()[0]["secure"], true);
+    browser.click(None, "Plan").shows("Risks").click(None, "Risks");
+    let style = |element: &str, property: &str| {
+        browser
+            .evaluate(&format!("getComputedStyle(document.querySelector('{element}')).{property}"))
+    };
+    assert_eq!(browser.evaluate("document.querySelector('h2:target').textContent"), "Risks");
+    assert_eq!(
+        [style("td", "textAlign"), style("msup", "display")],
+        ["-webkit-right", "block math"]
+    );
+    assert_ne!(style(".code-constant", "color"), style("pre", "color"));
+
+    fill_in("Before the restart");
+    let _daemon = daemon.restart(&["--allow-host", Nginx::NAME]);
+    browser.click(None, "Add the note").shows("Added.").click(None, "Sign out").shows("Token");
+
+    browser.fill("token", &ana.token("Cara", &[])).press(ENTER).shows("Cara");
+    fill_in("Before the revocation");
+    ana.cairn(&["token", "revoke", "Cara"]).ok();
+    browser.click(None, "Add the note").shows("You were signed out");
+    browser.fill("token", &ana.token("Cara", &[])).press(ENTER).shows("Nothing is saved yet");
+    browser.click(None, "Send it now").shows("Added.");
+
+    for title in ["Before the restart", "Before the revocation"] {
+        let note = ana.show(title);
+        assert_eq!(
+            [&note["kind"], &note["project"], &note["body"]],
+            ["decision", "ops", "One\nTwo\n"]
+        );
+    }
     assert_eq!(browser.complaints(), [0; 0]);
 }

@@ -1,7 +1,7 @@
 //! Sessions, and what keeps other sites out of them.
 
 use super::{FORM, encoded, field};
-use crate::team::{Daemon, Machine};
+use crate::team::{Daemon, Machine, skip};
 
 impl Daemon {
     /// Signs in with the daemon's token, which is then sent no more. Returns the cookie.
@@ -110,4 +110,63 @@ fn every_page_has_the_policy_and_no_attachment_can_run() {
         );
         assert!(file.header("content-security-policy").starts_with("sandbox;"));
     }
+}
+
+#[test]
+fn a_link_a_token_and_a_sign_in_each_end_at_their_time() {
+    let ana = Machine::alone();
+    if !ana.has_program("faketime") {
+        return skip("faketime is not installed");
+    }
+    let clock = ana.home.join("clock");
+    let set_clock = |offset: &str| {
+        std::fs::write(clock.with_extension("new"), offset).unwrap();
+        std::fs::rename(clock.with_extension("new"), &clock).unwrap();
+    };
+    set_clock("+0");
+    let mut daemon = ana.serve_in_time(&clock);
+    let later_link = ana.cairn(&["open", "--print"]).ok()["url"].as_str().unwrap().to_owned();
+    let links = [daemon.sign_in_link(), later_link].map(|link| link.replace(&daemon.url, ""));
+    let brief_token = ana.token("brief", &["--expires", "2h"]);
+    let cookies =
+        [brief_token.clone(), ana.token("lasting", &[])].map(|token| daemon.sign_in(&token));
+    let statuses = || {
+        cookies
+            .each_ref()
+            .map(|cookie| daemon.request("GET", "/new", &[("Cookie", cookie)], "").status)
+    };
+
+    set_clock("+55m");
+    drop(daemon.get(&links[0]).is(303));
+    set_clock("+65m");
+    assert!(daemon.get(&links[1]).is(401).says("over an hour old"));
+    assert_eq!(statuses(), [200, 200]);
+    set_clock("+3h");
+    assert_eq!(statuses(), [401, 200]);
+    assert!(daemon.submit("/sign-in", &[("token", &brief_token)]).is(401).says("expired"));
+    set_clock("+29d");
+    assert_eq!(statuses(), [401, 200]);
+    set_clock("+31d");
+    assert_eq!(statuses(), [401, 401]);
+}
+
+#[test]
+fn a_sign_in_is_stored_without_its_secret_or_its_token() {
+    let ana = Machine::alone();
+    let token = ana.token("guest", &[]);
+    let cookie = ana.serve().sign_in(&token);
+
+    let stored = format!(
+        "{:?}",
+        crate::team::files_under(&ana.dir.join(".git/cairn/state/sign-ins"))
+            .into_iter()
+            .map(|(name, bytes)| name + &String::from_utf8(bytes).unwrap())
+            .collect::<Vec<_>>()
+    );
+
+    assert!(stored.contains("ends"), "{stored}");
+    assert!(
+        !stored.contains(&token) && !stored.contains(cookie.split_once('=').unwrap().1),
+        "{stored}"
+    );
 }

@@ -1,5 +1,6 @@
 //! What the pages show.
 
+use super::{assert_lacks, assert_shows, field};
 use crate::team::Machine;
 
 #[test]
@@ -73,11 +74,111 @@ fn a_reviewer_sees_what_markdown_would_hide() {
 fn a_read_only_daemon_shows_the_pages_and_no_way_to_write() {
     let ana = Machine::with_note("plan.md", "Monday\n");
     let daemon = ana.serve_with(&["--read-only"]);
-    for page in ["/", "/notes/plan.md", "/history/plan.md", "/proposals", "/conflicts"] {
+    for page in [
+        "/",
+        "/notes/plan.md",
+        "/history/plan.md",
+        "/proposals",
+        "/conflicts",
+        "/work",
+        "/upkeep",
+        "/author?name=Ana",
+    ] {
         let html = daemon.page(page);
         assert!(
             !html.contains("method=\"post\"") && !html.contains("/new") && !html.contains("/edit/"),
             "{html}"
         );
+    }
+}
+
+#[test]
+fn filters_work_without_words_and_their_controls_keep_the_question() {
+    let note = |author: &str, day: &str| {
+        format!("---\nauthor: {author}\ncreated: {day}\ntags: [ops]\n---\nDeploy {day}\n")
+    };
+    let ana = Machine::with_note("web/a.md", &note("bot", "2026-01-01"));
+    ana.save("web/b.md", note("Cy", "2026-02-01")).save("c.md", note("bot", "2026-03-01")).sync();
+    let daemon = ana.serve();
+    let found = |filters: &str| {
+        let page = daemon.page(&format!("/search?{filters}"));
+        String::from_iter(
+            page.split(".md\" dir")
+                .filter_map(|before| before.chars().last())
+                .filter(|name| *name != '>'),
+        )
+    };
+
+    assert_eq!(
+        [
+            "tag=ops",
+            "author=bot",
+            "under=web",
+            "since=2026-01-15&until=2026-02-15",
+            "author=bot&author=Cy"
+        ]
+        .map(found),
+        ["cba", "ca", "ba", "b", "cba"]
+    );
+    let page = daemon.page("/search?q=deploy&author=bot&since=2d");
+    assert_eq!(["q", "author", "since"].map(|name| field(&page, name)), ["deploy", "bot", "2d"]);
+    assert_shows(
+        &page,
+        &[r#"<option value="Cy">"#, r#"<option value="web">"#, r#"<option value="ops">"#],
+    );
+    assert_eq!(field(&daemon.get("/search?q=deploy&since=soon").is(400).output, "q"), "deploy");
+}
+
+#[test]
+fn dotted_names_are_browsed_as_a_tree() {
+    let ana = Machine::alone();
+    for name in
+        ["ops", "ops.db", "ops.db.backups", "ops.dns", "ops-manual", "v1.2 notes", "v1.3 notes"]
+    {
+        ana.save(&format!("{name}.md"), format!("# On {name}\n"));
+    }
+    ana.sync();
+    let daemon = ana.serve();
+
+    let top = daemon.page("/browse");
+    let ops = daemon.follow(&top, "On ops ›");
+    let databases = daemon.follow(&ops, "On ops.db ›");
+
+    assert_shows(&top, &["4 notes", "/notes/ops-manual.md", "/notes/v1.2%20notes.md"]);
+    assert_lacks(&top, &["ops.d"]);
+    assert_shows(&ops, &["/notes/ops.md", "/notes/ops.dns.md"]);
+    assert_lacks(&ops, &["backups", "manual"]);
+    assert_shows(&daemon.follow(&databases, "On ops.db.backups"), &["/browse?family=ops.db"]);
+}
+
+#[test]
+fn an_embed_shows_only_what_the_grant_covers() {
+    let ana = Machine::with_note("mine/page.md", "![[near]]\n\n![[far]]\n");
+    ana.save("mine/near.md", "A quokka ![[far#Part]]\n")
+        .save("vault/far.md", "# Zebra\n## Part\nA zebra\n")
+        .sync();
+    let mut daemon = ana.serve();
+    assert_eq!(daemon.page("/notes/mine/page.md").matches("A zebra").count(), 2);
+
+    daemon.token = Some(ana.token("guest", &["--prefix", "mine"]));
+    let page = daemon.page("/notes/mine/page.md");
+
+    assert_shows(&page, &["A quokka"]);
+    assert_lacks(&page, &["ebra", "vault"]);
+}
+
+#[test]
+fn a_wrong_address_is_a_page_for_a_browser_and_json_for_a_program() {
+    let daemon = Machine::alone().serve();
+    for (address, status) in
+        [("/nothing/here", 404), ("/notes/", 404), ("/notes/%FF", 400), ("/sync", 405)]
+    {
+        let page = daemon.request("GET", address, &[("Accept", "text/html,*/*")], "").is(status);
+
+        assert!(
+            page.says("<h1>Not found</h1>")
+                && page.header("content-security-policy").contains("'none'")
+        );
+        assert!(daemon.get(address).is(status).json()["error"].is_object());
     }
 }

@@ -65,6 +65,10 @@ wire! {
         /// Delete the contested file.
         #[serde(default, deserialize_with = "lenient::scalar")]
         pub delete: bool,
+        /// With `keep` or `text`, where the file was edited while these notes superseded or retracted
+        /// it: the edit holds in their place. Without this it stays outdated.
+        #[serde(default, deserialize_with = "lenient::list", skip_serializing_if = "Vec::is_empty")]
+        pub overrule: Vec<String>,
         /// The `etag` of the contested file, or of the conflict, on which the choice was made.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub if_match: Option<String>,

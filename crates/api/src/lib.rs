@@ -52,7 +52,10 @@ mod status;
 mod undo;
 mod write;
 
-pub use browse::{FolderPage, NotePage, RecentWrite, Waiting};
+pub use browse::{
+    AuthorsWrites, ConflictPage, Facets, Fate, FolderRow, Followed, HitsPage, NotePage, NoteSet,
+    Part, RecentWrite, Waiting, Window,
+};
 pub use cairn_error::{ErrorCode, Step};
 pub use checkout::{
     Checkout, CheckoutError, CheckoutFile, CheckoutResult, Faulty, Lines, Recovery,

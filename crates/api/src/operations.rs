@@ -90,14 +90,28 @@ operations! {
     local {
         /// Reads a note with a bounded part of what is around it.
         fn note_page(reference: String) -> NotePage, Reads, needs Nothing;
-        /// Lists one page of what is directly in a folder.
-        fn folder_page(path: String, after: Option<String>) -> FolderPage, Reads, needs Nothing;
+        /// Lists what is directly in a folder, or in a `family` of dotted names there.
+        fn folder_page(path: String, family: String, window: Window) -> Part<FolderRow>, Reads, needs Nothing;
+        /// Lists a part of a set of notes.
+        fn notes_in(set: NoteSet, window: Window) -> Part<Summary>, Reads, needs Nothing;
+        /// Says where each of these links leads from a note. One is `[[…]]` or `(…)`, as it was typed.
+        fn follow_links(from: String, links: Vec<String>) -> Vec<Option<Followed>>, Reads, needs Nothing;
+        /// Searches, and counts the hits. The query's `limit` gives way to `window`.
+        fn hits_page(query: SearchQuery, window: Window) -> HitsPage, Reads, needs Nothing;
+        /// Lists what a search can be narrowed to.
+        fn facets() -> Facets, Reads, needs Nothing;
+        /// Reads an open conflict, with what each choice would give.
+        fn conflict_page(id: String) -> ConflictPage, Reads, needs Nothing;
+        /// Shows what a proposal would do to some of its files.
+        fn proposal_page(id: String, window: Window) -> (Proposal, Part<ProposedChange>), Maintains, needs Nothing;
         /// Searches, and says how the hits compare with another notebook's.
         fn weighed_search(query: SearchQuery) -> WeighedHits, Reads, needs Nothing;
         /// Says what an agent should know now and does not, and which of the notes it knows are outdated.
         fn recall(recall: Recall) -> Recalled, Reads, needs Nothing;
-        /// Lists the latest writes, newest first.
-        fn recent_writes() -> Vec<RecentWrite>, Reads, needs Nothing;
+        /// Lists who has written lately, the latest first, with that many writes of `each`.
+        fn recent_authors(window: Window, each: usize) -> Part<AuthorsWrites>, Reads, needs Nothing;
+        /// Lists the latest writes under exactly this name, newest first.
+        fn writes_by(author: String, window: Window) -> Part<RecentWrite>, Reads, needs Nothing;
         /// Counts what waits for a person's choice.
         fn waiting() -> Waiting, Reads, needs Nothing;
         /// Lists every file, or those in one folder, in path order.
@@ -119,6 +133,8 @@ operations! {
         fn compare(from: Moment, to: Moment) -> Comparison, Reads, needs Nothing;
         /// Reads a file as it was.
         fn read_revision(path: String, at: Moment) -> FileContent, Reads, needs Nothing;
+        /// Reads the recent version of a file that has this `etag`.
+        fn read_version(path: String, etag: String) -> FileContent, Reads, needs Nothing;
         /// Shows how a file changed, as a unified diff; empty if it did not.
         fn diff_file(path: String, from: Moment, to: Moment) -> String, Reads, needs Nothing;
         /// The changes after a cursor. However long `wait` is, it waits a fraction of a second.

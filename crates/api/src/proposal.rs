@@ -1,5 +1,7 @@
 use serde::{Deserialize, Serialize};
 
+use crate::{Fate, State};
+
 /// What a proposal would do with one file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -44,6 +46,9 @@ wire! {
         pub may_accept: bool,
         /// The caller may reject it, or add to it.
         pub may_reject: bool,
+        /// The notes that it corrects, and that have been withdrawn since. It cannot be accepted then.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub withdrawn_since: Vec<String>,
         /// The limit that it is past, if any. It then lists no paths, and cannot be accepted.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub too_large: Option<String>,
@@ -102,6 +107,10 @@ wire! {
         pub replaces: Vec<ReplacedNote>,
         /// The change to the whole file, as a unified diff.
         pub diff: String,
+        /// How the file has changed since, if that clashes. Accepting then files a conflict.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        pub clash: Option<String>,
     }
 
     /// A note that a proposal would replace.
@@ -112,6 +121,12 @@ wire! {
         pub title: String,
         /// Its text after the header.
         pub body: String,
+        /// Where it stands now, without the proposal.
+        #[serde(default)]
+        pub state: State,
+        /// What has become of it, if it is not current.
+        #[serde(default)]
+        pub fate: Fate,
     }
 
     /// The terms on which a proposal is accepted or rejected.

@@ -16,6 +16,10 @@ wire! {
         pub branch: String,
         /// The address of `origin`.
         pub remote: Option<String>,
+        /// When this machine last had all that the remote has: RFC 3339, in UTC.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[schema(nullable = false)]
+        pub synced: Option<String>,
         /// A daemon is serving the notebook.
         pub daemon: bool,
         /// Changed files that Cairn will not commit: the first 100.

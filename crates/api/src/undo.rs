@@ -14,6 +14,9 @@ wire! {
         /// All from this date or time on, or within a span such as `1h`.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub since: Option<String>,
+        /// In place of those three: exactly these commits, by the whole ids that a dry run gave.
+        #[serde(deserialize_with = "lenient::list", skip_serializing_if = "Vec::is_empty")]
+        pub commits: Vec<String>,
         /// Only say what would be done.
         #[serde(deserialize_with = "lenient::scalar")]
         pub dry_run: bool,

@@ -60,6 +60,11 @@ wire! {
         /// Show it to an agent at every start. The default is as for the note that it supersedes.
         #[serde(default, deserialize_with = "lenient::scalar", skip_serializing_if = "Option::is_none")]
         pub pin: Option<bool>,
+        /// More keys for its header, such as `status` or your own. One that is given here is not
+        /// taken from the notes that it supersedes, and null leaves it out.
+        #[serde(default, skip_serializing_if = "serde_json::Map::is_empty")]
+        #[schema(value_type = Object)]
+        pub fields: serde_json::Map<String, serde_json::Value>,
         /// Name the current notes that it might replace or repeat. Off unless asked for, but on in
         /// the CLI and over MCP.
         #[serde(default, deserialize_with = "lenient::scalar", skip_serializing_if = "Option::is_none")]

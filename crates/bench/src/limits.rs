@@ -52,13 +52,18 @@ const CROWDS: [(&str, Maker<Vec<Note>>); 8] = [
 const COMMANDS: [&[&str]; 5] =
     [&["sync"], &["add", "One more"], &["list", "--all"], &["search", "status"], &["conflicts"]];
 
-const TEXTS: [(&str, Maker<String>); 6] = [
+const TEXTS: [(&str, Maker<String>); 11] = [
     ("Nested quotes", |n| ">".repeat(n) + &"x\n".repeat(n)),
     ("Nested lists", |n| "- ".repeat(n) + "x" + &"\n".repeat(n)),
     ("Nested emphasis", |n| "*a **a ".repeat(n) + &" a** a*".repeat(n)),
     ("Nested HTML", |n| "<div>".repeat(n)),
     ("A table with short rows", |n| ["|a".repeat(n), "|-".repeat(n), "x\n".repeat(n)].join("\n")),
     ("Quotes, 50 deep", |n| (">".repeat(50) + " x\n\n").repeat(n / 10)),
+    ("Equal headings, and links to them", |n| "## A\n[[#A]] ==b== %%c%% ^d\n".repeat(n)),
+    ("Embeds of its own parts", |n| "## A\n![[#B]]\n## B\n![[#A]]\n".repeat(n / 10)),
+    ("Callouts and pictures in links", |n| "> [!note]\n> [![a](b.png)](c.md)\n\n".repeat(n)),
+    ("Formulas", |n| "$\\frac{a}{b}$ ".repeat(n / 10)),
+    ("Code in colours", |n| format!("```js\n{}```\n", "let a = f(/[/, `${\n".repeat(n))),
 ];
 
 pub(crate) fn run(lab: &Lab, usual: usize) -> Result<String> {

@@ -87,6 +87,8 @@ fn prepare(lab: &Lab, size: usize) -> Result<(Daemon, Vec<Page>, Samples)> {
         ),
         ("Search", searches("")),
         ("Search, while typing", searches("&typing=yes")),
+        ("Search, without words", vec!["/search?kind=memory".into()]),
+        ("Work", vec!["/work".into()]),
         ("New note", vec!["/new".into()]),
         ("Supersede", each("supersede")),
         ("Edit", of("edit", &task["path"])),

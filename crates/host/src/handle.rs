@@ -81,6 +81,12 @@ impl Handle {
         Self { caller: self.caller.in_code(top), ..self }
     }
 
+    /// The same, for a person who is not to be shown git's own errors.
+    #[must_use]
+    pub fn in_plain_words(self) -> Self {
+        Self { caller: Caller { wants_plain_words: true, ..self.caller }, ..self }
+    }
+
     /// Who this handle acts for.
     pub fn caller(&self) -> &Caller {
         &self.caller

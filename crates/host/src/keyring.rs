@@ -73,7 +73,7 @@ impl Keyring {
             return Err(Error::new(ErrorCode::Exists, message, next));
         }
         let (token, json) = (new_token(), serde_json::to_vec(&record).map_err(Error::internal)?);
-        cairn_git::write_durably(&self.file_of(&token), &json)?;
+        cairn_git::write_durably(&self.file_of(ETag::of(token.as_bytes())), &json)?;
         Ok((token, record))
     }
 
@@ -96,14 +96,14 @@ impl Keyring {
         Ok(record)
     }
 
-    /// Who `token` acts for. A file that cannot be read opens nothing.
-    pub(crate) fn caller_of(&self, token: &str) -> Option<Caller> {
-        let record = read(&self.file_of(token)).inspect_err(|error| tracing::warn!("{error}"));
+    /// Who the token with this `digest` acts for. A file that cannot be read opens nothing.
+    pub(crate) fn caller_of(&self, digest: ETag) -> Option<Caller> {
+        let record = read(&self.file_of(digest)).inspect_err(|error| tracing::warn!("{error}"));
         record.ok()?.filter(|record| !record.is_expired()).map(|record| record.caller)
     }
 
-    fn file_of(&self, token: &str) -> PathBuf {
-        self.folder.join(format!("{}.json", ETag::of(token.as_bytes()).hex()))
+    fn file_of(&self, digest: ETag) -> PathBuf {
+        self.folder.join(format!("{}.json", digest.hex()))
     }
 
     /// Keeps names unique. Readers need none.

@@ -14,7 +14,7 @@ use crate::keyring::{Keyring, new_token};
 pub struct Tokens {
     host: Host,
     /// Digests are what is compared, so the time taken says nothing of the token.
-    owners: ETag,
+    pub(crate) owners: ETag,
     owners_file: Option<PathBuf>,
     keyring: Keyring,
     /// The top of the owner's linked code.
@@ -66,9 +66,13 @@ impl Tokens {
 
     /// The access that `token` gives now, if any. It is cheap, so a stream asks before each event.
     pub fn authenticate(&self, token: &str) -> Option<Handle> {
-        let caller = match ETag::of(token.as_bytes()) == self.owners {
+        self.access(ETag::of(token.as_bytes()))
+    }
+
+    pub(crate) fn access(&self, digest: ETag) -> Option<Handle> {
+        let caller = match digest == self.owners {
             true => self.host.owner().in_code(self.code.as_deref()),
-            false => Caller { is_guest: true, ..self.keyring.caller_of(token)? },
+            false => Caller { is_guest: true, ..self.keyring.caller_of(digest)? },
         };
         Some(self.host.handle(caller))
     }

@@ -1,12 +1,15 @@
 //! Writing a new atomic note: its bytes, its name and its place.
 
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, Datelike, NaiveDate, SecondsFormat, SubsecRound, Utc};
 use serde_json::Value;
 use unicode_normalization::char::is_combining_mark;
 
+use crate::fields::{self, Fields};
 use crate::limits::{FOLDER_ENTRIES, FRONTMATTER_BYTES, NOTE_BYTES, TITLE_CHARS};
 use crate::{Citation, ConflictRecord, ETag, FilePattern, Kind, NoteId, NotePath, PathError};
-use crate::{nfc, one_line, sibling, tag, yaml};
+use crate::{nfc, one_line, sibling, tag};
 
 /// Leaves room for the date, the shortid, a conflict suffix and some folders within the 260
 /// characters that Windows allows a path by default.
@@ -51,6 +54,10 @@ pub struct Draft {
     pub status: Option<String>,
     /// The conflict that this task is filed for.
     pub conflict: Option<ConflictRecord>,
+    /// More keys for the header. Each takes the place of what the rest of the draft says of it.
+    pub fields: Fields,
+    /// The lines to write for some of those, from [`fields::spellings`].
+    pub spellings: BTreeMap<String, String>,
     /// Who wrote it.
     pub author: String,
     /// When; stored to the millisecond.
@@ -126,6 +133,8 @@ impl Draft {
             retracts: Vec::new(),
             status: None,
             conflict: None,
+            fields: Fields::new(),
+            spellings: BTreeMap::new(),
             author: author.into(),
             created,
         }
@@ -166,7 +175,7 @@ impl Draft {
             Kind::WorkState => Some("active"),
             _ => None,
         });
-        let fields = [
+        let own = [
             ("kind", self.kind.as_str().into()),
             ("title", title.into()),
             ("created", created.to_rfc3339_opts(SecondsFormat::AutoSi, true).into()),
@@ -186,12 +195,13 @@ impl Draft {
             ("code_changed", self.code_changed.then_some(true).into()),
             ("cites", Citation::values(&self.cites)),
         ];
-        fields
-            .into_iter()
-            .chain(self.conflict.iter().flat_map(ConflictRecord::fields))
-            .filter(|(_, value)| !value.is_null() && !value.as_array().is_some_and(Vec::is_empty))
-            .map(|(key, value)| format!("{key}: {}\n", yaml::write(&value)))
-            .collect()
+        let own = own.into_iter().chain(self.conflict.iter().flat_map(ConflictRecord::fields));
+        let mut all = Fields::from_iter(own.map(|(key, value)| (key.into(), value)));
+        all.extend(self.fields.clone());
+        let lines = |(key, value): (&String, _)| {
+            self.spellings.get(key).cloned().unwrap_or_else(|| fields::line(key, value))
+        };
+        all.iter().filter(|(_, value)| !fields::is_empty(value)).map(lines).collect()
     }
 }
 

@@ -24,7 +24,7 @@ const ATTRIBUTES: [(&str, &str); 12] = [
 ];
 
 /// The files named by the HTML at `span` of `body`, each with the place of its path in `body`.
-pub(crate) fn links(body: &str, span: Range<usize>) -> Vec<(Target, Range<usize>)> {
+pub fn links(body: &str, span: Range<usize>) -> Vec<(Target, Range<usize>)> {
     let (mut element, mut names_a_file, mut is_a_set) = (Vec::new(), false, false);
     let html = body.get(span.clone()).unwrap_or_default();
     let mut emitter = CallbackEmitter::new(|event: CallbackEvent<'_>, place: Span<usize>| {

@@ -33,6 +33,7 @@ mod document;
 mod draft;
 pub mod edit;
 mod etag;
+pub mod fields;
 mod frontmatter;
 mod html;
 mod id;
@@ -64,6 +65,7 @@ pub use document::{Document, HeaderEntry};
 pub use draft::{Composed, Draft, DraftError};
 pub use edit::EditError;
 pub use etag::{ETag, ETagError};
+pub use html::links as links_in_html;
 pub use id::NoteId;
 pub use kind::{Kind, KindError, scope_of};
 pub use link::Target;
@@ -76,5 +78,6 @@ pub use reach::{FilePattern, PatternError, Reach};
 pub use spelling::{
     count, escape_text, fold, is_direction_override, nfc, one_line, shell_word, truncate,
 };
+pub use status::ends_work;
 pub use tag::{is_within_tag, split_tags};
 pub use text::Text;

@@ -66,6 +66,14 @@ impl Target {
         }
     }
 
+    /// The target of `[[…]]`, or of a Markdown link's `(…)`. `None` as for [`Self::of_link`].
+    pub fn as_typed(link: &str) -> Option<Self> {
+        match link.strip_prefix('(') {
+            Some(rest) => Self::from_destination(rest.strip_suffix(')')?),
+            None => Some(Wikilink::at(link, 0..link.len())?.target(link)),
+        }
+    }
+
     /// `None` for a URL, or a link within the page.
     pub(crate) fn from_destination(destination: &str) -> Option<Self> {
         let path = destination.split(['#', '?']).next()?;

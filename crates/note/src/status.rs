@@ -32,6 +32,6 @@ const ENDINGS: [&str; 27] = [
 ];
 
 /// Whether a `status`, in lower case, says that the work is finished or given up.
-pub(crate) fn ends_work(status: &str) -> bool {
+pub fn ends_work(status: &str) -> bool {
     ENDINGS.contains(&&*status.replace(|c: char| !c.is_alphanumeric(), ""))
 }

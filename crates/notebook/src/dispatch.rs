@@ -10,9 +10,9 @@ use crate::access::require;
 use crate::checkout::verbs;
 use crate::notebook::Notebook;
 use crate::operations::{
-    audit, batch, browse, confirm, context, create, diff, edit, events, files, history, import,
-    list, notes, reconcile, resolve, review, search, status, supersede, tags, tasks, undo, upkeep,
-    upload,
+    activity, audit, batch, browse, confirm, conflicts, context, create, diff, edit, events, files,
+    folder, history, import, list, notes, reconcile, resolve, review, search, status, supersede,
+    tags, tasks, undo, upkeep, upload,
 };
 use crate::redact;
 use crate::view::View;
@@ -74,14 +74,37 @@ fn dispatch(
             Reply::recall(context::recall(&view()?, searches, notebook, &recall)?)
         }
         Request::audit { query } => Reply::audit(audit::audit(&view()?, searches, &query)?),
-        Request::conflicts {} => Reply::conflicts(resolve::list(&view()?)?),
+        Request::conflicts {} => Reply::conflicts(conflicts::list(&view()?)?),
+        Request::conflict_page { id } => {
+            let snapshot = &notebook.look()?.snapshot;
+            let view = View::new(snapshot, caller).in_code(code.as_ref());
+            Reply::conflict_page(conflicts::page(&view, snapshot, &id)?)
+        }
         Request::note_page { reference } => {
             Reply::note_page(browse::note_page(&view()?, &reference)?)
         }
-        Request::folder_page { path, after } => {
-            Reply::folder_page(browse::folder_page(&view()?, &path, after)?)
+        Request::folder_page { path, family, window } => {
+            Reply::folder_page(folder::folder_page(&view()?, &path, &family, window)?)
         }
-        Request::recent_writes {} => Reply::recent_writes(history::recent_writes(&view()?)?),
+        Request::notes_in { set, window } => {
+            Reply::notes_in(browse::notes_in(&view()?, &set, window)?)
+        }
+        Request::follow_links { from, links } => {
+            Reply::follow_links(browse::follow_links(&view()?, &from, &links)?)
+        }
+        Request::hits_page { query, window } => {
+            Reply::hits_page(search::hits_page(&view()?, searches, &query, window)?)
+        }
+        Request::facets {} => Reply::facets(browse::facets(&view()?)),
+        Request::recent_authors { window, each } => Reply::recent_authors(
+            activity::recent_authors(&view()?, &notebook.activity, window, each)?,
+        ),
+        Request::writes_by { author, window } => {
+            Reply::writes_by(activity::writes_by(&view()?, &notebook.activity, &author, window)?)
+        }
+        Request::read_version { path, etag } => {
+            Reply::read_version(history::read_version(&view()?, &path, &etag)?)
+        }
         Request::log { query } => Reply::log(history::log(&view()?, &query)?),
         Request::revisions { query } => Reply::revisions(history::revisions(&view()?, &query)?),
         Request::compare { from, to } => Reply::compare(history::compare(&view()?, &from, &to)?),
@@ -148,6 +171,9 @@ fn dispatch(
 
         Request::proposals {} => Reply::proposals(review::list(notebook, caller)?),
         Request::proposal { id } => Reply::proposal(review::show(notebook, caller, &id)?),
+        Request::proposal_page { id, window } => {
+            Reply::proposal_page(review::page(notebook, caller, &id, window)?)
+        }
         Request::accept { id, review } => Reply::accept(review::accept(writes, &id, &review)?),
         Request::reject { id, review } => {
             Reply::reject(review::reject(notebook, caller, &id, &review)?)

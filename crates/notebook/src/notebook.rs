@@ -17,6 +17,7 @@ use cairn_worktree::{Duties, Folder, Monitor, Worktree, observer};
 use parking_lot::Mutex;
 
 use crate::metrics::Metrics;
+use crate::operations::activity::Activity;
 use crate::options::{Options, Role};
 use crate::pull_request::OnTheForge;
 use crate::search::embeddings::Embeddings;
@@ -42,6 +43,7 @@ pub struct Notebook {
     pub(crate) embeddings: Arc<Embeddings>,
     /// Of the linked code that callers work in.
     pub(crate) checkouts: Checkouts,
+    pub(crate) activity: Activity,
     pub(crate) metrics: Metrics,
     /// When each background job last failed.
     pub(crate) failed_jobs: Mutex<BTreeMap<&'static str, Instant>>,
@@ -85,6 +87,7 @@ impl Notebook {
             keys: Keys::new(options.clock.clone()).into(),
             queue: Queue::default(),
             checkouts: Checkouts::default(),
+            activity: Activity::default(),
             metrics: Metrics::default(),
             failed_jobs: Mutex::default(),
             worktree,

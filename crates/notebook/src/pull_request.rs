@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use cairn_api::{ProposedAction, ProposedChange};
+use cairn_api::{ProposedAction, ProposedChange, Window};
 use cairn_error::Result;
 use cairn_forge::{Description, PullRequests};
 use cairn_git::Patience;
@@ -16,6 +16,7 @@ use cairn_sync::{DERIVED, Proposal, Proposals, Reviewers};
 use cairn_worktree::Folder;
 
 use crate::view::View;
+use crate::view::proposal::CHANGES_SHOWN;
 
 /// A push option is an argument, Windows takes 32,767 characters of those, and escaping needs room.
 const DESCRIPTION_BYTES: usize = 24_000;
@@ -66,7 +67,8 @@ impl OnTheForge {
         let head = self.store.trial()?;
         let catalog = head.unfiltered().clone();
         let shared = Snapshot { catalog, filtered: Default::default(), ..head.now };
-        let changes = View::new(&shared, &reader).changes_in(proposal)?;
+        let changes =
+            View::new(&shared, &reader).changes_in(proposal, Window::first(CHANGES_SHOWN))?.items;
         let authors = Vec::from_iter(proposal.authors()).join(", ");
         Ok(Description { title: inert(&proposal.title()), body: body(&authors, &changes) })
     }

@@ -1,11 +1,12 @@
-//! Errors that can name any file, as a caller with a narrow grant is told them.
+//! Errors that can name any file, as a caller with a narrow grant is told them. So is one who has
+//! no use for git's own words.
 
 use cairn_error::{Error, ErrorCode};
 use cairn_rules::{Caller, Scope};
 
 /// For what goes wrong with the disk or with git.
 pub(crate) fn internal(caller: &Caller, error: Error) -> Error {
-    if error.code != ErrorCode::Internal || caller.grant.allows_everywhere(Scope::Read) {
+    if error.code != ErrorCode::Internal || is_told_all(caller) {
         return error;
     }
     tracing::error!(%error, caller = caller.name, "a request failed");
@@ -15,7 +16,7 @@ pub(crate) fn internal(caller: &Caller, error: Error) -> Error {
 
 /// For a remote's own words.
 pub(crate) fn remote(caller: &Caller, mut error: Error) -> Error {
-    if !caller.grant.allows_everywhere(Scope::Read) {
+    if !is_told_all(caller) {
         error.message = match error.code {
             ErrorCode::Refused => "the remote refused the push",
             ErrorCode::Rewritten => "the remote's history was rewritten",
@@ -24,4 +25,8 @@ pub(crate) fn remote(caller: &Caller, mut error: Error) -> Error {
         .into();
     }
     error
+}
+
+fn is_told_all(caller: &Caller) -> bool {
+    caller.grant.allows_everywhere(Scope::Read) && !caller.wants_plain_words
 }

@@ -46,12 +46,15 @@ pub struct Caller {
     /// The top of the worktree of linked code in which they work, against which evidence is judged.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
+    /// They do not use git, so its own errors would tell them nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub wants_plain_words: bool,
 }
 
 impl Caller {
     /// Someone who is no guest, and has no code at hand.
     pub fn new(name: String, email: String, grant: Grant) -> Self {
-        Self { name, email, grant, is_guest: false, code: None }
+        Self { name, email, grant, is_guest: false, code: None, wants_plain_words: false }
     }
 
     /// The same caller, at work in the worktree with this top.

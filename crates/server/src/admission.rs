@@ -30,7 +30,7 @@ pub(crate) const REQUESTS: usize = 1024;
 const READS: usize = 8;
 const DOWNLOADS: usize = 2;
 
-/// A read of proposals may fetch first. Those take turns apart from the rest, and only so many wait.
+/// A read of proposals, or of what an undo would do, may fetch first. Those take turns apart from the rest, and only so many wait.
 const FETCHING_READS: usize = 8;
 const FETCHING_REQUESTS: usize = 128;
 
@@ -96,7 +96,12 @@ fn is_attachment(route: &str) -> bool {
 }
 
 fn may_fetch(route: &str) -> bool {
-    route.strip_prefix("/v1").unwrap_or(route).split('/').nth(1) == Some("proposals")
+    route
+        .strip_prefix("/v1")
+        .unwrap_or(route)
+        .split('/')
+        .nth(1)
+        .is_some_and(|page| page == "proposals" || page == "undo")
 }
 
 fn busy() -> Failure {

@@ -17,9 +17,8 @@ mod v1;
 
 use std::sync::Arc;
 
-use axum::middleware::from_fn_with_state;
-use cairn_host::Tokens;
-use cairn_web::{Sessions, Site};
+use axum::middleware::{from_fn, from_fn_with_state};
+use cairn_web::Site;
 use tokio::net::TcpListener;
 
 use crate::audience::Audience;
@@ -37,17 +36,17 @@ pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
 /// Serves until `shutdown` completes and the requests under way have been answered.
 pub async fn serve(
     listener: TcpListener,
-    tokens: Tokens,
-    sessions: Arc<Sessions>,
+    site: Site,
     hosts: &[HostName],
     shutdown: impl Future<Output = ()> + Send + 'static,
 ) {
+    let tokens = site.tokens.clone();
     let audience = Audience::new(tokens.host().handle(tokens.host().owner()));
-    let daemon = Daemon { tokens: tokens.into(), audience, mcp: Arc::default() };
-    let site = Site { tokens: daemon.tokens.clone(), sessions };
+    let daemon = Daemon { tokens, audience, mcp: Arc::default() };
     let routes = route::router(daemon.clone(), site)
         .layer(from_fn_with_state(Arc::default(), admission::admit))
-        .layer(from_fn_with_state(Arc::from(hosts), host::check));
+        .layer(from_fn_with_state(Arc::from(hosts), host::check))
+        .layer(from_fn(cairn_web::failures_as_pages));
     let shutdown = async move {
         shutdown.await;
         daemon.mcp.close();

@@ -15,7 +15,6 @@ use crate::edit::{Batch, apply_all};
 use crate::proposal::Proposal;
 use crate::rejection::Rejection;
 use crate::rejections::Rejections;
-use crate::remote_state::record_fetch;
 use crate::rest::Win;
 use crate::sending::Sender;
 use crate::syncer::Syncer;
@@ -162,8 +161,8 @@ impl<'a, R: Replica> Exchange<'a, R> {
             self.check_outgoing(outgoing)?;
             unanswered::record_offer(&self.store().snapshot(), &syncer.remote, offer)?;
             syncer.replica.before_push(offer)?;
-            let Err(failure) = syncer.transport.push(&repo.remote, branch, offer, &self.patience)
-            else {
+            let push = || syncer.transport.push(&repo.remote, branch, offer, &self.patience);
+            let Err(failure) = syncer.remote.asking(push) else {
                 self.tally.pushed += news;
                 self.tally.win = Some(Win { races_lost, attempt: began.elapsed() });
                 return self.take_in(Some(offer));
@@ -234,8 +233,8 @@ impl<'a, R: Replica> Exchange<'a, R> {
     pub(crate) fn fetch(&self) -> Result<Option<Id>> {
         let (Store { repo, branch, .. }, published) =
             (self.store(), self.syncer.remote.published());
-        let tip =
-            self.syncer.transport.fetch(&repo.remote, branch, &self.patience).map_err(explain)?;
+        let fetch = || self.syncer.transport.fetch(&repo.remote, branch, &self.patience);
+        let tip = self.syncer.remote.asking(fetch).map_err(explain)?;
         if let Some(tip) = tip.filter(|tip| Some(*tip) != published) {
             let head = self.store().snapshot();
             oversize::check_fetched(&head, published, tip)?;
@@ -254,7 +253,7 @@ impl<'a, R: Replica> Exchange<'a, R> {
             self.tally.pulled += writes_between(&head.repo, Some(head.commit), tip)?;
         }
         self.take_in(tip)?;
-        record_fetch(&self.store().repo);
+        remote.record_fetch();
         Ok(tip)
     }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::{Id, Repository};
@@ -38,6 +38,10 @@ struct Known {
     /// Kept on disk as well, for a `status` that runs in another process.
     failure: Option<Failure>,
     was_used: bool,
+    /// When this writer last had all that the remote has.
+    fetched: Option<SystemTime>,
+    /// When the fetch or the push that is under way began.
+    asked: Option<Instant>,
     /// The head and published tip that were last counted, with the count.
     counted: Option<(Id, Option<Id>, usize)>,
 }
@@ -105,10 +109,34 @@ impl RemoteState {
         Ok((!is_whole).then(|| Error::new(ErrorCode::Rewritten, message, next)))
     }
 
-    /// When this clone last had all that the remote has, if that is known and `long` ago.
+    /// When this clone last had all that the remote has, if that is known.
+    pub fn fetched(&self) -> Option<SystemTime> {
+        let recorded = || std::fs::metadata(fetched_file(&self.repo)).ok()?.modified().ok();
+        let time = self.known.lock().fetched;
+        time.or_else(recorded).filter(|_| self.repo.remote.url().is_some())
+    }
+
+    /// The same, if it is `long` ago.
     pub fn fetched_before(&self, long: Duration) -> Option<SystemTime> {
-        let time = std::fs::metadata(fetched_file(&self.repo)).ok()?.modified().ok()?;
-        (self.clock.age(time) > long && self.repo.remote.url().is_some()).then_some(time)
+        self.fetched().filter(|time| self.clock.age(*time) > long)
+    }
+
+    pub(crate) fn record_fetch(&self) {
+        self.known.lock().fetched = Some(SystemTime::now());
+        record_fetch(&self.repo);
+    }
+
+    /// Runs a fetch or a push, during which [`Self::unanswered_for`] counts.
+    pub(crate) fn asking<T>(&self, ask: impl FnOnce() -> T) -> T {
+        self.known.lock().asked = Some(self.clock.now());
+        let answer = ask();
+        self.known.lock().asked = None;
+        answer
+    }
+
+    /// How long the fetch or the push that is under way has taken so far.
+    pub fn unanswered_for(&self) -> Option<Duration> {
+        self.known.lock().asked.map(|start| self.clock.since(start))
     }
 
     /// Whether this writer has talked to the remote.

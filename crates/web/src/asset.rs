@@ -3,11 +3,11 @@
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
-use cairn_api::Operations;
+use cairn_api::{ErrorCode, Operations, Step};
 
+use crate::address::is_picture;
 use crate::http::Segment;
 use crate::layout::Page;
-use crate::markdown::is_picture;
 use crate::visitor::Visitor;
 
 pub(crate) async fn built_in(Segment(name): Segment) -> Response {
@@ -25,7 +25,10 @@ pub(crate) async fn attachment(visitor: Visitor, Segment(path): Segment) -> Resp
     let notebook = visitor.notebook.clone();
     let file = match tokio::task::spawn_blocking(move || notebook.read_file(path)).await {
         Ok(Ok(file)) => file,
-        Ok(Err(error)) => return visitor.answer(|_| Err::<Page, _>(error)).await,
+        Ok(Err(mut error)) => {
+            error.step = (error.code == ErrorCode::NotFound).then_some(Step::NameANote);
+            return visitor.answer(|_| Err::<Page, _>(error)).await;
+        }
         Err(_) => return StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     };
     let (kind, disposition) = match is_picture(&file.meta.name) {

@@ -1,12 +1,12 @@
 //! What the pages have in common with the routes of the server that mounts them.
 
-use axum::Json;
 use axum::extract::{FromRequestParts, Path};
 use axum::http::header::{AUTHORIZATION, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::MethodRouter;
+use axum::{Extension, Json};
 use cairn_api::{Error, ErrorBody, ErrorCode};
 
 /// Routes as data, so that a test can ask what there is to try. A `GET` answers `HEAD` too.
@@ -45,7 +45,9 @@ impl IntoResponse for Failure {
             }
             _ => None,
         };
-        (status, header.map(|header| [header]), Json(ErrorBody { error })).into_response()
+        let for_a_page = Extension(error.clone());
+        (status, header.map(|header| [header]), for_a_page, Json(ErrorBody { error }))
+            .into_response()
     }
 }
 

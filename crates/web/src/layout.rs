@@ -5,17 +5,7 @@ use axum::response::{Html, IntoResponse, Response};
 use cairn_api::{Error, ErrorCode};
 use maud::{DOCTYPE, Markup, html};
 
-use crate::fields::Fields;
-use crate::piece;
-
-/// The fields that people type into, with their labels.
-const TYPED: [(&str, &str); 5] = [
-    ("title", "Title"),
-    ("body", "Text"),
-    ("text", "Text"),
-    ("tags", "Tags"),
-    ("reason", "Reason"),
-];
+use crate::words;
 
 pub(crate) struct Page {
     pub(crate) title: String,
@@ -23,11 +13,13 @@ pub(crate) struct Page {
     pub(crate) status: StatusCode,
     /// The entry of the menu that it belongs to.
     pub(crate) section: &'static str,
+    /// People type into it, so the browser may keep it for the Back button.
+    pub(crate) is_form: bool,
 }
 
 impl Page {
     pub(crate) fn new(title: impl Into<String>, body: Markup) -> Self {
-        Self { title: title.into(), body, status: StatusCode::OK, section: "" }
+        Self { title: title.into(), body, status: StatusCode::OK, section: "", is_form: false }
     }
 
     pub(crate) fn failure(error: &Error) -> Self {
@@ -36,7 +28,7 @@ impl Page {
             ErrorCode::Forbidden => "Not allowed",
             _ => "That did not work",
         };
-        let body = html! { h1 { (title) } (piece::alert(error)) p { a href="/" { "Back to the overview" } } };
+        let body = html! { h1 { (title) } (words::alert(error)) p { a href="/" { "Back to the overview" } } };
         Self::new(title, body).failed(Some(error))
     }
 
@@ -52,6 +44,10 @@ impl Page {
 
     pub(crate) fn section(self, section: &'static str) -> Self {
         Self { section, ..self }
+    }
+
+    pub(crate) fn form(self) -> Self {
+        Self { is_form: true, ..self }
     }
 
     pub(crate) fn and(self, more: Markup) -> Self {
@@ -87,37 +83,4 @@ pub(crate) fn document(title: &str, header: Markup, body: Markup) -> Html<String
         }
     };
     Html(document.into_string())
-}
-
-/// The sign-in page, which leads on to `next`.
-pub(crate) fn sign_in(next: &str, why: Option<&str>, typed: Option<&Fields>) -> Response {
-    let body = html! {
-        h1 { "Sign in" }
-        @if let Some(why) = why { p.alert role="alert" { (why) } }
-        form.stack method="post" action="/sign-in" {
-            input type="hidden" name="next" value=(next);
-            label { "Token" input type="password" name="token" required autofocus autocomplete="current-password"; }
-            p { button.primary { "Sign in" } }
-        }
-        p.quiet {
-            "The owner can use the link that " code { "cairn serve" } " printed, or the token that it names. "
-            "For anyone else, " code { "cairn token create NAME" } " makes one."
-        }
-        @if let Some(typed) = typed { (unsaved(typed)) }
-    };
-    bare(Page::new("Sign in", body).status(StatusCode::UNAUTHORIZED))
-}
-
-/// What was typed into a form that could not be saved.
-pub(crate) fn unsaved(fields: &Fields) -> Markup {
-    let typed: Vec<_> = TYPED.iter().filter(|(name, _)| !fields.get(name).is_empty()).collect();
-    html! {
-        @if !typed.is_empty() {
-            section.stack {
-                h2 { "What you typed" }
-                p { "Copy it before you go on." }
-                @for (name, label) in typed { label { (label) (piece::text_area(name, fields.get(name), 6)) } }
-            }
-        }
-    }
 }

@@ -1,41 +1,47 @@
 //! The pages for people. They are rendered here, and work without their one script.
 //!
-//! [`table`] lists their routes, for a server to mount with a [`Site`] as their state.
+//! [`table`] lists their routes, for a server to mount with a [`Site`] as their state. Each page is
+//! a function in `page` from a `Visitor` and what they sent to a `Reply`.
 
 mod address;
 mod asset;
-mod browse;
-mod compose;
-mod conflicts;
-mod edit;
 mod fields;
-mod history;
 pub mod http;
 mod layout;
+mod lines;
 mod markdown;
-mod neighbours;
-mod nesting;
-mod note;
-mod overview;
+mod page;
+mod paging;
 mod piece;
-mod proposals;
-mod search;
+mod reply;
 mod session;
 mod sign_in;
+mod signed_out;
+mod site;
+mod submissions;
 mod visitor;
+mod words;
 
-use axum::extract::Query;
+use axum::extract::{Query, Request};
+use axum::http::header::ACCEPT;
 use axum::http::{HeaderValue, Method};
+use axum::middleware::Next;
 use axum::response::Response;
 use axum::routing::{MethodRouter, get, post};
-use cairn_api::Error;
+use cairn_api::{Error, ErrorCode};
 
 use crate::fields::Fields;
 use crate::http::{Segment, Table};
-pub use crate::session::Sessions;
+use crate::layout::Page;
+use crate::page::{
+    author, browse, compose, conflicts, correct, edit, health, history, lists, note, overview,
+    proposals, search, tasks, undo, upkeep,
+};
+use crate::reply::Reply;
+pub use crate::session::Links;
 pub use crate::sign_in::leading_to;
-pub use crate::visitor::Site;
-use crate::visitor::{Posted, Reply, Visitor};
+pub use crate::site::Site;
+use crate::visitor::{Posted, Visitor};
 
 const HEADERS: [(&str, &str); 5] = [
     (
@@ -47,29 +53,39 @@ const HEADERS: [(&str, &str); 5] = [
     // With no referrer at all, a browser would send forms with the origin `null`.
     ("referrer-policy", "same-origin"),
     ("cross-origin-resource-policy", "same-origin"),
-    // Not `no-store`, which would make the Back button forget what was typed.
-    ("cache-control", "private, no-cache"),
+    // Or Back would show the notes to whoever has the browser after a sign-out.
+    ("cache-control", "no-store"),
 ];
 
 /// Blocking work on the route's variable segment, and on its query string or its form.
-type Handler<R> = fn(&Visitor, String, Fields) -> Result<R, Error>;
+type Handler<R> = fn(&Visitor, String, &Fields) -> Result<R, Error>;
 
 /// Every route of the pages.
 pub fn table() -> Table<Site> {
     let routes = [
         (Method::GET, "/", page(overview::show)),
-        (Method::POST, "/sync", form(overview::sync)),
+        (Method::POST, "/sync", form(health::sync)),
+        (Method::GET, "/author", page(author::show)),
+        (Method::GET, "/undo", page(undo::preview)),
+        (Method::POST, "/undo", form(undo::undo)),
         (Method::GET, "/search", page(search::show)),
         (Method::GET, "/browse", page(browse::show)),
+        (Method::GET, "/work", page(tasks::list)),
+        (Method::POST, "/tasks/{*ref}", form(tasks::act)),
+        (Method::GET, "/decisions", page(lists::decisions)),
         (Method::GET, "/notes/{*ref}", page(note::show)),
+        (Method::GET, "/backlinks/{*ref}", page(lists::backlinks)),
+        (Method::GET, "/versions/{*ref}", page(lists::versions)),
         (Method::GET, "/files/{*path}", get(asset::attachment)),
         (Method::GET, "/history/{*path}", page(history::show)),
         (Method::GET, "/new", page(compose::new)),
         (Method::POST, "/new", form(compose::add)),
-        (Method::GET, "/supersede/{*ref}", page(compose::successor)),
-        (Method::POST, "/supersede/{*ref}", form(compose::supersede)),
+        (Method::GET, "/supersede/{*ref}", page(correct::show)),
+        (Method::POST, "/supersede/{*ref}", form(correct::save)),
         (Method::GET, "/edit/{*path}", page(edit::show)),
         (Method::POST, "/edit/{*path}", form(edit::save)),
+        (Method::GET, "/upkeep", page(upkeep::show)),
+        (Method::POST, "/upkeep", form(upkeep::settle)),
         (Method::GET, "/conflicts", page(conflicts::list)),
         (Method::GET, "/conflicts/{*id}", page(conflicts::show)),
         (Method::POST, "/conflicts/{*id}", form(conflicts::resolve)),
@@ -85,15 +101,35 @@ pub fn table() -> Table<Site> {
     routes.into_iter().map(|(method, path, route)| (method, path, guarded(route))).collect()
 }
 
+/// Goes around all of a server's routes, so that a browser is shown a page for a wrong address or a
+/// refusal, where a program gets JSON.
+pub async fn failures_as_pages(request: Request, next: Next) -> Response {
+    let accepted = request.headers().get(ACCEPT).and_then(|types| types.to_str().ok());
+    let is_browser = accepted.is_some_and(|types| types.starts_with("text/html"));
+    let mut response = next.run(request).await;
+    let Some(error) = response.extensions_mut().remove::<Error>().filter(|_| is_browser) else {
+        return response;
+    };
+    let error = match error.code {
+        ErrorCode::NotFound | ErrorCode::InvalidRequest => Error::new(
+            ErrorCode::NotFound,
+            "there is no page at this address",
+            "check its spelling",
+        ),
+        _ => error,
+    };
+    guard(layout::bare(Page::failure(&error).status(response.status()))).await
+}
+
 fn page<R: Into<Reply> + 'static>(show: Handler<R>) -> MethodRouter<Site> {
     get(move |visitor: Visitor, Segment(name): Segment, Query(query): Query<Fields>| {
-        visitor.answer(move |visitor| show(visitor, name, query))
+        visitor.answer(move |visitor| show(visitor, name, &query))
     })
 }
 
 fn form(submit: Handler<Reply>) -> MethodRouter<Site> {
     post(move |Segment(name): Segment, Posted(visitor, form): Posted| {
-        visitor.answer(move |visitor| submit(visitor, name, form))
+        visitor.answer(move |visitor| Ok(visitor.submit(&form, || submit(visitor, name, &form))))
     })
 }
 

@@ -1,99 +1,84 @@
-//! Who is signed in. A session holds the token and no rights, so revoking the token ends it.
+//! A browser's sign-in: its cookie, the link that can begin one, and what waits to be told to it.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::{Duration, SystemTime};
 
 use axum::http::header::{COOKIE, HOST, ORIGIN};
 use axum::http::{HeaderMap, HeaderValue};
+use cairn_host::SIGN_IN_LIFE;
 use cairn_note::ETag;
 use parking_lot::Mutex;
-
-const LIFE: Duration = Duration::from_secs(30 * 24 * 3600);
 
 /// The link is printed, and so ends up in logs.
 const LINK_LIFE: Duration = Duration::from_secs(3600);
 
-/// For each token, so that signing in again and again puts nobody else out.
-const SESSIONS_EACH: usize = 32;
-
-/// The browsers that are signed in to one daemon. They are forgotten when it stops.
+/// The links that sign the owner in, each once and within the hour.
 #[derive(Default)]
-pub struct Sessions {
-    /// By the digest of their cookie, so that the time taken says nothing of it.
-    open: Mutex<HashMap<ETag, Session>>,
-    /// When each unused link was made, by the digest of its code.
-    links: Mutex<HashMap<ETag, Instant>>,
+pub struct Links {
+    /// When each unused one ends, by the digest of its code.
+    unused: Mutex<HashMap<ETag, SystemTime>>,
 }
 
-#[derive(Clone)]
-pub(crate) struct Session {
-    pub(crate) key: ETag,
-    /// `None` for the owner, who came by the one-time link.
-    pub(crate) token: Option<String>,
-    /// Every form must bring it back, and no other site can read it.
-    pub(crate) form_key: String,
-    began: Instant,
-    notices: Vec<String>,
-}
-
-fn secret() -> String {
-    uuid::Uuid::new_v4().simple().to_string()
-}
-
-impl Sessions {
-    /// The path and query of a link that signs the owner in, once and within the hour.
+impl Links {
+    /// The path and query of a new one.
     pub fn one_time_path(&self) -> String {
-        let (code, mut links) = (secret(), self.links.lock());
-        links.retain(|_, made| made.elapsed() < LINK_LIFE);
-        links.insert(ETag::of(code.as_bytes()), Instant::now());
+        let (code, mut unused) = (random(), self.unused.lock());
+        unused.retain(|_, end| SystemTime::now() < *end);
+        unused.insert(ETag::of(code.as_bytes()), SystemTime::now() + LINK_LIFE);
         format!("/sign-in?code={code}")
     }
 
     pub(crate) fn redeem(&self, code: &str) -> bool {
-        self.links
+        self.unused
             .lock()
             .remove(&ETag::of(code.as_bytes()))
-            .is_some_and(|made| made.elapsed() < LINK_LIFE)
+            .is_some_and(|end| SystemTime::now() < end)
     }
+}
 
-    /// Returns the `Set-Cookie` header that keeps the browser signed in.
-    pub(crate) fn begin(&self, token: Option<String>, request: &HeaderMap) -> HeaderValue {
-        let (value, mut open) = (secret(), self.open.lock());
-        open.retain(|_, session| session.began.elapsed() < LIFE);
-        let same = open.values().filter(|session| session.token == token);
-        if let Some(oldest) =
-            same.clone().min_by_key(|session| session.began).map(|session| session.key)
-            && same.count() >= SESSIONS_EACH
-        {
-            open.remove(&oldest);
-        }
-        let key = ETag::of(value.as_bytes());
-        let (form_key, began, notices) = (secret(), Instant::now(), Vec::new());
-        open.insert(key, Session { key, token, form_key, began, notices });
-        cookie(request, &value, LIFE)
-    }
+pub(crate) fn random() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
+}
 
-    /// Returns the `Set-Cookie` header that removes the cookie.
-    pub(crate) fn end(&self, request: &HeaderMap) -> HeaderValue {
-        self.of(request).map(|session| self.open.lock().remove(&session.key));
-        cookie(request, "", Duration::ZERO)
-    }
+/// The secret in a browser's cookie.
+pub(crate) struct Session(pub(crate) String);
 
-    pub(crate) fn of(&self, request: &HeaderMap) -> Option<Session> {
-        let (name, open) = (format!("{}=", cookie_name(request)), self.open.lock());
+impl Session {
+    /// Those that a request brings, which may be over.
+    pub(crate) fn all_in(request: &HeaderMap) -> impl Iterator<Item = Self> {
+        let name = format!("{}=", cookie_name(request));
         let headers = request.get_all(COOKIE).iter().filter_map(|header| header.to_str().ok());
-        let values = headers
-            .flat_map(|header| header.split(';'))
-            .filter_map(|pair| pair.trim().strip_prefix(&name));
-        let mut sessions = values.filter_map(|value| open.get(&ETag::of(value.as_bytes())));
-        sessions.find(|session| session.began.elapsed() < LIFE).cloned()
+        let pairs = headers.flat_map(|header| header.split(';'));
+        pairs.filter_map(move |pair| Some(Self(pair.trim().strip_prefix(&name)?.into())))
     }
 
-    /// Has something shown on the next page that this browser opens, in place of what was waiting.
-    pub(crate) fn swap_notices(&self, session: &Session, notices: Vec<String>) -> Vec<String> {
-        let mut open = self.open.lock();
-        let waiting = open.get_mut(&session.key).map(|session| &mut session.notices);
-        waiting.map(|waiting| std::mem::replace(waiting, notices)).unwrap_or_default()
+    /// Every form must bring it back, and no other site can read it or work it out.
+    pub(crate) fn form_key(&self) -> String {
+        ETag::of(format!("form {}", self.0).as_bytes()).hex()
+    }
+
+    /// The `Set-Cookie` header that keeps the browser signed in.
+    pub(crate) fn cookie(&self, request: &HeaderMap) -> HeaderValue {
+        cookie(request, &self.0, SIGN_IN_LIFE)
+    }
+}
+
+/// The `Set-Cookie` header that removes the cookie.
+pub(crate) fn no_cookie(request: &HeaderMap) -> HeaderValue {
+    cookie(request, "", Duration::ZERO)
+}
+
+/// What the next page of each browser is to say, by its form key.
+#[derive(Default)]
+pub(crate) struct Notices(Mutex<HashMap<String, Vec<String>>>);
+
+impl Notices {
+    pub(crate) fn leave(&self, session: &Session, notices: Vec<String>) {
+        self.0.lock().insert(session.form_key(), notices);
+    }
+
+    pub(crate) fn take(&self, session: &Session) -> Vec<String> {
+        self.0.lock().remove(&session.form_key()).unwrap_or_default()
     }
 }
 

@@ -1,15 +1,14 @@
 //! The only ways for a page to reach the notebook, so none can forget to ask who is there, or
 //! where a form came from.
 
-use std::sync::Arc;
-
 use axum::Form;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
+use axum::http::header::{CACHE_CONTROL, VARY};
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect, Response};
 use cairn_api::{Error, ErrorCode, Operations};
-use cairn_host::{Handle, Tokens};
+use cairn_host::Handle;
 use cairn_note::{ETag, NotePath};
 use cairn_rules::Scope;
 use maud::{Markup, html};
@@ -17,54 +16,45 @@ use maud::{Markup, html};
 use crate::fields::Fields;
 use crate::http::bearer;
 use crate::layout::{self, Page};
-use crate::session::{Session, Sessions};
-use crate::{address, piece};
+use crate::reply::Reply;
+use crate::session::{Session, random};
+use crate::signed_out::{self, FORM_KEY};
+use crate::site::Site;
+use crate::submissions::ONCE;
+use crate::{address, piece, words};
 
-const FORM_KEY: &str = "form_key";
-const SIGNED_OUT: &str = "You were signed out, so nothing was saved.";
-
-/// What the pages share.
-#[derive(Clone)]
-pub struct Site {
-    /// The tokens that open the notebook.
-    pub tokens: Arc<Tokens>,
-    /// The browsers that are signed in.
-    pub sessions: Arc<Sessions>,
-}
+const SIGNED_OUT: &str = "You were signed out, so nothing was saved yet.";
 
 pub(crate) struct Visitor {
     pub(crate) notebook: Handle,
-    /// The name of the notebook's folder.
-    place: String,
+    pub(crate) site: Site,
     /// `None` with a bearer token, which no other site can make a browser send.
-    session: Option<Session>,
-    sessions: Arc<Sessions>,
+    pub(crate) session: Option<Session>,
     /// The script is refreshing part of a page, and would show no notice.
-    is_refresh: bool,
+    pub(crate) is_refresh: bool,
+    /// The path and query that were asked for.
+    pub(crate) here: String,
 }
 
 /// A form from one of Cairn's own pages.
 pub(crate) struct Posted(pub(crate) Visitor, pub(crate) Fields);
 
-pub(crate) enum Reply {
-    Page(Page),
-    /// Where to go, and what to say there.
-    Redirect(String, Vec<String>),
-}
-
 impl Visitor {
     fn of(parts: &Parts, site: &Site) -> Option<Self> {
-        let (host, token) = (site.tokens.host(), bearer(&parts.headers));
-        let session = if token.is_some() { None } else { site.sessions.of(&parts.headers) };
-        let token = token.or(session.as_ref().and_then(|session| session.token.as_deref()));
-        let notebook = match token {
-            Some(token) => site.tokens.authenticate(token)?,
-            None if session.is_some() => host.handle(host.owner()),
-            None => return None,
+        let (session, notebook) = match bearer(&parts.headers) {
+            Some(token) => (None, site.tokens.authenticate(token)?),
+            None => {
+                site.session_of(&parts.headers).map(|(session, access)| (Some(session), access))?
+            }
         };
-        let place = host.location().file_name().unwrap_or_default().to_string_lossy().into();
-        let is_refresh = parts.headers.contains_key("x-refresh");
-        Some(Self { notebook, place, session, sessions: site.sessions.clone(), is_refresh })
+        let (is_refresh, here) = (parts.headers.contains_key("x-refresh"), parts.uri.to_string());
+        Some(Self {
+            notebook: notebook.in_plain_words(),
+            site: site.clone(),
+            session,
+            is_refresh,
+            here,
+        })
     }
 
     /// Runs blocking work, and makes a page of its failure too.
@@ -75,7 +65,9 @@ impl Visitor {
         let answer = move || match work(&self).map(R::into) {
             Ok(Reply::Page(page)) => self.framed(page),
             Ok(Reply::Redirect(address, notices)) => {
-                self.swap_notices(notices);
+                if let Some(session) = self.session.as_ref().filter(|_| !notices.is_empty()) {
+                    self.site.notices.leave(session, notices);
+                }
                 Redirect::to(&address).into_response()
             }
             Err(error) => self.framed(Page::failure(&error)),
@@ -85,18 +77,71 @@ impl Visitor {
         answered.unwrap_or_else(|panic| layout::bare(Page::failure(&bug(panic))))
     }
 
+    /// Has `submit` deal with a form, unless it has just dealt with the very same one. If it fails
+    /// outright, what was typed is handed back.
+    pub(crate) fn submit(
+        &self,
+        form: &Fields,
+        submit: impl FnOnce() -> Result<Reply, Error>,
+    ) -> Reply {
+        let handed_back = |error| {
+            let back = html! { @if let Some(back) = form.given("back") { p { a href=(address::on_this_site(&back)) { "Back to where you were" } } } };
+            Page::failure(&error)
+                .and(back)
+                .and(signed_out::typed(form, "Copy it before you go on."))
+                .into()
+        };
+        let submit = || match submit().unwrap_or_else(handed_back) {
+            Reply::Redirect(address, notices) => Ok((address, notices)),
+            Reply::Page(page) => Err(page),
+        };
+        let outcome = match form.given(ONCE) {
+            Some(_) => self.site.submissions.once(self.digest(&(&self.here, form)), submit),
+            None => submit(),
+        };
+        outcome.map_or_else(Reply::Page, |(address, notices)| Reply::Redirect(address, notices))
+    }
+
+    /// Names something of this visitor's, and nobody else's.
+    pub(crate) fn digest(&self, what: &impl serde::Serialize) -> ETag {
+        ETag::of(&serde_json::to_vec(&(self.notebook.caller(), what)).unwrap_or_default())
+    }
+
     /// A page with the menu around it.
     fn framed(&self, page: Page) -> Response {
-        let notices = if self.is_refresh { Vec::new() } else { self.swap_notices(Vec::new()) };
+        let told = self.session.as_ref().filter(|_| !self.is_refresh);
+        let notices = told.map(|session| self.site.notices.take(session)).unwrap_or_default();
+        let place =
+            self.site.tokens.host().location().file_name().unwrap_or_default().to_string_lossy();
+        let body = html! {
+            #found aria-live="polite" {}
+            #page {
+                @for notice in &notices { p.notice role="status" { (words::remark(notice)) } }
+                (page.body)
+            }
+        };
+        let document = layout::document(
+            &format!("{} · {place}", page.title),
+            self.header(&page, &place),
+            body,
+        );
+        // With `no-store`, Back would forget what was typed. Once signed out, the cookie differs.
+        let kept = page.is_form.then_some([(CACHE_CONTROL, "private, no-cache"), (VARY, "Cookie")]);
+        (page.status, kept, document).into_response()
+    }
+
+    fn header(&self, page: &Page, place: &str) -> Markup {
         let waiting = self.notebook.waiting().unwrap_or_default();
         let menu = [
             ("/", "Overview", 0),
             ("/browse", "Browse", 0),
+            ("/work", "Work", 0),
+            ("/upkeep", "Upkeep", 0),
             ("/proposals", "Proposals", waiting.proposals),
             ("/conflicts", "Conflicts", waiting.conflicts),
         ];
-        let header = html! {
-            a.brand href="/" { img src="/assets/icon.svg" alt=""; (self.place) }
+        html! {
+            a.brand href="/" { img src="/assets/icon.svg" alt=""; (place) }
             nav #menu aria-label="Main" {
                 @for (address, name, count) in menu {
                     a href=(address) aria-current=[(name == page.section).then_some("page")] {
@@ -112,30 +157,35 @@ impl Visitor {
             .account {
                 @if self.may(Scope::Propose, None) { a.button.primary href="/new" { "New note" } }
                 span.quiet { (self.notebook.caller().name) }
-                @if self.session.is_some() {
-                    form method="post" action="/sign-out" { (self.form_key()) button.plain { "Sign out" } }
-                }
+                @if self.session.is_some() { (self.form("/sign-out", html! { button.plain { "Sign out" } })) }
             }
-        };
-        let body = html! {
-            #found aria-live="polite" {}
-            #page {
-                @for notice in &notices { p.notice role="status" { (piece::sentence(notice)) } }
-                (page.body)
-            }
-        };
-        (page.status, layout::document(&format!("{} · {}", page.title, self.place), header, body))
-            .into_response()
+        }
     }
 
-    fn swap_notices(&self, notices: Vec<String>) -> Vec<String> {
-        let Some(session) = &self.session else { return Vec::new() };
-        self.sessions.swap_notices(session, notices)
+    /// A form that changes something.
+    pub(crate) fn form(&self, action: &str, controls: Markup) -> Markup {
+        html! { form method="post" action=(action) { (self.keys()) (controls) } }
     }
 
-    /// The hidden field that every form that changes something must have.
-    pub(crate) fn form_key(&self) -> Markup {
-        html! { @if let Some(session) = &self.session { input type="hidden" name=(FORM_KEY) value=(session.form_key); } }
+    /// A form into which people type, and which was filled from the version with this `etag`.
+    ///
+    /// On Back a browser may load the page anew, and then put the old text into it, beside a newer
+    /// etag. It does so only for a form that it knows by its name and its first fields, so those name
+    /// the version. And it loads anew only what a POST has gone to, so that goes to another address.
+    pub(crate) fn form_on(&self, etag: &str, action: &str, controls: Markup) -> Markup {
+        let version = format!("version-{}", ETag::of(etag.as_bytes()).short());
+        html! {
+            form.stack method="post" action=(address::with(action, &[("from", &version)])) name=(version) {
+                (piece::hidden(&version, "")) (piece::hidden("etag", etag)) (self.keys()) (controls)
+            }
+        }
+    }
+
+    fn keys(&self) -> Markup {
+        html! {
+            @if let Some(session) = &self.session { (piece::hidden(FORM_KEY, &session.form_key())) }
+            (piece::hidden(ONCE, &random()))
+        }
     }
 
     /// The button that saves, and the one that asks for review first.
@@ -160,32 +210,12 @@ impl Visitor {
     }
 }
 
-impl Reply {
-    /// Leads to what was written, or to the proposal that holds it.
-    pub(crate) fn written(
-        done: &str,
-        place: String,
-        proposal: Option<String>,
-        warnings: Vec<String>,
-    ) -> Self {
-        let proposed = "Proposed. It is no part of the notebook until it is accepted.";
-        let (place, done) =
-            proposal.map_or((place, done), |id| (address::of("proposals", &id), proposed));
-        Self::Redirect(place, [vec![done.into()], warnings].concat())
-    }
-}
-
-impl From<Page> for Reply {
-    fn from(page: Page) -> Self {
-        Self::Page(page)
-    }
-}
-
 impl FromRequestParts<Site> for Visitor {
     type Rejection = Response;
 
     async fn from_request_parts(parts: &mut Parts, site: &Site) -> Result<Self, Response> {
-        Self::of(parts, site).ok_or_else(|| layout::sign_in(&parts.uri.to_string(), None, None))
+        Self::of(parts, site)
+            .ok_or_else(|| signed_out::sign_in(&parts.uri.to_string(), None, &Fields::default()))
     }
 }
 
@@ -202,20 +232,17 @@ impl FromRequest<Site> for Posted {
                 let error = Error::new(ErrorCode::InvalidRequest, refusal.body_text(), next);
                 layout::bare(Page::failure(&error).status(refusal.status()))
             })?;
-        let digest = |text: &str| ETag::of(text.as_bytes());
-        let is_own = |session: &Session| digest(&session.form_key) == digest(fields.get(FORM_KEY));
-        match visitor {
-            Some(visitor) if visitor.session.as_ref().is_none_or(is_own) => {
-                Ok(Self(visitor, fields))
-            }
-            Some(_) => {
-                let message =
-                    "nothing was saved, because this form is not from your present sign-in";
-                let error = Error::new(ErrorCode::Forbidden, message, "open the page again");
-                let page = Page::failure(&error).and(layout::unsaved(&fields));
-                Err(layout::bare(page.status(StatusCode::FORBIDDEN)))
-            }
-            None => Err(layout::sign_in(&here, Some(SIGNED_OUT), Some(&fields))),
+        let Some(visitor) = visitor else {
+            return Err(signed_out::sign_in(&here, Some(SIGNED_OUT), &fields));
+        };
+        // Digests are what is compared, so the time taken says nothing of the key.
+        let is_sent =
+            |key: &String| ETag::of(key.as_bytes()) == ETag::of(fields.get(FORM_KEY).as_bytes());
+        match visitor.session.as_ref().map(Session::form_key).filter(|key| !is_sent(key)) {
+            Some(key) => Err(layout::bare(
+                signed_out::resend(&here, &fields, &key).status(StatusCode::FORBIDDEN),
+            )),
+            None => Ok(Self(visitor, fields)),
         }
     }
 }

@@ -115,13 +115,25 @@ fn detail(detail: &ProposalDetail, page: &mut Page) {
             change.diff.lines().skip(1).for_each(|line| page.line(format!("  {line}")));
         }
     }
+    for change in detail.changes.iter().filter(|change| change.clash.is_some()) {
+        page.line(format!(
+            "note: {} has changed since, so accepting files a conflict",
+            change.path
+        ));
+    }
     // Anybody who can push a branch chooses its id.
     let (id, commit) = (shell_word(&proposal.id), &proposal.commit);
     page.line("");
     if let more @ 1.. = detail.files_not_shown() {
         page.line(format!("note: it changes {} than can be shown here", count(more, "more file")));
     }
-    page.line(format!("next: cairn accept {id} --commit {commit:.COMMIT_DIGITS$}"));
+    match proposal.withdrawn_since.first() {
+        Some(note) => {
+            page.line(format!("note: {note} has been withdrawn since, so this cannot be accepted"));
+            page.line(format!("next: cairn reject {id}"));
+        }
+        None => page.line(format!("next: cairn accept {id} --commit {commit:.COMMIT_DIGITS$}")),
+    }
 }
 
 fn verdict(reviewed: &Reviewed, page: &mut Page) {

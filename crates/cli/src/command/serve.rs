@@ -1,7 +1,6 @@
 //! The daemon.
 
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::time::Duration;
 
 use cairn_api::{Error, ErrorCode};
@@ -9,7 +8,7 @@ use cairn_host::{Host, Options, Role};
 use cairn_library::Location;
 use cairn_server::HostName;
 use cairn_setup::InitOptions;
-use cairn_web::Sessions;
+use cairn_web::Site;
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
@@ -132,15 +131,15 @@ impl Arguments {
             host.interrupt();
         };
         let url = format!("http://{address}");
-        let sessions = Arc::<Sessions>::default();
-        let links = sessions.clone();
+        let site = Site::new(tokens)?;
+        let links = site.links.clone();
         let link = move || format!("{}{}", browsable(address), links.one_time_path());
         let sign_in = context.options.sign_in.get_or_init(|| Box::new(link))();
         let ready =
             json!({"url": url, "sign_in": sign_in, "message": format!("listening on {url}")});
         greet(context, &sign_in);
         context.output.print(&ready, |_, page| page.line(format!("listening on {url}")));
-        cairn_server::serve(listener, tokens, sessions, &self.allow_host, shutdown).await;
+        cairn_server::serve(listener, site, &self.allow_host, shutdown).await;
         Ok(())
     }
 }

@@ -157,6 +157,9 @@ pub(crate) enum Command {
         /// Delete the contested file
         #[arg(long, group = "choice")]
         delete: bool,
+        /// The edit holds in place of this note, which superseded or retracted it; may be repeated
+        #[arg(long, value_name = "REF", conflicts_with = "delete")]
+        overrule: Vec<String>,
         /// The choice was made on this version of the contested file
         #[arg(long, value_name = "ETAG")]
         if_match: Option<String>,
@@ -269,10 +272,10 @@ impl Command {
                 "deleted",
                 Box::new(|notebook| notebook.delete_note(reference, delivery.into(), if_match)),
             ),
-            Self::Resolve { id, keep, file, delete, if_match, delivery } => {
+            Self::Resolve { id, keep, file, delete, overrule, if_match, delivery } => {
                 let text = file.as_deref().map(read_text).transpose()?;
                 let resolution = Resolution::default().keep(keep).text(text).delete(delete);
-                let resolution = resolution.if_match(if_match).options(delivery);
+                let resolution = resolution.overrule(overrule).if_match(if_match).options(delivery);
                 ("resolved", Box::new(|notebook| notebook.resolve(id, resolution)))
             }
         })

@@ -41,9 +41,10 @@ fn correction(view: &View, id: &String, doubted: &[String]) -> Result<Option<Cor
         }
         _ => return Ok(None),
     };
-    let state = match tombstone(view, &entry.path).filter(|_| by.is_empty() && !is_current) {
+    let withdrawal = (by.is_empty() && !is_current).then(|| view.fate(&entry.path)).transpose()?;
+    let state = match withdrawal.and_then(|fate| fate.withdrawals.into_iter().next()) {
         Some(tombstone) => {
-            by.push(tombstone);
+            by.push(NotePath::new(&tombstone.path)?);
             State::Retracted
         }
         None => state,
@@ -52,12 +53,4 @@ fn correction(view: &View, id: &String, doubted: &[String]) -> Result<Option<Cor
     let by = by.map(|entry| brief(view, entry, Extent::Whole)).collect::<Result<Vec<_>>>()?;
     let note = brief(view, entry, Extent::Summary)?.id(id).text("");
     Ok(Some(Correction::default().note(note).state(state).by(by)))
-}
-
-/// The note that withdraws this one, or a later version of it.
-fn tombstone(view: &View, path: &NotePath) -> Option<NotePath> {
-    let withdraws = |path: &NotePath| {
-        view.get(path).and_then(|entry| entry.meta()).is_some_and(|meta| !meta.retracts.is_empty())
-    };
-    view.chain(path).into_iter().skip_while(|earlier| earlier != path).skip(1).find(withdraws)
 }

@@ -4,9 +4,10 @@ use cairn_api::{NewNote, Receipt, Retraction, State, WriteOptions};
 use cairn_catalog::Entry;
 use cairn_error::{Error, ErrorCode, Result, Step};
 use cairn_evidence::Statement;
+use cairn_note::fields::Fields;
 use cairn_note::{
-    Citation, Draft, FilePattern, Kind, Note, NotePath, Reach, as_argument, limits, scope_of,
-    split_tags, truncate,
+    Citation, Draft, FilePattern, Kind, Note, NotePath, Reach, Text, as_argument, fields, limits,
+    scope_of, split_tags, truncate,
 };
 use cairn_rules::Scope;
 use cairn_store::Snapshot;
@@ -130,6 +131,11 @@ pub(super) fn plan_note(
     draft.is_pinned = note.pin.unwrap_or(draft.is_pinned);
     (draft.cites, draft.code_changed) = (grounds.cites.clone(), grounds.code_changed);
     draft.stale_after = grounds.review_by;
+    if let Some(key) = note.fields.keys().find(|key| fields::is_reserved(key)) {
+        let message = format!("Cairn writes the key {key:?} of a new note itself");
+        return Err(Error::invalid(message, "leave it out of the other keys"));
+    }
+    set_fields(view, &mut draft, note.fields.clone(), &old)?;
 
     let folder = note.folder.as_deref().map(parse_folder).transpose()?;
     let mut plan = plan_draft(view, head, draft, folder.as_deref().unwrap_or(home(view, first)))?;
@@ -137,9 +143,24 @@ pub(super) fn plan_note(
         plan.warnings.extend(old.iter().filter_map(|old| forks(view, old)));
         let had_evidence = old.iter().any(|old| view.evidence(old).is_some());
         let warning = "what it supersedes cited the code, and it does not: it is taken to hold on every branch";
-        plan.warnings.extend((had_evidence && grounds.cites.is_empty()).then(|| warning.into()));
+        let has_evidence = !grounds.cites.is_empty() || note.fields.contains_key("cites");
+        plan.warnings.extend((had_evidence && !has_evidence).then(|| warning.into()));
     }
     Ok(plan)
+}
+
+/// Gives `draft` these `fields`, spelled as in the `old` notes where those have the same value.
+pub(super) fn set_fields(
+    view: &View,
+    draft: &mut Draft,
+    fields: Fields,
+    old: &[&Entry],
+) -> Result<()> {
+    for entry in old.iter().filter(|_| !fields.is_empty()) {
+        draft.spellings.extend(fields::spellings(&Text::decode(&view.bytes(entry)?).text, &fields));
+    }
+    draft.fields = fields;
+    Ok(())
 }
 
 /// A note by the caller, of the same kind as the one that it follows.
@@ -185,7 +206,11 @@ pub(super) fn plan_draft(
         }
         // Only a note made this very millisecond, and edited since, can have the name.
         if head.catalog.get(path.as_str()).is_none() {
-            return Ok(Plan::new(subject, &path).put(&path, Some(composed.bytes)));
+            let mut plan = Plan::new(subject, &path).put(&path, Some(composed.bytes));
+            // Only keys that were given as they are can be of the wrong form.
+            let problems = meta.problems.into_iter().filter(|_| !draft.fields.is_empty());
+            plan.warnings.extend(problems.map(|problem| problem.message));
+            return Ok(plan);
         }
         draft.created += TimeDelta::milliseconds(1);
     }

@@ -1,8 +1,7 @@
 //! Who changed what, and when.
 
 use cairn_api::{
-    Comparison, FileContent, Log, LogEntry, LogQuery, Moment, RecentWrite, Revision, RevisionQuery,
-    Revisions,
+    Comparison, FileContent, Log, LogEntry, LogQuery, Moment, Revision, RevisionQuery, Revisions,
 };
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::{Commit, Id};
@@ -23,12 +22,6 @@ const MOST_REVISIONS: usize = 200;
 
 /// Counting lines reads every file, which one import of a whole vault must not make a page do.
 const FILES_PER_COMMIT: usize = 1000;
-
-const WRITES: usize = 40;
-const FILES_PER_WRITE: usize = 3;
-
-/// For a narrow grant, nearly every commit may be someone else's.
-const COMMITS_SEARCHED: usize = 1000;
 
 pub(crate) fn log(view: &View, query: &LogQuery) -> Result<Log> {
     let (history, limit) = (History::of(view), page_size(query.limit)?);
@@ -88,15 +81,6 @@ pub(super) fn log_entry(stop: &Stop, revision: Revision, paths: Vec<String>) -> 
     entry.time(timestamp(time)).message(revision.message).paths(paths)
 }
 
-pub(crate) fn recent_writes(view: &View) -> Result<Vec<RecentWrite>> {
-    let history = History::of(view);
-    let glance = |stop: Stop| {
-        if is_write(&stop.commit) { history.glance(&stop, FILES_PER_WRITE) } else { Ok(None) }
-    };
-    let stops = history.walk(history.head(), None)?.take(COMMITS_SEARCHED);
-    stops.filter_map(|stop| stop.and_then(glance).transpose()).take(WRITES).collect()
-}
-
 pub(crate) fn revisions(view: &View, query: &RevisionQuery) -> Result<Revisions> {
     let (history, path) = (History::of(view), query.path.as_deref().map(file_path).transpose()?);
     let limit = query.limit.unwrap_or(REVISIONS).clamp(1, MOST_REVISIONS);
@@ -138,6 +122,13 @@ pub(crate) fn read_revision(view: &View, path: &str, at: &Moment) -> Result<File
     let (history, path) = (History::of(view), file_path(path)?);
     let bytes = history.bytes_in(history.at(at)?, &path, Attachments::Smudged)?;
     Ok(content(bare_meta(&path), bytes.ok_or_else(|| no_such_file(&path))?))
+}
+
+pub(crate) fn read_version(view: &View, path: &str, etag: &str) -> Result<FileContent> {
+    let path = file_path(path)?;
+    let version = etag.parse().ok().map(|etag| History::of(view).version(&path, etag));
+    let bytes = version.transpose()?.flatten().ok_or_else(|| no_such_file(&path))?;
+    Ok(content(bare_meta(&path), bytes))
 }
 
 pub(crate) fn diff_file(view: &View, path: &str, moments: [&Moment; 2]) -> Result<String> {

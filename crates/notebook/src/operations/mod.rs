@@ -1,11 +1,13 @@
 //! What a caller can ask for. `dispatch` says which function carries out which request.
 
+pub(crate) mod activity;
 pub(crate) mod audit;
 pub(crate) mod batch;
 mod brief;
 pub(crate) mod browse;
 pub(crate) mod choice;
 pub(crate) mod confirm;
+pub(crate) mod conflicts;
 pub(crate) mod context;
 mod corrections;
 pub(crate) mod create;
@@ -13,6 +15,7 @@ pub(crate) mod diff;
 pub(crate) mod edit;
 pub(crate) mod events;
 pub(crate) mod files;
+pub(crate) mod folder;
 pub(crate) mod history;
 pub(crate) mod import;
 pub(crate) mod list;

@@ -64,7 +64,9 @@ pub(super) fn require_committed_links(shown: &View, reference: &str) -> Result<(
         let count = |bytes: Option<Vec<u8>>| {
             let mut count = 0;
             retargeted(source, &Text::decode(&bytes.unwrap_or_default()).text, |target| {
-                count += usize::from(shown.follow(source, target).as_ref() == Some(&file.path));
+                count += usize::from(
+                    shown.follow(source, target).is_some_and(|(to, _)| to == file.path),
+                );
                 None
             });
             count

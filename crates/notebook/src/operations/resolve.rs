@@ -1,18 +1,22 @@
-//! Listing and resolving conflicts.
+//! Resolving a conflict.
 
-use cairn_api::{ConflictType, Conflicts, Receipt, Resolution};
-use cairn_catalog::{Conflict, ConflictKind};
-use cairn_error::{Error, ErrorCode, Result, Step};
+use std::collections::BTreeSet;
+
+use cairn_api::{Fate, Receipt, Resolution};
+use cairn_catalog::{Conflict, ConflictKind, Entry};
+use cairn_error::{Error, ErrorCode, Result};
 use cairn_note::{
-    ConflictChoice, ConflictRecord, ETag, Note, NotePath, Text, edit, markers, sibling,
+    ConflictChoice, ConflictRecord, ETag, Note, NotePath, Text, edit, fields, markers, sibling,
 };
 use cairn_rules::{Precondition, Scope};
 use cairn_store::author::signature;
 use cairn_store::keys::Key;
 use cairn_store::merging::origin_of;
+use chrono::Utc;
 
 use crate::operations::choice::{Contested, Typed, stale};
-use crate::operations::create::{draft, home, plan_draft};
+use crate::operations::conflicts::{find, marked_sides, version};
+use crate::operations::create::{draft, home, plan_draft, set_fields};
 use crate::view::View;
 use crate::write::commit::Write;
 use crate::write::plan::Plan;
@@ -22,36 +26,6 @@ enum Choice {
     Keep(String),
     Text(String),
     Delete,
-}
-
-pub(crate) fn list(view: &View) -> Result<Conflicts> {
-    let conflicts = view.conflicts().into_iter().map(|conflict| {
-        let kind = match conflict.kind {
-            ConflictKind::Edit => ConflictType::Edit,
-            ConflictKind::Delete => ConflictType::Delete,
-            ConflictKind::Fork => ConflictType::Fork,
-            ConflictKind::Markers => ConflictType::Markers,
-        };
-        let task = view.task_of(&conflict).and_then(|(task, _)| view.bytes(task).ok());
-        let task = task.as_deref().map(|bytes| Text::decode(bytes).text);
-        let authors = authors(view, &conflict, task.as_deref());
-        let etag = version(view, &conflict)?.to_string();
-        let sides = match conflict.kind {
-            ConflictKind::Markers => marked_sides(view, &conflict.path),
-            _ => view.visible(conflict.sides),
-        };
-        Ok(cairn_api::Conflict::default()
-            .id(conflict.id)
-            .kind(kind)
-            .title(conflict.title)
-            .path(conflict.path.as_str())
-            .task(view.visible(conflict.task).pop())
-            .sides(sides)
-            .authors(authors)
-            .removed_by(task.as_deref().and_then(cairn_merge::remover_in_task))
-            .etag(etag))
-    });
-    Ok(Conflicts::default().conflicts(conflicts.collect::<Result<Vec<_>>>()?))
 }
 
 pub(crate) fn resolve(
@@ -78,56 +52,15 @@ pub(crate) fn resolve(
         let file =
             Contested { view, head, conflict, current: view.bytes_at(&conflict.path)?, seen };
         match conflict.kind {
+            _ if !resolution.overrule.is_empty() => {
+                plan_overruling(&file, &choice, &resolution.overrule)
+            }
             ConflictKind::Fork => plan_fork(&file, &choice),
             ConflictKind::Markers => plan_markers(&file, &choice),
             _ => plan_file(&file, &choice),
         }
     })?;
     writes.edit(Scope::Write, &Write { reference, ..write }, &options)
-}
-
-/// Who wrote each side. A sibling is a copy, so only the text of the conflict's `task` knows.
-fn authors(view: &View, conflict: &Conflict, task: Option<&str>) -> Vec<String> {
-    let author = |(index, side): (usize, &NotePath)| match task {
-        Some(task) => {
-            let as_filed = view.task_of(conflict)?.1.sides.get(index)?;
-            let author_of = |path: &NotePath| cairn_merge::author_in_task(task, path.as_str());
-            author_of(side).or_else(|| author_of(as_filed))
-        }
-        None => view.get(side)?.meta()?.author.clone(),
-    };
-    conflict.sides.iter().enumerate().map(|side| author(side).unwrap_or_default()).collect()
-}
-
-/// The contested file's etag. What a fork contests are its ends, so there it covers them all.
-fn version(view: &View, conflict: &Conflict) -> Result<ETag> {
-    let etag = |path| Ok(ETag::of(&view.bytes_at(path)?.unwrap_or_default()));
-    if conflict.kind != ConflictKind::Fork {
-        return etag(&conflict.path);
-    }
-    let ends = conflict.sides.iter().map(|end| etag(end).map(|tag: ETag| tag.to_string()));
-    Ok(ETag::of(ends.collect::<Result<String>>()?.as_bytes()))
-}
-
-/// By its id, or by anything that names its task or its file.
-fn find(view: &View, id: &str) -> Result<Conflict> {
-    let named = view.find_file(id).ok().map(|entry| &entry.path);
-    let mut found = view.conflicts();
-    if found.iter().any(|conflict| conflict.id == id) {
-        found.retain(|conflict| conflict.id == id);
-    } else {
-        found.retain(|other| {
-            let is_named =
-                named.is_some_and(|path| other.task.as_ref() == Some(path) || other.path == *path);
-            is_named || other.id.rsplit('-').next() == Some(id)
-        });
-    }
-    let (code, message) = match found.pop() {
-        Some(conflict) if found.is_empty() => return Ok(conflict),
-        Some(_) => (ErrorCode::Ambiguous, format!("{id:?} has several conflicts")),
-        None => (ErrorCode::NotFound, format!("no open conflict is called {id:?}")),
-    };
-    Err(Error::with_step(code, message, Step::SeeConflicts))
 }
 
 /// The index of the side that `name` means.
@@ -148,8 +81,7 @@ fn plan_file(file: &Contested, choice: &Choice) -> Result<Plan> {
         Choice::Delete => file.may_delete().map(|()| (None, None, ConflictChoice::Deleted))?,
         Choice::Text(typed) => {
             let Typed { text, rival } = file.typed(typed.as_bytes())?;
-            let words = format!("text {}", ETag::of(typed.as_bytes()).short());
-            (Some(text), rival, ConflictChoice::Other(words))
+            (Some(text), rival, choice_of(typed))
         }
         Choice::Keep(name) => {
             let index = side(view, conflict, name)?;
@@ -177,6 +109,54 @@ fn plan_file(file: &Contested, choice: &Choice) -> Result<Plan> {
     Ok(plan)
 }
 
+/// An edit holds in place of the `overruled` notes, which had superseded or retracted its file.
+fn plan_overruling(file: &Contested, choice: &Choice, overruled: &[String]) -> Result<Plan> {
+    let Contested { view, conflict, .. } = file;
+    let path = &conflict.path;
+    let (text, choice) = match (conflict.kind, choice) {
+        (ConflictKind::Delete, Choice::Keep(name)) => {
+            let index = side(view, conflict, name)?;
+            (file.keeping(index)?, ConflictChoice::Side(index))
+        }
+        (ConflictKind::Delete, Choice::Text(typed)) => {
+            file.require_fresh()?;
+            (typed.clone().into_bytes(), choice_of(typed))
+        }
+        _ => {
+            let next = "leave `overrule` out";
+            return Err(Error::invalid("only an edit that is kept can overrule other notes", next));
+        }
+    };
+    let named = overruled.iter().map(|name| Ok(view.find_note(name)?.path.as_str()));
+    let named = named.collect::<Result<BTreeSet<_>>>()?;
+    let Fate { current, withdrawals } = view.fate(path)?;
+    if named != current.iter().chain(&withdrawals).map(|note| note.path.as_str()).collect() {
+        return Err(stale(path));
+    }
+
+    let later = view.later(path);
+    let may_go = |note: &NotePath| {
+        withdrawals.iter().any(|tombstone| tombstone.path == note.as_str())
+            && view.earlier(note).len() == 1
+            && view.caller.grant.allows(Scope::Delete, note)
+    };
+    let plan = if later.iter().all(may_go) {
+        view.require(Scope::Write, path)?;
+        let plan = Plan::new(format!("Resolve the conflict in {path}"), path).put(path, Some(text));
+        later.iter().fold(plan, |plan, tombstone| plan.put(tombstone, None))
+    } else {
+        let ends = current.iter().map(|note| NotePath::new(&note.path));
+        let ends = ends.collect::<Result<Vec<_>, _>>()?;
+        let replaced = if ends.is_empty() { std::slice::from_ref(path) } else { &ends };
+        plan_restating(file, view.find_note(path.as_str())?, Note::parse(path, &text), replaced)?
+    };
+    closing(file, plan, choice)
+}
+
+fn choice_of(typed: &str) -> ConflictChoice {
+    ConflictChoice::Other(format!("text {}", ETag::of(typed.as_bytes()).short()))
+}
+
 /// Removes the siblings, and writes the choice into the task.
 fn closing(file: &Contested, mut plan: Plan, choice: ConflictChoice) -> Result<Plan> {
     let Contested { view, head, conflict, .. } = file;
@@ -200,12 +180,6 @@ fn closing(file: &Contested, mut plan: Plan, choice: ConflictChoice) -> Result<P
         plan = plan.also(&task.path, Some(closed));
     }
     Ok(plan)
-}
-
-/// Markers have no files for their sides, so those go by the tags on the markers.
-fn marked_sides(view: &View, path: &NotePath) -> Vec<String> {
-    let sides = view.get(path).and_then(|page| page.meta()?.markers.as_deref());
-    sides.into_iter().flatten().map(ToString::to_string).collect()
 }
 
 fn plan_markers(file: &Contested, choice: &Choice) -> Result<Plan> {
@@ -237,7 +211,7 @@ fn plan_markers(file: &Contested, choice: &Choice) -> Result<Plan> {
 
 /// A fork is resolved by one note that supersedes all its ends.
 fn plan_fork(fork: &Contested, choice: &Choice) -> Result<Plan> {
-    let Contested { view, head, conflict, seen, .. } = *fork;
+    let Contested { view, conflict, seen, .. } = *fork;
     if let Some(seen) = seen {
         // One who read only a single note of the fork has only its etag to give.
         let mut is_fresh = seen == version(view, conflict)?;
@@ -264,12 +238,30 @@ fn plan_fork(fork: &Contested, choice: &Choice) -> Result<Plan> {
             note.meta.title = given.meta.title;
         }
         note.body = given.body;
+        let ends =
+            conflict.sides.iter().filter_map(|side| view.get(side)).map(|end| view.note(end));
+        note.fields = fields::lasting(
+            ends.collect::<Result<Vec<_>>>()?.iter().map(|end| &end.fields),
+            Utc::now(),
+        );
     }
-    conflict.sides.iter().try_for_each(|side| view.require(Scope::Write, side))?;
+    plan_restating(fork, model, note, &conflict.sides)
+}
+
+/// A new note beside `model` that says what `note` does, in place of the `replaced` ones.
+fn plan_restating(
+    file: &Contested,
+    model: &Entry,
+    note: Note,
+    replaced: &[NotePath],
+) -> Result<Plan> {
+    let Contested { view, head, .. } = *file;
+    replaced.iter().try_for_each(|old| view.require(Scope::Write, old))?;
     let mut draft = draft(view, Some(model), &note.meta.title);
-    let sources = note.fields.remove("sources").and_then(|list| serde_json::from_value(list).ok());
-    (draft.body, draft.tags, draft.status) = (note.body, note.meta.tags, note.meta.status);
-    draft.sources = sources.unwrap_or_default();
-    draft.supersedes = conflict.sides.iter().map(NotePath::id).collect();
+    let mut kept = fields::lasting([&note.fields], Utc::now());
+    kept.extend(note.fields.get("cites").map(|cites| ("cites".into(), cites.clone())));
+    set_fields(view, &mut draft, kept, &[model])?;
+    draft.body = note.body;
+    draft.supersedes = replaced.iter().map(NotePath::id).collect();
     plan_draft(view, head, draft, home(view, Some(model)))
 }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use cairn_api::{ProposalDetail, Proposals, Publishing, Review, Reviewed, Waiting};
+use cairn_api::{
+    Part, ProposalDetail, Proposals, ProposedChange, Publishing, Review, Reviewed, Waiting, Window,
+};
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::{Commit, Id, Repository};
 use cairn_note::NotePath;
@@ -17,6 +19,7 @@ use cairn_sync::{Exchange, Outbox, Proposal, Rejection, Rejections};
 use crate::notebook::Notebook;
 use crate::options::Role;
 use crate::redact;
+use crate::view::proposal::CHANGES_SHOWN;
 use crate::view::{View, timestamp};
 use crate::write::plan::Plan;
 use crate::write::proposal::{REASON_CHARS, named, rejected};
@@ -70,12 +73,21 @@ fn open_one(view: &View, notebook: &Notebook, id: &str) -> Result<Arc<Proposal>>
 }
 
 pub(crate) fn show(notebook: &Notebook, caller: &Caller, id: &str) -> Result<ProposalDetail> {
+    let (proposal, changes) = page(notebook, caller, id, Window::first(CHANGES_SHOWN))?;
+    Ok(ProposalDetail::default().proposal(proposal).changes(changes.items))
+}
+
+pub(crate) fn page(
+    notebook: &Notebook,
+    caller: &Caller,
+    id: &str,
+    window: Window,
+) -> Result<(cairn_api::Proposal, Part<ProposedChange>)> {
     fetch_if_nothing_does(notebook, caller);
     let snapshot = notebook.store().snapshot();
     let view = View::new(&snapshot, caller);
     let proposal = open_one(&view, notebook, id)?;
-    let detail = ProposalDetail::default().proposal(summarize(&view, notebook, &proposal)?);
-    Ok(detail.changes(view.changes_in(&proposal)?))
+    Ok((summarize(&view, notebook, &proposal)?, view.changes_in(&proposal, window)?))
 }
 
 pub(crate) fn waiting(view: &View, notebook: &Notebook) -> Result<Waiting> {
@@ -199,6 +211,7 @@ fn summarize(view: &View, notebook: &Notebook, proposal: &Proposal) -> Result<ca
     let paths: Vec<_> = proposal.files.iter().map(|file| file.change.path.to_string()).collect();
     let is_sent = notebook.syncer.proposals.is_sent(proposal)?;
     let link = notebook.pull_requests.link_to(&proposal.id);
+    let withdrawn = view.visible(view.withdrawn_since(proposal)?);
     Ok(cairn_api::Proposal::default()
         .id(&proposal.id)
         .title(proposal.title())
@@ -210,7 +223,8 @@ fn summarize(view: &View, notebook: &Notebook, proposal: &Proposal) -> Result<ca
         .published(is_sent)
         // The link gives the remote's address away.
         .link(link.filter(|_| is_sent && view.sees_everything()))
-        .may_accept(view.require_acceptor(proposal).is_ok())
+        .may_accept(view.require_acceptor(proposal).is_ok() && withdrawn.is_empty())
+        .withdrawn_since(withdrawn)
         .may_reject(view.require_say_in(proposal).is_ok()))
 }
 
@@ -223,6 +237,12 @@ fn plan_acceptance(view: &View, snapshot: &Snapshot, proposal: &Proposal) -> Res
     let mut plan = Plan::new(subject, &first.map_or_else(|| NotePath::new("NOTEBOOK.md"), Ok)?);
     if repo.history.contains(head, proposal.tip)? {
         return Ok(plan);
+    }
+    if let Some(note) = view.withdrawn_since(proposal)?.first() {
+        let message =
+            format!("proposal {} corrects {note}, which has been withdrawn since", proposal.id);
+        let next = "reject it; if the fact holds after all, write it anew in place of that note";
+        return Err(Error::new(ErrorCode::Superseded, message, next));
     }
     // Anybody can push a branch of that name. The gate will judge its net change as a write, and
     // its commits, which join the shared history, must hold no credential either.

@@ -1,9 +1,11 @@
 //! Ranked search, and the notes most like a new one.
 
-use cairn_api::{Hit, Hits, NewNote, Receipt, SearchQuery, Strengths, WeighedHits};
+use cairn_api::{
+    Hit, Hits, HitsPage, NewNote, Receipt, SearchQuery, Strengths, WeighedHits, Window,
+};
 use cairn_error::{Error, Result};
-use cairn_note::{Note, NotePath};
-use cairn_search::{Highlighter, Record, Snippet};
+use cairn_note::{Note, NotePath, one_line, truncate};
+use cairn_search::{Highlighter, Record, Searcher, Snippet};
 
 use crate::arguments::{page_size, parse_bound};
 use crate::view::View;
@@ -16,6 +18,9 @@ pub const HITS: usize = 10;
 
 /// How many hits past the limit are looked through for relevant ones.
 const FURTHER: usize = 50;
+
+/// How many hits a person can page through.
+const MOST_PAGED: usize = 1000;
 
 /// Two lines of a terminal.
 const SNIPPET_CHARS: usize = 200;
@@ -32,18 +37,64 @@ pub(crate) fn search(
     query: &SearchQuery,
 ) -> Result<WeighedHits> {
     let limit = page_size(query.limit.or(Some(HITS)))?;
-    let as_of = parse_bound(query.as_of.as_deref())?;
-    searches.at(present, as_of.map(|(_, end)| end), |view, searcher| {
-        let filter = Filter::new(&query.among(), || Ok(searcher.clone()))?;
-        let filter = filter.preferring(query.project.as_deref())?;
+    among(present, searches, query, |view, searcher, filter| {
         let wanted = limit + if query.relevant { FURTHER } else { 1 };
-        let mut ranked = searches.rank(view, &searcher, &filter, &query.q, Wanted::Best(wanted))?;
+        let mut ranked = searches.rank(view, searcher, filter, &query.q, Wanted::Best(wanted))?;
         ranked.found.retain(|found| !query.relevant || found.hit.is_relevant());
         let hits =
             ranked.found.iter().take(limit).map(|found| hit(view, found, &ranked.highlighter));
         let hits = Hits::default().hits(hits.collect::<Result<Vec<_>>>()?);
         let hits = hits.more(ranked.found.len() > limit).warnings(ranked.warnings);
         Ok(WeighedHits::default().hits(hits).strengths(strengths(ranked.found.iter().take(limit))))
+    })
+}
+
+/// Every page ranks the same number of notes, so that no hit moves from one page to another.
+pub(crate) fn hits_page(
+    present: &View,
+    searches: Searches,
+    query: &SearchQuery,
+    window: Window,
+) -> Result<HitsPage> {
+    among(present, searches, query, |view, searcher, filter| {
+        if query.q.trim().is_empty() {
+            return newest(view, filter, window);
+        }
+        let mut ranked =
+            searches.rank(view, searcher, filter, &query.q, Wanted::Best(MOST_PAGED + 1))?;
+        ranked.found.retain(|found| !query.relevant || found.hit.is_relevant());
+        let part = window.on(ranked.found.iter().take(MOST_PAGED));
+        let hits = part.try_map(|found| hit(view, found, &ranked.highlighter))?;
+        Ok(HitsPage { hits, is_cut: ranked.found.len() > MOST_PAGED, warnings: ranked.warnings })
+    })
+}
+
+fn newest(view: &View, filter: &Filter, window: Window) -> Result<HitsPage> {
+    let mut notes = Vec::from_iter(
+        view.entries(&filter.under, None).filter(|entry| filter.admits(view, entry)),
+    );
+    notes.sort_by_key(|entry| std::cmp::Reverse(entry.meta().and_then(|meta| meta.created)));
+    let warnings = if notes.is_empty() { filter.unknown(view) } else { Vec::new() };
+    let hits = window.on(notes).try_map(|entry| {
+        let text = one_line(&Record::of(&view.note(entry)?).substance());
+        let start = truncate(&text, SNIPPET_CHARS);
+        let snippet = format!("{start}{}", if start.len() < text.len() { "…" } else { "" });
+        Ok::<_, Error>(Hit::default().summary(view.summary(entry)).relevant(true).snippet(snippet))
+    })?;
+    Ok(HitsPage { hits, is_cut: false, warnings })
+}
+
+/// Runs `look` on the notebook as of the query's time, with the query's filter.
+fn among<T>(
+    present: &View,
+    searches: Searches,
+    query: &SearchQuery,
+    look: impl Fn(&View, &Searcher, &Filter) -> Result<T>,
+) -> Result<T> {
+    let as_of = parse_bound(query.as_of.as_deref())?;
+    searches.at(present, as_of.map(|(_, end)| end), |view, searcher| {
+        let filter = Filter::new(&query.among(), || Ok(searcher.clone()))?;
+        look(view, &searcher, &filter.preferring(query.project.as_deref())?)
     })
 }
 

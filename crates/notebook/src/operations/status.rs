@@ -12,14 +12,18 @@ use cairn_rules::note_path;
 use cairn_store::{Snapshot, oversize};
 use cairn_sync::Proposal;
 use cairn_worktree::{Obstacle, Report, Verdict};
+use chrono::{DateTime, SubsecRound, Utc};
 
 use crate::notebook::Notebook;
 use crate::operations::review;
 use crate::options::Role;
 use crate::redact;
-use crate::view::View;
+use crate::view::{View, timestamp};
 
 const LEFT_OUT: usize = 100;
+
+/// A healthy remote answers a fetch or a push well within this.
+const SLOW_REMOTE: Duration = Duration::from_secs(5);
 
 /// Long enough for someone who wonders why something was slow to come and ask.
 const FAILURE_SHOWN_FOR: Duration = Duration::from_secs(24 * 3600);
@@ -28,6 +32,13 @@ pub(crate) fn status(view: &View, notebook: &Notebook) -> Result<Status> {
     let (store, open) = (notebook.store(), review::visible(view, notebook)?);
     let mut status = Status::default()
         .branch(&store.branch)
+        .synced(
+            notebook
+                .syncer
+                .remote
+                .fetched()
+                .map(|time| timestamp(DateTime::<Utc>::from(time).trunc_subsecs(0))),
+        )
         .daemon(notebook.options.role == Role::Daemon)
         .notes(view.note_count())
         .conflicts(view.conflicts().len())
@@ -39,6 +50,7 @@ pub(crate) fn status(view: &View, notebook: &Notebook) -> Result<Status> {
         status.unpublished = unpublished_files(notebook, view)?;
     }
     status.warnings.extend(remote_warning(notebook, view, status.unpublished));
+    status.warnings.extend(slow_remote_warning(notebook));
     status.warnings.extend(proposal_warning(notebook, view, &open)?);
     if let Some(error) = open.iter().find_map(|proposal| proposal.check_size().err()) {
         status.warnings.push(warning("proposal_limit", error.message, error.next));
@@ -138,6 +150,12 @@ fn remote_warning(notebook: &Notebook, view: &View, unpublished: usize) -> Optio
     };
     let message = format!("the remote lacks {}", count(unpublished, "change"));
     (unpublished > 0).then(|| warning("unpublished", message, next))
+}
+
+fn slow_remote_warning(notebook: &Notebook) -> Option<Warning> {
+    let waited = notebook.syncer.remote.unanswered_for().filter(|time| *time > SLOW_REMOTE)?;
+    let message = format!("a sync has been waiting for the remote for {} s", waited.as_secs());
+    Some(warning("slow_remote", message, "wait; writes are kept here meanwhile"))
 }
 
 fn proposal_warning(

@@ -18,6 +18,9 @@ use crate::write::commit::Write;
 use crate::write::plan::Plan;
 use crate::write::route::Writes;
 
+/// How many earlier versions of a task are looked through for a claim.
+const VERSIONS: usize = 10;
+
 /// The remote's branch decides: a claim is planned on its tip, and stands only if the push is taken.
 pub(crate) fn claim(
     writes: Writes,
@@ -145,7 +148,8 @@ impl<'a> Task<'a> {
                 && !twin.is_finished()
                 && view.state(&twin.path) == State::Current
         });
-        let earlier = view.chain(&named.path).into_iter().take_while(|path| *path != named.path);
+        let earlier =
+            view.chain(&named.path, VERSIONS).into_iter().take_while(|path| *path != named.path);
         let claimed_earlier = earlier
             .filter_map(|path| view.get(&path))
             .filter(|task| task.claimed_by().is_some())

@@ -59,7 +59,8 @@ pub(crate) fn sync(
     let _place = notebook.syncer.remote.join_line()?;
     let report = match may_decide {
         // Only the person at this machine can publish their own commits, or give up the time to amend.
-        Ok(()) if caller.is_guest => sync_everything(notebook, options, Commits::Quiet)?,
+        Ok(()) if caller.is_guest => sync_everything(notebook, options, Commits::Quiet)
+            .map_err(|error| redact::remote(caller, error))?,
         Ok(()) => {
             let outcome = sync_everything(notebook, options, Commits::Synced);
             // What the exchange has recorded ends with the next one, which may be a daemon's.
@@ -69,7 +70,7 @@ pub(crate) fn sync(
             if notebook.store().repo.dirs.check_in_place().is_ok() {
                 record_sync(&notebook.store().repo, outcome.as_ref().err().filter(is_its_own));
             }
-            outcome?
+            outcome.map_err(|error| redact::remote(caller, error))?
         }
         Err(refusal) if *options != SyncOptions::default() => return Err(refusal),
         // People's quiet period is not theirs to cut short, nor the counts theirs to know.

@@ -10,9 +10,6 @@ use cairn_note::{ConflictRecord, NotePath, Target, as_argument};
 
 use crate::view::View;
 
-/// In each direction from a note.
-const CHAIN: usize = 10;
-
 impl<'a> View<'a> {
     /// The files that a note links to.
     pub(crate) fn links(&self, path: &NotePath) -> Vec<NotePath> {
@@ -29,10 +26,10 @@ impl<'a> View<'a> {
         self.seen(self.catalog.some_backlinks(path, &|path| self.sees(path), limit))
     }
 
-    /// The file that a link in the note at `from` leads to.
-    pub(crate) fn follow(&self, from: &NotePath, target: &Target) -> Option<NotePath> {
+    /// The file that a link in the note at `from` leads to, and whether its alternative named that.
+    pub(crate) fn follow(&self, from: &NotePath, target: &Target) -> Option<(NotePath, bool)> {
         match self.catalog.resolve_among(from, target, &|path| self.sees(path)) {
-            Resolution::Found { path, .. } => Some(path),
+            Resolution::Found { path, by_alternative } => Some((path, by_alternative)),
             _ => None,
         }
     }
@@ -94,16 +91,16 @@ impl<'a> View<'a> {
         Err(Error::with_step(ErrorCode::Superseded, format!("\"{path}\" {how}"), step))
     }
 
-    /// The nearest versions of the same fact, oldest first, this one included.
-    pub(crate) fn chain(&self, path: &NotePath) -> Vec<NotePath> {
+    /// The versions of the same fact, oldest first: this one, and about `reach` on each side of it.
+    pub(crate) fn chain(&self, path: &NotePath, reach: usize) -> Vec<NotePath> {
         let mut seen = HashSet::from([path.clone()]);
         let [before, after] = [0, 1].map(|direction| {
             let (mut found, mut next) = (Vec::new(), VecDeque::from([path.clone()]));
-            while let Some(path) = next.pop_front().filter(|_| found.len() < CHAIN) {
+            while let Some(path) = next.pop_front().filter(|_| found.len() < reach) {
                 let mut around =
                     std::mem::take(&mut self.catalog.around_in_chain(&path)[direction]);
                 around.retain(|path| self.sees(path) && seen.insert(path.clone()));
-                found.extend(around.iter().take(CHAIN).cloned());
+                found.extend(around.iter().take(reach).cloned());
                 next.extend(around);
             }
             found

@@ -8,12 +8,12 @@ use cairn_catalog::{Content, Entry};
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::{Change, Commit, File, Id, Repository, Touch};
 use cairn_merge::Patch;
-use cairn_note::{NotePath, is_derived};
+use cairn_note::{ETag, NotePath, is_derived};
 use cairn_rules::note_path;
-use cairn_store::author::is_write;
+use cairn_store::author::{START_MESSAGE, is_write};
 use cairn_store::filtered::smudged_in;
 use cairn_store::message::subject;
-use cairn_store::{entry_for, move_log, version_of};
+use cairn_store::{entry_for, move_log, past, version_of};
 
 use crate::view::View;
 
@@ -80,6 +80,39 @@ impl<'a> History<'a> {
     /// Whether `commit` is the head or was one shortly before.
     pub(crate) fn has_recent(self, commit: Id) -> bool {
         self.repo.history.contains(self.head(), commit).unwrap_or(false)
+    }
+
+    /// Whether `commit` is the head or came after it.
+    pub(crate) fn leads_to(self, commit: Id) -> bool {
+        self.repo.history.contains(commit, self.head()).unwrap_or(false)
+    }
+
+    pub(crate) fn stop(self, id: Id) -> Result<Stop> {
+        Ok(Stop { id, commit: self.repo.objects.commit(id)?, file: None })
+    }
+
+    /// The commits that came after `known`, or without that the latest `limit`; newest first.
+    pub(crate) fn since(self, known: Option<Id>, limit: usize) -> Result<Vec<Stop>> {
+        let Some(known) = known else { return self.walk(self.head(), None)?.take(limit).collect() };
+        let commits = self.repo.history.commits_beyond(&[known], self.head())?;
+        Ok(commits.into_iter().map(|(id, commit)| Stop { id, commit, file: None }).collect())
+    }
+
+    /// Whether it is somebody's write, of which the caller sees a part.
+    pub(crate) fn shows_write(self, stop: &Stop) -> Result<bool> {
+        Ok(is_write(&stop.commit)
+            && stop.commit.message != START_MESSAGE
+            && (self.view.sees_everything() || self.paths(stop)?.is_some()))
+    }
+
+    /// The recent version of a file that has this `etag`.
+    pub(crate) fn version(self, path: &NotePath, etag: ETag) -> Result<Option<Vec<u8>>> {
+        match self.view.bytes_at(path)? {
+            Some(now) if ETag::of(&now) == etag => Ok(Some(now)),
+            // Where it came from may be outside the grant, but nobody has an etag without the text.
+            Some(_) => past::version(self.view.snapshot, path, etag),
+            None => Ok(None),
+        }
     }
 
     /// The repository also holds stashes, other branches and purged secrets, which are not served.
@@ -179,18 +212,19 @@ impl<'a> History<'a> {
         Ok((!files.is_empty()).then(|| headline(stop, is_whole).files(files)))
     }
 
-    /// A commit with its first `limit` files, at a cost that does not follow the rest.
+    /// A commit with its first `limit` files. Only for a narrow grant are the rest gone through.
     pub(crate) fn glance(self, stop: &Stop, limit: usize) -> Result<Option<RecentWrite>> {
-        let before = self.repo.objects.tree_before(&stop.commit)?;
-        let changes = self.repo.objects.diff_up_to(before, stop.commit.tree, limit + 1)?;
+        let (before, after) = (self.repo.objects.tree_before(&stop.commit)?, stop.commit.tree);
+        let (changes, is_whole) = match self.view.sees_everything() {
+            true => (self.repo.objects.diff_up_to(before, after, limit + 1)?, true),
+            false => self.seen_between(before, after)?,
+        };
         let mut files = Vec::new();
-        for change in changes.iter().take(limit).filter(|change| self.is_seen(change)) {
+        for change in changes.iter().take(limit) {
             files.extend(self.summary_of(change)?);
         }
-        let is_whole = self.view.sees_everything() || files.len() == changes.len();
-        let has_more = is_whole && changes.len() > limit;
-        let is_shown = has_more || !files.is_empty();
-        Ok(is_shown.then(|| RecentWrite { revision: headline(stop, is_whole), files, has_more }))
+        let (revision, has_more) = (headline(stop, is_whole), changes.len() > limit);
+        Ok((is_whole || !changes.is_empty()).then_some(RecentWrite { revision, files, has_more }))
     }
 
     /// Who made the writes between two moments.

@@ -4,10 +4,11 @@
 //! [`View`] has no way to what its caller may not see.
 
 pub(crate) mod evidence;
+mod fate;
 pub(crate) mod filter;
 mod graph;
 pub(crate) mod history;
-mod proposal;
+pub(crate) mod proposal;
 pub(crate) mod ranking;
 pub(crate) mod similar;
 pub(crate) mod successors;

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use cairn_api::{ProposedAction, ProposedChange, ReplacedNote};
+use cairn_api::{Part, ProposedAction, ProposedChange, ReplacedNote, Window};
 use cairn_catalog::{Content, Entry};
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::File;
-use cairn_merge::Patch;
+use cairn_merge::{Patch, merge_file};
 use cairn_note::NotePath;
 use cairn_note::limits::NOTE_BYTES;
 use cairn_rules::Scope;
@@ -16,7 +16,7 @@ use cairn_sync::{DERIVED, Proposal, ProposedFile, Rejection};
 use crate::view::View;
 
 /// Nobody reviews more at a sitting, and each is read and compared.
-const CHANGES_SHOWN: usize = 200;
+pub(crate) const CHANGES_SHOWN: usize = 200;
 
 impl View<'_> {
     pub(crate) fn is_author_of(&self, proposal: &Proposal) -> bool {
@@ -86,7 +86,32 @@ impl View<'_> {
         self.require_reviewer(proposal)
     }
 
-    pub(crate) fn changes_in(&self, proposal: &Proposal) -> Result<Vec<ProposedChange>> {
+    /// The notes that it supersedes, and that have been withdrawn by a note which its authors lacked.
+    /// Accepting it would bring such a fact back without anyone having chosen that.
+    pub(crate) fn withdrawn_since(&self, proposal: &Proposal) -> Result<Vec<NotePath>> {
+        let objects = &self.snapshot.repo.objects;
+        let new = proposal.files.iter().filter_map(|file| file.versions[1].as_ref()?.meta());
+        let claimed =
+            new.flat_map(|meta| &meta.supersedes).filter_map(|name| self.find_file(name).ok());
+        let mut withdrawn = Vec::new();
+        for old in claimed {
+            for tombstone in self.fate(&old.path)?.withdrawals {
+                let known =
+                    objects.file(objects.tree_of(proposal.tip)?, tombstone.path.as_str().into())?;
+                if known.is_none() && !withdrawn.contains(&old.path) {
+                    withdrawn.push(old.path.clone());
+                }
+            }
+        }
+        Ok(withdrawn)
+    }
+
+    /// The `total` counts files. A move is two, and is one change if both are in the window.
+    pub(crate) fn changes_in(
+        &self,
+        proposal: &Proposal,
+        window: Window,
+    ) -> Result<Part<ProposedChange>> {
         let mut catalog = self.catalog.clone();
         let new = proposal.files.iter().filter_map(|file| file.versions[1].clone());
         catalog.replace_all(new.map(|entry| (entry.path.clone(), Some(entry))));
@@ -103,13 +128,20 @@ impl View<'_> {
                 _ => false,
             })
         };
-        let shown = || proposal.files.iter().take(CHANGES_SHOWN);
+        let shown = || proposal.files.iter().skip(window.skip).take(window.take);
         let moved: Vec<_> = shown().filter_map(source_of).map(|file| &file.change.path).collect();
         let files = shown().filter(|file| !moved.contains(&&file.change.path));
-        files.map(|file| after.change(file, source_of(file))).collect()
+        let changes = files.map(|file| self.change(&after, file, source_of(file)));
+        Ok(Part { items: changes.collect::<Result<_>>()?, total: proposal.files.len() })
     }
 
-    fn change(&self, file: &ProposedFile, source: Option<&ProposedFile>) -> Result<ProposedChange> {
+    /// `after` has the proposal's files too.
+    fn change(
+        &self,
+        after: &View,
+        file: &ProposedFile,
+        source: Option<&ProposedFile>,
+    ) -> Result<ProposedChange> {
         let (repo, path) = (&self.snapshot.repo, file.change.path.to_string());
         let read = |file: Option<File>| -> Result<_> {
             let Some(file) = file.filter(|file| file.mode != cairn_git::Mode::Submodule) else {
@@ -125,6 +157,20 @@ impl View<'_> {
         let change = ProposedChange::default().path(&path).kind("file").title(&path);
         let mut change = change.diff(Patch::between(old.as_deref(), new.as_deref()).unified(&path));
 
+        if let (Some(old), Some(before)) = (&old, &source.unwrap_or(file).versions[0]) {
+            let tree = self.snapshot.tree;
+            let now = read(repo.objects.file(tree, before.path.as_str().into())?)?;
+            let merges = |now: &Vec<u8>| {
+                new.as_ref()
+                    .is_some_and(|new| merge_file(path.as_str().into(), old, now, new).is_some())
+            };
+            let clashes = now
+                .as_ref()
+                .is_some_and(|now| now != old && Some(now) != new.as_ref() && !merges(now));
+            change.clash =
+                clashes.then(|| Patch::between(Some(old), now.as_deref()).unified(&path));
+        }
+
         let entry = file.versions.iter().flatten().next_back();
         let meta = entry.and_then(|entry| entry.meta());
         if let Some((entry, meta)) = entry.zip(meta) {
@@ -135,7 +181,7 @@ impl View<'_> {
             change = change.kind("derived");
         }
         let claims = meta.into_iter().flat_map(|meta| meta.supersedes.iter().chain(&meta.retracts));
-        let mut replaced: Vec<_> = claims.filter_map(|name| self.find_file(name).ok()).collect();
+        let mut replaced: Vec<_> = claims.filter_map(|name| after.find_file(name).ok()).collect();
         change.action = match (source, &old, &new, meta) {
             (Some(_), ..) => ProposedAction::Move,
             (_, Some(_), Some(_), _) => ProposedAction::Edit,
@@ -155,6 +201,9 @@ impl View<'_> {
         let note = entry.meta().map(|_| self.snapshot.note(entry)).transpose()?;
         let replaced = ReplacedNote::default().path(entry.path.as_str());
         let body = note.map(|note| note.body).unwrap_or_default();
+        // It may be a note of the same proposal.
+        let state = self.get(&entry.path).map(|_| self.state(&entry.path)).unwrap_or_default();
+        let replaced = replaced.state(state).fate(self.fate(&entry.path)?);
         Ok(replaced.title(self.summary(entry).title).body(body))
     }
 }

@@ -4,29 +4,13 @@ use cairn_api::{
     Edit, EditNote, Error, ErrorCode, NewNote, Note, Operations, Receipt, State, WriteOptions,
 };
 use cairn_library::Notebooks;
-use cairn_note::{Document, Kind, Text, one_line};
+use cairn_note::{Document, Kind, Text, fields, one_line};
 
 use crate::context::Context;
 use crate::editor::Draft;
 use crate::error::invalid;
 
 const GUIDE: &str = "<!-- The first line is the fact, in a sentence. What follows is its text. Leave this empty to give up. -->";
-
-/// The keys that a successor takes over or has anew, and `cites`, which has a warning of its own.
-const USUAL_KEYS: [&str; 12] = [
-    "applies_to",
-    "author",
-    "cites",
-    "code_changed",
-    "created",
-    "imported",
-    "kind",
-    "pinned",
-    "sources",
-    "supersedes",
-    "tags",
-    "title",
-];
 
 /// What is said of a note that the person has left as it was.
 pub(super) const UNCHANGED: &str = "unchanged:";
@@ -124,24 +108,13 @@ fn correct(old: Note, options: WriteOptions) -> Result<(&'static str, Write), Er
     {
         return Ok(unchanged(old));
     }
-    let own = Vec::from_iter(
-        old.fields.keys().map(String::as_str).filter(|key| !USUAL_KEYS.contains(key)),
-    );
-    let warning = (!own.is_empty()).then(|| {
-        format!(
-            "these keys stay with the old note, so `cairn set` any that still hold: {}",
-            own.join(", ")
-        )
-    });
-    let new = new.supersedes([old.summary.id]).options(options);
-    Ok((
-        "superseded by",
-        Box::new(|notebooks| {
-            let mut receipt = notebooks.create_note(new).map_err(|error| draft.kept(error))?;
-            receipt.warnings.extend(warning);
-            Ok(receipt)
-        }),
-    ))
+    let new = new
+        .supersedes([old.summary.id])
+        .fields(fields::lasting([&old.fields], chrono::Utc::now()))
+        .options(options);
+    let write =
+        |notebooks: &Notebooks| notebooks.create_note(new).map_err(|error| draft.kept(error));
+    Ok(("superseded by", Box::new(write)))
 }
 
 fn unchanged(Note { summary, etag, .. }: Note) -> (&'static str, Write) {

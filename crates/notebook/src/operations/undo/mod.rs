@@ -28,9 +28,9 @@ const COMMITS_SEARCHED: usize = 1000;
 
 pub(crate) fn undo(writes: Writes, request: Undo) -> Result<Undone, cairn_api::Error> {
     let Writes { notebook, caller } = writes;
-    let Undo { reference, author, since, dry_run, options, .. } = &request;
-    let key =
-        Key::for_retries(options.idempotency_key.clone(), &(reference, author, since, "undo"))?;
+    let Undo { reference, author, since, commits, dry_run, options, .. } = &request;
+    let choice = (reference, author, since, commits, "undo");
+    let key = Key::for_retries(options.idempotency_key.clone(), &choice)?;
     let unfetched = notebook.syncer.fetch_if_possible().err().map(|error| {
         format!(
             "writes that have not been fetched are left as they are: {}",

@@ -1,8 +1,11 @@
 //! Which writes an undo is about, and what each did.
 
+use std::collections::HashSet;
+
 use cairn_api::{Revision, State, Undo};
 use cairn_catalog::Entry;
 use cairn_error::{Error, ErrorCode, Result};
+use cairn_git::Id;
 use cairn_note::{Note, NotePath, one_line, sibling};
 use cairn_store::author::{START_MESSAGE, is_write};
 
@@ -52,6 +55,14 @@ pub(super) fn select(view: &View, request: &Undo) -> Result<Vec<Selected>> {
     let history = History::of(view);
     let mut notes = Vec::new();
     let stops = match (given(&request.reference), given(&request.author), given(&request.since)) {
+        (None, None, None) if !request.commits.is_empty() => exactly(history, &request.commits)?,
+        _ if !request.commits.is_empty() => {
+            let next = "give the commits alone, or leave them out";
+            return Err(Error::invalid(
+                "there are both commits and another choice of writes",
+                next,
+            ));
+        }
         (Some(reference), None, None) => named(view, &reference, &mut notes)?,
         (Some(_), ..) => {
             let next = "name one write, or else give an author, a time or both";
@@ -151,6 +162,27 @@ fn range(view: &View, author: Option<&str>, since: Option<&str>) -> Result<Vec<S
     let found = writes_since(History::of(view), since)?
         .filter(|stop| stop.as_ref().map_or(true, is_wanted));
     found.take(MOST_WRITES + 1).collect()
+}
+
+/// These writes, without the rest of their batches.
+fn exactly(history: History, commits: &[String]) -> Result<Vec<Stop>> {
+    let missing = || {
+        let next = "give the whole ids of writes, as a dry run lists them";
+        Error::new(ErrorCode::NotFound, "one of those commits is no write of this notebook", next)
+    };
+    let ids = commits.iter().map(|id| id.parse::<Id>().map_err(|_| missing()));
+    let (mut wanted, mut found) = (ids.collect::<Result<HashSet<_>>>()?, Vec::new());
+    for stop in writes(history, None)? {
+        let stop = stop?;
+        if wanted.contains(&stop.id) && history.paths(&stop)?.is_some() {
+            wanted.remove(&stop.id);
+            found.push(stop);
+        }
+        if wanted.is_empty() {
+            return Ok(found);
+        }
+    }
+    Err(missing())
 }
 
 fn own_last(view: &View) -> Result<Vec<Stop>> {

@@ -38,7 +38,7 @@ struct DryRun {
 
 struct Counter(Cell<usize>);
 
-pub(crate) fn is_within_limits(html: &str) -> bool {
+pub(super) fn is_within_limits(html: &str) -> bool {
     let mut parser =
         parse_fragment(DryRun::default(), ParseOpts::default(), div(), Vec::new(), false);
     let (mut rest, mut attributes, mut comparisons) = (html, 0, 0);

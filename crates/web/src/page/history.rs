@@ -6,11 +6,11 @@ use maud::{Markup, html};
 use crate::fields::Fields;
 use crate::layout::Page;
 use crate::visitor::Visitor;
-use crate::{address, piece};
+use crate::{address, lines, piece};
 
 const REVISIONS: usize = 10;
 
-pub(crate) fn show(visitor: &Visitor, path: String, query: Fields) -> Result<Page, Error> {
+pub(crate) fn show(visitor: &Visitor, path: String, query: &Fields) -> Result<Page, Error> {
     let notebook = &visitor.notebook;
     let wanted = RevisionQuery::default().path(path.clone()).limit(REVISIONS);
     let page = notebook.revisions(wanted.before(query.given("before")))?;
@@ -23,7 +23,7 @@ pub(crate) fn show(visitor: &Visitor, path: String, query: Fields) -> Result<Pag
         h1 { "History" }
         p.facts { a href=(address::file(&path)) { (path) } }
         @if let Some(diff) = unsaved.transpose()? {
-            section.card { h3 { "Saved in the folder, and not committed yet" } (piece::diff(&diff)) }
+            section.card { h3 { "Saved in the folder, and not committed yet" } (lines::diff(&diff)) }
         }
         @if page.revisions.is_empty() && !is_unsaved { p.empty { "No change to this file is recorded." } }
         @for revision in revisions { (revision?) }
@@ -34,6 +34,20 @@ pub(crate) fn show(visitor: &Visitor, path: String, query: Fields) -> Result<Pag
     Ok(Page::new(format!("History of {path}"), body))
 }
 
+/// Who deleted or moved the file that was at `path`, if there was one.
+pub(super) fn departure(visitor: &Visitor, path: &str) -> Markup {
+    let latest =
+        visitor.notebook.revisions(RevisionQuery::default().path(path.to_owned()).limit(1));
+    html! {
+        @if let Some(last) = latest.unwrap_or_default().revisions.first() {
+            section.card {
+                h3.timed { a href=(address::author(&last.author)) { (last.author) } (piece::ago_millis(last.timestamp)) }
+                p { (last.message) " · " a href=(address::of("history", path)) { "History" } }
+            }
+        }
+    }
+}
+
 fn revision(visitor: &Visitor, revision: &Revision) -> Result<Markup, Error> {
     let rev = &revision.rev;
     let file = revision.files.first().filter(|file| file.status != FileStatus::Renamed);
@@ -41,9 +55,9 @@ fn revision(visitor: &Visitor, revision: &Revision) -> Result<Markup, Error> {
     let diff = file.map(|file| visitor.notebook.diff_file(file.path.clone(), before, after));
     Ok(html! {
         section.card {
-            h3.timed { span { (revision.author) } (piece::ago_millis(revision.timestamp)) }
+            h3.timed { a href=(address::author(&revision.author)) { (revision.author) } (piece::ago_millis(revision.timestamp)) }
             p.quiet { (revision.message) " · " code { (format!("{rev:.8}")) } }
-            @if let Some(diff) = diff.transpose()? { (piece::diff(&diff)) }
+            @if let Some(diff) = diff.transpose()? { (lines::diff(&diff)) }
         }
     })
 }

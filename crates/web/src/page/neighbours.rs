@@ -4,7 +4,7 @@
 use cairn_api::{NotePage, Summary};
 use maud::{Markup, html};
 
-use crate::address;
+use crate::{address, piece};
 
 /// On each side.
 const SHOWN: usize = 6;
@@ -17,15 +17,10 @@ const ROW: usize = 26;
 const TRUNK: usize = 12;
 const BRANCH: usize = 52;
 
-pub(crate) fn picture(page: &NotePage) -> Markup {
+pub(super) fn picture(page: &NotePage) -> Markup {
     let note = &page.summary;
-    let mut cited: Vec<&Summary> = Vec::new();
-    for (_, other) in &page.links {
-        if cited.len() < SHOWN && other.path != note.path && !cited.contains(&other) {
-            cited.push(other);
-        }
-    }
-    let citing = &page.backlinks[..page.backlinks.len().min(SHOWN)];
+    let cited = &page.links[..page.links.len().min(SHOWN)];
+    let citing = &page.backlinks.items[..page.backlinks.items.len().min(SHOWN)];
     let height_of = |row: usize| row * ROW + ROW / 2;
     let middle = height_of(citing.len());
     let (edge, near) = (BRANCH - 8, 11);
@@ -35,7 +30,7 @@ pub(crate) fn picture(page: &NotePage) -> Markup {
             a href=(address::file(&other.path)) {
                 title { (other.title) }
                 circle cx=(BRANCH) cy=(y) r="4" {}
-                text x=(BRANCH + 11) y=(y + 4) { (shortened(&other.title)) }
+                text.old[piece::is_outdated(other)] x=(BRANCH + 11) y=(y + 4) { (shortened(&other.title)) }
             }
         }
     };
