@@ -114,7 +114,7 @@ fn no_path_from_a_remote_is_written_outside_the_worktree() {
     let (scratch, outside) = (Scratch::new(), tempfile::tempdir().unwrap());
     let mut worktree = scratch.worktree();
     let file = scratch.repo.objects.put_file(b"x").unwrap();
-    let submodule = File { mode: crate::Mode::Submodule, ..file };
+    let submodule = File { mode: cairn_git::Mode::Submodule, ..file };
     std::os::unix::fs::symlink(outside.path(), scratch.path("link")).unwrap();
 
     for path in ["link/x", "../x", ".git/x", ".GIT/x", "a/.git/x", "GIT~1/x", ".g\u{200c}it/x"] {
