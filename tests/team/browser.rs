@@ -115,6 +115,15 @@ impl Browser {
         self
     }
 
+    /// Types into the search box by keyboard alone, and waits for the hits of the last key.
+    #[track_caller]
+    pub(crate) fn search_for(&self, letters: &str) -> &Self {
+        self.shows("").press(&format!("/{letters}"));
+        let is_there = format!("location.search.includes('q={letters}&')");
+        eventually("the hits are there", || self.evaluate(&is_there) == true);
+        self
+    }
+
     #[track_caller]
     pub(crate) fn evaluate(&self, expression: &str) -> Value {
         self.send("/execute/sync", json!({"script": format!("return {expression}"), "args": []}))
@@ -123,7 +132,7 @@ impl Browser {
     /// Waits until the page shows these words.
     #[track_caller]
     pub(crate) fn shows(&self, words: &str) -> &Self {
-        let script = json!({"script": "return document.readyState == 'complete' && document.body.innerText", "args": []});
+        let script = json!({"script": "return document.readyState == 'complete' && !document.body.hidden && document.body.innerText", "args": []});
         eventually(&format!("the page shows {words:?}"), || {
             // It fails while one page gives way to the next.
             let answer =

@@ -18,7 +18,12 @@ fn a_person_signs_in_searches_settles_a_conflict_and_accepts_a_proposal() {
     browser.open(&daemon.sign_in_link()).shows("Recent activity");
 
     // By keyboard alone, and before the word is whole.
-    browser.press("/deplo").shows("Worth knowing").press(DOWN).press(ENTER).shows("Linked from");
+    browser
+        .search_for("deplo")
+        .shows("Worth knowing")
+        .press(DOWN)
+        .press(ENTER)
+        .shows("Linked from");
     assert_eq!(
         browser.evaluate("document.querySelector('h1').textContent"),
         "Deploys need the VPN"
@@ -110,7 +115,7 @@ fn back_returns_to_the_hits_erases_nobodys_line_and_shows_nothing_once_signed_ou
         browser.evaluate("document.querySelector('textarea').value").as_str().unwrap().to_owned()
     };
 
-    browser.open(&daemon.sign_in_link()).press("/deplo").shows("Worth knowing");
+    browser.open(&daemon.sign_in_link()).search_for("deplo").shows("Worth knowing");
     browser.press(DOWN).press(ENTER).shows("Linked from");
     browser.back().shows("1 note").shows("Worth knowing").back().shows("Recent activity");
 
@@ -150,7 +155,7 @@ fn back_returns_to_the_hits_erases_nobodys_line_and_shows_nothing_once_signed_ou
 
 #[test]
 fn the_overview_keeps_up_under_the_focus_and_says_when_the_remote_or_the_daemon_is_silent() {
-    let team = Team::new();
+    let team = Team::with_note("plan.md", "Monday\n");
     let Some(browser) = Browser::on(&team.a) else { return };
     let (server, token) = (team.over_http(), team.a.token("Cara", &[]));
     let daemon = team.a.serve_and_sync();
@@ -169,7 +174,12 @@ fn the_overview_keeps_up_under_the_focus_and_says_when_the_remote_or_the_daemon_
     assert_eq!(browser.evaluate("document.activeElement.getAttribute('href')"), "/browse");
     assert_eq!(says_in_sync(), false);
     server.set(Mode::Down);
-    browser.shows("Offline");
+    browser.shows("Offline").open(&format!("{}/edit/plan.md", daemon.url));
+    browser
+        .fill("text", "Friday")
+        .click(None, "Save")
+        .shows("not shared yet")
+        .click(None, "Overview");
     server.set(Mode::Working);
     browser.shows("In sync");
 

@@ -133,7 +133,7 @@ pub struct Followed {
 pub struct HitsPage {
     /// The best first.
     pub hits: Part<Hit>,
-    /// There are more than its `total`, which only a narrower search reaches.
+    /// There are more than its `total`. A later page may count more of them.
     pub is_cut: bool,
     /// As for any search.
     pub warnings: Vec<String>,

@@ -10,14 +10,14 @@ use crate::access::require;
 use crate::checkout::verbs;
 use crate::notebook::Notebook;
 use crate::operations::{
-    activity, audit, batch, browse, confirm, conflicts, context, create, diff, edit, events, files,
-    folder, history, import, list, notes, reconcile, resolve, review, search, status, supersede,
-    tags, tasks, undo, upkeep, upload,
+    audit, batch, browse, confirm, conflicts, context, create, diff, edit, events, files, folder,
+    history, import, list, notes, reconcile, resolve, review, search, status, supersede, tags,
+    tasks, undo, upkeep, upload,
 };
 use crate::redact;
-use crate::view::View;
 use crate::view::evidence::Code;
 use crate::view::ranking::Searches;
+use crate::view::{View, activity};
 use crate::write::route::Writes;
 
 /// How long a hook's answer may wait for the code's history. The hook gives up altogether after two seconds.

@@ -17,13 +17,13 @@ use cairn_worktree::{Duties, Folder, Monitor, Worktree, observer};
 use parking_lot::Mutex;
 
 use crate::metrics::Metrics;
-use crate::operations::activity::Activity;
 use crate::options::{Options, Role};
 use crate::pull_request::OnTheForge;
 use crate::search::embeddings::Embeddings;
 use crate::search::index::SearchIndex;
 use crate::search::saved::SavedIndex;
 use crate::view::View;
+use crate::view::activity::Activity;
 use crate::write::queued::QueuedEdit;
 
 /// So that a page of history seldom has to wait while commits are read.

@@ -1,6 +1,5 @@
 //! What a caller can ask for. `dispatch` says which function carries out which request.
 
-pub(crate) mod activity;
 pub(crate) mod audit;
 pub(crate) mod batch;
 mod brief;

@@ -19,8 +19,8 @@ pub const HITS: usize = 10;
 /// How many hits past the limit are looked through for relevant ones.
 const FURTHER: usize = 50;
 
-/// How many hits a person can page through.
-const MOST_PAGED: usize = 1000;
+/// How many hits are counted for a person: on the first pages, and once they have gone past those.
+const COUNTED: [usize; 2] = [200, 1000];
 
 /// Two lines of a terminal.
 const SNIPPET_CHARS: usize = 200;
@@ -49,7 +49,7 @@ pub(crate) fn search(
     })
 }
 
-/// Every page ranks the same number of notes, so that no hit moves from one page to another.
+/// Neighbouring pages rank the same number of notes, so that no hit moves from one to another.
 pub(crate) fn hits_page(
     present: &View,
     searches: Searches,
@@ -60,12 +60,13 @@ pub(crate) fn hits_page(
         if query.q.trim().is_empty() {
             return newest(view, filter, window);
         }
+        let counted = COUNTED[usize::from(window.skip + window.take >= COUNTED[0])];
         let mut ranked =
-            searches.rank(view, searcher, filter, &query.q, Wanted::Best(MOST_PAGED + 1))?;
+            searches.rank(view, searcher, filter, &query.q, Wanted::Best(counted + 1))?;
         ranked.found.retain(|found| !query.relevant || found.hit.is_relevant());
-        let part = window.on(ranked.found.iter().take(MOST_PAGED));
+        let part = window.on(ranked.found.iter().take(counted));
         let hits = part.try_map(|found| hit(view, found, &ranked.highlighter))?;
-        Ok(HitsPage { hits, is_cut: ranked.found.len() > MOST_PAGED, warnings: ranked.warnings })
+        Ok(HitsPage { hits, is_cut: ranked.found.len() > counted, warnings: ranked.warnings })
     })
 }
 

@@ -3,6 +3,7 @@
 //! The snapshot is private to this module and those below it, so an operation that is handed a
 //! [`View`] has no way to what its caller may not see.
 
+pub(crate) mod activity;
 pub(crate) mod evidence;
 mod fate;
 pub(crate) mod filter;

@@ -24,6 +24,9 @@ pub(super) fn prepared(body: &str) -> String {
                 text.extend(["~~~~~~~~lua\n", rest[..length].concat().trim_end(), "\n~~~~~~~~\n"])
             }
             None if is_in_table => text.extend(with_whole_links(line)),
+            None if fence.is_none() && !line.contains('`') => {
+                text.push_str(&with_linked_pictures(line))
+            }
             None => text.push_str(line),
         }
         rest = &rest[expression.unwrap_or(1)..];
@@ -69,5 +72,20 @@ fn with_whole_links(row: &str) -> impl Iterator<Item = String> {
         let (before, link) =
             part.split_at(part.rfind("[[").filter(|_| part.ends_with("]]")).unwrap_or(part.len()));
         before.to_owned() + &link.replace("\\|", "|").replace('|', "\\|")
+    })
+}
+
+/// The parser lets no link hold an embed, so `[![[a.png|100]]](url)` is spelled as Markdown's own.
+fn with_linked_pictures(line: &str) -> String {
+    let mut parts = line.split("[![[");
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |text, part| {
+        match part.split_once("]]](").filter(|(inner, _)| !inner.contains(']')) {
+            Some((inner, rest)) => {
+                let (name, label) = inner.split_once('|').unwrap_or((inner, ""));
+                text + &format!("[![{label}](<{name}>)]({rest}")
+            }
+            None => text + "[![[" + part,
+        }
     })
 }

@@ -295,6 +295,10 @@ fn a_picture_has_its_size_and_its_link() {
             "[![a](https://x.invalid/a.png)](guide.md)",
             r#"<a href="/notes/guide.md">picture: a</a>"#,
         ),
+        (
+            "[![[my map.png|9]]](https://y.invalid)",
+            r#"<a href="https://y.invalid"><img src="/files/my%20map.png" alt="" width="9"></a>"#,
+        ),
         ("[![a](gone.png)](https://y.invalid)", r#"<a href="https://y.invalid">a</a>"#),
     ] {
         assert_has(body, html);

@@ -138,7 +138,7 @@ fn results(found: &HitsPage, form: &Fields, paging: &Paging) -> Markup {
         @else if paging.window.skip == 0 && hits.items.iter().all(|hit| !hit.relevant) { p.quiet { "No note is clearly about that. These are the nearest." } }
         ol.rows.hits { @for hit in &hits.items { li { (piece::row(&hit.summary)) p dir="auto" { (snippet(hit)) } } } }
         (paging.footer(hits.total))
-        @if *is_cut { p.quiet { "A filter or another word reaches the rest." } }
+        @if *is_cut && paging.window.skip + HITS >= hits.total { p.quiet { "A filter or another word reaches the rest." } }
     }
 }
 
