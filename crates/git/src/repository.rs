@@ -94,6 +94,7 @@ impl Repository {
     }
 
     fn open_any(git_dir: &Path, pins: Arc<Pins>) -> Result<Self> {
+        // `git_dir` may also be the top of a worktree.
         let config_file =
             ["config", ".git/config"].iter().find_map(|name| crate::Stat::of(&git_dir.join(name)));
         let gix = open_with_gix(git_dir)?;

@@ -9,8 +9,9 @@ use comrak::nodes::NodeValue;
 use maud::html;
 use percent_encoding::percent_decode_str;
 
-use super::anchor::{Anchors, name_of, start_of};
+use super::anchor::Anchors;
 use super::notes::Notes;
+use super::slug::{name_of, start_of};
 use super::tree::{Audience, Tree, words};
 use super::wikilink::{Wikilink, split};
 use crate::{address, piece};

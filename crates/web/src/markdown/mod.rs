@@ -13,6 +13,7 @@ mod notes;
 mod rewrite;
 mod sanitize;
 mod section;
+mod slug;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -122,7 +123,7 @@ impl<'a> Renderer<'a> {
 
     fn embed(&mut self, embed: &Embed) -> Markup {
         let Embed { note, fragment } = embed;
-        let place = address::file(&note.path) + &sanitize::fragment(&anchor::name_of(fragment));
+        let place = address::file(&note.path) + &sanitize::fragment(&slug::name_of(fragment));
         html! {
             .embed {
                 p.source { a href=(place) { (note.title) } (piece::outdated(note)) }

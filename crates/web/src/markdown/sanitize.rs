@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use percent_encoding::percent_decode_str;
 
-use super::anchor::slug;
 use super::nesting;
+use super::slug::slug;
 
 /// Keeps a note's anchors from passing for the page's own.
 const ANCHOR: &str = "note-";

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use comrak::Node;
 use comrak::nodes::NodeValue;
 
-use super::anchor::{Anchors, name_of, start_of, with_offset};
+use super::anchor::Anchors;
+use super::slug::{name_of, start_of, with_offset};
 use super::tree::{Tree, level};
 
 /// Leaves only what `fragment` names: a heading with all below it, a block, or one of Dendron's
