@@ -88,6 +88,13 @@ pub struct Fate {
     pub withdrawals: Vec<Summary>,
 }
 
+impl Fate {
+    /// The notes that have the last word, be it a correction or a withdrawal.
+    pub fn ends(&self) -> impl Iterator<Item = &Summary> {
+        self.current.iter().chain(&self.withdrawals)
+    }
+}
+
 /// A list of notes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum NoteSet {

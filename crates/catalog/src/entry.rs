@@ -146,7 +146,8 @@ impl Entry {
         self.meta().is_some_and(|meta| meta.status.as_deref() == Some("superseded"))
     }
 
-    pub(crate) fn is_tombstone(&self) -> bool {
+    /// Whether it withdraws another note.
+    pub fn is_tombstone(&self) -> bool {
         self.meta().is_some_and(|meta| !meta.retracts.is_empty())
     }
 

@@ -40,6 +40,11 @@ impl<'a> Text<'a> {
         Some(Problem::new(line, format!("the file {cause}; save it as UTF-8")))
     }
 
+    /// The text, if a person can be shown all of it and send it back unharmed.
+    pub fn exact(self) -> Option<String> {
+        (self.problem().is_none() && !self.text.contains('\0')).then(|| self.text.into())
+    }
+
     /// The bytes of `edited`, saved as this text was.
     pub fn encode(&self, edited: String) -> Vec<u8> {
         let units = || BOM.encode_utf16().chain(edited.encode_utf16());

@@ -48,6 +48,11 @@ pub fn is_write(commit: &Commit) -> bool {
     commit.parents.len() <= 1 && commit.message != DERIVED_MESSAGE
 }
 
+/// Whether a commit is a write, other than the one that made the notebook.
+pub fn is_later_write(commit: &Commit) -> bool {
+    is_write(commit) && commit.message != START_MESSAGE
+}
+
 /// How many writes `tip` has that `known` lacks.
 pub fn writes_between(repo: &Repository, known: Option<Id>, tip: Id) -> Result<usize> {
     Ok(repo.history.commits_since(known, tip)?.iter().filter(|commit| is_write(commit)).count())

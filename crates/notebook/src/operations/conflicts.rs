@@ -35,8 +35,7 @@ pub(crate) fn page(view: &View, head: &Snapshot, id: &str) -> Result<ConflictPag
 }
 
 fn as_text(bytes: &[u8]) -> Option<String> {
-    let saved = Text::decode(bytes);
-    (saved.problem().is_none() && !saved.text.contains('\0')).then(|| saved.text.into())
+    Text::decode(bytes).exact()
 }
 
 fn described(view: &View, conflict: Conflict) -> Result<cairn_api::Conflict> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cairn_api::{Fate, Receipt, Resolution};
+use cairn_api::{Receipt, Resolution};
 use cairn_catalog::{Conflict, ConflictKind, Entry};
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_note::{
@@ -129,14 +129,14 @@ fn plan_overruling(file: &Contested, choice: &Choice, overruled: &[String]) -> R
     };
     let named = overruled.iter().map(|name| Ok(view.find_note(name)?.path.as_str()));
     let named = named.collect::<Result<BTreeSet<_>>>()?;
-    let Fate { current, withdrawals } = view.fate(path)?;
-    if named != current.iter().chain(&withdrawals).map(|note| note.path.as_str()).collect() {
+    let fate = view.fate(path)?;
+    if named != fate.ends().map(|note| note.path.as_str()).collect() {
         return Err(stale(path));
     }
 
     let later = view.later(path);
     let may_go = |note: &NotePath| {
-        withdrawals.iter().any(|tombstone| tombstone.path == note.as_str())
+        fate.withdrawals.iter().any(|tombstone| tombstone.path == note.as_str())
             && view.earlier(note).len() == 1
             && view.caller.grant.allows(Scope::Delete, note)
     };
@@ -145,7 +145,7 @@ fn plan_overruling(file: &Contested, choice: &Choice, overruled: &[String]) -> R
         let plan = Plan::new(format!("Resolve the conflict in {path}"), path).put(path, Some(text));
         later.iter().fold(plan, |plan, tombstone| plan.put(tombstone, None))
     } else {
-        let ends = current.iter().map(|note| NotePath::new(&note.path));
+        let ends = fate.current.iter().map(|note| NotePath::new(&note.path));
         let ends = ends.collect::<Result<Vec<_>, _>>()?;
         let replaced = if ends.is_empty() { std::slice::from_ref(path) } else { &ends };
         plan_restating(file, view.find_note(path.as_str())?, Note::parse(path, &text), replaced)?

@@ -26,8 +26,7 @@ impl View<'_> {
                 Vec::from_iter(later.iter().filter_map(|path| self.catalog.get(path.as_str())));
             // A withdrawal that something has superseded since is not the last word.
             let is_an_end = later.iter().all(|entry| {
-                entry.meta().is_some_and(|meta| !meta.retracts.is_empty())
-                    && self.catalog.superseded_by(&entry.path).is_empty()
+                entry.is_tombstone() && self.catalog.superseded_by(&entry.path).is_empty()
             });
             for entry in later.into_iter().filter(|entry| seen.insert(entry.path.clone())) {
                 match self.state(&entry.path) {

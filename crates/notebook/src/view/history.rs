@@ -10,7 +10,7 @@ use cairn_git::{Change, Commit, File, Id, Repository, Touch};
 use cairn_merge::Patch;
 use cairn_note::{ETag, NotePath, is_derived};
 use cairn_rules::note_path;
-use cairn_store::author::{START_MESSAGE, is_write};
+use cairn_store::author::{is_later_write, is_write};
 use cairn_store::filtered::smudged_in;
 use cairn_store::message::subject;
 use cairn_store::{entry_for, move_log, past, version_of};
@@ -100,8 +100,7 @@ impl<'a> History<'a> {
 
     /// Whether it is somebody's write, of which the caller sees a part.
     pub(crate) fn shows_write(self, stop: &Stop) -> Result<bool> {
-        Ok(is_write(&stop.commit)
-            && stop.commit.message != START_MESSAGE
+        Ok(is_later_write(&stop.commit)
             && (self.view.sees_everything() || self.paths(stop)?.is_some()))
     }
 

@@ -101,9 +101,7 @@ fn find(visitor: &Visitor, id: &str) -> Result<ConflictPage, Error> {
 
 /// The notes that had superseded or withdrawn the file while it was being edited.
 fn overrulable(shown: &ConflictPage) -> Vec<String> {
-    let Fate { current, withdrawals } = &shown.fate;
-    let later =
-        current.iter().chain(withdrawals).filter(|_| shown.conflict.kind == ConflictType::Delete);
+    let later = shown.fate.ends().filter(|_| shown.conflict.kind == ConflictType::Delete);
     later.map(|note| note.path.clone()).collect()
 }
 

@@ -16,7 +16,7 @@ pub(super) const ALSO: &str = "also";
 
 pub(crate) fn show(visitor: &Visitor, reference: String, query: &Fields) -> Result<Page, Error> {
     let old = read(visitor, reference, query)?;
-    Ok(page(visitor, &old, &note_form::prefilled(&old).with("do", query.get("do")), None))
+    Ok(page(visitor, &old, &Fields::default().with("do", query.get("do")), None))
 }
 
 pub(crate) fn save(visitor: &Visitor, reference: String, form: &Fields) -> Result<Reply, Error> {
@@ -63,8 +63,7 @@ fn read(visitor: &Visitor, reference: String, fields: &Fields) -> Result<Vec<Not
 /// Changes with the notes' texts, and with what has become of them.
 pub(super) fn version(notes: &[NotePage]) -> String {
     let of_one = |page: &NotePage| {
-        let later =
-            page.fate.current.iter().chain(&page.fate.withdrawals).map(|note| note.id.as_str());
+        let later = page.fate.ends().map(|note| note.id.as_str());
         let state = (page.summary.state != State::Current).then_some("outdated");
         Vec::from_iter([page.etag.as_str()].into_iter().chain(state).chain(later)).join("+")
     };

@@ -123,13 +123,11 @@ fn write(visitor: &Visitor, path: &str, form: &Fields) -> Result<Reply, Error> {
 }
 
 fn text_of(file: &FileContent) -> Result<String, Error> {
-    let saved = Text::decode(&file.bytes);
-    if saved.problem().is_some() || saved.text.contains('\0') {
+    Text::decode(&file.bytes).exact().ok_or_else(|| {
         let message =
             format!("{} is not plain text, so it cannot be edited exactly", file.meta.name);
-        return Err(Error::new(ErrorCode::Unsupported, message, "save it as UTF-8 first"));
-    }
-    Ok(saved.text.into())
+        Error::new(ErrorCode::Unsupported, message, "save it as UTF-8 first")
+    })
 }
 
 fn page(

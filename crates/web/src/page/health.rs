@@ -1,6 +1,6 @@
 //! How sync is doing, and what waits. It says "In sync" only of what the remote has just confirmed.
 
-use cairn_api::{Error, Operations, Status, SyncOptions};
+use cairn_api::{Error, Operations, Status, SyncOptions, Warning};
 use cairn_note::count;
 use cairn_rules::Scope;
 use chrono::{DateTime, TimeDelta, Utc};
@@ -34,13 +34,15 @@ fn has(status: &Status, code: &str) -> bool {
     status.warnings.iter().any(|warning| warning.code == code)
 }
 
+fn troubles(status: &Status) -> impl Iterator<Item = &Warning> {
+    status.warnings.iter().filter(|warning| !HARMLESS.contains(&&*warning.code))
+}
+
 fn headline(status: &Status, now: DateTime<Utc>) -> &'static str {
     match () {
         () if has(status, "no_remote") => "Not shared",
         () if has(status, "offline") => "Offline",
-        () if status.warnings.iter().any(|warning| !HARMLESS.contains(&&*warning.code)) => {
-            "Needs attention"
-        }
+        () if troubles(status).next().is_some() => "Needs attention",
         () if has(status, "slow_remote") => "No answer yet",
         () if status.unpublished > 0 => "Not published yet",
         () if synced(status).is_some_and(|time| now - time < FRESH) => IN_SYNC,
@@ -49,9 +51,7 @@ fn headline(status: &Status, now: DateTime<Utc>) -> &'static str {
 }
 
 pub(super) fn tiles(visitor: &Visitor, status: &Status) -> Markup {
-    let troubles = Vec::from_iter(
-        status.warnings.iter().filter(|warning| !HARMLESS.contains(&&*warning.code)),
-    );
+    let troubles = Vec::from_iter(troubles(status));
     let state = headline(status, Utc::now());
     let tile = |address: &str, number: usize, noun: &str, purpose: &str| {
         html! {
@@ -87,8 +87,6 @@ pub(super) fn tiles(visitor: &Visitor, status: &Status) -> Markup {
 
 #[cfg(test)]
 mod tests {
-    use cairn_api::Warning;
-
     use super::*;
 
     #[test]

@@ -7,7 +7,7 @@ use cairn_catalog::Entry;
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::Id;
 use cairn_note::{Note, NotePath, one_line, sibling};
-use cairn_store::author::{START_MESSAGE, is_write};
+use cairn_store::author::{is_later_write, is_write};
 
 use crate::arguments::parse_time;
 use crate::author::Author;
@@ -122,7 +122,7 @@ fn writes<'a>(
     history: History<'a>,
     file: Option<&NotePath>,
 ) -> Result<impl Iterator<Item = Result<Stop>> + use<'a>> {
-    let counts = |stop: &Stop| is_write(&stop.commit) && stop.commit.message != START_MESSAGE;
+    let counts = |stop: &Stop| is_later_write(&stop.commit);
     Ok(history.walk(history.head(), file)?.filter(move |stop| stop.as_ref().map_or(true, counts)))
 }
 
@@ -243,11 +243,7 @@ fn about(view: &View, entry: &Entry, notes: &mut Vec<NotePath>) -> Result<Vec<St
     // What a retraction hides may have been superseded before, which is then another step back.
     let mut hiding = view.later(&entry.path);
     if view.state(&entry.path) == State::Retracted {
-        hiding.retain(|later| {
-            view.get(later)
-                .and_then(|later| later.meta())
-                .is_some_and(|meta| !meta.retracts.is_empty())
-        });
+        hiding.retain(|later| view.get(later).is_some_and(|later| later.is_tombstone()));
     }
     for later in hiding {
         let names_it = |path: &NotePath, bytes: &Option<Vec<u8>>| {
