@@ -10,7 +10,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
@@ -27,6 +27,7 @@ import { toCall } from "./script.js";
 const AGENTS = { "claude-code": claudeCode, codex, gemini, opencode };
 const TIME_LIMIT_MS = 90_000;
 const TIMED_OUT = 124;
+const LOOK_EVERY_MS = 20;
 
 /** Unlike `os.networkInterfaces`, this lists those that are down or have no address too. */
 function interfaces() {
@@ -60,6 +61,17 @@ async function run({ program, args, env }, more) {
   return { status, output };
 }
 
+/** Whether a sync that a hook started is still running. */
+function isSyncing() {
+  return readdirSync("/proc").some((name) => {
+    try {
+      return readFileSync(`/proc/${name}/cmdline`, "utf8").split("\0")[1] === "catch-up";
+    } catch {
+      return false;
+    }
+  });
+}
+
 assert.deepEqual(
   interfaces(),
   ["lo"],
@@ -77,4 +89,9 @@ const calls = (script.calls ?? []).map((step) =>
 const { url, requests } = await serveModel(agent.dialect, calls, script.compact ?? false);
 agent.prepare?.();
 const result = await run(agent.launch(url, script.prompt), script.arguments ?? []);
+// A client kills its MCP server within a second, so a hook's sync is meant to outlive both. It ends
+// by itself, and the end of this namespace must not cut it short.
+while (isSyncing()) {
+  await setTimeout(LOOK_EVERY_MS);
+}
 process.stdout.write(`${JSON.stringify({ requests, ...result })}\n`, () => process.exit());
