@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::team::{Machine, eventually};
+use crate::team::{Machine, Team, eventually};
 
 #[test]
 fn one_command_makes_a_notebook_and_serves_it() {
@@ -108,4 +108,29 @@ fn a_port_in_use_is_named() {
     let address = daemon.url.trim_start_matches("http://");
 
     assert!(Machine::alone().cairn_plain(&["serve", "--listen", address]).is(1).says(address));
+}
+
+#[test]
+fn one_daemon_serves_several_notebooks_apart_and_outlives_one_that_is_deleted() {
+    let (team, [second, third]) = (Team::new(), [(); 2].map(|()| Machine::alone()));
+    let others = ["--also", &second.location(), "--also", &third.location()];
+    let mut daemon = team.a.serve_with(&[&["--sync-every", "0.25"], &others[..]].concat());
+    let (first_url, token) = (daemon.url.clone(), team.a.token("reader", &[]));
+
+    let own = daemon.add("Deploys need the VPN");
+    daemon.url = daemon.other_urls[0].clone();
+    let other = daemon.add("The office is closed on Fridays");
+
+    daemon.note(&own.id).error(404, "not_found");
+    assert_eq!((second.list("id"), &second.status()["daemon"]), (vec![other.id], &true.into()));
+    let owners = daemon.token.replace(token);
+    assert!(!daemon.get("/v1/notes").succeeded(), "one notebook's token opened another");
+    daemon.token = owners;
+    eventually("the first is published", || team.remote.has(&own.path));
+
+    std::fs::remove_dir_all(&third.dir).unwrap();
+    daemon.url = daemon.other_urls[1].clone();
+    eventually("its port is closed", || daemon.try_request("GET", "/.ping", &[], "").is_err());
+    daemon.url = first_url;
+    daemon.note(&own.id).ok();
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::team::{Machine, Team};
+use crate::team::{Machine, Team, eventually};
 
 #[test]
 fn a_folders_index_links_to_each_note_and_the_overview_shows_what_matters() {
@@ -141,4 +141,23 @@ fn a_line_that_a_plain_union_merge_brought_back_goes_again() {
 
     let index = team.remote.read("docs/INDEX.md");
     assert!(index.contains("(c.md)") && !index.contains("(b.md)"), "{index}");
+}
+
+#[test]
+fn derived_files_that_were_put_off_for_a_stream_of_writes_catch_up_after_a_kill() {
+    const WRITES: usize = 26;
+    let ana = Machine::with_note("plan.md", "Plan\n");
+    let daemon = ana.serve();
+    // Each is waited for, so that none shares a checkpoint with the next.
+    for number in 0..WRITES {
+        let fact = json!({"title": format!("Fact {number}"), "body": "See [[plan]].\n"});
+        let note = daemon.post("/v1/notes", fact).receipt();
+        eventually("the branch has it", || ana.has_committed(&note.path));
+    }
+    daemon.kill();
+
+    ana.sync();
+
+    assert_eq!(ana.read("BACKLINKS.md").matches("[Fact ").count(), WRITES);
+    ana.cairn(&["index", "--check"]).ok();
 }

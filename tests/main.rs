@@ -53,7 +53,6 @@ mod search;
 mod services;
 mod shared_branch;
 mod space;
-mod standby;
 mod superseding;
 mod sync;
 mod tasks;

@@ -107,3 +107,24 @@ fn four_clones_add_and_sync_at_once_and_no_pass_fails() {
     }
     team.settle();
 }
+
+#[test]
+fn status_suggests_inboxes_while_pushes_keep_losing_and_they_are_off() {
+    let team = Team::new();
+    assert_eq!(team.a.warning("crowded"), None);
+    // Just before each of Ana's first six pushes, Ben gets one in.
+    let (ben, count) = (team.b.location(), team.a.home.join("races"));
+    let race = format!(
+        "echo >> '{0}'; [ $(wc -l < '{0}') -gt 6 ] || (unset GIT_DIR; cd '{ben}' && git pull -q && git commit -q --allow-empty -m Race && git push -q) >&2; exec git receive-pack \"$@\"",
+        count.display()
+    );
+    team.a.git(&["config", "remote.origin.receivepack", &team.a.script("racing", &race)]);
+
+    team.a.add("Deploys need the VPN");
+    team.a.sync();
+
+    assert!(team.a.warning("crowded").unwrap().contains("keep getting in first"));
+    let config = team.a.read(".cairn/config.toml") + "[sync]\ninboxes = true\n";
+    team.a.commit(".cairn/config.toml", &config).sync();
+    assert_eq!(team.a.warning("crowded"), None);
+}

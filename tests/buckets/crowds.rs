@@ -134,3 +134,17 @@ fn requests_stay_few_however_many_commits_there_are() {
 fn requests_stay_few_after_two_thousand_commits() {
     requests_after(2000);
 }
+
+#[test]
+fn a_writer_who_died_in_the_line_is_passed_over_and_its_ticket_is_taken_away() {
+    let Some(bucket) = Bucket::on_minio() else { return };
+    let ana = bucket.with_plan();
+    let ticket = "HEAD:refs/cairn/tickets/0000000000-gone";
+    bucket.git_clone("Ben").git(&["push", "--quiet", "origin", ticket]);
+    assert!(bucket.manifest().contains("tickets"));
+
+    ana.save("next.md", "Next\n").publish("Next").ok();
+
+    assert!(!bucket.manifest().contains("tickets"), "{}", bucket.manifest());
+    assert_eq!(bucket.git_clone("Checker").read("next.md"), "Next\n");
+}

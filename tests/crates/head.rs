@@ -6,7 +6,7 @@ use cairn_store::{Progress, Snapshot, Transaction};
 
 /// A file as `snapshot` has it.
 pub(crate) fn text(snapshot: &Snapshot, path: &str) -> Option<String> {
-    let bytes = snapshot.bytes(snapshot.catalog.get(path)?).unwrap();
+    let bytes = snapshot.bytes(&*snapshot.catalog.get(path)?).unwrap();
     Some(String::from_utf8(bytes).unwrap())
 }
 

@@ -163,3 +163,22 @@ fn a_path_is_decoded_once_and_stays_in_the_notebook() {
     daemon.put(".gitattributes", "* -text\n").is(400);
     daemon.put("%FF.md", "x").is(400);
 }
+
+#[test]
+fn a_listing_that_is_sent_in_parts_has_each_file_once() {
+    let ana = Machine::before_init();
+    let names =
+        Vec::from_iter((0..5200).map(|number| format!("{:02}/{number:04}.txt", number / 200)));
+    for name in &names {
+        ana.save(name, "");
+    }
+    ana.git(&["init", "--quiet", "--initial-branch=main"]);
+    ana.git(&["add", "."]);
+    ana.git(&["commit", "--quiet", "--message", "Files"]);
+    ana.cairn(&["init"]).ok();
+
+    let mut listed = column(&ana.serve().get("/.fs").ok(), "name");
+
+    listed.retain(|name| name.ends_with(".txt"));
+    assert_eq!(listed, names);
+}

@@ -77,7 +77,8 @@ fn a_files_history_follows_a_move_and_recovers_a_deletion() {
     at(moved.clone()).reads(200, "Monday\n").has(&headers);
     at(deleted.clone()).is(404);
     at(format!("{deleted}&parent=1")).reads(200, "Monday\n");
-    assert_eq!(log(&daemon, &format!("rev={created}&to={moved}"))["files"][0]["status"], "R100");
+    let range = log(&daemon, &format!("rev={created}&to={moved}"));
+    assert!(column(&range["files"], "status").contains(&"R100".into()), "{range}");
     assert!(revs(&daemon, "unknown.md").is_empty());
 }
 

@@ -20,6 +20,8 @@ pub(crate) struct Daemon {
     log: NamedTempFile,
     agent: ureq::Agent,
     pub(crate) url: String,
+    /// Where it serves the notebooks that were named with `--also`.
+    pub(crate) other_urls: Vec<String>,
     pub(crate) token: Option<String>,
     /// Keeps the scratch folder until the process is gone.
     machine: Machine,
@@ -88,17 +90,27 @@ impl Daemon {
             .build()
             .into();
         let (process, machine) = (cairn.spawn().unwrap(), machine.clone());
-        let mut daemon = Self { process, log, agent, url: String::new(), token: None, machine };
+        let mut daemon = Self {
+            process,
+            log,
+            agent,
+            url: String::new(),
+            other_urls: Vec::new(),
+            token: None,
+            machine,
+        };
 
         let printed = || fs::read_to_string(&stdout).unwrap();
         eventually("the daemon listens", || {
             assert_eq!(daemon.process.try_wait().unwrap(), None, "the daemon exited");
-            printed().contains('\n')
+            printed().matches('\n').count()
+                > options.iter().filter(|option| **option == "--also").count()
         });
         let printed = printed();
-        let line = printed.lines().next().unwrap();
-        assert!(line.starts_with("listening on http://127.0.0.1:"), "{printed}");
-        daemon.url = line.trim_start_matches("listening on ").to_owned();
+        assert!(printed.starts_with("listening on http://127.0.0.1:"), "{printed}");
+        let mut urls = printed.lines().map(|line| line.split(' ').nth(2).unwrap().to_owned());
+        daemon.url = urls.next().unwrap();
+        daemon.other_urls = urls.collect();
         daemon
     }
 

@@ -92,3 +92,6 @@ pub use write::{
     Claim, Edit, EditNote, NewNote, NewNotes, Receipt, Receipts, Replacement, Retraction,
     WriteOptions,
 };
+
+/// How many files [`Operations::list_files`] gives at most.
+pub const FILES_AT_ONCE: usize = 5000;

@@ -114,8 +114,8 @@ operations! {
         fn writes_by(author: String, window: Window) -> Part<RecentWrite>, Reads, needs Nothing;
         /// Counts what waits for a person's choice.
         fn waiting() -> Waiting, Reads, needs Nothing;
-        /// Lists every file, or those in one folder, in path order.
-        fn list_files(under: Option<String>) -> Vec<FileMeta>, Reads, needs Nothing;
+        /// Lists [`FILES_AT_ONCE`](crate::FILES_AT_ONCE) files, or those that are left: of all or of one folder, in path order.
+        fn list_files(under: Option<String>, after: Option<String>) -> Vec<FileMeta>, Reads, needs Nothing;
         /// Reads a whole file, named by its exact path.
         fn read_file(path: String) -> FileContent, Reads, needs Nothing;
         // The next three check the grant on their path first, and name that path in a refusal.

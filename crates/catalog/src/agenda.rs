@@ -1,79 +1,86 @@
 //! What a newcomer reads first: the work in hand, the decisions in force and the latest facts.
 
-use std::cmp::Reverse;
-use std::sync::Arc;
+use cairn_note::{Kind, Meta};
 
-use cairn_note::{Kind, NotePath};
-use chrono::{DateTime, Utc};
-use imbl::OrdMap;
+use crate::name::{Facet, Key};
+use crate::table::Table;
+use crate::{Entry, dates};
 
-use crate::Entry;
-
-/// Newest first, undated last, then by path.
-type Rank = (Reverse<Option<DateTime<Utc>>>, NotePath);
-
-pub(crate) type List = OrdMap<Rank, Arc<Entry>>;
-
-/// Holds no note that a chain has left behind, so that reading the first few never wades through old
-/// versions. The rarer reasons not to list one are checked on reading.
-#[derive(Clone, Default)]
-pub(crate) struct Agenda {
-    pub(crate) work: List,
-    pub(crate) decisions: List,
-    /// By the folder that the notes were written in.
-    pub(crate) projects: OrdMap<String, Project>,
+#[derive(Clone, Copy, Hash, PartialEq)]
+pub(crate) enum List {
+    Work,
+    Decisions,
+    /// Only projects have one.
+    Facts,
 }
 
+/// Holds only notes that are current and no later twins, so that reading the first few never wades
+/// through old versions.
 #[derive(Clone, Default)]
-pub(crate) struct Project {
-    pub(crate) work: List,
-    pub(crate) decisions: List,
-    pub(crate) facts: List,
+pub(crate) struct Agenda {
+    /// Under each list's key, its notes: newest first, undated last, then by path.
+    lists: Table,
+    /// The folders that the listed notes were written in.
+    projects: Table,
+}
+
+impl List {
+    const ALL: [Self; 3] = [Self::Work, Self::Decisions, Self::Facts];
+
+    fn of(meta: &Meta) -> Option<Self> {
+        match meta.kind {
+            Kind::Memory => Some(Self::Facts),
+            Kind::Decision => Some(Self::Decisions),
+            kind => (kind.is_work() && !meta.is_finished()).then_some(Self::Work),
+        }
+    }
+
+    fn key(self, project: Option<&str>) -> Key {
+        Key::new(Facet::Agenda, (self, project))
+    }
 }
 
 impl Agenda {
-    /// Adds or removes `entry`. `is_listed` is asked only about the kinds that have a list.
-    pub(crate) fn update(&mut self, entry: &Arc<Entry>, is_listed: impl FnOnce() -> bool) {
-        let Some(meta) = entry.note() else { return };
-        if !meta.kind.is_fact() && (!meta.kind.is_work() || meta.is_finished()) {
+    pub(crate) fn tables(&mut self) -> [&mut Table; 2] {
+        [&mut self.lists, &mut self.projects]
+    }
+
+    /// Adds or removes `entry`, if it is of a kind that has a list.
+    pub(crate) fn update(&mut self, entry: &Entry, is_listed: bool) {
+        let Some((meta, list)) = entry.note().and_then(|meta| Some((meta, List::of(meta)?))) else {
             return;
-        }
-        let (rank, is_listed) = ((Reverse(meta.created), entry.path.clone()), is_listed());
-        let project = self.projects.entry(entry.scope().into()).or_default();
-        let lists = match meta.kind {
-            Kind::Memory => [Some(&mut project.facts), None],
-            Kind::Decision => [Some(&mut project.decisions), Some(&mut self.decisions)],
-            _ => [Some(&mut project.work), Some(&mut self.work)],
         };
-        for list in lists.into_iter().flatten() {
-            if is_listed {
-                list.insert(rank.clone(), Arc::clone(entry));
-            } else {
-                list.remove(&rank);
-            }
+        let (name, project) = (dates::name(meta.created, entry.path.as_str()), entry.scope());
+        self.lists.set(list.key(Some(project)), &name, is_listed);
+        if list != List::Facts {
+            self.lists.set(list.key(None), &name, is_listed);
         }
-        if project.newest().is_none() {
-            self.projects.remove(entry.scope());
-        }
+        self.projects.set(Key::NONE, project, is_listed || self.newest(project).is_some());
     }
 
-    /// The `limit` projects with the newest notes, and the folders of the rest, each in path order.
-    /// The top of the notebook is no project.
-    pub(crate) fn busiest(&self, limit: usize) -> (Vec<(&str, &Project)>, Vec<&str>) {
-        let projects = self.projects.iter().map(|(folder, project)| (folder.as_str(), project));
-        let mut busiest = Vec::from_iter(projects.filter(|(folder, _)| !folder.is_empty()));
-        busiest.sort_by_cached_key(|(_, project)| project.newest());
-        let others = busiest.split_off(limit.min(busiest.len()));
-        let mut others = Vec::from_iter(others.into_iter().map(|(folder, _)| folder));
-        busiest.sort_by_key(|(folder, _)| *folder);
+    /// The paths in a list of one project, or of the whole notebook.
+    pub(crate) fn paths(
+        &self,
+        list: List,
+        project: Option<&str>,
+    ) -> impl Iterator<Item = &str> + use<'_> {
+        self.lists.names(list.key(project), "").map(dates::path_in)
+    }
+
+    /// The `limit` projects with the newest notes, and the rest, each in path order. The top of the
+    /// notebook is no project.
+    pub(crate) fn busiest(&self, limit: usize) -> [Vec<&str>; 2] {
+        let mut busiest =
+            Vec::from_iter(self.projects.names(Key::NONE, "").filter(|name| !name.is_empty()));
+        busiest.sort_by_cached_key(|project| self.newest(project));
+        let mut others = busiest.split_off(limit.min(busiest.len()));
+        busiest.sort_unstable();
         others.sort_unstable();
-        (busiest, others)
+        [busiest, others]
     }
-}
 
-impl Project {
-    fn newest(&self) -> Option<&Rank> {
-        let lists = [&self.work, &self.decisions, &self.facts];
-        lists.into_iter().filter_map(|list| Some(&list.get_min()?.0)).min()
+    fn newest(&self, project: &str) -> Option<&str> {
+        let first = |list: &List| self.lists.names(list.key(Some(project)), "").next();
+        List::ALL.iter().filter_map(first).min()
     }
 }

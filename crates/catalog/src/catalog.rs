@@ -2,22 +2,25 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::io::{self, Write};
 use std::sync::Arc;
 
-use cairn_note::{ConflictRecord, Fingerprint, NotePath, Target};
-use imbl::ordmap::DiffItem;
+use cairn_note::{Fingerprint, NotePath, Target};
+use chrono::{DateTime, Utc};
 
+use crate::agenda::List;
 use crate::derived::{Changes, Layout, Renderer, attributes};
-use crate::entry::{in_path_order, sorted_paths};
-use crate::files::Files;
+use crate::entry::{in_path_order, sorted, sorted_paths};
 use crate::find::find;
 use crate::folder::ancestors;
 use crate::graph::Graph;
 use crate::keys::{claim_key, code_key};
+use crate::layer::{Layer, LayerWriter};
 use crate::lineage::distinct;
 use crate::name::{Facet, Key};
 use crate::problem::Checker;
 use crate::resolve::{Resolver, Visible};
+use crate::table::Table;
 use crate::twin::Node;
 use crate::{Conflict, Derive, Entry, Flaw, FlawKind, Resolution, State, Walked};
 
@@ -25,11 +28,59 @@ use crate::{Conflict, Derive, Entry, Flaw, FlawKind, Resolution, State, Walked};
 #[derive(Clone, Default)]
 pub struct Catalog {
     graph: Graph,
-    /// What has happened since [`Self::take_stale`].
+    /// What the graph's tables lie on, oldest first.
+    layers: Arc<[Layer]>,
+    /// What has happened since [`Self::mark_rendered`].
     changes: Option<Changes>,
 }
 
 impl Catalog {
+    /// The catalog that was saved as `layers`, oldest first. None of them is read, and nothing is stale.
+    pub fn of_layers(layers: Vec<Layer>) -> Self {
+        let mut graph = Graph::default();
+        for (number, table) in graph.tables().enumerate() {
+            *table = Table::of(layers.iter().map(|layer| layer.section(number)));
+        }
+        Self { graph, layers: layers.into(), changes: None }
+    }
+
+    /// What it was saved as, oldest first. The changes since are in memory.
+    pub fn layers(&self) -> &[Layer] {
+        &self.layers
+    }
+
+    /// How many rows those changes would take in a layer.
+    pub fn unsaved_size(&self) -> usize {
+        self.graph.clone().tables().map(|table| table.unsaved()).sum()
+    }
+
+    /// Writes all that lies above its `kept` oldest layers as one layer, for [`Layer::new`].
+    pub fn write_layer(
+        &self,
+        kept: usize,
+        rows: &mut dyn Write,
+        texts: &mut dyn Write,
+    ) -> io::Result<()> {
+        let mut graph = self.graph.clone();
+        let mut layer = LayerWriter::new(rows, texts);
+        for table in graph.tables() {
+            layer.table(table.above(kept).filter(|row| kept > 0 || row.value.is_some()))?;
+        }
+        layer.finish()
+    }
+
+    /// Moves onto the layers of `saved`, which has the files of `was`, so that only what differs from
+    /// `was` stays in memory. No answer changes.
+    pub fn rebase(&mut self, was: &Self, saved: &Self) {
+        let (mut was_graph, mut saved_graph) = (was.graph.clone(), saved.graph.clone());
+        for ((table, was), saved) in
+            self.graph.tables().zip(was_graph.tables()).zip(saved_graph.tables())
+        {
+            table.rebase(was, saved);
+        }
+        self.layers = saved.layers.clone();
+    }
+
     /// Adds a file, replacing any at the same path.
     pub fn insert(&mut self, entry: Arc<Entry>) {
         self.replace(&entry.path.clone(), Some(entry));
@@ -41,7 +92,7 @@ impl Catalog {
     }
 
     /// The file at exactly this path.
-    pub fn get(&self, path: &str) -> Option<&Arc<Entry>> {
+    pub fn get(&self, path: &str) -> Option<Arc<Entry>> {
         self.graph.files.entries.get(path)
     }
 
@@ -50,8 +101,22 @@ impl Catalog {
         &'a self,
         under: &str,
         after: Option<&str>,
-    ) -> impl Iterator<Item = &'a Arc<Entry>> + use<'a> {
-        self.graph.files.under(under, after)
+    ) -> impl Iterator<Item = Arc<Entry>> + use<'a> {
+        self.graph.files.entries.under(under, after)
+    }
+
+    /// The notes in any state: newest first, to the millisecond, the undated last, and then by path. They
+    /// begin at the place of a note with the date and the path in `start`.
+    pub fn newest(
+        &self,
+        start: Option<(Option<DateTime<Utc>>, &str)>,
+    ) -> impl Iterator<Item = Arc<Entry>> + use<'_> {
+        self.graph.files.dates.from(start).filter_map(|path| self.get(path))
+    }
+
+    /// Every folder that holds a file other than a derived one, in path order. The top is `""`.
+    pub fn folders(&self) -> impl Iterator<Item = &str> {
+        self.graph.files.folders.tree("")
     }
 
     /// How many files and subfolders are directly in `folder`, not counting derived files.
@@ -61,18 +126,13 @@ impl Catalog {
 
     /// How many notes there are, in any state, not counting siblings.
     pub fn note_count(&self) -> usize {
-        self.graph.files.note_count
+        self.graph.files.folders.tally("").notes_and_hidden
     }
 
     /// The paths added, changed or removed since `earlier`, in order. What the two snapshots share
     /// is skipped without being read.
     pub fn changes_since(&self, earlier: &Catalog) -> Vec<NotePath> {
-        let differences = earlier.graph.files.entries.diff(&self.graph.files.entries);
-        let paths = differences.map(|difference| match difference {
-            DiffItem::Add(path, _) | DiffItem::Remove(path, _) => path,
-            DiffItem::Update { new: (path, _), .. } => path,
-        });
-        paths.cloned().collect()
+        self.graph.files.entries.differences(&earlier.graph.files.entries)
     }
 
     /// Puts `new` at `path`, or with `None` forgets the file there. Returns every note whose state
@@ -89,7 +149,7 @@ impl Catalog {
     ) -> Vec<NotePath> {
         let (mut paths, mut changed) = (Vec::new(), BTreeSet::new());
         for (path, new) in files {
-            let old = self.graph.files.get(&path).cloned();
+            let old = self.graph.files.get(&path);
             if old == new {
                 continue;
             }
@@ -99,7 +159,7 @@ impl Catalog {
                 changed.extend(notes.map(|entry| Node::of(entry)));
                 paths.push(path);
             }
-            self.graph.swap(old, new);
+            self.graph.swap(old.as_deref(), new.as_deref());
         }
         let restated = self.graph.update_around(&paths, changed);
         if let Some(changes) = &mut self.changes {
@@ -118,10 +178,10 @@ impl Catalog {
     }
 
     /// The atomic notes with this scope and fingerprint, in path order and in any state.
-    pub fn equal_to(&self, scope: &str, fingerprint: Fingerprint) -> Vec<&Arc<Entry>> {
+    pub fn equal_to(&self, scope: &str, fingerprint: Fingerprint) -> Vec<Arc<Entry>> {
         let keys =
             [Facet::Twin, Facet::Finished].map(|facet| Key::new(facet, (scope, fingerprint)));
-        let equal = keys.into_iter().flat_map(|key| self.graph.files.postings.entries(key));
+        let equal = keys.into_iter().flat_map(|key| self.graph.files.posted(key));
         in_path_order(equal).collect()
     }
 
@@ -129,12 +189,12 @@ impl Catalog {
     ///
     /// The first of these to match wins: path, path without `.md`, id, shortid, stem, alias, title.
     /// Case and normalisation are forgiven only if nothing matches exactly. Twins count as one.
-    pub fn find(&self, reference: &str) -> Vec<&Arc<Entry>> {
+    pub fn find(&self, reference: &str) -> Vec<Arc<Entry>> {
         self.find_among(reference, &|_| true)
     }
 
     /// As [`Self::find`], as if only the `visible` files existed.
-    pub fn find_among(&self, reference: &str, visible: Visible) -> Vec<&Arc<Entry>> {
+    pub fn find_among(&self, reference: &str, visible: Visible) -> Vec<Arc<Entry>> {
         find(&self.graph.files, reference, visible)
     }
 
@@ -170,52 +230,61 @@ impl Catalog {
         self.some_backlinks(path, visible, usize::MAX)
     }
 
-    /// As [`Self::backlinks_among`], but it stops after `limit` links, however many there are.
+    /// As [`Self::backlinks_among`], but it stops after `limit` notes, however many there are.
     pub fn some_backlinks(&self, path: &NotePath, visible: Visible, limit: usize) -> Vec<NotePath> {
         let resolver = Resolver::new(&self.graph.files).among(visible);
-        let target = self.graph.files.get(path).into_iter();
-        sorted_paths(target.flat_map(|target| resolver.sources(target)).take(limit))
+        let sources =
+            self.graph.files.get(path).into_iter().flat_map(|target| resolver.sources(target));
+        sources.take(limit).map(|source| source.path.clone()).collect()
     }
 
     /// The files whose links or claims use any name of the file at `path`, whether or not they mean it.
     pub fn naming(&self, path: &NotePath) -> Vec<NotePath> {
         let files = &self.graph.files;
         let Some(entry) = files.get(path) else { return Vec::new() };
-        let linking = Resolver::new(files).mentions_of(entry, |_| true).map(|(source, _)| source);
+        let linking =
+            Resolver::new(files).mentions_of(&entry, &mut |_| true).map(|(source, _)| source);
         let id = path.id();
         let names = [path.name()].into_iter().chain(id.shortid());
-        sorted_paths(linking.chain(names.flat_map(|name| files.postings.entries(claim_key(name)))))
+        sorted_paths(linking.chain(names.flat_map(|name| files.posted(claim_key(name)))))
     }
 
     /// The note that `name` means in the `supersedes`, `superseded_by` or `retracts` of `claimant`.
     pub fn subject(&self, claimant: &NotePath, name: &str) -> Option<NotePath> {
         let files = &self.graph.files;
-        Some(Resolver::new(files).subject(files.get(claimant)?, name)?.path.clone())
+        Some(Resolver::new(files).subject(&*files.get(claimant)?, name)?.path.clone())
     }
 
     /// Whether the file at `path` still holds. Files that are not notes are current.
     pub fn state(&self, path: &NotePath) -> State {
-        self.graph.lineage.state(&self.graph.files, path)
+        self.graph.files.get(path).map_or(State::Current, |entry| self.state_of(&entry))
+    }
+
+    /// As [`Self::state`], for one of its entries.
+    pub fn state_of(&self, entry: &Entry) -> State {
+        self.graph.lineage.state(entry)
     }
 
     /// Whether this note is current and unfinished, and an equal one with a lesser path stands for
     /// it.
     pub fn is_shadowed(&self, path: &NotePath) -> bool {
-        let files = &self.graph.files;
-        files.get(path).is_some_and(|entry| files.is_later_twin(entry))
-            && self.state(path) == State::Current
+        self.graph.files.is_later_twin(path) && self.state(path) == State::Current
     }
 
     /// The notes that directly supersede this one or a twin of it, sorted.
     pub fn superseded_by(&self, path: &NotePath) -> Vec<NotePath> {
         let Some(node) = self.graph.files.node(path) else { return Vec::new() };
-        sorted_paths(self.graph.lineage.replacements(&node))
+        sorted(self.graph.lineage.replacements(&node).into_iter().map(|party| party.path))
     }
 
     /// The notes that this one supersedes or retracts, and those that do so to it, each sorted.
     pub fn around_in_chain(&self, path: &NotePath) -> [Vec<NotePath>; 2] {
         let Some(entry) = self.graph.files.get(path) else { return Default::default() };
-        self.graph.lineage.claims.around(entry).map(sorted_paths)
+        self.graph
+            .lineage
+            .claims
+            .around(&entry)
+            .map(|parties| sorted(parties.into_iter().map(|party| party.path)))
     }
 
     /// The current notes that this one's chain ends in, sorted. None, if nothing supersedes it.
@@ -238,25 +307,25 @@ impl Catalog {
     }
 
     /// The current work-state notes and tasks that are not done, newest first.
-    pub fn active_work(&self) -> impl Iterator<Item = &Arc<Entry>> {
-        self.graph.listed(&self.graph.agenda.work)
+    pub fn active_work(&self) -> impl Iterator<Item = Arc<Entry>> {
+        self.graph.listed(List::Work, None)
     }
 
     /// The current decisions, newest first.
-    pub fn decisions(&self) -> impl Iterator<Item = &Arc<Entry>> {
-        self.graph.listed(&self.graph.agenda.decisions)
+    pub fn decisions(&self) -> impl Iterator<Item = Arc<Entry>> {
+        self.graph.listed(List::Decisions, None)
     }
 
     /// The pinned notes, in path order and in any state.
-    pub fn pinned(&self) -> impl Iterator<Item = &Arc<Entry>> {
-        self.graph.files.postings.entries(Key::list(Facet::Pinned))
+    pub fn pinned(&self) -> impl Iterator<Item = Arc<Entry>> {
+        self.graph.files.posted(Key::list(Facet::Pinned))
     }
 
     /// The notes that apply to a file of the code or cite it, in path order and in any state.
-    pub fn covering(&self, file: &str) -> Vec<&Arc<Entry>> {
+    pub fn covering(&self, file: &str) -> Vec<Arc<Entry>> {
         let places = ancestors(file).chain([file]);
-        let near = places.flat_map(|place| self.graph.files.postings.entries(code_key(place)));
-        let covers = |entry: &&Arc<Entry>| {
+        let near = places.flat_map(|place| self.graph.files.posted(code_key(place)));
+        let covers = |entry: &Arc<Entry>| {
             entry
                 .meta()
                 .and_then(|meta| meta.reach.as_ref())
@@ -272,12 +341,12 @@ impl Catalog {
 
     /// Whether an open conflict task is about this file, it holds markers, or it ends a fork.
     pub fn is_contested(&self, path: &NotePath) -> bool {
-        self.graph.is_contested(path)
+        self.graph.is_contested(path, self.graph.files.get(path).as_deref())
     }
 
     /// The tasks whose conflicts may be open, depending on which files are there.
-    pub fn conflict_tasks(&self) -> impl Iterator<Item = (&Arc<Entry>, &ConflictRecord)> {
-        self.graph.disputes().tasks()
+    pub fn conflict_tasks(&self) -> impl Iterator<Item = Arc<Entry>> {
+        self.graph.files.listed(Facet::ConflictTask)
     }
 
     /// The files that a task contests, as far as that can depend on the file at `path`.
@@ -328,26 +397,41 @@ impl Catalog {
         attributes(&self.graph.files, existing, derive)
     }
 
-    /// The derived paths whose bytes, under any [`Derive`], may have changed since the last call.
-    /// Where [`Self::render`] gives `None` for one, its derived file must go.
+    /// The derived paths whose bytes, under any [`Derive`], may have changed since they were last
+    /// marked as rendered. Where [`Self::render`] gives `None` for one, its derived file must go.
     ///
     /// A path that holds a person's file is never among them, and inserting or removing a derived
     /// file makes nothing stale.
-    pub fn take_stale(&mut self) -> BTreeSet<NotePath> {
-        self.changes.take().map(|changes| changes.stale(&self.graph)).unwrap_or_default()
+    pub fn stale(&self) -> BTreeSet<NotePath> {
+        self.changes.as_ref().map(|changes| changes.stale(&self.graph)).unwrap_or_default()
+    }
+
+    /// Makes nothing stale.
+    pub fn mark_rendered(&mut self) {
+        self.changes = None;
+    }
+
+    /// Leaves only what has changed since `earlier` stale. That must be a snapshot of this catalog
+    /// from after it was last marked.
+    pub fn mark_rendered_as(&mut self, earlier: &Self) {
+        if let Some(rendered) = &earlier.changes {
+            self.changes = self.changes.take().and_then(|all| all.beyond(rendered, &earlier.graph));
+        }
     }
 }
 
-/// Builds each index in one pass. Nothing is stale afterwards.
+/// Nothing is stale afterwards.
 impl FromIterator<Arc<Entry>> for Catalog {
     fn from_iter<I: IntoIterator<Item = Arc<Entry>>>(entries: I) -> Self {
-        Self { graph: Graph::of(Files::of(entries.into_iter())), changes: None }
+        let mut catalog = Self::default();
+        catalog.replace_all(entries.into_iter().map(|entry| (entry.path.clone(), Some(entry))));
+        catalog.mark_rendered();
+        catalog
     }
 }
 
 impl fmt::Debug for Catalog {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let files = self.graph.files.entries.len();
-        formatter.debug_struct("Catalog").field("files", &files).finish_non_exhaustive()
+        formatter.debug_struct("Catalog").field("notes", &self.note_count()).finish_non_exhaustive()
     }
 }

@@ -1,6 +1,6 @@
 //! What the catalog keeps of one file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use cairn_note::{
@@ -40,7 +40,7 @@ pub enum Content {
 }
 
 /// What a header can claim about another note.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Verb {
     Supersedes,
     SupersededBy,
@@ -185,13 +185,18 @@ impl Entry {
 }
 
 /// Sorts `entries` and drops repeats.
-pub(crate) fn in_path_order<'a>(
-    entries: impl IntoIterator<Item = &'a Arc<Entry>>,
-) -> impl Iterator<Item = &'a Arc<Entry>> {
-    entries.into_iter().map(|entry| (&entry.path, entry)).collect::<BTreeMap<_, _>>().into_values()
+pub(crate) fn in_path_order(
+    entries: impl IntoIterator<Item = Arc<Entry>>,
+) -> impl Iterator<Item = Arc<Entry>> {
+    BTreeMap::from_iter(entries.into_iter().map(|entry| (entry.path.clone(), entry))).into_values()
 }
 
 /// The paths of `entries`, sorted and without repeats.
-pub(crate) fn sorted_paths<'a>(entries: impl IntoIterator<Item = &'a Arc<Entry>>) -> Vec<NotePath> {
-    in_path_order(entries).map(|entry| entry.path.clone()).collect()
+pub(crate) fn sorted_paths(entries: impl IntoIterator<Item = Arc<Entry>>) -> Vec<NotePath> {
+    sorted(entries.into_iter().map(|entry| entry.path.clone()))
+}
+
+/// Sorts `paths` and drops repeats.
+pub(crate) fn sorted(paths: impl IntoIterator<Item = NotePath>) -> Vec<NotePath> {
+    BTreeSet::from_iter(paths).into_iter().collect()
 }

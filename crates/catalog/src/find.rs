@@ -21,14 +21,14 @@ const TIERS: [Facet; 7] = [
 ];
 
 /// The `visible` files that `reference` names in the best tier that has any.
-pub(crate) fn find<'a>(files: &'a Files, reference: &str, visible: Visible) -> Vec<&'a Arc<Entry>> {
+pub(crate) fn find(files: &Files, reference: &str, visible: Visible) -> Vec<Arc<Entry>> {
     if let Some(entry) = files.entries.get(reference).filter(|entry| visible(&entry.path)) {
         return vec![entry];
     }
     let name = Name::new(reference);
     let best = |is_wanted: &dyn Fn(&Entry, Facet) -> bool| {
         TIERS.into_iter().find_map(|facet| {
-            let posted = files.postings.entries(name.key(facet));
+            let posted = files.posted(name.key(facet));
             let found = posted.filter(|entry| is_wanted(entry, facet) && visible(&entry.path));
             let found = without_twins(found, usize::MAX);
             (!found.is_empty()).then_some(found)

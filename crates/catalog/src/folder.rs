@@ -1,120 +1,121 @@
 //! Folders. Git has none of its own: one exists while a file lies below it.
 
-use std::ops::Bound;
-use std::sync::Arc;
-
 use cairn_note::fold;
-use imbl::{OrdMap, OrdSet};
+use serde::{Deserialize, Serialize};
 
 use crate::Entry;
 use crate::name::{Facet, Key};
+use crate::table::Table;
 
 /// What a folder holds. Derived files are never counted.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Tally {
     /// Files and folders directly inside.
     pub(crate) children: usize,
     /// Notes of the graph, at any depth.
     pub(crate) notes: usize,
+    /// The same, with those in hidden folders.
+    pub(crate) notes_and_hidden: usize,
     /// Atomic notes, at any depth, whose kind's folder this is.
     pub(crate) of_its_kind: usize,
+}
+
+/// What one file adds to the tallies above it.
+#[derive(PartialEq)]
+struct Share {
+    is_note: bool,
+    is_note_or_hidden: bool,
+    /// The prefix of the folder in which an atomic note of this kind and scope belongs.
+    home: Option<String>,
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Folders {
     /// By [`prefix`], which keeps a folder next to all that it contains.
-    tallies: OrdMap<Arc<str>, Tally>,
-    spellings: OrdSet<(Key, Arc<str>)>,
+    tallies: Table,
+    /// The folders' paths, by the key of what is left of each without case and normalisation.
+    spellings: Table,
+}
+
+impl Share {
+    fn of(entry: &Entry) -> Option<Self> {
+        let atomic = entry.atomic().or(entry.note().filter(|meta| meta.names_itself));
+        let home = atomic.and_then(|meta| meta.kind.folder());
+        (!entry.is_derived()).then(|| Self {
+            is_note: entry.note().is_some(),
+            is_note_or_hidden: entry.meta().is_some() && !entry.is_sibling(),
+            home: home.map(|folder| prefix(entry.scope()) + folder + "/"),
+        })
+    }
 }
 
 impl Folders {
-    pub(crate) fn of<'a>(entries: impl Iterator<Item = &'a Arc<Entry>>) -> Self {
-        let files: Vec<&Entry> =
-            entries.map(|entry| &**entry).filter(|entry| !entry.is_derived()).collect();
-        let mut folders = Self::default();
-        for neighbours in files.chunk_by(|one, other| one.path.folder() == other.path.folder()) {
-            folders.add_neighbours(neighbours);
-        }
-        folders
+    pub(crate) fn tables(&mut self) -> [&mut Table; 2] {
+        [&mut self.tallies, &mut self.spellings]
     }
 
-    pub(crate) fn add(&mut self, entry: &Entry) {
-        if !entry.is_derived() {
-            self.add_neighbours(&[entry]);
+    /// Puts `new` in the place of `old`, which has the same path.
+    pub(crate) fn replace(&mut self, old: Option<&Entry>, new: Option<&Entry>) {
+        let Some(Entry { path, .. }) = old.or(new) else { return };
+        let [old, new] = [old, new].map(|entry| entry.and_then(Share::of));
+        if old != new {
+            old.inspect(|share| self.count(path.as_str(), share, -1));
+            new.inspect(|share| self.count(path.as_str(), share, 1));
         }
     }
 
-    /// Adds files that share a folder, visiting each folder above them once.
-    fn add_neighbours(&mut self, files: &[&Entry]) {
-        let Some(first) = files.first() else { return };
-        let notes = files.iter().filter(|file| file.note().is_some()).count();
-        let homes: Vec<_> = files.iter().filter_map(|file| kind_prefix(file)).collect();
-        let mut new_children = files.len();
-        for prefix in prefixes(first.path.as_str()) {
-            let existed = self.tallies.contains_key(prefix);
-            if !existed {
-                self.tallies.insert(prefix.into(), Tally::default());
-                self.spellings.insert(spelling(prefix));
+    /// Adds a file to every folder above it, or with a `step` of -1 takes it away.
+    fn count(&mut self, path: &str, share: &Share, step: isize) {
+        let add = |count: &mut usize, does_count: bool| {
+            *count = count.saturating_add_signed(if does_count { step } else { 0 });
+        };
+        let mut child_came_or_went = true;
+        for prefix in prefixes(path) {
+            let mut tally = self.tally_at(prefix);
+            let existed = tally.children > 0;
+            add(&mut tally.children, child_came_or_went);
+            add(&mut tally.notes, share.is_note);
+            add(&mut tally.notes_and_hidden, share.is_note_or_hidden);
+            add(&mut tally.of_its_kind, share.home.as_deref() == Some(prefix));
+            let exists = tally.children > 0;
+            match exists {
+                true => self.tallies.insert(Key::NONE, prefix, &tally),
+                false => self.tallies.remove(Key::NONE, prefix),
             }
-            if let Some(tally) = self.tallies.get_mut(prefix) {
-                tally.children += new_children;
-                tally.notes += notes;
-                tally.of_its_kind += homes.iter().filter(|home| *home == prefix).count();
-            }
-            new_children = usize::from(!existed);
-        }
-    }
-
-    pub(crate) fn remove(&mut self, entry: &Entry) {
-        if entry.is_derived() {
-            return;
-        }
-        let (is_note, home) = (entry.note().is_some(), kind_prefix(entry));
-        let mut is_child_gone = true;
-        for prefix in prefixes(entry.path.as_str()) {
-            let Some(tally) = self.tallies.get_mut(prefix) else { continue };
-            tally.children -= usize::from(is_child_gone);
-            tally.notes -= usize::from(is_note);
-            tally.of_its_kind -= usize::from(home.as_deref() == Some(prefix));
-            is_child_gone = tally.children == 0;
-            if is_child_gone {
-                self.tallies.remove(prefix);
-                self.spellings.remove(&spelling(prefix));
+            child_came_or_went = exists != existed;
+            if child_came_or_went {
+                let folder = prefix.trim_end_matches('/');
+                self.spellings.set(spelling(folder), folder, exists);
             }
         }
     }
 
     pub(crate) fn tally(&self, folder: &str) -> Tally {
-        self.tallies.get(prefix(folder).as_str()).copied().unwrap_or_default()
+        self.tally_at(&prefix(folder))
+    }
+
+    fn tally_at(&self, prefix: &str) -> Tally {
+        self.tallies.get(Key::NONE, prefix).map(|tally| tally.read()).unwrap_or_default()
     }
 
     /// The folders whose path equals `folder` but for case and normalisation, itself included.
     pub(crate) fn spelled_like(&self, folder: &str) -> impl Iterator<Item = &str> + use<'_> {
-        let key = Key::new(Facet::Folder, fold(folder));
-        let from = self.spellings.range((key, Arc::from(""))..);
-        from.take_while(move |(other, _)| *other == key).map(|(_, folder)| &**folder)
+        self.spellings.names(spelling(folder), "")
     }
 
     /// `folder` and every folder below it.
     pub(crate) fn tree(&self, folder: &str) -> impl Iterator<Item = &str> + use<'_> {
-        let prefix = prefix(folder);
-        self.starting_at(&prefix)
-            .take_while(move |other| other.starts_with(&prefix))
-            .map(|other| other.trim_end_matches('/'))
+        let below = self.tallies.starting_with(Key::NONE, prefix(folder));
+        below.map(|(other, _)| other.trim_end_matches('/'))
     }
 
     /// The folders directly inside `folder`, without visiting what they contain.
     pub(crate) fn inside(&self, folder: &str) -> impl Iterator<Item = &str> + use<'_> {
         let prefix = prefix(folder);
         std::iter::successors(self.tree(folder).nth(1), move |previous| {
-            let next = self.starting_at(&past(previous)).next()?;
+            let next = self.tallies.names(Key::NONE, &past(previous)).next()?;
             next.starts_with(&prefix).then(|| next.trim_end_matches('/'))
         })
-    }
-
-    fn starting_at(&self, start: &str) -> impl Iterator<Item = &str> + use<'_> {
-        let range = (Bound::Included(start), Bound::Unbounded);
-        self.tallies.range::<_, str>(range).map(|(prefix, _)| &**prefix)
     }
 }
 
@@ -137,13 +138,6 @@ pub(crate) fn past(folder: &str) -> String {
     format!("{folder}0")
 }
 
-fn spelling(prefix: &str) -> (Key, Arc<str>) {
-    let folder = prefix.trim_end_matches('/');
-    (Key::new(Facet::Folder, fold(folder)), folder.into())
-}
-
-/// The prefix of the folder in which an atomic note of this kind and scope belongs.
-fn kind_prefix(entry: &Entry) -> Option<String> {
-    let folder = entry.atomic().or(entry.note().filter(|meta| meta.names_itself))?.kind.folder()?;
-    Some(prefix(entry.scope()) + folder + "/")
+fn spelling(folder: &str) -> Key {
+    Key::new(Facet::Folder, fold(folder))
 }

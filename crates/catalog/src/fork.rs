@@ -68,5 +68,5 @@ fn fork_at(
     if sides.len() == count {
         covered.0.extend(walked.0);
     }
-    Some(Conflict::without_task(ConflictKind::Fork, base, sides))
+    Some(Conflict::without_task(ConflictKind::Fork, &base, sides))
 }

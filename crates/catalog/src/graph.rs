@@ -11,6 +11,7 @@ use crate::files::Files;
 use crate::fork::Forks;
 use crate::lineage::Lineage;
 use crate::name::Facet;
+use crate::table::Table;
 use crate::twin::Node;
 use crate::{Conflict, ConflictKind, Entry, State};
 
@@ -24,30 +25,15 @@ pub(crate) struct Graph {
 }
 
 impl Graph {
-    pub(crate) fn of(files: Files) -> Self {
-        let is_in_chain = |entry: &&Arc<Entry>| {
-            entry.claims().next().is_some() || (entry.is_marked_superseded() && entry.is_in_graph())
-        };
-        let notes = || files.entries.values().filter(is_in_chain);
-        let (mut lineage, mut agenda) = (Lineage::default(), Agenda::default());
-        let claimants = notes().map(|note| note.path.clone()).collect();
-        let mut nodes = lineage.claims.update_by(&files, claimants);
-        nodes.extend(notes().map(|note| Node::of(note)));
-        files.entries.values().for_each(|entry| agenda.update(entry, || true));
-        let mut graph = Self { files, lineage, agenda, forks: Arc::default() };
-        graph.update_states(nodes);
-        graph
+    /// All that it is made of, in the order in which a layer has them. The entries come first.
+    pub(crate) fn tables(&mut self) -> impl Iterator<Item = &mut Table> {
+        self.files.tables().chain(self.lineage.tables()).chain(self.agenda.tables())
     }
 
     /// Updates all that follows from one file alone. [`Self::update_around`] does the rest.
-    pub(crate) fn swap(&mut self, old: Option<Arc<Entry>>, new: Option<Arc<Entry>>) {
-        if let Some(old) = old {
-            self.files.remove(&old);
-            self.agenda.update(&old, || false);
-        }
-        if let Some(new) = new {
-            self.files.add(new);
-        }
+    pub(crate) fn swap(&mut self, old: Option<&Entry>, new: Option<&Entry>) {
+        self.files.replace(old, new);
+        old.into_iter().for_each(|old| self.agenda.update(old, false));
     }
 
     /// Catches up with swaps at `paths`, whose old and new notes are in the nodes `changed`.
@@ -59,29 +45,27 @@ impl Graph {
     ) -> Vec<NotePath> {
         let mut nodes = self.lineage.claims.update_around(&self.files, paths);
         nodes.extend(changed.iter().flat_map(|node| self.lineage.claims.parties(node)));
+        // So far these are only notes that are in a chain, or have just left one.
+        if !nodes.is_empty() {
+            self.forks = Arc::default();
+        }
         nodes.extend(changed);
-        self.update_states(nodes).iter().map(|note| note.path.clone()).collect()
+        let mut restated = Vec::new();
+        for (note, state) in self.lineage.update(&self.files, nodes) {
+            self.agenda
+                .update(&note, state == State::Current && !self.files.is_later_twin(&note.path));
+            restated.push(note.path.clone());
+        }
+        restated
     }
 
-    /// Updates all that follows from the claims of and about `nodes`, and returns the notes whose
-    /// state may have changed.
-    fn update_states(&mut self, mut nodes: BTreeSet<Node>) -> Vec<&Arc<Entry>> {
-        let Self { files, lineage, agenda, forks } = self;
-        lineage.update(files, &mut nodes);
-        // One node alone is in no chain, since a note that is in one always brings a neighbour.
-        if nodes.len() > 1 {
-            *forks = Arc::default();
-        }
-        let notes: Vec<_> = nodes.iter().flat_map(|node| files.members(node)).collect();
-        for note in &notes {
-            agenda.update(note, || is_listed(files, lineage, note));
-        }
-        notes
-    }
-
-    /// The notes of one of the agenda's lists.
-    pub(crate) fn listed<'a>(&'a self, list: &'a List) -> impl Iterator<Item = &'a Arc<Entry>> {
-        list.values().filter(|entry| is_listed(&self.files, &self.lineage, entry))
+    /// The notes in a list of the agenda: of one project, or of the whole notebook.
+    pub(crate) fn listed(
+        &self,
+        list: List,
+        project: Option<&str>,
+    ) -> impl Iterator<Item = Arc<Entry>> + use<'_> {
+        self.agenda.paths(list, project).filter_map(|path| self.files.entries.get(path))
     }
 
     pub(crate) fn disputes(&self) -> Disputes<'_> {
@@ -99,20 +83,19 @@ impl Graph {
 
     pub(crate) fn conflicts(&self) -> impl Iterator<Item = Conflict> {
         let pages = self.files.listed(Facet::Marked);
-        let marked = pages.map(|page| Conflict::without_task(ConflictKind::Markers, page, vec![]));
+        let marked = pages.map(|page| Conflict::without_task(ConflictKind::Markers, &page, vec![]));
         self.disputes().open().chain(marked).chain(self.forks().all.iter().cloned())
     }
 
-    pub(crate) fn is_contested(&self, path: &NotePath) -> bool {
-        let is_fork_end = || {
-            let first = self.files.node(path).and_then(|node| self.files.first_member(&node));
-            first.is_some_and(|first| self.forks().by_side.contains_key(&first.path))
+    /// `entry` is the file at `path`, if there is one.
+    pub(crate) fn is_contested(&self, path: &NotePath, entry: Option<&Entry>) -> bool {
+        let is_fork_end = |entry: &Entry| {
+            let sides = &self.forks().by_side;
+            let first = || self.files.first_member(&Node::of(entry));
+            !sides.is_empty() && first().is_some_and(|first| sides.contains_key(&first.path))
         };
-        let markers = self.files.get(path).and_then(|entry| entry.note()?.markers.as_ref());
-        markers.is_some() || self.disputes().is_disputed(path) || is_fork_end()
+        entry.and_then(Entry::note).is_some_and(|meta| meta.markers.is_some())
+            || self.disputes().is_disputed(path)
+            || entry.is_some_and(is_fork_end)
     }
-}
-
-fn is_listed(files: &Files, lineage: &Lineage, entry: &Entry) -> bool {
-    !files.is_later_twin(entry) && lineage.state_of(&Node::of(entry)) == State::Current
 }

@@ -49,13 +49,13 @@ pub(crate) fn own_keys(entry: &Entry) -> Vec<Key> {
     keys
 }
 
-/// The keys of the names that `entry` links to or makes claims about.
-pub(crate) fn mentioned_keys(entry: &Entry) -> Vec<(Key, u32)> {
-    let links = entry.links().iter().zip(0..).flat_map(|(target, ordinal)| {
-        mentioned_names(&entry.path, target).map(move |name| (name.key(Facet::Link), ordinal))
+/// The keys of the names that `entry` links to, each with the link's position, or makes claims about.
+pub(crate) fn mentioned_keys(entry: &Entry) -> impl Iterator<Item = (Key, Option<usize>)> {
+    let links = entry.links().iter().enumerate().flat_map(|(position, target)| {
+        mentioned_names(&entry.path, target)
+            .map(move |name| (name.key(Facet::Link), Some(position)))
     });
-    let claims = entry.claims().map(|(_, reference)| claim_key(reference)).zip(0..);
-    links.chain(claims).collect()
+    links.chain(entry.claims().map(|(_, reference)| (claim_key(reference), None)))
 }
 
 /// The key that a reference shares with the path of every note it could mean.

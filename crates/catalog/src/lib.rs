@@ -7,8 +7,10 @@
 //! Every answer is a function of the set of entries, never of their order of arrival. To that end
 //! links are not stored as edges: each file is posted under the names it answers to and the names
 //! it mentions, and a link is resolved when someone asks. A new file therefore costs a few
-//! postings, however many links it redirects. All collections are persistent, so a clone is a
-//! snapshot that costs nothing.
+//! postings, however many links it redirects.
+//!
+//! All of it is kept in `Table`s. Those are searched in the saved [`Layer`]s, which the caller maps
+//! from disk, and hold only later changes in memory. A clone is a snapshot that costs nothing.
 //!
 //! Inside, each part knows only those before it. `Files` holds the entries with their postings and
 //! folders, and a `Resolver` follows names through them. `Lineage` holds the `Claims`, their
@@ -29,7 +31,7 @@
 //! assert_eq!(catalog.backlinks(&plan), [diary]);
 //!
 //! let index = NotePath::new("work/INDEX.md")?;
-//! assert!(catalog.take_stale().contains(&index));
+//! assert!(catalog.stale().contains(&index));
 //! let text = catalog.render(&index, Derive::All);
 //! assert!(text.is_some_and(|text| text.contains("- [The plan](plan.md)")));
 //! # Ok::<(), cairn_note::PathError>(())
@@ -40,9 +42,11 @@ mod catalog;
 mod claim;
 mod conflict;
 mod cycle;
+mod dates;
 mod derived;
 mod derived_file;
 mod dispute;
+mod entries;
 mod entry;
 mod files;
 mod find;
@@ -50,17 +54,20 @@ mod folder;
 mod fork;
 mod graph;
 mod keys;
+mod layer;
 mod lineage;
 mod name;
 mod posting;
 mod problem;
 mod resolve;
+mod table;
 mod twin;
 
 pub use catalog::Catalog;
 pub use conflict::{Conflict, ConflictKind};
 pub use derived_file::Derive;
 pub use entry::{Content, Entry, Version};
+pub use layer::Layer;
 pub use lineage::{State, Walked};
 pub use problem::{Flaw, FlawKind};
 pub use resolve::Resolution;

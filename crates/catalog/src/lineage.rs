@@ -4,14 +4,14 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use cairn_note::NotePath;
-use imbl::{OrdMap, OrdSet};
 use serde::{Deserialize, Serialize};
 
-use crate::claim::{Claims, Role};
+use crate::claim::{Claims, Party, Role};
 use crate::cycle::Cycles;
 use crate::entry::{Entry, Verb, in_path_order};
 use crate::files::Files;
 use crate::resolve::Resolver;
+use crate::table::Table;
 use crate::twin::Node;
 
 /// Whether a note still holds.
@@ -33,10 +33,10 @@ pub enum State {
 pub(crate) struct Lineage {
     pub(crate) claims: Claims,
     /// Of the nodes that are not current. One may have any number of members and claims.
-    states: OrdMap<Node, State>,
+    states: Table,
     pub(crate) cycles: Cycles,
     /// The nodes with more than one successor: the only places where a fork can begin.
-    branches: OrdSet<Node>,
+    branches: Table,
 }
 
 /// The parts of chains that [`Catalog::further_successors`](crate::Catalog::further_successors)
@@ -45,20 +45,20 @@ pub(crate) struct Lineage {
 pub struct Walked(pub(crate) BTreeSet<Node>);
 
 impl Lineage {
-    pub(crate) fn state(&self, files: &Files, path: &NotePath) -> State {
-        match files.get(path) {
-            Some(entry) if entry.is_sibling() => State::Sibling,
-            Some(entry) => self.state_of(&Node::of(entry)),
-            None => State::Current,
-        }
+    pub(crate) fn tables(&mut self) -> impl Iterator<Item = &mut Table> {
+        let own = [&mut self.states, &mut self.cycles.0, &mut self.branches];
+        own.into_iter().chain(self.claims.tables())
+    }
+
+    pub(crate) fn state(&self, entry: &Entry) -> State {
+        if entry.is_sibling() { State::Sibling } else { self.state_of(&Node::of(entry)) }
     }
 
     pub(crate) fn state_of(&self, node: &Node) -> State {
-        self.states.get(node).copied().unwrap_or(State::Current)
+        self.states.get(node.key(), "").map_or(State::Current, |state| state.read())
     }
 
-    fn work_out_state(&self, files: &Files, node: &Node) -> State {
-        let members = files.members(node);
+    fn work_out_state(&self, files: &Files, node: &Node, members: &[Arc<Entry>]) -> State {
         if members.iter().any(|entry| entry.is_tombstone())
             || self.claims.of(node, Role::Subject, Verb::Retracts).next().is_some()
         {
@@ -73,9 +73,9 @@ impl Lineage {
     }
 
     /// The notes that supersede `node`, other than within a cycle.
-    pub(crate) fn replacements(&self, node: &Node) -> Vec<&Arc<Entry>> {
+    pub(crate) fn replacements(&self, node: &Node) -> Vec<Party> {
         let mut later = self.claims.later(node);
-        later.retain(|entry| !self.cycles.joins(node, &Node::of(entry)));
+        later.retain(|party| !self.cycles.joins(node, &party.node));
         later
     }
 
@@ -83,13 +83,13 @@ impl Lineage {
     ///
     /// Until it finds the first, the walk gives up if `is_pointless` holds for its number of open
     /// paths.
-    pub(crate) fn ends<'a>(
+    pub(crate) fn ends(
         &self,
-        files: &'a Files,
+        files: &Files,
         start: &Node,
         walked: &mut Walked,
         is_pointless: impl Fn(usize) -> bool,
-    ) -> Vec<&'a Arc<Entry>> {
+    ) -> Vec<Arc<Entry>> {
         let mut open = VecDeque::from([start.clone()]);
         let mut ends = Vec::new();
         while let Some(node) = open.pop_front() {
@@ -97,7 +97,7 @@ impl Lineage {
             if next.is_empty() && node != *start && self.state_of(&node) == State::Current {
                 ends.extend(files.first_member(&node));
             }
-            let next = next.iter().map(|entry| Node::of(entry));
+            let next = next.into_iter().map(|party| party.node);
             open.extend(next.filter(|node| walked.0.insert(node.clone())));
             if ends.is_empty() && is_pointless(open.len()) {
                 break;
@@ -106,35 +106,44 @@ impl Lineage {
         ends
     }
 
-    /// Catches up with a change to the claims of or about `nodes`, and adds to them the nodes that
-    /// it took into or out of a cycle.
-    pub(crate) fn update(&mut self, files: &Files, nodes: &mut BTreeSet<Node>) {
-        self.cycles.update(&self.claims, nodes);
-        for node in nodes.iter() {
-            match self.work_out_state(files, node) {
-                State::Current => self.states.remove(node),
-                state => self.states.insert(node.clone(), state),
-            };
-            let later = self.claims.later(node);
-            if later.windows(2).any(|pair| Node::of(pair[0]) != Node::of(pair[1])) {
-                self.branches.insert(node.clone());
-            } else {
-                self.branches.remove(node);
+    /// Catches up with a change to the claims of or about `nodes`. Returns their notes, and those that
+    /// it took into or out of a cycle, each with its state.
+    pub(crate) fn update(
+        &mut self,
+        files: &Files,
+        mut nodes: BTreeSet<Node>,
+    ) -> Vec<(Arc<Entry>, State)> {
+        self.cycles.update(&self.claims, &mut nodes);
+        let mut notes = Vec::new();
+        for node in &nodes {
+            let members = files.members(node);
+            let state = self.work_out_state(files, node, &members);
+            match state {
+                State::Current => self.states.remove(node.key(), ""),
+                _ => self.states.insert(node.key(), "", &state),
             }
+            if self.claims.later(node).windows(2).any(|pair| pair[0].node != pair[1].node) {
+                self.branches.insert(node.key(), "", node);
+            } else {
+                self.branches.remove(node.key(), "");
+            }
+            notes.extend(members.into_iter().map(|note| (note, state)));
         }
+        notes
     }
 
     /// The nodes with several successors, each before all that follow from it.
     pub(crate) fn branches_oldest_first(&self) -> Vec<Node> {
         let (mut finished, mut seen) = (Vec::new(), BTreeSet::new());
-        let mut open: Vec<_> = self.branches.iter().map(|node| (node.clone(), false)).collect();
+        let branches: BTreeSet<Node> = self.branches.values().map(|node| node.read()).collect();
+        let mut open: Vec<_> = branches.iter().map(|node| (node.clone(), false)).collect();
         while let Some((node, is_finished)) = open.pop() {
             if is_finished {
                 finished.push(node);
             } else if seen.insert(node.clone()) {
                 let next = self.replacements(&node);
-                open.extend(self.branches.contains(&node).then_some((node, true)));
-                open.extend(next.iter().map(|entry| (Node::of(entry), false)));
+                open.extend(branches.contains(&node).then_some((node, true)));
+                open.extend(next.into_iter().map(|party| (party.node, false)));
             }
         }
         finished.reverse();
@@ -151,11 +160,12 @@ fn calls_itself_superseded(files: &Files, entry: &Entry) -> bool {
 
 /// The paths of a chain's `ends`, sorted, counting equal notes once. Finishing one of two equal
 /// tasks parts them as twins, but is no disagreement.
-pub(crate) fn distinct(ends: Vec<&Arc<Entry>>) -> Vec<NotePath> {
+pub(crate) fn distinct(ends: Vec<Arc<Entry>>) -> Vec<NotePath> {
     let mut contents = BTreeSet::new();
     in_path_order(ends)
         .filter(|end| {
-            end.atomic().is_none_or(|meta| contents.insert((end.scope(), meta.fingerprint)))
+            end.atomic()
+                .is_none_or(|meta| contents.insert((end.scope().to_owned(), meta.fingerprint)))
         })
         .map(|end| end.path.clone())
         .collect()

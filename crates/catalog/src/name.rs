@@ -3,6 +3,7 @@
 use std::hash::Hash;
 
 use cairn_note::{NotePath, fold};
+use serde::{Deserialize, Serialize};
 use siphasher::sip128::{Hasher128, SipHasher13};
 
 /// A path, alias or title without what does not tell names apart: case, normalisation and `.md`.
@@ -83,16 +84,35 @@ pub(crate) enum Facet {
     Namesake,
     /// The path of a folder.
     Folder,
+    /// The path of a file that has no twins, in the tables about chains.
+    Single,
+    /// A list of the agenda.
+    Agenda,
+    /// The whole of an entry.
+    Entry,
 }
 
 /// Stands for a facet and a value, so that the indexes hold no text.
 ///
 /// At 96 bits, the odds that any two of ten million names share a key are below one in 10^15, so a
 /// lookup need not compare the names again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Key(u32, u32, u32);
 
 impl Key {
+    pub(crate) const NONE: Self = Self(0, 0, 0);
+    pub(crate) const BYTES: usize = 12;
+
+    pub(crate) fn from_bytes(bytes: [u8; Self::BYTES]) -> Self {
+        let part = |number: usize| u32::from_le_bytes(bytes.as_chunks().0[number]);
+        Self(part(0), part(1), part(2))
+    }
+
+    pub(crate) fn to_bytes(self) -> [u8; Self::BYTES] {
+        let parts = [self.0, self.1, self.2].map(u32::to_le_bytes);
+        std::array::from_fn(|at| parts.as_flattened()[at])
+    }
+
     pub(crate) fn new(facet: Facet, value: impl Hash) -> Self {
         let mut hasher = SipHasher13::new();
         (facet, value).hash(&mut hasher);

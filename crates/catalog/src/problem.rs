@@ -61,10 +61,10 @@ impl<'a> Checker<'a> {
         flaws.extend(entry.links().iter().filter_map(|link| self.link_problem(path, link)));
         if entry.note().is_some() {
             flaws.extend(entry.claims().filter_map(|(verb, reference)| {
-                let message = self.claim_problem(entry, verb.header_key(), reference)?;
+                let message = self.claim_problem(&entry, verb.header_key(), reference)?;
                 Some((FlawKind::DanglingClaim(reference.into()), message))
             }));
-            flaws.extend(self.cycle_problem(entry).map(|message| (FlawKind::Cycle, message)));
+            flaws.extend(self.cycle_problem(&entry).map(|message| (FlawKind::Cycle, message)));
         }
         let rivals = self.graph.files.rivals(path, ancestors(path.as_str()));
         for rival in rivals.filter(|rival| self.can_see(rival)).take(CANDIDATES_SHOWN) {
@@ -121,7 +121,7 @@ impl<'a> Checker<'a> {
     }
 
     fn can_see(self, file_or_folder: &str) -> bool {
-        self.graph.files.under(file_or_folder, None).any(|entry| self.resolver.sees(entry))
+        self.graph.files.entries.under(file_or_folder, None).any(|entry| self.resolver.sees(&entry))
     }
 }
 

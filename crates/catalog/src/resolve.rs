@@ -3,17 +3,20 @@
 use std::sync::Arc;
 
 use cairn_note::{NotePath, Target};
+use itertools::Itertools;
 
 use crate::entry::{Entry, sorted_paths};
-use crate::files::Files;
+use crate::files::{FEW, Files};
 use crate::folder::prefix;
 use crate::keys::{INDEXED_SEGMENTS, is_anchored, may_be_short};
 use crate::name::{Facet, Key, Name, without_md};
-use crate::posting::Mention;
 use crate::twin::without_twins;
 
 /// Which files a reader may know of.
 pub(crate) type Visible<'a> = &'a dyn Fn(&NotePath) -> bool;
+
+/// A note, and the position of one of its links.
+pub(crate) type Mention = (Arc<Entry>, usize);
 
 /// Where a link leads.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,14 +44,14 @@ pub(crate) enum Tier {
 }
 
 /// The files, at least one and no two of them twins, that a name matches in its best tier.
-pub(crate) struct Match<'a> {
+pub(crate) struct Match {
     pub(crate) tier: Tier,
-    candidates: Vec<&'a Arc<Entry>>,
+    candidates: Vec<Arc<Entry>>,
 }
 
-impl<'a> Match<'a> {
-    pub(crate) fn only(&self) -> Option<&'a Arc<Entry>> {
-        only(self.candidates.iter().copied())
+impl Match {
+    pub(crate) fn only(&self) -> Option<Arc<Entry>> {
+        only(self.candidates.iter()).cloned()
     }
 }
 
@@ -89,7 +92,7 @@ impl<'a> Resolver<'a, '_> {
     }
 
     /// What a link matches within the graph, and whether its alternative made the match.
-    fn link(self, from: &NotePath, target: &Target) -> Option<(Match<'a>, bool)> {
+    fn link(self, from: &NotePath, target: &Target) -> Option<(Match, bool)> {
         let (name, alternative) = match target {
             Target::Wiki { name, alternative } => (name, alternative),
             Target::Relative(destination) => {
@@ -114,7 +117,7 @@ impl<'a> Resolver<'a, '_> {
     }
 
     /// What a Markdown link means in Obsidian, which writes a path from the top or only its end.
-    fn short(self, destination: &str) -> Option<Match<'a>> {
+    fn short(self, destination: &str) -> Option<Match> {
         if !may_be_short(destination) {
             return None;
         }
@@ -124,38 +127,41 @@ impl<'a> Resolver<'a, '_> {
     /// The other files that the note at `path` links to, sorted.
     pub(crate) fn targets(self, path: &NotePath) -> Vec<NotePath> {
         let Some(entry) = self.files.get(path) else { return Vec::new() };
-        sorted_paths((0..entry.links().len()).filter_map(|ordinal| self.follow((entry, ordinal))))
+        sorted_paths((0..entry.links().len()).filter_map(|position| self.follow(&entry, position)))
     }
 
-    /// The notes that link to `target`, lazily, in no order and once per link.
-    pub(crate) fn sources(self, target: &'a Entry) -> impl Iterator<Item = &'a Arc<Entry>> {
-        let is_meant = move |name: &Name| {
+    /// The notes that link to `target`, lazily and in path order.
+    pub(crate) fn sources(self, target: Arc<Entry>) -> impl Iterator<Item = Arc<Entry>> {
+        let mut is_meant = |name: &Name| {
             let meant = self.loose(name).and_then(|found| found.only());
             meant.is_some_and(|meant| meant.path == target.path)
         };
-        let is_target = move |found: &Arc<Entry>| found.path == target.path;
-        self.mentions_of(target, is_meant)
-            .filter(move |mention| self.sees(mention.0))
-            .filter(move |mention| self.follow(*mention).is_some_and(is_target))
-            .map(|(source, _)| source)
+        let mentions = self.mentions_of(&target, &mut is_meant);
+        let mut last = None;
+        mentions.filter_map(move |(source, position)| {
+            let is_new = last.as_ref() != Some(&source.path) && self.sees(&source);
+            self.follow(is_new.then_some(&source)?, position)
+                .filter(|found| found.path == target.path)?;
+            last = Some(source.path.clone());
+            Some(source)
+        })
     }
 
-    /// The file that a link leads to, unless that is the note itself.
-    pub(crate) fn follow(self, (source, ordinal): Mention<'_>) -> Option<&'a Arc<Entry>> {
-        let link = source.links().get(ordinal)?;
-        let (found, _) = self.link(&source.path, link)?;
+    /// The file that one of a note's links leads to, unless that is the note itself.
+    pub(crate) fn follow(self, source: &Entry, position: usize) -> Option<Arc<Entry>> {
+        let (found, _) = self.link(&source.path, source.links().get(position)?)?;
         found.only().filter(|target| target.path != source.path)
     }
 
     /// The links that could reach `target` by its path, and those that use one of its looser names
-    /// for which `is_wanted` holds. Asking first is what spares each of a thousand notes with one
-    /// title from visiting every link to that title.
+    /// for which `is_wanted` holds, in the order of their notes. Asking first is what spares each of
+    /// a thousand notes with one title from visiting every link to that title.
     pub(crate) fn mentions_of(
         self,
-        target: &'a Entry,
-        mut is_wanted: impl FnMut(&Name) -> bool,
-    ) -> impl Iterator<Item = Mention<'a>> {
-        let postings = &self.files.postings;
+        target: &Entry,
+        is_wanted: &mut dyn FnMut(&Name) -> bool,
+    ) -> impl Iterator<Item = Mention> + use<'a> {
+        let Files { postings, entries, .. } = self.files;
         let path = target.path.as_str();
         // Each key comes with the folder whose notes may mean `target` by it; "" is every folder.
         let mut searches = Vec::new();
@@ -170,7 +176,7 @@ impl<'a> Resolver<'a, '_> {
             for (text, folder) in suffixes.chain(names.map(|name| (name, None))) {
                 let name = Name::new(text);
                 let key = name.key(Facet::Link);
-                if postings.entries(key).next().is_some() {
+                if postings.paths(key).next().is_some() {
                     let folder = if is_wanted(&name) { Some("") } else { folder };
                     searches.extend(folder.map(|folder| (key, folder)));
                 }
@@ -178,12 +184,16 @@ impl<'a> Resolver<'a, '_> {
         }
         searches.sort_unstable();
         searches.dedup_by_key(|(key, _)| *key);
-        searches.into_iter().flat_map(move |(key, folder)| postings.mentions(key, folder))
+        let links = searches.into_iter().map(|(key, folder)| postings.links(key, folder)).kmerge();
+        let notes = links.filter_map(|(path, positions)| Some((entries.get(path)?, positions)));
+        notes.flat_map(|(note, positions)| {
+            positions.into_iter().map(move |position| (note.clone(), position))
+        })
     }
 
     /// The notes that a claim could mean. Titles and aliases do not count: a new version of a fact
     /// often keeps both.
-    pub(crate) fn claimed(self, claimant: &Entry, reference: &str) -> Vec<&'a Arc<Entry>> {
+    pub(crate) fn claimed(self, claimant: &Entry, reference: &str) -> Vec<Arc<Entry>> {
         let found = self.up_to(usize::MAX).wiki(&claimant.path, reference);
         let found = found.filter(|found| found.tier <= Tier::Suffix);
         let mut notes = found.map_or_else(Vec::new, |found| found.candidates);
@@ -196,18 +206,18 @@ impl<'a> Resolver<'a, '_> {
     }
 
     /// The note that a claim means, if there is exactly one.
-    pub(crate) fn subject(self, claimant: &Entry, reference: &str) -> Option<&'a Arc<Entry>> {
+    pub(crate) fn subject(self, claimant: &Entry, reference: &str) -> Option<Arc<Entry>> {
         only(self.claimed(claimant, reference).into_iter())
     }
 
     /// What one side of a wikilink matches.
-    fn wiki(self, from: &NotePath, text: &str) -> Option<Match<'a>> {
+    fn wiki(self, from: &NotePath, text: &str) -> Option<Match> {
         let by_path = self.wiki_path(Facet::Path, from, text);
         if is_anchored(text) { by_path } else { by_path.or_else(|| self.loose(&Name::new(text))) }
     }
 
     /// What `name` matches other than as a whole path. It is the same from every note.
-    pub(crate) fn loose(self, name: &Name) -> Option<Match<'a>> {
+    pub(crate) fn loose(self, name: &Name) -> Option<Match> {
         self.suffix(name)
             .or_else(|| self.posted(Tier::Suffix, name.key(Facet::Shortid)))
             .or_else(|| self.posted(Tier::Alias, name.key(Facet::Alias)))
@@ -215,30 +225,33 @@ impl<'a> Resolver<'a, '_> {
     }
 
     /// The files in folders whose path ends in `name`.
-    fn suffix(self, name: &Name) -> Option<Match<'a>> {
+    fn suffix(self, name: &Name) -> Option<Match> {
         let suffix = name.tail_key(Facet::Suffix, INDEXED_SEGMENTS);
         if name.segments() <= INDEXED_SEGMENTS {
             return self.posted(Tier::Suffix, suffix);
         }
-        let alike = self.files.postings.entries(suffix);
+        let alike = self.files.posted(suffix);
         self.gather(Tier::Suffix, alike.filter(|entry| Name::of(&entry.path).ends_with(name)))
     }
 
     /// The files under `key`. A thousand twins are not gone through for each link to their title.
-    fn posted(self, tier: Tier, key: Key) -> Option<Match<'a>> {
-        let Files { postings, entries, .. } = self.files;
-        let few = postings.without_twins(key).filter(|few| few.len() == 1 || self.limit == 2);
+    fn posted(self, tier: Tier, key: Key) -> Option<Match> {
+        let paths = Vec::from_iter(self.files.postings.paths(key).take(FEW + 1));
+        if paths.len() <= FEW {
+            return self.gather(tier, paths.iter().filter_map(|path| self.files.entries.get(path)));
+        }
+        let few = Some(self.files.first_two(key)).filter(|few| few.len() == 1 || self.limit == 2);
         match few.filter(|few| few.iter().all(|entry| self.sees(entry))) {
-            Some(few) => self.gather(tier, few.iter().filter_map(|entry| entries.get(&entry.path))),
-            None => self.gather(tier, postings.entries(key)),
+            Some(few) => self.gather(tier, few.into_iter()),
+            None => self.gather(tier, self.files.posted(key)),
         }
     }
 
-    fn outside(self, from: &NotePath, target: &Target) -> Option<(Match<'a>, bool)> {
+    fn outside(self, from: &NotePath, target: &Target) -> Option<(Match, bool)> {
         let wiki = |text: &str| {
             self.wiki_path(Facet::Outside, from, text).or_else(|| {
                 let key = Name::new(text).key(Facet::Sibling);
-                self.gather(Tier::Suffix, self.files.postings.entries(key))
+                self.gather(Tier::Suffix, self.files.posted(key))
             })
         };
         match target {
@@ -250,7 +263,7 @@ impl<'a> Resolver<'a, '_> {
         }
     }
 
-    fn wiki_path(self, facet: Facet, from: &NotePath, text: &str) -> Option<Match<'a>> {
+    fn wiki_path(self, facet: Facet, from: &NotePath, text: &str) -> Option<Match> {
         if is_anchored(text) {
             return self.relative(facet, from, text);
         }
@@ -260,17 +273,17 @@ impl<'a> Resolver<'a, '_> {
         })
     }
 
-    fn relative(self, facet: Facet, from: &NotePath, destination: &str) -> Option<Match<'a>> {
+    fn relative(self, facet: Facet, from: &NotePath, destination: &str) -> Option<Match> {
         self.path(facet, "", Target::resolve_relative(from, destination)?.as_str())
     }
 
     /// The files at `prefix`, byte for byte, followed by `rest` in any spelling.
-    fn path(self, facet: Facet, prefix: &str, rest: &str) -> Option<Match<'a>> {
+    fn path(self, facet: Facet, prefix: &str, rest: &str) -> Option<Match> {
         let path = format!("{prefix}{rest}");
-        let posted = self.files.postings.entries(Name::new(&path).key(facet));
+        let posted = self.files.posted(Name::new(&path).key(facet));
         let alike: Vec<_> = posted.filter(|file| file.path.as_str().starts_with(prefix)).collect();
         let among = |is_wanted: &dyn Fn(&str) -> bool| {
-            let wanted = alike.iter().copied().filter(|entry| is_wanted(entry.path.as_str()));
+            let wanted = alike.iter().filter(|entry| is_wanted(entry.path.as_str())).cloned();
             self.gather(Tier::Path, wanted)
         };
         among(&|other| other == path)
@@ -278,7 +291,7 @@ impl<'a> Resolver<'a, '_> {
             .or_else(|| among(&|_| true))
     }
 
-    fn gather(self, tier: Tier, all: impl Iterator<Item = &'a Arc<Entry>>) -> Option<Match<'a>> {
+    fn gather(self, tier: Tier, all: impl Iterator<Item = Arc<Entry>>) -> Option<Match> {
         let visible = all.filter(|entry| self.sees(entry));
         let candidates = without_twins(visible, self.limit);
         (!candidates.is_empty()).then_some(Match { tier, candidates })

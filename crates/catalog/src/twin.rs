@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use cairn_note::NotePath;
+use serde::{Deserialize, Serialize};
 
 use crate::Entry;
 use crate::name::{Facet, Key};
 
 /// A set of twins, or a file that can have none.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Node {
     Twins(Key),
     Single(NotePath),
@@ -24,6 +25,14 @@ impl Node {
             None => Self::Single(entry.path.clone()),
         }
     }
+
+    /// What tables have its rows under.
+    pub(crate) fn key(&self) -> Key {
+        match self {
+            Self::Twins(key) => *key,
+            Self::Single(path) => Key::new(Facet::Single, path),
+        }
+    }
 }
 
 /// The key under which an atomic note meets its equals.
@@ -33,10 +42,10 @@ pub(crate) fn key(entry: &Entry) -> Option<Key> {
 }
 
 /// Up to `limit` of `entries`, keeping the first of each set of twins.
-pub(crate) fn without_twins<'a>(
-    entries: impl Iterator<Item = &'a Arc<Entry>>,
+pub(crate) fn without_twins(
+    entries: impl Iterator<Item = Arc<Entry>>,
     limit: usize,
-) -> Vec<&'a Arc<Entry>> {
+) -> Vec<Arc<Entry>> {
     let mut seen = BTreeSet::new();
     entries.filter(|entry| seen.insert(Node::of(entry))).take(limit).collect()
 }

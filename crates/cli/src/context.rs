@@ -136,18 +136,9 @@ pub(crate) fn origins(options: Options) -> Origins {
     Origins::new(folders::state(), options)
 }
 
-/// Closes what a command has opened, and leaves a standby for each notebook that was slow to load.
+/// Closes what a command has opened.
 pub(crate) fn release(hosts: &Hosts) {
-    for host in hosts.opened() {
-        let wants_standby = host.wants_standby();
-        close(&host);
-        if wants_standby
-            && let Err(error) =
-                start_apart(&["standby".as_ref(), "-C".as_ref(), host.location().as_ref()])
-        {
-            tracing::debug!(%error, "the next command will load the notebook again");
-        }
-    }
+    hosts.opened().iter().for_each(close);
 }
 
 pub(crate) fn close(host: &Host) {

@@ -34,10 +34,11 @@ fn main() -> ExitCode {
         start_logging(&command);
     }
     // A daemon has a loop of its own, so that it wakes only once a second.
-    if matches!(command, Command::Mcp(_) | Command::Standby) {
+    if matches!(command, Command::Mcp(_)) {
         std::thread::spawn(|| {
             loop {
-                memory::rest();
+                std::thread::sleep(std::time::Duration::from_secs(1));
+                memory::give_back();
             }
         });
     }

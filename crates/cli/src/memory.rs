@@ -5,9 +5,8 @@
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Sleeps for a second, then gives free memory back. The allocator does that only while it is in
-/// use, and would keep an idle process at its peak.
-pub(crate) fn rest() {
-    std::thread::sleep(std::time::Duration::from_secs(1));
+/// Gives free memory back. The allocator does that only while it is in use, and would keep an idle
+/// process at its peak.
+pub(crate) fn give_back() {
     mimalloc::collect(true);
 }

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 /// How an address starts that git hands to `git-remote-cairn`.
-const HELPER: &str = "cairn::";
+pub(crate) const HELPER: &str = "cairn::";
 
 /// People may leave out the part of a bucket's address that names the helper.
 pub fn spelled_for_git(url: &str) -> String {

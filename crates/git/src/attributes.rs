@@ -33,10 +33,27 @@ pub struct Attributes<'a> {
     filters: HashMap<BString, Arc<Filter>>,
 }
 
+/// Which folders' rules have been found to speak of filters. See [`Attributes::filter_among`].
+#[derive(Default)]
+pub struct RulesRead(HashMap<BString, bool>);
+
 impl<'a> Attributes<'a> {
     /// Reads nothing until it is asked.
     pub fn new(repo: &'a Repository, tree: Id) -> Self {
         Self { repo, tree, may_filter: HashMap::new(), stacks: None, filters: HashMap::new() }
+    }
+
+    /// As [`Self::filter`], for one of several files that are dealt with at one moment, each with
+    /// attributes of its own.
+    pub fn filter_among(
+        mut self,
+        path: &BStr,
+        read: &mut RulesRead,
+    ) -> Result<Option<Arc<Filter>>> {
+        self.may_filter = std::mem::take(&mut read.0);
+        let filter = self.filter(path);
+        read.0 = self.may_filter;
+        filter
     }
 
     /// The filter on the file at `path`, whether or not it is set up.
@@ -75,14 +92,11 @@ impl<'a> Attributes<'a> {
     }
 
     fn has_filter_rule(&self, folder: &BStr) -> Result<bool> {
-        let rules = BString::from([folder.as_bytes(), ATTRIBUTES_FILE.as_bytes()].concat());
-        let Repository { dirs, objects, .. } = self.repo;
-        if dirs.root().is_some_and(|root| speaks_of_filters(&root.join(rules.to_path_lossy()))) {
-            return Ok(true);
-        }
-        let committed = objects.file(self.tree, rules.as_ref())?.filter(|file| file.is_regular());
-        let text = committed.map(|file| objects.read(file.id)).transpose()?;
-        Ok(text.is_some_and(|text| text.contains_str(FILTER)))
+        let committed = |rules: &BStr| self.repo.objects.file(self.tree, rules);
+        let blob = |rules: &BStr| {
+            Ok(committed(rules)?.filter(|file| file.is_regular()).map(|file| file.id))
+        };
+        has_filter_rule_in(self.repo, folder, blob)
     }
 
     fn read_stacks(&self, path: &BStr) -> Result<[Stack; 2]> {
@@ -96,6 +110,30 @@ impl<'a> Attributes<'a> {
         };
         Ok([stack(Source::WorktreeThenIdMapping)?, stack(Source::IdMapping)?])
     }
+}
+
+/// Whether any file at or below `folder` may get a filter from the rules that start there. The folder
+/// is empty or ends in a slash. `committed` gives the blob that a tree has at a path.
+pub fn starts_filters(
+    repo: &Repository,
+    folder: &BStr,
+    committed: impl FnOnce(&BStr) -> Option<Id>,
+) -> Result<bool> {
+    Ok((folder.is_empty() && has_filter_rule_outside(repo)?)
+        || has_filter_rule_in(repo, folder, |rules| Ok(committed(rules)))?)
+}
+
+fn has_filter_rule_in(
+    Repository { dirs, objects, .. }: &Repository,
+    folder: &BStr,
+    committed: impl FnOnce(&BStr) -> Result<Option<Id>>,
+) -> Result<bool> {
+    let rules = BString::from([folder.as_bytes(), ATTRIBUTES_FILE.as_bytes()].concat());
+    if dirs.root().is_some_and(|root| speaks_of_filters(&root.join(rules.to_path_lossy()))) {
+        return Ok(true);
+    }
+    let text = committed(rules.as_ref())?.map(|blob| objects.read(blob)).transpose()?;
+    Ok(text.is_some_and(|text| text.contains_str(FILTER)))
 }
 
 pub(crate) fn filter_name(
@@ -131,7 +169,7 @@ pub fn filter_set_up(repo: &Repository) -> [Option<crate::Stat>; 2] {
 pub fn check_filters(repo: &Repository) -> Result<()> {
     let Some(root) = repo.dirs.root() else { return Ok(()) };
     let index = Index::read(repo)?;
-    let tracked = index.file.entries().iter().map(|entry| entry.path(&index.file));
+    let tracked = index.entries().map(|entry| entry.path);
     let nested = tracked.filter(|path| path.ends_with(b"/.gitattributes"));
     let files = nested.map(|path| root.join(path.to_path_lossy()));
     let top = [root.join(ATTRIBUTES_FILE), repo.dirs.common_dir.join("info/attributes")];

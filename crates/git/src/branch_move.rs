@@ -4,24 +4,22 @@
 //! person's next commit would record it. So the index stays locked until both have moved, and a
 //! crash in between is finished at the next start.
 
-use std::collections::BTreeMap;
-use std::io::{BufWriter, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
-use bstr::BString;
 use tempfile::NamedTempFile;
 
 use crate::durable::{shared_temporary, write_durably};
-use crate::error::{At, Result, from_gix};
+use crate::error::Result;
 use crate::lock::Lock;
-use crate::{Dirs, File, Id, Index, Repository, RunningGit, Signature, Stat};
+use crate::{Dirs, Id, Index, IndexUpdates, Repository, RunningGit, Signature};
 
 /// A move of the branch whose slow part, writing the new index, is done.
 pub struct BranchMove {
     branch: String,
     from: Option<Id>,
     to: Id,
-    index: Option<(NamedTempFile, gix::index::File)>,
+    index: Option<(NamedTempFile, Index)>,
 }
 
 impl BranchMove {
@@ -31,16 +29,12 @@ impl BranchMove {
         branch: &str,
         (from, to): (Option<Id>, Id),
         index: Option<&Index>,
-        updates: &BTreeMap<BString, Option<(File, Option<Stat>)>>,
+        updates: &IndexUpdates,
     ) -> Result<Self> {
         let mut prepared = Self { branch: branch.to_owned(), from, to, index: None };
         if let (Some(index), Some(root)) = (index, repo.dirs.root()) {
-            let updated = index.updated(root, updates);
             let content = shared_temporary(&repo.dirs.private_folder("tmp")?, false)?;
-            let mut writer = BufWriter::with_capacity(1 << 16, content.as_file());
-            updated.write_to(&mut writer, Default::default()).map_err(from_gix)?;
-            writer.flush().and_then(|()| content.as_file().sync_all()).at(content.path())?;
-            drop(writer);
+            let updated = index.write_updated(root, updates, &content)?;
             write_durably(&move_record(repo)?, to.to_string().as_bytes())?;
             prepared.index = Some((content, updated));
         }
@@ -64,7 +58,6 @@ impl BranchMove {
         }
         match (self.index, index) {
             (Some((content, updated)), Some(index)) => {
-                let stat = Stat::of(content.path());
                 let index_lock = Lock::take(&repo.dirs, &repo.dirs.index_path(), content)?;
                 index_lock.sync()?;
                 // One that started during that sync may have read the index already.
@@ -77,7 +70,7 @@ impl BranchMove {
                 put_files();
                 ref_lock.commit()?;
                 index_lock.commit()?;
-                *index = Index::new(updated, stat).into();
+                *index = updated.into();
             }
             _ => ref_lock.commit()?,
         }

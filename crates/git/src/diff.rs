@@ -6,8 +6,10 @@
 use std::collections::HashSet;
 
 use bstr::{BStr, BString};
+use gix::objs::TreeRefIter;
+use gix::objs::tree::EntryRef;
 
-use crate::error::Result;
+use crate::error::{Result, from_gix};
 use crate::listing::order;
 use crate::{Change, File, Id, Node, Objects};
 
@@ -48,8 +50,13 @@ impl Objects {
     /// As [`Self::diff`], for commits that only history has and that nobody has [weighed](crate::Scale).
     /// If they name the same folders over and over, the later copies are left out.
     pub fn diff_in_history(&self, old: Id, new: Id) -> Result<Vec<Change>> {
+        self.diff_in_history_up_to(old, new, usize::MAX)
+    }
+
+    /// The first `limit` files of [`Self::diff_in_history`].
+    pub fn diff_in_history_up_to(&self, old: Id, new: Id, limit: usize) -> Result<Vec<Change>> {
         let trees = [old, new].map(|id| Some(Node::Folder(id)));
-        self.compare("".into(), trees, usize::MAX, REPEATS_IN_HISTORY)
+        self.compare("".into(), trees, limit, REPEATS_IN_HISTORY)
     }
 
     /// `repeats` is how many entries may be read in folders that have been entered before.
@@ -98,20 +105,33 @@ impl Objects {
     pub(crate) fn differences(&self, folders: Folders) -> Result<Vec<(BString, Pair)>> {
         let [old, new] = folders.map(|tree| self.read(tree.unwrap_or(self.empty_tree())));
         let (old, new, mut differences) = (old?, new?, Vec::new());
-        let mut old = self.entries(&old)?.into_iter().peekable();
-        let mut new = self.entries(&new)?.into_iter().peekable();
+        let (mut old, mut new) = (&old[..], &new[..]);
         loop {
-            let (a, b) = match (old.peek(), new.peek()) {
-                (Some(a), Some(b)) if order(a, b).is_eq() => (old.next(), new.next()),
-                (Some(a), Some(b)) if order(a, b).is_gt() => (None, new.next()),
-                (Some(_), _) => (old.next(), None),
-                (None, _) => (None, new.next()),
+            // Nearly all entries are the same on both sides, and need not be decoded to see that.
+            while let Some(entry) = self.first_entry(old).filter(|entry| new.starts_with(entry)) {
+                (old, new) = (&old[entry.len()..], &new[entry.len()..]);
+            }
+            let (a, b) = match (self.decode_first(old)?, self.decode_first(new)?) {
+                (Some(a), Some(b)) if order(&a, &b).is_eq() => (Some(a), Some(b)),
+                (Some(a), Some(b)) if order(&a, &b).is_gt() => (None, Some(b)),
+                (Some(a), _) => (Some(a), None),
+                (None, b) => (None, b),
             };
             let Some(name) = a.or(b).map(|entry| entry.filename) else { return Ok(differences) };
-            if a != b {
-                let pair = [a, b].map(|entry| entry.as_ref().map(Node::of));
-                differences.extend((pair[0] != pair[1]).then(|| (name.to_owned(), pair)));
+            let pair = [a, b].map(|entry| entry.as_ref().map(Node::of));
+            differences.extend((pair[0] != pair[1]).then(|| (name.to_owned(), pair)));
+            for (rest, taken) in [(&mut old, a), (&mut new, b)] {
+                *rest = &rest[taken.and(self.first_entry(rest)).map_or(0, <[u8]>::len)..];
             }
         }
+    }
+
+    /// The bytes of the first entry in what is left of a tree: up to a zero, and then an id.
+    fn first_entry<'a>(&self, tree: &'a [u8]) -> Option<&'a [u8]> {
+        tree.get(..memchr::memchr(0, tree)? + 1 + self.hash.len_in_bytes())
+    }
+
+    fn decode_first<'a>(&self, tree: &'a [u8]) -> Result<Option<EntryRef<'a>>> {
+        TreeRefIter::from_bytes(tree, self.hash).next().transpose().map_err(from_gix)
     }
 }

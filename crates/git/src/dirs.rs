@@ -72,7 +72,12 @@ impl Dirs {
 
     /// A path on disk as git names it; `None` outside the worktree.
     pub fn relative(&self, path: &Path) -> Option<BString> {
-        let mut path = Cow::from(path.strip_prefix(self.root()?).ok()?);
+        self.as_git_names(path.strip_prefix(self.root()?).ok()?)
+    }
+
+    /// As [`Self::relative`], for a path from the top or a bare name.
+    pub(crate) fn as_git_names(&self, path: &Path) -> Option<BString> {
+        let mut path = Cow::from(path);
         if self.composes_names {
             path = gix::utils::str::precompose_path(path);
         }

@@ -1,12 +1,14 @@
 //! File operations that are meant to survive a power cut.
 
+use std::collections::BTreeSet;
 use std::io::{ErrorKind, Write};
 use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 
-use crate::error::{At, Result};
+use crate::error::{At, Result, from_gix};
+use crate::{Repository, Stat};
 
 const SYNC_THREADS: usize = 8;
 
@@ -27,8 +29,27 @@ pub(crate) fn sync_file(path: &Path) -> Result<()> {
     }
 }
 
+/// Makes what [`Files::put`](crate::Files::put) did to these paths durable.
+pub fn sync_files_of<'a>(
+    repo: &Repository,
+    paths: impl IntoIterator<Item = &'a BString>,
+) -> Result<()> {
+    let Some(root) = repo.dirs.root() else { return Ok(()) };
+    let (mut files, mut folders) = (Vec::new(), BTreeSet::new());
+    for path in paths {
+        let full = root.join(gix::path::from_bstr(path.as_bstr()).map_err(from_gix)?);
+        let above = full.ancestors().skip(1).take_while(|folder| folder.starts_with(root));
+        folders.extend(above.map(Path::to_owned));
+        if Stat::of(&full).is_some_and(|stat| stat.is_file) {
+            files.push(full);
+        }
+    }
+    sync_files(&files)?;
+    folders.iter().try_for_each(|folder| sync_folder(folder))
+}
+
 /// Syncs that wait at the same time share the file system's commit and the disk's flush.
-pub(crate) fn sync_files(paths: &[PathBuf]) -> Result<()> {
+fn sync_files(paths: &[PathBuf]) -> Result<()> {
     let sync = |share: &[PathBuf]| share.iter().try_for_each(|path| sync_file(path));
     let mut shares = paths.chunks(paths.len().div_ceil(SYNC_THREADS).max(FILES_PER_THREAD));
     let own = shares.next().unwrap_or_default();

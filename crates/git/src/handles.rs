@@ -15,7 +15,10 @@ use parking_lot::Mutex;
 use crate::durable::files_in;
 
 /// Per reading thread. Successive versions of a tree are deltas of one another.
-const DELTA_CACHE_BYTES: usize = 4 << 20;
+const DELTA_CACHE_BYTES: usize = 2 << 20;
+
+/// A crowd of readers must not leave a cache behind for each.
+const IDLE_HANDLES: usize = 4;
 
 pub(crate) struct Handles(Mutex<Arc<PackSet>>);
 
@@ -80,7 +83,10 @@ impl PackSet {
             repo
         });
         let result = work(&repo);
-        self.idle.lock().push(repo);
+        let mut idle = self.idle.lock();
+        if idle.len() < IDLE_HANDLES {
+            idle.push(repo);
+        }
         result
     }
 }

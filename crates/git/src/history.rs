@@ -135,6 +135,16 @@ impl History {
         self.index_at(tip, &is_wanted).map(drop)
     }
 
+    /// Does `work`, and meanwhile reads all of history up to `tip`. A new clone has to do that once, and
+    /// the moment is when it reads all its notes too.
+    pub fn read_beside<T>(&self, tip: Option<Id>, work: impl FnOnce() -> T) -> T {
+        std::thread::scope(|scope| {
+            // After a failure the first reader tries again, and is told.
+            let _reading = tip.map(|tip| scope.spawn(move || self.read_ahead(tip, || true)));
+            work()
+        })
+    }
+
     /// As [`Self::contains`], at a cost that does not follow the age of `commit`.
     pub fn has(&self, tip: Id, commit: Id) -> Result<bool> {
         Ok(self.index_at(tip, &|| true)?.has(commit))

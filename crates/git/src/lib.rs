@@ -50,12 +50,14 @@ mod history;
 mod history_index;
 mod ignores;
 mod index;
+mod index_entry;
 mod journal;
 mod line_ends;
 mod listing;
 mod loan;
 mod location;
 mod lock;
+mod mapped;
 mod node;
 mod objects;
 mod open_files;
@@ -82,16 +84,20 @@ mod walk;
 
 pub use activity::Activity;
 pub use address::{spelled_for_git, without_credentials};
-pub use attributes::{ATTRIBUTES_FILE, Attributes, check_filters, filter_set_up};
+pub use attributes::{
+    ATTRIBUTES_FILE, Attributes, RulesRead, check_filters, filter_set_up, starts_filters,
+};
 pub use branch_move::BranchMove;
-pub use cache::{read_cache, write_cache};
+pub use cache::{CacheWriter, map_cache, read_cache, write_cache};
 pub use clone::{CloneKind, clone_into, has_branch_at};
 pub use code_repository::CodeRepository;
 pub use command::{Output, Patience, run_patiently};
 pub use commit::{Commit, Signature};
 pub use config::Config;
 pub use dirs::Dirs;
-pub use durable::{create_private_folder, is_torn, shared_temporary, sync_folder, write_durably};
+pub use durable::{
+    create_private_folder, is_torn, shared_temporary, sync_files_of, sync_folder, write_durably,
+};
 pub use error::{Error, Result};
 pub use fault::Fault;
 pub use files::{Files, Staged};
@@ -99,7 +105,7 @@ pub use filter::Filter;
 pub use health::{OLDEST_GIT, attribute, broken_refs, git_version, is_too_old, stale_locks};
 pub use history::{History, Touch};
 pub use ignores::{IGNORE_FILE, Ignores};
-pub use index::Index;
+pub use index::{Index, IndexUpdates, staged_in_index};
 pub use journal::{Journal, Sealed};
 pub use loan::{Environment, Loan, Loans};
 pub use location::host_of;
@@ -109,7 +115,9 @@ pub use path::folders_above;
 pub use processes::RunningGit;
 pub use recovery::clean_up_after_crash;
 pub use refs::{Refs, is_branch_name};
-pub use remote::{PROPOSAL_BRANCHES, PROPOSAL_MIRROR, REJECTION_MIRROR, Remote};
+pub use remote::{
+    INBOXES, PROPOSAL_BRANCHES, PROPOSAL_MIRROR, REJECTION_MIRROR, RefUpdates, Remote, TICKETS,
+};
 pub use remote_error::RemoteError;
 pub use replaced::LateSave;
 pub use replacement::{OnDisk, Replacement};
@@ -118,7 +126,7 @@ pub use rule_files::RuleFiles;
 pub use scale::{Scale, Weight};
 pub use stat::Stat;
 pub use transfer::{Transfer, merge_packs};
-pub use walk::{Survey, survey, sync_files_of, walk};
+pub use walk::{Survey, survey, walk};
 
 /// The name of a git object.
 pub use gix::ObjectId as Id;

@@ -110,9 +110,20 @@ impl Listing {
     }
 
     pub(crate) fn get(&self, name: &[u8]) -> Option<Node> {
-        let slot = &self.slots[self.position(name)?];
+        Some(self.node(&self.slots[self.position(name)?]))
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = (&BStr, Node)> {
+        self.slots.iter().map(|slot| (self.name(slot), self.node(slot)))
+    }
+
+    fn node(&self, slot: &Slot) -> Node {
         let oid = gix::oid::from_bytes_unchecked(&self.data[slot.name_end() + 1..slot.end()]);
-        Some(Node::of(&EntryRef { mode: slot.kind.into(), filename: self.name(slot), oid }))
+        Node::of(&EntryRef { mode: slot.kind.into(), filename: self.name(slot), oid })
     }
 
     /// This tree with other nodes under some names. `None` removes a name.

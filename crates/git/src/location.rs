@@ -7,7 +7,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use bstr::ByteSlice;
 
 use crate::Remote;
-use crate::address::without_credentials;
+use crate::address::{HELPER, without_credentials};
 
 /// The sites that ask for few pushes, and the ends of the names of those that give each customer one.
 const HOSTED: [&str; 7] = [
@@ -35,6 +35,11 @@ impl Remote {
             )
         });
         vec![url, expanded.clone()]
+    }
+
+    /// Whether it is a bucket.
+    pub fn is_bucket(&self) -> bool {
+        self.url().is_some_and(|url| url.starts_with(HELPER))
     }
 
     /// Whether it is on one of the large public forges.

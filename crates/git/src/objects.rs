@@ -80,6 +80,12 @@ impl Objects {
         Ok(File { id: self.put(Kind::Blob, bytes, None)?, mode: Mode::Regular })
     }
 
+    /// Stores a new version of `old`, with its mode. What the two share is not stored again.
+    pub fn put_version(&self, old: File, bytes: &[u8]) -> Result<File> {
+        let splice = Splice::between(old.id, &self.read(old.id)?, bytes);
+        Ok(File { id: self.put(Kind::Blob, bytes, splice)?, mode: old.mode })
+    }
+
     /// The id that [`Self::put_file`] would give these bytes.
     pub fn blob_id(&self, bytes: &[u8]) -> Result<Id> {
         gix::objs::compute_hash(self.hash, Kind::Blob, bytes).map_err(from_gix)

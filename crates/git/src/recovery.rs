@@ -2,7 +2,7 @@
 
 use crate::durable::remove_if_present;
 use crate::error::{At, Result};
-use crate::remote::{INCOMING, PROPOSAL_MIRROR, tracking_ref};
+use crate::remote::{INBOXES, INCOMING, PROPOSAL_MIRROR, REJECTION_MIRROR, TICKETS, tracking_ref};
 use crate::{Id, Repository, branch_move, lock};
 
 /// Removes locks, scratch files and torn refs. Only the writer may call it. `offered` is the commit
@@ -17,9 +17,14 @@ pub fn clean_up_after_crash(repo: &Repository, branch: &str, offered: Option<Id>
 
     // git names what it has fetched before the pack's own name is safe, and would then refuse
     // every fetch.
-    let proposals = repo.refs.under(PROPOSAL_MIRROR)?.into_iter();
-    let proposals = proposals.map(|(name, id)| (format!("{PROPOSAL_MIRROR}{name}"), id));
-    for (name, id) in proposals.chain(repo.remote.last_fetched()?.map(|id| (INCOMING.into(), id))) {
+    let mut fetched =
+        Vec::from_iter(repo.remote.last_fetched()?.map(|id| (INCOMING.to_owned(), id)));
+    for mirror in [PROPOSAL_MIRROR, REJECTION_MIRROR, INBOXES, TICKETS] {
+        fetched.extend(
+            repo.refs.under(mirror)?.into_iter().map(|(name, id)| (format!("{mirror}{name}"), id)),
+        );
+    }
+    for (name, id) in fetched {
         if repo.objects.commit_if_present(id)?.is_none() {
             remove_if_present(&repo.dirs.common_dir.join(name))?;
         }

@@ -1,6 +1,6 @@
 //! Fetching and pushing through the user's own `git`, which brings their SSH and credentials.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Seek, Write};
 use std::path::Path;
 use std::process::Command;
@@ -26,6 +26,15 @@ pub const PROPOSAL_MIRROR: &str = "refs/cairn/proposals/";
 /// Where the remote has the records of rejected proposals, and each fetch keeps a copy of them. They are
 /// no branches, so a forge neither lists them nor runs a workflow for them.
 pub const REJECTION_MIRROR: &str = "refs/cairn/rejections/";
+
+/// The same for inboxes: new notes that wait for somebody to carry them to the shared branch.
+pub const INBOXES: &str = "refs/cairn/inboxes/";
+
+/// The same for the tickets of those who wait for their turn at a bucket.
+pub const TICKETS: &str = "refs/cairn/tickets/";
+
+/// Refs of the remote by their full names, each with a flushed commit. `None` deletes one.
+pub type RefUpdates = BTreeMap<String, Option<Id>>;
 
 /// How many more commits each try fetches. A pull request is seldom older than the first.
 const DEPTHS: [u32; 3] = [64, 4096, 1 << 20];
@@ -83,7 +92,7 @@ impl Remote {
         fetch.args(["--no-auto-maintenance", "--no-recurse-submodules", "origin"]);
         fetch.arg(format!("+refs/heads/{branch}:{INCOMING}"));
         fetch.arg(format!("+refs/heads/{PROPOSAL_BRANCHES}*:{PROPOSAL_MIRROR}*"));
-        fetch.arg(format!("+{REJECTION_MIRROR}*:{REJECTION_MIRROR}*"));
+        fetch.args([REJECTION_MIRROR, INBOXES, TICKETS].map(|refs| format!("+{refs}*:{refs}*")));
         let mut output = command::run_patiently(&mut fetch, patience)?;
         for _ in 0..PRUNED_RETRIES {
             if !output.success && output.stderr.contains("objects/pack/") {
@@ -111,9 +120,32 @@ impl Remote {
         self.refs.get(INCOMING)
     }
 
-    /// Pushes a flushed commit to a branch. It never forces.
-    pub fn push(&self, branch: &str, commit: Id, patience: &Patience) -> Result<(), RemoteError> {
-        self.push_with(branch, &[], &commit.to_string(), patience).map(drop)
+    /// The refs there whose names start with `prefix`, by the rest of their names. Nothing is fetched.
+    pub fn list(&self, prefix: &str, patience: &Patience) -> Result<BTreeSet<String>, RemoteError> {
+        let mut list = self.git();
+        list.args(["ls-remote", "origin", &format!("{prefix}*")]);
+        let lines = reached(command::run_patiently(&mut list, patience)?)?;
+        Ok(lines
+            .lines()
+            .filter_map(|line| Some(line.split_once('\t')?.1.strip_prefix(prefix)?.into()))
+            .collect())
+    }
+
+    /// Pushes a flushed commit to a branch, which it never forces, and makes the `other` updates.
+    pub fn push(
+        &self,
+        branch: &str,
+        commit: Id,
+        other: &RefUpdates,
+        patience: &Patience,
+    ) -> Result<(), RemoteError> {
+        self.push_with(
+            branch,
+            &Vec::from_iter(other.iter().map(forced)),
+            &commit.to_string(),
+            patience,
+        )
+        .map(drop)
     }
 
     /// Moves a proposal's branch to the flushed commit `new` if it is still at `seen`, where `None`
@@ -141,56 +173,40 @@ impl Remote {
         Ok(words)
     }
 
-    /// Sets the records of rejections, by their proposals' ids, to flushed commits. `None` deletes one.
-    pub fn push_rejections(
-        &self,
-        records: &BTreeMap<String, Option<Id>>,
-        patience: &Patience,
-    ) -> Result<(), RemoteError> {
-        let refspec = |(id, commit): (&String, &Option<Id>)| {
-            format!(
-                "+{}:{REJECTION_MIRROR}{id}",
-                commit.map(|id| id.to_string()).unwrap_or_default()
-            )
-        };
+    /// Sets refs that are no branches, whatever they were, and then their copies here.
+    pub fn push_refs(&self, updates: &RefUpdates, patience: &Patience) -> Result<(), RemoteError> {
         let output =
-            command::run_patiently(self.git_push(&[]).args(records.iter().map(refspec)), patience)?;
+            command::run_patiently(self.git_push().args(updates.iter().map(forced)), patience)?;
         if !output.success {
             return Err(RemoteError::of_push(words(&output)));
         }
-        for (id, commit) in records {
-            let mirror = format!("{REJECTION_MIRROR}{id}");
-            commit.map_or_else(
-                || self.refs.delete(&mirror),
-                |commit| self.refs.set(&mirror, commit),
-            )?;
+        for (name, commit) in updates {
+            commit.map_or_else(|| self.refs.delete(name), |commit| self.refs.set(name, commit))?;
         }
         Ok(())
     }
 
     /// All of a push but its refspecs.
-    fn git_push(&self, flags: &[String]) -> Command {
+    fn git_push(&self) -> Command {
         let mut push = self.with_helper(self.dirs.plain_git());
         if self.config.flag("remote.origin.mirror") {
             push.args(["-c", "remote.origin.mirror=false"]);
         }
         push.args(["push", "--porcelain", "--progress"]);
-        push.args(["--no-follow-tags", "--no-signed", "--recurse-submodules=no"])
-            .args(flags)
-            .arg("origin");
+        push.args(["--no-follow-tags", "--no-signed", "--recurse-submodules=no", "origin"]);
         push
     }
 
-    /// Returns what the remote said. An empty `source` deletes the branch.
+    /// Returns what the remote said. An empty `source` deletes the branch. `more` are flags or refspecs.
     fn push_with(
         &self,
         branch: &str,
-        flags: &[String],
+        more: &[String],
         source: &str,
         patience: &Patience,
     ) -> Result<String, RemoteError> {
         let refspec = format!("{source}:refs/heads/{branch}");
-        let output = command::run_patiently(self.git_push(flags).arg(refspec), patience)?;
+        let output = command::run_patiently(self.git_push().arg(refspec).args(more), patience)?;
         // git has moved the tracking ref without a sync, and its lock must not come back after a
         // power cut.
         let tracking = self.dirs.common_dir.join(tracking_ref(branch));
@@ -285,6 +301,10 @@ impl Remote {
         find_helper(&mut git, &self.url().unwrap_or_default());
         git
     }
+}
+
+fn forced((name, commit): (&String, &Option<Id>)) -> String {
+    format!("+{}:{name}", commit.map(|id| id.to_string()).unwrap_or_default())
 }
 
 pub(crate) fn tracking_ref(branch: &str) -> String {

@@ -1,3 +1,4 @@
+use std::fs::DirEntry;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -23,6 +24,34 @@ impl Stat {
     /// Looks at a path without following a symbolic link.
     pub fn of(path: &Path) -> Option<Self> {
         Self::try_of(path).ok()
+    }
+
+    /// As [`Self::of`], without the cost of following the whole path again.
+    #[cfg(unix)]
+    pub(crate) fn of_entry(entry: &DirEntry) -> Option<Self> {
+        use std::os::unix::fs::MetadataExt;
+        let found = entry.metadata().ok()?;
+        let time =
+            |secs: i64, nsecs: i64| entry::stat::Time { secs: secs as u32, nsecs: nsecs as u32 };
+        if found.mtime() < 0 {
+            return Self::of(&entry.path());
+        }
+        let inner = entry::Stat {
+            mtime: time(found.mtime(), found.mtime_nsec()),
+            ctime: time(found.ctime(), found.ctime_nsec()),
+            dev: found.dev() as u32,
+            ino: found.ino() as u32,
+            uid: found.uid(),
+            gid: found.gid(),
+            size: found.len() as u32,
+        };
+        Some(Self { inner, size: found.len(), is_file: found.is_file(), is_folder: found.is_dir() })
+    }
+
+    /// What a listing says of a file can be out of date on Windows.
+    #[cfg(not(unix))]
+    pub(crate) fn of_entry(entry: &DirEntry) -> Option<Self> {
+        Self::of(&entry.path())
     }
 
     pub(crate) fn try_of(path: &Path) -> std::io::Result<Self> {

@@ -286,3 +286,72 @@ fn a_name_cannot_forge_a_commit_header() {
     let who = Signature::new("Eve <e@x> 1 +0000\ncommitter Ana", "a>\nb", 1);
     assert_eq!((&*who.name, &*who.email), ("Eve e@x 1 +0000 committer Ana", "a b"));
 }
+
+#[test]
+fn an_index_in_any_of_gits_forms_is_read_and_updated_as_git_would() {
+    let forms: [&[&str]; 5] = [
+        &["update-index", "--index-version", "2"],
+        &["update-index", "--skip-worktree", "b/c.md"],
+        &["add", "--intent-to-add", "later.md"],
+        &["update-index", "--index-version", "4"],
+        &["update-index", "--split-index"],
+    ];
+    for form in forms {
+        let scratch = Scratch::new();
+        std::fs::create_dir(scratch.path("b")).unwrap();
+        // A path of each length up to eight, since entries are filled up to a multiple of that.
+        let paths =
+            Vec::from_iter((1..=8).map(|length| "a".repeat(length)).chain(["b/c.md".into()]));
+        paths.iter().for_each(|path| std::fs::write(scratch.path(path), path).unwrap());
+        scratch.git(&["add", "."]);
+        scratch.git(&["write-tree"]);
+        std::fs::write(scratch.path("later.md"), "Later").unwrap();
+        scratch.git(form);
+
+        let (index, new) =
+            (Index::read(&scratch.repo).unwrap(), scratch.repo.objects.put_file(b"New").unwrap());
+        for path in &paths {
+            let id = scratch.git(&["rev-parse", &format!(":{path}")]);
+            assert_eq!(
+                index.staged(path.as_str().into()).unwrap().to_string(),
+                id.trim(),
+                "{form:?}"
+            );
+        }
+        let updates = [
+            ("aa".into(), None),
+            ("ab".into(), Some((new, None))),
+            ("aaa".into(), Some((new, None))),
+        ];
+        let ours = tempfile::NamedTempFile::new_in(scratch.path(".git")).unwrap();
+        index.write_updated(scratch.folder.path(), &updates.into(), &ours).unwrap();
+
+        scratch.git(&["update-index", "--force-remove", "aa"]);
+        for path in ["ab", "aaa"] {
+            scratch.git(&[
+                "update-index",
+                "--add",
+                "--cacheinfo",
+                &format!("100644,{},{path}", new.id),
+            ]);
+        }
+        let listing = || {
+            scratch.git(&["ls-files", "--stage", "-v"])
+                + &scratch.git(&["diff-files", "--name-status", "later.md"])
+        };
+        let gits = listing();
+        ours.persist(scratch.path(".git/index")).unwrap();
+        assert_eq!(listing(), gits, "{form:?}");
+    }
+}
+
+#[test]
+fn an_index_that_is_cut_short_anywhere_is_not_taken_for_whole() {
+    let scratch = Scratch::new();
+    std::fs::write(scratch.path("plan.md"), "Plan").unwrap();
+    scratch.git(&["add", "."]);
+    let whole = std::fs::read(scratch.path(".git/index")).unwrap();
+
+    assert_eq!(crate::staged_in_index(&whole).unwrap()[0].0, "plan.md");
+    assert!((0..whole.len()).all(|length| crate::staged_in_index(&whole[..length]).is_none()));
+}

@@ -10,7 +10,7 @@ use cairn_api::{Effect, Reply, Request};
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::{Environment, Repository};
 use cairn_notebook::{Notebook, Options, Role};
-use cairn_rules::{Caller, Scope};
+use cairn_rules::Caller;
 use cairn_store::Place;
 use cairn_store::keys::fresh_key;
 use cairn_worktree::observer;
@@ -49,8 +49,6 @@ struct Marks {
     notebook: Weak<Notebook>,
     /// Until when the lock is left to a daemon that has asked for it.
     deferred_until: Instant,
-    /// When another process last sent a request.
-    last_asked: Instant,
 }
 
 /// Dropped in the order of its fields: the lock goes last.
@@ -62,14 +60,12 @@ struct Running {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) enum Message<R> {
+enum Message<R> {
     Call(Caller, R),
     /// The same, with git to run in the asker's environment.
     CallIn(Environment, Caller, R),
     /// A daemon wants to be the writer.
     GiveWay,
-    /// A process that publishes wants to be, if the holder is only a standby.
-    Dismiss,
 }
 
 /// `None` when the holder is leaving, and has not run the request.
@@ -81,9 +77,7 @@ impl Dispatcher {
             Role::Observer => observer::find_repository(folder)?,
             _ => Place::find(folder)?.repo,
         };
-        let now = Instant::now();
-        let marks =
-            Mutex::new(Marks { notebook: Weak::new(), deferred_until: now, last_asked: now });
+        let marks = Mutex::new(Marks { notebook: Weak::new(), deferred_until: Instant::now() });
         let dispatcher = Arc::new_cyclic(|this| Self {
             repo,
             options,
@@ -188,13 +182,8 @@ impl Dispatcher {
             .ok()
     }
 
-    /// How long this process has been the writer without a request from another.
-    pub(crate) fn idle_for(&self) -> Duration {
-        self.marks.lock().last_asked.elapsed()
-    }
-
     /// Sends a message to the process that holds the lock.
-    pub(crate) fn ask(&self, message: Message<&Request>) -> Result<Answer<Value>, NoReply> {
+    fn ask(&self, message: Message<&Request>) -> Result<Answer<Value>, NoReply> {
         socket::ask(&self.repo.dirs.private_dir(), &message)
     }
 
@@ -218,8 +207,7 @@ impl Dispatcher {
         });
         let reported = notebook.clone();
         let tasks = Tasks::start(notebook.jobs()?, move |job| reported.report_failure(job))?;
-        let mut marks = self.marks.lock();
-        (marks.notebook, marks.last_asked) = (Arc::downgrade(&notebook), Instant::now());
+        self.marks.lock().notebook = Arc::downgrade(&notebook);
         *writer = Some(Running { tasks, notebook, listener_and_lock });
         Ok(true)
     }
@@ -279,7 +267,6 @@ impl Dispatcher {
         if self.check_in_place().is_err() {
             return reply(None);
         }
-        self.marks.lock().last_asked = Instant::now();
         let outcome = match (message, self.options.role) {
             (Ok(Message::Call(caller, request)), _) => {
                 return self.carry_out(None, &caller, request, reply);
@@ -287,9 +274,6 @@ impl Dispatcher {
             (Ok(Message::CallIn(environment, caller, request)), _) => {
                 return self.carry_out(Some(environment), &caller, request, reply);
             }
-            // A request that it cannot decode comes from a newer Cairn, which then runs it itself.
-            (_, Role::Standby) => return self.step_aside(reply),
-            (Ok(Message::Dismiss), _) => Ok(()),
             (Ok(Message::GiveWay), Role::Daemon) => {
                 let id = std::process::id();
                 let message = format!("a daemon (process {id}) is already serving this notebook");
@@ -313,32 +297,15 @@ impl Dispatcher {
         &self,
         environment: Option<Environment>,
         caller: &Caller,
-        mut request: Request,
+        request: Request,
         reply: &dyn Fn(Answer<Option<Reply>>),
     ) {
         // It is held until the reply is sent, so that this process cannot exit in between.
         let Some(notebook) = self.notebook() else { return reply(None) };
-        let is_standby = self.options.role == Role::Standby;
-        if is_standby && !suits_a_standby(&notebook, caller, &mut request) {
-            drop(notebook);
-            return self.step_aside(reply);
-        }
         let loan = environment.map(|environment| notebook.syncer.borrow(environment));
         let outcome = self.run_here(&notebook, caller, request);
         drop(loan);
-        // A command leaves git up to date, whoever carries it out.
-        if is_standby
-            && outcome.is_ok()
-            && let Err(error) = notebook.catch_git_up()
-        {
-            tracing::warn!(%error, "git will catch up later");
-        }
         reply(Some(outcome.map(Some)));
-    }
-
-    fn step_aside(&self, reply: &dyn Fn(Answer<Option<Reply>>)) {
-        let _the_next_writer_recovers = self.close();
-        reply(None);
     }
 }
 
@@ -347,19 +314,6 @@ impl Drop for Dispatcher {
         if let Err(error) = self.close() {
             tracing::warn!(%error, "nothing is lost, but git will catch up only later");
         }
-    }
-}
-
-/// A standby must be no more than a cache, so it takes nothing that would reach the remote: the asker
-/// has the terminal and the credentials. A proposal is pushed at once.
-fn suits_a_standby(notebook: &Notebook, caller: &Caller, request: &mut Request) -> bool {
-    match request.effect() {
-        Effect::Adds => {
-            !lending::reaches_remote(request)
-                && caller.grant.allows_somewhere(Scope::Write)
-                && notebook.store().snapshot().config.review.is_empty()
-        }
-        effect => effect == Effect::Reads,
     }
 }
 

@@ -8,7 +8,6 @@ use cairn_api::Operations;
 use cairn_error::{ErrorCode, Result};
 use cairn_store::Signal;
 
-use crate::dispatcher::Message;
 use crate::host::Host;
 
 /// How soon a free lock is taken. A look costs one system call on the lock.
@@ -16,10 +15,6 @@ const LOOK_EVERY: Duration = Duration::from_millis(250);
 
 /// The writer has only to notice that the notebook was moved, or that it has given way.
 const LOOK_AS_WRITER: Duration = Duration::from_secs(1);
-
-/// A standby publishes nothing, so it must go. Asking costs the writer a thread, and one can only
-/// turn up in the moment between two writers.
-const LOOKS_PER_DISMISSAL: usize = 20;
 
 /// A notebook that cannot be loaded costs much more to try again.
 const LOOK_AFTER_FAILURE: Duration = Duration::from_secs(10);
@@ -41,14 +36,11 @@ impl Host {
         let failover = Failover { host: self.clone(), leaving: Arc::default() };
         let (dispatcher, leaving) = (self.dispatcher.clone(), failover.leaving.clone());
         thread::spawn(move || {
-            for look in 0usize.. {
+            loop {
                 if let Err(error) = dispatcher.check_in_place() {
                     let folder = dispatcher.repo.dirs.location().display();
                     tracing::error!(%folder, "{error}; {}", error.next);
                     break;
-                }
-                if look % LOOKS_PER_DISMISSAL == 0 && dispatcher.notebook().is_none() {
-                    let _there_may_be_no_standby = dispatcher.ask(Message::Dismiss);
                 }
                 let pause = match dispatcher.reach() {
                     Ok(Some(_)) => LOOK_AS_WRITER,

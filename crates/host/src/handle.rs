@@ -3,7 +3,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use cairn_api::{CheckoutResult, Events, Operations, Reply, Request};
+use cairn_api::{CheckoutResult, Events, FILES_AT_ONCE, FileMeta, Operations, Reply, Request};
 use cairn_error::{Error, Result};
 use cairn_notebook::checkout;
 use cairn_rules::Caller;
@@ -44,6 +44,31 @@ impl Handle {
             }
             after = Some(page.cursor);
         }
+    }
+
+    /// The files of the notebook or of one folder, in path order and from after some path. They are asked
+    /// for a part at a time, as they are needed.
+    pub fn files(
+        &self,
+        under: Option<String>,
+        mut after: Option<String>,
+    ) -> impl Iterator<Item = Result<FileMeta, cairn_api::Error>> + use<> {
+        let (handle, mut is_done) = (self.clone(), false);
+        let parts =
+            std::iter::from_fn(move || {
+                let part = (!is_done).then(|| handle.list_files(under.clone(), after.take()))?;
+                after = part
+                    .iter()
+                    .flat_map(|files| files.get(FILES_AT_ONCE - 1))
+                    .map(|last| last.name.clone())
+                    .next();
+                is_done = after.is_none();
+                Some(part.map_or_else(
+                    |error| vec![Err(error)],
+                    |files| files.into_iter().map(Ok).collect(),
+                ))
+            });
+        parts.flatten()
     }
 
     /// Brings `folder` up to the notebook, keeping the edits in it.

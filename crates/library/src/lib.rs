@@ -18,6 +18,7 @@ mod merge;
 mod notebooks;
 mod source;
 
+pub use cairn_notebook::Order;
 pub use hosts::{Actor, Hosts};
 pub use library::{Library, ListedLink, ListedNotebook, Listing, PERSONAL};
 pub use link::{LinkRequest, Linked, Unlinked, link, unlink};

@@ -30,9 +30,12 @@ pub(crate) struct ListWatch {
 
 impl Names {
     pub(crate) fn of(store: &Store) -> Result<Self> {
-        let (files, mut hasher) = (store.files_after(None, None)?, DefaultHasher::new());
-        files.iter().for_each(|file| file.name.hash(&mut hasher));
-        Ok(Self { digest: hasher.finish(), count: files.len().try_into().unwrap_or(u32::MAX) })
+        let (mut count, mut hasher) = (0, DefaultHasher::new());
+        for file in store.files.list(None, None)? {
+            file?.name.hash(&mut hasher);
+            count += 1;
+        }
+        Ok(Self { digest: hasher.finish(), count })
     }
 }
 

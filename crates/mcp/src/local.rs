@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use cairn_api::{Error, ErrorCode, FileContent, FileMeta, FileWrite, FileWritten, Operations};
+use cairn_api::{Error, ErrorCode, FileContent, FileWrite, FileWritten, Operations};
 use cairn_library::{Choice, Hosts, Library, Location, Member, Notebooks, PERSONAL, Trust};
 
 use crate::error::Result;
-use crate::store::{Changes, Files, Position, SEARCHED_BYTES, Source, Store, scopes_in};
+use crate::store::{Changes, Files, Listing, Position, SEARCHED_BYTES, Source, Store, scopes_in};
 use crate::workspace::Workspace;
 
 /// Where a server was started, and for whom.
@@ -113,8 +113,12 @@ struct NoFiles(Error);
 
 impl Files for NoFiles {
     /// A client lists the resources whenever it starts, and would report an error to its user.
-    fn list(&self, _: Option<String>) -> Result<Vec<FileMeta>> {
-        if self.0.code == ErrorCode::NotFound { Ok(Vec::new()) } else { Err(self.0.clone()) }
+    fn list(&self, _: Option<String>, _: Option<String>) -> Result<Listing> {
+        if self.0.code == ErrorCode::NotFound {
+            Ok(Box::new(std::iter::empty()))
+        } else {
+            Err(self.0.clone())
+        }
     }
 
     fn read(&self, _: String) -> Result<FileContent> {

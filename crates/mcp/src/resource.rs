@@ -43,7 +43,7 @@ pub(crate) fn templates(store: &Store) -> ListResourceTemplatesResult {
 }
 
 pub(crate) fn list(store: &Store, cursor: Option<String>) -> Result<ListResourcesResult> {
-    let files = store.files_after(None, cursor)?;
+    let files = store.files.list(None, cursor)?.take(LISTED + 1).collect::<Result<Vec<_>>>()?;
     let describe = |file: &FileMeta| {
         Resource::new(format!("{}{}", store.uri_start, escape(&file.name)), &file.name)
             .with_mime_type(&file.content_type)

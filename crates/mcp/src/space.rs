@@ -16,7 +16,7 @@ use ureq::http::{Method, Request, Response, StatusCode};
 use crate::error::{Result, invalid};
 use crate::remote::Remote;
 use crate::resource;
-use crate::store::{Changes, Files, Position};
+use crate::store::{Changes, Files, Listing, Position};
 
 /// Changes are found by comparing listings. A long one costs the server more, so it is asked for
 /// more rarely.
@@ -230,7 +230,7 @@ fn changed(path: &str) -> Error {
 }
 
 impl Files for Space {
-    fn list(&self, under: Option<String>) -> Result<Vec<FileMeta>> {
+    fn list(&self, under: Option<String>, cursor: Option<String>) -> Result<Listing> {
         let under = under.as_deref().unwrap_or_default();
         let under = under.strip_prefix("./").unwrap_or(under).trim_end_matches('/');
         let under = if matches!(under, "" | ".") { String::new() } else { format!("{under}/") };
@@ -244,7 +244,10 @@ impl Files for Space {
             let meta = meta.created(row.created as u64).last_modified(row.last_modified as u64);
             Some(meta.writable(row.perm == "rw" && self.remote.grant.allows(Scope::Write, &whole)))
         };
-        Ok(rows.into_iter().filter_map(describe).collect())
+        let mut files = Vec::from_iter(rows.into_iter().filter_map(describe));
+        files.retain(|file| Some(&file.name) > cursor.as_ref());
+        files.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        Ok(Box::new(files.into_iter().map(Ok)))
     }
 
     fn read(&self, path: String) -> Result<FileContent> {
@@ -272,7 +275,7 @@ impl Files for Space {
         if matches!(position, Position::Listing(_, due) if start < *due) {
             return Ok(Changes::Paths(Vec::new()));
         }
-        let files = self.list(None)?.into_iter();
+        let files = self.list(None, None)?.collect::<Result<Vec<_>>>()?.into_iter();
         let now: HashMap<_, _> =
             files.map(|file| (file.name, (file.last_modified, file.size))).collect();
         let before = if let Position::Listing(before, _) = position { &**before } else { &now };

@@ -17,8 +17,11 @@ pub const URI_START: &str = "cairn:///";
 /// The largest file that `search_files` looks into, unless a setting says otherwise.
 pub(crate) const SEARCHED_BYTES: u64 = 1_000_000;
 
+pub(crate) type Listing = Box<dyn Iterator<Item = Result<FileMeta>>>;
+
 pub(crate) trait Files {
-    fn list(&self, under: Option<String>) -> Result<Vec<FileMeta>>;
+    /// The files whose paths come after `cursor`, in that order.
+    fn list(&self, under: Option<String>, cursor: Option<String>) -> Result<Listing>;
     fn read(&self, path: String) -> Result<FileContent>;
     fn write(&self, path: String, bytes: Vec<u8>, how: FileWrite) -> Result<FileWritten>;
     fn delete(&self, path: String, how: FileWrite) -> Result<FileWritten>;
@@ -77,18 +80,6 @@ impl Store {
             searched_bytes: SEARCHED_BYTES,
         }
     }
-
-    /// The files whose paths come after `cursor`, in that order.
-    pub(crate) fn files_after(
-        &self,
-        under: Option<String>,
-        cursor: Option<String>,
-    ) -> Result<Vec<FileMeta>> {
-        let mut files = self.files.list(under)?;
-        files.retain(|file| Some(&file.name) > cursor.as_ref());
-        files.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        Ok(files)
-    }
 }
 
 pub(crate) fn scopes_in(grant: &Grant) -> Vec<Scope> {
@@ -117,8 +108,8 @@ impl Source {
 }
 
 impl Files for Handle {
-    fn list(&self, under: Option<String>) -> Result<Vec<FileMeta>> {
-        self.list_files(under)
+    fn list(&self, under: Option<String>, cursor: Option<String>) -> Result<Listing> {
+        Ok(Box::new(self.files(under, cursor)))
     }
 
     fn read(&self, path: String) -> Result<FileContent> {

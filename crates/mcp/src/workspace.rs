@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
-use cairn_api::{CheckoutError, Operations};
+use cairn_api::CheckoutError;
 use cairn_host::Handle;
 use parking_lot::Mutex;
 
@@ -58,8 +58,7 @@ impl Workspace {
         }
         if let Some(allowance) = &self.allowance {
             // If the files cannot be listed they cannot be pulled either, and that says why.
-            let files = handle.list_files(None).unwrap_or_default();
-            let sizes: Vec<_> = files.iter().map(|file| file.size).collect();
+            let sizes: Vec<_> = handle.files(None, None).flatten().map(|file| file.size).collect();
             let reserved =
                 allowance.lock().reserve(&folder, &sizes, free_bytes(&root).unwrap_or(u64::MAX));
             reserved.map_err(|why| {

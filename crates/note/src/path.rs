@@ -284,6 +284,12 @@ impl Borrow<str> for NotePath {
     }
 }
 
+impl From<&NotePath> for Arc<str> {
+    fn from(path: &NotePath) -> Self {
+        path.0.clone()
+    }
+}
+
 impl FromStr for NotePath {
     type Err = PathError;
 

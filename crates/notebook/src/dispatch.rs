@@ -117,7 +117,9 @@ fn dispatch(
         Request::waiting {} => Reply::waiting(review::waiting(&view()?, notebook)?),
         Request::status {} => Reply::status(status::status(&view()?, notebook)?),
 
-        Request::list_files { under } => Reply::list_files(files::list(notebook, caller, under)?),
+        Request::list_files { under, after } => {
+            Reply::list_files(files::list(notebook, caller, under, after)?)
+        }
         Request::read_file { path } => Reply::read_file(files::read(notebook, caller, &path)?),
         Request::next_events { after, wait } => {
             Reply::next_events(events::next(notebook, caller, after, wait)?)

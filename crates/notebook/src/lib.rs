@@ -32,3 +32,4 @@ pub use operations::search::HITS;
 pub use options::{Options, Role};
 pub use order::{Order, Place};
 pub use search::embeddings::{EMBEDDINGS, model_of};
+pub use search::models::Models;

@@ -13,7 +13,7 @@ use cairn_rules::Caller;
 use cairn_store::keys::Keys;
 use cairn_store::{Job, Next, Place, Shown, Store};
 use cairn_sync::{Background, Queue, Syncer};
-use cairn_worktree::{Duties, Folder, Monitor, Worktree, observer};
+use cairn_worktree::{Folder, Monitor, Worktree, observer};
 use parking_lot::Mutex;
 
 use crate::metrics::Metrics;
@@ -60,7 +60,12 @@ impl Notebook {
                 cairn_git::OLDEST_GIT
             );
         }
-        Self::around(Worktree::open(place, &options.clock, &options.progress)?, options)
+        let open = |place| Worktree::open(place, &options.clock, &options.progress);
+        let worktree = match place.first_head.filter(|_| options.role == Role::Daemon) {
+            Some(tip) => place.repo.reopen()?.history.read_beside(Some(tip), || open(place)),
+            None => open(place),
+        };
+        Self::around(worktree?, options)
     }
 
     /// Shows any repository, and never writes to it.
@@ -100,15 +105,15 @@ impl Notebook {
     pub fn jobs(&self) -> Result<Vec<Job>> {
         let (store, role) = (&self.worktree.store, self.options.role);
         let indexing = || self.search.clone().job(store.feed.clone());
-        let duties = match role {
+        match role {
             Role::Command => return Ok(Vec::new()),
             Role::Observer => return Ok(vec![observer::observe(store.clone())?, indexing()]),
-            Role::Standby => Duties::Show,
-            Role::Resident | Role::Daemon => Duties::Capture,
-        };
+            Role::Resident | Role::Daemon => {}
+        }
         let mut jobs = vec![
-            Monitor::start(self.worktree.clone(), duties)?.job(),
+            Monitor::start(self.worktree.clone())?.job(),
             Background::new(self.syncer.clone(), self.options.sync_every).job(),
+            cairn_store::saving_job(store.clone()),
             indexing(),
             self.embeddings.clone().job(store.feed.clone()),
         ];
@@ -137,14 +142,6 @@ impl Notebook {
         &self.worktree.store
     }
 
-    /// Brings the branch, git's index and the folder up to the head, as closing would.
-    pub fn catch_git_up(&self) -> Result<()> {
-        if self.worktree.checkpoints.is_current() {
-            return Ok(());
-        }
-        self.worktree.clear_the_way().and_then(|()| self.worktree.checkpoints.make())
-    }
-
     /// Leaves the repository as plain git expects it. No request or job may be under way.
     pub fn close(&self) -> Result<()> {
         let (repo, checkpoints) = (&self.store().repo, &self.worktree.checkpoints);
@@ -164,11 +161,8 @@ impl Notebook {
 
     /// What readers see, after a look at the folder in a process that does not keep up with it.
     pub(crate) fn look(&self) -> Result<Arc<Shown>> {
-        match self.options.role {
-            Role::Command => self.worktree.scanner.scan_if_stale()?,
-            // Its callers are commands, which show a save however fresh it is.
-            Role::Standby => _ = self.worktree.scanner.follow_hints()?,
-            Role::Resident | Role::Daemon | Role::Observer => {}
+        if self.options.role == Role::Command {
+            self.worktree.scanner.scan_if_stale()?;
         }
         Ok(self.store().feed.shown())
     }

@@ -5,6 +5,8 @@ use cairn_embed::Hub;
 use cairn_store::{Clock, Progress};
 use cairn_sync::{Git, Transport};
 
+use crate::search::models::Models;
+
 /// What kind of process opens a notebook.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Role {
@@ -13,8 +15,6 @@ pub enum Role {
     Command,
     /// Stays. While it is the writer it watches and syncs, and it gives way to a daemon.
     Resident,
-    /// Keeps a large notebook loaded between commands, and does nothing that they would not.
-    Standby,
     /// `cairn serve`. It is always the writer.
     Daemon,
     /// `cairn serve --read-only`. It shows any git repository, and never writes to it.
@@ -43,6 +43,8 @@ pub struct Options {
     pub forge_token: Option<String>,
     /// Where a model for embeddings is downloaded from, if anywhere.
     pub hub: Option<Hub>,
+    /// The models that are loaded already.
+    pub models: Models,
     /// How long a command embeds notes before it answers with what it has. The next goes on from there.
     pub embed_for: Duration,
     /// Makes a link that signs the owner in, once this process serves the web pages.
@@ -62,6 +64,7 @@ impl Default for Options {
             progress: Arc::new(|_, _, _| {}),
             forge_token: None,
             hub: None,
+            models: Models::default(),
             embed_for: Duration::from_secs(30),
             sign_in: Arc::default(),
             clock: Clock::default(),

@@ -75,6 +75,12 @@ impl Place {
         Ok(Self { key: key.into(), path: path.into() })
     }
 
+    /// The date of its note, if it is a place in [`Order::Newest`].
+    pub(crate) fn newest_time(&self) -> Option<DateTime<Utc>> {
+        let negated = i64::MIN.wrapping_add_unsigned(u64::from_str_radix(&self.key, 16).ok()?);
+        DateTime::from_timestamp_millis(negated.checked_neg()?)
+    }
+
     pub(crate) fn path(&self) -> &str {
         &self.path
     }

@@ -112,7 +112,7 @@ impl Gate<'_> {
             }
             let old = path.as_ref().and_then(|path| self.catalog.get(path.as_str()));
             let is_covered = policy.covers_everything()
-                || old.into_iter().chain(entry).any(|entry| policy.covers(entry));
+                || old.iter().chain(entry).any(|entry| policy.covers(entry));
             (is_covered && !change.is_bookkeeping).then(|| Reason::NeedsReview(change.path.clone()))
         });
     }
@@ -231,8 +231,8 @@ fn refuse_moves_out_of_filters(candidates: &[Candidate]) {
 }
 
 /// Whether too many files vanish at once. One whose bytes have `arrived` elsewhere was only moved.
-pub fn is_mass_deletion<'a>(
-    deleted: impl Iterator<Item = &'a Entry>,
+pub fn is_mass_deletion(
+    deleted: impl Iterator<Item = Arc<Entry>>,
     arrived: &HashSet<Version>,
 ) -> bool {
     let vanished = deleted

@@ -27,6 +27,8 @@ pub struct Config {
     pub secrets: Allowed,
     /// What is under review.
     pub review: Policy,
+    /// Whether new notes may reach the shared branch by way of inboxes on the remote.
+    pub inboxes: bool,
     /// What is wrong with the file. While anything is, see [`Self::no_looser_than`].
     pub problem: Option<String>,
 }
@@ -56,7 +58,16 @@ struct Stored {
     include: Vec<String>,
     secrets: Allowed,
     review: Policy,
+    sync: Sync,
     /// A newer Cairn may add keys, so an unknown one does not make the rest unreadable.
+    #[serde(flatten)]
+    rest: toml::Table,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Sync {
+    inboxes: bool,
     #[serde(flatten)]
     rest: toml::Table,
 }
@@ -107,6 +118,7 @@ impl Config {
     pub fn no_looser_than(mut self, earlier: &Self) -> Self {
         self.review = self.review.and(&earlier.review);
         self.secrets = self.secrets.and(&earlier.secrets);
+        self.inboxes &= earlier.inboxes;
         if earlier.capture == Capture::Commits {
             self.capture = Capture::Commits;
         }
@@ -137,6 +149,7 @@ impl Config {
         !self.review.includes(&old.review)
             || self.secrets.has_more_paths_than(&old.secrets)
             || (self.secrets.has_more_values_than(&old.secrets) && !old.review.is_empty())
+            || (self.inboxes && !old.inboxes && !old.review.is_empty())
     }
 
     /// Whether git allows this as the name of a branch.
@@ -153,6 +166,7 @@ impl Config {
             include: GlobSet::empty(),
             secrets: Allowed::default(),
             review: Policy::default(),
+            inboxes: false,
             problem: Some(format!("{CONFIG_PATH} {problem}")),
         }
     }
@@ -174,13 +188,15 @@ impl Config {
         }
         let globs = stored.include.iter().map(|pattern| Glob::new(pattern));
         let include = globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new);
-        let unknown = stored.rest.keys().find(|key| *key != "format");
+        let unknown =
+            stored.rest.keys().find(|key| *key != "format").or(stored.sync.rest.keys().next());
         Ok(Self {
             branch: stored.branch,
             derived: Some(stored.derived.unwrap_or(Derive::Kinds)),
             capture: stored.capture,
             secrets: stored.secrets,
             review: stored.review,
+            inboxes: stored.sync.inboxes,
             include: include.map_err(|error| format!("has a bad `include`: {error}"))?,
             problem: unknown.map(|key| format!("{CONFIG_PATH} has the unknown key {key:?}")),
         })
@@ -254,11 +270,21 @@ mod tests {
             ("[review]\npaths = [\"rules\"]", "[review]\npaths = [\"rules/a\"]", true),
             ("[review]\nall = true", decisions, true),
             ("[review]\nprotected = true", "[review]\nall = true", true),
+            (decisions, &format!("{decisions}[sync]\ninboxes = true"), true),
+            ("", "[sync]\ninboxes = true", false),
             ("", "[secrets]\nallow_paths = [\"**\"]", true),
             ("", "[secrets]\nallow = [\"5d1c09be77a2\"]", false),
         ] {
             assert_eq!(read(new).loosens(&read(old)), loosens, "from {old:?} to {new:?}");
         }
+    }
+
+    #[test]
+    fn inboxes_are_off_unless_a_sound_file_turns_them_on() {
+        assert!(read("[sync]\ninboxes = true").inboxes);
+        assert!(!read("").inboxes);
+        assert!(read("[sync]\ninbox = true").problem.unwrap().contains("\"inbox\""));
+        assert!(!read("typo = 1\n[sync]\ninboxes = true").no_looser_than(&read("")).inboxes);
     }
 
     #[test]

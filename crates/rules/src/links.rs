@@ -6,6 +6,7 @@
 //! never takes a new one from this disk.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use cairn_catalog::{Catalog, Entry, Resolution};
 use cairn_note::{NotePath, Target};
@@ -33,7 +34,7 @@ pub(crate) struct Links<'a> {
     surroundings: &'a dyn Surroundings,
     /// The links of the notes that the change removes, each under its spelling and its target.
     /// Whoever moves a note does not become the author of its links.
-    removed: HashMap<String, Vec<(&'a Entry, &'a Target)>>,
+    removed: HashMap<String, Vec<(Arc<Entry>, Target)>>,
 }
 
 /// The records to keep for a change to `paths`, which `author` has made.
@@ -48,11 +49,11 @@ pub fn links_made(
     for note in paths.iter().filter_map(|path| after.get(path.as_str())) {
         let may_be_file = |link: &&Target| may_lead_to_a_file(after, &note.path, link);
         for link in note.links().iter().filter(may_be_file) {
-            if !links.was_there(note, link) {
-                let target = target_of(note, link);
+            if !links.was_there(&note, link) {
+                let target = target_of(&note, link);
                 let record =
                     |author| FileLink { note: note.path.clone(), target: target.clone(), author };
-                made.extend(links.authors(note, link).into_iter().map(record));
+                made.extend(links.authors(&note, link).into_iter().map(record));
             }
         }
     }
@@ -70,8 +71,8 @@ impl<'a> Links<'a> {
         let gone = changed.iter().filter(|path| after.get(path.as_str()).is_none());
         for note in gone.filter_map(|path| before.get(path.as_str())) {
             for link in note.links() {
-                for key in [spelling_of(link), target_of(note, link)] {
-                    removed.entry(key).or_default().push((&**note, link));
+                for key in [spelling_of(link), target_of(&note, link)] {
+                    removed.entry(key).or_default().push((note.clone(), link.clone()));
                 }
             }
         }
@@ -95,7 +96,7 @@ impl<'a> Links<'a> {
                 };
                 // Asking the catalog is slow beside a look at the name, and a note has many links.
                 let links = note.links().iter().filter(|link| may_name(link, path));
-                if links.filter(leads_there).any(|link| publishes(self.authors(note, link))) {
+                if links.filter(leads_there).any(|link| publishes(self.authors(&note, link))) {
                     return Ok(());
                 }
                 refusal = Reason::ForeignLink(note.path.clone());

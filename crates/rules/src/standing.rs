@@ -85,7 +85,7 @@ fn check_note(gate: &Gate, [before, after]: [&Catalog; 2], note: &NotePath) -> R
     {
         return Err(Reason::FilteredNote { note: note.clone(), filter: filter.into() });
     }
-    if gate.guards_review() && gate.config.review.covers(entry) && has_changed() {
+    if gate.guards_review() && gate.config.review.covers(&entry) && has_changed() {
         return Err(Reason::NeedsReview(note.as_str().into()));
     }
     Ok(())
@@ -103,14 +103,16 @@ pub(crate) fn check_claims(
         true => Ok(()),
         false => Err(Reason::Forbidden(Scope::Write, path.clone())),
     };
-    let old_meta = |path: &NotePath| gate.catalog.get(path.as_str())?.meta();
-    if let Some(record) = old_meta(file.0).and_then(|meta| meta.conflict.as_ref()) {
+    let old = |path: &NotePath| gate.catalog.get(path.as_str());
+    if let Some(record) = old(file.0).as_ref().and_then(|old| old.meta()?.conflict.as_ref()) {
         require(&record.path)?;
     }
     for name in file.1.and_then(|new| new.meta()).into_iter().flat_map(claims) {
         let is_exact = |path: &NotePath| name == path.as_str() || name == path.id().as_str();
-        let was_made =
-            |path| old_meta(path).is_some_and(|meta| claims(meta).any(|old| old == name));
+        let was_made = |path| {
+            old(path)
+                .is_some_and(|old| old.meta().into_iter().flat_map(claims).any(|old| old == name))
+        };
         if all.iter().any(|(path, _)| is_exact(path) || was_made(path)) {
             continue;
         }
@@ -130,8 +132,8 @@ pub(crate) fn unknown_claims<'a>(
     before: &Catalog,
     files: &[Replacement<'a>],
 ) -> HashMap<&'a NotePath, String> {
-    let old_metas = files.iter().filter_map(|(path, _)| before.get(path.as_str())?.meta());
-    let made: HashSet<_> = old_metas.flat_map(claims).collect();
+    let old = Vec::from_iter(files.iter().filter_map(|(path, _)| before.get(path.as_str())));
+    let made: HashSet<_> = old.iter().filter_map(|old| old.meta()).flat_map(claims).collect();
     let after = LazyCell::new(|| {
         let mut after = before.clone();
         after.replace_all(owned(files));

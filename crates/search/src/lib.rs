@@ -62,7 +62,7 @@ pub use query::Query;
 pub use ranking::Ranking;
 pub use record::Record;
 pub use searcher::{Change, Searcher};
-pub use similar::{Alike, similar};
+pub use similar::{Alike, nearest, similar};
 pub use snippet::{Highlighter, Snippet};
 
 /// A failure of the index. A query never fails.

@@ -32,6 +32,41 @@ pub(crate) struct Scored {
     pub(crate) asked: Vec<Asked>,
 }
 
+impl Scored {
+    /// Adds a clause of one `phrase` that `holders` notes have, for the second pass alone.
+    pub(crate) fn add_unscored(
+        &mut self,
+        searcher: &Searcher,
+        clause: &Clause,
+        phrase: Phrase,
+        holders: usize,
+    ) {
+        self.add_match(searcher, clause, phrase, (holders, None));
+        self.asked.push(Asked {
+            register: clause.register,
+            missed: surprise(clause, holders, searcher.count),
+        });
+    }
+
+    /// Records one way of answering the next clause, and returns its weight. See [`Scoring::offer`].
+    fn add_match(
+        &mut self,
+        searcher: &Searcher,
+        clause: &Clause,
+        phrase: Phrase,
+        (holders, word_holders): (usize, Option<usize>),
+    ) -> f32 {
+        let (notes, counted) = (searcher.count, holders.max(word_holders.unwrap_or(0)));
+        let rarity = (((notes - counted) as f32 + 0.5) / (counted as f32 + 0.5)).ln_1p();
+        let worth = if word_holders.is_some() { STAND_IN } else { 1.0 };
+        let weight = worth * clause.share * clause.register.weight() * rarity;
+        // The note that is being judged is no witness of how common its own word is.
+        let surprise = worth * surprise(clause, counted - 1, notes);
+        self.matches.push(Match { phrase, clause: self.asked.len(), weight, surprise });
+        weight
+    }
+}
+
 pub(crate) struct Scoring<'a> {
     searcher: &'a Searcher,
     /// Of the phrase in hand.
@@ -152,14 +187,7 @@ impl<'a> Scoring<'a> {
         if holders == 0 {
             return Ok(0);
         }
-        let (notes, counted) = (self.searcher.count, holders.max(word_holders.unwrap_or(0)));
-        let rarity = (((notes - counted) as f32 + 0.5) / (counted as f32 + 0.5)).ln_1p();
-        let worth = if word_holders.is_some() { STAND_IN } else { 1.0 };
-        let weight = worth * clause.share * clause.register.weight() * rarity;
-        // The note that is being judged is no witness of how common its own word is.
-        let surprise = worth * surprise(clause, counted - 1, notes);
-        let clause = self.scored.asked.len();
-        self.scored.matches.push(Match { phrase, clause, weight, surprise });
+        let weight = self.scored.add_match(self.searcher, clause, phrase, (holders, word_holders));
         self.best.take_in(&self.frequencies, |best, frequency| {
             let score = weight * frequency * (SATURATION + 1.0) / (frequency + SATURATION);
             if score > best { score } else { best }

@@ -9,7 +9,7 @@ use tantivy::tokenizer::TokenizerManager;
 use tantivy::{DocId, DocSet, SegmentReader, TERMINATED, Term};
 
 use crate::Result;
-use crate::schema::{self, ANALYZER, HEADER, PATH};
+use crate::schema::{self, ANALYZER, BODY, HEADER, PATH};
 use crate::segment::Segment;
 use crate::term::Analyzer;
 
@@ -88,11 +88,11 @@ impl Searcher {
     /// As [`Self::within`], but `keeps` is asked only about new notes. `earlier` is its result on
     /// this searcher, or on one that this was made from by [`Self::with`].
     pub fn within_again(&self, earlier: &Self, keeps: impl Fn(&NotePath) -> bool) -> Self {
-        let is_kept = |doc: Doc| match earlier.live.get(doc) {
-            Some(was_kept) => *was_kept,
-            None => self.path(doc).is_some_and(|path| keeps(&path)),
-        };
-        let is_out = |doc: &Doc| self.live[*doc] && !is_kept(*doc);
+        let mut kept = earlier.live.to_vec();
+        for (_, segment) in self.segments.iter().filter(|(first, _)| *first >= earlier.live.len()) {
+            kept.extend(segment.judge_paths(&keeps));
+        }
+        let is_out = |doc: &Doc| self.live[*doc] && !kept[*doc];
         let mut searcher = self.clone();
         searcher.hide((0..self.live.len()).filter(is_out).collect());
         searcher
@@ -129,6 +129,14 @@ impl Searcher {
         }
         docs.retain(|doc| self.live[*doc]);
         Ok(docs)
+    }
+
+    /// How many documents have `term` in their bodies, among them those that no longer count. It reads
+    /// none of them.
+    pub(crate) fn about_how_many_have(&self, term: &str) -> Result<usize> {
+        let term = Term::from_field_text(BODY, term);
+        let counts = self.segments.iter().map(|(_, segment)| segment.field(BODY).doc_freq(&term));
+        counts.map(|count| Ok(count? as usize)).sum()
     }
 
     fn push(&mut self, segment: Arc<Segment>, reader: &SegmentReader) {

@@ -1,7 +1,6 @@
 //! One of tantivy's segments, ready to be read.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use cairn_note::NotePath;
@@ -12,9 +11,6 @@ use tantivy::{DocId, InvertedIndexReader, SegmentReader};
 
 use crate::Result;
 use crate::schema::{self, CREATED_NAME, PATH_NAME, ZONES};
-
-/// A path is decoded from the start of its block. After this many, decoding all is cheaper.
-const SINGLE_LOOKUPS: u32 = 500;
 
 /// The fewest letters of a term that may be a compound.
 pub(crate) const SHORTEST_COMPOUND: usize = 8;
@@ -29,9 +25,6 @@ pub(crate) struct Segment {
     created: Option<Column<i64>>,
     compounds: OnceLock<String>,
     column: Option<StrColumn>,
-    lookups: AtomicU32,
-    /// In the order of the column's dictionary.
-    paths: OnceLock<Vec<Option<NotePath>>>,
 }
 
 impl Segment {
@@ -48,8 +41,6 @@ impl Segment {
             created: reader.fast_fields().column_opt(CREATED_NAME)?,
             compounds: OnceLock::new(),
             column: reader.fast_fields().str(PATH_NAME)?,
-            lookups: AtomicU32::new(0),
-            paths: OnceLock::new(),
         })
     }
 
@@ -73,7 +64,11 @@ impl Segment {
         self.compounds.get_or_init(|| {
             let mut all = BTreeSet::new();
             for zone in &ZONES {
-                let Ok(mut terms) = self.field(zone.field).terms().stream() else { continue };
+                let Ok(mut terms) =
+                    self.field(zone.field).terms().range().ge("a").lt("{").into_stream()
+                else {
+                    continue;
+                };
                 while terms.advance() {
                     let term = terms.key();
                     if term.len() >= SHORTEST_COMPOUND && term.iter().all(u8::is_ascii_lowercase) {
@@ -87,24 +82,24 @@ impl Segment {
 
     pub(crate) fn path(&self, doc: DocId) -> Option<NotePath> {
         let column = self.column.as_ref()?;
-        let ordinal = column.ords().first(doc)?;
-        if self.paths.get().is_none()
-            && self.lookups.fetch_add(1, Ordering::Relaxed) < SINGLE_LOOKUPS
-        {
-            let mut path = String::new();
-            column.ord_to_str(ordinal, &mut path).ok()?;
-            return NotePath::new(&path).ok();
-        }
-        self.paths.get_or_init(|| all_paths(column)).get(ordinal as usize)?.clone()
+        let mut path = String::new();
+        column.ord_to_str(column.ords().first(doc)?, &mut path).ok()?;
+        NotePath::new(&path).ok()
     }
-}
 
-fn all_paths(column: &StrColumn) -> Vec<Option<NotePath>> {
-    let mut paths = Vec::with_capacity(column.num_terms());
-    if let Ok(mut stream) = column.dictionary().stream() {
-        while stream.advance() {
-            paths.push(str::from_utf8(stream.key()).ok().and_then(|path| NotePath::new(path).ok()));
+    /// What `judge` says of each document's path. Going through them all is far quicker than asking
+    /// for each, since a path is decoded from the start of its block.
+    pub(crate) fn judge_paths(&self, judge: impl Fn(&NotePath) -> bool) -> Vec<bool> {
+        let Some(column) = &self.column else { return vec![false; self.size as usize] };
+        let mut verdicts = Vec::with_capacity(column.num_terms());
+        if let Ok(mut stream) = column.dictionary().stream() {
+            while stream.advance() {
+                let path =
+                    str::from_utf8(stream.key()).ok().and_then(|path| NotePath::new(path).ok());
+                verdicts.push(path.is_some_and(|path| judge(&path)));
+            }
         }
+        let of = |doc| verdicts.get(column.ords().first(doc)? as usize).copied();
+        (0..self.size).map(|doc| of(doc).unwrap_or(false)).collect()
     }
-    paths
 }

@@ -8,7 +8,7 @@ use cairn_note::{NotePath, nfc};
 use crate::english::{is_negation, is_stop_word};
 use crate::fusion::{Near, within};
 use crate::passage::Answer;
-use crate::query::{Clause, Query, Wanted, words};
+use crate::query::{Clause, Phrase, Query, Wanted, words};
 use crate::register::Register;
 use crate::scoring::Scoring;
 use crate::term::{lower, stem};
@@ -20,6 +20,10 @@ const MOST_BYTES: usize = 2000;
 
 /// How many of the best scores are looked at closely.
 const CANDIDATES: usize = 16;
+
+/// A word that more notes have does not choose those, unless a text has hardly any rarer ones.
+const COMMON: usize = 2000;
+const ALWAYS_SCORED: usize = 4;
 
 /// A word that a whole notebook shares still says something of two notes that share all of theirs.
 const LEAST_SURPRISE: f32 = 1.0;
@@ -67,8 +71,13 @@ impl Searcher {
                 clauses.push(clause);
             }
         }
-        let query = Query { clauses, ..Query::default() };
+        let common = self.take_common(&mut clauses)?;
+        let mut query = Query { clauses, ..Query::default() };
         let mut scored = Scoring::run(self, &query)?;
+        for (clause, holders) in common {
+            scored.add_unscored(self, &clause, phrase_of(&clause).clone(), holders);
+            query.clauses.push(clause);
+        }
         for found in &mut scored.matches {
             found.surprise = found.surprise.max(LEAST_SURPRISE);
         }
@@ -92,15 +101,57 @@ impl Searcher {
         let alike = found.into_iter().zip(likenesses);
         Ok(alike.map(|(hit, likeness)| Alike { path: hit.path, likeness }).collect())
     }
+
+    /// Takes out the words that so many notes have that reading them all would be most of the work,
+    /// and would hardly change which are looked at closely. Each comes with about that number.
+    fn take_common(&self, clauses: &mut Vec<Clause>) -> Result<Vec<(Clause, usize)>> {
+        // The estimate counts hidden notes too, so it is not for a reader who sees only a part.
+        if self.count <= COMMON || self.count < self.live.len() / 10 * 9 {
+            return Ok(Vec::new());
+        }
+        let count = |clause: Clause| {
+            Ok((self.about_how_many_have(&phrase_of(&clause)[0].1)?.min(self.count), clause))
+        };
+        let mut counted = clauses.drain(..).map(count).collect::<Result<Vec<_>>>()?;
+        counted.sort_by_key(|(holders, _)| *holders);
+        let rare = counted.partition_point(|(holders, _)| *holders <= COMMON);
+        let common = counted.split_off(rare.max(ALWAYS_SCORED).min(counted.len()));
+        clauses.extend(counted.into_iter().map(|(_, clause)| clause));
+        Ok(common.into_iter().map(|(holders, clause)| (clause, holders)).collect())
+    }
+}
+
+fn phrase_of(clause: &Clause) -> &Phrase {
+    match &clause.wanted {
+        Wanted::Exact(phrase) => phrase,
+        _ => unreachable!("a new note's words are asked for exactly"),
+    }
+}
+
+/// Those of `by_meaning` that `admits` accepts and that [`similar`] would look at. It is asked about
+/// the closest first, and about no more than that takes.
+pub fn nearest(
+    mut by_meaning: Vec<Near>,
+    by_words: &[Alike],
+    admits: impl Fn(&NotePath) -> bool,
+) -> Vec<Near> {
+    by_meaning.sort_unstable_by(|a, b| b.closeness.total_cmp(&a.closeness));
+    let mut nearest = Vec::new();
+    for near in by_meaning {
+        let is_wanted =
+            nearest.len() < CANDIDATES || by_words.iter().any(|note| note.path == near.path);
+        nearest.extend((is_wanted && admits(&near.path)).then_some(near));
+    }
+    nearest
 }
 
 /// The notes to name beside a new one: first any whose title denies its `title`, then the nearest.
 /// A note is judged by meaning if it is in `by_meaning`, and else by its words.
-pub fn similar<'a>(
+pub fn similar<T: AsRef<str>>(
     title: &str,
     by_words: Vec<Alike>,
     mut by_meaning: Vec<Near>,
-    title_of: impl Fn(&NotePath) -> &'a str,
+    title_of: impl Fn(&NotePath) -> T,
 ) -> Vec<NotePath> {
     by_meaning.sort_unstable_by(|a, b| b.closeness.total_cmp(&a.closeness));
     let crowd = by_meaning.get(CROWD).unwrap_or_default().iter().map(|near| near.closeness);
@@ -119,8 +170,9 @@ pub fn similar<'a>(
         }
     }
 
-    let judged =
-        likeness.into_iter().map(|(path, near)| (denies(title, title_of(&path)), near, path));
+    let judged = likeness
+        .into_iter()
+        .map(|(path, near)| (denies(title, title_of(&path).as_ref()), near, path));
     let mut named: Vec<_> = judged.filter(|(denies, near, _)| *denies || *near >= 1.0).collect();
     // The bits of numbers that are not negative are in the same order as the numbers.
     named.sort_by_key(|(denies, near, path)| Reverse((*denies, near.to_bits(), path.clone())));

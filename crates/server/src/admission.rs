@@ -13,7 +13,7 @@ use axum::http::Method;
 use axum::middleware::Next;
 use axum::response::Response;
 use cairn_api::{Error, ErrorCode};
-use cairn_note::limits::ATTACHMENT_BYTES;
+use cairn_note::limits::{ATTACHMENT_BYTES, NOTE_BYTES};
 use cairn_web::http::Failure;
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
@@ -39,6 +39,9 @@ const BUDGET_BYTES: usize = 128 << 20;
 
 /// Ordinary notes and pages stay below this, and so get through when the budget is spent.
 const FREE_BYTES: usize = 64 << 10;
+
+/// A note is held in about this many forms while it waits for the writer, so its bytes count for more.
+const COPIES_OF_A_NOTE: usize = 4;
 
 /// A body has this long to begin, and must then keep up a rate that any line can.
 const GRACE: Duration = Duration::from_secs(30);
@@ -71,6 +74,7 @@ struct Upload {
     /// When the next chunk has to be there.
     due: Instant,
     received: usize,
+    may_be_a_note: bool,
 }
 
 /// An answer, which counts against the budget until its last byte has been sent.
@@ -134,7 +138,9 @@ impl Ticket {
 
     async fn serve(self: Arc<Self>, request: Request, next: Next) -> Result<Response, Failure> {
         if ![Method::GET, Method::HEAD].contains(request.method()) {
-            let response = next.run(request.map(|body| self.clone().metered(body))).await;
+            let may_be_a_note = !is_attachment(request.uri().path());
+            let response =
+                next.run(request.map(|body| self.clone().metered(body, may_be_a_note))).await;
             let is_refused = self.is_refused.load(Ordering::Relaxed);
             return if is_refused { Err(busy()) } else { Ok(response) };
         }
@@ -160,9 +166,9 @@ impl Ticket {
         Ok(Response::from_parts(head, Bytes::from_owner(Charged { bytes, _charge }).into()))
     }
 
-    fn metered(self: Arc<Self>, body: Body) -> Body {
+    fn metered(self: Arc<Self>, body: Body, may_be_a_note: bool) -> Body {
         let (chunks, due) = (body.into_data_stream(), Instant::now() + GRACE);
-        let upload = Upload { ticket: self, chunks, due, received: 0 };
+        let upload = Upload { ticket: self, chunks, due, received: 0, may_be_a_note };
         Body::from_stream(stream::try_unfold(upload, Upload::next))
     }
 }
@@ -179,7 +185,9 @@ impl Upload {
         self.received += chunk.len();
         if self.received > FREE_BYTES {
             let budget = self.ticket.admission.incoming.clone();
-            let Ok(charge) = budget.try_acquire_many_owned(chunk.len() as u32) else {
+            let is_copied = self.may_be_a_note && self.received <= NOTE_BYTES;
+            let weight = chunk.len() * if is_copied { COPIES_OF_A_NOTE } else { 1 };
+            let Ok(charge) = budget.try_acquire_many_owned(weight as u32) else {
                 return Err(self.refuse());
             };
             self.ticket.bytes.lock().push(charge);

@@ -50,9 +50,10 @@ impl Waiting {
 pub(crate) async fn serve(
     listener: TcpListener,
     routes: Router,
+    limit: usize,
     shutdown: impl Future<Output = ()>,
 ) {
-    let (limit, mut shutdown) = (limit(), pin!(shutdown));
+    let mut shutdown = pin!(shutdown);
     let (stopping, _) = watch::channel(());
     let (mut tasks, mut open) = (JoinSet::new(), HashMap::<_, (AbortHandle, Waiting)>::new());
     loop {
@@ -87,7 +88,7 @@ pub(crate) async fn serve(
 }
 
 /// Half of the files that the process may open, at most: the writer and git need the others.
-fn limit() -> usize {
+pub(crate) fn limit() -> usize {
     #[cfg(unix)]
     {
         use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};

@@ -18,6 +18,7 @@ pub(crate) struct Daemon {
 }
 
 /// The only way for a handler to reach the notebook, so none can forget to ask for a token.
+#[derive(Clone)]
 pub(crate) struct Access(Handle);
 
 impl FromRequestParts<Daemon> for Access {

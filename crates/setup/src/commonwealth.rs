@@ -22,7 +22,7 @@ pub(crate) fn take_over(head: &mut Transaction) -> Result<bool> {
     let mut edits = Edits::new();
     for entry in head.now.catalog.entries("", None).filter(|entry| entry.meta().is_some()) {
         let has_the_name = entry.path.name() == "INDEX.md" || entry.path.as_str() == OVERVIEW;
-        if has_the_name && says_it_is_generated(&head.now.bytes(entry)?) {
+        if has_the_name && says_it_is_generated(&head.now.bytes(&entry)?) {
             edits.insert(entry.path.as_str().into(), None);
         }
     }

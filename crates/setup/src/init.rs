@@ -121,6 +121,8 @@ pub(crate) fn adopt(
 
     let (host, mut notices) =
         (Host::open(folder, Options { role: Role::Command, ..options.clone() })?, Vec::new());
+    repo.history
+        .read_beside(repo.refs.get("HEAD").unwrap_or_default(), || host.if_writer(|_| Ok(())))?;
     host.if_writer(|notebook| {
         if created {
             // In a repository with history, what is uncommitted may be a draft, and can wait.

@@ -22,8 +22,11 @@ pub(crate) fn after_moves(
         return Ok(Vec::new());
     }
     let (mut tasks, mut missing) = (Vec::new(), Vec::new());
-    for (task, record) in now.catalog.conflict_tasks() {
-        let is_new = before.get(task.path.as_str()) != Some(task);
+    let open = Vec::from_iter(now.catalog.conflict_tasks());
+    for (task, record) in
+        open.iter().filter_map(|task| Some((task, task.meta()?.conflict.as_ref()?)))
+    {
+        let is_new = before.get(task.path.as_str()).as_ref() != Some(task);
         let paths = record.paths().map(NotePath::as_str);
         let gone = paths.filter(|path| now.catalog.get(path).is_none());
         let count = missing.len();

@@ -265,7 +265,7 @@ impl Shown {
     fn record(&mut self, old: &Snapshot, path: NotePath, cause: Cause) {
         let [before, after] = [old, &self.snapshot].map(|snapshot| {
             let entry = snapshot.catalog.get(path.as_str())?;
-            let (blob, names) = (snapshot.blob_of(entry), Names::in_file(entry));
+            let (blob, names) = (snapshot.blob_of(&entry), Names::in_file(&entry));
             Some(Glimpse { blob, size: entry.size, names })
         });
         let tick = now().max(self.latest() + 1);

@@ -34,6 +34,14 @@ impl Filtered {
         self.texts.keys()
     }
 
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &NotePath> {
+        self.filters.keys()
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.filters.is_empty()
+    }
+
     /// Drops what is known of this file.
     pub fn forget(&mut self, path: &NotePath) {
         self.filters.remove(path);

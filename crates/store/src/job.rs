@@ -1,6 +1,6 @@
 //! Background work, described without a thread. The host runs it, and a test can take single steps.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
@@ -34,13 +34,27 @@ pub enum Next {
 pub struct Signal {
     is_raised: Mutex<bool>,
     changed: Condvar,
+    listener: OnceLock<Box<dyn Fn() + Send + Sync>>,
 }
 
 impl Signal {
     /// Ends every sleep, until it is lowered.
     pub fn raise(&self) {
-        *self.is_raised.lock() = true;
-        self.changed.notify_all();
+        if !std::mem::replace(&mut *self.is_raised.lock(), true) {
+            self.changed.notify_all();
+            self.listener.get().inspect(|listener| listener());
+        }
+    }
+
+    /// Has `listener` called whenever it goes up, for somebody who has no thread to wait with. Only the
+    /// first one counts.
+    pub fn listen(&self, listener: impl Fn() + Send + Sync + 'static) {
+        self.listener.get_or_init(|| Box::new(listener));
+    }
+
+    /// Whether it is up.
+    pub fn is_raised(&self) -> bool {
+        *self.is_raised.lock()
     }
 
     /// Undoes [`Self::raise`], so that a wait sleeps again.

@@ -9,7 +9,7 @@ use cairn_merge::{Child, Content, Origin, Side, Trees, Version};
 
 use crate::author::{cairn, is_write};
 use crate::move_log::Moves;
-use crate::{keys, move_log, past};
+use crate::{keys, move_log, new_notes, past};
 
 /// One side of a merge.
 #[derive(Clone, Copy)]
@@ -64,6 +64,16 @@ pub fn base_tree(repo: &Repository, a: Id, b: Id) -> Result<Id> {
     let mut bases = repo.history.merge_bases(a, b)?;
     bases.sort();
     let Some((&first, others)) = bases.split_first() else { return Ok(repo.objects.empty_tree()) };
+    // With inboxes, each pair of ancestors has another such pair, for as long as the fleet has been busy.
+    if let [second] = *others {
+        for (known, tip) in [(first, second), (second, first)] {
+            if let Some(notes) = new_notes::beyond(repo, known, tip)?
+                && let Ok(tree) = repo.objects.edit_tree(repo.objects.tree_of(known)?, &notes)
+            {
+                return Ok(tree);
+            }
+        }
+    }
     let commit = repo.objects.commit(first)?;
     others.iter().try_fold(commit.tree, |tree, &other| {
         let merged = MergeSide::Tree(tree, &commit.author);

@@ -1,9 +1,11 @@
 //! Earlier versions: of one file, through merges and moves, or of the whole notebook.
 
 use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::sync::Arc;
 
 use bstr::{BStr, BString, ByteSlice};
-use cairn_error::Result;
+use cairn_catalog::Entry;
+use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::{Commit, Id, Repository};
 use cairn_note::{ETag, Kind, NotePath};
 use cairn_rules::note_path;
@@ -18,6 +20,9 @@ const VERSIONS: usize = 200;
 
 /// How many commits are, if few of them changed it.
 const COMMITS: usize = 20_000;
+
+/// The past is worked out in memory, from the files that differ. This many take about 300 MB.
+const MOST_CHANGED: usize = 200_000;
 
 /// The recent version of the file at `path` that has this `etag`.
 pub fn version(now: &Snapshot, path: &NotePath, etag: ETag) -> Result<Option<Vec<u8>>> {
@@ -94,11 +99,14 @@ pub fn as_of(now: &Snapshot, time: DateTime<Utc>) -> Result<Snapshot> {
     }
 
     let mut past = now.clone();
-    let changes = now.repo.objects.diff_in_history(now.tree, tree)?;
+    let changes = now.repo.objects.diff_in_history_up_to(now.tree, tree, MOST_CHANGED + 1)?;
+    if changes.len() > MOST_CHANGED {
+        return Err(too_long_ago());
+    }
     let changed = changes.iter().filter_map(|change| note_path(change.path.as_ref()));
     // Before history begins, a page's own date is all there is to go by.
     let is_prehistory = tree == now.repo.objects.empty_tree();
-    let created = |entry: &cairn_catalog::Entry| {
+    let created = |entry: &Entry| {
         entry.meta().filter(|meta| meta.kind != Kind::Page || is_prehistory)?.created
     };
     let mut changed: BTreeSet<_> = changed.chain(now.uncommitted.keys().cloned()).collect();
@@ -106,7 +114,7 @@ pub fn as_of(now: &Snapshot, time: DateTime<Utc>) -> Result<Snapshot> {
     for path in changed.clone() {
         let is_dated_earlier = || {
             let now = now.catalog.get(path.as_str());
-            now.and_then(|entry| created(entry)).is_some_and(|at| at <= time)
+            now.and_then(|entry| created(&entry)).is_some_and(|at| at <= time)
         };
         let file = now.repo.objects.file(tree, path.as_str().into())?;
         if file.is_none() && is_dated_earlier() {
@@ -116,12 +124,28 @@ pub fn as_of(now: &Snapshot, time: DateTime<Utc>) -> Result<Snapshot> {
             files.push((path, file));
         }
     }
-    past.put_stored(&files)?;
+    past.put_stored(&files, None)?;
     past.apply_filters(changed.into_iter())?;
     // A commit's time is in whole seconds, and a note's is finer.
-    let later = now.catalog.entries("", None).filter(|entry| {
+    let is_later = |entry: &Arc<Entry>| {
+        entry
+            .meta()
+            .and_then(|meta| meta.created)
+            .is_some_and(|at| at.timestamp_millis() >= time.timestamp_millis())
+    };
+    let later = now.catalog.newest(None).take_while(is_later).filter(|entry| {
         entry.path.id().shortid().is_some() && created(entry).is_some_and(|at| at > time)
     });
-    past.catalog.replace_all(later.map(|entry| (entry.path.clone(), None)));
+    let later = Vec::from_iter(later.take(MOST_CHANGED + 1));
+    if later.len() > MOST_CHANGED {
+        return Err(too_long_ago());
+    }
+    past.catalog.replace_all(later.iter().map(|entry| (entry.path.clone(), None)));
     Ok(past)
+}
+
+fn too_long_ago() -> Error {
+    let message = format!("over {MOST_CHANGED} files have changed since then");
+    let next = "give a later time, or check that commit out in a clone and use `cairn serve --read-only` there";
+    Error::new(ErrorCode::TooLarge, message, next)
 }

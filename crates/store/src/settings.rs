@@ -39,16 +39,6 @@ impl Settings<'_> {
         self.0.config.flag("cairn.askpass")
     }
 
-    /// How long a standby waits for the next command.
-    pub fn standby(self) -> Duration {
-        self.seconds("cairn.standbySeconds", 600)
-    }
-
-    /// From this many notes on, loading them takes long enough to be worth a standby.
-    pub fn standby_notes(self) -> usize {
-        self.number("cairn.standbyNotes").unwrap_or(20_000)
-    }
-
     /// How many edits may wait. Each holds a thread of its door, and new notes need some too.
     pub fn edit_queue(self) -> usize {
         self.number("cairn.editQueue").unwrap_or(256)
@@ -86,8 +76,6 @@ impl Settings<'_> {
             "pushSeconds",
             "remoteSeconds",
             "editQueue",
-            "standbySeconds",
-            "standbyNotes",
             "checkpointPacks",
         ]
         .iter()

@@ -1,12 +1,13 @@
 //! The notebook at one moment, and how git's files become entries of its catalog.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use bstr::BString;
+use bstr::{BStr, BString};
 use cairn_catalog::{Catalog, Entry, Version};
 use cairn_error::Result;
-use cairn_git::{Attributes, File, Id, Index, Repository};
-use cairn_note::{Note, NotePath, limits};
+use cairn_git::{Attributes, File, Id, Index, Repository, starts_filters};
+use cairn_note::{Note, NotePath, is_under, limits};
 use cairn_rules::Config;
 use imbl::{OrdMap, OrdSet};
 
@@ -63,14 +64,53 @@ impl Snapshot {
 
     /// Tells the catalog of the files that git has at these paths, as they are stored. See
     /// [`Self::apply_filters`] for the rest.
-    pub(crate) fn put_stored(&mut self, files: &[(NotePath, Option<File>)]) -> Result<()> {
+    pub(crate) fn put_stored(
+        &mut self,
+        files: &[(NotePath, Option<File>)],
+        parsed: Option<&Arc<Entry>>,
+    ) -> Result<()> {
         let mut entries = Vec::new();
         for (path, file) in files {
             self.filtered.forget(path);
-            entries.push((path.clone(), entry_for(&self.repo, path, *file)?));
+            let is_of_file = |entry: &&Arc<Entry>| {
+                entry.path == *path && file.is_some_and(|file| file.id == self.blob_of(entry))
+            };
+            let entry = match parsed.filter(is_of_file) {
+                Some(entry) => Some(entry.clone()),
+                None => entry_for(&self.repo, path, *file)?,
+            };
+            entries.push((path.clone(), entry));
         }
         self.catalog.replace_all(entries);
         Ok(())
+    }
+
+    /// The same with every file as git stores it, which is all that a cache on disk may know.
+    pub(crate) fn into_stored(mut self) -> Result<Self> {
+        let stored = |path: &NotePath| {
+            Ok((path.clone(), self.repo.objects.file(self.tree, path.as_str().into())?))
+        };
+        let files = self.filtered.paths().map(stored).collect::<Result<Vec<_>>>()?;
+        self.put_stored(&files, None).map(|()| self)
+    }
+
+    /// The files that are under a filter, or that some rule might put under one.
+    pub(crate) fn maybe_filtered(&self) -> Result<BTreeSet<NotePath>> {
+        let (mut paths, mut covered) = (BTreeSet::from_iter(self.filtered.paths().cloned()), None);
+        let committed = |rules: &BStr| {
+            let file = self.repo.objects.file(self.tree, rules).ok()??;
+            file.is_regular().then_some(file.id)
+        };
+        for folder in self.catalog.folders() {
+            let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+            if !covered.is_some_and(|covered| is_under(folder, covered))
+                && starts_filters(&self.repo, prefix.as_str().into(), committed)?
+            {
+                paths.extend(self.catalog.entries(folder, None).map(|entry| entry.path.clone()));
+                covered = Some(folder);
+            }
+        }
+        Ok(paths)
     }
 
     /// Finds the filter on each of these committed files, and describes the file to the catalog as
@@ -89,7 +129,7 @@ impl Snapshot {
             if filter.as_ref() == self.filtered.filter_on(&path) {
                 continue;
             }
-            let Some(entry) = self.catalog.get(path.as_str()).cloned() else { continue };
+            let Some(entry) = self.catalog.get(path.as_str()) else { continue };
             self.filtered.forget(&path);
             let entry = match filter {
                 Some(filter) => {

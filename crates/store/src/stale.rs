@@ -90,7 +90,7 @@ impl StaleSave<'_> {
     /// The conflict from this person's last stale save: its files, and the texts of its sides.
     fn last_conflict(&self, head: &Snapshot) -> Option<(Vec<NotePath>, [Vec<u8>; 2])> {
         let read = |path: &NotePath| {
-            head.repo.objects.read(head.blob_of(head.catalog.get(path.as_str())?)).ok()
+            head.repo.objects.read(head.blob_of(&*head.catalog.get(path.as_str())?)).ok()
         };
         let mut open = head.catalog.conflicts();
         open.retain(|conflict| conflict.path.as_str() == self.path);

@@ -20,6 +20,7 @@ use crate::clock::Clock;
 use crate::feed::{Author, Feed};
 use crate::job::Progress;
 use crate::place::{Place, adopt_clone};
+use crate::rendering::{Pace, recorded_lag};
 use crate::settings::Settings;
 use crate::snapshot::Snapshot;
 use crate::transaction::Transaction;
@@ -56,6 +57,7 @@ pub struct Store<M> {
     pub feed: Arc<Feed>,
     /// The time.
     pub clock: Clock,
+    pub(crate) pace: Pace,
     writer: Mutex<Writer<M>>,
     waiting: AtomicUsize,
 }
@@ -98,9 +100,14 @@ impl<M: Mirror> Store<M> {
         };
         let (journal, journaled) = Journal::replay(&repo, Some(flushed))?;
         repo.dirs.pin("state/journal")?;
-        // Derived files are exact at every flush, so replaying the rest shows which are stale.
-        let mut head = Transaction::load(&repo, flushed, progress)?;
+        // Going from where the derived files were exact to the head shows which are stale.
+        let lag = recorded_lag(&repo);
+        let exact = lag.filter(|commit| repo.objects.commit(*commit).is_ok());
+        let mut head = Transaction::load(&repo, exact.unwrap_or(flushed), progress)?;
         head.move_to(journaled.unwrap_or(flushed))?;
+        if lag != exact {
+            head.mark_all_derived_dirty();
+        }
         let mirror = mirror(&head.now)?;
         Ok(Self::new(head, branch, journal, clock, mirror))
     }
@@ -119,7 +126,15 @@ impl<M: Mirror> Store<M> {
         let writer =
             Writer { tip, mirror, upload, in_flight, journal, durable, batch, batch_size, feed };
         let (feed, writer) = (writer.feed.clone(), Mutex::new(writer));
-        Self { repo, branch, feed, clock, writer, waiting: AtomicUsize::new(0) }
+        Self {
+            repo,
+            branch,
+            feed,
+            clock,
+            pace: Pace::default(),
+            writer,
+            waiting: AtomicUsize::new(0),
+        }
     }
 
     /// What readers see: every acknowledged write, and people's uncommitted saves.

@@ -120,7 +120,7 @@ impl Surroundings for GateContext<'_> {
         let Snapshot { repo, catalog, uncommitted, .. } = self.before;
         let blob = change.new.as_ref().and_then(|new| repo.objects.blob_id(&new.published).ok());
         let version = blob.map(version_of);
-        let is_copy = |entry: &&std::sync::Arc<Entry>| {
+        let is_copy = |entry: &std::sync::Arc<Entry>| {
             Some(entry.version) == version && !uncommitted.contains_key(&entry.path)
         };
         let copy = catalog.entries("", None).find(is_copy);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bstr::{BStr, BString, ByteSlice};
-use cairn_catalog::{Catalog, Content};
+use cairn_catalog::{Catalog, Content, Entry};
 use cairn_error::Result;
 use cairn_git::{ATTRIBUTES_FILE, Attributes, Commit, Edits, File, Id, Repository, Signature};
 use cairn_merge::Side;
@@ -28,35 +28,52 @@ pub struct Transaction {
     /// The catalog without the notes that are under a filter, once there has been one. Derived files
     /// come from this, since they would give those notes' titles away.
     unfiltered: Option<Catalog>,
+    backlog: Backlog,
+}
+
+/// What the derived files still owe, beyond what the catalog knows to be stale.
+#[derive(Clone, Default)]
+struct Backlog {
     /// Derived files that someone else wrote, to be checked the next time any are due.
     unchecked: OrdSet<NotePath>,
     /// Set by a change to any other file. Were a derived file enough, two versions of Cairn that
     /// render differently would repair each other for ever.
-    derived_due: bool,
+    is_due: bool,
+    /// The last commit whose notes they were made from.
+    rendered: Option<Id>,
+    /// Goes up with whatever makes a rendering that is under way useless.
+    generation: u64,
 }
+
+/// Derived files with their right contents. `None` deletes one.
+pub type Rendered = Vec<(BString, Option<Vec<u8>>)>;
 
 impl Transaction {
     /// Starts from a stored commit.
     pub fn load(repo: &Arc<Repository>, commit: Id, progress: &Progress) -> Result<Self> {
         let tree = repo.objects.tree_of(commit)?;
-        let (catalog, out_of_reach) = cache::load(repo, tree, progress)?;
+        let cache::Contents { catalog, out_of_reach } = cache::load(repo, tree, progress)?;
         let (config, repo) = (config::in_force(repo, commit)?.into(), repo.clone());
         let (filtered, uncommitted) = Default::default();
         let now =
             Snapshot { repo, commit, tree, config, catalog, filtered, out_of_reach, uncommitted };
-        let mut transaction =
-            Self { now, unfiltered: None, unchecked: OrdSet::new(), derived_due: false };
+        let backlog = Backlog { rendered: Some(commit), ..Backlog::default() };
+        let mut transaction = Self { now, unfiltered: None, backlog };
         transaction.find_filters()?;
         Ok(transaction)
     }
 
     /// Looks again at which files are under a filter. Returns those that now read differently.
     pub fn find_filters(&mut self) -> Result<Vec<NotePath>> {
-        let paths: Vec<_> =
-            self.now.catalog.entries("", None).map(|entry| entry.path.clone()).collect();
-        let changed = self.now.apply_filters(paths.into_iter())?;
+        let changed = self.now.apply_filters(self.now.maybe_filtered()?.into_iter())?;
         self.update_unfiltered(&changed);
         Ok(changed)
+    }
+
+    /// As [`Catalog::rebase`].
+    pub(crate) fn rebase(&mut self, was: &Catalog, saved: &Catalog) {
+        self.now.catalog.rebase(was, saved);
+        self.unfiltered.iter_mut().for_each(|unfiltered| unfiltered.rebase(was, saved));
     }
 
     fn update_unfiltered(&mut self, paths: &[NotePath]) {
@@ -67,7 +84,7 @@ impl Transaction {
         let Some(unfiltered) = &mut self.unfiltered else { return };
         unfiltered.replace_all(paths.iter().map(|path| {
             let entry = catalog.get(path.as_str()).filter(|_| filtered.text_of(path).is_none());
-            (path.clone(), entry.cloned())
+            (path.clone(), entry)
         }));
     }
 
@@ -83,29 +100,47 @@ impl Transaction {
 
     /// Stores new content for `path`, which keeps its mode.
     pub fn store(&self, path: &BStr, bytes: &[u8]) -> Result<File> {
-        let file = self.now.repo.objects.put_file(bytes)?;
-        let old = self.file(path)?.filter(|old| old.is_regular());
-        Ok(old.map_or(file, |old| File { mode: old.mode, ..file }))
+        let objects = &self.now.repo.objects;
+        Ok(match self.file(path)?.filter(|old| old.is_regular()) {
+            Some(old) => objects.put_version(old, bytes)?,
+            None => objects.put_file(bytes)?,
+        })
     }
 
     /// Makes one commit, with Cairn as its committer.
     pub fn commit(&mut self, edits: &Edits, author: Signature, message: String) -> Result<()> {
+        self.commit_parsed(edits, None, author, message)
+    }
+
+    /// As [`Self::commit`], for a caller who has `parsed` one of the files already.
+    pub fn commit_parsed(
+        &mut self,
+        edits: &Edits,
+        parsed: Option<&Arc<Entry>>,
+        author: Signature,
+        message: String,
+    ) -> Result<()> {
         let tree = self.now.repo.objects.edit_tree(self.now.tree, edits)?;
         let (parents, message) = (vec![self.now.commit], inert(&message));
-        self.append(&Commit { tree, parents, author, committer: cairn(), message }, edits)
+        self.append(&Commit { tree, parents, author, committer: cairn(), message }, edits, parsed)
     }
 
     /// Makes `commit` the tip, which differs from the present one by `edits`.
-    fn append(&mut self, commit: &Commit, edits: &Edits) -> Result<()> {
+    fn append(
+        &mut self,
+        commit: &Commit,
+        edits: &Edits,
+        parsed: Option<&Arc<Entry>>,
+    ) -> Result<()> {
         let id = self.now.repo.objects.put_commit(commit)?;
-        self.arrive(id, commit.tree, edits.iter().map(|(path, file)| (path, *file)))
+        self.arrive(id, commit.tree, edits.iter().map(|(path, file)| (path, *file)), parsed)
     }
 
     /// Makes any commit the tip.
     pub fn move_to(&mut self, commit: Id) -> Result<()> {
         let tree = self.now.repo.objects.tree_of(commit)?;
         let changes = self.now.repo.objects.diff(self.now.tree, tree)?;
-        self.arrive(commit, tree, changes.iter().map(|change| (&change.path, change.new)))
+        self.arrive(commit, tree, changes.iter().map(|change| (&change.path, change.new)), None)
     }
 
     fn arrive<'a>(
@@ -113,6 +148,7 @@ impl Transaction {
         commit: Id,
         tree: Id,
         changes: impl Iterator<Item = (&'a BString, Option<File>)>,
+        parsed: Option<&Arc<Entry>>,
     ) -> Result<()> {
         (self.now.commit, self.now.tree) = (commit, tree);
         let (mut files, mut has_new_attributes) = (Vec::new(), false);
@@ -129,82 +165,120 @@ impl Transaction {
         }
         let paths: Vec<_> = files.iter().map(|(path, _)| path.clone()).collect();
         paths.iter().for_each(|path| self.mark_dirty_for(path));
-        self.now.put_stored(&files)?;
+        self.now.put_stored(&files, parsed)?;
         paths.iter().for_each(|path| self.mark_dirty_for(path));
         self.now.apply_filters(paths.iter().cloned())?;
         self.update_unfiltered(&paths);
         if has_new_attributes {
-            self.derived_due |= !self.find_filters()?.is_empty();
+            self.backlog.generation += 1;
+            self.backlog.is_due |= !self.find_filters()?.is_empty();
         }
         Ok(())
     }
 
     /// Notes what a change to the file that is now at `path` means for the derived files.
     fn mark_dirty_for(&mut self, path: &NotePath) {
-        match self.now.catalog.get(path.as_str()).map(|entry| &entry.content) {
-            Some(Content::Derived) => _ = self.unchecked.insert(path.clone()),
-            Some(_) => self.derived_due = true,
+        match self.now.catalog.get(path.as_str()).as_ref().map(|entry| &entry.content) {
+            Some(Content::Derived) => _ = self.backlog.unchecked.insert(path.clone()),
+            Some(_) => self.backlog.is_due = true,
             None => {}
         }
     }
 
-    fn take_stale(&mut self) -> BTreeSet<NotePath> {
-        let of_all = self.now.catalog.take_stale();
-        self.unfiltered.as_mut().map_or(of_all, Catalog::take_stale)
-    }
-
     /// Has the derived files that others wrote checked soon, though no note changed.
     pub fn mark_derived_dirty(&mut self) {
-        self.derived_due = true;
+        self.backlog.is_due = true;
     }
 
     /// Has every index written anew with the next commit.
     pub fn mark_all_derived_dirty(&mut self) {
-        self.unchecked.extend(self.now.catalog.all_derived());
-        self.derived_due = true;
+        self.backlog.unchecked.extend(self.now.catalog.all_derived());
+        self.backlog.generation += 1;
+        self.backlog.is_due = true;
+    }
+
+    /// While derived files are due, the last commit whose notes they were made from.
+    pub fn derived_lag_since(&self) -> Option<Id> {
+        self.backlog.rendered.filter(|_| self.backlog.is_due)
     }
 
     /// Commits the derived files that are due, and returns the paths that changed.
     pub fn regenerate(&mut self) -> Result<Vec<BString>> {
         if self.now.config.review.protected {
             // They could never be pushed from here. Lifting the protection marks them all dirty.
-            self.take_stale();
-            (self.unchecked, self.derived_due) = (OrdSet::new(), false);
+            self.mark_rendered_as(&self.clone());
         }
         self.commit_derived()
     }
 
     /// As [`Self::regenerate`], whether or not the branch is protected.
     pub fn commit_derived(&mut self) -> Result<Vec<BString>> {
-        if !self.derived_due {
+        if !self.backlog.is_due {
             return Ok(Vec::new());
         }
-        let mut paths = self.take_stale();
-        paths.extend(std::mem::take(&mut self.unchecked));
-        let mut edits = Edits::new();
-        for (path, text) in self.outdated(&self.now, paths)? {
-            let file = text.map(|text| self.now.repo.objects.put_file(&text)).transpose()?;
-            edits.insert(path, file);
+        self.commit_rendered(&self.clone(), self.render()?)
+    }
+
+    /// The derived files that are due. This is the slow part, and a copy of the head can do it.
+    pub(crate) fn render(&self) -> Result<Rendered> {
+        let mut paths = self.unfiltered().stale();
+        paths.extend(self.backlog.unchecked.iter().cloned());
+        self.outdated(&self.now, paths)
+    }
+
+    /// Commits what `earlier`, a copy of this transaction, has rendered. What has changed since stays due.
+    pub(crate) fn commit_rendered(
+        &mut self,
+        earlier: &Self,
+        files: Rendered,
+    ) -> Result<Vec<BString>> {
+        if self.backlog.generation != earlier.backlog.generation {
+            return Ok(Vec::new());
         }
+        let (repo, mut edits) = (self.now.repo.clone(), Edits::new());
+        for (path, text) in files {
+            let [then, now] =
+                [earlier, self].map(|at| repo.objects.node(at.now.tree, path.as_ref()));
+            if then? == now? {
+                let file = text.map(|text| repo.objects.put_file(&text)).transpose()?;
+                edits.insert(path, file);
+            }
+        }
+        self.mark_rendered_as(earlier);
         if !edits.is_empty() {
             // Dated like its parent, so two machines that index one push make the same commit.
-            let time = self.now.repo.objects.commit(self.now.commit)?.committer.time;
-            let tree = self.now.repo.objects.edit_tree(self.now.tree, &edits)?;
+            let time = repo.objects.commit(self.now.commit)?.committer.time;
+            let tree = repo.objects.edit_tree(self.now.tree, &edits)?;
             let mut commit = own_commit(tree, vec![self.now.commit], DERIVED_MESSAGE);
             (commit.author.time, commit.committer.time) = (time, time);
-            self.append(&commit, &edits)?;
+            let backlog = self.backlog.clone();
+            self.append(&commit, &edits, None)?;
+            self.backlog = Backlog { generation: self.backlog.generation, ..backlog };
         }
-        (self.unchecked, self.derived_due) = (OrdSet::new(), false);
         Ok(edits.into_keys().collect())
+    }
+
+    /// Leaves due only what has changed since `earlier`, a copy of this transaction.
+    fn mark_rendered_as(&mut self, earlier: &Self) {
+        let (now, then) = (&self.now.catalog, &earlier.now.catalog);
+        let is_newer = |path: &&NotePath| now.get(path.as_str()) != then.get(path.as_str());
+        let is_due = self.now.commit != earlier.now.commit;
+        let unchecked = self.backlog.unchecked.iter().filter(|path| is_due && is_newer(path));
+        self.backlog = Backlog {
+            unchecked: unchecked.cloned().collect(),
+            is_due,
+            rendered: Some(earlier.now.commit),
+            generation: self.backlog.generation + 1,
+        };
+        self.now.catalog.mark_rendered_as(&earlier.now.catalog);
+        if let Some(unfiltered) = &mut self.unfiltered {
+            unfiltered.mark_rendered_as(earlier.unfiltered());
+        }
     }
 
     /// Those of `paths`, and the attributes, that `found` has otherwise than these notes call for,
     /// each with its right content.
-    pub fn outdated(
-        &self,
-        found: &Snapshot,
-        paths: BTreeSet<NotePath>,
-    ) -> Result<Vec<(BString, Option<Vec<u8>>)>> {
+    pub fn outdated(&self, found: &Snapshot, paths: BTreeSet<NotePath>) -> Result<Rendered> {
         let Snapshot { repo, catalog, config, tree, .. } = &self.now;
         let Some(derive) = config.derived else { return Ok(Vec::new()) };
         let (mut outdated, mut attributes) = (Vec::new(), Attributes::new(repo, *tree));
@@ -216,10 +290,10 @@ impl Transaction {
             };
             let wanted = text.as_ref().map(|text| repo.objects.blob_id(text)).transpose()?;
             let entry = found.catalog.get(path.as_str());
-            let is_a_page = entry.is_some_and(|entry| entry.content != Content::Derived);
+            let is_a_page = entry.as_ref().is_some_and(|entry| entry.content != Content::Derived);
             let is_occupied =
                 || repo.objects.node(found.tree, path.as_str().into()).map(|node| node.is_some());
-            let differs = entry.map(|entry| found.blob_of(entry)) != wanted;
+            let differs = entry.as_ref().map(|entry| found.blob_of(entry)) != wanted;
             // A link or an empty-looking folder of that name is a person's too.
             let is_deleted = found.uncommitted.contains_key(&path);
             if differs && !is_a_page && (entry.is_some() || is_deleted || !is_occupied()?) {

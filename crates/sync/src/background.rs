@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use cairn_error::ErrorCode;
 use cairn_store::{Job, Next, Replica};
 
-use crate::exchange::{Backoff, Exchange, Tally};
+use crate::exchange::{Exchange, Purpose, Tally};
 use crate::rest::Rest;
 use crate::syncer::Syncer;
 
@@ -79,14 +79,14 @@ impl<R: Replica> Background<R> {
 
     fn pass(&mut self, every: Duration) {
         let clock = &self.syncer.replica.store().clock;
-        let narrow = |exchange: &mut Exchange<R>| {
-            exchange.backoff = Backoff::Narrow;
+        let routine = |exchange: &mut Exchange<R>| {
+            exchange.purpose = Purpose::Routine;
             exchange.unattended();
             Ok(())
         };
         let outcome = match clock.now() < self.next_push {
             true => self.syncer.fetch_unattended().map(|()| Tally::default()),
-            false => self.syncer.pass_after(narrow),
+            false => self.syncer.pass_after(routine),
         };
         if let Ok(Tally { win: Some(win), .. }) = outcome {
             self.next_push = clock.now()

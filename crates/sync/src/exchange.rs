@@ -1,25 +1,27 @@
 //! One exchange with the remote, carrying the edits that wait, if any.
 
-use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::{Commit, Id, Patience, RemoteError};
 use cairn_merge::Side;
-use cairn_store::author::{is_by_cairn, is_write, writes_between};
-use cairn_store::leaks::first_leak;
-use cairn_store::{Replica, Snapshot, Store, Transaction, code, oversize, refs};
+use cairn_store::author::{is_write, writes_between};
+use cairn_store::rendering::{self, When};
+use cairn_store::{Replica, Store, code, oversize, refs};
 use parking_lot::MutexGuard;
 
 use crate::edit::{Batch, apply_all};
+use crate::line::Place;
+use crate::outgoing::Searched;
 use crate::proposal::Proposal;
+use crate::refused::{fall_in_with, lacks_no_note};
 use crate::rejection::Rejection;
 use crate::rejections::Rejections;
 use crate::rest::Win;
 use crate::sending::Sender;
 use crate::syncer::Syncer;
 use crate::transport::{AS_BEFORE, STANDSTILLS, explain};
-use crate::unanswered;
+use crate::{inboxes, unanswered};
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
 
@@ -27,24 +29,37 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(10);
 /// and not a time, since a slow link makes each attempt longer without making it likelier to win.
 const ATTEMPTS: u32 = 200;
 
-/// After a lost race the pause is random, up to a few times the length of an attempt. An attempt
-/// is the window in which machines collide, so that is the scale on which they must part.
-#[derive(Clone, Copy)]
-pub(crate) enum Backoff {
-    /// For those whom nothing else holds back.
-    Wide = 8,
-    /// For a daemon's own passes, where it is the winners who make room.
-    Narrow = 2,
+/// Whom an exchange is for, which decides how hard it tries.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// Somebody wants the remote to have everything.
+    Asked,
+    /// Somebody waits for their edit, but not for the derived files.
+    Edits,
+    /// A daemon's own pass. There will be another soon.
+    Routine,
+}
+
+impl Purpose {
+    /// After a lost race the pause is random, up to this many times the length of an attempt. An
+    /// attempt is the window in which machines collide, so that is the scale on which they must part.
+    /// Among daemons' own passes it is the winners who make room.
+    fn widest_pause(self) -> u32 {
+        if self == Self::Routine { 2 } else { 8 }
+    }
 }
 
 /// The right to talk to the remote. To have one is to hold the remote lock.
 pub struct Exchange<'a, R> {
     pub(crate) syncer: &'a Syncer<R>,
-    pub(crate) backoff: Backoff,
-    searched: MutexGuard<'a, HashSet<Id>>,
+    pub(crate) purpose: Purpose,
+    searched: MutexGuard<'a, Searched>,
     patience: Patience,
     /// Whether the remote has answered a fetch.
     has_fetched: bool,
+    /// Whether its offers take other machines' inboxes along.
+    may_carry: bool,
+    place: Place,
     pub(crate) tally: Tally,
 }
 
@@ -63,6 +78,8 @@ pub struct Tally {
 struct Offer {
     commit: Id,
     has_edits: bool,
+    /// How many of its writes are from other machines' inboxes.
+    carried: usize,
 }
 
 impl<'a, R: Replica> Exchange<'a, R> {
@@ -87,13 +104,22 @@ impl<'a, R: Replica> Exchange<'a, R> {
 
     fn holding(
         syncer: &'a Syncer<R>,
-        searched: MutexGuard<'a, HashSet<Id>>,
+        searched: MutexGuard<'a, Searched>,
         deadline: Option<Instant>,
     ) -> Self {
         let silence = syncer.replica.store().settings().remote_silence();
         let patience = Patience { silence, deadline, ..syncer.patience.clone() };
-        let tally = Tally::default();
-        Self { syncer, backoff: Backoff::Wide, searched, patience, has_fetched: false, tally }
+        let (tally, place) = Default::default();
+        Self {
+            syncer,
+            purpose: Purpose::Asked,
+            searched,
+            patience,
+            has_fetched: false,
+            may_carry: true,
+            place,
+            tally,
+        }
     }
 
     /// Closes a proposal here and on the remote, and records its `rejection`, if it is to be remembered.
@@ -116,12 +142,18 @@ impl<'a, R: Replica> Exchange<'a, R> {
     /// succeeded, the head has yet to take that in.
     pub(crate) fn run(&mut self, edits: &mut Batch<R::Mirror>) -> (Result<()>, Option<Id>) {
         let (start, store, mut offer) = (Instant::now(), self.store(), None);
+        // The head takes in such an offer even if it fails, so it must hold nothing of others'.
+        self.may_carry = edits.is_empty() && self.purpose != Purpose::Edits;
         let mut outcome = self.offer_until_taken(edits, &mut offer);
+        if outcome.as_ref().is_err_and(|error| error.code == ErrorCode::Rewritten) {
+            let _the_next_pass_tries_again = self.withdraw_inboxes();
+        }
         let is_answering = |error: &Error| error.code == ErrorCode::Refused;
         if self.has_fetched && outcome.as_ref().err().is_none_or(is_answering) {
+            self.tidy();
             outcome = self.tend_other_branches(outcome, offer);
             // The head may have given up the history that was offered, which must not come back.
-            if let Some(Offer { commit, has_edits: false }) = &mut offer {
+            if let Some(Offer { commit, has_edits: false, .. }) = &mut offer {
                 *commit = store.snapshot().commit;
             }
         }
@@ -139,17 +171,24 @@ impl<'a, R: Replica> Exchange<'a, R> {
         let (syncer, Store { repo, branch, .. }) = (self.syncer, self.store());
         let (deadline, mut began) = (self.patience.deadline, Instant::now());
         let mut tip = self.pull()?;
+        if !self.should_contend(tip)? && self.post(tip)? {
+            return Ok(());
+        }
         let mut spread = 1;
         let mut standstills = 0;
         for races_lost in 0..ATTEMPTS {
             // Edits are applied anew only once the tip has moved, as the old push can then no
             // longer land.
             if standstills == 0 {
+                let has_news = !edits.is_empty() || Some(self.store().snapshot().commit) != tip;
+                if has_news && self.wait_in_line(tip, races_lost) {
+                    (began, tip) = (Instant::now(), self.pull()?);
+                }
                 // If this fails halfway, the edits' outcomes are no longer those of the old offer.
                 *last = None;
-                *last = Some(self.make_offer(edits)?);
+                *last = Some(self.make_offer(edits, tip.filter(|_| has_news || races_lost == 0))?);
             }
-            let Some(offer) = last.map(|offer| offer.commit) else { return Ok(()) };
+            let Some(Offer { commit: offer, carried, .. }) = *last else { return Ok(()) };
             if Some(offer) == tip {
                 return Ok(());
             }
@@ -157,22 +196,40 @@ impl<'a, R: Replica> Exchange<'a, R> {
                 return Err(explain(RemoteError::Refused(AS_BEFORE.into())));
             }
             let outgoing = repo.history.commits_beyond(tip.as_slice(), offer)?;
-            let news = outgoing.iter().filter(|(_, commit)| is_write(commit)).count();
-            self.check_outgoing(outgoing)?;
-            unanswered::record_offer(&self.store().snapshot(), &syncer.remote, offer)?;
-            syncer.replica.before_push(offer)?;
-            let push = || syncer.transport.push(&repo.remote, branch, offer, &self.patience);
-            let Err(failure) = syncer.remote.asking(push) else {
+            let news = outgoing
+                .iter()
+                .filter(|(_, commit)| is_write(commit))
+                .count()
+                .saturating_sub(carried);
+            self.prepare_to_push(offer, outgoing)?;
+            let push = || {
+                syncer.transport.push(
+                    &repo.remote,
+                    branch,
+                    offer,
+                    &self.place.leaving(),
+                    &self.patience,
+                )
+            };
+            let outcome = syncer.remote.asking(push);
+            syncer.races.record(&outcome);
+            let Err(failure) = outcome else {
+                self.place = Place::default();
+                self.tally.pulled += carried;
                 self.tally.pushed += news;
                 self.tally.win = Some(Win { races_lost, attempt: began.elapsed() });
                 return self.take_in(Some(offer));
             };
-            if matches!(failure, RemoteError::Outrun(_)) {
+            let is_outrun = matches!(failure, RemoteError::Outrun(_));
+            if is_outrun && self.post_after_losing(offer)? && self.purpose == Purpose::Routine {
+                return Ok(());
+            }
+            if is_outrun && self.place.leaving().is_empty() {
                 let now = Instant::now();
                 let left = deadline.map(|deadline| deadline.saturating_duration_since(now) / 4);
                 let longest = (began.elapsed() * spread).min(left.unwrap_or(LONGEST_BACKOFF));
                 syncer.interrupted.wait(longest.mul_f64(fastrand::f64()));
-                spread = (spread * 2).min(self.backoff as u32);
+                spread = (spread * 2).min(self.purpose.widest_pause());
             }
             began = Instant::now();
 
@@ -189,6 +246,8 @@ impl<'a, R: Replica> Exchange<'a, R> {
                     return Err(explain(RemoteError::Refused(words)));
                 }
                 RemoteError::Outrun(_) => {}
+                // The remote may object to no more than what another machine left in its inbox.
+                _ if carried > 0 && standstills > 0 => (self.may_carry, standstills) = (false, 0),
                 failure if standstills > 0 => return Err(explain(failure.between_good_fetches())),
                 _ => {}
             }
@@ -199,34 +258,101 @@ impl<'a, R: Replica> Exchange<'a, R> {
         Err(Error::busy("other machines' pushes kept getting in first"))
     }
 
-    /// The head, with the edits made and the derived files exact.
-    fn make_offer(&self, edits: &mut Batch<R::Mirror>) -> Result<Offer> {
+    /// Whether to try the branch at all. In a crowd with inboxes, most of a daemon's passes only post.
+    fn should_contend(&self, tip: Option<Id>) -> Result<bool> {
+        let head = self.store().snapshot();
+        let tip = tip.filter(|_| self.purpose == Purpose::Routine && inboxes::are_on(&head));
+        tip.map_or(Ok(true), |tip| self.syncer.inboxes.should_contend(&head.repo, tip))
+    }
+
+    /// It fetches first: the push that won may have purged history, which an inbox would bring back.
+    fn post_after_losing(&mut self, offer: Id) -> Result<bool> {
+        if !inboxes::are_on(&self.store().snapshot()) {
+            return Ok(false);
+        }
+        let tip = self.pull()?;
+        Ok(!self.store().repo.history.contains(tip, offer)? && self.post(tip)?)
+    }
+
+    /// Deletes the inboxes that hold any of the head's history, which is about to be given up.
+    pub(crate) fn withdraw_inboxes(&self) -> Result<()> {
+        let head = self.store().snapshot();
+        let updates = inboxes::withdrawing(&head)?;
+        if updates.is_empty() {
+            return Ok(());
+        }
+        head.repo.remote.push_refs(&updates, &self.patience).map_err(explain)
+    }
+
+    /// Leaves the head in this machine's inbox, if it may go there. Returns whether it is there.
+    fn post(&mut self, tip: Option<Id>) -> Result<bool> {
+        let (head, start) = (self.store().snapshot(), Instant::now());
+        let Some(tip) = tip.filter(|_| inboxes::are_on(&head)) else { return Ok(false) };
+        let posting = self.syncer.inboxes.posting(&head.repo, head.commit, tip)?;
+        let Some(updates) = posting.as_ref().filter(|updates| !updates.is_empty()) else {
+            return Ok(posting.is_some());
+        };
+        self.searched.check(&head, head.repo.history.commits_beyond(&[tip], head.commit)?)?;
+        head.repo.flush(&[])?;
+        self.syncer.replica.before_push(head.commit)?;
+        let posted =
+            self.syncer.remote.asking(|| head.repo.remote.push_refs(updates, &self.patience));
+        match &posted {
+            Ok(()) => self.tally.win = Some(Win { races_lost: 0, attempt: start.elapsed() }),
+            Err(error) => tracing::debug!(%error, "cannot push to the inbox"),
+        }
+        Ok(posted.is_ok())
+    }
+
+    /// Returns whether it has waited. One who cannot join the line goes on racing.
+    fn wait_in_line(&mut self, tip: Option<Id>, races_lost: u32) -> bool {
+        let repo = &self.store().repo;
+        let Some(tip) = tip.filter(|_| repo.remote.is_bucket()) else { return false };
+        let waited =
+            self.place.wait(repo, (tip, races_lost), &self.patience, &self.syncer.interrupted);
+        waited.inspect_err(|error| tracing::debug!(%error, "cannot wait in line")).unwrap_or(false)
+    }
+
+    /// Gives up a ticket that no push took along, and clears old inboxes away. Others would do either.
+    fn tidy(&mut self) {
+        let (repo, mut updates) = (&self.store().repo, std::mem::take(&mut self.place).leaving());
+        updates.extend(self.syncer.inboxes.sweeping(repo).unwrap_or_default());
+        if !updates.is_empty()
+            && let Err(error) = repo.remote.push_refs(&updates, &self.patience)
+        {
+            tracing::debug!(%error, "cannot delete old inboxes or tickets");
+        }
+    }
+
+    fn prepare_to_push(&mut self, offer: Id, outgoing: Vec<(Id, Commit)>) -> Result<()> {
+        let head = self.store().snapshot();
+        self.searched.check(&head, outgoing)?;
+        unanswered::record_offer(&head, &self.syncer.remote, offer)?;
+        self.syncer.replica.before_push(offer)
+    }
+
+    /// The head, with the edits made and the derived files exact unless they are put off. Given the
+    /// remote's `tip`, it carries what waits in the inboxes too.
+    fn make_offer(&self, edits: &mut Batch<R::Mirror>, tip: Option<Id>) -> Result<Offer> {
+        let when = if self.purpose == Purpose::Asked { When::Now } else { When::InTurn };
+        let is_exact = rendering::render(self.store(), when)?;
         let (mut trial, has_edits) = self.store().exclusive(|writer| {
-            writer.tip.regenerate()?;
-            writer.make_durable()?;
+            if is_exact {
+                writer.tip.regenerate()?;
+                writer.make_durable()?;
+            }
             let (trial, head) = (apply_all(writer, edits), &writer.tip.now);
             let has_edits = trial.now.commit != head.commit;
             let changes = head.repo.objects.diff(head.tree, trial.now.tree)?;
             writer.in_flight.extend(changes.into_iter().map(|change| change.path));
             Ok((trial, has_edits))
         })?;
-        trial.regenerate()?;
-        Ok(Offer { commit: trial.now.commit, has_edits })
-    }
-
-    /// Refuses to push a commit that holds a leak. Cairn's own have passed the gate, but the
-    /// head may also have history that came with `init`, or from before there was a remote.
-    fn check_outgoing(&mut self, mut outgoing: Vec<(Id, Commit)>) -> Result<()> {
-        outgoing.retain(|(_, commit)| !is_by_cairn(commit));
-        let (head, earlier) = (self.store().snapshot(), std::mem::take(&mut *self.searched));
-        self.searched.extend(outgoing.iter().map(|(id, _)| *id).filter(|id| earlier.contains(id)));
-        for commit in outgoing.iter().filter(|(id, _)| !earlier.contains(id)) {
-            if let Some(held) = first_leak(&head, commit)? {
-                return Err(held.stops_the_push());
-            }
-            self.searched.insert(commit.0);
+        let tip = tip.filter(|_| self.may_carry && inboxes::are_on(&trial.now));
+        let carried = tip.map_or(Ok(0), |tip| self.syncer.inboxes.carry(&mut trial, tip))?;
+        if is_exact {
+            trial.regenerate()?;
         }
-        Ok(())
+        Ok(Offer { commit: trial.now.commit, has_edits, carried })
     }
 
     /// The remote's tip, unless it is nothing that a notebook may take in.
@@ -301,27 +427,4 @@ impl<'a, R: Replica> Exchange<'a, R> {
     fn store(&self) -> &'a Store<R::Mirror> {
         self.syncer.replica.store()
     }
-}
-
-/// Whether the remote lacks only derived files. Where the branch is known to be protected, writes
-/// count as there once their changes are.
-fn lacks_no_note(head: &Transaction, published: Option<Id>) -> Result<bool> {
-    let Snapshot { repo, commit, config, .. } = &head.now;
-    Ok(published.is_some()
-        && (config.review.protected || writes_between(repo, published, *commit)? == 0)
-        && head.edits_since(published)?.is_empty())
-}
-
-/// Gives up the head's own history, which can never be pushed, once it holds no more than `tip`.
-fn fall_in_with(replica: &impl Replica, tip: Id) -> Result<()> {
-    let holds_more = |head: &Transaction| {
-        let is_exact = head.now.tree == head.now.repo.objects.tree_of(tip)?;
-        let is_spent = head.now.config.review.protected && head.edits_since(Some(tip))?.is_empty();
-        Ok::<_, Error>(!is_exact && !is_spent)
-    };
-    if holds_more(&replica.store().trial()?)? {
-        return Ok(());
-    }
-    // A write may come in between.
-    replica.replace_history(|head| if holds_more(head)? { Ok(()) } else { head.move_to(tip) })
 }

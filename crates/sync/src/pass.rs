@@ -3,7 +3,8 @@
 use std::time::Instant;
 
 use cairn_error::Result;
-use cairn_store::author::is_by_cairn;
+use cairn_store::author::DERIVED_MESSAGE;
+use cairn_store::rendering::{self, When};
 use cairn_store::{Replica, UNCHECKED_CLONE};
 
 use crate::edit::{Batch, Edit, apply_all};
@@ -86,17 +87,18 @@ impl<R: Replica> Syncer<R> {
             self.replica.store().exclusive(|writer| Ok(std::mem::take(&mut writer.in_flight)));
     }
 
-    /// The last push before a clone may have been by hand, and left the derived files behind.
+    /// The last push before a clone may have left the derived files behind.
     fn check_cloned_files(&self) -> Result<()> {
         let (store, repo) = (self.replica.store(), &self.replica.store().repo);
         let marker = repo.dirs.private_dir().join(UNCHECKED_CLONE);
         if marker.exists() {
             store.exclusive(|writer| {
-                if !is_by_cairn(&repo.objects.commit(writer.head().commit)?) {
+                if repo.objects.commit(writer.head().commit)?.message != DERIVED_MESSAGE {
                     writer.tip.mark_all_derived_dirty();
                 }
-                writer.tip.regenerate()
+                Ok(())
             })?;
+            rendering::render(store, When::Now)?;
             let _another_pass_may_have_removed_it = std::fs::remove_file(marker);
         }
         Ok(())

@@ -14,7 +14,7 @@ use cairn_store::{Replica, survive};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::edit::Edit;
-use crate::exchange::Exchange;
+use crate::exchange::{Exchange, Purpose};
 use crate::syncer::Syncer;
 use crate::unanswered;
 
@@ -127,7 +127,10 @@ impl<E> Queue<E> {
         syncer.replica.before_edits();
         let recalled = unanswered::recall_offers(&*syncer.replica, &syncer.remote, &edits);
         let (published, offer) = match (&recalled, &mut exchange) {
-            (Ok(()), Ok(exchange)) => exchange.run(&mut edits),
+            (Ok(()), Ok(exchange)) => {
+                exchange.purpose = Purpose::Edits;
+                exchange.run(&mut edits)
+            }
             (Err(error), _) => (Err(error.clone()), None),
             (_, Err(error)) => (Err(error.clone()), None),
         };

@@ -69,7 +69,9 @@ impl Rejections<'_> {
             );
         }
         updates.extend(own.iter().map(|(id, commit)| (id.clone(), Some(*commit))));
-        let pushed = repo.remote.push_rejections(&updates, patience);
+        let updates =
+            updates.into_iter().map(|(id, commit)| (format!("{REJECTION_MIRROR}{id}"), commit));
+        let pushed = repo.remote.push_refs(&updates.collect(), patience);
         match &pushed {
             Ok(()) => own
                 .keys()

@@ -41,6 +41,7 @@ impl<R: Replica> Exchange<'_, R> {
 
     /// Replaces the head with `tip` and one commit of all that is unpublished.
     fn start_again_from(&self, tip: Option<Id>) -> Result<()> {
+        self.withdraw_inboxes()?;
         self.syncer.replica.replace_history(|head| {
             let old = head.now.commit;
             match tip {

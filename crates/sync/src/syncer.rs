@@ -1,13 +1,15 @@
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use cairn_error::Result;
-use cairn_git::{Environment, Id, Loan, Patience};
+use cairn_git::{Environment, Loan, Patience};
 use cairn_store::{Replica, Signal, Store};
 use parking_lot::Mutex;
 
+use crate::inboxes::Inboxes;
+use crate::outgoing::Searched;
 use crate::proposals::Proposals;
+use crate::races::Races;
 use crate::remote_state::RemoteState;
 use crate::sending::Reviewers;
 use crate::transport::{Transport, explain};
@@ -21,12 +23,14 @@ pub struct Syncer<R> {
     pub remote: Arc<RemoteState>,
     /// The writes that wait for review.
     pub proposals: Proposals,
+    /// How its latest pushes have fared.
+    pub races: Races,
+    pub(crate) inboxes: Inboxes,
     pub(crate) replica: Arc<R>,
     pub(crate) transport: Arc<dyn Transport>,
     pub(crate) reviewers: Box<dyn Reviewers>,
-    /// Held for the whole of an exchange. It guards the unpublished commits of people's in which no
-    /// leak was found.
-    pub(crate) remote_lock: Mutex<HashSet<Id>>,
+    /// Held for the whole of an exchange.
+    pub(crate) remote_lock: Mutex<Searched>,
     /// Its `cancelled` is set once the process is stopping.
     pub(crate) patience: Patience,
     /// Raised then too, to end the pause after a lost race.
@@ -48,6 +52,8 @@ impl<R: Replica> Syncer<R> {
         Ok(Self {
             remote,
             proposals,
+            races: Races::of(repo),
+            inboxes: Inboxes::default(),
             replica,
             transport,
             reviewers,

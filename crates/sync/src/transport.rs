@@ -1,7 +1,7 @@
 //! The way to the remote.
 
 use cairn_error::{Error, ErrorCode, Result};
-use cairn_git::{Fault, Id, Patience, Remote, RemoteError};
+use cairn_git::{Fault, Id, Patience, RefUpdates, Remote, RemoteError};
 
 /// A lost race moves the remote's tip. If it stands still this often, the push is being refused.
 pub(crate) const STANDSTILLS: u32 = 3;
@@ -27,9 +27,10 @@ pub trait Transport: Send + Sync {
         remote: &Remote,
         branch: &str,
         commit: Id,
+        other: &RefUpdates,
         patience: &Patience,
     ) -> Result<(), RemoteError> {
-        remote.push(branch, commit, patience)
+        remote.push(branch, commit, other, patience)
     }
 }
 

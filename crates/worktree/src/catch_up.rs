@@ -4,19 +4,16 @@
 //! *early*, and the index follows. git refuses to pull over an untracked file, so an early file that
 //! the index cannot follow is withdrawn before the remote has it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use bstr::{BStr, BString, ByteSlice};
 use cairn_error::Result;
-use cairn_git::{Activity, Change, File, Id, Index, OnDisk, Staged, Stat, folders_above};
+use cairn_git::{Activity, Change, Id, Index, IndexUpdates, OnDisk, Staged, folders_above};
 
 use crate::branch::Baselines;
 use crate::disk::Disk;
 use crate::edit::EditStatus;
 use crate::exposed::is_rule_file;
-
-/// Each entry that the index is to get, with the file's stat if the disk will hold that version.
-pub(crate) type Entries = BTreeMap<BString, Option<(File, Option<Stat>)>>;
 
 /// Where the head's new commits were made.
 #[derive(Clone, Copy, PartialEq)]
@@ -87,7 +84,7 @@ impl Disk {
     pub(crate) fn plan_catch_up(
         &mut self,
         baselines: &mut Baselines,
-    ) -> Result<Option<(Entries, Vec<Staged>)>> {
+    ) -> Result<Option<(IndexUpdates, Vec<Staged>)>> {
         let from = baselines.branch.tip;
         let mut changes = self.repo.objects.diff(baselines.branch.tree, baselines.head.tree)?;
         let is_persons = |change: &&Change| self.edits.contains_key(&change.path);
@@ -128,7 +125,7 @@ impl Disk {
             .into_iter()
             .zip(looks)
             .partition(|(change, _)| is_rule_file(change.path.as_ref()));
-        let (mut entries, mut files) = (Entries::new(), Vec::new());
+        let (mut entries, mut files) = (IndexUpdates::new(), Vec::new());
         for (Change { path, new, .. }, seen) in rules.into_iter().chain(others) {
             let mut stat = if let OnDisk::File(stat) = seen { Some(stat) } else { None };
             if self.is_due(&path) {
@@ -238,7 +235,11 @@ impl Disk {
     }
 
     /// Takes note that the branch and the index have moved.
-    pub(crate) fn caught_up(&mut self, baselines: &Baselines, entries: &Entries) -> Result<()> {
+    pub(crate) fn caught_up(
+        &mut self,
+        baselines: &Baselines,
+        entries: &IndexUpdates,
+    ) -> Result<()> {
         for (path, entry) in entries {
             self.early.remove(path);
             if let Some(base) = self.behind.get(path).copied().flatten()

@@ -9,12 +9,14 @@ use std::time::SystemTime;
 
 use bstr::{BString, ByteSlice};
 use cairn_error::Result;
-use cairn_git::{BranchMove, Change, Edits, Id, Index, Repository, RunningGit, Staged};
+use cairn_git::{
+    BranchMove, Change, Edits, Id, Index, IndexUpdates, Repository, RunningGit, Staged,
+};
 use cairn_store::author::{cairn, own_commit};
+use cairn_store::rendering::{self, When};
 use cairn_store::{Feed, Store, refs};
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::catch_up::Entries;
 use crate::disk::Disk;
 use crate::folder::{Folder, FolderWriter, is_idle, let_git_finish, on_disk, with_disk};
 use crate::recovery::RECORD_MESSAGE;
@@ -44,7 +46,7 @@ struct Move {
     from: Option<Id>,
     /// A bare repository has none.
     index: Option<Arc<Index>>,
-    entries: Entries,
+    entries: IndexUpdates,
     files: Vec<Staged>,
 }
 
@@ -58,13 +60,19 @@ impl Checkpoints {
         *self.recorded.lock() == Some(self.store.snapshot().commit)
     }
 
-    /// Makes one now.
+    /// Makes one now, with the derived files.
     pub fn make(&self) -> Result<()> {
+        self.make_with_derived(When::Now)
+    }
+
+    pub(crate) fn make_with_derived(&self, when: When) -> Result<()> {
+        rendering::render(&self.store, when)?;
         self.make_with(self.recorded.lock(), Occasion::Routine)
     }
 
     /// Makes the last one of this process.
     pub fn make_last(&self) -> Result<()> {
+        rendering::render(&self.store, When::Now)?;
         self.make_with(self.recorded.lock(), Occasion::Closing)
     }
 
@@ -75,7 +83,13 @@ impl Checkpoints {
 
     /// Has the folder show the edits that were just made. They stand even if it cannot.
     pub fn update_folder(&self) {
-        self.make_if_disk(|disk| !disk.behind.is_empty());
+        let is_behind = |disk: &Disk| !disk.behind.is_empty();
+        if self.is_disk(is_behind)
+            && let Err(error) = rendering::render(&self.store, When::InTurn)
+        {
+            tracing::warn!(%error, "the derived files will follow later");
+        }
+        self.make_if_disk(is_behind);
     }
 
     /// Sees to it that no file of `offer` is untracked in the folder once the remote has it.
@@ -88,12 +102,14 @@ impl Checkpoints {
     }
 
     fn make_if_disk(&self, needs_one: fn(&Disk) -> bool) {
-        let is_due =
-            || matches!(with_disk(&self.store, |disk| Ok(needs_one(disk))), Ok(Some(true)));
-        if is_due() {
+        if self.is_disk(needs_one) {
             let_git_finish(&self.store);
-            self.make_if(is_due);
+            self.make_if(|| self.is_disk(needs_one));
         }
+    }
+
+    fn is_disk(&self, so: fn(&Disk) -> bool) -> bool {
+        matches!(with_disk(&self.store, |disk| Ok(so(disk))), Ok(Some(true)))
     }
 
     fn make_if(&self, is_due: impl Fn() -> bool) {
@@ -111,16 +127,18 @@ impl Checkpoints {
         mut recorded: MutexGuard<'_, Option<Id>>,
         occasion: Occasion,
     ) -> Result<()> {
-        let (head, the_move, mut bases, sealed) = self.store.exclusive(|writer| {
-            writer.tip.regenerate()?;
-            writer.make_durable()?;
+        let (head, lag, the_move, mut bases, sealed) = self.store.exclusive(|writer| {
             let the_move = plan_move(writer, &self.store.feed, occasion)?;
             if occasion == Occasion::Closing {
                 writer.journal.close_segment();
             }
             let bases = writer.mirror.disk.as_ref().map(|disk| disk.behind.clone());
-            Ok((writer.head().commit, the_move, bases.unwrap_or_default(), writer.journal.seal()))
+            let (head, lag) = (writer.head().commit, writer.tip.derived_lag_since());
+            Ok((head, lag, the_move, bases.unwrap_or_default(), writer.journal.seal()))
         })?;
+        if lag.is_some() {
+            rendering::record_lag(&self.store.repo, lag)?;
+        }
         let mut moved = Ok(());
         if let Some(the_move) = the_move {
             let store @ Store { repo, branch, .. } = &*self.store;
@@ -134,6 +152,7 @@ impl Checkpoints {
         }
         self.record_disk(head, bases)?;
         *recorded = Some(head);
+        rendering::record_lag(&self.store.repo, lag)?;
         sealed.discard().map_err(Into::into).and(moved)
     }
 
@@ -227,7 +246,10 @@ fn plan_move(writer: &mut FolderWriter, feed: &Feed, occasion: Occasion) -> Resu
     if !is_due || RunningGit::find(&baselines.head.repo).is_some() {
         return Ok(None);
     }
-    let Some((mut entries, files)) = disk.plan_catch_up(&mut baselines)? else { return Ok(None) };
+    let Some((mut entries, files)) = disk.in_batch(|disk| disk.plan_catch_up(&mut baselines))?
+    else {
+        return Ok(None);
+    };
     // Clients were told this time already, and would take another after a restart for a change.
     let shown = feed.shown();
     for file in &files {

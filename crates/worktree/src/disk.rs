@@ -4,7 +4,9 @@
 //! still is its base is Cairn's to replace. Any other is a person's, and stays until it has been
 //! committed. Events only say where to look; [`Disk::examine`] decides from the disk itself.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -12,7 +14,7 @@ use bstr::{BStr, BString, ByteSlice};
 use cairn_error::Result;
 use cairn_git::{
     Activity, Attributes, Edits, File, Files, Filter, Id, Index, OnDisk, Replacement, Repository,
-    Staged, Stat,
+    RulesRead, Staged, Stat,
 };
 use cairn_rules::{CONFIG_PATH, Config, note_path};
 use cairn_store::{Clock, Snapshot};
@@ -21,7 +23,7 @@ use imbl::OrdMap;
 use crate::branch::Baselines;
 use crate::displaced::Displaced;
 use crate::edit::Edit;
-use crate::exposed::Exposed;
+use crate::exposed::{Exposed, is_rule_file};
 use crate::recovery::Recovery;
 
 /// What sync clients put before and after the name of a file that they keep only in the cloud:
@@ -77,6 +79,8 @@ pub(crate) struct Disk {
     pub restored: Option<(Instant, BTreeSet<BString>)>,
     /// A file that could not be read or written, and why.
     pub trouble: Option<(BString, String)>,
+    /// Only during [`Disk::in_batch`].
+    rules_read: RefCell<Option<RulesRead>>,
 }
 
 impl Disk {
@@ -113,6 +117,7 @@ impl Disk {
             saves_seen: None,
             restored: None,
             trouble: None,
+            rules_read: RefCell::default(),
         }))
     }
 
@@ -206,6 +211,7 @@ impl Disk {
     pub(crate) fn put(&mut self, staged: Staged) -> Result<bool> {
         let Replacement { path, old, new, .. } = staged.replacement.clone();
         let written = self.files.put(staged);
+        self.rules_read.get_mut().take_if(|_| is_rule_file(path.as_ref()));
         if !matches!(written, Ok(true)) {
             self.pending.insert(path);
             return Ok(written?);
@@ -246,7 +252,19 @@ impl Disk {
     }
 
     pub(crate) fn filter(&self, path: &BStr) -> Result<Option<Arc<Filter>>> {
-        Ok(Attributes::new(&self.repo, self.tree).filter(path)?)
+        let mut attributes = Attributes::new(&self.repo, self.tree);
+        Ok(match &mut *self.rules_read.borrow_mut() {
+            Some(read) => attributes.filter_among(path, read)?,
+            None => attributes.filter(path)?,
+        })
+    }
+
+    /// Has git's attributes read once for all the files of `work`, and not for each.
+    pub(crate) fn in_batch<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.rules_read.replace(Some(RulesRead::default()));
+        let outcome = catch_unwind(AssertUnwindSafe(|| work(self)));
+        self.rules_read.take();
+        outcome.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
     /// A version as people read it.

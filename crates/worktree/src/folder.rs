@@ -64,7 +64,9 @@ impl Mirror for Folder {
     fn follow(&mut self, head: &Snapshot) -> Result<Snapshot> {
         let arrival = std::mem::replace(&mut self.arrival, Arrival::Written);
         if let Some(disk) = &mut self.disk {
-            disk.follow(&mut Baselines { head, branch: &mut self.branch }, arrival)?;
+            disk.in_batch(|disk| {
+                disk.follow(&mut Baselines { head, branch: &mut self.branch }, arrival)
+            })?;
         }
         Ok(self.view(head))
     }

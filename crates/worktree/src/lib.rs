@@ -35,7 +35,7 @@ pub use capture::{Saves, capture, commit_saves_for_review};
 pub use checkpoint::Checkpoints;
 pub use commits::{Commits, OwnCommits, Verdict};
 pub use folder::{Folder, FolderWriter, look_at, shown, wait_for_git};
-pub use monitor::{Duties, Monitor};
+pub use monitor::Monitor;
 pub use path_state::{PathState, make_durable_over_save, require_committed};
 pub use report::{LeftOut, Obstacle, Report};
 pub use scanner::Scanner;

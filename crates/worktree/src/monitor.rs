@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use cairn_error::{Error, Result};
 use cairn_git::Activity;
+use cairn_store::rendering::{When, may_render};
 use cairn_store::{Job, Next, Signal};
 
 use crate::capture::{Saves, capture};
@@ -32,19 +33,9 @@ const CHECKPOINT_BYTES: usize = 16 << 20;
 /// Someone who never stops typing is committed after this many quiet periods all the same.
 const QUIET_PERIODS: u32 = 10;
 
-/// What a monitor does unasked.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Duties {
-    /// It shows people's saves, and commits none.
-    Show,
-    /// It also takes in their saves and commits, after the quiet period.
-    Capture,
-}
-
 /// The upkeep of one worktree.
 pub struct Monitor {
     worktree: Arc<Worktree>,
-    duties: Duties,
     wake: Arc<Signal>,
     checkpoint_wanted_since: Option<Instant>,
     checkpoint_took: Duration,
@@ -53,11 +44,11 @@ pub struct Monitor {
 
 impl Monitor {
     /// Starts to watch the folder, and takes a first look.
-    pub fn start(worktree: Arc<Worktree>, duties: Duties) -> Result<Self> {
+    pub fn start(worktree: Arc<Worktree>) -> Result<Self> {
         let wake = worktree.store.feed.follower();
         worktree.scanner.watch(wake.clone())?;
         let (checkpoint_wanted_since, checkpoint_took, last_error) = Default::default();
-        Ok(Self { worktree, duties, wake, checkpoint_wanted_since, checkpoint_took, last_error })
+        Ok(Self { worktree, wake, checkpoint_wanted_since, checkpoint_took, last_error })
     }
 
     /// Turns the monitor into background work.
@@ -85,13 +76,12 @@ impl Monitor {
     fn look(&self) -> Result<Duration> {
         let Worktree { store, scanner, commits, .. } = &*self.worktree;
         let rest = scanner.follow_hints_resting(REST_FACTOR)?.min(IDLE_TICK);
-        let captures = self.duties == Duties::Capture;
-        commits.take(if captures { Commits::Quiet } else { Commits::Published })?;
+        commits.take(Commits::Quiet)?;
         let quiet = store.settings().quiet();
         let longest = (quiet * QUIET_PERIODS).max(CHECKPOINT_AT_LATEST);
         store.exclusive(|writer| {
             let Some(disk) = &writer.mirror.disk else { return Ok(rest) };
-            let saves = disk.saves_seen.filter(|_| captures);
+            let saves = disk.saves_seen;
             let is_waiting = saves.is_some()
                 || writer.mirror.branch.fork.is_some()
                 || !(disk.dirty.is_empty() && disk.pending.is_empty());
@@ -110,7 +100,11 @@ impl Monitor {
     fn checkpoint_if_due(&mut self) -> Result<()> {
         let Worktree { store, checkpoints, .. } = &*self.worktree;
         let since = self.checkpoint_wanted_since.take().unwrap_or(store.clock.now());
-        if checkpoints.is_current() && !store.exclusive(checkpoint::has_work)? {
+        let lags = || store.exclusive(|writer| Ok(writer.tip.derived_lag_since().is_some()));
+        if checkpoints.is_current()
+            && !store.exclusive(checkpoint::has_work)?
+            && !(lags()? && may_render(store))
+        {
             return Ok(());
         }
         let rest =
@@ -122,7 +116,7 @@ impl Monitor {
             return Ok(());
         }
         let start = Instant::now();
-        checkpoints.make()?;
+        checkpoints.make_with_derived(When::InTurn)?;
         self.checkpoint_took = start.elapsed();
         Ok(())
     }

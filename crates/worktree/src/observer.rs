@@ -18,7 +18,7 @@ use cairn_store::{Job, Next, Progress, Signal, Snapshot, Store, Transaction, ver
 
 use crate::folder::Folder;
 use crate::monitor::{IDLE_TICK, TICK};
-use crate::scanner::{REST_FACTOR, scan_interval, suspects};
+use crate::scanner::{REST_FACTOR, scan_interval};
 use crate::watcher::Watcher;
 
 /// The repository that `folder` is in.
@@ -118,7 +118,7 @@ impl Observer {
         if !self.index.is_current() {
             self.index = Index::read(repo)?;
         }
-        let found = suspects(repo, shown.tree, &self.index, "".into())?.files.into_iter();
+        let found = cairn_git::survey(repo, shown.tree, &self.index, "".into())?.files.into_iter();
         let found = found.filter_map(|(name, stat)| Some((note_path(name.as_ref())?, stat)));
 
         let (mut ignores, earlier) = (Ignores::new(repo)?, std::mem::take(&mut self.read));
@@ -130,7 +130,8 @@ impl Observer {
                 shown.uncommitted.insert(path, None);
                 continue;
             };
-            let is_unchanged = |version| committed.is_some_and(|entry| entry.version == version);
+            let is_unchanged =
+                |version| committed.as_ref().is_some_and(|entry| entry.version == version);
             if !stat.is_file
                 || stat.size > limits::NOTE_BYTES as u64
                 || (committed.is_none() && ignores.covers(name, false))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bstr::BString;
-use cairn_catalog::{Catalog, Entry};
+use cairn_catalog::{Catalog, Entry, Layer};
 use cairn_git::File;
 use cairn_note::NotePath;
 use cairn_rules::note_path;
@@ -36,6 +36,11 @@ impl Overlay {
         }
 
         let Overlay { catalog, files, unmeant } = self;
+        if let Some(old) = catalog.take_if(|old| top_layer(old) != top_layer(&head.catalog)) {
+            // On the head's old layers it would keep in memory all that has been saved since.
+            let rebased = catalog.insert(head.catalog.clone());
+            rebased.replace_all(files.keys().map(|path| (path.clone(), old.get(path.as_str()))));
+        }
         let mut entries = Vec::new();
         for name in changed {
             let Some(path) = note_path(name.as_ref()) else { continue };
@@ -59,7 +64,7 @@ impl Overlay {
                     content.map(read).map(Arc::new)
                 }
                 None if files.remove(&path).is_none() && catalog.is_none() => continue,
-                None => head.catalog.get(path.as_str()).cloned(),
+                None => head.catalog.get(path.as_str()),
             };
             catalog.get_or_insert_with(|| head.catalog.clone());
             entries.push((path, entry));
@@ -73,13 +78,17 @@ impl Overlay {
     }
 }
 
+fn top_layer(catalog: &Catalog) -> Option<&str> {
+    catalog.layers().last().map(Layer::name)
+}
+
 /// A save with what the head has done to the file since, so that it hides no acknowledged write.
 /// Where they clash, readers see the head, as they will once the save is committed.
 fn merged(head: &Snapshot, path: &NotePath, base: Option<File>, edit: &Edit) -> Option<Content> {
     // git merges what is stored, and what a filter has made of a text does not merge.
     let saved = edit.content.as_ref().filter(|content| content.filter.is_none())?;
     let base = head.repo.objects.read(base?.id).ok()?;
-    let theirs = head.bytes(head.catalog.get(path.as_str())?).ok()?;
+    let theirs = head.bytes(&*head.catalog.get(path.as_str())?).ok()?;
     let bytes: Arc<[u8]> =
         cairn_merge::merge_file(path.as_str().into(), &base, &theirs, &saved.bytes)?.into();
     let id = head.repo.objects.blob_id(&bytes).ok()?;

@@ -1,15 +1,12 @@
 //! Finding people's saves. A scan runs outside the commit lock, and only suggests where to look.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use bstr::{BStr, BString, ByteSlice};
+use bstr::{BString, ByteSlice};
 use cairn_error::Result;
-use cairn_git::{
-    ATTRIBUTES_FILE, Activity, IGNORE_FILE, Id, Index, Mode, Repository, Stat, Survey,
-};
+use cairn_git::{ATTRIBUTES_FILE, Activity, IGNORE_FILE};
 use cairn_store::{Progress, Signal, Store};
 use parking_lot::Mutex;
 
@@ -118,8 +115,8 @@ impl Scanner {
         let Some((tree, index, edits)) = known else { return Ok(()) };
         let (mut found, mut repositories) = (Vec::new(), Vec::new());
         for place in places {
-            let suspects = suspects(&self.store.repo, tree, &index, place.as_ref())?;
-            found.extend(suspects.files.into_keys());
+            let suspects = cairn_git::survey(&self.store.repo, tree, &index, place.as_ref())?;
+            found.extend(suspects.files.into_iter().map(|(path, _)| path));
             repositories.extend(suspects.repositories);
             let edited = edits.range(place.clone()..).map(|(path, _)| path);
             found.extend(edited.take_while(|path| path.starts_with(&place)).cloned());
@@ -157,7 +154,11 @@ impl Scanner {
                 }
                 let paths: Vec<_> = disk.dirty.iter().take(PATHS_PER_TURN).cloned().collect();
                 let (count, left) = (paths.len(), disk.dirty.len() - paths.len());
-                Ok(if disk.examine(&mut baselines, paths)? { (count, left) } else { (0, 0) })
+                Ok(if disk.in_batch(|disk| disk.examine(&mut baselines, paths))? {
+                    (count, left)
+                } else {
+                    (0, 0)
+                })
             })?;
             done += examined as u64;
             (self.progress)("looking at files", done, done + left as u64);
@@ -171,38 +172,4 @@ impl Scanner {
 pub(crate) fn scan_interval(watcher: Option<&Watcher>) -> Duration {
     let is_watched = watcher.is_some_and(|watcher| !watcher.is_partial);
     if is_watched { SCAN_EVERY } else { SCAN_UNWATCHED_EVERY }
-}
-
-/// What in the folder may differ from a tree.
-#[derive(Default)]
-pub(crate) struct Suspects {
-    /// The paths that git's index cannot vouch for, each with what is on disk.
-    pub(crate) files: HashMap<BString, Option<Stat>>,
-    /// Submodules and nested repositories, which are not looked into.
-    pub(crate) repositories: Vec<BString>,
-}
-
-/// Compares what is at or below `under` in the folder with `tree`.
-pub(crate) fn suspects(
-    repo: &Repository,
-    tree: Id,
-    index: &Index,
-    under: &BStr,
-) -> Result<Suspects> {
-    let stat = |path: &BStr| Stat::of(&repo.dirs.location().join(path.to_path_lossy()));
-    if let Some(file) = stat(under).filter(|stat| !stat.is_folder) {
-        return Ok(Suspects { files: [(under.into(), Some(file))].into(), ..Suspects::default() });
-    }
-    let Survey { files, mut repositories } = cairn_git::survey(repo, under)?;
-    let mut files: HashMap<_, _> =
-        files.into_iter().map(|(path, stat)| (path, Some(stat))).collect();
-    for (path, file) in repo.objects.files(tree, under)? {
-        repositories.extend((file.mode == Mode::Submodule).then(|| path.clone()));
-        // The walk passes over ignored folders, which can hold committed files.
-        let stat = files.remove(&path).unwrap_or_else(|| stat(path.as_ref()));
-        if stat.and_then(|stat| index.vouches_for(path.as_ref(), &stat)) != Some(file.id) {
-            files.insert(path, stat);
-        }
-    }
-    Ok(Suspects { files, repositories })
 }

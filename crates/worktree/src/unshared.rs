@@ -158,7 +158,7 @@ fn check_as_saves(before: &Snapshot, head: Id, commit: &Commit) -> Result<Result
         .filter_map(|change| before.catalog.get(note_path(change.path.as_ref())?.as_str()));
     let arrived: HashSet<_> =
         differences.iter().filter_map(|change| Some(version_of(change.new?.id))).collect();
-    if is_mass_deletion(entries.map(|entry| &**entry), &arrived) {
+    if is_mass_deletion(entries, &arrived) {
         return Ok(Err(Refusal { path: deleted[0].path.clone(), reason: Reason::MassDeletion }));
     }
     Ok(gate.sort(&changes).into_iter().collect())

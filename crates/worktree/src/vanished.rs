@@ -122,7 +122,7 @@ pub(crate) fn mass_deletion(disk: &Disk, head: &Snapshot, moves: &Moves) -> BTre
     let deleted = gone.iter().filter(|path| !moves.contains_key(*path));
     let deleted = deleted.filter_map(|path| head.catalog.get(note_path(path.as_ref())?.as_str()));
     let deleted = deleted.filter(|entry| entry.path.is_markdown() || !has_arrived(entry.size));
-    if is_mass_deletion(deleted.map(|entry| &**entry), &arrived) { gone } else { BTreeSet::new() }
+    if is_mass_deletion(deleted, &arrived) { gone } else { BTreeSet::new() }
 }
 
 /// The vanished files that seem to have become new ones which are left out. Deleting them would

@@ -29,10 +29,10 @@ impl Layout<'_> {
 
     /// People's pages that stand where a derived file would, sorted.
     pub(crate) fn displaced(self) -> Vec<NotePath> {
-        let namesakes = self.files.listed(Facet::Namesake).map(|entry| &entry.path);
+        let namesakes = self.files.listed(Facet::Namesake).map(|entry| entry.path.clone());
         let is_due =
-            |path: &&NotePath| File::at(path).is_some_and(|file| self.is_due(file, path.folder()));
-        namesakes.filter(is_due).cloned().collect()
+            |path: &NotePath| File::at(path).is_some_and(|file| self.is_due(file, path.folder()));
+        namesakes.filter(is_due).collect()
     }
 
     /// The path of `file` in `folder`, if the folder gets one.
@@ -62,8 +62,9 @@ impl Layout<'_> {
 
     fn has_backlinks(self, folder: &str) -> bool {
         let resolver = Resolver::new(self.files);
-        let mut sources = self.files.in_folder(folder).flat_map(|target| resolver.sources(target));
-        sources.any(|source| !self.files.is_later_twin(source))
+        let mut sources =
+            self.files.entries.in_folder(folder).flat_map(|target| resolver.sources(target));
+        sources.any(|source| !self.files.is_later_twin(&source.path))
     }
 }
 

@@ -4,9 +4,8 @@ use cairn_note::limits::TITLE_CHARS;
 use cairn_note::{DERIVED_MARKER, NotePath, escape_text};
 
 use super::layout::Layout;
-use crate::agenda::Project;
+use crate::agenda::List;
 use crate::derived_file::{Derive, File};
-use crate::entry::in_path_order;
 use crate::files::Files;
 use crate::graph::Graph;
 use crate::resolve::Resolver;
@@ -21,6 +20,10 @@ const PROJECTS_SHOWN: usize = 12;
 const FOLDERS_SHOWN: usize = 50;
 /// Nearly every fork has two ends; this keeps the line of any other short.
 const SIDES_SHOWN: usize = 5;
+/// About a megabyte, past which forges no longer show a file.
+const LINKS_SHOWN: usize = 5000;
+/// For each file of a folder that has more links than that.
+const SOURCES_SHOWN: usize = 20;
 
 pub(crate) struct Renderer<'a> {
     graph: &'a Graph,
@@ -51,12 +54,10 @@ impl<'a> Renderer<'a> {
 
         let mut page = Page::new("Notebook");
         page.section("Open conflicts", cut(conflicts, NOTES_SHOWN, "`cairn conflicts`"));
-        if let Some(top) = agenda.projects.get("") {
-            self.add_project(&mut page, "", top, NOTES_SHOWN);
-        }
-        let (shown, others) = agenda.busiest(PROJECTS_SHOWN);
-        for (folder, project) in shown {
-            self.add_project(&mut page, folder, project, NOTES_OF_A_PROJECT);
+        self.add_project(&mut page, "", NOTES_SHOWN);
+        let [shown, others] = agenda.busiest(PROJECTS_SHOWN);
+        for folder in shown {
+            self.add_project(&mut page, folder, NOTES_OF_A_PROJECT);
         }
         let others = others.into_iter().filter_map(|folder| self.folder_link(folder, folder, ""));
         page.section("Other projects", cut(others, NOTES_SHOWN, "the folders"));
@@ -68,19 +69,21 @@ impl<'a> Renderer<'a> {
     }
 
     /// Each heading names the project, since a plain git merge may put the sections in any order.
-    fn add_project(&self, page: &mut Page, folder: &str, project: &Project, limit: usize) {
-        let Project { work, decisions, facts } = project;
+    fn add_project(&self, page: &mut Page, folder: &str, limit: usize) {
         let rest = self.folder_link(folder, folder, "").unwrap_or("`cairn list`".into());
         let place = if folder.is_empty() { String::new() } else { format!(" in {}", text(folder)) };
-        for (heading, list) in
-            [("Active work", work), ("Latest decisions", decisions), ("Recent facts", facts)]
-        {
+        for (heading, list) in [
+            ("Active work", List::Work),
+            ("Latest decisions", List::Decisions),
+            ("Recent facts", List::Facts),
+        ] {
             // A conflict's task is there as the conflict.
             let notes = self
                 .graph
-                .listed(list)
+                .listed(list, Some(folder))
                 .filter(|entry| entry.meta().is_some_and(|meta| meta.conflict.is_none()));
-            let lines = notes.map(|entry| remarked(link_to(entry, ""), &self.remarks(entry, None)));
+            let lines =
+                notes.map(|entry| remarked(link_to(&entry, ""), &self.remarks(&entry, None)));
             page.section(&format!("{heading}{place}"), cut(lines, limit, &rest));
         }
     }
@@ -88,7 +91,7 @@ impl<'a> Renderer<'a> {
     fn conflict_line(&self, conflict: &Conflict) -> String {
         // A task can outlive the file that it is about.
         let file = |path: &NotePath| match self.files.get(path) {
-            Some(entry) if !entry.is_derived() => link_to(entry, ""),
+            Some(entry) if !entry.is_derived() => link_to(&entry, ""),
             _ => text(path.as_str()),
         };
         if let Some(task) = &conflict.task {
@@ -106,39 +109,55 @@ impl<'a> Renderer<'a> {
     fn render_index(&self, folder: &str) -> String {
         let mut page = Page::new(&format!("Index of {}", place(folder)));
         page.section("Folders", self.folder_lines(folder));
-        let notes = self.files.in_folder(folder).filter(|entry| entry.note().is_some());
-        let notes = notes.filter(|note| !self.files.is_later_twin(note));
-        page.section("Notes", notes.map(|entry| self.index_line(entry)));
+        let files = self.files.entries.in_folder(folder);
+        page.section("Notes", files.filter_map(|entry| self.index_line(&entry)));
         if let Some(backlinks) = self.layout.path(File::Backlinks, folder) {
             page.see_also("what links here", &backlinks, folder);
         }
         page.0
     }
 
-    fn index_line(&self, entry: &Entry) -> String {
+    /// The file's line in the index of its folder, if it gets one.
+    pub(super) fn index_line(&self, entry: &Entry) -> Option<String> {
+        entry.note().filter(|_| !self.files.is_later_twin(&entry.path))?;
         let (node, folder) = (Node::of(entry), entry.path.folder());
         let lineage = &self.graph.lineage;
+        let first_successor = || {
+            self.files.get(&lineage.replacements(&node).into_iter().map(|party| party.path).min()?)
+        };
         let state = match lineage.state_of(&node) {
             State::Current | State::Sibling => None,
             State::Retracted => Some(retraction(entry).to_owned()),
-            State::Superseded => Some(match in_path_order(lineage.replacements(&node)).next() {
-                Some(later) => format!("superseded by {}", link_to(later, folder)),
+            State::Superseded => Some(match first_successor() {
+                Some(later) => format!("superseded by {}", link_to(&later, folder)),
                 None => "superseded".to_owned(),
             }),
         };
         let link = link_to(entry, folder);
         let is_struck = state.is_some() && !entry.is_tombstone();
-        remarked(if is_struck { format!("~~{link}~~") } else { link }, &self.remarks(entry, state))
+        Some(remarked(
+            if is_struck { format!("~~{link}~~") } else { link },
+            &self.remarks(entry, state),
+        ))
     }
 
     fn render_backlinks(&self, folder: &str) -> String {
+        const REST: &str = "`cairn links`";
         let mut page = Page::new(&format!("Links into {}", place(folder)));
-        page.list(self.files.in_folder(folder).flat_map(|target| {
-            let subject = link_to(target, folder);
-            in_path_order(Resolver::new(self.files).sources(target))
-                .filter_map(|source| source_text(self.graph, source, folder))
-                .map(move |source| format!("{subject} ← {source}"))
-        }));
+        let lines = |most_of_one: usize| {
+            self.files.entries.in_folder(folder).flat_map(move |target| {
+                let sources = Resolver::new(self.files).sources(target.clone());
+                let sources = sources.filter_map(|source| source_text(self.graph, &source, folder));
+                cut(sources, most_of_one, REST)
+                    .map(move |source| format!("{} ← {source}", link_to(&target, folder)))
+            })
+        };
+        let all = Vec::from_iter(lines(LINKS_SHOWN).take(LINKS_SHOWN + 1));
+        if all.len() <= LINKS_SHOWN {
+            page.list(all.into_iter());
+        } else {
+            page.list(cut(lines(SOURCES_SHOWN), LINKS_SHOWN, REST));
+        }
         page.0
     }
 
@@ -160,7 +179,8 @@ impl<'a> Renderer<'a> {
     /// The remarks on a note: its `state`, else its status, who has it, and whether it is contested.
     fn remarks(&self, entry: &Entry, state: Option<String>) -> Vec<String> {
         let status = entry.meta().and_then(|meta| meta.status.as_deref()).map(text);
-        let contested = self.graph.is_contested(&entry.path).then(|| "**contested**".to_owned());
+        let contested =
+            self.graph.is_contested(&entry.path, Some(entry)).then(|| "**contested**".to_owned());
         let holder = entry.claimed_by().filter(|_| state.is_none());
         let holder = holder.map(|holder| format!("claimed by {}", text(holder)));
         state.or(status).into_iter().chain(holder).chain(contested).collect()
@@ -169,7 +189,7 @@ impl<'a> Renderer<'a> {
 
 /// How the `BACKLINKS.md` of `folder` shows a note that links there, if it does.
 pub(super) fn source_text(graph: &Graph, source: &Entry, folder: &str) -> Option<String> {
-    if graph.files.is_later_twin(source) {
+    if graph.files.is_later_twin(&source.path) {
         return None;
     }
     let link = link_to(source, folder);

@@ -7,12 +7,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use cairn_note::NotePath;
-use imbl::OrdSet;
+use imbl::OrdMap;
 
-use super::layout::is_taken;
-use super::render::source_text;
+use super::layout::{Layout, is_taken};
+use super::render::{Renderer, source_text};
 use crate::Entry;
-use crate::derived_file::File;
+use crate::derived_file::{Derive, File};
 use crate::files::Files;
 use crate::folder::ancestors;
 use crate::graph::Graph;
@@ -23,36 +23,50 @@ use crate::twin::Node;
 #[derive(Clone)]
 pub(crate) struct Changes {
     before: Arc<Graph>,
-    /// The files that changed, and the notes whose state may have changed with them.
-    touched: OrdSet<NotePath>,
+    /// The files that changed, and the notes whose state may have changed with them. Each has the
+    /// number of its last change.
+    touched: OrdMap<NotePath, u64>,
+    count: u64,
 }
 
 impl Changes {
     pub(crate) fn since(graph: &Graph) -> Self {
-        Self { before: Arc::new(graph.clone()), touched: OrdSet::new() }
+        Self { before: Arc::new(graph.clone()), touched: OrdMap::new(), count: 0 }
     }
 
     pub(crate) fn touch(&mut self, path: &NotePath) {
-        self.touched.insert(path.clone());
+        self.count += 1;
+        self.touched.insert(path.clone(), self.count);
+    }
+
+    /// What is left of these changes after the `earlier` ones that they began with, which led to `graph`.
+    pub(crate) fn beyond(self, earlier: &Self, graph: &Graph) -> Option<Self> {
+        let later = self.touched.into_iter().filter(|(_, number)| *number > earlier.count);
+        (self.count > earlier.count).then(|| Self {
+            touched: later.collect(),
+            count: self.count,
+            ..Self::since(graph)
+        })
     }
 
     /// The derived paths whose bytes may differ between the graph before the changes and `after`.
-    pub(crate) fn stale(self, after: &Graph) -> BTreeSet<NotePath> {
-        let Self { before, touched } = self;
-        let mut comparison = Comparison { before: &before, after, stale: BTreeSet::new() };
+    pub(crate) fn stale(&self, after: &Graph) -> BTreeSet<NotePath> {
+        let Self { before, touched, .. } = self;
+        let mut comparison = Comparison { before, after, stale: BTreeSet::new() };
         let mut names_seen = BTreeSet::new();
-        for path in &touched {
+        for path in touched.keys() {
             comparison.place(path);
             comparison.lines(path);
             comparison.links_from(path);
             comparison.links_to(path, &mut names_seen);
         }
         let folders: BTreeSet<_> =
-            touched.iter().flat_map(|path| ancestors(path.as_str())).collect();
+            touched.keys().flat_map(|path| ancestors(path.as_str())).collect();
         for folder in folders {
             comparison.folder(folder);
         }
         comparison.forks();
+        comparison.links_to_backlinks();
         // The overview is bounded, so rendering it is as cheap as deciding whether to.
         comparison.mark(File::Overview, "");
 
@@ -70,16 +84,25 @@ struct Comparison<'a> {
     stale: BTreeSet<(File, String)>,
 }
 
-impl<'a> Comparison<'a> {
+impl Comparison<'_> {
     fn mark(&mut self, file: File, folder: &str) {
-        if self.stale.insert((file, folder.to_owned())) && file == File::Backlinks {
-            // An index links to the backlinks only while there are any.
-            self.mark(File::Index, folder);
+        self.stale.insert((file, folder.to_owned()));
+    }
+
+    /// An index links to the backlinks only while there are any.
+    fn links_to_backlinks(&mut self) {
+        for (file, folder) in self.stale.clone() {
+            let has_file = |graph: &Graph| {
+                Layout { files: &graph.files, derive: Derive::All }.path(file, &folder).is_some()
+            };
+            if file == File::Backlinks && has_file(self.before) != has_file(self.after) {
+                self.mark(File::Index, &folder);
+            }
         }
     }
 
     /// The file at `path` as it was and as it is, where it is part of the graph.
-    fn versions(&self, path: &NotePath) -> [Option<&'a Arc<Entry>>; 2] {
+    fn versions(&self, path: &NotePath) -> [Option<Arc<Entry>>; 2] {
         [self.before, self.after]
             .map(|graph| graph.files.get(path).filter(|entry| entry.is_in_graph()))
     }
@@ -97,7 +120,11 @@ impl<'a> Comparison<'a> {
 
     /// The note's own line, and those of the files that are contested because of it.
     fn lines(&mut self, path: &NotePath) {
-        if self.versions(path).into_iter().flatten().any(|entry| entry.meta().is_some()) {
+        let line =
+            |graph: &Graph| Renderer::new(graph, Derive::All).index_line(&*graph.files.get(path)?);
+        if !self.stale.contains(&(File::Index, path.folder().into()))
+            && line(self.before) != line(self.after)
+        {
             self.mark(File::Index, path.folder());
         }
         let disputes = [self.before.disputes(), self.after.disputes()];
@@ -108,7 +135,7 @@ impl<'a> Comparison<'a> {
 
     fn links_from(&mut self, path: &NotePath) {
         let [old, new] = [self.before, self.after].map(|graph| {
-            let shown = graph.files.get(path).and_then(|entry| source_text(graph, entry, ""));
+            let shown = graph.files.get(path).and_then(|entry| source_text(graph, &entry, ""));
             (shown, BTreeSet::from_iter(Resolver::new(&graph.files).targets(path)))
         });
         let targets = if old.0 == new.0 { &old.1 ^ &new.1 } else { &old.1 | &new.1 };
@@ -120,8 +147,8 @@ impl<'a> Comparison<'a> {
     /// Other notes' links that the file gained, lost, or now makes lead elsewhere.
     fn links_to(&mut self, path: &NotePath, names_seen: &mut BTreeSet<Name>) {
         let versions = self.versions(path);
-        if let [Some(old), Some(new)] = versions {
-            let aliases = |entry: &'a Entry| entry.meta().map(|meta| &meta.aliases);
+        if let [Some(old), Some(new)] = &versions {
+            let aliases = |entry: &Entry| entry.meta().map(|meta| meta.aliases.clone());
             if old.title() != new.title() {
                 self.mark(File::Backlinks, path.folder());
             } else if aliases(old) == aliases(new) && Node::of(old) == Node::of(new) {
@@ -129,18 +156,20 @@ impl<'a> Comparison<'a> {
             }
         }
         let (before, after) = (self.before, self.after);
-        let meaning = |graph: &'a Graph, name: &Name| {
+        let meaning = |graph: &Graph, name: &Name| {
             let found = Resolver::new(&graph.files).loose(name)?;
-            Some((found.tier, found.only().map(|entry| &entry.path)))
+            Some((found.tier, found.only().map(|entry| entry.path.clone())))
         };
         for entry in versions.into_iter().flatten() {
-            let has_moved = |name: &Name| {
+            let mut has_moved = |name: &Name| {
                 names_seen.insert(name.clone()) && meaning(before, name) != meaning(after, name)
             };
             // A link that only the old graph has is in a touched note, and is dealt with there.
-            for mention in Resolver::new(&after.files).mentions_of(entry, has_moved) {
+            for (source, link) in Resolver::new(&after.files).mentions_of(&entry, &mut has_moved) {
                 let [old, new] = [before, after].map(|graph| {
-                    Resolver::new(&graph.files).follow(mention).map(|target| &target.path)
+                    Resolver::new(&graph.files)
+                        .follow(&source, link)
+                        .map(|target| target.path.clone())
                 });
                 if old != new {
                     for target in old.into_iter().chain(new) {
@@ -161,6 +190,7 @@ impl<'a> Comparison<'a> {
             has_changed = true;
             for below in before.folders.tree(folder).chain(after.folders.tree(folder)) {
                 self.mark(File::Backlinks, below);
+                self.mark(File::Index, below);
             }
         }
         if has_changed {

@@ -4,7 +4,7 @@ use cairn_catalog::{Catalog, Derive};
 use cairn_note::DERIVED_MARKER;
 use insta::assert_snapshot;
 
-use crate::fixture::{atomic, catalog, entry, names, naming, of, path, rendered};
+use crate::fixture::{atomic, catalog, entry, names, naming, of, path, rendered, take_stale};
 
 fn render(catalog: &Catalog, at: &str) -> String {
     let text = catalog.render(&path(at), Derive::All).expect("a derived file");
@@ -139,13 +139,16 @@ fn the_overview_does_not_grow_with_the_notebook() {
 fn a_change_makes_only_its_neighbourhood_stale() {
     let spoke = |number: usize| entry(&format!("{number}/note.md"), "# Same\n[[hub]]");
     let mut catalog: Catalog = (0..100).map(spoke).chain([entry("h/hub.md", "")]).collect();
-    assert!(catalog.take_stale().is_empty());
+    assert!(take_stale(&mut catalog).is_empty());
 
-    catalog.insert(entry("h/hub.md", "More text"));
-    assert_eq!(names(&Vec::from_iter(catalog.take_stale())), ["NOTEBOOK.md", "h/INDEX.md"]);
+    catalog.insert(entry("h/hub.md", "# Another title"));
+    assert_eq!(
+        names(&Vec::from_iter(take_stale(&mut catalog))),
+        ["NOTEBOOK.md", "h/BACKLINKS.md", "h/INDEX.md"]
+    );
     catalog.insert(spoke(100));
     assert_eq!(
-        names(&Vec::from_iter(catalog.take_stale())),
+        names(&Vec::from_iter(take_stale(&mut catalog))),
         ["100/INDEX.md", "INDEX.md", "NOTEBOOK.md", "h/BACKLINKS.md", "h/INDEX.md"]
     );
 }
@@ -156,5 +159,35 @@ fn a_derived_file_makes_nothing_stale_and_an_orphan_is_still_known() {
     catalog.insert(entry("gone/INDEX.md", &format!("{DERIVED_MARKER}\n")));
     assert_eq!(names(&Vec::from_iter(catalog.all_derived())), ["NOTEBOOK.md", "gone/INDEX.md"]);
     catalog.remove(&path("gone/INDEX.md"));
-    assert!(catalog.take_stale().is_empty());
+    assert!(take_stale(&mut catalog).is_empty());
+}
+
+#[test]
+fn the_links_into_a_folder_are_all_listed_until_there_are_over_five_thousand() {
+    let source = |number: usize| entry(&format!("s/{number:04}.md"), "[[hub]]");
+    let pages = [entry("hub.md", ""), entry("quiet.md", ""), entry("z.md", "[[quiet]]")];
+    let mut catalog: Catalog = pages.into_iter().chain((0..4999).map(source)).collect();
+    let lines = |catalog: &Catalog| {
+        let text = catalog.render(&path("BACKLINKS.md"), Derive::All).unwrap();
+        Vec::from_iter(text.lines().filter(|line| line.starts_with("- ")).map(String::from))
+    };
+    assert_eq!(lines(&catalog).len(), 5000);
+
+    catalog.insert(source(4999));
+
+    assert_eq!(
+        lines(&catalog)[19..],
+        [
+            "- [hub](hub.md) ← [0019](s/0019.md)",
+            "- [hub](hub.md) ← …and more: see `cairn links`",
+            "- [quiet](quiet.md) ← [z](z.md)"
+        ]
+    );
+}
+
+#[test]
+fn an_edit_that_changes_no_line_leaves_the_index_alone() {
+    let mut catalog = catalog("== log.md\n# Log\n[[plan]]\n== plan.md");
+    catalog.insert(entry("log.md", "# Log\n[[plan]]\nMore"));
+    assert_eq!(names(&Vec::from_iter(catalog.stale())), ["NOTEBOOK.md"]);
 }

@@ -1,9 +1,9 @@
 //! Notebooks written as text.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use cairn_catalog::{Catalog, Derive, Entry, Version};
+use cairn_catalog::{Catalog, Derive, Entry, Layer, Version};
 use cairn_note::{ETag, NotePath};
 
 pub(crate) fn path(text: &str) -> NotePath {
@@ -45,8 +45,8 @@ pub(crate) fn names(paths: &[NotePath]) -> Vec<&str> {
     paths.iter().map(NotePath::as_str).collect()
 }
 
-pub(crate) fn paths<'a>(entries: impl IntoIterator<Item = &'a Arc<Entry>>) -> Vec<NotePath> {
-    entries.into_iter().map(|entry| entry.path.clone()).collect()
+pub(crate) fn paths(entries: impl IntoIterator<Item = impl AsRef<Entry>>) -> Vec<NotePath> {
+    entries.into_iter().map(|entry| entry.as_ref().path.clone()).collect()
 }
 
 pub(crate) fn problems(catalog: &Catalog, at: &str) -> String {
@@ -57,4 +57,18 @@ pub(crate) fn problems(catalog: &Catalog, at: &str) -> String {
 pub(crate) fn rendered(catalog: &Catalog, derive: Derive) -> BTreeMap<NotePath, String> {
     let all = catalog.all_derived().into_iter();
     all.filter_map(|path| catalog.render(&path, derive).map(|text| (path, text))).collect()
+}
+
+pub(crate) fn take_stale(catalog: &mut Catalog) -> BTreeSet<NotePath> {
+    let stale = catalog.stale();
+    catalog.mark_rendered();
+    stale
+}
+
+/// The same catalog, as it is read back from its `kept` oldest layers and one more.
+pub(crate) fn saved(catalog: &Catalog, kept: usize) -> Catalog {
+    let (mut rows, mut texts) = (Vec::new(), Vec::new());
+    catalog.write_layer(kept, &mut rows, &mut texts).expect("room in memory");
+    let layer = Layer::new(String::new(), rows.into(), texts.into()).expect("a whole layer");
+    Catalog::of_layers([&catalog.layers()[..kept], &[layer]].concat())
 }

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cairn_catalog::{Catalog, Derive, State};
-use cairn_note::NotePath;
+use cairn_note::{Kind, NotePath};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::RngSeed;
 
-use crate::fixture::{entry, path, paths, rendered};
+use crate::fixture::{entry, path, paths, rendered, saved};
 
 /// Few and alike, so that names clash, notes are equal, and claims make chains, forks and cycles.
 const FACTS: &[&str] = &[
@@ -112,7 +112,8 @@ fn answers(catalog: &Catalog) -> Vec<String> {
         let around = (catalog.problems(path, &|_| true), catalog.entries_in(path.folder()));
         format!("{path}: {lineage:?} {around:?}")
     });
-    let agenda = (paths(catalog.active_work()), paths(catalog.decisions()));
+    let agenda =
+        [paths(catalog.active_work()), paths(catalog.decisions()), paths(catalog.newest(None))];
     each.chain([format!("{agenda:?} {:?} {}", catalog.conflicts(), catalog.note_count())]).collect()
 }
 
@@ -132,21 +133,40 @@ fn check_definitions(catalog: &Catalog) {
         assert!(ends.iter().all(|end| catalog.state(end) == State::Current));
         assert!(ends.len() < 2 || ends.iter().all(|end| catalog.is_contested(end)), "{ends:?}");
     }
+    let is_listed = |file: &&NotePath| {
+        let is_decision = catalog
+            .get(file.as_str())
+            .is_some_and(|entry| entry.meta().is_some_and(|meta| meta.kind == Kind::Decision));
+        is_decision
+            && !file.is_hidden()
+            && catalog.state(file) == State::Current
+            && !catalog.is_shadowed(file)
+    };
+    assert_eq!(
+        paths(catalog.decisions()).iter().collect::<BTreeSet<_>>(),
+        files.iter().filter(is_listed).collect()
+    );
+    for file in &files {
+        let entry = catalog.get(file.as_str()).expect("a file that is listed");
+        let equals = entry.meta().map(|meta| catalog.equal_to(entry.scope(), meta.fingerprint));
+        let mut twins = equals.into_iter().flatten().filter(|equal| !equal.is_finished());
+        let is_later = twins.next().is_some_and(|first| first.path < *file)
+            && twins.any(|twin| twin.path == *file);
+        assert_eq!(catalog.is_shadowed(file), is_later && catalog.state(file) == State::Current);
+    }
     for fork in forks {
         assert_eq!(fork.sides, catalog.successors(&fork.path));
     }
 }
 
-/// Plays the writer: applies each batch, then rewrites only the stale files.
+/// Plays the writer: applies each batch, then rewrites only the stale files. Its saves, and some of
+/// its rendering, are of the catalog as it was a batch earlier.
 fn check(batches: &[Vec<Change>], derive: Derive) {
     let mut catalog = Catalog::default();
     let mut files = BTreeMap::new();
     let mut derived: BTreeMap<NotePath, String> = rendered(&catalog, derive);
     for (number, batch) in batches.iter().enumerate() {
-        if number == batches.len() / 2 {
-            // A restart: later changes then apply to a catalog that was built in bulk.
-            catalog = catalog.entries("", None).cloned().collect();
-        }
+        let earlier = catalog.clone();
         let mut replacements = Vec::new();
         for (at, text) in batch {
             if let Some(text) = text {
@@ -162,21 +182,47 @@ fn check(batches: &[Vec<Change>], derive: Derive) {
         } else {
             replacements.into_iter().for_each(|(at, new)| drop(catalog.replace(&at, new)));
         }
-        for stale in catalog.take_stale() {
-            if let Some(text) = catalog.render(&stale, derive) {
-                catalog.insert(entry(stale.as_str(), &text));
-                derived.insert(stale, text);
-            } else {
-                catalog.remove(&stale);
-                derived.remove(&stale);
-            }
+        let changed = catalog.changes_since(&earlier);
+        if number % 3 == 0 {
+            let kept = earlier.layers().len().saturating_sub(number % 4 / 3 * 2);
+            catalog.rebase(&earlier, &saved(&earlier, kept));
         }
+        assert_eq!(catalog.changes_since(&earlier), changed);
+        if number % 5 == 1 && number + 1 < batches.len() {
+            continue;
+        }
+        write_derived(&earlier, &mut catalog, &mut derived, derive);
+        catalog.mark_rendered_as(&earlier);
+        write_derived(&catalog.clone(), &mut catalog, &mut derived, derive);
+        catalog.mark_rendered();
         let rebuilt: Catalog = files.values().cloned().collect();
         assert_eq!(derived, rendered(&rebuilt, derive));
     }
-    let rebuilt: Catalog = catalog.entries("", None).cloned().collect();
+    let rebuilt: Catalog = catalog.entries("", None).collect();
     assert_eq!(answers(&catalog), answers(&rebuilt));
+    assert_eq!(answers(&saved(&catalog, catalog.layers().len())), answers(&rebuilt));
     check_definitions(&catalog);
+}
+
+/// Renders what is stale in `from`, into the places that no page has taken in `catalog`.
+fn write_derived(
+    from: &Catalog,
+    catalog: &mut Catalog,
+    derived: &mut BTreeMap<NotePath, String>,
+    derive: Derive,
+) {
+    for stale in from.stale() {
+        if catalog.get(stale.as_str()).is_some_and(|entry| entry.meta().is_some()) {
+            continue;
+        }
+        if let Some(text) = from.render(&stale, derive) {
+            catalog.insert(entry(stale.as_str(), &text));
+            derived.insert(stale, text);
+        } else {
+            catalog.remove(&stale);
+            derived.remove(&stale);
+        }
+    }
 }
 
 proptest! {

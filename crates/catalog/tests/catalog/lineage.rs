@@ -57,7 +57,10 @@ fn a_retracted_fact_can_be_reasserted() {
 fn equal_notes_are_shown_as_one_and_superseded_together() {
     let (first, second) = (fact(1, "A", &[]), fact(2, "A", &[]));
     let mut catalog = of(&[&first, &second]);
-    assert_eq!(catalog.equal_to("", first.meta().unwrap().fingerprint), [&first, &second]);
+    assert_eq!(
+        paths(catalog.equal_to("", first.meta().unwrap().fingerprint)),
+        paths([&first, &second])
+    );
     assert!(catalog.is_shadowed(&second.path) && !catalog.is_shadowed(&first.path));
     assert_eq!(paths(catalog.decisions()), paths([&first]));
 
@@ -70,7 +73,10 @@ fn a_finished_task_does_not_hide_its_repeat() {
     let (done, open) = (atomic("task", 1, "Water", "status: done"), atomic("task", 2, "Water", ""));
     let newer = atomic("task", 3, "Weed", "");
     let catalog = of(&[&done, &open, &newer]);
-    assert_eq!(catalog.equal_to("", open.meta().unwrap().fingerprint), [&done, &open]);
+    assert_eq!(
+        paths(catalog.equal_to("", open.meta().unwrap().fingerprint)),
+        paths([&done, &open])
+    );
     assert_eq!(paths(catalog.active_work()), paths([&newer, &open]));
 }
 

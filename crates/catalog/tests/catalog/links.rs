@@ -112,7 +112,7 @@ fn equal_notes_are_not_ambiguous() {
     let (first, second) = (atomic("memory", 1, "VPN", ""), atomic("memory", 2, "VPN", ""));
     let catalog = of(&[&second, &first, &entry("note.md", "[[VPN]]")]);
     assert_eq!(names(&catalog.links(&path("note.md"))), [first.path.as_str()]);
-    assert_eq!(catalog.find("VPN"), [&first]);
+    assert_eq!(catalog.find("VPN"), [first]);
 }
 
 #[test]

@@ -25,7 +25,6 @@ mod undo;
 mod write;
 
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
@@ -106,9 +105,6 @@ pub(crate) enum Command {
     Doctor,
     #[command(flatten)]
     Manual(manual::Command),
-    /// Keep the notebook loaded for the next command; Cairn starts this by itself
-    #[command(hide = true)]
-    Standby,
     /// Sync and index for a hook, which starts this by itself
     #[command(hide = true)]
     CatchUp(catch_up::Arguments),
@@ -140,10 +136,6 @@ impl Command {
             Self::CatchUp(arguments) => arguments.run(context),
             Self::Doctor => Ok(doctor::run(context)),
             Self::Manual(command) => command.run(context, Arguments::command()),
-            Self::Standby => {
-                cairn_host::stand_by(&context.folder, context.options.clone())?;
-                Ok(ExitCode::SUCCESS)
-            }
         }
     }
 

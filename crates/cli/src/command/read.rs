@@ -6,6 +6,8 @@ use cairn_api::{
 };
 
 use super::search::{Filters, any_of, warn};
+use cairn_library::Order;
+
 use crate::context::{Context, Outcome};
 use crate::output::{Page, marks};
 
@@ -88,7 +90,10 @@ impl Command {
             Self::List { limit, sort, include, as_of, filters } => {
                 let query =
                     SearchQuery::from(filters).among().sort(sort).include(include).as_of(as_of);
-                context.show(|notebook| notes(notebook, query, limit.unwrap_or(usize::MAX)), list)
+                match limit {
+                    Some(limit) => context.show(|notebook| notes(notebook, query, limit), list),
+                    None => context.show(|notebook| all_notes(notebook, query), list),
+                }
             }
             Self::Tags { under, all } => context
                 .show(|notebook| notebook.tags(TagQuery::default().under(under).all(all)), tags),
@@ -104,6 +109,16 @@ impl Command {
             }
         }
     }
+}
+
+/// They are sorted here, since the writer would go over all notes again for each page of some orders.
+fn all_notes(notebook: &impl Operations, query: ListQuery) -> Result<NoteList, Error> {
+    let order = Order::of(&query)?;
+    let mut all = notes(notebook, query.sort(None), usize::MAX)?;
+    if order != Order::Path {
+        all.notes.sort_by_cached_key(|note| order.place_of(note));
+    }
+    Ok(all)
 }
 
 fn notes(notebook: &impl Operations, query: ListQuery, limit: usize) -> Result<NoteList, Error> {

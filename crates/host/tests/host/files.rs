@@ -37,7 +37,7 @@ fn nothing_outside_a_grant_shows_in_files_events_or_revisions() {
     owner.rebuild_index().unwrap();
     owner.read_file("work/INDEX.md".into()).unwrap();
 
-    let listed = guest.list_files(None).unwrap();
+    let listed = guest.list_files(None, None).unwrap();
     assert_eq!(Vec::from_iter(listed.iter().map(|file| &file.name)), ["work/plan.md"]);
     let events = guest.events(Some(start), Duration::ZERO).unwrap().events;
     assert_eq!(Vec::from_iter(events.iter().map(|event| &event.path)), ["work/plan.md"]);

@@ -56,7 +56,7 @@ fn file(random: &mut fastrand::Rng) -> (String, String) {
 
 /// What each file links to, and is superseded by.
 fn meanings(notebook: &Handle) -> BTreeMap<String, [Vec<String>; 2]> {
-    let paths = notebook.list_files(None).unwrap().into_iter().map(|file| file.name);
+    let paths = notebook.list_files(None, None).unwrap().into_iter().map(|file| file.name);
     let meaning = |path: String| {
         let successors =
             notebook.read_note(path.clone()).map(|note| note.superseded_by).unwrap_or_default();

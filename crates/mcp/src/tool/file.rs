@@ -19,6 +19,9 @@ use crate::{bound, outline};
 const PATH: Parameter = required("path", Name, "");
 const ETAG: Parameter = optional("etag", Name, "From read_file");
 
+/// Of files in one reply.
+const MORE_THAN_FIT: usize = 2000;
+
 pub(super) const TOOLS: &[Tool] = &[
     Tool {
         name: "list_files",
@@ -88,7 +91,8 @@ struct FilePage {
 
 fn list(store: &Store, mut arguments: Arguments) -> Result<Value> {
     let limit = arguments.limit(usize::MAX)?;
-    let mut files = store.files_after(arguments.take("under")?, arguments.take("cursor")?)?;
+    let files = store.files.list(arguments.take("under")?, arguments.take("cursor")?)?;
+    let mut files = files.take(MORE_THAN_FIT).collect::<Result<Vec<_>>>()?;
     let count = bound::fitting(files.iter().take(limit));
     let next = (count < files.len()).then(|| files[count - 1].name.clone());
     files.truncate(count);

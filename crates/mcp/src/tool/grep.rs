@@ -41,9 +41,10 @@ struct Match {
 pub(super) fn search(store: &Store, mut arguments: Arguments) -> Result<Value> {
     let query = fold(&arguments.take::<String>("query")?.replace("\r\n", "\n"));
     let limit = arguments.limit(MATCHES)?;
-    let files = store.files_after(arguments.take("under")?, arguments.take("cursor")?)?;
+    let mut files =
+        store.files.list(arguments.take("under")?, arguments.take("cursor")?)?.peekable();
     let (start, mut size, mut found) = (Instant::now(), 0, Matches::default());
-    for (done, file) in (1..).zip(&files) {
+    while let Some(file) = &files.next().transpose()? {
         let is_too_large = file.size > store.searched_bytes;
         let may_be_text = may_be_text(file);
         found.skipped += usize::from(is_too_large && may_be_text);
@@ -55,7 +56,7 @@ pub(super) fn search(store: &Store, mut arguments: Arguments) -> Result<Value> {
             found.matches.push(hit);
         }
         let is_full = found.matches.len() == limit || size > bound::PAGE_BYTES;
-        if done < files.len() && (is_full || start.elapsed() > PATIENCE) {
+        if files.peek().is_some() && (is_full || start.elapsed() > PATIENCE) {
             found.next = Some(file.name.clone());
             break;
         }

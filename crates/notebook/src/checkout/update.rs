@@ -53,7 +53,7 @@ pub(super) fn merge(
 
 /// The notebook's version of a file, if it has one.
 pub(super) fn version_in(head: &Snapshot, path: &NotePath) -> Option<Object> {
-    head.catalog.get(path.as_str()).map(|entry| Object(head.blob_of(entry)))
+    head.catalog.get(path.as_str()).map(|entry| Object(head.blob_of(&entry)))
 }
 
 /// What is to become of one file. A base of `None` is one that the notebook lacks.
@@ -117,7 +117,7 @@ pub(super) fn update(
 impl Work<'_> {
     /// The wrong folder must not be poured into the notebook. Only an empty notebook takes any.
     fn check_first_pull(&self, view: &View, head: &Snapshot) -> Result<(), Refusal> {
-        let is_note = |entry: &&std::sync::Arc<Entry>| {
+        let is_note = |entry: &std::sync::Arc<Entry>| {
             entry.content != Content::Derived && view.sees(&entry.path)
         };
         if head.catalog.entries("", None).find(is_note).is_none() {
@@ -146,12 +146,11 @@ impl Work<'_> {
     }
 
     fn plan(&mut self, view: &View, head: &Snapshot) -> Result<Update> {
-        let theirs = head.catalog.entries("", None).map(|entry| &entry.path);
-        let paths = theirs.chain(self.baseline.files.keys()).chain(self.folder.files.keys());
-        let paths: BTreeSet<_> = paths
-            .filter(|path| view.sees(path) && !is_litter(path.name().as_bytes()))
-            .cloned()
-            .collect();
+        let theirs = head.catalog.entries("", None).map(|entry| entry.path.clone());
+        let paths =
+            theirs.chain(self.baseline.files.keys().chain(self.folder.files.keys()).cloned());
+        let paths: BTreeSet<_> =
+            paths.filter(|path| view.sees(path) && !is_litter(path.name().as_bytes())).collect();
         let own_names = self.own_names(head);
         let mut update = Update::default();
         for path in &paths {

@@ -24,7 +24,7 @@ pub(crate) fn audit(view: &View, searches: Searches, query: &AuditQuery) -> Resu
     let filter =
         Filter::new(&ListQuery::default().under(query.under.clone()), || searches.searcher(view))?;
     view.judge_all(view.entries(&filter.under, None));
-    let is_open = |entry: &&Arc<Entry>| !entry.is_finished() && filter.admits(view, entry);
+    let is_open = |entry: &Arc<Entry>| !entry.is_finished() && filter.admits(view, entry);
     let notes = Vec::from_iter(view.entries(&filter.under, None).filter(is_open));
     let mut warnings = if notes.is_empty() { filter.unknown(view) } else { Vec::new() };
     let mut findings = Vec::new();
@@ -46,7 +46,7 @@ pub(crate) fn audit(view: &View, searches: Searches, query: &AuditQuery) -> Resu
                 .extend(notes.iter().filter_map(|entry| doubt(view, entry, &view.verdicts(entry))));
             findings.extend(notes.iter().filter_map(|entry| overdue(view, entry)));
             findings.extend(alike(view, &notes)?);
-            let is_awaited = |entry: &&Arc<Entry>| {
+            let is_awaited = |entry: &Arc<Entry>| {
                 view.state(&entry.path) == State::Current && view.is_unmerged(entry)
             };
             warnings.extend(match view.entries(&filter.under, None).filter(is_awaited).count() {
@@ -87,10 +87,10 @@ fn overdue(view: &View, entry: &Entry) -> Option<Finding> {
     )
 }
 
-fn alike(view: &View, notes: &[&Arc<Entry>]) -> Result<Vec<Finding>> {
+fn alike(view: &View, notes: &[Arc<Entry>]) -> Result<Vec<Finding>> {
     let is_compared = |meta: &&Meta| meta.kind != Kind::Page && meta.conflict.is_none();
     let atomic =
-        notes.iter().filter_map(|entry| Some((&***entry, entry.meta().filter(is_compared)?)));
+        notes.iter().filter_map(|entry| Some((&**entry, entry.meta().filter(is_compared)?)));
     let atomic = Vec::from_iter(atomic);
     let bodies = atomic
         .iter()

@@ -27,7 +27,7 @@ const SAMPLED: usize = 2000;
 
 pub(crate) fn note_page(view: &View, reference: &str) -> Result<NotePage> {
     let entry = view.find_note(reference)?;
-    let (path, bytes, summary) = (&entry.path, view.bytes(entry)?, view.summary(entry));
+    let (path, bytes, summary) = (&entry.path, view.bytes(&entry)?, view.summary(&entry));
     let note = Note::parse(path, &bytes);
     let is_in_one = summary.contested || note.meta.conflict.is_some();
     let conflict = is_in_one.then(|| view.conflicts()).into_iter().flatten().find(|conflict| {
@@ -45,7 +45,7 @@ pub(crate) fn note_page(view: &View, reference: &str) -> Result<NotePage> {
         fields: note.fields,
         etag: ETag::of(&bytes).to_string(),
         problems: view.flaws(path),
-        cites: view.verdicts(entry).iter().map(cited).collect(),
+        cites: view.verdicts(&entry).iter().map(cited).collect(),
         links: at_paths(view, &linked, Window::first(LINKS)).items,
         backlinks: at_paths(view, &view.backlinks(path), Window::first(BACKLINKS)),
         chain: at_paths(view, &chain, nearest),
@@ -57,13 +57,13 @@ pub(crate) fn note_page(view: &View, reference: &str) -> Result<NotePage> {
 }
 
 pub(crate) fn notes_in(view: &View, set: &NoteSet, window: Window) -> Result<Part<Summary>> {
-    let holds = |entry: &&Arc<Entry>| !view.is_unmerged(entry);
-    let summary = |entry: &Arc<Entry>| view.summary(entry);
+    let holds = |entry: &Arc<Entry>| !view.is_unmerged(entry);
+    let summary = |entry: Arc<Entry>| view.summary(&entry);
     Ok(match set {
         // A conflict's task is not finished by hand, and is listed as a conflict.
         NoteSet::Work => {
             let is_work =
-                |entry: &&Arc<Entry>| entry.meta().is_some_and(|meta| meta.conflict.is_none());
+                |entry: &Arc<Entry>| entry.meta().is_some_and(|meta| meta.conflict.is_none());
             window.on(view.active_work().filter(is_work).filter(holds)).map(summary)
         }
         NoteSet::Decisions => window.on(view.decisions().filter(holds)).map(summary),
@@ -77,7 +77,7 @@ pub(crate) fn notes_in(view: &View, set: &NoteSet, window: Window) -> Result<Par
 }
 
 fn at_paths(view: &View, paths: &[NotePath], window: Window) -> Part<Summary> {
-    window.on(paths.iter().filter_map(|path| view.get(path))).map(|entry| view.summary(entry))
+    window.on(paths.iter().filter_map(|path| view.get(path))).map(|entry| view.summary(&entry))
 }
 
 pub(crate) fn follow_links(
@@ -95,8 +95,7 @@ pub(crate) fn follow_links(
 
 pub(crate) fn facets(view: &View) -> Facets {
     let filter = Filter::default();
-    let sample = view.entries("", None).step_by(1 + view.note_count() / SAMPLED);
-    let current = Vec::from_iter(sample.filter(|entry| filter.admits(view, entry)));
+    let current = Vec::from_iter(view.sample(SAMPLED).filter(|entry| filter.admits(view, entry)));
     let metas = || current.iter().filter_map(|entry| entry.meta());
     Facets {
         authors: commonest(metas().filter_map(|meta| meta.author.as_deref())),

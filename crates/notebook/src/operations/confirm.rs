@@ -40,15 +40,15 @@ pub(crate) fn confirm(
     let key = Key::for_retries(options.idempotency_key.clone(), &(&reference, &cites, &review_by))?;
     let review_by = parse_review_date(review_by.as_deref())?;
     let entry = view.find_note(&reference)?;
-    view.require_current(entry)?;
-    let note = view.note(entry)?;
+    view.require_current(&entry)?;
+    let note = view.note(&entry)?;
     let statement = Statement { title: &note.meta.title, body: &note.body };
     let (renewed, warning) = match cite(view, &cites, statement)? {
-        given if given.is_empty() => renewed(view, entry, statement)?,
+        given if given.is_empty() => renewed(view, &entry, statement)?,
         given => (Some(given), None),
     };
 
-    let warnings = Vec::from_iter(warning.into_iter().chain(displaced(view, entry)));
+    let warnings = Vec::from_iter(warning.into_iter().chain(displaced(view, &entry)));
     let (path, seen) = (entry.path.to_string(), (note.meta.title.clone(), note.body.clone()));
     let reference = path.clone();
     let write = writes.new_write(key, move |view, _| {
@@ -58,11 +58,11 @@ pub(crate) fn confirm(
         fields.extend(review_by.map(|day| ("stale_after", day.to_string().into())));
         fields.push(("verified", timestamp(Utc::now().trunc_subsecs(0)).into()));
         let mut plan = Plan::new(format!("Confirm: {}", seen.0), &entry.path);
-        if view.note(entry)?.body != seen.1 {
+        if view.note(&entry)?.body != seen.1 {
             plan.warnings.push("its text had changed on another machine; read it again".into());
         }
         plan.warnings.extend(warnings.clone());
-        Ok(plan.put(&entry.path, Some(view.edited(entry, |text| edit::set_all(text, &fields))?)))
+        Ok(plan.put(&entry.path, Some(view.edited(&entry, |text| edit::set_all(text, &fields))?)))
     })?;
     let receipt = writes.edit(Scope::Write, &Write { reference, ..write }, &options)?;
     // The notebook may have a successor for it that this checkout has yet to get the code of.

@@ -45,7 +45,7 @@ fn described(view: &View, conflict: Conflict) -> Result<cairn_api::Conflict> {
         ConflictKind::Fork => ConflictType::Fork,
         ConflictKind::Markers => ConflictType::Markers,
     };
-    let task = view.task_of(&conflict).and_then(|(task, _)| view.bytes(task).ok());
+    let task = view.task_of(&conflict).and_then(|(task, _)| view.bytes(&task).ok());
     let task = task.as_deref().map(|bytes| Text::decode(bytes).text);
     let authors = authors(view, &conflict, task.as_deref());
     let etag = version(view, &conflict)?.to_string();
@@ -69,7 +69,8 @@ fn described(view: &View, conflict: Conflict) -> Result<cairn_api::Conflict> {
 fn authors(view: &View, conflict: &Conflict, task: Option<&str>) -> Vec<String> {
     let author = |(index, side): (usize, &NotePath)| match task {
         Some(task) => {
-            let as_filed = view.task_of(conflict)?.1.sides.get(index)?;
+            let (_, record) = view.task_of(conflict)?;
+            let as_filed = record.sides.get(index)?;
             let author_of = |path: &NotePath| cairn_merge::author_in_task(task, path.as_str());
             author_of(side).or_else(|| author_of(as_filed))
         }
@@ -90,7 +91,8 @@ pub(super) fn version(view: &View, conflict: &Conflict) -> Result<ETag> {
 
 /// By its id, or by anything that names its task or its file.
 pub(super) fn find(view: &View, id: &str) -> Result<Conflict> {
-    let named = view.find_file(id).ok().map(|entry| &entry.path);
+    let named = view.find_file(id).ok();
+    let named = named.as_ref().map(|entry| &entry.path);
     let mut found = view.conflicts();
     if found.iter().any(|conflict| conflict.id == id) {
         found.retain(|conflict| conflict.id == id);
@@ -111,6 +113,7 @@ pub(super) fn find(view: &View, id: &str) -> Result<Conflict> {
 
 /// Markers have no files for their sides, so those go by the tags on the markers.
 pub(super) fn marked_sides(view: &View, path: &NotePath) -> Vec<String> {
-    let sides = view.get(path).and_then(|page| page.meta()?.markers.as_deref());
+    let page = view.get(path);
+    let sides = page.as_ref().and_then(|page| page.meta()?.markers.as_deref());
     sides.into_iter().flatten().map(ToString::to_string).collect()
 }

@@ -127,13 +127,13 @@ fn context(
 }
 
 fn overview<'a>(view: &View, filter: &Filter, farthest: Nearness, budget: Budget) -> Sections<'a> {
-    let listed = |entries: &mut dyn Iterator<Item = &Arc<Entry>>, farthest, extent| {
+    let listed = |entries: &mut dyn Iterator<Item = Arc<Entry>>, farthest, extent| {
         let mut groups: [Vec<_>; 3] = Default::default();
         for entry in entries {
-            let nearness = filter.nearness(entry);
+            let nearness = filter.nearness(&entry);
             let has_room = groups[nearness as usize].len() < budget.most_items();
-            if nearness <= farthest && has_room && filter.admits(view, entry) {
-                groups[nearness as usize].push((view.is_in_doubt(entry), entry.path.clone()));
+            if nearness <= farthest && has_room && filter.admits(view, &entry) {
+                groups[nearness as usize].push((view.is_in_doubt(&entry), entry.path.clone()));
             } else if nearness == Nearness::Own && !has_room {
                 break;
             }
@@ -162,7 +162,7 @@ fn about_files<'a>(view: &View, filter: &Filter, files: &[String]) -> Result<Sec
     let covering = files.iter().flat_map(|file| view.covering(&nfc(file.trim_start_matches("./"))));
     let mut found =
         newest_first(covering.filter(|entry| filter.nearness(entry) != Nearness::Other));
-    found.dedup_by_key(|entry| &entry.path);
+    found.dedup_by(|one, other| one.path == other.path);
     found.retain(|entry| filter.admits(view, entry));
     found.sort_by_key(|entry| (view.is_in_doubt(entry), filter.nearness(entry)));
     let notes = found.into_iter().map(|entry| Candidate::Note(entry.path.clone(), Extent::Whole));
@@ -170,9 +170,11 @@ fn about_files<'a>(view: &View, filter: &Filter, files: &[String]) -> Result<Sec
 }
 
 /// Leaves out what is finished.
-fn newest_first<'a>(entries: impl Iterator<Item = &'a Arc<Entry>>) -> Vec<&'a Arc<Entry>> {
+fn newest_first(entries: impl Iterator<Item = Arc<Entry>>) -> Vec<Arc<Entry>> {
     let mut entries: Vec<_> = entries.filter(|entry| !entry.is_finished()).collect();
-    entries.sort_by_key(|entry| (Reverse(entry.meta().and_then(|meta| meta.created)), &entry.path));
+    entries.sort_by_key(|entry| {
+        (Reverse(entry.meta().and_then(|meta| meta.created)), entry.path.clone())
+    });
     entries
 }
 
@@ -226,6 +228,6 @@ fn item(view: &View, candidate: Candidate) -> Result<Option<ContextItem>> {
         Candidate::Note(path, extent) => (path, extent),
     };
     // A conflict's task is there as the conflict.
-    let is_no_task = |entry: &&Arc<Entry>| entry.meta().is_some_and(|meta| meta.conflict.is_none());
-    view.get(&path).filter(is_no_task).map(|entry| brief(view, entry, extent)).transpose()
+    let is_no_task = |entry: &Arc<Entry>| entry.meta().is_some_and(|meta| meta.conflict.is_none());
+    view.get(&path).filter(is_no_task).map(|entry| brief(view, &entry, extent)).transpose()
 }

@@ -33,10 +33,10 @@ fn correction(view: &View, id: &String, doubted: &[String]) -> Result<Option<Cor
             Successors::new(view, &filter).shown_for(&entry.path)
         }
         State::Current
-            if !doubted.contains(id) && (view.is_in_doubt(entry) || view.is_unmerged(entry)) =>
+            if !doubted.contains(id) && (view.is_in_doubt(&entry) || view.is_unmerged(&entry)) =>
         {
             let standing =
-                view.standing_before(entry).into_iter().filter(|old| filter.admits(view, old));
+                view.standing_before(&entry).into_iter().filter(|old| filter.admits(view, old));
             standing.map(|old| old.path.clone()).collect()
         }
         _ => return Ok(None),
@@ -50,7 +50,7 @@ fn correction(view: &View, id: &String, doubted: &[String]) -> Result<Option<Cor
         None => state,
     };
     let by = by.iter().filter_map(|path| view.get(path)).take(ENDS);
-    let by = by.map(|entry| brief(view, entry, Extent::Whole)).collect::<Result<Vec<_>>>()?;
-    let note = brief(view, entry, Extent::Summary)?.id(id).text("");
+    let by = by.map(|entry| brief(view, &entry, Extent::Whole)).collect::<Result<Vec<_>>>()?;
+    let note = brief(view, &entry, Extent::Summary)?.id(id).text("");
     Ok(Some(Correction::default().note(note).state(state).by(by)))
 }

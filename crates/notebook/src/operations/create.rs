@@ -23,6 +23,7 @@ use crate::view::View;
 use crate::view::evidence::Code;
 use crate::view::ranking::Searches;
 use crate::write::plan::Plan;
+use crate::write::prepared;
 use crate::write::route::Writes;
 
 pub(crate) fn add(
@@ -34,8 +35,11 @@ pub(crate) fn add(
     let (options, wants_similar) =
         (std::mem::take(&mut note.options), note.similar.take() == Some(true));
     let grounds = grounds(writes, code, &note)?;
-    let write = writes
+    let mut write = writes
         .new_write(key_of(&options, &note)?, |view, head| plan_note(view, head, &note, &grounds))?;
+    write.is_usual = note.supersedes.is_empty()
+        && note.fields.is_empty()
+        && note.body.len() <= prepared::LONGEST_BYTES;
     let make = || writes.add(&write, &note.supersedes, &options).map(|written| written.receipt);
     if !wants_similar {
         return make();
@@ -70,7 +74,7 @@ pub(crate) fn retract(
         return Err(Error::invalid("a retraction needs a reason", next).into());
     }
     let write = writes.new_write(key_of(&options, &(&reference, &reason))?, |view, head| {
-        let old = replaced(view, &reference)?;
+        let old = &*replaced(view, &reference)?;
         let title = format!("Retracted: {}", view.summary(old).title);
         let mut draft = draft(view, Some(old), truncate(&title, limits::TITLE_CHARS));
         (draft.body, draft.retracts) = (reason.clone(), vec![old.path.id()]);
@@ -115,6 +119,7 @@ pub(super) fn plan_note(
 ) -> Result<Plan> {
     let old: Vec<_> =
         note.supersedes.iter().map(|old| replaced(view, old)).collect::<Result<_>>()?;
+    let old = Vec::from_iter(old.iter().map(|old| &**old));
     let first = old.first().copied();
     let mut draft = draft(view, first, &note.title);
     if let Some(kind) = &note.kind {
@@ -201,15 +206,16 @@ pub(super) fn plan_draft(
         equals.retain(|entry| view.sees(&entry.path));
         if let Some(equal) = equal_that_stands(view, &equals)? {
             let mut plan = Plan::new(subject, equal);
-            plan.warnings.extend(view.get(equal).and_then(|equal| unmet_reach(&draft, equal)));
+            plan.warnings.extend(view.get(equal).and_then(|equal| unmet_reach(&draft, &equal)));
             return Ok(plan);
         }
         // Only a note made this very millisecond, and edited since, can have the name.
         if head.catalog.get(path.as_str()).is_none() {
             let mut plan = Plan::new(subject, &path).put(&path, Some(composed.bytes));
             // Only keys that were given as they are can be of the wrong form.
-            let problems = meta.problems.into_iter().filter(|_| !draft.fields.is_empty());
-            plan.warnings.extend(problems.map(|problem| problem.message));
+            let problems = meta.problems.iter().filter(|_| !draft.fields.is_empty());
+            plan.warnings.extend(problems.map(|problem| problem.message.clone()));
+            plan.new_note = Some(meta);
             return Ok(plan);
         }
         draft.created += TimeDelta::milliseconds(1);
@@ -241,7 +247,7 @@ fn unmet_reach(draft: &Draft, equal: &Entry) -> Option<String> {
 /// The note that a write repeats, so that a retry is harmless and a late one revives nothing.
 fn equal_that_stands<'a>(
     view: &View,
-    equals: &[&'a std::sync::Arc<Entry>],
+    equals: &'a [std::sync::Arc<Entry>],
 ) -> Result<Option<&'a NotePath>> {
     let mut outdated = None;
     for entry in equals {

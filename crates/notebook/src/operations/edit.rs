@@ -86,35 +86,35 @@ fn plan_edit(
     standing: Option<&NotePath>,
 ) -> Result<Plan> {
     if let Edit::Move { path } = edit {
-        return relocate::plan(view, head, view.find_file(reference)?, path);
+        return relocate::plan(view, head, &*view.find_file(reference)?, path);
     }
     let entry = view.find_note(reference)?;
     let path = &entry.path;
     view.require(Scope::Write, path)?;
     if standing != Some(path) {
-        view.require_current(entry)?;
+        view.require_current(&entry)?;
     }
     let (verb, new) = match edit {
         Edit::Append { text, section } => (
             "Append to".into(),
-            view.edited(entry, |old| edit::append(old, text, section.as_deref()))?,
+            view.edited(&entry, |old| edit::append(old, text, section.as_deref()))?,
         ),
         Edit::Insert { text, section } => {
-            ("Insert into".into(), view.edited(entry, |old| edit::insert(old, text, section))?)
+            ("Insert into".into(), view.edited(&entry, |old| edit::insert(old, text, section))?)
         }
         Edit::Replace { old: from, new } => {
-            ("Edit".into(), view.edited(entry, |old| edit::replace(old, from, new))?)
+            ("Edit".into(), view.edited(&entry, |old| edit::replace(old, from, new))?)
         }
         Edit::Rewrite { old, new } => {
-            ("Edit".into(), view.edited(entry, |now| merged(path, old, now, new))?)
+            ("Edit".into(), view.edited(&entry, |now| merged(path, old, now, new))?)
         }
         Edit::Set { key, value } => {
-            (format!("Set {key} in"), view.edited(entry, |old| edit::set(old, key, value))?)
+            (format!("Set {key} in"), view.edited(&entry, |old| edit::set(old, key, value))?)
         }
         _ => return Err(Error::invalid("this Cairn does not know that edit", "upgrade Cairn")),
     };
 
-    let before = view.note(entry)?;
+    let before = view.note(&entry)?;
     if before.meta.kind.is_fact() {
         let after = Note::parse(path, &new);
         let only_adds = matches!(edit, Edit::Append { .. } | Edit::Insert { .. });

@@ -1,6 +1,6 @@
 //! Reading whole files.
 
-use cairn_api::{FileContent, FileMeta};
+use cairn_api::{FILES_AT_ONCE, FileContent, FileMeta};
 use cairn_catalog::{Content, Entry};
 use cairn_error::{Error, ErrorCode, Result};
 use cairn_note::{ETag, NotePath};
@@ -16,10 +16,15 @@ pub(crate) fn list(
     notebook: &Notebook,
     caller: &Caller,
     under: Option<String>,
+    after: Option<String>,
 ) -> Result<Vec<FileMeta>> {
     let (under, shown) = (parse_folder(under.as_deref().unwrap_or_default())?, notebook.look()?);
     let view = View::new(&shown.snapshot, caller);
-    Ok(view.entries(&under, None).map(|entry| file_meta(&shown, caller, entry)).collect())
+    Ok(view
+        .entries(&under, after.as_deref())
+        .take(FILES_AT_ONCE)
+        .map(|entry| file_meta(&shown, caller, &entry))
+        .collect())
 }
 
 pub(crate) fn read(notebook: &Notebook, caller: &Caller, path: &str) -> Result<FileContent> {
@@ -36,7 +41,7 @@ pub(crate) fn read(notebook: &Notebook, caller: &Caller, path: &str) -> Result<F
     }
     let view = View::new(&shown.snapshot, caller);
     let entry = view.get(&path).ok_or_else(|| no_such_file(&path))?;
-    Ok(content(file_meta(&shown, caller, entry), view.bytes(entry)?))
+    Ok(content(file_meta(&shown, caller, &entry), view.bytes(&entry)?))
 }
 
 pub(super) fn content(meta: FileMeta, bytes: Vec<u8>) -> FileContent {

@@ -1,10 +1,13 @@
 //! Listing notes.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use cairn_api::{ListQuery, NoteList, Summary};
 use cairn_catalog::Entry;
 use cairn_error::{Error, Result};
+use cairn_note::NotePath;
 
 use crate::arguments::{page_size, parse_bound};
 use crate::order::{Order, Place};
@@ -35,21 +38,29 @@ fn page(view: &View, filter: &Filter, query: &ListQuery) -> Result<NoteList> {
             meta.and_then(|meta| meta.created),
         )
     };
-    let is_listed = |entry: &&Arc<Entry>| filter.admits(view, entry);
-    let found: Vec<&Arc<Entry>> = if order == Order::Path {
+    let is_listed = |entry: &Arc<Entry>| filter.admits(view, entry);
+    let found: Vec<Arc<Entry>> = if order == Order::Path {
         let entries = view.entries(&filter.under, after.as_ref().map(Place::path));
         entries.filter(is_listed).take(limit + 1).collect()
+    } else if order == Order::Newest && filter.under.is_empty() {
+        let notes = view.newest(after.as_ref().map(|after| (after.newest_time(), after.path())));
+        notes
+            .skip_while(|entry| Some(&place(entry)) <= after.as_ref())
+            .filter(is_listed)
+            .take(limit + 1)
+            .collect()
     } else {
-        let placed = view.entries(&filter.under, None).map(|entry| (place(entry), entry));
-        let mut later = Vec::from_iter(placed.filter(|(place, _)| Some(place) > after.as_ref()));
-        later.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
-        later.into_iter().map(|(_, entry)| entry).filter(is_listed).take(limit + 1).collect()
+        let places = view.entries(&filter.under, None).map(|entry| place(&entry));
+        let later = places.filter(|place| Some(place) > after.as_ref());
+        let mut later = BinaryHeap::from_iter(later.map(Reverse));
+        let paths = std::iter::from_fn(|| NotePath::new(later.pop()?.0.path()).ok());
+        paths.filter_map(|path| view.get(&path)).filter(is_listed).take(limit + 1).collect()
     };
 
     let (mut list, mut bytes) = (NoteList::default(), 0);
     for (at, entry) in found.iter().enumerate() {
         if at == limit || bytes >= BODY_BYTES {
-            return Ok(list.next(place(found[at - 1]).cursor()));
+            return Ok(list.next(place(&found[at - 1]).cursor()));
         }
         let summary = extras.add_to(view.summary(entry), view, entry)?;
         bytes += if summary.body.is_some() || summary.fields.is_some() {

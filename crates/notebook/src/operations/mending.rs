@@ -36,7 +36,7 @@ impl<'a> Move<'a> {
     }
 
     /// The other files that use a name which the moving one gives up, or one that it takes.
-    pub(super) fn concerned(&self) -> impl Iterator<Item = &'a Arc<Entry>> {
+    pub(super) fn concerned(&self) -> impl Iterator<Item = Arc<Entry>> {
         let paths = BTreeSet::from_iter(
             [self.before.naming(self.from), self.after.naming(self.to)].concat(),
         );

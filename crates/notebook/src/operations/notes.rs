@@ -9,7 +9,7 @@ use crate::view::evidence::cited;
 
 pub(crate) fn read(view: &View, reference: &str) -> Result<Note> {
     let entry = view.find_note(reference)?;
-    let bytes = view.bytes(entry)?;
+    let bytes = view.bytes(&entry)?;
     let parsed = cairn_note::Note::parse(&entry.path, &bytes);
     let successors =
         Vec::from_iter(view.superseded_by(&entry.path).iter().map(|path| path.id().to_string()));
@@ -19,13 +19,13 @@ pub(crate) fn read(view: &View, reference: &str) -> Result<Note> {
     };
     let Links { links, backlinks, problems, .. } = links_of(view, &entry.path);
     Ok(Note::default()
-        .summary(view.summary(entry))
+        .summary(view.summary(&entry))
         .body(parsed.body)
         .fields(parsed.fields)
         .etag(ETag::of(&bytes).to_string())
         .superseded_by(here)
         .superseded_elsewhere_by(elsewhere)
-        .cites(Vec::from_iter(view.verdicts(entry).iter().map(cited)))
+        .cites(Vec::from_iter(view.verdicts(&entry).iter().map(cited)))
         .links(links)
         .backlinks(backlinks)
         .problems(problems))

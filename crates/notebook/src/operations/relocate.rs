@@ -42,9 +42,9 @@ pub(super) fn plan(view: &View, head: &Snapshot, entry: &Entry, destination: &st
 
     let is_task = |path: &NotePath| conflicts.iter().any(|open| open.task.as_ref() == Some(path));
     for source in the_move.concerned().filter(|source| !is_task(&source.path)) {
-        let (path, bytes) = (&source.path, view.bytes(source)?);
+        let (path, bytes) = (&source.path, view.bytes(&source)?);
         let mended = the_move.mended(path, &bytes);
-        the_move.check(source, &mended)?;
+        the_move.check(&source, &mended)?;
         if mended != bytes {
             view.require(Scope::Write, path).map_err(|mut error| {
                 error.message += ", whose links this move would break";
@@ -122,7 +122,7 @@ fn take_along(
             && sibling::original(side).is_some()
             && view.caller.grant.allows(Scope::Write, side);
         let Some(entry) = head.catalog.get(side.as_str()).filter(|_| is_due) else { continue };
-        let bytes = the_move.mended(the_move.from, &view.bytes(entry)?);
+        let bytes = the_move.mended(the_move.from, &view.bytes(&entry)?);
         let name = sibling::name(the_move.to.as_str().as_bytes(), &bytes);
         let place = NotePath::new(&String::from_utf8_lossy(&name))?;
         if head.catalog.get(place.as_str()).is_none() {
@@ -136,7 +136,8 @@ fn take_along(
         let now: BTreeMap<_, _> =
             record.paths().zip([&conflict.path].into_iter().chain(&conflict.sides)).collect();
         let place = |old: &NotePath| places.get(now[old]).unwrap_or(now[old]).clone();
-        let told = view.edited(task, |text| cairn_merge::task_after_moves(text, record, place))?;
+        let told =
+            view.edited(&task, |text| cairn_merge::task_after_moves(text, &record, place))?;
         plan = plan.also(&task.path, Some(told));
     }
     Ok(plan)

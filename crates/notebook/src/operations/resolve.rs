@@ -65,8 +65,8 @@ pub(crate) fn resolve(
 
 /// The index of the side that `name` means.
 fn side(view: &View, conflict: &Conflict, name: &str) -> Result<usize> {
-    let named = view.find_file(name).ok().map(|entry| &entry.path);
-    conflict.sides.iter().position(|side| Some(side) == named).ok_or_else(|| {
+    let named = view.find_file(name).ok().map(|entry| entry.path.clone());
+    conflict.sides.iter().position(|side| Some(side) == named.as_ref()).ok_or_else(|| {
         let sides: Vec<_> = conflict.sides.iter().map(NotePath::as_str).collect();
         let message = format!("{name:?} is not a side of this conflict, or has been deleted");
         Error::invalid(message, format!("keep one of: {}", sides.join(", ")))
@@ -127,10 +127,10 @@ fn plan_overruling(file: &Contested, choice: &Choice, overruled: &[String]) -> R
             return Err(Error::invalid("only an edit that is kept can overrule other notes", next));
         }
     };
-    let named = overruled.iter().map(|name| Ok(view.find_note(name)?.path.as_str()));
+    let named = overruled.iter().map(|name| Ok(view.find_note(name)?.path.to_string()));
     let named = named.collect::<Result<BTreeSet<_>>>()?;
     let fate = view.fate(path)?;
-    if named != fate.ends().map(|note| note.path.as_str()).collect() {
+    if named != fate.ends().map(|note| note.path.clone()).collect() {
         return Err(stale(path));
     }
 
@@ -148,7 +148,7 @@ fn plan_overruling(file: &Contested, choice: &Choice, overruled: &[String]) -> R
         let ends = fate.current.iter().map(|note| NotePath::new(&note.path));
         let ends = ends.collect::<Result<Vec<_>, _>>()?;
         let replaced = if ends.is_empty() { std::slice::from_ref(path) } else { &ends };
-        plan_restating(file, view.find_note(path.as_str())?, Note::parse(path, &text), replaced)?
+        plan_restating(file, &*view.find_note(path.as_str())?, Note::parse(path, &text), replaced)?
     };
     closing(file, plan, choice)
 }
@@ -174,9 +174,9 @@ fn closing(file: &Contested, mut plan: Plan, choice: ConflictChoice) -> Result<P
         }
     }
     if let Some((task, record)) = view.task_of(conflict) {
-        let record = ConflictRecord { choice: Some(choice), ..record.clone() };
+        let record = ConflictRecord { choice: Some(choice), ..record };
         let closed = view
-            .edited(task, |text| edit::set(&record.write_into(text)?, "status", &"done".into()))?;
+            .edited(&task, |text| edit::set(&record.write_into(text)?, "status", &"done".into()))?;
         plan = plan.also(&task.path, Some(closed));
     }
     Ok(plan)
@@ -200,7 +200,7 @@ fn plan_markers(file: &Contested, choice: &Choice) -> Result<Plan> {
                 markers::keep(text, side)
                     .ok_or_else(|| Error::new(ErrorCode::EditFailed, message, next))
             };
-            Some(view.edited(view.find_note(path.as_str())?, keep)?)
+            Some(view.edited(&*view.find_note(path.as_str())?, keep)?)
         }
     };
     if text.as_deref().is_some_and(|bytes| markers::are_in(&Text::decode(bytes).text)) {
@@ -231,7 +231,7 @@ fn plan_fork(fork: &Contested, choice: &Choice) -> Result<Plan> {
         }
     };
     let model = view.find_note(model.map_or("", NotePath::as_str))?;
-    let mut note = Note::parse(&model.path, &view.bytes(model)?);
+    let mut note = Note::parse(&model.path, &view.bytes(&model)?);
     if let Some(text) = text {
         let given = Note::parse(&model.path, text.as_bytes());
         if given.meta.title != model.path.stem() {
@@ -239,13 +239,13 @@ fn plan_fork(fork: &Contested, choice: &Choice) -> Result<Plan> {
         }
         note.body = given.body;
         let ends =
-            conflict.sides.iter().filter_map(|side| view.get(side)).map(|end| view.note(end));
+            conflict.sides.iter().filter_map(|side| view.get(side)).map(|end| view.note(&end));
         note.fields = fields::lasting(
             ends.collect::<Result<Vec<_>>>()?.iter().map(|end| &end.fields),
             Utc::now(),
         );
     }
-    plan_restating(fork, model, note, &conflict.sides)
+    plan_restating(fork, &model, note, &conflict.sides)
 }
 
 /// A new note beside `model` that says what `note` does, in place of the `replaced` ones.

@@ -1,8 +1,11 @@
 //! Ranked search, and the notes most like a new one.
 
+use std::sync::Arc;
+
 use cairn_api::{
     Hit, Hits, HitsPage, NewNote, Receipt, SearchQuery, Strengths, WeighedHits, Window,
 };
+use cairn_catalog::Entry;
 use cairn_error::{Error, Result};
 use cairn_note::{Note, NotePath, one_line, truncate};
 use cairn_search::{Highlighter, Record, Searcher, Snippet};
@@ -71,18 +74,19 @@ pub(crate) fn hits_page(
 }
 
 fn newest(view: &View, filter: &Filter, window: Window) -> Result<HitsPage> {
-    let mut notes = Vec::from_iter(
-        view.entries(&filter.under, None).filter(|entry| filter.admits(view, entry)),
+    // With no ranking to keep steady, the count goes on for as far as somebody pages.
+    let counted = COUNTED[1].max(2 * (window.skip + window.take));
+    let notes = Vec::from_iter(
+        view.newest(None).filter(|entry| filter.admits(view, entry)).take(counted + 1),
     );
-    notes.sort_by_key(|entry| std::cmp::Reverse(entry.meta().and_then(|meta| meta.created)));
     let warnings = if notes.is_empty() { filter.unknown(view) } else { Vec::new() };
-    let hits = window.on(notes).try_map(|entry| {
+    let hits = window.on(notes.iter().take(counted)).try_map(|entry| {
         let text = one_line(&Record::of(&view.note(entry)?).substance());
         let start = truncate(&text, SNIPPET_CHARS);
         let snippet = format!("{start}{}", if start.len() < text.len() { "…" } else { "" });
         Ok::<_, Error>(Hit::default().summary(view.summary(entry)).relevant(true).snippet(snippet))
     })?;
-    Ok(HitsPage { hits, is_cut: false, warnings })
+    Ok(HitsPage { hits, is_cut: notes.len() > counted, warnings })
 }
 
 /// Runs `look` on the notebook as of the query's time, with the query's filter.
@@ -117,7 +121,7 @@ pub(super) fn name_similar(view: &View, found: Similar, mut receipt: Receipt) ->
     let current = others
         .filter_map(|path| view.get(path))
         .filter(|entry| Filter::default().admits(view, entry));
-    receipt.similar = current.take(SIMILAR_NOTES).map(|entry| view.summary(entry)).collect();
+    receipt.similar = current.take(SIMILAR_NOTES).map(|entry| view.summary(&entry)).collect();
     // How far behind the index is would tell a guest of notes that they cannot see.
     if found.is_partial && view.sees_everything() {
         let warning =
@@ -127,11 +131,13 @@ pub(super) fn name_similar(view: &View, found: Similar, mut receipt: Receipt) ->
     receipt
 }
 
+fn entry_at(view: &View, path: &NotePath) -> Result<Arc<Entry>> {
+    view.get(path).ok_or_else(|| Error::internal(format!("{path} was found but is gone")))
+}
+
 fn hit(view: &View, found: &Match, highlighter: &Highlighter) -> Result<Hit> {
-    let path = &found.hit.path;
-    let entry =
-        view.get(path).ok_or_else(|| Error::internal(format!("{path} was found but is gone")))?;
-    let (summary, note) = (view.summary(entry), view.note(entry)?);
+    let entry = entry_at(view, &found.hit.path)?;
+    let (summary, note) = (view.summary(&entry), view.note(&entry)?);
     let text = found.closest_passage(&note).unwrap_or_else(|| Record::of(&note).substance());
     let Snippet { text, highlights } =
         highlighter.snippet(if text.is_empty() { &summary.title } else { &text }, SNIPPET_CHARS);

@@ -9,6 +9,7 @@ use cairn_error::{Error, ErrorCode, Result};
 use cairn_git::{Activity, Change, Id};
 use cairn_note::count;
 use cairn_rules::note_path;
+use cairn_store::rendering;
 use cairn_store::{Snapshot, oversize};
 use cairn_sync::Proposal;
 use cairn_worktree::{Obstacle, Report, Verdict};
@@ -46,6 +47,9 @@ pub(crate) fn status(view: &View, notebook: &Notebook) -> Result<Status> {
     if view.sees_everything() {
         status.remote = store.repo.remote.url();
         status.unpublished = notebook.syncer.remote.unpublished(store.snapshot().commit)?;
+        if status.remote.is_some() && rendering::is_put_off(store)? {
+            status.unpublished = status.unpublished.max(1);
+        }
     } else {
         status.unpublished = unpublished_files(notebook, view)?;
     }
@@ -63,6 +67,7 @@ pub(crate) fn status(view: &View, notebook: &Notebook) -> Result<Status> {
         }
     }
     if view.sees_everything() {
+        status.warnings.extend(crowd_warning(notebook));
         status.warnings.extend(setup_warnings(notebook));
     }
     Ok(status)
@@ -150,6 +155,15 @@ fn remote_warning(notebook: &Notebook, view: &View, unpublished: usize) -> Optio
     };
     let message = format!("the remote lacks {}", count(unpublished, "change"));
     (unpublished > 0).then(|| warning("unpublished", message, next))
+}
+
+fn crowd_warning(notebook: &Notebook) -> Option<Warning> {
+    let config = &notebook.store().snapshot().config;
+    let is_crowded =
+        !config.inboxes && !config.review.protected && notebook.syncer.races.are_often_lost();
+    let message = "other machines' pushes keep getting in first, so new notes are slow to spread";
+    let next = "let them share pushes: set `inboxes = true` under [sync] in .cairn/config.toml";
+    is_crowded.then(|| warning("crowded", message, next))
 }
 
 fn slow_remote_warning(notebook: &Notebook) -> Option<Warning> {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use std::sync::Arc;
+
 use cairn_api::{Receipt, Replacement, State};
 use cairn_catalog::{Entry, Walked};
 use cairn_error::{Error, ErrorCode, Result, Step};
@@ -17,7 +19,7 @@ use crate::write::plan::Plan;
 use crate::write::route::Writes;
 
 /// The note that `reference` names, provided that the caller may supersede or retract it.
-pub(super) fn replaced<'a>(view: &View<'a>, reference: &str) -> Result<&'a Entry> {
+pub(super) fn replaced(view: &View, reference: &str) -> Result<Arc<Entry>> {
     let old = view.find_note(reference)?;
     view.require(Scope::Write, &old.path)?;
     if old.meta().is_none() || view.state(&old.path) == State::Sibling {
@@ -72,7 +74,7 @@ pub(crate) fn by_existing(
         Key::for_retries(options.idempotency_key.clone(), &(&reference, &supersedes))?,
         reference.clone(),
     );
-    let has_evidence = here.find_note(&reference).is_ok_and(|new| here.evidence(new).is_some());
+    let has_evidence = here.find_note(&reference).is_ok_and(|new| here.evidence(&new).is_some());
     let code_changed = has_evidence && has_changed_code(here, &supersedes);
     let write = writes.new_write(key, move |view, head| {
         plan_by_existing(view, head, &named, &supersedes, code_changed)
@@ -87,14 +89,14 @@ fn plan_by_existing(
     old: &[String],
     code_changed: bool,
 ) -> Result<Plan> {
-    let new = replaced(view, reference)?;
+    let new = &*replaced(view, reference)?;
     view.require_current(new)?;
     let meta = view.note(new)?.meta;
     let (mut plan, mut claims) =
         (Plan::new(format!("Supersede with {}", new.path), &new.path), meta.supersedes.clone());
-    let mut holder = new.claimed_by();
+    let mut holder = new.claimed_by().map(String::from);
     for old in old {
-        let old = replaced(view, old)?;
+        let old = &*replaced(view, old)?;
         let twins = head.catalog.equal_to(new.scope(), meta.fingerprint);
         if old.path == new.path || twins.iter().any(|twin| twin.path == old.path) {
             return Err(Error::invalid(
@@ -107,7 +109,7 @@ fn plan_by_existing(
         if !successors.contains(&new.path) && !claims.contains(&id) {
             plan.warnings.extend(forks(view, old));
             claims.push(id);
-            holder = holder.or(old.claimed_by());
+            holder = holder.or(old.claimed_by().map(String::from));
         }
     }
     if claims == meta.supersedes {
@@ -124,7 +126,7 @@ fn plan_by_existing(
 
 /// Whether the code behind any of the `old` notes has changed in the caller's checkout.
 pub(super) fn has_changed_code(here: &View, old: &[String]) -> bool {
-    old.iter().any(|old| here.find_note(old).is_ok_and(|old| here.is_in_doubt(old)))
+    old.iter().any(|old| here.find_note(old).is_ok_and(|old| here.is_in_doubt(&old)))
 }
 
 /// The warning that superseding `old` gives it a second successor.
@@ -138,13 +140,13 @@ pub(super) fn forks(view: &View, old: &Entry) -> Option<String> {
 
 /// The warnings that withdrawing `note` leaves the facts that it superseded hidden.
 pub(super) fn left_hidden(view: &View, note: &NotePath) -> Vec<String> {
-    let is_hidden = |old: &&Entry| {
+    let is_hidden = |old: &Arc<Entry>| {
         view.state(&old.path) == State::Superseded && view.superseded_by(&old.path).contains(note)
     };
-    let older = view.earlier(note).into_iter().filter_map(|path| Some(&**view.get(&path)?));
-    let warning = |old: &Entry| {
+    let older = view.earlier(note).into_iter().filter_map(|path| view.get(&path));
+    let warning = |old: Arc<Entry>| {
         let (title, name) =
-            (cairn_note::one_line(&view.summary(old).title), cairn_note::as_argument(&old.path));
+            (cairn_note::one_line(&view.summary(&old).title), cairn_note::as_argument(&old.path));
         format!(
             "it superseded {title:?}, which stays hidden; if that holds again, `cairn undo {name}` brings it back"
         )

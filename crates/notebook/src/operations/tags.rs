@@ -16,8 +16,8 @@ pub(crate) fn tags(view: &View, searches: Searches, query: &TagQuery) -> Result<
     let filter = Filter::new(&among, || searches.searcher(view))?;
     let notes = view.entries(&filter.under, None).filter(|entry| filter.admits(view, entry));
     let mut counts = BTreeMap::new();
-    for meta in notes.filter_map(|entry| entry.meta()) {
-        let names = meta.tags.iter().flat_map(|tag| {
+    for note in notes {
+        let names = note.meta().into_iter().flat_map(|meta| &meta.tags).flat_map(|tag| {
             tag.match_indices('/').map(|(end, _)| &tag[..end]).chain([tag.as_str()])
         });
         for (folded, name) in BTreeMap::from_iter(names.map(|name| (fold(name), name))) {

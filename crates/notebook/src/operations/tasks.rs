@@ -125,18 +125,18 @@ fn taken(task: &Task, holder: &str, next: &str) -> Error {
 }
 
 /// A task or a work-state, with its twins: two machines may each have filed it, and it is one task.
-struct Task<'a> {
-    named: &'a Arc<Entry>,
-    twins: Vec<&'a Arc<Entry>>,
+struct Task {
+    named: Arc<Entry>,
+    twins: Vec<Arc<Entry>>,
     /// What it supersedes may have been claimed on another machine meanwhile.
-    claimed_earlier: Vec<&'a Arc<Entry>>,
+    claimed_earlier: Vec<Arc<Entry>>,
 }
 
-impl<'a> Task<'a> {
-    fn find(view: &View<'a>, head: &'a Snapshot, reference: &str) -> Result<Self> {
+impl Task {
+    fn find(view: &View, head: &Snapshot, reference: &str) -> Result<Self> {
         let named = view.find_note(reference)?;
         view.require(Scope::Write, &named.path)?;
-        view.require_current(named)?;
+        view.require_current(&named)?;
         let Some(meta) = named.meta().filter(|meta| meta.kind.is_work()) else {
             let next = "name a task or a work-state; `cairn list --kind task` shows the tasks";
             return Err(Error::invalid(format!("{} is not a task", named.path), next));

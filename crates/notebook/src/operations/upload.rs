@@ -160,12 +160,12 @@ impl Upload<'_> {
         let now = notebook.store().feed.shown();
         let entry = now.snapshot.catalog.get(path.as_str()).or(before.catalog.get(path.as_str()));
         Ok(written
-            .meta(entry.map_or_else(|| bare_meta(path), |entry| file_meta(&now, caller, entry))))
+            .meta(entry.map_or_else(|| bare_meta(path), |entry| file_meta(&now, caller, &entry))))
     }
 
     /// A caller who may write but not read is still told whether their precondition holds.
     fn bytes_in(&self, snapshot: &Snapshot) -> Result<Option<Vec<u8>>> {
-        snapshot.catalog.get(self.path.as_str()).map(|entry| snapshot.bytes(entry)).transpose()
+        snapshot.catalog.get(self.path.as_str()).map(|entry| snapshot.bytes(&entry)).transpose()
     }
 
     fn check(&self, found: Found) -> Result<()> {
@@ -190,7 +190,7 @@ impl Upload<'_> {
         let verb = if old.is_some() { "Write" } else { "Create" };
         let mut plan = Plan::new(format!("{verb} {path}"), path).put(path, Some(bytes.to_vec()));
         if let Some(old) = old.filter(|old| old.meta().is_some_and(|meta| meta.kind.is_fact())) {
-            let (old, new) = (Note::parse(path, &view.bytes(old)?), Note::parse(path, bytes));
+            let (old, new) = (Note::parse(path, &view.bytes(&old)?), Note::parse(path, bytes));
             if old.meta.title != new.meta.title || !new.body.starts_with(old.body.trim_end()) {
                 plan.warnings.push(format!(
                     "this rewrote a fact; `cairn supersede {}` would have kept the old one in view",
@@ -211,7 +211,7 @@ impl Upload<'_> {
         if self.precondition != Precondition::default() || !path.is_markdown() {
             return Ok(plan);
         }
-        let (repo, replaced) = (&head.repo, view.bytes(entry)?);
+        let (repo, replaced) = (&head.repo, view.bytes(&entry)?);
         let is_own = |cause: &Cause| match cause {
             Cause::Upload(other) => {
                 (&other.name, &other.client_id) == (&author.name, &author.client_id)

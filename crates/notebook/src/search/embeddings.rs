@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use cairn_catalog::{Catalog, Entry};
+use cairn_catalog::Entry;
 use cairn_embed::{Closest, DEFAULT_MODEL, Model, Target, Vectors};
 use cairn_error::{Error, Result};
 use cairn_git::Repository;
@@ -18,6 +18,7 @@ use parking_lot::Mutex;
 
 use crate::options::Options;
 use crate::search::index::note_at;
+use crate::search::members::Members;
 
 /// The key of git's configuration that names the model.
 pub const EMBEDDINGS: &str = "cairn.embeddings";
@@ -40,14 +41,16 @@ pub(crate) struct Embeddings {
     stopping: Arc<AtomicBool>,
     /// The last try at loading: of which setting, when, and how it went.
     loaded: Mutex<Option<(String, Instant, Loaded)>>,
-    /// A catalog whose notes are all embedded. It is held while embedding.
-    embedded: Mutex<Catalog>,
+    /// As of the last snapshot that embedding began on.
+    members: Mutex<Members>,
+    /// Some that are all embedded. It is held while embedding.
+    embedded: Mutex<Members>,
 }
 
 type Loaded = Result<Arc<Embedder>, String>;
 
 struct Embedder {
-    model: Model,
+    model: Arc<Model>,
     vectors: Vectors,
 }
 
@@ -56,7 +59,8 @@ type Closeness = (Vec<Near>, usize);
 
 impl Embeddings {
     pub(crate) fn new(repo: Arc<Repository>, options: Options, stopping: Arc<AtomicBool>) -> Self {
-        Self { repo, options, stopping, loaded: Mutex::default(), embedded: Mutex::default() }
+        let (loaded, members, embedded) = Default::default();
+        Self { repo, options, stopping, loaded, members, embedded }
     }
 
     /// For the notes that a caller `sees`. `None` if embeddings are off or do not suit the query's
@@ -78,22 +82,22 @@ impl Embeddings {
         Some(embedder.and_then(|embedder| {
             let query = embedder.vectors.query(&embedder.model, query);
             let query = query.map_err(|error| error.to_string())?;
-            Ok(embedder.compare(snapshot, &query, |entry| sees(&entry.path)))
+            Ok(embedder.compare(&self.members_of(snapshot), snapshot, &query, sees))
         }))
     }
 
-    /// How close each embedded note that `admits` accepts is to a passage. Empty unless the model is
+    /// How close each embedded note that a caller `sees` is to a passage. Empty unless the model is
     /// loaded already, and knows its language.
     pub(crate) fn likeness(
         &self,
         snapshot: &Snapshot,
         passage: &str,
-        admits: impl Fn(&Entry) -> bool,
+        sees: impl Fn(&NotePath) -> bool,
     ) -> Vec<Near> {
         let embedder = model_of(&self.repo).and_then(|setting| self.embedder(&setting)?.ok());
         let compare = |embedder: Arc<Embedder>| {
             let passage = embedder.vectors.statement(&embedder.model, passage).ok()?;
-            Some(embedder.compare(snapshot, &passage, admits).0)
+            Some(embedder.compare(&self.members_of(snapshot), snapshot, &passage, sees).0)
         };
         embedder
             .filter(|embedder| embedder.model.understands(passage))
@@ -114,6 +118,12 @@ impl Embeddings {
         Job { name: "embeddings", wake, gather: GATHER, step: Box::new(step) }
     }
 
+    fn members_of(&self, snapshot: &Snapshot) -> Members {
+        let mut members = self.members.lock().clone();
+        members.move_to(snapshot);
+        members
+    }
+
     fn embedder(&self, setting: &str) -> Option<Loaded> {
         let loaded = self.loaded.lock();
         loaded.as_ref().filter(|(known, ..)| known == setting).map(|(.., loaded)| loaded.clone())
@@ -121,7 +131,8 @@ impl Embeddings {
 
     /// Loads the model if need be, and embeds what the snapshot has that is new.
     fn embed(&self, setting: &str, snapshot: &Snapshot, patience: Option<Duration>) {
-        let mut embedded = self.embedded.lock();
+        let (mut embedded, members) = (self.embedded.lock(), self.members_of(snapshot));
+        *self.members.lock() = members.clone();
         let keep = |loaded: Loaded| {
             if let Err(cause) = &loaded {
                 tracing::info!(%cause, "no embeddings");
@@ -132,8 +143,8 @@ impl Embeddings {
             known != setting || (loaded.is_err() && at.elapsed() > RETRY_AFTER)
         });
         if is_due {
-            *embedded = Catalog::default();
-            keep(self.load(setting, snapshot).map(Arc::new).map_err(|error| error.to_string()));
+            *embedded = Members::default();
+            keep(self.load(setting, &members).map(Arc::new).map_err(|error| error.to_string()));
         }
         let Some(Ok(embedder)) = self.embedder(setting) else { return };
 
@@ -143,12 +154,11 @@ impl Embeddings {
                 && deadline.is_none_or(|deadline| Instant::now() < deadline)
                 && model_of(&self.repo).is_some_and(|now| now == setting)
         };
-        let changed = snapshot.catalog.changes_since(&embedded);
-        let new = changed.iter().filter_map(|path| note_at(&snapshot.catalog, path));
-        let new = new.filter(|entry| is_embedded(snapshot, entry));
-        let new: Vec<_> = new.filter(|entry| !embedder.vectors.has(&entry.version.0)).collect();
+        let new =
+            members.beyond(&embedded).filter(|(_, note)| !embedder.vectors.has(&note.version.0));
+        let new = Vec::from_iter(new.map(|(path, _)| path.clone()));
         match self.embed_notes(&embedder, snapshot, &new, &goes_on) {
-            Ok(()) if goes_on() => *embedded = snapshot.catalog.clone(),
+            Ok(()) if goes_on() => *embedded = members,
             Ok(()) => {}
             Err(error) => keep(Err(error.to_string())),
         }
@@ -158,24 +168,25 @@ impl Embeddings {
         &self,
         embedder: &Embedder,
         snapshot: &Snapshot,
-        entries: &[&Entry],
+        paths: &[NotePath],
         goes_on: &dyn Fn() -> bool,
     ) -> Result<()> {
         let progress =
-            |done| (self.options.progress)("embedding notes", done as u64, entries.len() as u64);
-        for (number, batch) in entries.chunks(NOTES_AT_ONCE).enumerate().take_while(|_| goes_on()) {
+            |done| (self.options.progress)("embedding notes", done as u64, paths.len() as u64);
+        for (number, batch) in paths.chunks(NOTES_AT_ONCE).enumerate().take_while(|_| goes_on()) {
             progress(number * NOTES_AT_ONCE);
-            let notes =
-                batch.iter().map(|entry| Ok((entry.version.0, texts(&snapshot.note(entry)?))));
+            let notes = batch.iter().filter_map(|path| note_at(&snapshot.catalog, path));
+            let notes = notes.filter(|entry| snapshot.filtered.filter_on(&entry.path).is_none());
+            let notes = notes.map(|entry| Ok((entry.version.0, texts(&snapshot.note(&entry)?))));
             embedder.vectors.add(&embedder.model, &notes.collect::<Result<Vec<_>>>()?, goes_on)?;
         }
-        if !entries.is_empty() {
-            progress(entries.len());
+        if !paths.is_empty() {
+            progress(paths.len());
         }
         Ok(())
     }
 
-    fn load(&self, setting: &str, snapshot: &Snapshot) -> Result<Embedder> {
+    fn load(&self, setting: &str, members: &Members) -> Result<Embedder> {
         let progress = |done, total| {
             (self.options.progress)("downloading the model", done, total);
             !self.stopping.load(Ordering::SeqCst)
@@ -186,8 +197,8 @@ impl Embeddings {
             Some(folder) => folder,
             None => self.options.hub.as_ref().ok_or_else(no_hub)?.fetch(setting, &progress)?,
         };
-        let model = Model::load(&folder)?;
-        let in_use = snapshot.catalog.entries("", None).map(|entry| entry.version.0).collect();
+        let model = self.options.models.load(folder)?;
+        let in_use = members.iter().map(|(_, note)| note.version.0).collect();
         let cache = self.repo.dirs.private_folder("cache")?.join("embeddings");
         Ok(Embedder { vectors: Vectors::open(&cache, &model, PASSAGES_FORMAT, &in_use)?, model })
     }
@@ -196,17 +207,25 @@ impl Embeddings {
 impl Embedder {
     fn compare(
         &self,
+        members: &Members,
         snapshot: &Snapshot,
         target: &Target,
-        admits: impl Fn(&Entry) -> bool,
+        sees: impl Fn(&NotePath) -> bool,
     ) -> Closeness {
         let (mut near, mut waiting) = (Vec::new(), 0);
-        let notes = snapshot.catalog.entries("", None);
-        for entry in notes.filter(|entry| is_embedded(snapshot, entry) && admits(entry)) {
-            match self.vectors.closest(&entry.version.0, target) {
+        for (path, note) in members
+            .iter()
+            .filter(|(path, _)| snapshot.filtered.filter_on(path).is_none() && sees(path))
+        {
+            match self.vectors.closest(&note.version.0, target) {
                 Some(Closest { closeness, passage, passages }) => {
-                    let (path, created) = (entry.path.clone(), created(entry));
-                    near.push(Near { path, created, closeness, passage, passages });
+                    near.push(Near {
+                        path: path.clone(),
+                        created: note.created,
+                        closeness,
+                        passage,
+                        passages,
+                    });
                 }
                 None => waiting += 1,
             }
@@ -233,9 +252,4 @@ pub(crate) fn texts(note: &Note) -> Vec<String> {
 /// As a hit has it.
 pub(crate) fn created(entry: &Entry) -> Option<i64> {
     Some(entry.meta()?.created?.timestamp_millis())
-}
-
-/// Vectors are cached on disk, where nothing of an encrypted note may be.
-fn is_embedded(snapshot: &Snapshot, entry: &Entry) -> bool {
-    entry.meta().is_some() && snapshot.filtered.filter_on(&entry.path).is_none()
 }

@@ -108,7 +108,7 @@ impl SearchIndex {
     ) -> Result<Searcher> {
         let (saved, mut changed) = self.saved.unsaved(now)?;
         changed.extend(never_saved(now).cloned());
-        let is_short = |entry: &&Entry| entry.size <= LAYER.bytes / LAYER.notes as u64;
+        let is_short = |entry: &Arc<Entry>| entry.size <= LAYER.bytes / LAYER.notes as u64;
         let notes =
             changed.iter().filter(|path| sees(path)).filter_map(|path| note_at(&now.catalog, path));
         let mut newest: Vec<_> = notes.filter(is_short).collect();
@@ -192,8 +192,8 @@ impl Layers {
     }
 }
 
-pub(crate) fn note_at<'a>(catalog: &'a Catalog, path: &NotePath) -> Option<&'a Entry> {
-    catalog.get(path.as_str()).filter(|entry| entry.meta().is_some()).map(|entry| &**entry)
+pub(crate) fn note_at(catalog: &Catalog, path: &NotePath) -> Option<Arc<Entry>> {
+    catalog.get(path.as_str()).filter(|entry| entry.meta().is_some())
 }
 
 fn never_saved(now: &Snapshot) -> impl Iterator<Item = &NotePath> {
@@ -217,7 +217,7 @@ pub(crate) fn layer(
     paths: impl IntoIterator<Item = NotePath>,
 ) -> Result<Searcher> {
     let read = |path: NotePath| -> Result<Change> {
-        let note = note_at(&snapshot.catalog, &path).map(|entry| snapshot.note(entry));
+        let note = note_at(&snapshot.catalog, &path).map(|entry| snapshot.note(&entry));
         Ok((path, note.transpose()?))
     };
     Ok(searcher.with(paths.into_iter().map(read).collect::<Result<Vec<_>>>()?)?)

@@ -2,4 +2,6 @@
 
 pub(crate) mod embeddings;
 pub(crate) mod index;
+mod members;
+pub(crate) mod models;
 pub(crate) mod saved;

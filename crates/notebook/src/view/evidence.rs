@@ -48,12 +48,12 @@ impl<'a> View<'a> {
     }
 
     /// Judges the current ones of many notes in the order of their files, so that each of those is read once.
-    pub(crate) fn judge_all<'e>(&self, entries: impl Iterator<Item = &'e Arc<Entry>>) {
-        let file = |entry: &'e Arc<Entry>| Some((&entry.grounds()?.cites.first()?.path, entry));
-        let current = entries.filter(|entry| self.catalog.state(&entry.path) == State::Current);
+    pub(crate) fn judge_all(&self, entries: impl Iterator<Item = Arc<Entry>>) {
+        let file = |entry: Arc<Entry>| Some((entry.grounds()?.cites.first()?.path.clone(), entry));
+        let current = entries.filter(|entry| self.catalog.state_of(entry) == State::Current);
         let mut citing = Vec::from_iter(current.filter_map(file));
-        citing.sort_by_key(|(file, _)| *file);
-        citing.into_iter().for_each(|(_, entry)| drop(self.verdicts(entry)));
+        citing.sort_by(|(one, _), (other, _)| one.cmp(other));
+        citing.iter().for_each(|(_, entry)| drop(self.verdicts(entry)));
     }
 
     /// `None` if the note cites nothing.
@@ -82,7 +82,7 @@ impl<'a> View<'a> {
             return false;
         }
         while let Some(later) = next.pop() {
-            let waits = self.get(&later).is_some_and(|later| self.waits_for_code(later, old));
+            let waits = self.get(&later).is_some_and(|later| self.waits_for_code(&later, &old));
             if !waits || seen.len() == VERSIONS {
                 return false;
             }
@@ -115,18 +115,18 @@ impl<'a> View<'a> {
     }
 
     /// The earlier versions of a fact that are current here, although `entry` supersedes them.
-    pub(crate) fn standing_before(&self, entry: &Entry) -> Vec<&'a Arc<Entry>> {
-        let (mut standing, mut seen, mut next) = (Vec::new(), HashSet::new(), vec![entry]);
+    pub(crate) fn standing_before(&self, entry: &Arc<Entry>) -> Vec<Arc<Entry>> {
+        let (mut standing, mut seen, mut next) = (Vec::new(), HashSet::new(), vec![entry.clone()]);
         while let Some(later) = next.pop().filter(|_| seen.len() < VERSIONS) {
             if self.code.is_some()
-                && self.evidence(later).is_some_and(|evidence| evidence != Evidence::Holds)
+                && self.evidence(&later).is_some_and(|evidence| evidence != Evidence::Holds)
             {
                 let [earlier, _] = self.catalog.around_in_chain(&later.path);
                 for earlier in earlier.iter().filter_map(|path| self.get(path)) {
-                    if self.catalog.state(&earlier.path) == State::Superseded
-                        && seen.insert(&earlier.path)
+                    if self.catalog.state_of(&earlier) == State::Superseded
+                        && seen.insert(earlier.path.clone())
                     {
-                        standing.extend(self.still_stands(&earlier.path).then_some(earlier));
+                        standing.extend(self.still_stands(&earlier.path).then(|| earlier.clone()));
                         next.push(earlier);
                     }
                 }
@@ -137,7 +137,7 @@ impl<'a> View<'a> {
 
     /// The catalog's conflicts, but for forks whose ends belong to different branches.
     pub(super) fn conflicts_here(&self) -> Vec<Conflict> {
-        let is_here = |side: &&NotePath| self.get(side).is_none_or(|side| !self.is_unmerged(side));
+        let is_here = |side: &&NotePath| self.get(side).is_none_or(|side| !self.is_unmerged(&side));
         let mut conflicts = self.catalog.conflicts();
         conflicts.retain(|open| {
             open.kind != ConflictKind::Fork || open.sides.iter().filter(is_here).count() > 1

@@ -30,7 +30,7 @@ impl View<'_> {
             });
             for entry in later.into_iter().filter(|entry| seen.insert(entry.path.clone())) {
                 match self.state(&entry.path) {
-                    State::Current if self.is_unmerged(entry) => {}
+                    State::Current if self.is_unmerged(&entry) => {}
                     State::Current => current.push(entry),
                     _ if is_an_end => tombstones.push(entry),
                     _ => next.push_back(entry.path.clone()),
@@ -38,7 +38,7 @@ impl View<'_> {
             }
         }
         tombstones.retain(|tombstone| current.is_empty() && self.sees(&tombstone.path));
-        let with_reason = |tombstone: &&Arc<Entry>| {
+        let with_reason = |tombstone: &Arc<Entry>| {
             Ok(self.summary(tombstone).body(self.start_of_body(tombstone, REASON_BYTES)?))
         };
         Ok(Fate {

@@ -8,6 +8,7 @@ use cairn_error::{Error, Result};
 use cairn_note::{Kind, NotePath, fold, is_within_tag, split_tags};
 use cairn_search::Searcher;
 use chrono::{DateTime, Utc};
+use indexmap::IndexSet;
 
 use crate::arguments::{parse_bound, parse_folder, several};
 use crate::author::Author;
@@ -86,20 +87,23 @@ impl Filter {
     /// For an empty answer: which of the folder, the author and the tags the caller's notes lack.
     pub(crate) fn unknown(&self, view: &View) -> Vec<String> {
         let mut unknown = Vec::new();
-        let metas = || view.entries("", None).filter_map(|entry| entry.meta());
         for folder in self
             .folders
             .iter()
             .filter(|folder| !folder.is_empty() && view.entries(folder, None).next().is_none())
         {
             let name = fold(folder.rsplit('/').next().unwrap_or_default());
-            let folders = view.entries("", None).flat_map(|entry| {
-                let path = entry.path.as_str();
-                path.match_indices('/').map(|(end, _)| &path[..end])
-            });
+            let folders = view.catalog.folders().filter(|folder| fold(folder).contains(&name));
+            let folders = folders.filter(|folder| view.entries(folder, None).next().is_some());
             unknown.push(missing("there is no folder", folder, &name, folders));
         }
-        let authors = || metas().filter_map(|meta| meta.author.as_deref());
+        let (mut authors, mut tags) = (IndexSet::new(), IndexSet::new());
+        for entry in view.entries("", None).take_while(|_| self.authors.len() + self.tags.len() > 0)
+        {
+            authors.extend(entry.meta().and_then(|meta| meta.author.clone()));
+            tags.extend(entry.meta().into_iter().flat_map(|meta| meta.tags.iter().cloned()));
+        }
+        let authors = || authors.iter().map(String::as_str);
         for (given, _) in self
             .authors
             .iter()
@@ -107,7 +111,7 @@ impl Filter {
         {
             unknown.push(missing("no note has the author", given, &fold(given), authors()));
         }
-        let tags = || metas().flat_map(|meta| &meta.tags).map(String::as_str);
+        let tags = || tags.iter().map(String::as_str);
         for tag in
             self.tags.iter().filter(|wanted| !tags().any(|tag| is_within_tag(&fold(tag), wanted)))
         {
@@ -134,7 +138,7 @@ impl Filter {
             && self.fields.iter().all(|having| having.contains(path))
             && view.sees(path)
             && (self.all
-                || (view.state(path) == State::Current
+                || (view.state_of(entry) == State::Current
                     && !view.catalog.is_shadowed(path)
                     && !view.is_unmerged(entry)))
     }

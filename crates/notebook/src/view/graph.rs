@@ -109,36 +109,36 @@ impl<'a> View<'a> {
     }
 
     /// Tasks and work in progress, newest first.
-    pub(crate) fn active_work(&self) -> impl Iterator<Item = &'a Arc<Entry>> {
+    pub(crate) fn active_work(&self) -> impl Iterator<Item = Arc<Entry>> {
         self.with_what_stands(self.catalog.active_work())
     }
 
     /// The decisions in force, newest first.
-    pub(crate) fn decisions(&self) -> impl Iterator<Item = &'a Arc<Entry>> {
+    pub(crate) fn decisions(&self) -> impl Iterator<Item = Arc<Entry>> {
         self.with_what_stands(self.catalog.decisions())
     }
 
     /// The catalog lists only the latest version of each, which may not be the one that holds here.
     fn with_what_stands(
         &self,
-        latest: impl Iterator<Item = &'a Arc<Entry>>,
-    ) -> impl Iterator<Item = &'a Arc<Entry>> {
+        latest: impl Iterator<Item = Arc<Entry>>,
+    ) -> impl Iterator<Item = Arc<Entry>> {
         let seen = latest.filter(|entry| self.sees(&entry.path));
-        seen.flat_map(|entry| self.standing_before(entry).into_iter().chain([entry]))
+        seen.flat_map(|entry| self.standing_before(&entry).into_iter().chain([entry]))
     }
 
     /// The pinned notes, in any state.
-    pub(crate) fn pinned(&self) -> impl Iterator<Item = &'a Arc<Entry>> {
+    pub(crate) fn pinned(&self) -> impl Iterator<Item = Arc<Entry>> {
         self.catalog.pinned().filter(|entry| self.sees(&entry.path))
     }
 
     /// The notes that apply to a file of the code or cite it, in any state.
-    pub(crate) fn covering(&self, file: &str) -> Vec<&'a Arc<Entry>> {
+    pub(crate) fn covering(&self, file: &str) -> Vec<Arc<Entry>> {
         self.catalog.covering(file).into_iter().filter(|entry| self.sees(&entry.path)).collect()
     }
 
     /// The note that has this id, in any state.
-    pub(crate) fn with_id(&self, id: &str) -> Option<&'a Arc<Entry>> {
+    pub(crate) fn with_id(&self, id: &str) -> Option<Arc<Entry>> {
         let found = self.catalog.find_among(id, &|path| self.sees(path));
         found.into_iter().find(|entry| entry.meta().is_some())
     }
@@ -151,9 +151,10 @@ impl<'a> View<'a> {
     }
 
     /// The task of one of those. It is for Cairn to read and to close, wherever it lies.
-    pub(crate) fn task_of(&self, conflict: &Conflict) -> Option<(&Entry, &ConflictRecord)> {
+    pub(crate) fn task_of(&self, conflict: &Conflict) -> Option<(Arc<Entry>, ConflictRecord)> {
         let task = self.catalog.get(conflict.task.as_ref()?.as_str())?;
-        Some((task, task.meta()?.conflict.as_ref()?))
+        let record = task.meta()?.conflict.clone()?;
+        Some((task, record))
     }
 
     fn seen(&self, mut paths: Vec<NotePath>) -> Vec<NotePath> {

@@ -106,8 +106,28 @@ impl<'a> View<'a> {
         paths.into_iter().filter(|path| self.sees(path)).map(|path| path.to_string()).collect()
     }
 
-    pub(crate) fn get(&self, path: &NotePath) -> Option<&'a Arc<Entry>> {
-        self.catalog.get(path.as_str()).filter(|_| self.sees(path))
+    pub(crate) fn get(&self, path: &NotePath) -> Option<Arc<Entry>> {
+        self.catalog.get(path.as_str()).filter(|entry| self.sees_entry(entry))
+    }
+
+    /// As [`Self::sees`], for one of its entries.
+    fn sees_entry(&self, entry: &Entry) -> bool {
+        self.sees_everything()
+            || (self.caller.grant.allows(Scope::Read, &entry.path) && self.may_hold(&entry.content))
+    }
+
+    /// As [`Catalog::newest`].
+    pub(crate) fn newest(
+        &self,
+        start: Option<(Option<DateTime<Utc>>, &str)>,
+    ) -> impl Iterator<Item = Arc<Entry>> + use<'_, 'a> {
+        self.catalog.newest(start).filter(|entry| self.sees_entry(entry))
+    }
+
+    /// About `count` of the files, evenly spread. The others are not read.
+    pub(crate) fn sample(&self, count: usize) -> impl Iterator<Item = Arc<Entry>> {
+        let step = 1 + self.note_count() / count;
+        self.catalog.entries("", None).step_by(step).filter(|entry| self.sees_entry(entry))
     }
 
     /// The files in a folder and below it, in path order, from after some path.
@@ -115,8 +135,8 @@ impl<'a> View<'a> {
         &self,
         under: &'a str,
         after: Option<&'a str>,
-    ) -> impl Iterator<Item = &'a Arc<Entry>> {
-        self.catalog.entries(under, after).filter(|entry| self.sees(&entry.path))
+    ) -> impl Iterator<Item = Arc<Entry>> {
+        self.catalog.entries(under, after).filter(|entry| self.sees_entry(entry))
     }
 
     /// Notes and pages, in any state but sibling.
@@ -125,7 +145,7 @@ impl<'a> View<'a> {
             return self.catalog.note_count();
         }
         let notes = self.entries("", None).filter(|entry| entry.meta().is_some());
-        notes.filter(|note| self.state(&note.path) != State::Sibling).count()
+        notes.filter(|note| self.state_of(note) != State::Sibling).count()
     }
 
     pub(crate) fn bytes(&self, entry: &Entry) -> Result<Vec<u8>> {
@@ -133,7 +153,7 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn bytes_at(&self, path: &NotePath) -> Result<Option<Vec<u8>>> {
-        self.get(path).map(|entry| self.bytes(entry)).transpose()
+        self.get(path).map(|entry| self.bytes(&entry)).transpose()
     }
 
     pub(crate) fn note(&self, entry: &Entry) -> Result<Note> {
@@ -169,7 +189,7 @@ impl<'a> View<'a> {
     }
 
     /// The one file that a reference names.
-    pub(crate) fn find_file(&self, reference: &str) -> Result<&'a Arc<Entry>> {
+    pub(crate) fn find_file(&self, reference: &str) -> Result<Arc<Entry>> {
         let name = reference.strip_prefix("./").unwrap_or(reference);
         let mut found = self.catalog.find_among(name, &|path| self.sees(path));
         if found.is_empty()
@@ -178,15 +198,15 @@ impl<'a> View<'a> {
             found = self.catalog.find_among(&alias, &|path| self.sees(path));
         }
         // A title is often shared by a fact and those that it replaced.
-        let is_current = |entry: &&Arc<Entry>| {
+        let is_current = |entry: &Arc<Entry>| {
             self.state(&entry.path) == State::Current && !self.is_unmerged(entry)
         };
         if found.len() > 1 && found.iter().any(is_current) {
             found.retain(is_current);
         }
         let shown: String = one_line(reference).chars().take(200).collect();
-        match found[..] {
-            [entry] => Ok(entry),
+        match &found[..] {
+            [entry] => Ok(entry.clone()),
             [] => Err(Error::with_step(
                 ErrorCode::NotFound,
                 format!("no note is called {shown:?}"),
@@ -202,7 +222,7 @@ impl<'a> View<'a> {
     }
 
     /// As [`Self::find_file`], for what must be Markdown.
-    pub(crate) fn find_note(&self, reference: &str) -> Result<&'a Arc<Entry>> {
+    pub(crate) fn find_note(&self, reference: &str) -> Result<Arc<Entry>> {
         let entry = self.find_file(reference)?;
         if matches!(entry.content, Content::Attachment | Content::Canvas(_)) {
             let message = format!("{} is an attachment, not a note", entry.path);
@@ -212,10 +232,14 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn state(&self, path: &NotePath) -> State {
-        match self.catalog.state(path) {
-            _ if self.catalog.get(path.as_str()).is_none() => State::Deleted,
+        self.catalog.get(path.as_str()).map_or(State::Deleted, |entry| self.state_of(&entry))
+    }
+
+    /// As [`Self::state`], for one of its entries.
+    pub(crate) fn state_of(&self, entry: &Entry) -> State {
+        match self.catalog.state_of(entry) {
             cairn_catalog::State::Current => State::Current,
-            cairn_catalog::State::Superseded if self.still_stands(path) => State::Current,
+            cairn_catalog::State::Superseded if self.still_stands(&entry.path) => State::Current,
             cairn_catalog::State::Superseded => State::Superseded,
             cairn_catalog::State::Retracted => State::Retracted,
             cairn_catalog::State::Sibling => State::Sibling,
@@ -223,7 +247,7 @@ impl<'a> View<'a> {
     }
 
     pub(crate) fn summary_of(&self, path: &NotePath) -> Option<Summary> {
-        self.get(path).map(|entry| self.summary(entry))
+        self.get(path).map(|entry| self.summary(&entry))
     }
 
     pub(crate) fn summary(&self, entry: &Entry) -> Summary {

@@ -191,19 +191,19 @@ impl View<'_> {
             _ => ProposedAction::Add,
         };
         if !matches!(change.action, ProposedAction::Supersede | ProposedAction::Retract) {
-            replaced = Vec::from_iter(source.and_then(|source| source.versions[0].as_ref()));
+            replaced = Vec::from_iter(source.and_then(|source| source.versions[0].clone()));
         }
         let replaced = replaced.into_iter().map(|entry| self.replaced(entry));
         Ok(change.replaces(replaced.collect::<Result<Vec<_>>>()?))
     }
 
-    fn replaced(&self, entry: &Arc<Entry>) -> Result<ReplacedNote> {
-        let note = entry.meta().map(|_| self.snapshot.note(entry)).transpose()?;
+    fn replaced(&self, entry: Arc<Entry>) -> Result<ReplacedNote> {
+        let note = entry.meta().map(|_| self.snapshot.note(&entry)).transpose()?;
         let replaced = ReplacedNote::default().path(entry.path.as_str());
         let body = note.map(|note| note.body).unwrap_or_default();
         // It may be a note of the same proposal.
         let state = self.get(&entry.path).map(|_| self.state(&entry.path)).unwrap_or_default();
         let replaced = replaced.state(state).fate(self.fate(&entry.path)?);
-        Ok(replaced.title(self.summary(entry).title).body(body))
+        Ok(replaced.title(self.summary(&entry).title).body(body))
     }
 }

@@ -146,7 +146,7 @@ impl Searches<'_> {
         let takes_on_trust = view.code.is_some() && matches!(wanted, Wanted::RelevantOf(_));
         let (mut hits, highlighter) = search(takes_on_trust)?;
         // On an old release, notes of later code could have taken every place.
-        let is_unmerged = |hit: &Hit| view.get(&hit.path).is_some_and(|hit| view.is_unmerged(hit));
+        let is_unmerged = |hit: &Hit| view.get(&hit.path).is_some_and(|hit| view.is_unmerged(&hit));
         if takes_on_trust && hits.iter().any(is_unmerged) {
             (hits, _) = search(false)?;
         }
@@ -156,11 +156,11 @@ impl Searches<'_> {
         for hit in hits {
             for path in successors.shown_for(&hit.path) {
                 let nearness =
-                    view.get(&path).map_or(Nearness::Own, |entry| filter.nearness(entry));
-                let is_in_doubt = view.get(&path).is_some_and(|entry| view.is_in_doubt(entry));
+                    view.get(&path).map_or(Nearness::Own, |entry| filter.nearness(&entry));
+                let is_in_doubt = view.get(&path).is_some_and(|entry| view.is_in_doubt(&entry));
                 let mut found = Match { hit: hit.clone(), replaces: None, nearness, is_in_doubt };
                 if path != hit.path {
-                    found.hit.created = view.get(&path).and_then(|entry| created(entry));
+                    found.hit.created = view.get(&path).and_then(|entry| created(&entry));
                     (found.hit.score, found.hit.passage) = (hit.score * INHERITED, None);
                     found.replaces = Some(std::mem::replace(&mut found.hit.path, path.clone()));
                 }

@@ -35,13 +35,15 @@ impl Similar {
         let searcher =
             whole.map_or_else(|| searches.index.partial_searcher(view.snapshot, sees), Ok)?;
         let by_words =
-            searcher.alike(&text, |path| view.get(path).is_some_and(|entry| is_fact(entry)))?;
+            searcher.alike(&text, |path| view.get(path).is_some_and(|entry| is_fact(&entry)))?;
         // A short page is often a stub, which is close to every fact on its subject.
-        let by_meaning = searches
-            .embeddings
-            .likeness(view.snapshot, &text, |entry| is_atomic(entry) && is_fact(entry));
+        let is_near_fact = |path: &NotePath| {
+            view.get(path).is_some_and(|entry| is_atomic(&entry) && is_fact(&entry))
+        };
+        let by_meaning = searches.embeddings.likeness(view.snapshot, &text, sees);
+        let by_meaning = cairn_search::nearest(by_meaning, &by_words, is_near_fact);
         let title_of = |path: &NotePath| {
-            view.get(path).and_then(|entry| entry.meta()).map_or("", |meta| meta.title.as_str())
+            view.get(path).and_then(|entry| Some(entry.meta()?.title.clone())).unwrap_or_default()
         };
         let notes = cairn_search::similar(&new.meta.title, by_words, by_meaning, title_of);
         Ok(Self { notes, is_partial })

@@ -65,14 +65,14 @@ impl<'a> Successors<'a> {
     /// Those of a chain's `ends` that may be shown, and the versions that hold here in their place.
     fn shown_of(&self, mut ends: Vec<NotePath>) -> Vec<NotePath> {
         let entries = ends.iter().filter_map(|end| self.view.get(end));
-        let standing = Vec::from_iter(entries.flat_map(|end| self.view.standing_before(end)));
+        let standing = Vec::from_iter(entries.flat_map(|end| self.view.standing_before(&end)));
         ends.splice(..0, standing.into_iter().map(|entry| entry.path.clone()));
         ends.retain(|end| self.admits(end));
         ends
     }
 
     fn admits(&self, path: &NotePath) -> bool {
-        note_at(self.view.catalog, path).is_some_and(|entry| self.filter.admits(self.view, entry))
+        note_at(self.view.catalog, path).is_some_and(|entry| self.filter.admits(self.view, &entry))
     }
 
     fn gives_way(&self, path: &NotePath) -> bool {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cairn_api::{Receipt, WriteOptions};
 use cairn_error::Result;
-use cairn_git::{Attributes, Edits, Id, Repository};
+use cairn_git::{Attributes, Edits, Id, Repository, Signature};
 use cairn_note::{ETag, NotePath};
 use cairn_rules::{Caller, Change, Found, Precondition, Scope, note_path};
 use cairn_store::author::signature;
@@ -35,6 +35,8 @@ pub(crate) struct Write<'a> {
     pub(crate) precondition: Precondition,
     pub(crate) batch: Option<String>,
     pub(crate) planner: Planner<'a>,
+    /// It is likely to be one that can be [prepared](super::prepared).
+    pub(crate) is_usual: bool,
 }
 
 /// A write that is in some transaction's history.
@@ -73,10 +75,7 @@ impl Write<'_> {
         plan.drafts.iter().try_for_each(|draft| before.repo.objects.put_file(draft).map(drop))?;
         let mut commit = None;
         if !edits.is_empty() || plan.merge.is_some() {
-            let (author, message) = (
-                signature(&caller.name, &caller.email),
-                plan.message(&self.key, self.batch.as_deref()),
-            );
+            let (author, message) = self.author_and_message(&plan);
             match plan.merge {
                 Some((other, tree)) => {
                     head.record(tree, vec![before.commit, other], author, message)?
@@ -84,19 +83,50 @@ impl Write<'_> {
                 None => head.commit(&edits, author, message)?,
             }
             commit = Some(head.now.commit);
-            let paths: Vec<_> = edits.keys().filter_map(|path| note_path(path.as_ref())).collect();
-            GateContext::new(&before).record_links(&head.now.catalog, &paths, &caller.grant)?;
+            self.record_links(&before, &head.now, &edits)?;
             if destination == Destination::Branch && edits.values().any(Option::is_none) {
                 head.follow_contested_files(&before.catalog, || Ok(vec![before.commit]))?;
             }
         }
-        let after = View::new(&head.now, view.caller);
+        self.written(plan, view.caller, [&before, &head.now], commit)
+    }
+
+    pub(super) fn author_and_message(&self, plan: &Plan) -> (Signature, String) {
+        (
+            signature(&self.caller.name, &self.caller.email),
+            plan.message(&self.key, self.batch.as_deref()),
+        )
+    }
+
+    pub(super) fn record_links(
+        &self,
+        before: &Snapshot,
+        after: &Snapshot,
+        edits: &Edits,
+    ) -> Result<()> {
+        let paths: Vec<_> = edits.keys().filter_map(|path| note_path(path.as_ref())).collect();
+        GateContext::new(before).record_links(&after.catalog, &paths, &self.caller.grant)
+    }
+
+    /// What its caller is told, once the head has gone from `before` to `now` by the plan's `commit`, if any.
+    pub(super) fn written(
+        &self,
+        plan: Plan,
+        caller: &Caller,
+        [before, now]: [&Snapshot; 2],
+        commit: Option<Id>,
+    ) -> Result<Written> {
+        let after = View::new(now, caller);
         let receipt = match plan.files.get(&plan.note) {
             Some(Some(bytes)) => receipt(&after, &plan.note, bytes),
             _ => receipt(&after, &plan.note, &bytes_in(&before.repo, before.tree, &plan.note)?),
         };
         let is_move = plan.files.values().any(Option::is_none);
-        let broken = if is_move { Vec::new() } else { new_broken_links(&view, &after, &plan.note) };
+        let broken = if is_move {
+            Vec::new()
+        } else {
+            new_broken_links(&View::new(before, caller), &after, &plan.note)
+        };
         let warnings = [plan.warnings, broken].concat();
         Ok(Written { receipt: receipt.duplicate(commit.is_none()).warnings(warnings), commit })
     }
@@ -111,7 +141,7 @@ impl Write<'_> {
     pub(crate) fn plan(&self, view: &View, head: &Snapshot) -> Result<Plan> {
         if self.precondition.is_exact() {
             let entry = view.find_file(&self.reference)?;
-            self.precondition.check(&entry.path, Found::of(Some(&view.bytes(entry)?)))?;
+            self.precondition.check(&entry.path, Found::of(Some(&view.bytes(&entry)?)))?;
         }
         (self.planner)(view, head)
     }
@@ -147,8 +177,9 @@ fn store_files(head: &Transaction, changes: &[Change]) -> Result<Edits> {
 
 /// A warning for each link that `note` has gained, and that leads nowhere or to several files.
 pub(crate) fn new_broken_links(before: &View, after: &View, note: &NotePath) -> Vec<String> {
+    let versions = [before, after].map(|view| view.get(note));
     let [old, new] =
-        [before, after].map(|view| view.get(note).map_or(&[][..], |entry| entry.links()));
+        versions.each_ref().map(|entry| entry.as_ref().map_or(&[][..], |entry| entry.links()));
     if old == new {
         return Vec::new();
     }

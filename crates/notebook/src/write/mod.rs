@@ -6,6 +6,7 @@
 
 pub(crate) mod commit;
 pub(crate) mod plan;
+pub(crate) mod prepared;
 pub(crate) mod proposal;
 pub(crate) mod queued;
 pub(crate) mod refusal;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bstr::BString;
 use cairn_error::Result;
 use cairn_git::{Attributes, Id};
-use cairn_note::{ETag, NotePath, one_line};
+use cairn_note::{ETag, Meta, NotePath, one_line};
 use cairn_rules::{Change, Offer};
 use cairn_store::keys::Key;
 use cairn_store::message::defused;
@@ -56,6 +56,8 @@ pub(crate) struct Plan {
     /// A proposal to take in as a second parent, and the tree that this gives.
     pub(crate) merge: Option<(Id, Id)>,
     pub(crate) warnings: Vec<String>,
+    /// The note as it parses, if all that the plan does is to add it.
+    pub(crate) new_note: Option<Meta>,
 }
 
 impl Plan {
@@ -71,6 +73,7 @@ impl Plan {
             drafts: Vec::new(),
             merge: None,
             warnings: Vec::new(),
+            new_note: None,
         }
     }
 

@@ -17,6 +17,7 @@ use crate::redact;
 use crate::view::View;
 use crate::write::commit::{Write, Written};
 use crate::write::plan::{Destination, Plan};
+use crate::write::prepared::Prepared;
 use crate::write::proposal;
 use crate::write::queued::QueuedEdit;
 
@@ -47,7 +48,16 @@ impl Writes<'_> {
         }
         let (reference, precondition) = Default::default();
         let (caller, planner) = (self.caller.clone(), Arc::new(planner));
-        Ok(Write { caller, key, keys, reference, precondition, batch: None, planner })
+        Ok(Write {
+            caller,
+            key,
+            keys,
+            reference,
+            precondition,
+            batch: None,
+            planner,
+            is_usual: false,
+        })
     }
 
     /// Adds a new note, which `replaces` these. It needs no queue: nobody else writes the same file.
@@ -62,7 +72,14 @@ impl Writes<'_> {
         self.deliver("note", Scope::Write, write, options, || {
             self.commit_saves_of(replaces, write)?;
             worktree.checkpoints.make_room();
-            let written = worktree.store.write(|head| write.commit(head, Destination::Branch))?;
+            let prepared =
+                write.is_usual.then(|| Prepared::of(write, &worktree.store.snapshot())).flatten();
+            let written = worktree.store.write(|head| {
+                match prepared.map_or(Ok(None), |prepared| prepared.commit(head))? {
+                    Some(written) => Ok(written),
+                    None => write.commit(head, Destination::Branch),
+                }
+            })?;
             if !options.publish && !written.receipt.duplicate {
                 return Ok(Delivered { written, failure: None });
             }

@@ -56,3 +56,18 @@ fn by_meaning_a_fact_must_stand_out_from_those_on_the_same_subject() {
     assert_eq!([among(0.2, 0.8), among(0.75, 0.8), among(0.2, 0.5)], ["old", "", ""]);
     assert!(among(1.2, 1.3).starts_with("old other"), "many copies hide none of them");
 }
+
+#[test]
+fn words_that_thousands_of_facts_have_still_tell_a_repeat_from_a_stranger() {
+    let crowd =
+        Vec::from_iter((0..2100).map(|n| format!("Service s{n} listens on the staging port")));
+    let own = [
+        "Service billing listens on the staging port behind envoy sidecar proxies",
+        "Quarterly envoy budget review",
+    ];
+    let facts = Vec::from_iter(own.into_iter().chain(crowd.iter().map(String::as_str)));
+
+    let new = "Service billing listens on the staging port behind envoy sidecar gateways";
+    assert_eq!(named(&facts, new, Vec::new()), "n0");
+    assert_eq!(named(&facts, "Service s7 listens on the staging port", Vec::new())[..2], *"n9");
+}

@@ -3,34 +3,69 @@
 use std::ops::Range;
 use std::time::{Duration, SystemTime};
 
-use axum::Json;
 use axum::body::{Body, Bytes};
 use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
-use cairn_api::{FileContent, FileMeta, Operations};
+use cairn_api::{FILES_AT_ONCE, FileContent, FileMeta, Operations};
+use cairn_web::http::Failure;
+use futures_util::future::OptionFuture;
+use futures_util::{StreamExt, stream};
 use serde_json::json;
 
 use super::about::space_headers;
 use super::request::{
     Answer, FilePath, Visitor, add_etag, header, is_listed, meta_headers, permission, text,
 };
-use crate::daemon::Daemon;
+use crate::daemon::{Access, Daemon};
+
+/// A little under what the writer gives at once, so that a few unlisted files cost no second call.
+const FILES_IN_A_PART: usize = FILES_AT_ONCE / 10 * 9;
 
 const OCTETS: &str = "application/octet-stream";
 
+/// The protocol has one list of all files. A long one is sent as it is made, a part at a time.
 pub(super) async fn list(Visitor(access): Visitor, State(daemon): State<Daemon>) -> Answer {
+    let (start, after) = part_of_list(access.clone(), None).await?;
+    let body = match after {
+        None => Body::from(start),
+        after => {
+            let rest = stream::try_unfold(after, move |after| {
+                let part = after.map(|after| part_of_list(access.clone(), Some(after)));
+                async { OptionFuture::from(part).await.transpose().map_err(|failure| failure.0) }
+            });
+            Body::from_stream(stream::iter([Ok(start)]).chain(rest))
+        }
+    };
+    Ok((space_headers(&daemon), [(CONTENT_TYPE, "application/json")], body).into_response())
+}
+
+/// The text of the list from after some path, and the path that it ends with unless it is the end.
+async fn part_of_list(
+    access: Access,
+    after: Option<String>,
+) -> Result<(String, Option<String>), Failure> {
     let describe = |file: &FileMeta| {
         json!({
             "name": file.name, "created": file.created, "lastModified": file.last_modified,
             "contentType": file.content_type, "size": file.size, "perm": permission(file),
         })
     };
-    let files = access.run(move |notebook| {
-        let files = notebook.list_files(None)?;
-        Ok(files.iter().filter(|file| is_listed(&file.name)).map(describe).collect::<Vec<_>>())
-    });
-    Ok((space_headers(&daemon), Json(files.await?)).into_response())
+    access
+        .run(move |notebook| {
+            let listed = notebook
+                .files(None, after.clone())
+                .filter(|file| file.as_ref().map_or(true, |file| is_listed(&file.name)));
+            let files = listed.take(FILES_IN_A_PART).collect::<Result<Vec<_>, _>>()?;
+            let mut text = String::from(if after.is_none() { "[" } else { "" });
+            for file in &files {
+                text += &format!("{}{}", if text == "[" { "" } else { "," }, describe(file));
+            }
+            let last = files.get(FILES_IN_A_PART - 1).map(|file| file.name.clone());
+            Ok((if last.is_none() { text + "]" } else { text }, last))
+        })
+        .await
 }
 
 pub(super) async fn read(

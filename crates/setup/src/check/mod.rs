@@ -61,9 +61,9 @@ pub fn check(folder: &Path, base: Option<&str>, options: &Options) -> Result<Che
         let is_read = base.is_none() || subject.changed.contains(&entry.path);
         files += usize::from(is_read);
         // Deleting or adding one file can break the links of another.
-        let mut found = file::findings(&subject.now.now, entry, is_read)?;
-        if let Some(old) = subject.earlier(entry).filter(|_| base.is_some() && !found.is_empty()) {
-            let known = file::findings(&subject.before, old, is_read)?;
+        let mut found = file::findings(&subject.now.now, &entry, is_read)?;
+        if let Some(old) = subject.earlier(&entry).filter(|_| base.is_some() && !found.is_empty()) {
+            let known = file::findings(&subject.before, &old, is_read)?;
             let known: HashSet<_> = known.into_iter().map(|old| (old.rule, old.message)).collect();
             found.retain(|new| !known.contains(&(new.rule, new.message.clone())));
         }

@@ -27,7 +27,7 @@ pub(super) struct Subject {
 
 impl Subject {
     /// The same file before, though an atomic note may have been moved.
-    pub(super) fn earlier(&self, entry: &Entry) -> Option<&Arc<Entry>> {
+    pub(super) fn earlier(&self, entry: &Entry) -> Option<Arc<Entry>> {
         let (catalog, id) = (&self.before.catalog, entry.path.id());
         let moved = || id.shortid().and_then(|_| catalog.find(id.as_str()).into_iter().next());
         catalog.get(entry.path.as_str()).or_else(moved)
@@ -83,11 +83,13 @@ impl Subject {
                 entries.iter().flatten().any(|entry| entry.content == Content::Derived);
             // A checkout on Windows may have other line ends.
             let text_in = |snapshot: &Snapshot| -> Result<_> {
-                let bytes = snapshot.catalog.get(path.as_str()).map(|entry| snapshot.bytes(entry));
+                let bytes = snapshot.catalog.get(path.as_str()).map(|entry| snapshot.bytes(&entry));
                 Ok(bytes.transpose()?.map(|bytes| bytes.replace("\r\n", "\n")))
             };
             // A person's page may take a derived file's place.
-            if !is_derived || entries[1].is_some_and(|entry| entry.content != Content::Derived) {
+            if !is_derived
+                || entries[1].as_ref().is_some_and(|entry| entry.content != Content::Derived)
+            {
                 continue;
             }
             let text = text_in(now)?;
@@ -122,12 +124,12 @@ impl Subject {
         let has_moves = self.changed.iter().any(|path| now.catalog.get(path.as_str()).is_none());
         for new in self.changed.iter().filter_map(|path| now.catalog.get(path.as_str())) {
             // Settling a conflict means choosing a text.
-            let old = self.earlier(new).filter(|old| {
+            let old = self.earlier(&new).filter(|old| {
                 old.meta().is_some_and(|meta| meta.kind.is_fact())
                     && !self.before.catalog.is_contested(&old.path)
             });
             let Some(old) = old else { continue };
-            let (old, note) = (self.before.note(old)?, now.note(new)?);
+            let (old, note) = (self.before.note(&old)?, now.note(&new)?);
             if !only_adds(&old, &note, has_moves) {
                 let message = format!(
                     "this {} was rewritten, and facts are not; undo that, and use `cairn supersede \

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic in the fixture is a failed test")]
 
+mod cache;
 #[path = "../../../../tests/crates/head.rs"]
 mod head;
 mod keys;

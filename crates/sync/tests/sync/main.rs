@@ -7,6 +7,8 @@ mod head;
 #[path = "../../../../tests/crates/scratch.rs"]
 mod scratch;
 
+mod inboxes;
+
 use std::collections::VecDeque;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -14,7 +16,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use cairn_error::ErrorCode;
-use cairn_git::{Id, Patience, Remote, RemoteError};
+use cairn_git::{Id, Patience, RefUpdates, Remote, RemoteError};
 use cairn_store::{Clock, Place, Store, Transaction};
 use cairn_sync::{Background, Edit, Queue, Syncer, Transport, Urgency};
 use parking_lot::Mutex;
@@ -57,11 +59,12 @@ impl Transport for Network {
         remote: &Remote,
         branch: &str,
         commit: Id,
+        other: &RefUpdates,
         patience: &Patience,
     ) -> Result<(), RemoteError> {
         self.pushes.fetch_add(1, Ordering::SeqCst);
         let (mishap, push) =
-            (self.mishaps.lock().pop_front(), || remote.push(branch, commit, patience));
+            (self.mishaps.lock().pop_front(), || remote.push(branch, commit, other, patience));
         match mishap {
             None => push(),
             Some(Mishap::Before(meanwhile)) => {

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cairn_store::{Clock, Next, Place};
-use cairn_worktree::{Commits, Duties, Monitor, Taking, Worktree, wait_for_git};
+use cairn_worktree::{Commits, Monitor, Taking, Worktree, wait_for_git};
 
 use crate::head::{no_progress, put, text};
 use crate::scratch::{QUIET, Scratch, commit, git};
@@ -27,13 +27,13 @@ struct Machine {
 }
 
 impl Machine {
-    fn new(duties: Duties) -> Self {
+    fn new() -> Self {
         let (scratch, clock) = (Scratch::new(), Clock::default());
         let folder = scratch.notebook("a");
         let worktree = Arc::new(
             Worktree::open(Place::find(&folder).unwrap(), &clock, &no_progress()).unwrap(),
         );
-        let monitor = Monitor::start(worktree.clone(), duties).unwrap();
+        let monitor = Monitor::start(worktree.clone()).unwrap();
         Self { folder, clock, worktree, monitor, _scratch: scratch }
     }
 
@@ -70,7 +70,7 @@ impl Machine {
 
 #[test]
 fn a_save_shows_at_once_and_is_committed_after_the_quiet_period() {
-    let mut machine = Machine::new(Duties::Capture);
+    let mut machine = Machine::new();
 
     machine.save("idea.md", "Idea\n");
     assert_eq!(machine.shown("idea.md").unwrap(), "Idea\n");
@@ -84,7 +84,7 @@ fn a_save_shows_at_once_and_is_committed_after_the_quiet_period() {
 
 #[test]
 fn a_save_that_is_taken_back_in_time_makes_no_commit() {
-    let mut machine = Machine::new(Duties::Capture);
+    let mut machine = Machine::new();
     let head = machine.worktree.store.snapshot().commit;
 
     machine.save("plan.md", "Second thoughts\n");
@@ -96,7 +96,7 @@ fn a_save_that_is_taken_back_in_time_makes_no_commit() {
 
 #[test]
 fn someone_who_never_pauses_is_committed_after_ten_quiet_periods() {
-    let mut machine = Machine::new(Duties::Capture);
+    let mut machine = Machine::new();
 
     let saves_until_committed = (1..=30).find(|count| {
         machine.save("diary.md", &"Line\n".repeat(*count));
@@ -108,19 +108,8 @@ fn someone_who_never_pauses_is_committed_after_ten_quiet_periods() {
 }
 
 #[test]
-fn a_monitor_that_only_shows_commits_no_save_however_old() {
-    let mut machine = Machine::new(Duties::Show);
-
-    machine.save("idea.md", "Idea\n");
-    machine.after(100 * QUIET);
-
-    assert_eq!(machine.shown("idea.md").unwrap(), "Idea\n");
-    assert_eq!(machine.committed("idea.md"), None);
-}
-
-#[test]
 fn a_private_file_is_neither_shown_nor_committed() {
-    let mut machine = Machine::new(Duties::Capture);
+    let mut machine = Machine::new();
 
     machine.save("diary.md", "---\nprivate: true\n---\nMine\n");
     machine.save("idea.md", "Idea\n");
@@ -132,7 +121,7 @@ fn a_private_file_is_neither_shown_nor_committed() {
 
 #[test]
 fn a_commit_can_be_amended_until_the_quiet_period_is_over() {
-    let mut machine = Machine::new(Duties::Capture);
+    let mut machine = Machine::new();
 
     commit(&machine.folder, "idea.md", "Idea\n");
     machine.after(Duration::ZERO);
@@ -145,7 +134,7 @@ fn a_commit_can_be_amended_until_the_quiet_period_is_over() {
 
 #[test]
 fn a_write_leaves_an_unfinished_save_alone_and_is_merged_with_it_later() {
-    let mut machine = Machine::new(Duties::Capture);
+    let mut machine = Machine::new();
     machine.save("plan.md", "Mine\nPlan\n");
 
     machine.write("plan.md", "Plan\nTheirs\n");
@@ -161,7 +150,7 @@ fn a_write_leaves_an_unfinished_save_alone_and_is_merged_with_it_later() {
 #[cfg_attr(not(target_os = "linux"), ignore = "only Linux tells whether a file is open")]
 fn a_sync_takes_a_file_that_is_being_rewritten_only_once_it_lies_still() {
     use std::io::Write;
-    let machine = Machine::new(Duties::Capture);
+    let machine = Machine::new();
     machine.write("plan.md", "One\nTwo\n");
     let sync = || machine.worktree.take_everything(Commits::Synced, Taking::Asked).unwrap();
 
@@ -177,7 +166,7 @@ fn a_sync_takes_a_file_that_is_being_rewritten_only_once_it_lies_still() {
 
 #[test]
 fn a_monitor_with_nothing_to_do_sleeps_for_a_second() {
-    let mut machine = Machine::new(Duties::Capture);
+    let mut machine = Machine::new();
     machine.write("idea.md", "Idea\n");
 
     assert_eq!(machine.after(QUIET), Next::WhenWoken(Duration::from_secs(1)));
@@ -185,7 +174,7 @@ fn a_monitor_with_nothing_to_do_sleeps_for_a_second() {
 
 #[test]
 fn a_write_behind_a_backlog_clears_it_first() {
-    let machine = Machine::new(Duties::Capture);
+    let machine = Machine::new();
     let objects = &machine.worktree.store.repo.objects;
     objects.put_file(&vec![0; 65 << 20]).unwrap();
     machine.worktree.store.write(|head| put(head, "idea.md", "Idea\n")).unwrap();

@@ -39,7 +39,7 @@ pub(super) fn find(view: &View, folder: &str, import: &Import) -> Result<Vec<(No
         entry.scope() == folder && entry.meta().is_some_and(|meta| meta.kind.is_fact())
     });
     for entry in facts.filter(|entry| view.state(&entry.path) != State::Sibling) {
-        if let Some(sourced) = Sourced::of(view.note(entry)?) {
+        if let Some(sourced) = Sourced::of(view.note(&entry)?) {
             order.push(entry.path.clone());
             notes.insert(entry.path.clone(), sourced);
         }

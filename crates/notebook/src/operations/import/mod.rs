@@ -163,7 +163,7 @@ impl Importer<'_> {
             )
         };
         if let Some(old) = renews.and_then(|old| view.get(old)) {
-            inherit(&view, &mut draft, &[old])?;
+            inherit(&view, &mut draft, &[&old])?;
             // A person's correction gives way to the source's, but a later record goes on standing.
             let successor = view.successor(&old.path).and_then(|path| view.get(&path));
             match successor.filter(|note| note.meta().is_some_and(|meta| meta.retracts.is_empty()))
@@ -212,7 +212,7 @@ impl Importer<'_> {
     fn retract(&mut self, path: &NotePath, old: &Earlier) -> Result<()> {
         let view = self.staging.view();
         let Some(entry) = view.get(path) else { return Ok(()) };
-        let (note, title) = (view.note(entry)?, format!("Retracted: {}", old.title));
+        let (note, title) = (view.note(&entry)?, format!("Retracted: {}", old.title));
         let mut draft = Draft {
             body: "Its source no longer has it.\n".into(),
             sources: note.sources,

@@ -97,7 +97,7 @@ pub(super) fn select(view: &View, request: &Undo) -> Result<Vec<Selected>> {
 fn narrow(view: &View, stop: &Stop, edits: &mut Vec<FileEdit>, notes: &[NotePath]) {
     let is_twin = |note: &NotePath, other: &NotePath| {
         let both = view.get(note).filter(|note| note.meta().is_some()).zip(view.get(other));
-        both.is_some_and(|(note, other)| is_same(note, other))
+        both.is_some_and(|(note, other)| is_same(&note, &other))
     };
     let is_meant = |edit: &FileEdit| {
         notes.iter().any(|note| note.id() == edit.to.id() || is_twin(note, &edit.to))
@@ -199,7 +199,7 @@ fn own_last(view: &View) -> Result<Vec<Stop>> {
 fn named(view: &View, reference: &str, notes: &mut Vec<NotePath>) -> Result<Vec<Stop>> {
     let history = History::of(view);
     let mut missing = match view.find_file(reference) {
-        Ok(entry) => return about(view, entry, notes),
+        Ok(entry) => return about(view, &entry, notes),
         Err(error) if error.code == ErrorCode::NotFound => error,
         Err(error) => return Err(error),
     };
@@ -252,7 +252,7 @@ fn about(view: &View, entry: &Entry, notes: &mut Vec<NotePath>) -> Result<Vec<St
                 meta.iter().flat_map(|meta| meta.supersedes.iter().chain(&meta.retracts));
             claims.any(|name| {
                 view.find_file(name).is_ok_and(|named| {
-                    view.later(&named.path).contains(&later) && is_same(named, entry)
+                    view.later(&named.path).contains(&later) && is_same(&named, entry)
                 })
             })
         };
