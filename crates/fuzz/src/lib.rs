@@ -1,6 +1,7 @@
 //! What must hold of the parsers that Cairn wrote itself, whatever bytes they are given.
 //!
-//! An input is a letter that picks the parser, then up to three texts, each after a `¦`.
+//! An input is a letter that picks the parser, then up to three texts, each after a `¦`, or for git's
+//! index its bytes.
 //! `crates/fuzz/run` searches for one that panics. Those in `corpus/` are where it starts, and are
 //! run as a test, so whatever it finds goes there.
 //!
@@ -33,6 +34,7 @@ pub fn check(input: &[u8]) {
         Some(b'i') => imports(a, b),
         Some(b'c') => canvases(a),
         Some(b'b') => manifests(a),
+        Some(b'x') => git_indexes(&input[1..]),
         _ => {}
     }
 }
@@ -211,6 +213,13 @@ fn manifests(text: &str) {
             None => name.starts_with("refs/") && !name.contains([' ', '\n', '\0']),
         };
         assert!(names.iter().all(is_safe), "{names:?}");
+    }
+}
+
+fn git_indexes(bytes: &[u8]) {
+    let has = |part: &[u8]| part.is_empty() || bytes.windows(part.len()).any(|found| found == part);
+    for (path, id) in cairn_git::staged_in_index(bytes).unwrap_or_default() {
+        assert!(has(&path) && has(id.as_bytes()));
     }
 }
 
