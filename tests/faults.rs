@@ -13,6 +13,8 @@ const SHORT: Faults = Faults {
     faults: 40,
     adders: 1,
     editors: 1,
+    inboxes: false,
+    spares_a_daemon: false,
     sabotage: None,
 };
 

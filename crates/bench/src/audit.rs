@@ -26,7 +26,6 @@ const CONVERSATIONS: usize = 10;
 const TURNS: usize = 30;
 
 pub(crate) fn run(lab: &Lab, sizes: &[usize]) -> Result<String> {
-    lab.git("", &["config", "--global", "cairn.standbySeconds", "0"])?;
     let mut audits = "| Notes | Findings | `cairn audit` by itself (ms) | For each note (µs) | With a server running (ms) |\n\
         |--:|--:|--:|--:|--:|\n"
         .to_owned();

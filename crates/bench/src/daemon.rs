@@ -79,6 +79,11 @@ impl Daemon {
 
     /// Lets it finish what it is doing in the background.
     pub(crate) fn stop(mut self) -> Result<()> {
+        self.shut_down()
+    }
+
+    /// As [`Self::stop`], for a daemon that is part of something else.
+    pub(crate) fn shut_down(&mut self) -> Result<()> {
         kill_process(Pid::from_child(&self.process.0), Signal::TERM)?;
         let status = self.process.0.wait()?;
         if status.success() { Ok(()) } else { Err(format!("cairn serve: {status}").into()) }

@@ -11,9 +11,9 @@ use crate::daemon::Daemon;
 use crate::lab::{Lab, at_once, output};
 use crate::samples::Samples;
 
-/// How many daemons, and how many seconds the remote takes over each push.
-pub(crate) const LOADS: [(usize, f64); 6] =
-    [(2, 0.0), (8, 0.0), (16, 0.0), (2, 0.5), (8, 0.5), (16, 0.5)];
+/// How many daemons, how many seconds the remote takes over each push, and whether they use inboxes.
+const LOADS: [(usize, f64, bool); 5] =
+    [(2, 0.5, false), (16, 0.5, false), (2, 0.5, true), (8, 0.5, true), (16, 0.5, true)];
 
 const NOTES: usize = 1_000;
 const EVERY: Duration = Duration::from_millis(500);
@@ -21,24 +21,28 @@ const WRITES_EACH: u32 = 60;
 const LOOK_EVERY: Duration = Duration::from_millis(25);
 const STARVED: Duration = Duration::from_secs(180);
 
-pub(crate) fn run(lab: &Lab, loads: &[(usize, f64)]) -> Result<String> {
+pub(crate) fn run(lab: &Lab) -> Result<String> {
     let mut table =
-        "| Daemons | The remote's delay (s) | Notes a second | Pushes taken a second | \
+        "| Daemons | The remote's delay (s) | Inboxes | Notes a second | Pushes taken a second | \
         Pushes that lost | Until all have a note (s) | Its p99 | The slowest daemon's median |\n\
-        |--:|--:|--:|--:|--:|--:|--:|--:|\n"
+        |--:|--:|---|--:|--:|--:|--:|--:|--:|\n"
             .to_owned();
-    for (daemons, delay) in loads {
-        let row = measure(lab, *daemons, *delay)?;
+    for (daemons, delay, inboxes) in LOADS {
+        let row = measure(lab, daemons, delay, inboxes)?;
         eprint!("{row}");
         table += &row;
     }
     Ok(table)
 }
 
-fn measure(lab: &Lab, count: usize, delay: f64) -> Result<String> {
-    let first = format!("fleet-{count}-{delay}");
+fn measure(lab: &Lab, count: usize, delay: f64, inboxes: bool) -> Result<String> {
+    let first = format!("fleet-{count}-{delay}-{inboxes}");
     let (remote, folder) = (format!("{first}.git"), |n: usize| format!("{first}-{n}"));
     lab.notebook(&first, NOTES)?;
+    if inboxes {
+        let config = lab.path(&first).join(".cairn/config.toml");
+        fs::write(&config, fs::read_to_string(&config)? + "[sync]\ninboxes = true\n")?;
+    }
     output(lab.cairn(&first).arg("sync"))?;
     let mut daemons = Vec::new();
     for n in 0..count {
@@ -46,11 +50,16 @@ fn measure(lab: &Lab, count: usize, delay: f64) -> Result<String> {
         let log = lab.path(&format!("{}.log", folder(n)));
         daemons.push(Daemon::launch(lab.cairn(&folder(n)), &["--sync-every", "1"], &log)?);
     }
-    // Each hook adds a byte to a file of its name.
+    // Each hook adds a byte to a file of its name, for a push to the branch.
     for (hook, rest) in [("pre-receive", format!("sleep {delay}")), ("post-receive", String::new())]
     {
         let script = lab.path(&remote).join("hooks").join(hook);
-        fs::write(&script, format!("#!/bin/sh\necho >>{hook}\n{rest}\n"))?;
+        fs::write(
+            &script,
+            format!(
+                "#!/bin/sh\nread old new name\n[ $name != refs/heads/main ] || echo >>{hook}\n{rest}\n"
+            ),
+        )?;
         fs::set_permissions(script, fs::Permissions::from_mode(0o755))?;
     }
 
@@ -81,7 +90,8 @@ fn measure(lab: &Lab, count: usize, delay: f64) -> Result<String> {
     let slowest = delays.iter().map(Samples::median).fold(0.0, f64::max) / 1000.0;
     let all = Samples::from_iter(delays);
     Ok(format!(
-        "| {count} | {delay} | {:.0} | {:.1} | {:.0}% | {:.1} | {:.1} | {slowest:.1} |\n",
+        "| {count} | {delay} | {} | {:.0} | {:.1} | {:.0}% | {:.1} | {:.1} | {slowest:.1} |\n",
+        if inboxes { "on" } else { "off" },
         count as f64 / EVERY.as_secs_f64(),
         taken / start.elapsed().as_secs_f64(),
         100.0 * (1.0 - taken / offered),

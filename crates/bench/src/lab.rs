@@ -148,6 +148,12 @@ impl Lab {
         output(self.cairn(folder).args(["init", "--derived", "all"])).map(drop)
     }
 
+    /// Of the files in a folder and below it.
+    pub(crate) fn megabytes(&self, folder: &str) -> f64 {
+        let files = walkdir::WalkDir::new(self.path(folder)).into_iter().flatten();
+        files.filter_map(|file| Some(file.metadata().ok()?.len())).sum::<u64>() as f64 / 1e6
+    }
+
     /// Writes out what loading left in the page cache, which the first fsyncs would else pay for.
     pub(crate) fn flush(&self) -> Result<()> {
         output(&mut Command::new("sync")).map(drop)

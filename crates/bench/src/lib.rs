@@ -22,6 +22,7 @@
 #![cfg(unix)]
 
 mod agent;
+mod appends;
 mod audit;
 mod bucket;
 mod corpus;
@@ -37,6 +38,7 @@ mod limits;
 mod linked;
 mod locomo;
 mod mcp;
+mod million;
 mod minio;
 mod options;
 mod overload;
@@ -46,6 +48,7 @@ mod recall;
 mod samples;
 mod search;
 mod soak;
+mod table;
 mod targets;
 mod trial;
 mod write;

@@ -8,8 +8,9 @@ use clap::{Parser, ValueEnum};
 
 use crate::lab::{self, Lab};
 use crate::{
-    Crashes, Faults, RemoteKind, Result, Tally, audit, bucket, edit, evidence, files, fleet, hook,
-    limits, locomo, mcp, overload, pages, plain_git, recall, search, soak, targets, write,
+    Crashes, Faults, RemoteKind, Result, Tally, appends, audit, bucket, edit, evidence, files,
+    fleet, hook, limits, locomo, mcp, million, overload, pages, plain_git, recall, search, soak,
+    targets, write,
 };
 
 /// Measures Cairn beside plain git.
@@ -58,6 +59,9 @@ pub struct Options {
     /// After how many writes `faults` starts afresh, with the next seed and the other kind of remote
     #[arg(long, default_value_t = 5_000, value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     writes_per_seed: usize,
+    /// Never kill one of the daemons in `faults`, so that it lives as long as its seed
+    #[arg(long)]
+    spare_a_daemon: bool,
     /// How long `soak` runs
     #[arg(long, default_value_t = 60)]
     minutes: u64,
@@ -70,6 +74,10 @@ pub struct Options {
 enum Scenario {
     /// The figures that Cairn is meant to reach, in one table
     Targets,
+    /// Writes, searches and memory at a million notes; needs 10 GB of disk
+    Million,
+    /// Appends in a large flat folder beside a small one, and the room that many appends take
+    Appends,
     /// A team at work while machines fail; needs `faketime`, `minio` and user namespaces
     Faults,
     /// Recovery from a kill or a power cut at every system call; needs `strace`
@@ -133,6 +141,8 @@ impl Options {
         let (sizes, rival) = (self.notes.as_deref(), self.basic_memory.as_deref());
         Ok(match self.scenario {
             Scenario::Targets => targets::run(lab, sizes.unwrap_or(write::SIZES), rival)?,
+            Scenario::Million => million::run(lab, sizes.unwrap_or(million::SIZES))?,
+            Scenario::Appends => appends::run(lab, sizes.unwrap_or(appends::SIZES))?,
             Scenario::Faults => self.fault_rounds(parent, cairn)?.to_string(),
             Scenario::Crashes => {
                 Crashes { seed: self.seed, sample: None, skipped: None }.run(parent, cairn)?
@@ -140,7 +150,7 @@ impl Options {
             Scenario::PlainGit => plain_git::run(lab, sizes.unwrap_or(plain_git::SIZES))?,
             Scenario::Overload => overload::run(lab)?,
             Scenario::Soak => soak::run(lab, Duration::from_secs(self.minutes * 60))?,
-            Scenario::Fleet => fleet::run(lab, &fleet::LOADS)?,
+            Scenario::Fleet => fleet::run(lab)?,
             Scenario::Write => write::run(lab, sizes.unwrap_or(write::SIZES))?,
             Scenario::Files => files::run(lab, sizes.unwrap_or(files::SIZES))?,
             Scenario::Mcp => mcp::run(lab, sizes.unwrap_or(mcp::SIZES), rival)?,
@@ -170,7 +180,7 @@ impl Options {
         })
     }
 
-    /// Odd seeds have a git remote, and even ones a bucket.
+    /// Odd seeds have a git remote, and even ones a bucket. Every other such pair has inboxes.
     fn fault_rounds(&self, parent: &Path, cairn: &Path) -> Result<Tally> {
         let (mut total, writes) = (Tally::default(), self.writes.min(self.writes_per_seed));
         for seed in (self.seed..).take(self.writes.div_ceil(self.writes_per_seed)) {
@@ -182,6 +192,8 @@ impl Options {
                 faults: writes / 100,
                 adders: self.adders,
                 editors: self.editors,
+                inboxes: matches!(seed % 4, 3 | 0),
+                spares_a_daemon: self.spare_a_daemon,
                 sabotage: None,
             };
             let tally = round.run(parent, cairn)?;

@@ -27,7 +27,6 @@ fn measure(lab: &Lab, size: usize) -> Result<String> {
     let (seed, folder) = (format!("seed-{size}.git"), format!("notes-{size}"));
     lab.import(&seed, size)?;
     lab.clone_detached(&seed, &folder)?;
-    lab.git(&folder, &["config", "cairn.standbySeconds", "0"])?;
     lab.adopt(&folder)?;
     let (notes, queries) = notes_and_queries(size)?;
     let command = |query: &str| -> Result<()> {
@@ -56,11 +55,6 @@ fn measure(lab: &Lab, size: usize) -> Result<String> {
         alone.time(|| command(word))?;
         grep.time(|| lab.git(&folder, &["grep", "-i", "-l", "-F", word]))?;
     }
-    // The second command waits until the standby, which the first starts, has loaded the notebook.
-    lab.git(&folder, &["config", "--unset", "cairn.standbySeconds"])?;
-    let mut standby = Samples::default();
-    queries[..3].iter().try_for_each(|query| command(query))?;
-    words.iter().try_for_each(|word| standby.time(|| command(word)))?;
 
     let daemon = Daemon::start(lab, &folder)?;
     daemon.search(&queries[0], HITS)?;
@@ -78,9 +72,7 @@ fn measure(lab: &Lab, size: usize) -> Result<String> {
         ("FTS5: a query", &sqlite, &served),
         ("Cairn: `cairn search`, daemon running", &forwarded, &forwarded),
         ("`git grep`, against that", &grep, &forwarded),
-        ("Cairn: `cairn search`, no daemon", &standby, &standby),
-        ("`git grep`, against that", &grep, &standby),
-        ("Cairn: `cairn search`, no daemon and no standby", &alone, &alone),
+        ("Cairn: `cairn search`, no daemon", &alone, &alone),
         ("`git grep`, against that", &grep, &alone),
         ("Cairn: first `cairn search`, no search index", &indexing, &indexing),
         ("FTS5: loading the notes, against that", &loading, &indexing),
@@ -93,8 +85,6 @@ fn measure(lab: &Lab, size: usize) -> Result<String> {
 /// Each a path and a text.
 type Notes = Vec<(String, String)>;
 
-/// A query is the first one to five words of some note's title, so common words are as common in
-/// queries as in notes.
 pub(crate) fn notes_and_queries(size: usize) -> Result<(Notes, Vec<String>)> {
     let (mut corpus, mut notes, mut titles) = (Corpus::new(size, Utc::now()), vec![], vec![]);
     for _ in 0..size {
@@ -102,13 +92,19 @@ pub(crate) fn notes_and_queries(size: usize) -> Result<(Notes, Vec<String>)> {
         notes.push((note.path.to_string(), String::from_utf8(note.bytes)?));
         titles.push(note.draft.title);
     }
+    Ok((notes, queries(&titles)))
+}
+
+/// A query is the first one to five words of some note's title, so common words are as common in
+/// queries as in notes.
+pub(crate) fn queries(titles: &[String]) -> Vec<String> {
     let mut rng = Rng::with_seed(1);
     let query = |_: usize| {
         // The shortest made-up words include some of English's stop words.
-        let words = titles[rng.usize(..size)]
+        let words = titles[rng.usize(..titles.len())]
             .split(' ')
             .filter(|word| !["in", "on"].contains(&&*word.to_lowercase()));
         words.take(rng.usize(1..=5)).collect::<Vec<_>>().join(" ")
     };
-    Ok((notes, (0..).map(query).filter(|query| !query.is_empty()).take(QUERIES).collect()))
+    (0..).map(query).filter(|query| !query.is_empty()).take(QUERIES).collect()
 }

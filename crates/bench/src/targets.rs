@@ -14,49 +14,20 @@ use crate::fts::Fts;
 use crate::lab::{Lab, at_once, output, wait_until};
 use crate::samples::Samples;
 use crate::search::notes_and_queries;
+use crate::table::Table;
+use crate::table::Target::{AtLeast, AtMost};
 use crate::write::{self, Trial};
-use crate::{Result, fleet, mcp};
+use crate::{Result, mcp};
 
+const DISK_RUNS: usize = 5;
 const WRITERS: usize = 32;
 const CROWD_FOR: Duration = Duration::from_secs(30);
 
 /// Of things that take a process or two each.
 const SAMPLES: usize = 15;
 
-struct Table(String);
-
-#[derive(Clone, Copy)]
-enum Target {
-    AtLeast(f64),
-    AtMost(f64),
-}
-
-use Target::{AtLeast, AtMost};
-
-impl Table {
-    /// The figure is `over` ÷ `under`, both in `unit`.
-    fn ratio(&mut self, measure: &str, (over, under): (f64, f64), unit: &str, target: Target) {
-        self.row(measure, &format!("{over:.2} ÷ {under:.2} {unit}"), over / under, target);
-    }
-
-    fn times(&mut self, measure: &str, over: &Samples, under: &Samples, target: Target) {
-        self.ratio(measure, (over.median(), under.median()), "ms", target);
-    }
-
-    fn row(&mut self, measure: &str, from: &str, figure: f64, target: Target) {
-        let (target, is_reached) = match target {
-            AtLeast(least) => (format!("≥ {least}"), figure >= least),
-            AtMost(most) => (format!("≤ {most}"), figure <= most),
-        };
-        let figure = if is_reached { format!("{figure:.2}") } else { format!("**{figure:.2}**") };
-        let row = format!("| {measure} | {from} | {figure} | {target} |\n");
-        eprint!("{row}");
-        self.0 += &row;
-    }
-}
-
 pub(crate) fn run(lab: &Lab, sizes: &[usize], basic_memory: Option<&Path>) -> Result<String> {
-    let mut table = Table("| Measure | From | Figure | Target |\n|---|---|--:|--:|\n".into());
+    let mut table = Table::default();
     let Ok([mut small, mut middle, mut large]) =
         <[Trial; 3]>::try_from(write::measure(lab, sizes)?)
     else {
@@ -71,12 +42,14 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize], basic_memory: Option<&Path>) -> Re
     table.times(&measure, writes, &small.times.cairn, AtMost(1.5));
     let tail = (writes.percentile(99), writes.median());
     table.ratio(&format!("Its p99 ÷ its median, at {most}"), tail, "ms", AtMost(10.0));
-    table.times("A write ÷ write, fsync and rename", writes, &large.times.disk, AtMost(5.0));
-    for (trial, limit) in [(&middle, 80.0), (&large, 400.0)] {
-        let from = format!("{:.0} MiB of it not mapped files", trial.daemon.memory("RssAnon")?);
-        let measure = format!("Resident MiB after those writes and a search, at {}", trial.notes);
-        trial.daemon.search("deploy", 10)?;
-        table.row(&measure, &from, trial.daemon.memory("VmRSS")?, AtMost(limit));
+    for (trial, limit) in [(&middle, 30.0), (&large, 300.0)] {
+        write::memory(&mut table, &trial.daemon, trial.notes, limit)?;
+    }
+    for run in 1..=DISK_RUNS {
+        beside_the_disk(&mut table, &mut large, run)?;
+    }
+    for trial in [&mut middle, &mut large] {
+        with_similar(&mut table, trial)?;
     }
     for trial in [&small, &middle, &large] {
         idle_sync(lab, &mut table, trial)?;
@@ -86,11 +59,34 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize], basic_memory: Option<&Path>) -> Re
     one_shot(lab, &mut table, &mut large)?;
     first_index(lab, &mut table, large)?;
     packed_size(lab, &mut table, most)?;
-    let fleet = fleet::run(lab, &fleet::LOADS[1..2])?;
     if let Some(program) = basic_memory {
         remember(lab, &mut table, &mut small, program)?;
     }
-    Ok(format!("{}\n{fleet}", table.0))
+    Ok(table.to_string())
+}
+
+fn beside_the_disk(table: &mut Table, trial: &mut Trial, run: usize) -> Result<()> {
+    trial.times = trial.times.of_git_alone();
+    (0..2).try_for_each(|_| trial.round(write::WRITES_PER_ROUND, 0))?;
+    let measure = format!("A write ÷ writing, syncing and renaming one file, run {run}");
+    table.times(&measure, &trial.times.cairn, &trial.times.disk, AtMost(2.0));
+    Ok(())
+}
+
+fn with_similar(table: &mut Table, trial: &mut Trial) -> Result<()> {
+    let mut times = <[Samples; 2]>::default();
+    for round in 0..8 {
+        let is_wanted = round % 2 == 0;
+        for note in trial.corpus.next_notes(write::WRITES_PER_ROUND)? {
+            let mut request = note.request();
+            request["similar"] = is_wanted.into();
+            times[round % 2].time(|| trial.daemon.add(&request))?;
+        }
+        trial.daemon.post("/v1/sync", &json!({}), 200)?;
+    }
+    let measure = format!("A write with `similar` ÷ one without, at {}", trial.notes);
+    table.times(&measure, &times[0], &times[1], AtMost(2.0));
+    Ok(())
 }
 
 /// Both began with the same notes, and both are called as an agent would, with their defaults.
@@ -167,26 +163,38 @@ fn crowd(lab: &Lab, table: &mut Table, trial: &mut Trial) -> Result<()> {
     let goes_on = |_| start.elapsed() < CROWD_FOR;
     let (count, _, took) =
         write_at_once((lab, &trial.notebook), &trial.daemon, &mut trial.corpus, goes_on)?;
-    let rates = (count as f64 / took.as_secs_f64(), 1000.0 / trial.times.git.median());
-    let measure = format!("{WRITERS} writers for {CROWD_FOR:?} ÷ serial git, from {}", trial.notes);
-    table.ratio(&measure, rates, "notes a second", AtLeast(50.0));
+    let each = took.as_secs_f64() * 1000.0 / count as f64;
+    let measure = format!("Each note of {WRITERS} writers, from {} ÷ that file", trial.notes);
+    table.ratio(&measure, (each, trial.times.disk.median()), "ms", AtMost(1.0));
+    let measure = format!("Serial git ÷ each note of those {WRITERS} writers");
+    table.ratio(&measure, (trial.times.git.median(), each), "ms", AtLeast(50.0));
     Ok(())
 }
 
+/// Commands with no other process. git runs in a clone of its own, whose index only git has written.
 fn one_shot(lab: &Lab, table: &mut Table, trial: &mut Trial) -> Result<()> {
-    trial.daemon.process.0.kill()?;
-    trial.daemon.process.0.wait()?;
-    for (standby, how) in [("600", "with its standby"), ("0", "with no standby")] {
-        lab.git(&trial.notebook, &["config", "cairn.standbySeconds", standby])?;
-        let mut samples = Samples::default();
-        for (number, note) in trial.corpus.next_notes(3 + SAMPLES)?.iter().enumerate() {
-            let mut add = lab.cairn(&trial.notebook);
-            add.args(["add", &note.draft.title, "--body", &note.draft.body]);
-            // The first ones start the standby, or see it off.
-            if number < 3 { output(&mut add) } else { samples.time(|| output(&mut add)) }?;
+    trial.daemon.shut_down()?;
+    let [mut add, mut commit, mut status] = <[Samples; 3]>::default();
+    let mut reads = ["search", "show", "context"].map(|verb| (verb, Samples::default()));
+    for note in trial.corpus.next_notes(SAMPLES)? {
+        let cairn = |arguments: &[&str]| output(lab.cairn(&trial.notebook).args(arguments));
+        let title = &note.draft.title;
+        add.time(|| cairn(&["add", title, "--body", &note.draft.body]))?;
+        write::commit(lab, &trial.plain, &note, &mut commit)?;
+        // git reads the files of its index's last second again, once.
+        lab.git(&trial.plain, &["status", "--porcelain"])?;
+        status.time(|| lab.git(&trial.plain, &["status", "--porcelain"]))?;
+        for (verb, samples) in &mut reads {
+            if !samples.time(|| cairn(&[verb, title]))?.contains(title) {
+                return Err(format!("`cairn {verb}` did not find {title}").into());
+            }
         }
-        let measure = format!("`git add` and `git commit` ÷ `cairn add` {how}, at {}", trial.notes);
-        table.times(&measure, &trial.times.git, &samples, AtLeast(1.0));
+    }
+    let measure = format!("`cairn add` ÷ `git add` and `git commit`, at {}", trial.notes);
+    table.times(&measure, &add, &commit, AtMost(1.0));
+    for (verb, samples) in &reads {
+        let measure = format!("`cairn {verb}` ÷ `git status`, at {}", trial.notes);
+        table.times(&measure, samples, &status, AtMost(1.5));
     }
     Ok(())
 }
@@ -213,11 +221,13 @@ fn packed_size(lab: &Lab, table: &mut Table, writes: usize) -> Result<()> {
     daemon.stop()?;
     for (how, command) in [("as Cairn leaves it", "count-objects"), ("after `git gc`", "gc")] {
         lab.git("grown", &[command])?;
-        let files = walkdir::WalkDir::new(lab.path("grown/.git/objects")).into_iter().flatten();
-        let packed: u64 =
-            files.filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum();
         let measure = format!("The repository after {writes} writes ÷ the notes, {how}");
-        table.ratio(&measure, (packed as f64 / 1e6, bytes as f64 / 1e6), "MB", AtMost(3.0));
+        table.ratio(
+            &measure,
+            (lab.megabytes("grown/.git/objects"), bytes as f64 / 1e6),
+            "MB",
+            AtMost(3.0),
+        );
     }
     Ok(())
 }

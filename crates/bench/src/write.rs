@@ -10,11 +10,12 @@ use crate::corpus::{Corpus, SampleNote};
 use crate::daemon::Daemon;
 use crate::lab::Lab;
 use crate::samples::{Samples, TABLE_HEAD};
+use crate::table::{Table, Target};
 
 pub(crate) const SIZES: &[usize] = &[1_000, 10_000, 100_000];
 
 const ROUNDS: usize = 6;
-const WRITES_PER_ROUND: usize = 50;
+pub(crate) const WRITES_PER_ROUND: usize = 50;
 /// Fewer, since one takes most of a second at 100,000 notes.
 const COMMITS_PER_ROUND: usize = 4;
 
@@ -68,6 +69,13 @@ pub(crate) struct Times {
     pub(crate) disk: Samples,
 }
 
+impl Times {
+    /// Starts the others afresh.
+    pub(crate) fn of_git_alone(&mut self) -> Self {
+        Self { git: std::mem::take(&mut self.git), ..Self::default() }
+    }
+}
+
 /// The contenders at one size.
 pub(crate) struct Trial<'a> {
     lab: &'a Lab,
@@ -100,7 +108,7 @@ impl<'a> Trial<'a> {
         Ok(Trial { lab, notes, corpus, daemon, notebook, plain, seed, written, times })
     }
 
-    fn round(&mut self, writes: usize, commits: usize) -> Result<()> {
+    pub(crate) fn round(&mut self, writes: usize, commits: usize) -> Result<()> {
         let notes = self.corpus.next_notes(writes)?;
         for note in &notes {
             let request = note.request();
@@ -118,13 +126,7 @@ impl<'a> Trial<'a> {
         }
 
         for note in notes.into_iter().take(commits) {
-            let worktree = self.lab.path(&self.plain);
-            fs::create_dir_all(worktree.join(note.path.folder()))?;
-            fs::write(worktree.join(note.path.as_str()), &note.bytes)?;
-            self.times.git.time(|| {
-                self.lab.git(&self.plain, &["add", note.path.as_str()])?;
-                self.lab.git(&self.plain, &["commit", "--quiet", "--message", &note.draft.title])
-            })?;
+            commit(self.lab, &self.plain, &note, &mut self.times.git)?;
             self.written.push((self.plain.clone(), note.path.to_string(), note.draft.body));
         }
         Ok(())
@@ -141,6 +143,30 @@ impl<'a> Trial<'a> {
         }
         Ok(())
     }
+}
+
+/// Saves a note in a plain clone, and times what git takes to commit it.
+pub(crate) fn commit(
+    lab: &Lab,
+    folder: &str,
+    note: &SampleNote,
+    times: &mut Samples,
+) -> Result<()> {
+    fs::create_dir_all(lab.path(folder).join(note.path.folder()))?;
+    fs::write(lab.path(folder).join(note.path.as_str()), &note.bytes)?;
+    times.time(|| {
+        lab.git(folder, &["add", note.path.as_str()])?;
+        lab.git(folder, &["commit", "--quiet", "--message", &note.draft.title]).map(drop)
+    })
+}
+
+/// Adds a row for the daemon's memory, after a search.
+pub(crate) fn memory(table: &mut Table, daemon: &Daemon, notes: usize, most: f64) -> Result<()> {
+    daemon.search("deploy", 10)?;
+    let from = format!("{:.0} MiB with them", daemon.memory("VmRSS")?);
+    let measure = format!("A daemon's MiB that are not mapped files, at {notes}");
+    table.row(&measure, &from, daemon.memory("RssAnon")?, Target::AtMost(most));
+    Ok(())
 }
 
 /// About the least that any store of files can do for a write.

@@ -34,11 +34,12 @@ impl Run<'_> {
     }
 
     pub(super) fn inject_into_machine(&self, machine: &Machine, mut rng: Rng) -> Result<()> {
+        let is_spared = self.plan.spares_a_daemon && machine.name == self.clones[1].name;
         // Plain git is not what is on trial.
         while machine.name != self.person.name && self.rest(&mut rng) {
             let struck = |kind| self.record.add_fault(machine.name, kind);
             match rng.u8(..10) {
-                0..4 if machine.signal(Signal::KILL)? => {
+                0..4 if !is_spared && machine.signal(Signal::KILL)? => {
                     struck("killed");
                     let had_daemon = machine.daemon.lock().take().is_some();
                     pause(&mut rng, 0..500);

@@ -34,6 +34,10 @@ pub struct Faults {
     pub adders: usize,
     /// How many clients edit, move, delete and resolve through each daemon.
     pub editors: usize,
+    /// Whether the notebook has `[sync] inboxes` on.
+    pub inboxes: bool,
+    /// Whether one daemon is never killed, so that it grows as old as the run.
+    pub spares_a_daemon: bool,
     /// A wrong that is done on purpose, and that the checker has to find.
     pub sabotage: Option<Sabotage>,
 }
@@ -85,6 +89,11 @@ impl<'a> Run<'a> {
 
         let (first, record) = (&run.clones[0], &run.record);
         output(first.cairn().args(["init", "--remote", &first.url]))?;
+        if plan.inboxes {
+            let config = first.folder.join(".cairn/config.toml");
+            fs::write(&config, fs::read_to_string(&config)? + "\n[sync]\ninboxes = true\n")?;
+            first.git(&["commit", "--quiet", "--all", "--message", "Turn inboxes on"])?;
+        }
         let form = || format!("Owner: {}\n\nDate: {}\n\n## Log\n\n", record.mark(), record.mark());
         for page in PAGES {
             let text = form();
