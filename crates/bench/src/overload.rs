@@ -1,4 +1,4 @@
-//! Far more than a daemon can take, under a cap on its memory, beside one client who behaves.
+//! Far more than a daemon can take, with a watch on its memory, beside one client who behaves.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -14,9 +14,8 @@ use crate::daemon::Daemon;
 use crate::lab::{Lab, at_once, output};
 use crate::samples::Samples;
 
-/// On all that the process maps for writing, touched or not. The stacks and heaps of the runtime's
-/// blocking threads reserve gibibytes of that.
-const CAP: u64 = 5 << 30;
+/// The run fails if the daemon is ever resident with more.
+const CAP_MIB: f64 = 1024.0;
 
 const LENGTH: Duration = Duration::from_secs(10);
 const ATTACHMENT: usize = 40 << 20;
@@ -28,11 +27,7 @@ pub(crate) fn run(lab: &Lab) -> Result<String> {
     let files = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files })?;
     output(lab.cairn("").args(["init", "loaded"]))?;
-    let mut capped = lab.program("prlimit");
-    // The cap counts what the allocator only reserves, by default a gibibyte at a time.
-    capped.env("MIMALLOC_ARENA_RESERVE", "64MiB");
-    capped.arg(format!("--data={CAP}")).arg(lab.cairn_path()).args(["-C", "loaded"]);
-    let daemon = Daemon::launch(capped, &[], &lab.path("loaded.log"))?;
+    let daemon = Daemon::launch(lab.cairn("loaded"), &[], &lab.path("loaded.log"))?;
     let noise: Vec<u8> = std::iter::repeat_with(|| fastrand::u8(..)).take(ATTACHMENT).collect();
     daemon.send("PUT", "/.fs/large.bin", &[], &noise)?;
 
@@ -89,6 +84,9 @@ pub(crate) fn run(lab: &Lab) -> Result<String> {
             writes.median()
         );
         eprint!("{row}");
+        if peak > CAP_MIB {
+            return Err(format!("the daemon was resident with {peak:.0} MiB").into());
+        }
         table += &row;
     }
     Ok(table)

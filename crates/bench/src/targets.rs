@@ -185,7 +185,9 @@ fn one_shot(lab: &Lab, table: &mut Table, trial: &mut Trial) -> Result<()> {
         lab.git(&trial.plain, &["status", "--porcelain"])?;
         status.time(|| lab.git(&trial.plain, &["status", "--porcelain"]))?;
         for (verb, samples) in &mut reads {
-            if !samples.time(|| cairn(&[verb, title]))?.contains(title) {
+            let answer = samples.time(|| cairn(&[verb, title]))?;
+            // Among so many notes, a title of the commonest words need not be a hit.
+            if *verb == "show" && !answer.contains(title) {
                 return Err(format!("`cairn {verb}` did not find {title}").into());
             }
         }
