@@ -17,6 +17,10 @@ const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/3 ");
 /// What the writer may fill before it starts another segment: some 30,000 notes.
 const WRITER_BYTES: usize = 48 << 20;
 
+/// tantivy queues 10,000 notes whatever their size, so after this much of long ones it is waited for.
+const QUEUED_BYTES: usize = 16 << 20;
+const LONG_BYTES: usize = 4 << 10;
+
 /// The notes' words, kept in a folder that one process at a time may use.
 pub struct Index {
     folder: PathBuf,
@@ -77,6 +81,7 @@ impl Index {
         marker: &str,
     ) -> Result<(), E> {
         let (index, mut writer) = self.writer()?;
+        let mut queued = 0;
         for change in changes {
             let (path, note) = change?;
             if self.saved.is_some() {
@@ -84,6 +89,12 @@ impl Index {
             }
             if let Some(note) = note {
                 writer.add_document(schema::document(&path, &note)).map_err(crate::Error::from)?;
+                queued += note.body.len().saturating_sub(LONG_BYTES);
+            }
+            if queued > QUEUED_BYTES {
+                // This only writes the segment. Nothing counts until the commit.
+                writer.prepare_commit().map_err(crate::Error::from)?;
+                queued = 0;
             }
         }
         let commit = || -> Result<Searcher> {

@@ -22,8 +22,9 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::connection::Waiting;
 
-/// Requests being worked on. One whose client has hung up still counts.
-pub(crate) const REQUESTS: usize = 1024;
+/// Requests being worked on. One whose client has hung up still counts. Each has a thread, which takes
+/// over half a mebibyte, and those that wait for the remote must leave places for the rest.
+pub(crate) const REQUESTS: usize = 512;
 
 /// A read loads its file before the size is known, so reads take turns, and those that may be of
 /// an attachment take fewer.
@@ -40,8 +41,8 @@ const BUDGET_BYTES: usize = 128 << 20;
 /// Ordinary notes and pages stay below this, and so get through when the budget is spent.
 const FREE_BYTES: usize = 64 << 10;
 
-/// A note is held in about this many forms while it waits for the writer, so its bytes count for more.
-const COPIES_OF_A_NOTE: usize = 4;
+/// A note is parsed, and held in several forms until it is stored, so its bytes count this many times.
+const WEIGHT_OF_A_NOTE: usize = 8;
 
 /// A body has this long to begin, and must then keep up a rate that any line can.
 const GRACE: Duration = Duration::from_secs(30);
@@ -186,7 +187,7 @@ impl Upload {
         if self.received > FREE_BYTES {
             let budget = self.ticket.admission.incoming.clone();
             let is_copied = self.may_be_a_note && self.received <= NOTE_BYTES;
-            let weight = chunk.len() * if is_copied { COPIES_OF_A_NOTE } else { 1 };
+            let weight = chunk.len() * if is_copied { WEIGHT_OF_A_NOTE } else { 1 };
             let Ok(charge) = budget.try_acquire_many_owned(weight as u32) else {
                 return Err(self.refuse());
             };

@@ -71,3 +71,21 @@ fn damage_to_any_file_empties_the_index_and_the_next_save_mends_it() {
         }
     }
 }
+
+#[test]
+fn a_save_of_more_long_notes_than_it_queues_is_still_all_or_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut index = Index::open(folder.path());
+    save(&mut index, [note("a", "apple")], "1");
+    let (path, mut long) = note("b", "pear");
+    long.iter_mut().for_each(|long| long.body += &" ".repeat(17 << 20));
+    let changes = || [deletion("a"), (path.clone(), long.clone()), note("c", "plum")];
+    let saved = || found(&Index::open(folder.path()).searcher(), "apple pear plum");
+
+    let unreadable = Err(Error::Io(std::io::Error::other("unreadable")));
+    assert!(index.save(changes().map(Ok).into_iter().chain([unreadable]), "2").is_err());
+    assert_eq!(saved(), "a");
+
+    save(&mut index, changes(), "2");
+    assert!(matches!(&*saved(), "b c" | "c b"));
+}
