@@ -149,7 +149,7 @@ fn a_change_makes_only_its_neighbourhood_stale() {
     catalog.insert(spoke(100));
     assert_eq!(
         names(&Vec::from_iter(take_stale(&mut catalog))),
-        ["100/INDEX.md", "INDEX.md", "NOTEBOOK.md", "h/BACKLINKS.md", "h/INDEX.md"]
+        ["100/INDEX.md", "INDEX.md", "NOTEBOOK.md", "h/BACKLINKS.md"]
     );
 }
 
