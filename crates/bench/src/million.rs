@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use chrono::{TimeDelta, Utc};
+use chrono::{SecondsFormat, Utc};
 use serde_json::json;
 
 use crate::corpus::Corpus;
@@ -24,6 +24,8 @@ struct Site {
     notes: usize,
     corpus: Corpus,
     daemon: Daemon,
+    /// A time after the import, and before the writes that are timed.
+    started: String,
     writes: Samples,
     searches: Samples,
     past_searches: Samples,
@@ -45,7 +47,7 @@ pub(crate) fn run(lab: &Lab, sizes: &[usize]) -> Result<String> {
     table.times(&measure("A write", small), &large.writes, &small.writes, AtMost(1.5));
     table.times(&measure("A search", middle), &large.searches, &middle.searches, AtMost(5.0));
     write::memory(&mut table, &large.daemon, large.notes, 300.0)?;
-    let past = measure("A search as of yesterday", middle);
+    let past = measure("A search as of before those writes", middle);
     table.times(&past, &large.past_searches, &middle.past_searches, AtMost(10.0));
     Ok(table.to_string())
 }
@@ -65,7 +67,8 @@ fn load(lab: &Lab, notes: usize) -> Result<Site> {
     eprintln!("million: indexed after {:.0?}", start.elapsed());
     let daemon = Daemon::start(lab, &folder)?;
     let (writes, searches, past_searches) = Default::default();
-    Ok(Site { notes, corpus, daemon, writes, searches, past_searches })
+    let started = Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true);
+    Ok(Site { notes, corpus, daemon, started, writes, searches, past_searches })
 }
 
 impl Site {
@@ -82,8 +85,7 @@ impl Site {
         for query in queries {
             self.searches.time(|| self.daemon.search(query, 10))?;
         }
-        let yesterday = (Utc::now() - TimeDelta::days(1)).date_naive().to_string();
-        let query = [("q", queries[0].as_str()), ("as_of", &yesterday)];
+        let query = [("q", queries[0].as_str()), ("as_of", &self.started)];
         self.past_searches.time(|| self.daemon.get("/v1/search", &query)).map(drop)
     }
 }
