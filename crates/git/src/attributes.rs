@@ -84,19 +84,11 @@ impl<'a> Attributes<'a> {
         for above in folders_above(folder).map(BStr::new) {
             found = match self.may_filter.get(above) {
                 Some(known) => *known,
-                None => found || self.has_filter_rule(above)?,
+                None => found || has_filter_rule(self.repo, self.tree, above)?,
             };
             self.may_filter.insert(above.into(), found);
         }
         Ok(found)
-    }
-
-    fn has_filter_rule(&self, folder: &BStr) -> Result<bool> {
-        let committed = |rules: &BStr| self.repo.objects.file(self.tree, rules);
-        let blob = |rules: &BStr| {
-            Ok(committed(rules)?.filter(|file| file.is_regular()).map(|file| file.id))
-        };
-        has_filter_rule_in(self.repo, folder, blob)
     }
 
     fn read_stacks(&self, path: &BStr) -> Result<[Stack; 2]> {
@@ -113,26 +105,23 @@ impl<'a> Attributes<'a> {
 }
 
 /// Whether any file at or below `folder` may get a filter from the rules that start there. The folder
-/// is empty or ends in a slash. `committed` gives the blob that a tree has at a path.
-pub fn starts_filters(
-    repo: &Repository,
-    folder: &BStr,
-    committed: impl FnOnce(&BStr) -> Option<Id>,
-) -> Result<bool> {
+/// is empty or ends in a slash.
+pub fn starts_filters(repo: &Repository, tree: Id, folder: &BStr) -> Result<bool> {
     Ok((folder.is_empty() && has_filter_rule_outside(repo)?)
-        || has_filter_rule_in(repo, folder, |rules| Ok(committed(rules)))?)
+        || has_filter_rule(repo, tree, folder)?)
 }
 
-fn has_filter_rule_in(
+fn has_filter_rule(
     Repository { dirs, objects, .. }: &Repository,
+    tree: Id,
     folder: &BStr,
-    committed: impl FnOnce(&BStr) -> Result<Option<Id>>,
 ) -> Result<bool> {
     let rules = BString::from([folder.as_bytes(), ATTRIBUTES_FILE.as_bytes()].concat());
     if dirs.root().is_some_and(|root| speaks_of_filters(&root.join(rules.to_path_lossy()))) {
         return Ok(true);
     }
-    let text = committed(rules.as_ref())?.map(|blob| objects.read(blob)).transpose()?;
+    let committed = objects.file(tree, rules.as_ref())?.filter(|file| file.is_regular());
+    let text = committed.map(|file| objects.read(file.id)).transpose()?;
     Ok(text.is_some_and(|text| text.contains_str(FILTER)))
 }
 

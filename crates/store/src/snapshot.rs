@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use bstr::{BStr, BString};
+use bstr::BString;
 use cairn_catalog::{Catalog, Entry, Version};
 use cairn_error::Result;
 use cairn_git::{Attributes, File, Id, Index, Repository, starts_filters};
@@ -97,14 +97,10 @@ impl Snapshot {
     /// The files that are under a filter, or that some rule might put under one.
     pub(crate) fn maybe_filtered(&self) -> Result<BTreeSet<NotePath>> {
         let (mut paths, mut covered) = (BTreeSet::from_iter(self.filtered.paths().cloned()), None);
-        let committed = |rules: &BStr| {
-            let file = self.repo.objects.file(self.tree, rules).ok()??;
-            file.is_regular().then_some(file.id)
-        };
         for folder in self.catalog.folders() {
             let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
             if !covered.is_some_and(|covered| is_under(folder, covered))
-                && starts_filters(&self.repo, prefix.as_str().into(), committed)?
+                && starts_filters(&self.repo, self.tree, prefix.as_str().into())?
             {
                 paths.extend(self.catalog.entries(folder, None).map(|entry| entry.path.clone()));
                 covered = Some(folder);
