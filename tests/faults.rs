@@ -14,7 +14,7 @@ const SHORT: Faults = Faults {
     adders: 1,
     editors: 1,
     inboxes: false,
-    spares_a_daemon: false,
+    lifetime: None,
     sabotage: None,
 };
 

@@ -11,9 +11,8 @@ use crate::daemon::Daemon;
 use crate::lab::{Lab, at_once, output};
 use crate::samples::Samples;
 
-/// How many daemons, how many seconds the remote takes over each push, and whether they use inboxes.
-const LOADS: [(usize, f64, bool); 5] =
-    [(2, 0.5, false), (16, 0.5, false), (2, 0.5, true), (8, 0.5, true), (16, 0.5, true)];
+/// How many seconds the remote takes over each push.
+const DELAY: f64 = 0.5;
 
 const NOTES: usize = 1_000;
 const EVERY: Duration = Duration::from_millis(500);
@@ -21,22 +20,32 @@ const WRITES_EACH: u32 = 60;
 const LOOK_EVERY: Duration = Duration::from_millis(25);
 const STARVED: Duration = Duration::from_secs(180);
 
-pub(crate) fn run(lab: &Lab) -> Result<String> {
-    let mut table =
-        "| Daemons | The remote's delay (s) | Inboxes | Notes a second | Pushes taken a second | \
-        Pushes that lost | Until all have a note (s) | Its p99 | The slowest daemon's median |\n\
-        |--:|--:|---|--:|--:|--:|--:|--:|--:|\n"
-            .to_owned();
-    for (daemons, delay, inboxes) in LOADS {
-        let row = measure(lab, daemons, delay, inboxes)?;
-        eprint!("{row}");
-        table += &row;
+pub(crate) fn run(lab: &Lab, counts: &[usize]) -> Result<String> {
+    let mut table = "| Daemons | Inboxes | Pushes taken a second | Pushes that lost | \
+        Until all have a note (s) | Its p99 | The slowest daemon's median | Processors busy |\n\
+        |--:|---|--:|--:|--:|--:|--:|--:|\n"
+        .to_owned();
+    for inboxes in [true, false] {
+        for &daemons in counts {
+            let row = measure(lab, daemons, inboxes)?;
+            eprint!("{row}");
+            table += &row;
+        }
     }
     Ok(table)
 }
 
-fn measure(lab: &Lab, count: usize, delay: f64, inboxes: bool) -> Result<String> {
-    let first = format!("fleet-{count}-{delay}-{inboxes}");
+/// The machine's clock ticks so far: those spent working, and all.
+fn ticks() -> Result<[f64; 2]> {
+    let stat = fs::read_to_string("/proc/stat")?;
+    let kinds = stat.split_whitespace().skip(1).take(8).map(str::parse::<f64>);
+    let kinds = kinds.collect::<std::result::Result<Vec<_>, _>>()?;
+    let (all, waiting) = (kinds.iter().sum::<f64>(), kinds[3] + kinds[4]);
+    Ok([all - waiting, all])
+}
+
+fn measure(lab: &Lab, count: usize, inboxes: bool) -> Result<String> {
+    let first = format!("fleet-{count}-{inboxes}");
     let (remote, folder) = (format!("{first}.git"), |n: usize| format!("{first}-{n}"));
     lab.notebook(&first, NOTES)?;
     if inboxes {
@@ -51,7 +60,7 @@ fn measure(lab: &Lab, count: usize, delay: f64, inboxes: bool) -> Result<String>
         daemons.push(Daemon::launch(lab.cairn(&folder(n)), &["--sync-every", "1"], &log)?);
     }
     // Each hook adds a byte to a file of its name, for a push to the branch.
-    for (hook, rest) in [("pre-receive", format!("sleep {delay}")), ("post-receive", String::new())]
+    for (hook, rest) in [("pre-receive", format!("sleep {DELAY}")), ("post-receive", String::new())]
     {
         let script = lab.path(&remote).join("hooks").join(hook);
         fs::write(
@@ -63,7 +72,7 @@ fn measure(lab: &Lab, count: usize, delay: f64, inboxes: bool) -> Result<String>
         fs::set_permissions(script, fs::Permissions::from_mode(0o755))?;
     }
 
-    let start = Instant::now();
+    let (start, ticks_before) = (Instant::now(), ticks()?);
     let delays = at_once(count, |n| {
         let (mut delays, mut written, mut on_their_way) = (Samples::default(), 0, Vec::new());
         while written < WRITES_EACH || !on_their_way.is_empty() {
@@ -85,17 +94,18 @@ fn measure(lab: &Lab, count: usize, delay: f64, inboxes: bool) -> Result<String>
         Ok(delays)
     })?;
 
+    let [busy, ticks] = ticks()?;
     let calls = |hook: &str| fs::read(lab.path(&remote).join(hook)).map(|bytes| bytes.len() as f64);
     let (offered, taken) = (calls("pre-receive")?, calls("post-receive")?);
     let slowest = delays.iter().map(Samples::median).fold(0.0, f64::max) / 1000.0;
     let all = Samples::from_iter(delays);
     Ok(format!(
-        "| {count} | {delay} | {} | {:.0} | {:.1} | {:.0}% | {:.1} | {:.1} | {slowest:.1} |\n",
+        "| {count} | {} | {:.1} | {:.0}% | {:.1} | {:.1} | {slowest:.1} | {:.0}% |\n",
         if inboxes { "on" } else { "off" },
-        count as f64 / EVERY.as_secs_f64(),
         taken / start.elapsed().as_secs_f64(),
         100.0 * (1.0 - taken / offered),
         all.median() / 1000.0,
         all.percentile(99) / 1000.0,
+        100.0 * (busy - ticks_before[0]) / (ticks - ticks_before[1]),
     ))
 }

@@ -51,6 +51,7 @@ mod soak;
 mod table;
 mod targets;
 mod trial;
+mod untracked;
 mod write;
 
 pub use crate::options::Options;

@@ -1,7 +1,7 @@
 //! The command line, and the scenario that it chooses.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Parser, ValueEnum};
@@ -10,7 +10,7 @@ use crate::lab::{self, Lab};
 use crate::{
     Crashes, Faults, RemoteKind, Result, Tally, appends, audit, bucket, edit, evidence, files,
     fleet, hook, limits, locomo, mcp, million, overload, pages, plain_git, recall, search, soak,
-    targets, write,
+    targets, untracked, write,
 };
 
 /// Measures Cairn beside plain git.
@@ -47,9 +47,12 @@ pub struct Options {
     /// For `faults` and `crashes`
     #[arg(long, default_value_t = 1)]
     seed: u64,
-    /// How many acknowledged writes `faults` goes on for, with a fault for each hundred
+    /// How many acknowledged writes `faults` goes on for
     #[arg(long, default_value_t = 100_000)]
     writes: usize,
+    /// For how many of those one fault strikes
+    #[arg(long, default_value_t = 100, value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
+    writes_per_fault: usize,
     /// How many clients add notes to each daemon in `faults`; with fewer, more writes are edits
     #[arg(long, default_value_t = 8)]
     adders: usize,
@@ -59,12 +62,12 @@ pub struct Options {
     /// After how many writes `faults` starts afresh, with the next seed and the other kind of remote
     #[arg(long, default_value_t = 5_000, value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     writes_per_seed: usize,
-    /// Never kill one of the daemons in `faults`, so that it lives as long as its seed
+    /// How many daemons share the remote in `fleet`, separated by commas
+    #[arg(long, value_delimiter = ',', default_value = "2,8,16")]
+    daemons: Vec<usize>,
+    /// How long `soak` runs [default: 60]; or each seed of `faults` at least, which then never kills two of its daemons
     #[arg(long)]
-    spare_a_daemon: bool,
-    /// How long `soak` runs
-    #[arg(long, default_value_t = 60)]
-    minutes: u64,
+    minutes: Option<u64>,
     /// Passed by `cargo bench`.
     #[arg(long = "bench", hide = true)]
     _bench: bool,
@@ -110,6 +113,8 @@ enum Scenario {
     Pages,
     /// Awkward inputs at ten times their usual size, beside the usual
     Limits,
+    /// `status` beside many files that are no notes, against `git status`
+    Untracked,
     /// Search, `context` and `similar` on a labelled set of facts and pages, beside SQLite's FTS5
     Recall,
     /// Recall on LoCoMo, beside SQLite's FTS5
@@ -149,8 +154,8 @@ impl Options {
             }
             Scenario::PlainGit => plain_git::run(lab, sizes.unwrap_or(plain_git::SIZES))?,
             Scenario::Overload => overload::run(lab)?,
-            Scenario::Soak => soak::run(lab, Duration::from_secs(self.minutes * 60))?,
-            Scenario::Fleet => fleet::run(lab)?,
+            Scenario::Soak => soak::run(lab, Duration::from_mins(self.minutes.unwrap_or(60)))?,
+            Scenario::Fleet => fleet::run(lab, &self.daemons)?,
             Scenario::Write => write::run(lab, sizes.unwrap_or(write::SIZES))?,
             Scenario::Files => files::run(lab, sizes.unwrap_or(files::SIZES))?,
             Scenario::Mcp => mcp::run(lab, sizes.unwrap_or(mcp::SIZES), rival)?,
@@ -167,6 +172,7 @@ impl Options {
             Scenario::Search => search::run(lab, sizes.unwrap_or(search::SIZES))?,
             Scenario::Pages => pages::run(lab, sizes.unwrap_or(pages::SIZES))?,
             Scenario::Limits => limits::run(lab, sizes.map_or(limits::USUAL, |sizes| sizes[0]))?,
+            Scenario::Untracked => untracked::run(lab, sizes.unwrap_or(untracked::SIZES))?,
             Scenario::Bucket => bucket::run(lab)?,
             Scenario::Recall => {
                 let given = self.data.as_deref().zip(self.pages.as_deref());
@@ -189,15 +195,15 @@ impl Options {
                 seed,
                 remote,
                 writes,
-                faults: writes / 100,
+                faults: writes / self.writes_per_fault,
                 adders: self.adders,
                 editors: self.editors,
                 inboxes: matches!(seed % 4, 3 | 0),
-                spares_a_daemon: self.spare_a_daemon,
+                lifetime: self.minutes.map(Duration::from_mins),
                 sabotage: None,
             };
-            let tally = round.run(parent, cairn)?;
-            eprintln!("seed {seed}, {remote:?}: {tally}");
+            let (start, tally) = (Instant::now(), round.run(parent, cairn)?);
+            eprintln!("seed {seed}, {remote:?}, {} s: {tally}", start.elapsed().as_secs());
             total.add(tally);
         }
         Ok(total)

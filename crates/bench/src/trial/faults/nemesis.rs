@@ -34,7 +34,8 @@ impl Run<'_> {
     }
 
     pub(super) fn inject_into_machine(&self, machine: &Machine, mut rng: Rng) -> Result<()> {
-        let is_spared = self.plan.spares_a_daemon && machine.name == self.clones[1].name;
+        let is_spared = self.plan.lifetime.is_some()
+            && self.daemons()[..2].iter().any(|spared| spared.name == machine.name);
         // Plain git is not what is on trial.
         while machine.name != self.person.name && self.rest(&mut rng) {
             let struck = |kind| self.record.add_fault(machine.name, kind);

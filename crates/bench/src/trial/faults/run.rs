@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use parking_lot::Mutex;
@@ -19,7 +20,7 @@ const SETTINGS: [(&str, &str); 3] =
 /// The ordinary pages that everyone edits.
 pub(super) const PAGES: [&str; 2] = ["plan.md", "log.md"];
 
-/// One fault run. It goes on until it has had both its writes and its faults.
+/// One fault run. It goes on until it has had its writes, its faults and its time.
 #[derive(Clone, Copy, Debug)]
 pub struct Faults {
     /// Decides what each writer and each fault does next, though not how they interleave.
@@ -36,8 +37,8 @@ pub struct Faults {
     pub editors: usize,
     /// Whether the notebook has `[sync] inboxes` on.
     pub inboxes: bool,
-    /// Whether one daemon is never killed, so that it grows as old as the run.
-    pub spares_a_daemon: bool,
+    /// If given, the run lasts at least so long, and two of the daemons are never killed.
+    pub lifetime: Option<Duration>,
     /// A wrong that is done on purpose, and that the checker has to find.
     pub sabotage: Option<Sabotage>,
 }
@@ -65,6 +66,8 @@ pub(super) struct Run<'a> {
     /// The ids of the other notes, oldest first.
     pub(super) notes: Mutex<Vec<String>>,
     pub(super) has_failed: AtomicBool,
+    /// When the daemons first started.
+    served: Instant,
 }
 
 impl<'a> Run<'a> {
@@ -83,6 +86,7 @@ impl<'a> Run<'a> {
             contended: PAGES.map(String::from).into(),
             notes: Mutex::default(),
             has_failed: AtomicBool::default(),
+            served: Instant::now(),
             plan,
             lab,
         };
@@ -111,7 +115,7 @@ impl<'a> Run<'a> {
         }
         output(run.worker.cairn().args(["pull", ".", "--remote", &run.worker.url]))?;
         run.daemons().iter().try_for_each(Machine::serve)?;
-        Ok(run)
+        Ok(Self { served: Instant::now(), ..run })
     }
 
     pub(super) fn daemons(&self) -> &[Machine<'a>] {
@@ -124,6 +128,7 @@ impl<'a> Run<'a> {
 
     pub(super) fn is_on(&self) -> bool {
         let has_enough = self.record.acknowledged() >= self.plan.writes
+            && self.plan.lifetime.is_none_or(|lifetime| self.served.elapsed() >= lifetime)
             && self.record.faults().len() >= self.plan.faults;
         !has_enough && !self.has_failed.load(Ordering::Relaxed)
     }
@@ -131,5 +136,5 @@ impl<'a> Run<'a> {
 
 /// Waits for a random number of milliseconds. It paces the run, and nothing depends on it.
 pub(super) fn pause(rng: &mut Rng, milliseconds: std::ops::Range<u64>) {
-    std::thread::sleep(std::time::Duration::from_millis(rng.u64(milliseconds)));
+    std::thread::sleep(Duration::from_millis(rng.u64(milliseconds)));
 }
