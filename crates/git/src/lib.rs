@@ -117,6 +117,7 @@ pub use recovery::clean_up_after_crash;
 pub use refs::{Refs, is_branch_name};
 pub use remote::{
     INBOXES, PROPOSAL_BRANCHES, PROPOSAL_MIRROR, REJECTION_MIRROR, RefUpdates, Remote, TICKETS,
+    WithInboxes,
 };
 pub use remote_error::RemoteError;
 pub use replaced::LateSave;

@@ -36,6 +36,15 @@ pub const TICKETS: &str = "refs/cairn/tickets/";
 /// Refs of the remote by their full names, each with a flushed commit. `None` deletes one.
 pub type RefUpdates = BTreeMap<String, Option<Id>>;
 
+/// Whether a fetch brings the inboxes, which are of use only to one who may carry them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum WithInboxes {
+    /// The copies here become what the remote has.
+    Yes,
+    /// They stay as they are.
+    No,
+}
+
 /// How many more commits each try fetches. A pull request is seldom older than the first.
 const DEPTHS: [u32; 3] = [64, 4096, 1 << 20];
 
@@ -83,7 +92,12 @@ impl Remote {
 
     /// Fetches a branch and returns its tip, now durable here; `None` if the remote lacks it.
     /// The proposals come along, so that they cost no connection of their own.
-    pub fn fetch(&self, branch: &str, patience: &Patience) -> Result<Option<Id>, RemoteError> {
+    pub fn fetch(
+        &self,
+        branch: &str,
+        inboxes: WithInboxes,
+        patience: &Patience,
+    ) -> Result<Option<Id>, RemoteError> {
         let mut fetch = self.git();
         // Always a pack, so that one sync covers it. FETCH_HEAD belongs to the person's `git pull`.
         fetch.args(["-c", "fetch.unpackLimit=1", "-c", "fetch.writeCommitGraph=false", "fetch"]);
@@ -92,7 +106,9 @@ impl Remote {
         fetch.args(["--no-auto-maintenance", "--no-recurse-submodules", "origin"]);
         fetch.arg(format!("+refs/heads/{branch}:{INCOMING}"));
         fetch.arg(format!("+refs/heads/{PROPOSAL_BRANCHES}*:{PROPOSAL_MIRROR}*"));
-        fetch.args([REJECTION_MIRROR, INBOXES, TICKETS].map(|refs| format!("+{refs}*:{refs}*")));
+        let inboxes = (inboxes == WithInboxes::Yes).then_some(INBOXES);
+        let mirrors = [REJECTION_MIRROR, TICKETS].into_iter().chain(inboxes);
+        fetch.args(mirrors.map(|refs| format!("+{refs}*:{refs}*")));
         let mut output = command::run_patiently(&mut fetch, patience)?;
         for _ in 0..PRUNED_RETRIES {
             if !output.success && output.stderr.contains("objects/pack/") {

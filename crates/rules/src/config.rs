@@ -73,6 +73,11 @@ struct Sync {
 }
 
 impl Config {
+    /// Whether new notes go by way of inboxes. Where the branch is protected, nobody could carry them there.
+    pub fn uses_inboxes(&self) -> bool {
+        self.inboxes && !self.review.protected
+    }
+
     /// The file that `init` writes. It holds no id or date, so two `init`s never conflict.
     pub fn template(branch: &str, derived: Derive) -> String {
         let branch = toml::Value::from(branch);

@@ -83,7 +83,7 @@ fn connect(repo: &Repository, choices: &InitOptions, options: &Options) -> Resul
     let branch = choices.branch.clone().or_else(|| branch_to_adopt(repo).ok());
     if let Some(branch) = branch.filter(|_| !choices.force && !is_notebook(repo.dirs.location()))
         // A remote that does not answer is reported by the sync that follows.
-        && let Ok(Some(tip)) = repo.remote.fetch(&branch, &patience(options))
+        && let Ok(Some(tip)) = repo.remote.fetch(&branch, cairn_git::WithInboxes::No, &patience(options))
     {
         code::check_remote(repo, &branch, tip, code::KEEP_APART)?;
     }

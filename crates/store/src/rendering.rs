@@ -91,6 +91,11 @@ pub fn render<M: Mirror>(store: &Store<M>, when: When) -> Result<bool> {
     Ok(true)
 }
 
+/// Leaves the derived files to another machine for a while, or until the head stands still.
+pub fn put_off<M: Mirror>(store: &Store<M>) {
+    store.pace.account.lock().paid_at = Some(store.clock.now() + CREDIT + LONGEST_WAIT);
+}
+
 /// Whether it is the turn of the derived files, should any be due.
 pub fn may_render<M: Mirror>(store: &Store<M>) -> bool {
     store.pace.account.lock().allows(store.snapshot().commit, store.clock.now())

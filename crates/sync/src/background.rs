@@ -78,7 +78,8 @@ impl<R: Replica> Background<R> {
     }
 
     fn pass(&mut self, every: Duration) {
-        let clock = &self.syncer.replica.store().clock;
+        let store = self.syncer.replica.store();
+        let (clock, start) = (&store.clock, store.clock.now());
         let routine = |exchange: &mut Exchange<R>| {
             exchange.purpose = Purpose::Routine;
             exchange.unattended();
@@ -88,9 +89,14 @@ impl<R: Replica> Background<R> {
             true => self.syncer.fetch_unattended().map(|()| Tally::default()),
             false => self.syncer.pass_after(routine),
         };
-        if let Ok(Tally { win: Some(win), .. }) = outcome {
-            self.next_push = clock.now()
-                + self.rest.after(win).max(self.syncer.replica.store().settings().between_pushes());
+        let rest = match outcome {
+            Ok(Tally { win: Some(win), .. }) => Some(self.rest.after(win)),
+            // The slower the remote is, the more of its time is left to the carrier.
+            Ok(Tally { awaits_carrier: true, .. }) => Some(clock.since(start)),
+            _ => None,
+        };
+        if let Some(rest) = rest {
+            self.next_push = clock.now() + rest.max(store.settings().between_pushes());
         }
         let mut pause = every;
         match outcome {

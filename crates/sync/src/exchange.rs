@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use cairn_error::{Error, ErrorCode, Result};
-use cairn_git::{Commit, Id, Patience, RemoteError};
+use cairn_git::{Id, Patience, RemoteError, WithInboxes};
 use cairn_merge::Side;
 use cairn_store::author::{is_write, writes_between};
 use cairn_store::rendering::{self, When};
@@ -59,6 +59,8 @@ pub struct Exchange<'a, R> {
     has_fetched: bool,
     /// Whether its offers take other machines' inboxes along.
     may_carry: bool,
+    /// Without them the copies here are out of date, and must be neither carried nor swept.
+    pub(crate) inboxes: WithInboxes,
     place: Place,
     pub(crate) tally: Tally,
 }
@@ -71,6 +73,8 @@ pub struct Tally {
     /// To it.
     pub pushed: usize,
     pub(crate) win: Option<Win>,
+    /// It has left new notes in its inbox.
+    pub(crate) awaits_carrier: bool,
 }
 
 /// The head with the edits applied to it, as it was offered to the remote.
@@ -117,6 +121,7 @@ impl<'a, R: Replica> Exchange<'a, R> {
             patience,
             has_fetched: false,
             may_carry: true,
+            inboxes: WithInboxes::Yes,
             place,
             tally,
         }
@@ -168,14 +173,12 @@ impl<'a, R: Replica> Exchange<'a, R> {
         edits: &mut Batch<R::Mirror>,
         last: &mut Option<Offer>,
     ) -> Result<()> {
-        let (syncer, Store { repo, branch, .. }) = (self.syncer, self.store());
-        let (deadline, mut began) = (self.patience.deadline, Instant::now());
-        let mut tip = self.pull()?;
-        if !self.should_contend(tip)? && self.post(tip)? {
+        if self.leave_it_to_a_carrier()? {
             return Ok(());
         }
-        let mut spread = 1;
-        let mut standstills = 0;
+        let repo = &self.store().repo;
+        let (mut began, mut tip) = (Instant::now(), self.pull()?);
+        let (mut spread, mut standstills) = (1, 0);
         for races_lost in 0..ATTEMPTS {
             // Edits are applied anew only once the tip has moved, as the old push can then no
             // longer land.
@@ -188,54 +191,28 @@ impl<'a, R: Replica> Exchange<'a, R> {
                 *last = None;
                 *last = Some(self.make_offer(edits, tip.filter(|_| has_news || races_lost == 0))?);
             }
-            let Some(Offer { commit: offer, carried, .. }) = *last else { return Ok(()) };
-            if Some(offer) == tip {
-                return Ok(());
-            }
-            if syncer.proposals.was_refused(offer) {
-                return Err(explain(RemoteError::Refused(AS_BEFORE.into())));
-            }
-            let outgoing = repo.history.commits_beyond(tip.as_slice(), offer)?;
-            let news = outgoing
-                .iter()
-                .filter(|(_, commit)| is_write(commit))
-                .count()
-                .saturating_sub(carried);
-            self.prepare_to_push(offer, outgoing)?;
-            let push = || {
-                syncer.transport.push(
-                    &repo.remote,
-                    branch,
-                    offer,
-                    &self.place.leaving(),
-                    &self.patience,
-                )
-            };
-            let outcome = syncer.remote.asking(push);
-            syncer.races.record(&outcome);
+            let Some(offer) = last.filter(|offer| Some(offer.commit) != tip) else { return Ok(()) };
+            let (news, outcome) = self.push(offer, tip)?;
             let Err(failure) = outcome else {
                 self.place = Place::default();
-                self.tally.pulled += carried;
+                self.syncer.carrier.do_without();
+                self.tally.pulled += offer.carried;
                 self.tally.pushed += news;
                 self.tally.win = Some(Win { races_lost, attempt: began.elapsed() });
-                return self.take_in(Some(offer));
+                return self.take_in(Some(offer.commit));
             };
-            let is_outrun = matches!(failure, RemoteError::Outrun(_));
-            if is_outrun && self.post_after_losing(offer)? && self.purpose == Purpose::Routine {
-                return Ok(());
-            }
-            if is_outrun && self.place.leaving().is_empty() {
-                let now = Instant::now();
-                let left = deadline.map(|deadline| deadline.saturating_duration_since(now) / 4);
-                let longest = (began.elapsed() * spread).min(left.unwrap_or(LONGEST_BACKOFF));
-                syncer.interrupted.wait(longest.mul_f64(fastrand::f64()));
+            if matches!(failure, RemoteError::Outrun(_)) {
+                if self.post_after_losing(offer.commit)? && self.purpose == Purpose::Routine {
+                    return Ok(());
+                }
+                self.back_off(began.elapsed() * spread);
                 spread = (spread * 2).min(self.purpose.widest_pause());
             }
             began = Instant::now();
 
             // Whatever the push said, only a fetch tells whether it landed.
             let before = std::mem::replace(&mut tip, self.pull()?);
-            if repo.history.contains(tip, offer)? {
+            if repo.history.contains(tip, offer.commit)? {
                 self.tally.pulled = self.tally.pulled.saturating_sub(news);
                 self.tally.pushed += news;
                 return Ok(());
@@ -247,31 +224,73 @@ impl<'a, R: Replica> Exchange<'a, R> {
                 }
                 RemoteError::Outrun(_) => {}
                 // The remote may object to no more than what another machine left in its inbox.
-                _ if carried > 0 && standstills > 0 => (self.may_carry, standstills) = (false, 0),
+                _ if offer.carried > 0 && standstills > 0 => {
+                    (self.may_carry, standstills) = (false, 0);
+                }
                 failure if standstills > 0 => return Err(explain(failure.between_good_fetches())),
                 _ => {}
             }
-            if deadline.is_some_and(|deadline| Instant::now() > deadline) {
+            if self.patience.deadline.is_some_and(|deadline| Instant::now() > deadline) {
                 break;
             }
         }
         Err(Error::busy("other machines' pushes kept getting in first"))
     }
 
-    /// Whether to try the branch at all. In a crowd with inboxes, most of a daemon's passes only post.
-    fn should_contend(&self, tip: Option<Id>) -> Result<bool> {
+    /// Returns how many of this machine's writes the offer has beyond `tip`, and what the remote said.
+    fn push(&mut self, offer: Offer, tip: Option<Id>) -> Result<(usize, Result<(), RemoteError>)> {
+        let (syncer, Store { repo, branch, .. }) = (self.syncer, self.store());
+        if syncer.proposals.was_refused(offer.commit) {
+            return Err(explain(RemoteError::Refused(AS_BEFORE.into())));
+        }
+        let outgoing = repo.history.commits_beyond(tip.as_slice(), offer.commit)?;
+        let writes = outgoing.iter().filter(|(_, commit)| is_write(commit)).count();
         let head = self.store().snapshot();
-        let tip = tip.filter(|_| self.purpose == Purpose::Routine && inboxes::are_on(&head));
-        tip.map_or(Ok(true), |tip| self.syncer.inboxes.should_contend(&head.repo, tip))
+        self.searched.check(&head, outgoing)?;
+        unanswered::record_offer(&head, &syncer.remote, offer.commit)?;
+        syncer.replica.before_push(offer.commit)?;
+
+        let (leaving, patience) = (self.place.leaving(), &self.patience);
+        let push = || syncer.transport.push(&repo.remote, branch, offer.commit, &leaving, patience);
+        let outcome = syncer.remote.asking(push);
+        syncer.races.record(&outcome);
+        Ok((writes.saturating_sub(offer.carried), outcome))
+    }
+
+    /// Pauses for a random part of `longest`, unless the line at a bucket decides who is next.
+    fn back_off(&self, longest: Duration) {
+        if self.place.leaving().is_empty() {
+            let left =
+                self.patience.deadline.map(|end| end.saturating_duration_since(Instant::now()));
+            let longest = longest.min(left.map_or(LONGEST_BACKOFF, |left| left / 4));
+            self.syncer.interrupted.wait(longest.mul_f64(fastrand::f64()));
+        }
+    }
+
+    /// While another machine carries this one's inbox, a daemon's pass only posts. Returns whether it has.
+    fn leave_it_to_a_carrier(&mut self) -> Result<bool> {
+        if self.purpose != Purpose::Routine || !self.syncer.carrier.is_counted_on() {
+            return Ok(false);
+        }
+        self.inboxes = WithInboxes::No;
+        let is_posted = self.pull().and_then(|tip| self.post(tip))?;
+        if !is_posted {
+            self.inboxes = WithInboxes::Yes;
+        }
+        Ok(is_posted)
     }
 
     /// It fetches first: the push that won may have purged history, which an inbox would bring back.
     fn post_after_losing(&mut self, offer: Id) -> Result<bool> {
-        if !inboxes::are_on(&self.store().snapshot()) {
+        if !self.store().snapshot().config.uses_inboxes() {
             return Ok(false);
         }
         let tip = self.pull()?;
-        Ok(!self.store().repo.history.contains(tip, offer)? && self.post(tip)?)
+        let is_posted = !self.store().repo.history.contains(tip, offer)? && self.post(tip)?;
+        if is_posted {
+            self.syncer.carrier.count_on();
+        }
+        Ok(is_posted)
     }
 
     /// Deletes the inboxes that hold any of the head's history, which is about to be given up.
@@ -284,24 +303,29 @@ impl<'a, R: Replica> Exchange<'a, R> {
         head.repo.remote.push_refs(&updates, &self.patience).map_err(explain)
     }
 
-    /// Leaves the head in this machine's inbox, if it may go there. Returns whether it is there.
+    /// Leaves the head in this machine's inbox, if it may go there. Returns whether the inbox sees to it.
     fn post(&mut self, tip: Option<Id>) -> Result<bool> {
-        let (head, start) = (self.store().snapshot(), Instant::now());
-        let Some(tip) = tip.filter(|_| inboxes::are_on(&head)) else { return Ok(false) };
-        let posting = self.syncer.inboxes.posting(&head.repo, head.commit, tip)?;
+        let (Syncer { inboxes, carrier, replica, remote, .. }, store) = (self.syncer, self.store());
+        let (head, start) = (store.snapshot(), Instant::now());
+        let Some(tip) = tip.filter(|_| head.config.uses_inboxes()) else { return Ok(false) };
+        carrier.look_at(&head.repo, tip);
+        let posting = inboxes.posting(&head.repo, head.commit, tip)?;
         let Some(updates) = posting.as_ref().filter(|updates| !updates.is_empty()) else {
+            self.tally.awaits_carrier = posting.is_some() && head.commit != tip;
             return Ok(posting.is_some());
         };
+        // The carrier's derived files will do for all.
+        rendering::put_off(store);
         self.searched.check(&head, head.repo.history.commits_beyond(&[tip], head.commit)?)?;
         head.repo.flush(&[])?;
-        self.syncer.replica.before_push(head.commit)?;
-        let posted =
-            self.syncer.remote.asking(|| head.repo.remote.push_refs(updates, &self.patience));
-        match &posted {
-            Ok(()) => self.tally.win = Some(Win { races_lost: 0, attempt: start.elapsed() }),
-            Err(error) => tracing::debug!(%error, "cannot push to the inbox"),
+        replica.before_push(head.commit)?;
+        if let Err(error) = remote.asking(|| head.repo.remote.push_refs(updates, &self.patience)) {
+            tracing::debug!(%error, "cannot push to the inbox");
+            return Ok(false);
         }
-        Ok(posted.is_ok())
+        carrier.note_post(head.commit, start.elapsed(), store.settings().between_pushes());
+        self.tally.awaits_carrier = true;
+        Ok(true)
     }
 
     /// Returns whether it has waited. One who cannot join the line goes on racing.
@@ -316,19 +340,14 @@ impl<'a, R: Replica> Exchange<'a, R> {
     /// Gives up a ticket that no push took along, and clears old inboxes away. Others would do either.
     fn tidy(&mut self) {
         let (repo, mut updates) = (&self.store().repo, std::mem::take(&mut self.place).leaving());
-        updates.extend(self.syncer.inboxes.sweeping(repo).unwrap_or_default());
+        if self.inboxes == WithInboxes::Yes {
+            updates.extend(self.syncer.inboxes.sweeping(repo).unwrap_or_default());
+        }
         if !updates.is_empty()
             && let Err(error) = repo.remote.push_refs(&updates, &self.patience)
         {
             tracing::debug!(%error, "cannot delete old inboxes or tickets");
         }
-    }
-
-    fn prepare_to_push(&mut self, offer: Id, outgoing: Vec<(Id, Commit)>) -> Result<()> {
-        let head = self.store().snapshot();
-        self.searched.check(&head, outgoing)?;
-        unanswered::record_offer(&head, &self.syncer.remote, offer)?;
-        self.syncer.replica.before_push(offer)
     }
 
     /// The head, with the edits made and the derived files exact unless they are put off. Given the
@@ -347,7 +366,7 @@ impl<'a, R: Replica> Exchange<'a, R> {
             writer.in_flight.extend(changes.into_iter().map(|change| change.path));
             Ok((trial, has_edits))
         })?;
-        let tip = tip.filter(|_| self.may_carry && inboxes::are_on(&trial.now));
+        let tip = tip.filter(|_| self.may_carry && trial.now.config.uses_inboxes());
         let carried = tip.map_or(Ok(0), |tip| self.syncer.inboxes.carry(&mut trial, tip))?;
         if is_exact {
             trial.regenerate()?;
@@ -359,7 +378,8 @@ impl<'a, R: Replica> Exchange<'a, R> {
     pub(crate) fn fetch(&self) -> Result<Option<Id>> {
         let (Store { repo, branch, .. }, published) =
             (self.store(), self.syncer.remote.published());
-        let fetch = || self.syncer.transport.fetch(&repo.remote, branch, &self.patience);
+        let fetch =
+            || self.syncer.transport.fetch(&repo.remote, branch, self.inboxes, &self.patience);
         let tip = self.syncer.remote.asking(fetch).map_err(explain)?;
         if let Some(tip) = tip.filter(|tip| Some(*tip) != published) {
             let head = self.store().snapshot();

@@ -20,9 +20,6 @@ use crate::outgoing::Searched;
 /// An older inbox is neither carried nor kept. It could bring back what a rewrite has purged.
 const FRESH_FOR: Duration = Duration::from_secs(600);
 
-/// Of all who wait, about this many try the branch in each round, and the rest only post.
-const CONTENDERS: f64 = 3.0;
-
 const MESSAGE: &str = "Inbox\n";
 
 /// This process's inbox, and the others as the last fetch saw them.
@@ -41,11 +38,6 @@ struct Inbox {
     /// The tip of the branch that this head had taken in.
     base: Id,
     is_fresh: bool,
-}
-
-/// Whether the notebook uses them. Where the branch is protected, nobody could carry a note there.
-pub(crate) fn are_on(head: &Snapshot) -> bool {
-    head.config.inboxes && !head.config.review.protected
 }
 
 /// What to push so that the inboxes go whose commits `head` has.
@@ -91,13 +83,9 @@ impl Inboxes {
         writes_between(&repo, Some(start), offer.now.commit)
     }
 
-    /// Whether a pass that nobody waits for should try the branch this time.
-    pub(crate) fn should_contend(&self, repo: &Repository, tip: Id) -> Result<bool> {
-        Ok(fastrand::f64() * (self.waiting(repo, tip)?.len() + 1) as f64 <= CONTENDERS)
-    }
-
-    /// What to push so that the inbox holds `head`, which is nothing if it does. `None` unless the head
-    /// has new notes beyond `tip`, and only those.
+    /// What to push so that the inbox holds `head`. `None` unless the head has new notes beyond `tip`, and
+    /// only those. It is nothing while the branch has not moved since the last post: a crowd that posts
+    /// faster than it is carried only slows its carrier down.
     pub(crate) fn posting(
         &self,
         repo: &Repository,
@@ -105,7 +93,7 @@ impl Inboxes {
         tip: Id,
     ) -> Result<Option<RefUpdates>> {
         let is_posted =
-            |inbox: &Inbox| inbox.name == self.own && inbox.is_fresh && inbox.head == head;
+            |inbox: &Inbox| inbox.name == self.own && inbox.is_fresh && inbox.base == tip;
         if head == tip {
             return Ok(Some(RefUpdates::new()));
         }

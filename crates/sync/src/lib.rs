@@ -6,6 +6,7 @@
 //! [`Proposals`] go to branches of their own. Nothing here knows of files, grants or forges.
 
 mod background;
+mod carrier;
 mod edit;
 mod exchange;
 mod inboxes;

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use cairn_error::Result;
+use cairn_git::WithInboxes;
 use cairn_store::author::DERIVED_MESSAGE;
 use cairn_store::rendering::{self, When};
 use cairn_store::{Replica, UNCHECKED_CLONE};
@@ -40,6 +41,7 @@ impl<R: Replica> Syncer<R> {
         }
         let mut exchange = Exchange::begin(self);
         exchange.unattended();
+        exchange.inboxes = WithInboxes::No;
         exchange.pull().map(drop)
     }
 

@@ -6,6 +6,7 @@ use cairn_git::{Environment, Loan, Patience};
 use cairn_store::{Replica, Signal, Store};
 use parking_lot::Mutex;
 
+use crate::carrier::Carrier;
 use crate::inboxes::Inboxes;
 use crate::outgoing::Searched;
 use crate::proposals::Proposals;
@@ -26,6 +27,7 @@ pub struct Syncer<R> {
     /// How its latest pushes have fared.
     pub races: Races,
     pub(crate) inboxes: Inboxes,
+    pub(crate) carrier: Carrier,
     pub(crate) replica: Arc<R>,
     pub(crate) transport: Arc<dyn Transport>,
     pub(crate) reviewers: Box<dyn Reviewers>,
@@ -54,6 +56,7 @@ impl<R: Replica> Syncer<R> {
             proposals,
             races: Races::of(repo),
             inboxes: Inboxes::default(),
+            carrier: Carrier::new(clock.clone()),
             replica,
             transport,
             reviewers,

@@ -1,7 +1,7 @@
 //! The way to the remote.
 
 use cairn_error::{Error, ErrorCode, Result};
-use cairn_git::{Fault, Id, Patience, RefUpdates, Remote, RemoteError};
+use cairn_git::{Fault, Id, Patience, RefUpdates, Remote, RemoteError, WithInboxes};
 
 /// A lost race moves the remote's tip. If it stands still this often, the push is being refused.
 pub(crate) const STANDSTILLS: u32 = 3;
@@ -16,9 +16,10 @@ pub trait Transport: Send + Sync {
         &self,
         remote: &Remote,
         branch: &str,
+        inboxes: WithInboxes,
         patience: &Patience,
     ) -> Result<Option<Id>, RemoteError> {
-        remote.fetch(branch, patience)
+        remote.fetch(branch, inboxes, patience)
     }
 
     /// As [`Remote::push`].

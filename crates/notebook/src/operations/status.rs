@@ -159,8 +159,8 @@ fn remote_warning(notebook: &Notebook, view: &View, unpublished: usize) -> Optio
 
 fn crowd_warning(notebook: &Notebook) -> Option<Warning> {
     let config = &notebook.store().snapshot().config;
-    let is_crowded =
-        !config.inboxes && !config.review.protected && notebook.syncer.races.are_often_lost();
+    let could_help = !config.inboxes && !config.review.protected;
+    let is_crowded = could_help && notebook.syncer.races.are_often_lost();
     let message = "other machines' pushes keep getting in first, so new notes are slow to spread";
     let next = "let them share pushes: set `inboxes = true` under [sync] in .cairn/config.toml";
     is_crowded.then(|| warning("crowded", message, next))

@@ -1,6 +1,7 @@
 //! New notes that reach the branch in another machine's push.
 
 use std::path::Path;
+use std::sync::atomic::Ordering;
 
 use cairn_error::ErrorCode;
 use cairn_sync::{Background, Repair};
@@ -109,6 +110,7 @@ fn a_daemon_that_always_loses_has_every_note_carried_once_and_a_deleted_one_stay
             winner.syncer.pass().unwrap();
         })));
         loser.add(&note(number));
+        loser.store.clock.advance(PERIOD * 100);
         routine_pass(&loser);
     }
     winner.syncer.pass().unwrap();
@@ -118,6 +120,85 @@ fn a_daemon_that_always_loses_has_every_note_carried_once_and_a_deleted_one_stay
     let notes = Vec::from_iter(files.lines().filter(|path| path.starts_with("memory/")));
     assert_eq!(notes, Vec::from_iter([0, 2, 3, 4, 5].into_iter().chain(100..106).map(note)));
     assert_eq!(loser.store.snapshot().commit, winner.store.snapshot().commit);
+}
+
+/// A daemon that has lost a race and posted its first note, and a machine that can carry it.
+fn poster_and_carrier(scratch: &Scratch) -> (Machine, Machine) {
+    let [a, b, person] = scratch.clones(["a", "b", "person"]);
+    set_config(&person, CONFIG);
+    // It makes the poster's patience outlast any test that does not put the clock forward.
+    git(&a, &["config", "cairn.pushSeconds", "500"]);
+    let poster = Machine::new(&a, races(&person, 1));
+    poster.add(&note(1));
+    routine_pass(&poster);
+    (poster, Machine::new(&b, []))
+}
+
+#[test]
+fn a_daemon_whose_posts_are_carried_stays_off_the_branch() {
+    let scratch = Scratch::new();
+    let (poster, carrier) = poster_and_carrier(&scratch);
+
+    for number in 2..5 {
+        carrier.syncer.pass().unwrap();
+        poster.store.clock.advance(PERIOD * 6);
+        poster.add(&note(number));
+        routine_pass(&poster);
+    }
+    carrier.syncer.pass().unwrap();
+
+    assert_eq!(poster.pushes(), 1);
+    assert_eq!(scratch.published(&note(4)), "New\n");
+}
+
+#[test]
+fn a_daemon_whose_post_nobody_carries_posts_no_more_and_then_pushes_itself() {
+    let scratch = Scratch::new();
+    let (poster, _) = poster_and_carrier(&scratch);
+    let posted = || git(&scratch.path().join("remote"), &["for-each-ref", "refs/cairn/inboxes"]);
+    let first = posted();
+
+    poster.add(&note(2));
+    routine_pass(&poster);
+    assert_eq!((poster.pushes(), posted()), (1, first));
+
+    poster.store.clock.advance(PERIOD * 100);
+    routine_pass(&poster);
+    assert_eq!(poster.pushes(), 2);
+    assert!([1, 2].iter().all(|number| published_files(&scratch).contains(&note(*number))));
+}
+
+#[test]
+fn a_daemon_that_waits_for_its_carrier_leaves_the_remote_alone_between_pushes() {
+    let scratch = Scratch::new();
+    let (poster, _) = poster_and_carrier(&scratch);
+    let mut background = Background::new(poster.syncer.clone(), Some(PERIOD));
+    background.step();
+    let fetches = poster.network.fetches.load(Ordering::SeqCst);
+
+    background.step();
+
+    assert_eq!(poster.network.fetches.load(Ordering::SeqCst), fetches);
+}
+
+#[test]
+fn a_daemon_that_only_posts_carries_no_inbox_that_was_withdrawn_meanwhile() {
+    let scratch = Scratch::new();
+    let [a, person, other] = scratch.clones(["a", "person", "other"]);
+    set_config(&person, CONFIG);
+    git(&a, &["config", "cairn.pushSeconds", "500"]);
+    add_by_hand(&other, 9);
+    post_by_hand(&other, "HEAD", "origin/main", None);
+    let poster = Machine::new(&a, races(&person, 1));
+    poster.add(&note(1));
+    routine_pass(&poster);
+    git(&other, &["push", "-q", "origin", ":refs/cairn/inboxes/by-hand"]);
+
+    poster.store.write(|head| put(head, "plan.md", "Edited\n")).unwrap();
+    routine_pass(&poster);
+
+    assert_eq!(scratch.published("plan.md"), "Edited\n");
+    assert!(!published_files(&scratch).contains(&note(9)));
 }
 
 #[test]

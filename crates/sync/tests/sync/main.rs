@@ -16,7 +16,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use cairn_error::ErrorCode;
-use cairn_git::{Id, Patience, RefUpdates, Remote, RemoteError};
+use cairn_git::{Id, Patience, RefUpdates, Remote, RemoteError, WithInboxes};
 use cairn_store::{Clock, Place, Store, Transaction};
 use cairn_sync::{Background, Edit, Queue, Syncer, Transport, Urgency};
 use parking_lot::Mutex;
@@ -48,10 +48,11 @@ impl Transport for Network {
         &self,
         remote: &Remote,
         branch: &str,
+        inboxes: WithInboxes,
         patience: &Patience,
     ) -> Result<Option<Id>, RemoteError> {
         self.fetches.fetch_add(1, Ordering::SeqCst);
-        remote.fetch(branch, patience)
+        remote.fetch(branch, inboxes, patience)
     }
 
     fn push(
