@@ -238,6 +238,12 @@ impl Catalog {
         sources.take(limit).map(|source| source.path.clone()).collect()
     }
 
+    /// Whether any link could lead to an attachment at `path`, if there were one.
+    pub fn may_link_to(&self, path: &NotePath) -> bool {
+        let attachment = Entry::attachment(path.clone(), crate::Version([0; 32]), 0);
+        Resolver::new(&self.graph.files).mentions_of(&attachment, &mut |_| true).next().is_some()
+    }
+
     /// The files whose links or claims use any name of the file at `path`, whether or not they mean it.
     pub fn naming(&self, path: &NotePath) -> Vec<NotePath> {
         let files = &self.graph.files;

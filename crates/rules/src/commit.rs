@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use cairn_catalog::{Content, Entry, Version};
+use cairn_catalog::{Catalog, Content, Entry, Version};
 use cairn_note::NotePath;
 
 use crate::links::Links;
@@ -59,6 +59,9 @@ impl Gate<'_> {
         if has_attachments || self.guards_effects() {
             parse(&mut candidates);
         }
+        if has_attachments {
+            self.refuse_strays(&candidates);
+        }
         self.refuse_collisions(&candidates);
         refuse_moves_out_of_filters(&candidates);
         self.refuse_claims(&candidates);
@@ -71,15 +74,36 @@ impl Gate<'_> {
         verdicts(candidates)
     }
 
+    /// Settles the new attachments that no link names, as [`Self::refuse_unlinked`] would. A folder may hold
+    /// any number of them, and the other rules then pass them over.
+    fn refuse_strays(&self, candidates: &[Candidate]) {
+        let mut saved = Catalog::default();
+        let linking = candidates.iter().filter_map(|candidate| candidate.entry.clone());
+        saved.replace_all(
+            linking
+                .filter(|entry| !entry.links().is_empty())
+                .map(|entry| (entry.path.clone(), Some(entry))),
+        );
+        refuse(candidates, |candidate| {
+            let (Change { old, new, moved, .. }, path) =
+                (candidate.change, candidate.path.as_ref()?);
+            let is_new = old.is_none() && new.is_some() && moved.is_none();
+            let is_named = || self.catalog.may_link_to(path) || saved.may_link_to(path);
+            (is_new && self.needs_link(candidate) && !is_named()).then_some(Reason::Unlinked)
+        });
+    }
+
     /// New names must not clash with each other either, but may take the place of old ones.
     fn refuse_collisions(&self, candidates: &[Candidate]) {
         let mut names = self.catalog.clone();
         let removed = candidates.iter().filter(|candidate| candidate.change.new.is_none());
         names.replace_all(removed.filter_map(|candidate| Some((candidate.path.clone()?, None))));
         let has_company = candidates.len() > 1;
-        refuse(candidates, |Candidate { change, path, .. }| {
-            let is_new = |path: &&NotePath| self.catalog.get(path.as_str()).is_none();
-            let path = path.as_ref().filter(|path| is_new(path) && change.new.is_some())?;
+        refuse(candidates, |candidate| {
+            let (path, _) = candidate.replacement().filter(|_| candidate.change.new.is_some())?;
+            if self.catalog.get(path.as_str()).is_some() {
+                return None;
+            }
             let collision = names.collision(path);
             if collision.is_none() && has_company {
                 names.insert(Entry::attachment(path.clone(), Version([0; 32]), 0).into());
@@ -167,7 +191,7 @@ impl Gate<'_> {
     /// link leads where it does in the person's editor.
     fn refuse_unlinked(&self, candidates: &mut [Candidate]) {
         let (mut after, mut changed, mut files) = (self.catalog.clone(), Vec::new(), Vec::new());
-        for candidate in candidates.iter() {
+        for candidate in candidates.iter().filter(|candidate| !candidate.is_stray()) {
             let Some(path) = &candidate.path else { continue };
             let entry = match candidate.is_refused() || self.needs_link(candidate) {
                 false => candidate.entry.clone(),
@@ -184,7 +208,10 @@ impl Gate<'_> {
         after.replace_all(files);
         let person = Grant::everything();
         let links = Links::new([self.catalog, &after], &changed, &person, self.surroundings);
-        for candidate in candidates.iter_mut().filter(|candidate| self.needs_link(candidate)) {
+        for candidate in candidates
+            .iter_mut()
+            .filter(|candidate| !candidate.is_stray() && self.needs_link(candidate))
+        {
             let Some(path) = &candidate.path else { continue };
             // If the deletion may be published, the new name must be, or the team loses the file.
             let moved = candidate.change.moved.as_ref();
@@ -243,6 +270,10 @@ pub fn is_mass_deletion(
 impl Candidate<'_> {
     fn is_refused(&self) -> bool {
         self.refused.get().is_some()
+    }
+
+    fn is_stray(&self) -> bool {
+        matches!(self.refused.get(), Some(Reason::Unlinked))
     }
 
     /// What it does to the catalog, unless it is refused.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use bstr::{BStr, BString};
+use bstr::{BStr, BString, ByteSlice};
 use cairn_error::Result;
 use cairn_git::{Activity, File, Id, Mode, OnDisk, Stat};
 use cairn_rules::{Gate, Offer};
@@ -27,6 +27,23 @@ struct Versions {
     base: Option<File>,
     branch: Option<File>,
     staged: Option<Id>,
+}
+
+/// The folder of the path in hand, and whether its rule files have been followed since it was entered.
+/// The gate reads its ignore rules once on entering too, and earlier, so none can go unseen in between.
+#[derive(Default)]
+struct Followed {
+    folder: BString,
+    has_rules: bool,
+}
+
+impl Followed {
+    fn enter(&mut self, path: &BStr) {
+        let folder = &path[..path.rfind_byte(b'/').unwrap_or(0)];
+        if self.folder != folder {
+            *self = Self { folder: folder.into(), has_rules: false };
+        }
+    }
 }
 
 fn id(file: Option<File>) -> Option<Id> {
@@ -77,9 +94,10 @@ impl Disk {
         // Removals first: a file may be about to take a folder's place, or the other way round.
         work.sort_by_key(|(head, _)| head.is_some());
 
-        let mut found = Vec::new();
+        let (mut found, mut followed) = (Vec::new(), Followed::default());
         for (head, path) in work {
-            let edit = self.examine_one(baselines, &gate, &path, head);
+            followed.enter(path.as_ref());
+            let edit = self.examine_one(baselines, &gate, &path, head, &mut followed);
             // A rule file may just have been written.
             let edit =
                 edit.and_then(|edit| self.note_rules(baselines, path.as_ref()).map(|()| edit));
@@ -130,6 +148,7 @@ impl Disk {
         gate: &Gate,
         path: &BString,
         head: Option<File>,
+        followed: &mut Followed,
     ) -> Result<Option<Edit>> {
         let name: &BStr = path.as_ref();
         let versions = Versions {
@@ -166,7 +185,11 @@ impl Disk {
             if stat.is_none() || is_ignored {
                 return Ok(None);
             }
-            if let Some(status) = self.exposure(baselines, name, is_own)? {
+            if !followed.has_rules {
+                self.exposed.follow_rules(baselines, name)?;
+                followed.has_rules = true;
+            }
+            if let Some(status) = self.exposure(name, is_own)? {
                 return Ok(Some(Edit { status, ..edit }));
             }
             // A folder may hold gigabytes that no note links to.
@@ -212,7 +235,10 @@ impl Disk {
         } else if is_ignored {
             return Ok(Some(Edit { status: EditStatus::Ignored, ..edit }));
         } else if stat.is_some()
-            && let Some(status) = self.exposure(baselines, name, is_own)?
+            && let Some(status) = self
+                .exposed
+                .follow_rules(baselines, name)
+                .and_then(|()| self.exposure(name, is_own))?
         {
             return Ok(Some(Edit { status, ..edit }));
         } else if is_in_a_commit {
@@ -235,13 +261,7 @@ impl Disk {
     }
 
     /// The status of a file that is held back because the rule that covered it has gone.
-    fn exposure(
-        &mut self,
-        baselines: &Baselines,
-        path: &BStr,
-        is_own: bool,
-    ) -> Result<Option<EditStatus>> {
-        self.exposed.follow_rules(baselines, path)?;
+    fn exposure(&mut self, path: &BStr, is_own: bool) -> Result<Option<EditStatus>> {
         let status = if is_own && self.exposed.was_ignored(path) {
             EditStatus::OnceIgnored
         } else if self.exposed.was_encrypted(path)

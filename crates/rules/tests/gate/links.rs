@@ -33,6 +33,20 @@ fn a_link_publishes_a_file_only_if_its_author_could_have_written_it() {
 }
 
 #[test]
+fn a_link_that_is_saved_with_its_file_publishes_that_and_no_other() {
+    for link in LINKS {
+        let saves = [("hr/bonus.csv", Some("ana,5")), PAY, ("work/a.md", Some(link))];
+        assert_eq!(Notebook::with("", &[]).passed(&saves), [PAY.0, "work/a.md"], "{link}");
+    }
+}
+
+#[test]
+fn a_file_that_stays_out_takes_no_name_from_a_note() {
+    let saves = [("Work/build.log", Some("Done")), ("work/a.md", Some("A"))];
+    assert_eq!(Notebook::with("", &[]).passed(&saves), ["work/a.md"]);
+}
+
+#[test]
 fn a_person_who_edits_or_moves_a_note_does_not_make_its_links_theirs() {
     for link in LINKS {
         let (mut notebook, edited) = (with_link_by(&within("work"), link), format!("{link}\nMore"));
