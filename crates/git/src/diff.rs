@@ -103,7 +103,7 @@ impl Objects {
 
     /// The names directly inside two folders that they disagree on, in git's order.
     pub(crate) fn differences(&self, folders: Folders) -> Result<Vec<(BString, Pair)>> {
-        let [old, new] = folders.map(|tree| self.read(tree.unwrap_or(self.empty_tree())));
+        let [old, new] = folders.map(|tree| self.stored_tree(tree.unwrap_or(self.empty_tree())));
         let (old, new, mut differences) = (old?, new?, Vec::new());
         let (mut old, mut new) = (&old[..], &new[..]);
         loop {
@@ -124,6 +124,12 @@ impl Objects {
                 *rest = &rest[taken.and(self.first_entry(rest)).map_or(0, <[u8]>::len)..];
             }
         }
+    }
+
+    /// Copying one that is at hand is far quicker than inflating it.
+    fn stored_tree(&self, tree: Id) -> Result<Vec<u8>> {
+        let listing = self.listings.lock().get(tree).filter(|listing| listing.is_as_stored);
+        listing.map_or_else(|| self.read(tree), |listing| Ok(listing.data.clone()))
     }
 
     /// The bytes of the first entry in what is left of a tree: up to a zero, and then an id.

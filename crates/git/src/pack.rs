@@ -17,6 +17,9 @@ use crate::{Id, Objects, command};
 /// git's own default. Reading an object costs a step for each link of its chain.
 const DELTA_CHAIN: usize = 50;
 
+/// An edit waits for its pack, which holds its folder's whole tree until a repack makes a delta of that.
+const LARGE_TREE_BYTES: usize = 64 << 10;
+
 /// Every lookup that misses searches each pack, so they are merged beyond this number.
 const PACKS: usize = 32;
 
@@ -127,7 +130,7 @@ fn encode(objects: &[(Id, Object)]) -> std::io::Result<Vec<u8>> {
     let mut pack = header::encode(Version::V2, objects.len() as u32).to_vec();
     let mut written = HashMap::<Id, (usize, usize, usize)>::new();
     // Setting one up costs more than compressing a note.
-    let mut compressor = Compress::new(Compression::DEFAULT);
+    let (mut thorough, mut quick) = (Compress::new(Compression::DEFAULT), None);
     for (id, object) in objects {
         let offset = pack.len();
         let base = object.splice.and_then(|splice| Some((splice, *written.get(&splice.base)?)));
@@ -144,7 +147,11 @@ fn encode(objects: &[(Id, Object)]) -> std::io::Result<Vec<u8>> {
             (_, Kind::Tag) => (Header::Tag, &object.data[..], 0),
         };
         header.write_to(data.len() as u64, &mut pack)?;
-        deflate(&mut compressor, data, &mut pack)?;
+        let compressor = match object.kind == Kind::Tree && data.len() > LARGE_TREE_BYTES {
+            true => quick.get_or_insert_with(|| Compress::new(Compression::BEST_SPEED)),
+            false => &mut thorough,
+        };
+        deflate(compressor, data, &mut pack)?;
         written.insert(*id, (offset, object.data.len(), depth));
     }
     Ok(pack)

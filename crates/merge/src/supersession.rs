@@ -4,8 +4,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bstr::{BStr, BString};
-use cairn_note::{Meta, NotePath, fold};
+use bstr::{BStr, BString, ByteSlice};
+use cairn_note::{Meta, NotePath, fold, has_derived_name};
 
 use crate::conflict::{Cause, Kept};
 use crate::moves::Sides;
@@ -22,8 +22,13 @@ pub(crate) fn report<T: Trees>(
     for editor in Side::BOTH {
         let mut edited: BTreeMap<String, Vec<&BString>> = BTreeMap::new();
         for (path, change) in sides.of(editor) {
-            if change.before.zip(change.after).is_some_and(|(before, after)| before != after) {
-                let moved = destinations.get(path).copied();
+            let moved = destinations.get(path).copied();
+            let now_at = moved.unwrap_or(path).as_bstr();
+            // Nearly every merge has derived files on both sides, and need not parse its new notes for those.
+            if change.before.zip(change.after).is_some_and(|(before, after)| before != after)
+                && !(has_derived_name(&now_at.to_str_lossy())
+                    && tree.is_derived(now_at, &tree.get(now_at)?)?)
+            {
                 for name in [path].into_iter().chain(moved).flat_map(|path| names(path)) {
                     edited.entry(name).or_default().push(path);
                 }

@@ -149,6 +149,17 @@ fn an_edit_to_a_superseded_note_is_reported() {
 }
 
 #[test]
+fn an_edit_to_a_superseded_page_is_reported_though_a_derived_file_has_taken_its_name() {
+    let (base, edited) = (tree(&[("INDEX.md", "a")]), tree(&[("INDEX.md", "A")]));
+    let successor = ("new.md", "---\nsupersedes: start\n---\n");
+    let moved = tree(&[("INDEX.md", DERIVED_MARKER), ("start.md", "a"), successor]);
+
+    let merged = merge_with(&base, &moved, &edited, &[(Side::Published, "INDEX.md", "start.md")]);
+
+    assert!(merged.listing().contains("(Delete of start.md"), "{}", merged.listing());
+}
+
+#[test]
 fn an_edit_that_the_successor_knew_is_not_reported() {
     assert_snapshot!(check(&[("a.md", "a")], &[("a.md", "A"), ("b.md", "---\nsupersedes: a\n---\n")], &[("a.md", "A")]), @r#"
     a.md: "A"
