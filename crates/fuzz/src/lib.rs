@@ -74,7 +74,7 @@ fn fields(text: &str, key: &str, value: &str) {
     let Ok(edited) = edit::set(text, key, &value) else { return };
     let [mut before, mut after] = [text, &edited].map(parse);
     for note in [&mut before, &mut after] {
-        note.fields.retain(|name, _| cairn_note::fold(name) != cairn_note::fold(key.trim()));
+        note.fields.retain(|name, _| cairn_note::fold(name.trim()) != cairn_note::fold(key.trim()));
     }
     assert_eq!((after.body, after.fields), (before.body, before.fields));
     assert_eq!(edit::set(&edited, key, &value).as_ref(), Ok(&edited));

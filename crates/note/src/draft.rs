@@ -9,7 +9,7 @@ use unicode_normalization::char::is_combining_mark;
 use crate::fields::{self, Fields};
 use crate::limits::{FOLDER_ENTRIES, FRONTMATTER_BYTES, NOTE_BYTES, TITLE_CHARS};
 use crate::{Citation, ConflictRecord, ETag, FilePattern, Kind, NoteId, NotePath, PathError};
-use crate::{nfc, one_line, sibling, tag};
+use crate::{Text, nfc, one_line, sibling, tag};
 
 /// Leaves room for the date, the shortid, a conflict suffix and some folders within the 260
 /// characters that Windows allows a path by default.
@@ -91,6 +91,9 @@ pub enum DraftError {
     /// The note would have this many bytes.
     #[error("the note has {0} bytes, over the limit of {limit} MiB", limit = NOTE_BYTES >> 20)]
     NoteTooLarge(usize),
+    /// The note would not be read as text.
+    #[error("the body is full of NUL characters, as UTF-16 and binary data are")]
+    NotText,
 }
 
 impl DraftError {
@@ -101,6 +104,7 @@ impl DraftError {
             Self::TitleTooLong(_) => "shorten the title and put the rest in the body",
             Self::FrontmatterTooLarge(_) => "use fewer tags and sources, or list them in the body",
             Self::NoteTooLarge(_) => "split the note, or link to the text as an attachment",
+            Self::NotText => "send it as UTF-8, or link to the data as an attachment",
         }
         .into()
     }
@@ -163,6 +167,9 @@ impl Draft {
             return Err(DraftError::NoteTooLarge(size));
         }
         let bytes = parts.concat().into_bytes();
+        if Text::decode(&bytes).problem().is_some() {
+            return Err(DraftError::NotText);
+        }
         let (day, shortid) = (created.date_naive(), ETag::of(&bytes).short());
         let name = format!("{day}-{}-{shortid}.md", slug(title));
         Ok(Composed { bytes, name, kind: self.kind, day, shortid })

@@ -93,6 +93,14 @@ fn limits_are_refused_by_name() {
 }
 
 #[test]
+fn a_body_may_quote_a_nul_but_not_be_utf_16() {
+    let with_body = |body: String| Draft { body, ..draft("A") }.compose();
+
+    assert!(with_body("Fields end in \0.".into()).is_ok());
+    assert_eq!(with_body("V\0P\0N\0".repeat(100)), Err(DraftError::NotText));
+}
+
+#[test]
 fn a_conflict_task_survives_the_file_and_the_cache() {
     let sides = vec![path("a, [b]-conflict-0123abcd.md"), path("007")];
     let conflict = Some(ConflictRecord {
