@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use cairn_api::Publishing;
@@ -111,7 +112,7 @@ impl Notebook {
             Role::Resident | Role::Daemon => {}
         }
         let mut jobs = vec![
-            Monitor::start(self.worktree.clone())?.job(),
+            self.start_monitor()?.job(),
             Background::new(self.syncer.clone(), self.options.sync_every).job(),
             cairn_store::saving_job(store.clone()),
             indexing(),
@@ -119,6 +120,20 @@ impl Notebook {
         ];
         jobs.extend((role == Role::Daemon).then(|| self.history_job()));
         Ok(jobs)
+    }
+
+    /// While it looks at every file, a daemon loads what it knows of history, for the first page to ask.
+    fn start_monitor(&self) -> Result<Monitor> {
+        let (store, is_looking) = (&self.worktree.store, AtomicBool::new(true));
+        let is_wanted = || is_looking.load(Ordering::Relaxed);
+        std::thread::scope(|scope| {
+            if self.options.role == Role::Daemon {
+                scope.spawn(|| store.repo.history.read_ahead(store.snapshot().commit, is_wanted));
+            }
+            let monitor = Monitor::start(self.worktree.clone());
+            is_looking.store(false, Ordering::Relaxed);
+            monitor
+        })
     }
 
     fn history_job(&self) -> Job {
