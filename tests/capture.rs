@@ -84,6 +84,19 @@ fn oversize_files_are_left_out_by_the_name_of_their_limit() {
 }
 
 #[test]
+fn a_crowd_of_files_that_are_left_out_is_counted_and_hides_no_other_reason() {
+    let ana = Machine::alone();
+    (0..120).for_each(|number| _ = ana.save(&format!("build/{number}.o"), "Built\n"));
+    ana.save("work/plan.md", "---\nprivate: true\n---\n");
+
+    let status = ana.status();
+
+    let paths = column(&status["left_out"], "path");
+    assert_eq!((paths.len(), &*paths[99]), (100, "work/plan.md"));
+    assert_eq!(status["more_left_out"], 21);
+}
+
+#[test]
 fn with_capture_commits_a_save_stays_private_until_it_is_committed() {
     let team = Team::with_note("plan.md", "One\n");
     team.a.share_setting("capture", r#""commits""#);

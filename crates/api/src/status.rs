@@ -22,8 +22,11 @@ wire! {
         pub synced: Option<String>,
         /// A daemon is serving the notebook.
         pub daemon: bool,
-        /// Changed files that Cairn will not commit: the first 100.
+        /// Changed files that Cairn will not commit: 100 at most, with some for each reason.
         pub left_out: Vec<LeftOut>,
+        /// How many more there are.
+        #[serde(default)]
+        pub more_left_out: usize,
         /// What needs attention.
         pub warnings: Vec<Warning>,
     }

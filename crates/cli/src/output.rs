@@ -165,7 +165,8 @@ impl Page {
             self.line(format!("{}: see `cairn proposals`", count(status.proposals, "proposal")));
         }
         let left_out = status.left_out.iter().map(|file| format!("{}: {}", file.path, file.reason));
-        self.list("left out", &left_out.collect::<Vec<_>>());
+        let more = (status.more_left_out > 0).then(|| format!("and {} more", status.more_left_out));
+        self.list("left out", &Vec::from_iter(left_out.chain(more)));
         for warning in &status.warnings {
             self.line(format!("note: {}", warning.message));
             self.line(format!("  next: {}", warning.next));

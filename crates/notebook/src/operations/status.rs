@@ -1,5 +1,6 @@
 //! What is unpublished, why, and what to do.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -242,7 +243,9 @@ fn list_waiting_files(view: &View, folder: &Report, open: &[Arc<Proposal>], stat
     };
     status.uncommitted =
         folder.saves.iter().chain(&folder.held_deletions).filter(|path| is_seen(path)).count();
-    for file in folder.left_out.iter().filter(|file| is_seen(&file.path)).take(LEFT_OUT) {
+    let seen = Vec::from_iter(folder.left_out.iter().filter(|file| is_seen(&file.path)));
+    status.more_left_out = seen.len().saturating_sub(LEFT_OUT);
+    for file in some_for_each_reason(seen) {
         let reason = match view.sees_everything() {
             true => reason_for(file, open),
             // A reason can name another file, or the fingerprint of a secret.
@@ -250,6 +253,17 @@ fn list_waiting_files(view: &View, folder: &Report, open: &[Arc<Proposal>], stat
         };
         status.left_out.push(LeftOut::default().path(file.path.to_string()).reason(reason));
     }
+}
+
+/// The reasons take turns, so that a folder of build output does not hide the note that holds a secret.
+fn some_for_each_reason(mut files: Vec<&cairn_worktree::LeftOut>) -> Vec<&cairn_worktree::LeftOut> {
+    let mut counts = HashMap::<&str, usize>::new();
+    files.sort_by_cached_key(|file| {
+        *counts.entry(&file.reason).and_modify(|count| *count += 1).or_default()
+    });
+    files.truncate(LEFT_OUT);
+    files.sort_by_key(|file| &file.path);
+    files
 }
 
 fn reason_for(file: &cairn_worktree::LeftOut, open: &[Arc<Proposal>]) -> String {

@@ -80,6 +80,7 @@ pub(super) fn tiles(visitor: &Visitor, status: &Status) -> Markup {
             details.quiet {
                 summary { "Files in the folder that Cairn does not publish" }
                 ul { @for file in &status.left_out { li { code { (file.path) } " " (words::remark(&file.reason)) } } }
+                @if status.more_left_out > 0 { p { "And " (status.more_left_out) " more." } }
             }
         }
     }
