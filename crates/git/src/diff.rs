@@ -126,12 +126,6 @@ impl Objects {
         }
     }
 
-    /// Copying one that is at hand is far quicker than inflating it.
-    fn stored_tree(&self, tree: Id) -> Result<Vec<u8>> {
-        let listing = self.listings.lock().get(tree).filter(|listing| listing.is_as_stored);
-        listing.map_or_else(|| self.read(tree), |listing| Ok(listing.data.clone()))
-    }
-
     /// The bytes of the first entry in what is left of a tree: up to a zero, and then an id.
     fn first_entry<'a>(&self, tree: &'a [u8]) -> Option<&'a [u8]> {
         tree.get(..memchr::memchr(0, tree)? + 1 + self.hash.len_in_bytes())

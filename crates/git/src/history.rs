@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use bstr::{BStr, BString};
 use gix::revision::plumbing::{Graph, merge_base};
@@ -29,6 +30,15 @@ pub struct Touch {
     pub change: Change,
     /// Where it was moved from, unchanged.
     pub from: Option<BString>,
+}
+
+/// How long [`History::read_beside`] reads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Until {
+    /// A new clone has to do that once, and the moment is when it reads all its notes too.
+    AllIsRead,
+    /// Nobody is kept waiting for it.
+    WorkIsDone,
 }
 
 impl History {
@@ -135,13 +145,16 @@ impl History {
         self.index_at(tip, &is_wanted).map(drop)
     }
 
-    /// Does `work`, and meanwhile reads all of history up to `tip`. A new clone has to do that once, and
-    /// the moment is when it reads all its notes too.
-    pub fn read_beside<T>(&self, tip: Option<Id>, work: impl FnOnce() -> T) -> T {
+    /// Does `work`, and meanwhile reads ahead up to `tip`, on another thread.
+    pub fn read_beside<T>(&self, tip: Option<Id>, until: Until, work: impl FnOnce() -> T) -> T {
+        let is_working = AtomicBool::new(true);
+        let is_wanted = || until == Until::AllIsRead || is_working.load(Ordering::Relaxed);
         std::thread::scope(|scope| {
             // After a failure the first reader tries again, and is told.
-            let _reading = tip.map(|tip| scope.spawn(move || self.read_ahead(tip, || true)));
-            work()
+            let _reading = tip.map(|tip| scope.spawn(move || self.read_ahead(tip, is_wanted)));
+            let outcome = work();
+            is_working.store(false, Ordering::Relaxed);
+            outcome
         })
     }
 

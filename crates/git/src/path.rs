@@ -11,6 +11,11 @@ use crate::Stat;
 /// fetched path of any depth costs little.
 pub(crate) const RULE_DEPTH: usize = 128;
 
+/// The folder that holds `path`. It is empty at the top.
+pub fn folder_of(path: &BStr) -> &BStr {
+    &path[..path.rfind_byte(b'/').unwrap_or(0)]
+}
+
 /// The folders above `path` that may have rules for it, from the top down, each with its closing
 /// slash. The top itself is empty.
 pub fn folders_above(path: &BStr) -> impl Iterator<Item = &[u8]> {

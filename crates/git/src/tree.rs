@@ -50,9 +50,15 @@ impl Objects {
     /// What is directly inside `folder`.
     pub fn children(&self, tree: Id, folder: &BStr) -> Result<Vec<(BString, Node)>> {
         let Some(Node::Folder(tree)) = self.node(tree, folder)? else { return Ok(Vec::new()) };
-        let data = self.read(tree)?;
+        let data = self.stored_tree(tree)?;
         let entries = self.entries(&data)?;
         Ok(entries.iter().map(|entry| (entry.filename.to_owned(), Node::of(entry))).collect())
+    }
+
+    /// A tree's bytes. Copying one that is at hand is far quicker than inflating it.
+    pub(crate) fn stored_tree(&self, tree: Id) -> Result<Vec<u8>> {
+        let listing = self.listings.lock().get(tree).filter(|listing| listing.is_as_stored);
+        listing.map_or_else(|| self.read(tree), |listing| Ok(listing.data.clone()))
     }
 
     /// Stores `tree` with `edits` made. Folders come and go with their files.

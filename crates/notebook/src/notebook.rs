@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use cairn_api::Publishing;
 use cairn_error::Result;
 use cairn_evidence::Checkouts;
 use cairn_forge::PullRequests;
-use cairn_git::{Patience, Repository};
+use cairn_git::{Patience, Repository, Until};
 use cairn_rules::Caller;
 use cairn_store::keys::Keys;
 use cairn_store::{Job, Next, Place, Shown, Store};
@@ -63,7 +62,10 @@ impl Notebook {
         }
         let open = |place| Worktree::open(place, &options.clock, &options.progress);
         let worktree = match place.first_head.filter(|_| options.role == Role::Daemon) {
-            Some(tip) => place.repo.reopen()?.history.read_beside(Some(tip), || open(place)),
+            Some(tip) => {
+                let reader = place.repo.reopen()?;
+                reader.history.read_beside(Some(tip), Until::AllIsRead, || open(place))
+            }
             None => open(place),
         };
         Self::around(worktree?, options)
@@ -124,16 +126,10 @@ impl Notebook {
 
     /// While it looks at every file, a daemon loads what it knows of history, for the first page to ask.
     fn start_monitor(&self) -> Result<Monitor> {
-        let (store, is_looking) = (&self.worktree.store, AtomicBool::new(true));
-        let is_wanted = || is_looking.load(Ordering::Relaxed);
-        std::thread::scope(|scope| {
-            if self.options.role == Role::Daemon {
-                scope.spawn(|| store.repo.history.read_ahead(store.snapshot().commit, is_wanted));
-            }
-            let monitor = Monitor::start(self.worktree.clone());
-            is_looking.store(false, Ordering::Relaxed);
-            monitor
-        })
+        let store = &self.worktree.store;
+        let tip = (self.options.role == Role::Daemon).then(|| store.snapshot().commit);
+        let start = || Monitor::start(self.worktree.clone());
+        store.repo.history.read_beside(tip, Until::WorkIsDone, start)
     }
 
     fn history_job(&self) -> Job {

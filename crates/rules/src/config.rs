@@ -73,9 +73,14 @@ struct Sync {
 }
 
 impl Config {
-    /// Whether new notes go by way of inboxes. Where the branch is protected, nobody could carry them there.
+    /// Whether new notes go by way of inboxes.
     pub fn uses_inboxes(&self) -> bool {
-        self.inboxes && !self.review.protected
+        self.inboxes && self.allows_inboxes()
+    }
+
+    /// Where the branch is protected, nobody could carry an inbox there.
+    pub fn allows_inboxes(&self) -> bool {
+        !self.review.protected
     }
 
     /// The file that `init` writes. It holds no id or date, so two `init`s never conflict.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use cairn_api::{Operations, Status};
 use cairn_catalog::Derive;
 use cairn_error::{Error, ErrorCode, Result};
-use cairn_git::{Commit, Patience, Repository, Signature};
+use cairn_git::{Commit, Patience, Repository, Signature, Until};
 use cairn_host::writer_lock::try_lock;
 use cairn_host::{Host, Options, Role};
 use cairn_notebook::Notebook;
@@ -121,8 +121,8 @@ pub(crate) fn adopt(
 
     let (host, mut notices) =
         (Host::open(folder, Options { role: Role::Command, ..options.clone() })?, Vec::new());
-    repo.history
-        .read_beside(repo.refs.get("HEAD").unwrap_or_default(), || host.if_writer(|_| Ok(())))?;
+    let tip = repo.refs.get("HEAD").unwrap_or_default();
+    repo.history.read_beside(tip, Until::AllIsRead, || host.if_writer(|_| Ok(())))?;
     host.if_writer(|notebook| {
         if created {
             // In a repository with history, what is uncommitted may be a draft, and can wait.

@@ -75,7 +75,7 @@ impl<'a> GateContext<'a> {
 
 impl Surroundings for GateContext<'_> {
     fn is_ignored(&self, path: &BStr) -> bool {
-        let folder = &path[..path.rfind_byte(b'/').unwrap_or(0)];
+        let folder = cairn_git::folder_of(path);
         let mut cached = self.ignores.borrow_mut();
         if cached.as_ref().is_none_or(|(known, _)| known != folder) {
             let read = Ignores::beside(&self.before.repo, self.before.tree, path);

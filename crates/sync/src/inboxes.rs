@@ -101,6 +101,7 @@ impl Inboxes {
         if new_notes::beyond(repo, tip, head)?.is_none_or(|notes| notes.is_empty()) {
             return Ok(None);
         }
+        // This is asked last, since an edit made after the post must not wait for a carrier.
         if all(repo)?.iter().any(is_posted) {
             return Ok(Some(RefUpdates::new()));
         }

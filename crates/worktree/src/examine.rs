@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use bstr::{BStr, BString, ByteSlice};
+use bstr::{BStr, BString};
 use cairn_error::Result;
 use cairn_git::{Activity, File, Id, Mode, OnDisk, Stat};
 use cairn_rules::{Gate, Offer};
@@ -39,7 +39,7 @@ struct Followed {
 
 impl Followed {
     fn enter(&mut self, path: &BStr) {
-        let folder = &path[..path.rfind_byte(b'/').unwrap_or(0)];
+        let folder = cairn_git::folder_of(path);
         if self.folder != folder {
             *self = Self { folder: folder.into(), has_rules: false };
         }

@@ -160,7 +160,7 @@ fn remote_warning(notebook: &Notebook, view: &View, unpublished: usize) -> Optio
 
 fn crowd_warning(notebook: &Notebook) -> Option<Warning> {
     let config = &notebook.store().snapshot().config;
-    let could_help = !config.inboxes && !config.review.protected;
+    let could_help = config.allows_inboxes() && !config.inboxes;
     let is_crowded = could_help && notebook.syncer.races.are_often_lost();
     let message = "other machines' pushes keep getting in first, so new notes are slow to spread";
     let next = "let them share pushes: set `inboxes = true` under [sync] in .cairn/config.toml";
